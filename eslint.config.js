@@ -1,0 +1,43 @@
+import js from '@eslint/js';
+import tseslint from 'typescript-eslint';
+
+const folders = (...names) => `(^|/)\\.\\./(${names.join('|')})/`;
+
+/** Forbids imports in `files` whose specifier matches one of the patterns. */
+const forbid = (files, ...patterns) => ({
+  files,
+  rules: { '@typescript-eslint/no-restricted-imports': ['error', { patterns }] },
+});
+
+const upward = (...names) => ({
+  regex: folders(...names),
+  message: 'Imports run one way: cli → workers → activities → lib.',
+});
+const libRules = [
+  upward('cli', 'workers', 'activities', 'workflows'),
+  { regex: '^@temporalio/', message: 'lib never imports Temporal.' },
+];
+
+export default tseslint.config(
+  { ignores: ['dist', '.skerry'] },
+  js.configs.recommended,
+  tseslint.configs.recommended,
+  { files: ['**/*.{js,mjs}'], languageOptions: { globals: { process: 'readonly', console: 'readonly' } } },
+  {
+    files: ['**/*.ts'],
+    ignores: ['test/**'],
+    rules: { '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }] },
+  },
+  forbid(['lib/**'], ...libRules),
+  forbid(['lib/coevo/**'], ...libRules, {
+    regex: folders('equations', 'programs'),
+    message: 'coevo knows a problem only through problem.ts.',
+  }),
+  forbid(['activities/**'], upward('cli', 'workers')),
+  forbid(['workers/**'], upward('cli')),
+  forbid(['workflows/**'], {
+    regex: '^(?!\\./|@temporalio/workflow$)',
+    allowTypeImports: true,
+    message: 'Workflows import only types from outside their folder, so that they replay.',
+  }),
+);

@@ -1,0 +1,62 @@
+import type { SeedPath } from '../random.js';
+
+/** All that CoEvo knows of what it searches. A `Solution` is plain JSON, since it is stored in records. */
+export interface Problem<Solution> {
+  describe(): ProblemDescription;
+  /** Reads the code of a model's reply, without running it. */
+  parse(code: string): Parsed<Solution>;
+  /** Equal for solutions that would evaluate alike, so that a known one is not evaluated again. */
+  identify(solution: Solution): string;
+  /** Depends only on its arguments. */
+  evaluate(solution: Solution, seed: SeedPath): Promise<Evaluation<Solution>>;
+  /** Improves on the pool without a model. Depends only on its arguments, and is bounded by counts, never by the clock. */
+  refine?(request: RefineRequest<Solution>): Promise<Refined<Solution>[]>;
+}
+
+export interface ProblemDescription {
+  /** What is sought, in words for a model. */
+  task: string;
+  /** What the code must look like and may use, with a skeleton. */
+  format: string;
+  /** The language named on the code's fence. */
+  language: string;
+  /** Ways to begin the code for a small model, which then finishes the last line. */
+  openings?: string[];
+  /** Code that enters the first population, such as the user's own guesses. */
+  starters?: string[];
+}
+
+/** A refusal's reason goes back to the model. */
+export type Parsed<Solution> = { ok: true; solution: Solution } | { ok: false; reason: string };
+
+export interface Scored<Solution> {
+  /** As evaluated, for example with its constants fitted. */
+  solution: Solution;
+  /** Finite, and higher is better. It sees training data only. */
+  score: number;
+  /** The solution as models are shown it. */
+  code: string;
+  /** What the evaluator tells the model. */
+  feedback: string;
+  /** Figures for exports and reports, such as the error and the complexity. */
+  metrics: Record<string, number>;
+  /** The best of each niche is kept for the whole run, even when it is not among the best N. */
+  niche?: string;
+}
+
+export type Evaluation<Solution> = ({ ok: true } & Scored<Solution>) | { ok: false; reason: string };
+
+export interface RefineRequest<Solution> {
+  /** The island's survivors, migrants and best of each niche, then this generation's new proposals. May be empty. */
+  pool: Scored<Solution>[];
+  /** How many entries at the end of the pool are new proposals that have not been refined yet. */
+  fresh: number;
+  generation: number;
+  island: number;
+  seed: SeedPath;
+}
+
+export interface Refined<Solution> extends Scored<Solution> {
+  /** The pool entries that it descends from, by index. */
+  parents: number[];
+}

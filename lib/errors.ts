@@ -1,0 +1,17 @@
+/** Something the user gave us is wrong. The message names the place, the cause and the way out; the exit status is 2. */
+export class InputError extends Error {
+  override readonly name: string = 'InputError';
+}
+
+/** A failure that trying again cannot mend, such as a damaged record or a refused key. It stops a run at once, resumably. */
+export class PermanentError extends Error {
+  override readonly name: string = 'PermanentError';
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+export function hasCode(error: unknown, ...codes: string[]): boolean {
+  return codes.includes((error as NodeJS.ErrnoException | undefined)?.code ?? '');
+}

@@ -1,0 +1,78 @@
+import { createHash } from 'node:crypto';
+import { PermanentError } from '../errors.js';
+import type { Store } from './store.js';
+
+export const FORMAT_VERSION = 1;
+
+/**
+ * The JSON records below one prefix of a store. A record never changes once written.
+ * Each is two lines: a header with the format version and a checksum, then the value.
+ * JSON has no NaN or Infinity: store null for them.
+ */
+export class Records {
+  constructor(
+    private readonly store: Store,
+    private readonly prefix: string,
+  ) {}
+
+  /** The records below `name`. */
+  at(name: string): Records {
+    return new Records(this.store, `${this.prefix}/${name}`);
+  }
+
+  async find<T>(name: string): Promise<T | undefined> {
+    const bytes = await this.store.get(this.key(name));
+    return bytes && decode<T>(this.key(name), bytes);
+  }
+
+  async read<T>(name: string): Promise<T> {
+    const value = await this.find<T>(name);
+    if (value === undefined) throw new PermanentError(`The record ${this.key(name)} is missing from the store.`);
+    return value;
+  }
+
+  /** Returns false if the name is taken. */
+  async create(name: string, value: unknown): Promise<boolean> {
+    const body = JSON.stringify(value);
+    const header = JSON.stringify({ format: FORMAT_VERSION, sha256: checksum(body) });
+    return this.store.putIfAbsent(this.key(name), Buffer.from(`${header}\n${body}\n`));
+  }
+
+  /** Does the work unless its record exists. Always returns what is stored, even after losing a race. */
+  async once<T>(name: string, work: () => T | Promise<T>): Promise<T> {
+    const found = await this.find<T>(name);
+    if (found !== undefined) return found;
+    await this.create(name, await work());
+    return this.read<T>(name);
+  }
+
+  /** The sorted names of the records and groups of records directly below this prefix. */
+  async names(): Promise<string[]> {
+    return (await this.store.list(this.prefix)).map((name) => name.replace(/\.jsonl$/, ''));
+  }
+
+  private key(name: string): string {
+    return `${this.prefix}/${name}.jsonl`;
+  }
+}
+
+/** A number as a record's name, padded so that names sort in order. */
+export function numbered(index: number): string {
+  return String(index).padStart(6, '0');
+}
+
+function checksum(body: string): string {
+  return createHash('sha256').update(body).digest('hex');
+}
+
+function decode<T>(key: string, bytes: Buffer): T {
+  const [header, body = ''] = bytes.toString().split('\n');
+  const [, format, sha256] = /^\{"format":(\d+),"sha256":"(\w+)"/.exec(header) ?? [];
+  if (Number(format) > FORMAT_VERSION) {
+    throw new PermanentError(`The record ${key} has format ${format}, from a newer Skerry. Upgrade to open it.`);
+  }
+  if (sha256 !== checksum(body)) {
+    throw new PermanentError(`The record ${key} is damaged: it does not match its checksum. Restore it from a backup.`);
+  }
+  return JSON.parse(body) as T;
+}

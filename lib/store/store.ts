@@ -1,0 +1,56 @@
+import { randomUUID } from 'node:crypto';
+import { link, mkdir, open, readdir, readFile, rm } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { hasCode } from '../errors.js';
+
+/** Immutable values under relative keys such as `runs/first/settings.json`. */
+export interface Store {
+  get(key: string): Promise<Buffer | undefined>;
+  /** Stores the value whole or not at all. Returns false, and changes nothing, if the key is taken. */
+  putIfAbsent(key: string, value: Uint8Array): Promise<boolean>;
+  /** The sorted names directly below a prefix. */
+  list(prefix: string): Promise<string[]>;
+}
+
+export class FolderStore implements Store {
+  constructor(readonly folder: string) {}
+
+  async get(key: string): Promise<Buffer | undefined> {
+    return readFile(join(this.folder, key)).catch(ifMissing(undefined));
+  }
+
+  async putIfAbsent(key: string, value: Uint8Array): Promise<boolean> {
+    const path = join(this.folder, key);
+    const draft = join(dirname(path), `.${randomUUID()}`);
+    await mkdir(dirname(path), { recursive: true });
+    try {
+      const file = await open(draft, 'wx');
+      try {
+        await file.writeFile(value);
+        await file.sync();
+      } finally {
+        await file.close();
+      }
+      // Unlike a rename, a link fails when its name is taken, so the first writer wins.
+      await link(draft, path);
+      return true;
+    } catch (error) {
+      if (hasCode(error, 'EEXIST')) return false;
+      throw error;
+    } finally {
+      await rm(draft, { force: true });
+    }
+  }
+
+  async list(prefix: string): Promise<string[]> {
+    const names = await readdir(join(this.folder, prefix)).catch(ifMissing([]));
+    return names.filter((name) => !name.startsWith('.')).sort();
+  }
+}
+
+function ifMissing<T>(fallback: T): (error: unknown) => T {
+  return (error) => {
+    if (hasCode(error, 'ENOENT', 'ENOTDIR')) return fallback;
+    throw error;
+  };
+}
