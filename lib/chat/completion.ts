@@ -1,0 +1,69 @@
+// Reads a chat completion as servers really send it.
+import { z } from 'zod';
+import type { ChatReply, ChatRequest } from './model.js';
+
+const count = z.number().nonnegative().optional().catch(undefined);
+const parts = z.array(z.object({ type: z.string(), text: z.string().optional() }));
+const thoughts = z.string().optional().catch(undefined);
+
+const completion = z.object({
+  choices: z
+    .array(
+      z.object({
+        finish_reason: z.string().nullish(),
+        message: z.object({
+          content: z.union([z.string(), parts]).nullish(),
+          reasoning_content: thoughts,
+          reasoning: thoughts,
+        }),
+      }),
+    )
+    .min(1),
+  usage: z.object({ prompt_tokens: count, completion_tokens: count, total_tokens: count }).nullish(),
+});
+
+/** Undefined if the body is no completion. */
+export function readCompletion(body: unknown, request: ChatRequest): ChatReply | undefined {
+  const { data } = completion.safeParse(body);
+  if (!data) return undefined;
+  const { message, finish_reason } = data.choices[0];
+  const cutOff = finish_reason === 'length';
+  const content = Array.isArray(message.content)
+    ? message.content.map((part) => (part.type === 'text' ? part.text : '')).join('')
+    : (message.content ?? '');
+  const thinking = message.reasoning_content || message.reasoning || '';
+  // Some servers file a finished answer under thinking. Thinking that was cut off is no answer.
+  const answer = withoutThinking(content.trim() || cutOff ? content : thinking);
+  const opening = request.opening ?? '';
+  const written = answer.startsWith(opening) ? answer.slice(opening.length) : answer;
+  const end = Math.min(...(request.stop ?? []).map((stop) => written.indexOf(stop)).filter((at) => at >= 0));
+
+  // Without counts from the server, a token cap still has to bind.
+  const promptTokens = data.usage?.prompt_tokens ?? Math.ceil(promptOf(request).length / 4);
+  const replyTokens = data.usage?.completion_tokens ?? Math.ceil((thinking + content).length / 4);
+  return {
+    text: opening + written.slice(0, end),
+    promptTokens,
+    // Google counts thinking only in the total.
+    replyTokens: Math.max(replyTokens, (data.usage?.total_tokens ?? 0) - promptTokens),
+    cutOff: cutOff && end === Infinity,
+  };
+}
+
+/** The opening tag is missing when the chat template wrote it, and the closing one when the cap came first. */
+function withoutThinking(text: string): string {
+  return text.replace(/^[^]*?<\/think>\s*/, '').replace(/^\s*<think>[^]*/, '');
+}
+
+/**
+ * Ollama drops what does not fit its context, and only its count of tokens shows it. A tokenizer spends at least
+ * about one token on each word, number and run of signs, and no context is cut to fewer than 1,024.
+ */
+export function promptWasCut(request: ChatRequest, { promptTokens }: ChatReply): boolean {
+  const pieces = promptOf(request).match(/\p{N}{1,3}|[^\s\p{L}\p{N}]?\p{L}+|[^\s\p{L}\p{N}]+/gu)?.length ?? 0;
+  return promptTokens >= 1024 && promptTokens < 0.9 * pieces;
+}
+
+function promptOf({ messages }: ChatRequest): string {
+  return messages.map(({ content }) => content).join('\n');
+}

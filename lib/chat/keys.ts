@@ -1,0 +1,43 @@
+import { InputError } from '../errors.js';
+import { OPENAI_URL } from './settings.js';
+
+export type Environment = Record<string, string | undefined>;
+
+export interface Key {
+  variable: string;
+  value: string;
+}
+
+const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
+
+/**
+ * The key that may be sent to an endpoint. SKERRY_API_KEY is for whichever endpoint the command names.
+ * OPENAI_API_KEY is usually set for other tools, so it goes only to its own service or to this machine.
+ */
+export function keyFor(baseUrl: string, env: Environment): Key | undefined {
+  const { origin, hostname } = new URL(baseUrl);
+  const service = env.OPENAI_BASE_URL?.trim() || OPENAI_URL;
+  const isOwnService = URL.canParse(service) && new URL(service).origin === origin;
+  const key =
+    read('SKERRY_API_KEY', env) ?? (isOwnService || LOOPBACK.test(hostname) ? read('OPENAI_API_KEY', env) : undefined);
+  if (key || baseUrl !== OPENAI_URL) return key;
+  throw new InputError(
+    isOwnService
+      ? `${OPENAI_URL} needs a key. Set OPENAI_API_KEY, or name another server with --base-url.`
+      : 'OPENAI_BASE_URL names another server, and Skerry calls only a server that the command names. ' +
+          "Pass that address as --base-url, or set SKERRY_API_KEY to a key of OpenAI's.",
+  );
+}
+
+function read(variable: string, env: Environment): Key | undefined {
+  const value = env[variable]?.trim();
+  if (!value) return undefined;
+  // Checked here because fetch's own complaint would quote the key.
+  if (/[^!-~]/.test(value)) throw new InputError(`${variable} holds a space or a non-ASCII character. Copy it again.`);
+  return { variable, value };
+}
+
+/** Some servers echo the key. A placeholder such as "none" is no secret, and hiding it would damage ordinary words. */
+export function withoutKey(text: string, key: Key | undefined): string {
+  return key && key.value.length >= 8 ? text.replaceAll(key.value, '[key]') : text;
+}

@@ -1,0 +1,31 @@
+/** A chat model, hosted or local. Callers issue calls concurrently, and the model queues or batches them. */
+export interface ChatModel {
+  complete(request: ChatRequest, signal?: AbortSignal): Promise<ChatReply>;
+}
+
+export interface ChatMessage {
+  role: 'system' | 'user' | 'assistant';
+  content: string;
+}
+
+export interface ChatRequest {
+  messages: ChatMessage[];
+  /** Below 2³¹. Not every server honours it. */
+  seed?: number;
+  /** Caps the reply, in place of the model's own setting. */
+  maxTokens?: number;
+  /** The reply ends before the first of these that the model writes. The opening is not searched. */
+  stop?: string[];
+  /** The reply is begun with this, and the model continues it. */
+  opening?: string;
+}
+
+export interface ChatReply {
+  /** The whole answer: with the opening, and without the stop string or any thinking. */
+  text: string;
+  promptTokens: number;
+  /** Includes thinking. */
+  replyTokens: number;
+  /** Whether the token cap ended the reply. */
+  cutOff: boolean;
+}
