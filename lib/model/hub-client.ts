@@ -1,0 +1,98 @@
+/** What a Hugging Face hub says about a file, from one HEAD request. */
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Checksum, isTransient, reasonOf, request } from '../download.js';
+import { InputError } from '../errors.js';
+
+export const COMMIT = /^[0-9a-f]{40}$/;
+
+export interface HubFile {
+  commit: string;
+  size: number;
+  checksum: Checksum;
+}
+
+/** The hub gave no answer, or may not be asked. */
+export class HubUnreachable extends Error {}
+
+export function isOffline(): boolean {
+  return /^(1|on|yes|true)$/i.test(process.env.HF_HUB_OFFLINE ?? '');
+}
+
+export function hubToken(): string | undefined {
+  const token = process.env.HF_TOKEN?.trim();
+  // `fetch` would refuse such a header too, but with the token in its message.
+  if (token && /[^!-~]/.test(token))
+    throw new InputError('HF_TOKEN holds a space or a special character. Copy it again.');
+  return token || undefined;
+}
+
+function endpoint(): string {
+  const address = (process.env.HF_ENDPOINT?.trim() || 'https://huggingface.co').replace(/\/+$/, '');
+  if (!/^https?:\/\/[^@]+$/.test(address) || !URL.canParse(address)) {
+    throw new InputError('HF_ENDPOINT must be an address such as https://huggingface.co. A token goes in HF_TOKEN.');
+  }
+  return address;
+}
+
+export function fileUrl(id: string, revision: string, name: string): string {
+  return [endpoint(), id, 'resolve', ...[revision, ...name.split('/')].map(encodeURIComponent)].join('/');
+}
+
+/** Undefined if the repository has no such file. */
+export async function describeFile(id: string, revision: string, name: string): Promise<HubFile | undefined> {
+  const { status, headers } = await head(fileUrl(id, revision, name));
+  const code = headers.get('x-error-code');
+  if (code === 'GatedRepo') {
+    throw new InputError(
+      `The model "${id}" is gated. Accept its terms at ${endpoint()}/${id}, and set HF_TOKEN to a token of that account.`,
+    );
+  }
+  if (status === 404 && (code === null || code === 'EntryNotFound')) return undefined;
+  if (status >= 400) throw unknownModel(id, revision);
+
+  const hex = (headers.get('x-linked-etag') ?? headers.get('etag') ?? '').replace(/^W\/|"/g, '');
+  const size = headers.get('x-linked-size') ?? headers.get('content-length');
+  const commit = headers.get('x-repo-commit') ?? revision;
+  if (!/^([0-9a-f]{40}|[0-9a-f]{64})$/.test(hex) || size === null || !COMMIT.test(commit)) {
+    throw new HubUnreachable(
+      `${endpoint()} does not state the commit, size and hash of ${name}, as a hub does. Check HF_ENDPOINT and any proxy.`,
+    );
+  }
+  return { commit, size: Number(size), checksum: { kind: hex.length === 64 ? 'sha256' : 'git', hex } };
+}
+
+/** A hub does not tell an unknown model from a private one. */
+export function unknownModel(id: string, revision: string): InputError {
+  const token = hubToken() ? 'check that HF_TOKEN is valid and may read it' : 'set HF_TOKEN';
+  return new InputError(
+    `There is no folder "${id}", and ${endpoint()} offers no model of that name` +
+      `${revision === 'main' ? '' : ` at revision ${revision}`} with a config.json. ` +
+      `Check the spelling (owner/name). For a private or gated model, ${token}.`,
+  );
+}
+
+async function head(url: string): Promise<Response> {
+  const token = hubToken();
+  for (let attempt = 1; ; attempt++) {
+    let reason: string;
+    try {
+      const response = await request(url, {
+        method: 'HEAD',
+        token,
+        signal: AbortSignal.timeout(10_000),
+        // A large file redirects to storage, whose own ETag is not the file's hash.
+        stopAt: ({ headers }) => headers.has('x-linked-size'),
+      });
+      if (!isTransient(response)) return response;
+      reason = `it answered ${response.status}`;
+    } catch (error) {
+      reason = reasonOf(error);
+    }
+    if (attempt === 3) {
+      throw new HubUnreachable(
+        `Could not reach ${endpoint()}: ${reason}. Check the network, set HF_ENDPOINT to a mirror, or give a model's folder.`,
+      );
+    }
+    await sleep(250 * attempt);
+  }
+}

@@ -1,0 +1,233 @@
+/** A model's files, from a folder, the Hugging Face cache, our own cache or a hub, in that order. */
+import { readFile, readlink, realpath, stat } from 'node:fs/promises';
+import { homedir } from 'node:os';
+import { basename, isAbsolute, join, resolve } from 'node:path';
+import { cacheFolder, nameFor, recall, remember } from '../cache.js';
+import { digestOf, download, type OnProgress, sizeOf } from '../download.js';
+import { InputError } from '../errors.js';
+import {
+  COMMIT,
+  describeFile,
+  fileUrl,
+  type HubFile,
+  hubToken,
+  HubUnreachable,
+  isOffline,
+  unknownModel,
+} from './hub-client.js';
+
+export interface ModelSource {
+  /** A hub id or an absolute folder. */
+  id: string;
+  /** The pinned commit of a hub model. */
+  revision?: string;
+}
+
+export interface Repository {
+  readonly source: ModelSource;
+  /** The file's local path, downloaded if need be. Two files of one model may lie in different folders. */
+  file(name: string): Promise<string>;
+  optionalFile(name: string): Promise<string | undefined>;
+  /** In bytes, without downloading. */
+  size(name: string): Promise<number>;
+  /** The SHA-256 of the content, wherever it comes from. Weights are not downloaded for it. */
+  hash(name: string): Promise<string>;
+}
+
+const HUB_ID = /^\w[\w.-]*(\/\w[\w.-]*)?$/;
+/** Every model has this file, so it serves to ask for a repository's commit. */
+const CONFIG = 'config.json';
+
+export async function openRepository(
+  idOrFolder: string,
+  { revision, onProgress }: { revision?: string; onProgress?: OnProgress } = {},
+): Promise<Repository> {
+  const id = idOrFolder.replace(/^https:\/\/huggingface\.co\/([^/]+\/[^/?#]+)\/?$/, '$1');
+  // A pinned hub model stays one, whatever folders lie where its run is resumed.
+  if (revision === undefined || !HUB_ID.test(id)) {
+    const folder = resolve(withHome(id));
+    const stats = id ? await stat(folder).catch(() => undefined) : undefined;
+    if (stats?.isDirectory()) return new FolderRepository({ id: folder });
+    if (stats) throw new InputError(`The model ${id} is a file. Give the folder that holds ${CONFIG} and the weights.`);
+  }
+  if (!HUB_ID.test(id)) {
+    throw new InputError(
+      `There is no model folder "${id}". Give a folder that holds ${CONFIG}, or a hub id: owner/name.`,
+    );
+  }
+  return new HubRepository({ id, revision: await commitOf(id, revision ?? 'main') }, onProgress);
+}
+
+class FolderRepository implements Repository {
+  constructor(readonly source: ModelSource) {}
+
+  async optionalFile(name: string): Promise<string | undefined> {
+    const path = inside(this.source.id, name);
+    return (await sizeOf(path)) === undefined ? undefined : path;
+  }
+
+  async file(name: string): Promise<string> {
+    return (await this.optionalFile(name)) ?? missing(this.source, name);
+  }
+
+  async size(name: string): Promise<number> {
+    return (await stat(await this.file(name))).size;
+  }
+
+  async hash(name: string): Promise<string> {
+    return hashOf(await this.file(name));
+  }
+}
+
+class HubRepository implements Repository {
+  private readonly ours: string;
+  private readonly theirs: string;
+  private unreachable?: HubUnreachable;
+
+  constructor(
+    readonly source: Required<ModelSource>,
+    private readonly onProgress?: OnProgress,
+  ) {
+    this.ours = join(ourFolder(source.id), source.revision);
+    this.theirs = join(theirFolder(source.id), 'snapshots', source.revision);
+  }
+
+  async optionalFile(name: string): Promise<string | undefined> {
+    const cached = await this.cached(name);
+    if (cached) return cached;
+    const known = await this.known(name);
+    if (known === undefined && isOffline()) return undefined;
+    try {
+      return (await this.describe(name)) === null ? undefined : await this.file(name);
+    } catch (error) {
+      // With no hub to ask, a checkpoint in the Hugging Face cache is what lies there, as it is for `transformers`.
+      if (error instanceof HubUnreachable && (await sizeOf(join(this.theirs, CONFIG)))) return undefined;
+      throw error;
+    }
+  }
+
+  async file(name: string): Promise<string> {
+    const cached = await this.cached(name);
+    if (cached) return cached;
+    const { id, revision } = this.source;
+    const { checksum, size } = (await this.describe(name)) ?? missing(this.source, name);
+    if (isOffline()) throw notCached(`${name} of "${id}"`);
+    const path = inside(this.ours, name);
+    const onProgress: OnProgress = ({ done }) => this.onProgress?.({ file: name, done, total: size });
+    await download({ url: fileUrl(id, revision, name), path, checksum, token: hubToken(), onProgress });
+    return path;
+  }
+
+  async size(name: string): Promise<number> {
+    const cached = await this.cached(name);
+    return (cached ? await stat(cached) : ((await this.describe(name)) ?? missing(this.source, name))).size;
+  }
+
+  async hash(name: string): Promise<string> {
+    const described = (await this.cached(name)) ? await this.known(name) : await this.describe(name);
+    if (described?.checksum.kind === 'sha256') return described.checksum.hex;
+    const path = await this.file(name);
+    // The Hugging Face cache links a large file to a blob that is named by its hash.
+    const blob = basename(await readlink(path).catch(() => ''));
+    return /^[0-9a-f]{64}$/.test(blob) ? blob : hashOf(path);
+  }
+
+  private async cached(name: string): Promise<string | undefined> {
+    for (const path of [inside(this.theirs, name), inside(this.ours, name)]) {
+      if ((await sizeOf(path)) !== undefined) return path;
+    }
+  }
+
+  /** What the hub said before, to us or to the Hugging Face tools. Null means that the file does not exist. */
+  private async known(name: string): Promise<HubFile | null | undefined> {
+    const marker = join(theirFolder(this.source.id), '.no_exist', this.source.revision, name);
+    return (await sizeOf(marker)) === undefined ? recall<HubFile | null>(factPath(this.source, name)) : null;
+  }
+
+  private async describe(name: string): Promise<HubFile | null> {
+    const known = await this.known(name);
+    if (known !== undefined) return known;
+    if (isOffline()) throw notCached(`${name} of "${this.source.id}"`);
+    if (this.unreachable) throw this.unreachable;
+    try {
+      const described = (await describeFile(this.source.id, this.source.revision, name)) ?? null;
+      await remember(factPath(this.source, name), described);
+      return described;
+    } catch (error) {
+      // Waiting once for a dead network is enough, but a long-lived worker must get to ask again.
+      if (error instanceof HubUnreachable) {
+        this.unreachable = error;
+        setTimeout(() => (this.unreachable = undefined), 5000).unref();
+      }
+      throw error;
+    }
+  }
+}
+
+/** A branch keeps the commit that it had when first used, so that a cached model needs no network. */
+async function commitOf(id: string, revision: string): Promise<string> {
+  if (COMMIT.test(revision)) return revision;
+  const refPath = join(ourFolder(id), 'refs', encodeURIComponent(revision));
+  const cached =
+    (await recall<string>(refPath)) ??
+    (await readFile(inside(join(theirFolder(id), 'refs'), revision), 'utf8').catch(() => '')).trim();
+  if (COMMIT.test(cached)) return cached;
+
+  if (isOffline()) throw notCached(`The model "${id}"`);
+  const config = await describeFile(id, revision, CONFIG);
+  if (!config) throw unknownModel(id, revision);
+  await remember(factPath({ id, revision: config.commit }, CONFIG), config);
+  await remember(refPath, config.commit);
+  return config.commit;
+}
+
+async function hashOf(path: string): Promise<string> {
+  const { size, mtimeNs, ctimeNs } = await stat(path, { bigint: true });
+  // The change time also catches a file that was replaced by a copy with its old size and date.
+  const memo = join(cacheFolder(), 'hashes', nameFor(`${await realpath(path)} ${size} ${mtimeNs} ${ctimeNs}`));
+  const known = await recall<string>(memo);
+  if (known) return known;
+  const hash = await digestOf(path, 'sha256');
+  // A local model needs no writable cache.
+  await remember(memo, hash).catch(() => undefined);
+  return hash;
+}
+
+function ourFolder(id: string): string {
+  return join(cacheFolder(), 'models', id.replace('/', '--'));
+}
+
+function factPath({ id, revision }: Required<ModelSource>, name: string): string {
+  return join(ourFolder(id), revision, '.facts', nameFor(name));
+}
+
+function theirFolder(id: string): string {
+  const { HF_HUB_CACHE, HUGGINGFACE_HUB_CACHE, HF_HOME, XDG_CACHE_HOME } = process.env;
+  const home = HF_HOME || join(XDG_CACHE_HOME || '~/.cache', 'huggingface');
+  return resolve(
+    withHome(HF_HUB_CACHE || HUGGINGFACE_HUB_CACHE || join(home, 'hub')),
+    `models--${id.replace('/', '--')}`,
+  );
+}
+
+function withHome(path: string): string {
+  return path.replace(/^~(?=$|[\\/])/, homedir);
+}
+
+/** Names come from a checkpoint's own index, which a stranger may have written. */
+function inside(folder: string, name: string): string {
+  if (isAbsolute(name) || name.split(/[\\/]/).includes('..')) {
+    throw new InputError(`The model names a file outside its own folder: ${name}. Use another copy of it.`);
+  }
+  return join(folder, name);
+}
+
+function missing({ id }: ModelSource, name: string): never {
+  throw new InputError(`The model ${id} has no ${name}. Give a whole Hugging Face checkpoint.`);
+}
+
+function notCached(what: string): InputError {
+  return new InputError(
+    `${what} is not in the cache, and HF_HUB_OFFLINE forbids downloads. Unset it, or give a folder.`,
+  );
+}
