@@ -5,7 +5,7 @@ import { basename, dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { nameFor } from './cache.js';
 import { hasCode, messageOf, PermanentError } from './errors.js';
-import { lockFolder } from './lock.js';
+import { whileLocked } from './lock.js';
 
 /** In bytes. */
 export interface Progress {
@@ -41,20 +41,12 @@ const MAX_REDIRECTS = 10;
 export async function download(job: Download): Promise<void> {
   const scratch = join(dirname(job.path), '.partial', nameFor(`${basename(job.path)} ${job.checksum.hex}`));
   const part = join(scratch, 'bytes');
-  while ((await sizeOf(job.path)) === undefined) {
-    const lock = await lockFolder(scratch);
-    if (!lock) {
-      await sleep(200);
-      continue;
-    }
-    try {
-      if ((await sizeOf(job.path)) !== undefined) return;
-      await fetchChecked(job, part);
-      await rename(part, job.path);
-    } finally {
-      await lock.release();
-    }
-  }
+  if ((await sizeOf(job.path)) !== undefined) return;
+  await whileLocked(scratch, async () => {
+    if ((await sizeOf(job.path)) !== undefined) return;
+    await fetchChecked(job, part);
+    await rename(part, job.path);
+  });
 }
 
 async function fetchChecked(job: Download, part: string): Promise<void> {

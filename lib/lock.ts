@@ -62,6 +62,17 @@ export async function lockFolder(
   }
 }
 
+/** Waits for the lock, and holds it for the length of the work. */
+export async function whileLocked(folder: string, work: () => Promise<void>): Promise<void> {
+  let lock: Lock | undefined;
+  while (!(lock = await lockFolder(folder))) await sleep(200);
+  try {
+    await work();
+  } finally {
+    await lock.release();
+  }
+}
+
 export async function holderOf(folder: string): Promise<Holder | undefined> {
   try {
     return (await ticketsIn(folder)).find(({ live, held }) => live && held);
@@ -72,7 +83,7 @@ export async function holderOf(folder: string): Promise<Holder | undefined> {
 }
 
 /** Stays the same when a folder is moved and differs in a copy, whose tickets are therefore stale. */
-export async function identityOf(folder: string): Promise<string> {
+async function identityOf(folder: string): Promise<string> {
   return String((await stat(folder, { bigint: true })).ino);
 }
 
