@@ -16,6 +16,8 @@ export interface Problem<Solution> {
 export interface ProblemDescription {
   /** What is sought, in words for a model. */
   task: string;
+  /** The task in a sentence or two, for a small model, which reads slowly. By default it is shown `task`. */
+  brief?: string;
   /** What the code must look like and may use, with a skeleton. */
   format: string;
   /** The language named on the code's fence. */

@@ -1,0 +1,45 @@
+// Caps are checked between generations and are no part of any unit, so they choose only where a run stops.
+import { z } from 'zod';
+import { InputError } from '../errors.js';
+import type { GenerationSummary } from './generation.js';
+import { stepsOf, type CoevoSettings } from './settings.js';
+
+export const capSettings = z.object({
+  maxCalls: z.int().min(1).default(1000).describe('the most calls to the model in the whole run'),
+  maxTotalTokens: z.int().min(1).optional().describe('stop before a generation that would pass this many tokens'),
+});
+
+export type Caps = z.infer<typeof capSettings>;
+
+export function mostCallsPerGeneration(settings: CoevoSettings): number {
+  const { proposer, tree, representations, islands, samples } = settings;
+  const steps = stepsOf(settings);
+  if (!steps.propose) return 0;
+  const guided = proposer === 'guided';
+  const thinking = guided ? tree.reduce((sum, ideas) => sum + ideas, 0) : tree.length;
+  const solving = Math.max(1, tree.length) * (guided && representations.includes('latex') ? 2 : 1);
+  const summaries = steps.updateLibrary ? (samples + Number(steps.refine)) * (guided ? 2 : 1) : 0;
+  return islands * (samples * (thinking + solving) + summaries);
+}
+
+/** Refuses a cap under which a run could not begin. */
+export function checkCaps(settings: CoevoSettings, { maxCalls }: Caps): void {
+  const most = mostCallsPerGeneration(settings);
+  if (most <= maxCalls) return;
+  throw new InputError(
+    `One generation can make ${most} calls, and the cap is ${maxCalls}. Raise the cap, or ask for fewer samples or islands.`,
+  );
+}
+
+/** Why the generation after `last` must not start, if it must not. Its tokens are taken to be as many as the last one's. */
+export function capReached(settings: CoevoSettings, caps: Caps, last: GenerationSummary): string | undefined {
+  const { calls, promptTokens, replyTokens } = last.totals;
+  const tokens = promptTokens + replyTokens;
+  if (calls + mostCallsPerGeneration(settings) > caps.maxCalls) {
+    return `${calls} calls are made, and another generation could pass the cap of ${caps.maxCalls}.`;
+  }
+  if (tokens + last.tokens > (caps.maxTotalTokens ?? Infinity)) {
+    return `${tokens} tokens are used, and another generation would pass the cap of ${caps.maxTotalTokens}.`;
+  }
+  return undefined;
+}

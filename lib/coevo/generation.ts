@@ -1,0 +1,129 @@
+// The two units that close a generation once its islands are done. Only they change what the islands share.
+import { allFinished, recorded } from '../chat/recording.js';
+import { numbered } from '../store/records.js';
+import { remember } from './known.js';
+import { organise, withCredit } from './library.js';
+import { migrate, ranked, survivors } from './population.js';
+import { stepsOf } from './settings.js';
+import {
+  candidatesOf,
+  generationRecords,
+  harvestsOf,
+  offspringOf,
+  stateAfter,
+  type Harvest,
+  type LibraryUpdate,
+  type Models,
+  type Proposal,
+  type Run,
+  type Search,
+  type State,
+  type Totals,
+} from './state.js';
+import { ideasShown, writerFor } from './tree.js';
+import { Exchange, NO_USAGE, totalUsage, type Usage } from './usage.js';
+
+/** Small enough for a workflow's history. */
+export interface GenerationSummary {
+  generation: number;
+  /** Scores over all islands. They are null until something is valid. */
+  best: number | null;
+  mean: number | null;
+  /** In the library. */
+  ideas: number;
+  /** The tokens that this generation used. */
+  tokens: number;
+  /** Since the run began. */
+  totals: Totals;
+}
+
+/** Credits the ideas that were shown, has the model sum up each gain as a new idea, and organises the library. */
+export async function updateLibrary<S>(search: Search<S>, generation: number, models: Models): Promise<void> {
+  const records = generationRecords(search.records, generation);
+  await records.once<LibraryUpdate>('library', async () => {
+    const { library } = await stateAfter<S>(search.records, generation);
+    const harvests = (await harvestsOf<S>(search, generation)).flat();
+    const gains = harvests.flatMap((harvest) => harvest.gains);
+    const chat = recorded(models.chat, records.at('replies'), models.signal);
+    const writer = writerFor(search);
+    const lessons = await allFinished(
+      gains.map(async (gain) => {
+        const id = `idea-${gain.after.id}`;
+        const exchange = new Exchange(chat, search.seed, id);
+        const text = await writer.summarise(exchange, gain);
+        return { ideas: text ? [{ id, ...text, uses: 0, gains: 0 }] : [], usage: exchange.usage };
+      }),
+    );
+    const gained = gains.flatMap(({ credited }) => credited);
+    const ideas = [...withCredit(library, harvests.flatMap(usesIn), gained), ...lessons.flatMap(({ ideas }) => ideas)];
+    return {
+      library: await organise(ideas, search.settings, models.embedder),
+      usage: totalUsage(lessons.map(({ usage }) => usage)),
+    };
+  });
+}
+
+/** An idea's id, once for each tree that was shown it. */
+function usesIn<S>({ proposals }: Harvest<S>): string[] {
+  const samples = new Set(proposals.map(({ tree }) => tree?.sample));
+  return [...samples].flatMap((sample) => ideasShown(proposals.filter(({ tree }) => tree?.sample === sample)));
+}
+
+/** Merges the islands' harvests in id order: survival, migration, the known set and the totals. */
+export function aggregate(run: Run, generation: number): Promise<GenerationSummary> {
+  return run.records.at('summaries').once(numbered(generation), async () => {
+    const before = await stateAfter(run.records, generation);
+    const { islands, library, totals } = await generationRecords(run.records, generation).once('state', () =>
+      nextState(run, generation, before),
+    );
+    const scores = ranked(islands.flatMap((members) => members.slice(0, run.settings.population))).map(
+      ({ score }) => score,
+    );
+    const tokens = ({ promptTokens, replyTokens }: Usage): number => promptTokens + replyTokens;
+    return {
+      generation,
+      best: scores.at(0) ?? null,
+      mean: scores.length > 0 ? scores.reduce((sum, score) => sum + score / scores.length, 0) : null,
+      ideas: library.length,
+      tokens: tokens(totals) - tokens(before.totals),
+      totals,
+    };
+  });
+}
+
+async function nextState<S>(run: Run, generation: number, before: State<S>): Promise<State<S>> {
+  const { settings, records } = run;
+  const steps = stepsOf(settings);
+  const harvests = await harvestsOf<S>(run, generation);
+  const proposals = harvests.flat().flatMap((harvest) => harvest.proposals);
+  const update = steps.updateLibrary
+    ? await generationRecords(records, generation).read<LibraryUpdate>('library')
+    : { library: before.library, usage: NO_USAGE };
+  // Only a model's proposals are ever looked up.
+  if (steps.propose) await remember(records, proposals, generation + 1);
+  const islands = harvests.map((own, island) =>
+    survivors(
+      [...before.islands[island], ...own.flatMap(offspringOf)],
+      settings.population,
+      own.flatMap((harvest) => candidatesOf(harvest.proposals)),
+    ),
+  );
+  return {
+    islands: migrate(islands, settings.migrants),
+    library: update.library,
+    totals: addUp(before.totals, proposals, update.usage),
+  };
+}
+
+function addUp<S>(totals: Totals, proposals: Proposal<S>[], libraryUsage: Usage): Totals {
+  const written = proposals.filter(({ origin }) => origin === 'model');
+  const valid = written.filter(({ outcome }) => outcome.ok);
+  return {
+    ...totalUsage([totals, libraryUsage, ...written.map(({ usage }) => usage)]),
+    proposals: totals.proposals + written.length,
+    valid: totals.valid + valid.length,
+    // Two islands can find the same thing in one generation.
+    new: totals.new + new Set(valid.filter(({ known }) => !known).map(({ key }) => key)).size,
+    refined: totals.refined + proposals.length - written.length,
+  };
+}

@@ -1,0 +1,123 @@
+// An island's two units of work in a generation: the model's, then the refiner's.
+import { allFinished, recorded } from '../chat/recording.js';
+import { evaluate } from './evaluator.js';
+import { keyOf, recall } from './known.js';
+import { ranked, survivors, type Candidate } from './population.js';
+import {
+  candidatesOf,
+  harvestOf,
+  islandRecords,
+  offspringOf,
+  stateAfter,
+  type Harvest,
+  type Models,
+  type Outcome,
+  type Place,
+  type Proposal,
+  type Search,
+} from './state.js';
+import { bestOf, gainOf, growLevel, isGrowing, plantTrees, type Attempt } from './tree.js';
+import { NO_USAGE } from './usage.js';
+
+/** Grows the island's idea trees, level by level. Each reply and each evaluation is stored as it arrives. */
+export async function propose<S>(search: Search<S>, place: Place, models: Models): Promise<void> {
+  const records = islandRecords(search.records, place);
+  await records.once<Harvest<S>>('propose', async () => {
+    const state = await stateAfter<S>(search.records, place.generation);
+    const chat = recorded(models.chat, records.at('replies'), models.signal);
+    const judge = judgeFor(search, place, state.islands[place.island]);
+    const trees = plantTrees(search, state, place);
+    for (let growing = trees; growing.length > 0;) {
+      const attempts = await growLevel(search, growing, state.library, { ...models, chat });
+      // Judged in the trees' order, so that which of two equal proposals is the new one does not depend on timing.
+      const proposals = await allFinished(attempts.map(judge));
+      growing.forEach((tree, index) => tree.levels.push(proposals[index]));
+      growing = growing.filter((tree) => isGrowing(tree, search.settings.tree.length));
+    }
+    return {
+      proposals: trees.flatMap(({ levels }) => levels),
+      offspring: trees.flatMap((tree) => bestOf(tree)?.id ?? []),
+      gains: trees.flatMap((tree) => gainOf(tree) ?? []),
+    };
+  });
+}
+
+/** Evaluates an attempt, unless it is a member, was met earlier in this unit, or is in the known set. */
+function judgeFor<S>(
+  search: Search<S>,
+  place: Place,
+  members: Candidate<S>[],
+): (attempt: Attempt<S>) => Promise<Proposal<S>> {
+  const evaluations = islandRecords(search.records, place).at('evaluations');
+  const met = new Map<string, Promise<{ outcome: Outcome<S> }>>(
+    members.map((candidate) => [candidate.key, Promise.resolve({ outcome: { ok: true, candidate } })]),
+  );
+  return async ({ proposal, draft }) => {
+    if (!draft.parsed.ok) return { ...proposal, known: false, outcome: draft.parsed };
+    const key = keyOf(search.problem, draft.parsed.solution);
+    const earlier = met.get(key);
+    const verdict = (async () => {
+      const known = earlier ? (await earlier).outcome : await recall<S>(search.records, key, place.generation);
+      if (known && search.settings.skipKnown) return { known: true, outcome: known };
+      const outcome = await evaluations.once(proposal.id, () => evaluate(search, draft, proposal));
+      return { known: known !== undefined, outcome };
+    })();
+    if (!earlier) met.set(key, verdict);
+    return { ...proposal, key, ...(await verdict) };
+  };
+}
+
+/** Hands the island's members and the model's new proposals to the problem's refiner, if it has one. */
+export async function refine<S>(search: Search<S>, place: Place): Promise<void> {
+  const { settings } = search;
+  const records = islandRecords(search.records, place);
+  await records.once<Harvest<S>>('refine', async () => {
+    const members = (await stateAfter<S>(search.records, place.generation)).islands[place.island];
+    const fresh = ranked(offspringOf(await harvestOf<S>(search, place, 'propose'))).filter(
+      (candidate) => !isMatched(candidate, members),
+    );
+    const given = [...members, ...fresh];
+    const proposals: Proposal<S>[] = [];
+    for (let call = 0; call < settings.refinerCalls; call++) {
+      const pool = call === 0 ? given : survivors([...given, ...candidatesOf(proposals)], settings.population);
+      const work = (): Promise<Proposal<S>[]> => refineOnce(search, place, call, pool, call === 0 ? fresh.length : 0);
+      // The last call is stored with the harvest.
+      proposals.push(...(await (call < settings.refinerCalls - 1 ? records.once(`refine-${call}`, work) : work())));
+    }
+    const offspring = candidatesOf(proposals);
+    const [before, after] = [ranked(given).at(0), ranked(offspring).at(0)];
+    const gained = before && after && after.score > before.score && after.key !== before.key;
+    return {
+      proposals,
+      offspring: offspring.map(({ id }) => id),
+      gains: gained ? [{ before, after, credited: [] }] : [],
+    };
+  });
+}
+
+async function refineOnce<S>(
+  { problem, seed }: Search<S>,
+  { generation, island }: Place,
+  call: number,
+  pool: Candidate<S>[],
+  fresh: number,
+): Promise<Proposal<S>[]> {
+  const request = { pool, fresh, generation, island, seed: [seed, 'refine', generation, island, call] };
+  const results = (await problem.refine?.(request)) ?? [];
+  return results.flatMap(({ parents, solution, score, code, feedback, metrics, niche }, index): Proposal<S>[] => {
+    const [id, key, origin] = [
+      `g${generation}i${island}r${call}n${index}`,
+      keyOf(problem, solution),
+      'refiner' as const,
+    ];
+    const candidate = { id, key, origin, solution, score, code, feedback, metrics, niche };
+    if (!Number.isFinite(score) || isMatched(candidate, pool)) return [];
+    const lineage = { id, origin, parents: parents.map((parent) => pool[parent].id), shown: [], thoughts: [] };
+    return [{ ...lineage, code, key, known: false, outcome: { ok: true, candidate }, usage: NO_USAGE }];
+  });
+}
+
+/** Whether the pool holds the same solution with a score as good. */
+function isMatched<S>(candidate: Candidate<S>, pool: Candidate<S>[]): boolean {
+  return pool.some(({ key, score }) => key === candidate.key && score >= candidate.score);
+}

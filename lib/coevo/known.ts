@@ -1,0 +1,34 @@
+// The known set: one record for each identity, so that a look-up costs the same however long the run.
+import { createHash } from 'node:crypto';
+import pLimit from 'p-limit';
+import type { Records } from '../store/records.js';
+import type { Problem } from './problem.js';
+import type { Outcome, Proposal } from './state.js';
+
+interface Entry<Solution> {
+  /** The first generation that may see it. A unit that is run again later must not see more than it did. */
+  from: number;
+  outcome: Outcome<Solution>;
+}
+
+export function keyOf<S>(problem: Problem<S>, solution: S): string {
+  return createHash('sha256').update(problem.identify(solution)).digest('hex').slice(0, 32);
+}
+
+export async function recall<S>(records: Records, key: string, generation: number): Promise<Outcome<S> | undefined> {
+  const entry = await records.at('known').find<Entry<S>>(key);
+  return entry && entry.from <= generation ? entry.outcome : undefined;
+}
+
+/** Evaluating may simplify a solution, so it is known both as written and as evaluated. */
+export async function remember<S>(records: Records, proposals: Proposal<S>[], from: number): Promise<void> {
+  const first = new Map<string, Outcome<S>>();
+  for (const { key, outcome } of proposals.filter(({ known }) => !known)) {
+    for (const name of [key, outcome.ok && outcome.candidate.key]) {
+      if (name && !first.has(name)) first.set(name, outcome);
+    }
+  }
+  // Each write holds a file open.
+  const limit = pLimit(16);
+  await Promise.all([...first].map(([key, outcome]) => limit(() => records.at('known').create(key, { from, outcome }))));
+}

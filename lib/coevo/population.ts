@@ -1,0 +1,43 @@
+import type { Scored } from './problem.js';
+
+export type Origin = 'model' | 'refiner' | 'starter';
+
+export interface Candidate<Solution> extends Scored<Solution> {
+  /** The id of the proposal that first gave it. */
+  id: string;
+  /** A hash of the problem's identity for it. */
+  key: string;
+  origin: Origin;
+  prose?: string;
+  latex?: string;
+}
+
+/** Best first, with one of each identity. Of equals the earlier wins, so that a newcomer has to be better. */
+export function ranked<S>(candidates: Candidate<S>[]): Candidate<S>[] {
+  return firstOfEach(
+    candidates.toSorted((a, b) => b.score - a.score),
+    ({ key }) => key,
+  );
+}
+
+export function bestOfEachNiche<S>(candidates: Candidate<S>[]): Candidate<S>[] {
+  return firstOfEach(
+    ranked(candidates).filter(({ niche }) => niche !== undefined),
+    ({ niche }) => niche,
+  );
+}
+
+/** The best `size` and the best of each niche, ranked. The `alsoRan` compete for niches only. */
+export function survivors<S>(candidates: Candidate<S>[], size: number, alsoRan: Candidate<S>[] = []): Candidate<S>[] {
+  return ranked([...ranked(candidates).slice(0, size), ...bestOfEachNiche([...candidates, ...alsoRan])]);
+}
+
+/** Each island receives the best of the one before it, in a ring. They stay for a generation at least. */
+export function migrate<S>(islands: Candidate<S>[][], migrants: number): Candidate<S>[][] {
+  return islands.map((members, island) => ranked([...members, ...islands.at(island - 1)!.slice(0, migrants)]));
+}
+
+function firstOfEach<T>(items: T[], groupOf: (item: T) => unknown): T[] {
+  const seen = new Set();
+  return items.filter((item) => !seen.has(groupOf(item)) && seen.add(groupOf(item)));
+}

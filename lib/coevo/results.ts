@@ -1,0 +1,86 @@
+// Reads a search back, live or finished.
+import { numbered, type Records } from '../store/records.js';
+import type { GenerationSummary } from './generation.js';
+import type { Idea } from './library.js';
+import type { Operator } from './operators.js';
+import { ranked, type Candidate, type Origin } from './population.js';
+import { harvestsOf, stateAfter, type Proposal, type Run, type Start, type Totals } from './state.js';
+import type { Usage } from './usage.js';
+
+export interface Result<Solution> {
+  /** Every island's survivors and best of each niche, best first. */
+  candidates: Candidate<Solution>[];
+  library: Idea[];
+  totals: Totals;
+}
+
+/** One proposal, flat for a table. A starter has no generation or island, and only a model's proposal has a tree. */
+export interface Row extends Usage {
+  id: string;
+  generation: number | null;
+  island: number | null;
+  sample: number | null;
+  level: number | null;
+  origin: Origin;
+  operator: Operator | null;
+  /** The ids of other rows. */
+  parents: string[];
+  /** The names of the library's ideas that were shown. */
+  ideas: string[];
+  valid: boolean;
+  known: boolean;
+  score: number | null;
+  /** The problem's own figures, such as the error of a fit. */
+  metrics: Record<string, number>;
+  /** Why it is not valid. */
+  reason: string | null;
+  code: string;
+}
+
+/** Also the number of the first unfinished generation. */
+export async function finishedGenerations(records: Records): Promise<number> {
+  return (await records.at('summaries').names()).length;
+}
+
+export function summaryOf(records: Records, generation: number): Promise<GenerationSummary> {
+  return records.at('summaries').read(numbered(generation));
+}
+
+export async function resultAfter<S>(records: Records, generations: number): Promise<Result<S>> {
+  const { islands, library, totals } = await stateAfter<S>(records, generations);
+  return { candidates: ranked(islands.flat()), library, totals };
+}
+
+/** Every proposal of the first `generations`, each after its parents. */
+export async function* rowsOf(run: Run, generations: number): AsyncGenerator<Row> {
+  const { starters } = await run.records.read<Start<unknown>>('start');
+  yield* starters.map((starter) => rowOf(starter, null, null));
+  for (let generation = 0; generation < generations; generation++) {
+    for (const [island, harvests] of (await harvestsOf(run, generation)).entries()) {
+      yield* harvests.flatMap(({ proposals }) => proposals.map((proposal) => rowOf(proposal, generation, island)));
+    }
+  }
+}
+
+function rowOf(proposal: Proposal<unknown>, generation: number | null, island: number | null): Row {
+  const { id, tree, origin, parents, shown, known, outcome, usage } = proposal;
+  const candidate = outcome.ok ? outcome.candidate : undefined;
+  return {
+    id,
+    generation,
+    island,
+    sample: tree?.sample ?? null,
+    level: tree?.level ?? null,
+    origin,
+    operator: tree?.operator ?? null,
+    parents,
+    ideas: shown.map(({ name }) => name),
+    valid: outcome.ok,
+    known,
+    score: candidate?.score ?? null,
+    metrics: candidate?.metrics ?? {},
+    reason: outcome.ok ? null : outcome.reason,
+    ...usage,
+    code: candidate?.code ?? proposal.code,
+  };
+}

@@ -1,0 +1,91 @@
+import { z } from 'zod';
+import { InputError } from '../errors.js';
+import { OPERATORS } from './operators.js';
+
+const count = (least: number, most: number): z.ZodInt => z.int().min(least).max(most);
+
+export const coevoSettings = z.strictObject({
+  proposer: z
+    .enum(['chat', 'guided', 'none'])
+    .default('chat')
+    .describe('who proposes: a strong model, a small one whose replies are begun for it, or only the refiner'),
+  islands: count(1, 256).default(2).describe('populations that share the library and exchange their best'),
+  population: count(1, 1000).default(10).describe('the best solutions that survive on each island'),
+  niches: z.boolean().default(true).describe('whether the best of each niche can be a parent too'),
+  migrants: count(0, 1000).default(1).describe('the best solutions that an island sends to the next each generation'),
+  samples: count(1, 1000).default(4).describe('idea trees grown on each island in a generation'),
+  tree: z.array(count(1, 20)).max(10).default([3, 3]).describe('the ideas on each level of a tree; none for no tree'),
+  operators: z
+    .array(z.enum(OPERATORS))
+    .min(1)
+    .default([...OPERATORS])
+    .describe('the ways to make a solution from parents'),
+  representations: z
+    .array(z.enum(['prose', 'latex', 'code']))
+    .refine((names) => names.includes('code'), 'must include code, which is what is scored')
+    .default(['prose', 'latex', 'code'])
+    .describe('the forms in which a solution is written and shown'),
+  skipKnown: z.boolean().default(true).describe('whether a known candidate keeps its evaluation'),
+  refinerCalls: count(0, 100).default(1).describe('rounds of refining on each island in a generation; 0 for none'),
+  librarySize: count(0, 1000).default(30).describe('the most ideas in the library; 0 for no library'),
+  frozen: z.boolean().default(false).describe('whether the library stays as it was imported'),
+  randomIdeas: count(0, 1000).default(4).describe('the most clusters that each give a new tree a random idea'),
+  similarIdeas: count(0, 1000).default(3).describe('the nearest ideas that a deeper level is shown'),
+  clusterDistance: z.number().min(0).max(2).default(0.45).describe("DBSCAN's radius, as a cosine distance"),
+  condenseDistance: z.number().min(0).max(2).default(0.15).describe('ideas nearer than this are merged; 0 for never'),
+  eviction: z.enum(['credit', 'age']).default('credit').describe('what decides which idea leaves a full library'),
+});
+
+export type CoevoSettings = z.infer<typeof coevoSettings>;
+
+export const PRESETS = {
+  /** The method as published. Its budget is 100 generations. */
+  paper: {
+    islands: 1,
+    samples: 20,
+    tree: [3, 3],
+    representations: ['prose', 'latex', 'code'],
+    randomIdeas: 30,
+    similarIdeas: 3,
+    niches: false,
+    skipKnown: false,
+    refinerCalls: 0,
+    condenseDistance: 0,
+    eviction: 'age',
+  },
+} satisfies Record<string, Partial<CoevoSettings>>;
+
+/** A small model on a processor pays for every token that it reads. */
+const GUIDED: Partial<CoevoSettings> = {
+  samples: 2,
+  tree: [1, 1],
+  representations: ['prose', 'code'],
+  randomIdeas: 1,
+  similarIdeas: 1,
+};
+
+/** What was given overrides the preset, which overrides the proposer's defaults. */
+export function resolveSettings(given: Partial<CoevoSettings>, preset?: keyof typeof PRESETS): CoevoSettings {
+  const { data, error } = coevoSettings.safeParse({
+    ...(given.proposer === 'guided' && GUIDED),
+    ...(preset && PRESETS[preset]),
+    ...Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined)),
+  });
+  if (error) throw new InputError(`The search's settings are wrong:\n${z.prettifyError(error)}`);
+  if (data.proposer === 'none' && data.refinerCalls === 0) {
+    throw new InputError('With no model and no refiner, nothing would search. Name a model with --llm.');
+  }
+  return data;
+}
+
+/** The units that a generation has, besides `aggregate`. */
+export interface Steps {
+  propose: boolean;
+  refine: boolean;
+  updateLibrary: boolean;
+}
+
+export function stepsOf({ proposer, refinerCalls, librarySize, frozen }: CoevoSettings): Steps {
+  const propose = proposer !== 'none';
+  return { propose, refine: refinerCalls > 0, updateLibrary: propose && librarySize > 0 && !frozen };
+}

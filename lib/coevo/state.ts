@@ -1,0 +1,139 @@
+// What a search stores, and where. No record grows with the number of generations.
+import type { ChatModel } from '../chat/model.js';
+import { numbered, type Records } from '../store/records.js';
+import type { Embedder } from './clusters.js';
+import type { Idea } from './library.js';
+import type { Operator } from './operators.js';
+import type { Candidate, Origin } from './population.js';
+import type { Problem } from './problem.js';
+import { stepsOf, type CoevoSettings } from './settings.js';
+import type { Usage } from './usage.js';
+
+export interface Run {
+  settings: CoevoSettings;
+  records: Records;
+}
+
+export interface Plan<Solution> {
+  seed: number;
+  settings: CoevoSettings;
+  problem: Problem<Solution>;
+}
+
+export type Search<Solution> = Plan<Solution> & Run;
+
+export interface Models {
+  chat: ChatModel;
+  embedder: Embedder;
+  /** Cancels the calls in flight. */
+  signal?: AbortSignal;
+}
+
+/** Generations and islands count from 0. */
+export interface Place {
+  generation: number;
+  island: number;
+}
+
+export type Outcome<Solution> = { ok: true; candidate: Candidate<Solution> } | { ok: false; reason: string };
+
+/** One solution that was put forward, whatever became of it. */
+export interface Proposal<Solution> {
+  id: string;
+  origin: Origin;
+  /** For a model's proposal: which of the island's trees it grew on, how high, and how the tree was begun. */
+  tree?: { sample: number; level: number; operator: Operator };
+  /** The ids of the proposals that it came from. On a deeper level, that is the level before. */
+  parents: string[];
+  /** The library's ideas that the model was shown. */
+  shown: { id: string; name: string }[];
+  /** The ideas that the model developed on this level. */
+  thoughts: string[];
+  /** As it was written. */
+  code: string;
+  /** A hash of its identity as written, if it could be read. */
+  key?: string;
+  /** Whether the search had met it before. */
+  known: boolean;
+  outcome: Outcome<Solution>;
+  usage: Usage;
+}
+
+/** A change that raised the score, for the library to learn from. */
+export interface Gain<Solution> {
+  before: Candidate<Solution>;
+  after: Candidate<Solution>;
+  /** The ids of the library's ideas that were shown on the way. */
+  credited: string[];
+}
+
+/** What the model, or the refiner, gave an island in one generation. */
+export interface Harvest<Solution> {
+  proposals: Proposal<Solution>[];
+  /** The ids of the candidates that compete for the best N. */
+  offspring: string[];
+  gains: Gain<Solution>[];
+}
+
+export interface LibraryUpdate {
+  library: Idea[];
+  usage: Usage;
+}
+
+export interface Totals extends Usage {
+  /** By a model. */
+  proposals: number;
+  valid: number;
+  /** Valid, and not met before. */
+  new: number;
+  /** Candidates from the refiner. */
+  refined: number;
+}
+
+/** All that a generation needs of the ones before it, besides the known set. */
+export interface State<Solution> {
+  /** Each island's members, best first. */
+  islands: Candidate<Solution>[][];
+  library: Idea[];
+  totals: Totals;
+}
+
+export interface Start<Solution> {
+  starters: Proposal<Solution>[];
+  state: State<Solution>;
+}
+
+export function generationRecords(records: Records, generation: number): Records {
+  return records.at(`generations/${numbered(generation)}`);
+}
+
+export function islandRecords(records: Records, { generation, island }: Place): Records {
+  return generationRecords(records, generation).at(`island-${island}`);
+}
+
+/** The state once that many generations have finished, which is the state before generation number `generations`. */
+export async function stateAfter<S>(records: Records, generations: number): Promise<State<S>> {
+  if (generations === 0) return (await records.read<Start<S>>('start')).state;
+  return generationRecords(records, generations - 1).read('state');
+}
+
+/** An island's harvest from one unit, which is empty if the settings leave that unit out. */
+export async function harvestOf<S>(run: Run, place: Place, unit: 'propose' | 'refine'): Promise<Harvest<S>> {
+  if (!stepsOf(run.settings)[unit]) return { proposals: [], offspring: [], gains: [] };
+  return islandRecords(run.records, place).read(unit);
+}
+
+/** For each island in order, the model's harvest and then the refiner's. */
+export function harvestsOf<S>(run: Run, generation: number): Promise<Harvest<S>[][]> {
+  const ofIsland = (island: number): Promise<Harvest<S>[]> =>
+    Promise.all((['propose', 'refine'] as const).map((unit) => harvestOf<S>(run, { generation, island }, unit)));
+  return Promise.all(Array.from({ length: run.settings.islands }, (_, island) => ofIsland(island)));
+}
+
+export function candidatesOf<S>(proposals: Proposal<S>[]): Candidate<S>[] {
+  return proposals.flatMap(({ outcome }) => (outcome.ok ? [outcome.candidate] : []));
+}
+
+export function offspringOf<S>({ proposals, offspring }: Harvest<S>): Candidate<S>[] {
+  return candidatesOf(proposals).filter(({ id }) => offspring.includes(id));
+}

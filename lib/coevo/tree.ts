@@ -1,0 +1,111 @@
+// The idea tree. On each level a model is inspired by the library, thinks, and solves; the evaluator's verdict feeds
+// the next level.
+import { allFinished, type RecordedChat } from '../chat/recording.js';
+import { Random } from '../random.js';
+import type { Embedder } from './clusters.js';
+import type { Draft } from './evaluator.js';
+import { guidedWriter } from './guided.js';
+import { randomIdeas, similarIdeas, type Idea } from './library.js';
+import { mate, type Mating } from './operators.js';
+import { ranked, type Candidate } from './population.js';
+import { chatWriter } from './prompts.js';
+import { candidatesOf, type Gain, type Place, type Plan, type Proposal, type State } from './state.js';
+import { Exchange } from './usage.js';
+import type { Writer } from './writer.js';
+
+export interface Tree<Solution> extends Mating<Candidate<Solution>> {
+  id: string;
+  sample: number;
+  /** The library's ideas for the first level. */
+  inspiration: Idea[];
+  /** One proposal for each level so far. */
+  levels: Proposal<Solution>[];
+}
+
+/** A proposal that awaits its verdict. */
+export interface Attempt<Solution> {
+  proposal: Omit<Proposal<Solution>, 'key' | 'known' | 'outcome'>;
+  draft: Draft<Solution>;
+}
+
+export function writerFor<S>({ problem, settings }: Plan<S>): Writer<S> {
+  return (settings.proposer === 'guided' ? guidedWriter : chatWriter)(problem, settings);
+}
+
+export function plantTrees<S>({ seed, settings }: Plan<S>, state: State<S>, { generation, island }: Place): Tree<S>[] {
+  const members = state.islands[island].slice(0, settings.niches ? undefined : settings.population);
+  return Array.from({ length: settings.samples }, (_, sample) => {
+    const id = `g${generation}i${island}s${sample}`;
+    const mating = mate(
+      members,
+      settings.operators,
+      (generation + island) * settings.samples + sample,
+      new Random(seed, 'parents', id),
+    );
+    const inspiration = randomIdeas(state.library, settings.randomIdeas, new Random(seed, 'ideas', id));
+    return { id, sample, ...mating, inspiration, levels: [] };
+  });
+}
+
+/** Writes the next level of each tree, all at once. */
+export function growLevel<S>(
+  plan: Plan<S>,
+  trees: Tree<S>[],
+  library: Idea[],
+  { chat, embedder }: { chat: RecordedChat; embedder: Embedder },
+): Promise<Attempt<S>[]> {
+  const { seed, settings } = plan;
+  const writer = writerFor(plan);
+  return allFinished(
+    trees.map(async (tree) => {
+      const { sample, operator, parents } = tree;
+      const [level, previous] = [tree.levels.length, tree.levels.at(-1)];
+      const id = `${tree.id}l${level}`;
+      const inspiration = previous
+        ? await similarIdeas(library, settings.similarIdeas, previous.thoughts, embedder)
+        : tree.inspiration;
+      const brief = { operator, parents, inspiration, previous };
+      const exchange = new Exchange(chat, seed, id);
+      const thoughts = settings.tree.length > 0 ? await writer.think(exchange, brief, settings.tree[level]) : [];
+      const draft = await writer.solve(exchange, brief, thoughts);
+      const proposal: Attempt<S>['proposal'] = {
+        id,
+        origin: 'model',
+        tree: { sample, level, operator },
+        parents: (previous ? [previous] : parents).map((parent) => parent.id),
+        shown: inspiration.map((idea) => ({ id: idea.id, name: idea.name })),
+        thoughts,
+        code: draft.code,
+        usage: exchange.usage,
+      };
+      return { proposal, draft };
+    }),
+  );
+}
+
+/** A tree stops at the first level that is no better than the one before. A first level always gets its feedback. */
+export function isGrowing<S>({ levels }: Tree<S>, depth: number): boolean {
+  const [last, before] = levels.map(({ outcome }) => (outcome.ok ? outcome.candidate.score : -Infinity)).reverse();
+  return levels.length < depth && (levels.length < 2 || last > before);
+}
+
+export function bestOf<S>({ levels }: Tree<S>): Candidate<S> | undefined {
+  return ranked(candidatesOf(levels)).at(0);
+}
+
+/** The gain of the tree's best over its parents, or failing that over its first valid level. */
+export function gainOf<S>(tree: Tree<S>): Gain<S> | undefined {
+  const after = bestOf(tree);
+  // A known candidate bears the id of the proposal that first gave it, and is no news.
+  const level = tree.levels.findIndex(({ id, known }) => id === after?.id && !known);
+  if (!after || level < 0) return undefined;
+  const before = [ranked(tree.parents).at(0), candidatesOf(tree.levels).at(0)].find(
+    (other) => other && other.score < after.score && other.key !== after.key,
+  );
+  return before && { before, after, credited: ideasShown(tree.levels.slice(0, level + 1)) };
+}
+
+/** Each id once. */
+export function ideasShown<S>(levels: Proposal<S>[]): string[] {
+  return [...new Set(levels.flatMap(({ shown }) => shown.map(({ id }) => id)))];
+}
