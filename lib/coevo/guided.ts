@@ -83,7 +83,7 @@ export function guidedWriter<S>(problem: Problem<S>, { representations }: CoevoS
         ...(begun ? LINE : BLOCK),
         opening: fence + begun,
       });
-      const code = text.slice(fence.length);
+      const code = text.slice(fence.length).trimEnd();
       const draft = cutOff && begun ? longestReadable(code, begun.length) : draftOf(problem, code);
       if (representations.includes('prose')) draft.prose = thoughts.join(' ') || undefined;
       if (representations.includes('latex') && draft.parsed.ok) {

@@ -30,5 +30,7 @@ export async function remember<S>(records: Records, proposals: Proposal<S>[], fr
   }
   // Each write holds a file open.
   const limit = pLimit(16);
-  await Promise.all([...first].map(([key, outcome]) => limit(() => records.at('known').create(key, { from, outcome }))));
+  await Promise.all(
+    [...first].map(([key, outcome]) => limit(() => records.at('known').create(key, { from, outcome }))),
+  );
 }

@@ -32,7 +32,7 @@ export const coevoSettings = z.strictObject({
   randomIdeas: count(0, 1000).default(4).describe('the most clusters that each give a new tree a random idea'),
   similarIdeas: count(0, 1000).default(3).describe('the nearest ideas that a deeper level is shown'),
   clusterDistance: z.number().min(0).max(2).default(0.45).describe("DBSCAN's radius, as a cosine distance"),
-  condenseDistance: z.number().min(0).max(2).default(0.15).describe('ideas nearer than this are merged; 0 for never'),
+  condenseDistance: z.number().min(0).max(2).default(0.2).describe('ideas nearer than this are merged; 0 for never'),
   eviction: z.enum(['credit', 'age']).default('credit').describe('what decides which idea leaves a full library'),
 });
 

@@ -14,7 +14,12 @@ export const NO_USAGE: Usage = { calls: 0, promptTokens: 0, replyTokens: 0, cutO
 
 export function totalUsage(usages: Usage[]): Usage {
   const sum = (field: keyof Usage): number => usages.reduce((total, usage) => total + usage[field], 0);
-  return { calls: sum('calls'), promptTokens: sum('promptTokens'), replyTokens: sum('replyTokens'), cutOff: sum('cutOff') };
+  return {
+    calls: sum('calls'),
+    promptTokens: sum('promptTokens'),
+    replyTokens: sum('replyTokens'),
+    cutOff: sum('cutOff'),
+  };
 }
 
 /** The calls behind one proposal or one idea. Each is named, seeded, recorded and counted. */

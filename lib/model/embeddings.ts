@@ -1,0 +1,70 @@
+import { readFile } from 'node:fs/promises';
+import { Tokenizer } from '@huggingface/tokenizers';
+import type { OnProgress } from '../download.js';
+import { openRepository } from './hub.js';
+
+const MODEL = 'Xenova/all-MiniLM-L6-v2';
+/** The length that sentence-transformers cuts this model's input to. */
+const MOST_TOKENS = 256;
+const MOST_CACHED = 4096;
+
+type Encode = (text: string) => Promise<Float32Array>;
+
+/**
+ * Sentence embeddings of unit length. Nothing is downloaded or loaded before the first text.
+ * A text blocks the calling thread for some milliseconds.
+ */
+export class SentenceEmbedder {
+  private encoder?: Promise<Encode>;
+  /** Least recently used first. A library is embedded again and again, and changes little. */
+  private readonly cache = new Map<string, Float32Array>();
+
+  constructor(private readonly onProgress?: OnProgress) {}
+
+  async embed(texts: string[]): Promise<Float32Array[]> {
+    const vectors: Float32Array[] = [];
+    // One at a time: in a padded batch, a text's rounding would depend on its neighbours.
+    for (const text of texts) {
+      const vector = this.cache.get(text) ?? (await (await this.load())(text));
+      this.cache.delete(text);
+      this.cache.set(text, vector);
+      if (this.cache.size > MOST_CACHED) this.cache.delete(this.cache.keys().next().value!);
+      vectors.push(vector);
+    }
+    return vectors;
+  }
+
+  private load(): Promise<Encode> {
+    return (this.encoder ??= loadEncoder(this.onProgress).catch((error: unknown) => {
+      // The next call tries a failed download again.
+      this.encoder = undefined;
+      throw error;
+    }));
+  }
+}
+
+async function loadEncoder(onProgress?: OnProgress): Promise<Encode> {
+  const repository = await openRepository(MODEL, { onProgress });
+  const json = async (name: string): Promise<object> => JSON.parse(await readFile(await repository.file(name), 'utf8'));
+  const tokenizer = new Tokenizer(await json('tokenizer.json'), await json('tokenizer_config.json'));
+  const { InferenceSession, Tensor } = await import('onnxruntime-node');
+  // More threads gain little on one sentence, and take cores from the search.
+  const session = await InferenceSession.create(await repository.file('onnx/model.onnx'), { intraOpNumThreads: 1 });
+
+  return async (text) => {
+    const all = tokenizer.encode(text).ids;
+    const ids = all.length > MOST_TOKENS ? [...all.slice(0, MOST_TOKENS - 1), ...all.slice(-1)] : all;
+    const [input_ids, attention_mask, token_type_ids] = [ids, ids.map(() => 1), ids.map(() => 0)].map(
+      (values) => new Tensor('int64', BigInt64Array.from(values, BigInt), [1, ids.length]),
+    );
+    const { last_hidden_state: states } = await session.run({ input_ids, attention_mask, token_type_ids });
+    return unitMean(states.data as Float32Array, states.dims[2]);
+  };
+}
+
+function unitMean(states: Float32Array /* [tokens, width] */, width: number): Float32Array {
+  const sum = new Float32Array(width);
+  states.forEach((value, index) => (sum[index % width] += value));
+  const length = Math.hypot(...sum);
+  return sum.map((value) => value / length);
+}
