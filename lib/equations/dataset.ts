@@ -1,0 +1,83 @@
+// Splits a table: training rows drive the search, validation rows join them for the pick, and held-out rows are only scored.
+import { InputError } from '../errors.js';
+import { Random } from '../random.js';
+import { nameVariables, type Variables } from './names.js';
+import { checkMeasurements, normalized, selectRows, weighRows, type Measurements, type Rows } from './rows.js';
+import type { EquationSettings } from './settings.js';
+import { sampleRows } from './starts.js';
+
+const MIN_ROWS = 4;
+/** Fewer rows than this say too little about an error to be worth losing from the fit. */
+const MIN_SET_ASIDE = 8;
+const VALIDATION_SHARE = 0.15;
+const MIN_ROWS_TO_VALIDATE = 100;
+/** Candidates are scored on at most this many training rows, so that a search costs the same on any table. */
+const SCORING_ROWS = 5000;
+
+export interface Dataset {
+  variables: Variables;
+  error: 'absolute' | 'relative' | 'uncertainties';
+  /** The training rows, or a fixed sample of them. */
+  scoring: Rows;
+  /** Null where the table is too small, and the pick cross-validates instead. */
+  validation: Rows | null;
+  /** The training and validation rows, to which the reported constants are fitted. */
+  seen: Rows;
+  heldOut: Rows | null;
+  /** The inputs of every row, held out or not. */
+  inputs: Float64Array[];
+}
+
+/** Additive noise would push the small values of such a target across zero, so its noise must shrink with it. */
+function spansDecades(values: Float64Array): boolean {
+  if (!values.every((value) => value > 0) && !values.every((value) => value < 0)) return false;
+  const sizes = values.map(Math.abs).sort();
+  const tail = Math.floor(sizes.length / 20);
+  return sizes[sizes.length - 1 - tail] > 300 * sizes[tail];
+}
+
+export function splitTable(data: Measurements, settings: EquationSettings, seed: number): Dataset {
+  const { inputs, target, uncertainties } = data;
+  const count = target.values.length;
+  if (inputs.length === 0)
+    throw new InputError(`There is no column to predict "${target.name}" from. Add an input column.`);
+  if (count < MIN_ROWS)
+    throw new InputError(`The table has ${count} usable rows, and a search needs at least ${MIN_ROWS}.`);
+  checkMeasurements(data, settings.error === 'relative');
+  if (target.values.every((value) => value === target.values[0])) {
+    throw new InputError(
+      `"${target.name}" is the same in every row, so there is nothing to explain. Choose another target.`,
+    );
+  }
+
+  const random = new Random(seed, 'split');
+  const order = Uint32Array.from({ length: count }, (_, i) => i);
+  for (let i = count - 1; i > 0; i--) {
+    const j = random.int(i + 1);
+    [order[i], order[j]] = [order[j], order[i]];
+  }
+  const wanted = Math.round(settings.holdOut * count);
+  const seen = order.subarray(wanted < MIN_SET_ASIDE ? 0 : wanted);
+  const validating = seen.length < MIN_ROWS_TO_VALIDATE ? 0 : Math.round(VALIDATION_SHARE * seen.length);
+
+  const isRelative =
+    settings.error === 'relative' ||
+    (settings.error === 'auto' &&
+      settings.fitting === 'full' &&
+      spansDecades(Float64Array.from(seen, (i) => target.values[i])));
+  const weighed = weighRows(data, isRelative);
+  const part = (indices: Uint32Array): Rows | null =>
+    indices.length ? normalized(selectRows(weighed, indices)) : null;
+  return {
+    variables: nameVariables(
+      inputs.map(({ name }) => name),
+      target.name,
+    ),
+    error: uncertainties ? 'uncertainties' : isRelative ? 'relative' : 'absolute',
+    scoring: sampleRows(part(seen.subarray(validating))!, SCORING_ROWS, random),
+    validation: part(seen.subarray(0, validating)),
+    seen: part(seen)!,
+    heldOut: part(order.subarray(0, count - seen.length)),
+    inputs: weighed.inputs,
+  };
+}

@@ -1,0 +1,124 @@
+// Fits the constants of one equation that the user wrote.
+import { InputError } from '../errors.js';
+import { Random } from '../random.js';
+import { constantsOf, literal, mapConstants, usesInput, withValues, type Expression } from './expression.js';
+import { LeastSquares, polish, THOROUGH, type Fitted } from './least-squares.js';
+import { nameVariables, type Variables } from './names.js';
+import { toLatex, toPythonModule, toText } from './notation.js';
+import { parseEquation } from './parser.js';
+import {
+  checkMeasurements,
+  errorsOf,
+  normalized,
+  weighRows,
+  type Errors,
+  type Measurements,
+  type Rows,
+} from './rows.js';
+import { simplify } from './simplification.js';
+import { sampleRows, searchStarts } from './starts.js';
+import { valuesOf } from './tape.js';
+
+const SEARCH_WORK = 2e9;
+const APPROACH_ROWS = 20_000;
+
+export interface FitOptions {
+  /** Starting values for some or all of the constants. */
+  start?: Record<string, number>;
+  /** Minimises the relative error. Uncertainties, if given, come first. */
+  relative?: boolean;
+}
+
+export interface FitResult extends Errors {
+  rows: number;
+  constants: Record<string, number>;
+  /** Null for a constant that the data does not determine. */
+  standardErrors: Record<string, number | null>;
+  /** The plain residual sum of squares, whatever the weights. */
+  rss: number;
+  expression: string;
+  latex: string;
+  python: string;
+}
+
+/** Reads a formula that a user typed. */
+export function readFormula(text: string, variables: Variables): Expression {
+  const parsed = parseEquation(text, variables);
+  const columns = `The columns are: ${variables.inputs.map(({ identifier }) => identifier).join(', ')}.`;
+  const quoted = `The equation "${text.slice(0, 200)}"`;
+  if (!parsed.ok) throw new InputError(`${quoted} cannot be used. ${parsed.reason} ${columns}`);
+  if (!usesInput(parsed.solution)) throw new InputError(`${quoted} uses no column. ${columns}`);
+  return parsed.solution;
+}
+
+/** Converges on a sample first, so that a long table is passed over only a few times. */
+export function finish(expression: Expression, rows: Rows): Fitted {
+  if (rows.count <= APPROACH_ROWS) return polish(expression, rows, THOROUGH);
+  const near = polish(expression, sampleRows(rows, APPROACH_ROWS, new Random('approach')), {
+    iterations: 60,
+    tolerance: 1e-9,
+  });
+  return polish(near.expression, rows, { iterations: 8, tolerance: 1e-7 });
+}
+
+export function fitEquation(
+  data: Measurements,
+  equation: string,
+  { start = {}, relative = false }: FitOptions = {},
+): FitResult {
+  const variables = nameVariables(
+    data.inputs.map(({ name }) => name),
+    data.target.name,
+  );
+  const parsed = readFormula(equation, variables);
+  checkMeasurements(data, relative);
+  const rows = normalized(weighRows(data, relative));
+  const names = constantsOf(parsed).map(({ name }) => name!);
+  const given = new Map(Object.entries(start));
+  for (const [name, value] of given) {
+    if (!names.includes(name)) {
+      throw new InputError(
+        `A start is given for "${name}", but the equation's constants are: ${names.join(', ') || 'none'}.`,
+      );
+    }
+    if (!Number.isFinite(value)) throw new InputError(`The start for "${name}" must be a finite number.`);
+  }
+  if (rows.count < Math.max(names.length, 1)) {
+    throw new InputError(
+      `${rows.count} rows cannot determine ${names.length} constants. Add rows, or use fewer constants.`,
+    );
+  }
+
+  const begun = withValues(
+    parsed,
+    names.map((name) => given.get(name) ?? 1),
+  );
+  let best = finish(searchStarts(begun, rows, new Random('fit'), SEARCH_WORK), rows);
+  if (given.size > 0 || best.error === Infinity) {
+    // The optimum that the user pointed to stands, unless it is plainly not the best.
+    const local = finish(begun, rows);
+    if (local.error <= 1.05 * best.error + 1e-26) best = local;
+  }
+  if (best.error === Infinity) {
+    const row = valuesOf(best.expression, rows.inputs, rows.count).findIndex((value) => !Number.isFinite(value));
+    const place = row < 0 ? 'overflows' : `is undefined in row ${row + 1}`;
+    throw new InputError(
+      `The equation ${place} for every start tried. Look for a division by zero, or a root or logarithm of a negative number, or give starting values.`,
+    );
+  }
+
+  const byName = <T>(values: T[]): Record<string, T> =>
+    Object.fromEntries(names.map((name, slot) => [name, values[slot]]));
+  const filled = simplify(mapConstants(best.expression, ({ value }) => literal(value)));
+  const errors = errorsOf(valuesOf(best.expression, rows.inputs, rows.count), rows.target);
+  return {
+    rows: rows.count,
+    constants: byName(constantsOf(best.expression).map(({ value }) => value)),
+    standardErrors: byName(new LeastSquares(best.expression, rows).standardErrors()),
+    rss: errors.mse * rows.count,
+    ...errors,
+    expression: toText(filled, variables),
+    latex: toLatex(filled, variables),
+    python: toPythonModule(filled, variables),
+  };
+}

@@ -1,0 +1,182 @@
+// Levenberg-Marquardt with variable projection: the linear constants are solved for at every trial point.
+import { withValues, type Expression } from './expression.js';
+import { Cholesky, dots, zeros } from './linear-algebra.js';
+import type { Rows } from './rows.js';
+import { BLOCK, blocksOf, meter, Tape } from './tape.js';
+
+export interface Point {
+  values: number[];
+  /** The weighted sum of squares; infinite where the expression is undefined in some row. */
+  error: number;
+}
+
+export interface Fitted {
+  expression: Expression;
+  error: number;
+}
+
+export interface Effort {
+  iterations: number;
+  /** Descent ends when a step gains less than this share of the error. */
+  tolerance: number;
+  /** Descent also ends when, at its present pace, it will not get below this error. */
+  goal?: number;
+}
+
+export const ROUGH: Effort = { iterations: 30, tolerance: 1e-4 };
+export const THOROUGH: Effort = { iterations: 400, tolerance: 1e-13 };
+
+const residual = new Float64Array(BLOCK);
+
+export class LeastSquares {
+  readonly tape: Tape;
+  private readonly blocks: Rows[];
+  private readonly all: number[];
+
+  constructor(
+    private readonly expression: Expression,
+    private readonly rows: Rows,
+  ) {
+    this.tape = new Tape(expression);
+    this.tape.findLinear();
+    this.blocks = blocksOf(rows);
+    this.all = this.tape.start.map((_, slot) => slot);
+  }
+
+  errorAt(values: number[]): number {
+    return this.blocks.reduce((sum, block) => sum + this.fillResidual(block, values), 0);
+  }
+
+  /** Replaces the linear constants by their best values. */
+  project(start: number[]): Point {
+    const { linear } = this.tape;
+    const values = start.slice();
+    if (linear.length === 0) return { values, error: this.errorAt(values) };
+    let system = this.normalEquations(values, linear);
+    if (system.error > 1e4) {
+      // Against so large a residual the target would be lost in rounding.
+      for (const slot of linear) values[slot] = 0;
+      system = this.normalEquations(values, linear);
+    }
+    if (system.error === Infinity) return { values: start, error: Infinity };
+    new Cholesky(system.gram, linear.length).solve(system.gradient).forEach((step, i) => (values[linear[i]] += step));
+    return { values, error: this.errorAt(values) };
+  }
+
+  descend(start: number[], { iterations, tolerance, goal = Infinity }: Effort): Point {
+    const size = start.length;
+    let best = this.project(start);
+    if (size === this.tape.linear.length && best.error > 1e-12) return best;
+    const scales = zeros(size);
+    let damping = 1e-4;
+    for (let left = iterations; left > 0 && size > 0 && best.error > 1e-31 && best.error < Infinity;) {
+      const { gram, gradient } = this.normalEquations(best.values, this.all);
+      // A scale falls only slowly, or a constant whose effect is fading would run away.
+      for (const slot of this.all) scales[slot] = Math.max(0.25 * scales[slot], gram[slot * size + slot]);
+      for (const slot of this.tape.linear) scales[slot] = 0;
+      const before = best.error;
+      let rejected = 0;
+      for (; left-- > 0; damping *= 4 * 2 ** rejected++) {
+        const step = new Cholesky(
+          gram,
+          size,
+          scales.map((scale) => scale * damping),
+        ).solve(gradient);
+        const promised = step.reduce((sum, change, slot) => sum + change * gradient[slot], 0);
+        if (!(promised > 0.01 * tolerance * before)) return best;
+        const trial = this.project(best.values.map((value, slot) => value + step[slot]));
+        if (trial.error >= before) continue;
+        best = trial;
+        damping *= before - trial.error > 0.5 * promised ? 0.1 : 0.7;
+        break;
+      }
+      const gain = 1 - best.error / before;
+      if (gain < tolerance && (damping < 1e-5 || rejected > 0)) break;
+      if (iterations - left > 3 && best.error * (1 - gain) ** left > goal) break;
+    }
+    return best;
+  }
+
+  fitted({ values, error }: Point): Fitted {
+    return { expression: withValues(this.expression, values), error };
+  }
+
+  /** The factors of JᵀJ, whose inverse times the noise's variance is the constants' covariance. */
+  curvature(values: number[] = this.tape.start): Cholesky {
+    return new Cholesky(this.normalEquations(values, this.all).gram, values.length);
+  }
+
+  /** Null for a constant that the data cannot tell from others, and for all when no row is to spare. */
+  standardErrors(): (number | null)[] {
+    const values = this.tape.start;
+    const size = values.length;
+    const { gram, error } = this.normalEquations(values, this.all);
+    const factors = new Cholesky(gram, size);
+    const entry = (i: number, j: number): number => gram[Math.max(i, j) * size + Math.min(i, j)];
+    const repeats = this.all.filter((slot) => !factors.isDetermined(slot));
+    const entangled = new Set(repeats);
+    for (const repeat of repeats) {
+      factors.solve(this.all.map((slot) => entry(slot, repeat))).forEach((share, slot) => {
+        if (share ** 2 * entry(slot, slot) > 1e-8 * entry(repeat, repeat)) entangled.add(slot);
+      });
+    }
+    const variance = error / (this.rows.count - size + repeats.length);
+    return factors.inverse().map((row, slot) => {
+      const standardError = Math.sqrt(variance * row[slot]);
+      return Number.isFinite(standardError) && !entangled.has(slot) ? standardError : null;
+    });
+  }
+
+  private fillResidual(block: Rows, values: number[]): number {
+    const { count, target, weights } = block;
+    const predicted = this.tape.run(block, values);
+    let error = 0;
+    for (let i = 0; i < count; i++) {
+      const difference = weights[i] * (target[i] - predicted[i]);
+      residual[i] = difference;
+      error += difference * difference;
+    }
+    meter.work += count + 500;
+    return error < Infinity ? error : Infinity;
+  }
+
+  private normalEquations(values: number[], slots: number[]): { gram: number[]; gradient: number[]; error: number } {
+    const size = slots.length;
+    const gram = zeros(size * size);
+    const gradient = zeros(size);
+    const products = zeros(size + 1);
+    let error = 0;
+    for (const block of this.blocks) {
+      const { count } = block;
+      error += this.fillResidual(block, values);
+      if (error === Infinity) break;
+      this.tape.differentiate(block, slots === this.all ? 1 : 2);
+      const columns = [residual, ...slots.map((slot) => this.tape.column(slot, count))];
+      for (let i = 0; i < size; i++) {
+        const column = columns[i + 1];
+        dots(column, columns, i + 2, count, products);
+        if (!(products[i + 1] < Infinity)) {
+          // A kink, or a branch that is not taken, has no slope to follow.
+          for (let row = 0; row < count; row++) if (!Number.isFinite(column[row])) column[row] = 0;
+          dots(column, columns, i + 2, count, products);
+        }
+        gradient[i] += products[0];
+        for (let j = 0; j <= i; j++) gram[i * size + j] += products[j + 1];
+      }
+      meter.work += Math.ceil(0.3 * size * (size + 3) * count) + 1500;
+    }
+    return { gram, gradient, error };
+  }
+}
+
+/** Fits the constants, starting from the values that they have. */
+export function polish(expression: Expression, rows: Rows, effort: Effort): Fitted {
+  const problem = new LeastSquares(expression, rows);
+  return problem.fitted(problem.descend(problem.tape.start, effort));
+}
+
+/** The error with the constants as they are. */
+export function measure(expression: Expression, rows: Rows): Fitted {
+  const problem = new LeastSquares(expression, rows);
+  return { expression, error: problem.errorAt(problem.tape.start) };
+}

@@ -1,0 +1,120 @@
+export function dot(a: Float64Array, b: Float64Array, n: number): number {
+  // Separate sums let the processor overlap the additions.
+  let s0 = 0;
+  let s1 = 0;
+  let s2 = 0;
+  let s3 = 0;
+  let i = 0;
+  for (; i + 3 < n; i += 4) {
+    s0 += a[i] * b[i];
+    s1 += a[i + 1] * b[i + 1];
+    s2 += a[i + 2] * b[i + 2];
+    s3 += a[i + 3] * b[i + 3];
+  }
+  for (; i < n; i++) s0 += a[i] * b[i];
+  return s0 + s1 + s2 + s3;
+}
+
+/** Writes the dot product of `vector` with each of the first `count` columns. Four at a time share each load. */
+export function dots(vector: Float64Array, columns: Float64Array[], count: number, n: number, out: number[]): void {
+  let k = 0;
+  for (; k + 3 < count; k += 4) {
+    const a = columns[k];
+    const b = columns[k + 1];
+    const c = columns[k + 2];
+    const d = columns[k + 3];
+    let sa = 0;
+    let sb = 0;
+    let sc = 0;
+    let sd = 0;
+    for (let i = 0; i < n; i++) {
+      const v = vector[i];
+      sa += v * a[i];
+      sb += v * b[i];
+      sc += v * c[i];
+      sd += v * d[i];
+    }
+    out[k] = sa;
+    out[k + 1] = sb;
+    out[k + 2] = sc;
+    out[k + 3] = sd;
+  }
+  for (; k < count; k++) out[k] = dot(vector, columns[k], n);
+}
+
+/** Removes from `vector`, in place, its part along each of the orthonormal columns. */
+export function projectOut(vector: Float64Array, basis: Float64Array[]): void {
+  const n = vector.length;
+  for (const column of basis) {
+    const along = dot(vector, column, n);
+    for (let i = 0; i < n; i++) vector[i] -= along * column[i];
+  }
+}
+
+/** Adds what is new in `column` to an orthonormal basis. */
+export function extendBasis(basis: Float64Array[], column: Float64Array): void {
+  const n = column.length;
+  const vector = column.slice();
+  const before = dot(vector, vector, n);
+  projectOut(vector, basis);
+  let after = dot(vector, vector, n);
+  if (!(after > 1e-22 * before && after < Infinity)) return;
+  if (after < 1e-4 * before) {
+    // So much cancelled that rounding has left a part along the basis.
+    projectOut(vector, basis);
+    after = dot(vector, vector, n);
+  }
+  const scale = 1 / Math.sqrt(after);
+  for (let i = 0; i < n; i++) vector[i] *= scale;
+  basis.push(vector);
+}
+
+export function zeros(count: number): number[] {
+  const values: number[] = [];
+  for (let i = 0; i < count; i++) values.push(0);
+  return values;
+}
+
+/** Cholesky factors of a Gram matrix, given by its lower triangle. An unknown that repeats earlier ones is held at zero. */
+export class Cholesky {
+  private readonly lower: number[];
+
+  constructor(
+    gram: number[],
+    private readonly size: number,
+    extraDiagonal?: number[],
+  ) {
+    const lower = (this.lower = gram.slice());
+    for (let i = 0; i < size; i++) {
+      if (extraDiagonal) lower[i * size + i] += extraDiagonal[i];
+      for (let j = 0; j <= i; j++) {
+        let sum = lower[i * size + j];
+        for (let k = 0; k < j; k++) sum -= lower[i * size + k] * lower[j * size + k];
+        if (j < i) lower[i * size + j] = this.isDetermined(j) ? sum / lower[j * size + j] : 0;
+        else lower[i * size + i] = sum > 1e-14 * gram[i * size + i] && sum < Infinity ? Math.sqrt(sum) : 0;
+      }
+    }
+  }
+
+  isDetermined(index: number): boolean {
+    return this.lower[index * this.size + index] > 0;
+  }
+
+  solve(right: number[]): number[] {
+    const { lower, size } = this;
+    const x = right.slice();
+    for (let i = 0; i < size; i++) {
+      for (let k = 0; k < i; k++) x[i] -= lower[i * size + k] * x[k];
+      x[i] = this.isDetermined(i) ? x[i] / lower[i * size + i] : 0;
+    }
+    for (let i = size - 1; i >= 0; i--) {
+      for (let k = i + 1; k < size; k++) x[i] -= lower[k * size + i] * x[k];
+      x[i] = this.isDetermined(i) ? x[i] / lower[i * size + i] : 0;
+    }
+    return x;
+  }
+
+  inverse(): number[][] {
+    return zeros(this.size).map((_, i, row) => this.solve(row.with(i, 1)));
+  }
+}

@@ -1,0 +1,163 @@
+// The search for an equation, as CoEvo sees it.
+import type {
+  Evaluation,
+  Parsed,
+  Problem,
+  ProblemDescription,
+  Refined,
+  RefineRequest,
+  Scored,
+} from '../coevo/problem.js';
+import { InputError } from '../errors.js';
+import { Random, type SeedPath } from '../random.js';
+import { Cost, roundingError, sizeClass } from './cost.js';
+import { splitTable, type Dataset } from './dataset.js';
+import {
+  complexityOf,
+  constantsOf,
+  forbiddenFunction,
+  shapeOf,
+  usesInput,
+  withValues,
+  type Expression,
+} from './expression.js';
+import { readFormula } from './fit.js';
+import { polish, type Fitted } from './least-squares.js';
+import { parseEquation } from './parser.js';
+import { PoleCheck } from './poles.js';
+import { codeOf, describeTask, feedbackOn } from './prompt.js';
+import { Refiner, type Candidate } from './refiner/refiner.js';
+import { errorsOf, type Measurements } from './rows.js';
+import type { EquationSettings } from './settings.js';
+import { anonymize, simplify } from './simplification.js';
+import { searchStarts } from './starts.js';
+import { valuesOf } from './tape.js';
+
+const EVALUATE_WORK = 6e7;
+const REFINE_WORK = 3e9;
+/** An island starts a new line from nothing this often. The best of each line is kept, as a niche. */
+const LINE_GENERATIONS = 2;
+
+export class EquationProblem implements Problem<Expression> {
+  readonly dataset: Dataset;
+  readonly poles: PoleCheck;
+  private readonly cost: Cost;
+
+  /** `seed` decides the split, so every worker of a run must give the same one. */
+  constructor(
+    data: Measurements,
+    readonly settings: EquationSettings,
+    seed: number,
+    private readonly refineWork: number = REFINE_WORK,
+  ) {
+    this.dataset = splitTable(data, settings, seed);
+    this.poles = new PoleCheck(this.dataset);
+    this.cost = new Cost(this.dataset.scoring.count, roundingError(this.dataset.scoring));
+    for (const guess of settings.guesses) {
+      const reason = this.objection(simplify(anonymize(readFormula(guess, this.dataset.variables))));
+      if (reason) throw new InputError(`The guess "${guess}" cannot be used. ${reason}`);
+    }
+  }
+
+  describe(): ProblemDescription {
+    return describeTask(this.dataset, this.settings);
+  }
+
+  parse(code: string): Parsed<Expression> {
+    const parsed = parseEquation(code, this.dataset.variables);
+    if (!parsed.ok) return parsed;
+    const solution = simplify(anonymize(parsed.solution));
+    const reason = this.objection(solution);
+    return reason ? { ok: false, reason } : { ok: true, solution };
+  }
+
+  /** Fitted equations differ by their constants too, since one form can have several optima. */
+  identify(solution: Expression): string {
+    return `${shapeOf(solution)} ${constantsOf(solution)
+      .map(({ value }) => value.toPrecision(4))
+      .join()}`;
+  }
+
+  async evaluate(solution: Expression, seed: SeedPath): Promise<Evaluation<Expression>> {
+    const { scoring } = this.dataset;
+    const isPaper = this.settings.fitting === 'paper';
+    const start = isPaper
+      ? withValues(
+          solution,
+          constantsOf(solution).map(() => 1),
+        )
+      : searchStarts(solution, scoring, new Random(...seed), EVALUATE_WORK);
+    const fitted = polish(start, scoring, { iterations: isPaper ? 100 : 30, tolerance: 1e-7 });
+    if (!(fitted.error < 1e100)) {
+      return {
+        ok: false,
+        reason: 'It is undefined or overflows in some rows. Look at its divisions, roots, logarithms and exponentials.',
+      };
+    }
+    if (!isPaper && !this.poles.passes(fitted.expression)) {
+      return {
+        ok: false,
+        reason: "Once fitted, it has a pole or leaves the target's range by far, within the range of the inputs.",
+      };
+    }
+    return { ok: true, ...this.scored(fitted) };
+  }
+
+  async refine({ pool, fresh, generation, island, seed }: RefineRequest<Expression>): Promise<Refined<Expression>[]> {
+    const { functions, maxComplexity } = this.settings;
+    const known = pool.map(({ solution, metrics }, index): Candidate => ({
+      expression: solution,
+      error: metrics.error,
+      parents: [index],
+    }));
+    const limits = { functions, poles: this.poles, cap: maxComplexity, cost: this.cost };
+    const refiner = new Refiner(this.dataset.scoring, limits, known, new Random(...seed));
+    const niche = `line ${island}.${Math.floor(generation / LINE_GENERATIONS)}`;
+    const proposals = known.slice(known.length - fresh).sort((a, b) => a.error - b.error);
+    const line = refiner.run(proposals, known[pool.findIndex((entry) => entry.niche === niche)], this.refineWork);
+
+    const found = [...new Set([...refiner.front.values(), ...(line ? [line] : [])])].filter(
+      (candidate) => !known.includes(candidate),
+    );
+    return found.map((candidate) => ({
+      ...this.scored(candidate),
+      ...(candidate === line && { niche }),
+      parents: candidate.parents,
+    }));
+  }
+
+  /** Whether an equation leaves only rounding error, so that the search can stop. */
+  isExact({ metrics }: Pick<Scored<Expression>, 'metrics'>): boolean {
+    return this.cost.isExact(metrics.error);
+  }
+
+  private objection(expression: Expression): string | undefined {
+    const { functions, maxComplexity } = this.settings;
+    if (!usesInput(expression)) return 'It uses none of the inputs.';
+    if (/NaN|Infinity/.test(this.identify(expression)))
+      return 'It divides by zero, or has a number that is undefined or too large.';
+    const forbidden = forbiddenFunction(expression, functions);
+    if (forbidden)
+      return `It uses ${forbidden}, which is not among the allowed functions: ${functions.join(', ') || 'none'}.`;
+    const complexity = complexityOf(expression);
+    if (complexity > maxComplexity) return `Its complexity is ${complexity}, and the most allowed is ${maxComplexity}.`;
+    if (!this.cost.affords(expression)) return `It has too many constants for ${this.cost.rows} rows.`;
+    return undefined;
+  }
+
+  private scored(fitted: Fitted): Scored<Expression> {
+    const { expression, error } = fitted;
+    const { scoring, variables } = this.dataset;
+    const { mse, nmse } = errorsOf(valuesOf(expression, scoring.inputs, scoring.count), scoring.target);
+    const complexity = complexityOf(expression);
+    return {
+      solution: expression,
+      code: codeOf(expression, variables),
+      feedback: feedbackOn(expression, error, complexity),
+      metrics: { error, mse, nmse, complexity },
+      ...(this.settings.fitting === 'paper'
+        ? { score: -mse }
+        : { score: -this.cost.of(fitted), niche: `size ${sizeClass(complexity)}` }),
+    };
+  }
+}

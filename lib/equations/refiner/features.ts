@@ -1,0 +1,202 @@
+// The candidate terms and factors that the refiner screens: plain ones without constants, and shapes scaled to the data.
+import type { Random } from '../../random.js';
+import {
+  add,
+  call,
+  complexityOf,
+  constant,
+  divide,
+  forbiddenFunction,
+  input,
+  literal,
+  mul,
+  power,
+  subtract,
+  type Expression,
+} from '../expression.js';
+import { UNARY, type FunctionName, type UnaryName } from '../functions.js';
+import { rangeOf, type Rows } from '../rows.js';
+import { simplify } from '../simplification.js';
+import { eitherSign, logUniform } from '../starts.js';
+import { meter, Tape } from '../tape.js';
+
+export interface Feature {
+  expression: Expression;
+  complexity: number;
+  /** In each row of the sample. */
+  values: Float64Array;
+}
+
+const PRODUCTS = 260;
+const SHAPES_PER_INPUT = 90;
+const MAX_CYCLES = 48;
+
+/** Random numbers that suit the values of an argument. */
+interface Draws {
+  /** Minus one of the values. */
+  shift: number;
+  /** Of either sign, and about the inverse of the values' spread. */
+  rate: number;
+  /** One of the values' magnitudes. */
+  size: number;
+  /** Added to the values, keeps them all above zero. */
+  clearance: number;
+  exponent: number;
+  phase: number;
+}
+
+const scale = (by: number, u: Expression): Expression => mul(constant(by), u);
+const shifted = (u: Expression, by: number): Expression => add(u, constant(by));
+const line = (u: Expression, { rate, shift }: Draws): Expression => shifted(scale(rate, u), rate * shift);
+const exp = (u: Expression): Expression => call('exp', u);
+
+/** The elementary responses: growth and decay, saturation, steps, peaks, kinks and waves. */
+const SHAPES: ((u: Expression, draws: Draws) => Expression)[] = [
+  (u, d) => exp(line(u, d)),
+  (u, d) => exp(scale(-1 / d.size, u)),
+  (u, d) => exp(divide(constant(d.exponent * d.size), u)),
+  (u, d) => call('pow', u, constant(d.exponent)),
+  (u, d) => call('log', shifted(u, d.clearance)),
+  (u, d) => power(shifted(u, d.clearance), 0.5),
+  (u, d) => power(shifted(u, d.clearance), -1),
+  (u, d) => divide(u, shifted(u, d.size)),
+  (u, d) => power(shifted(call('pow', u, constant(d.exponent)), d.size ** d.exponent), -1),
+  (u, d) => subtract(literal(1), exp(scale(-1 / d.size, u))),
+  (u, d) => power(subtract(exp(scale(1 / d.size, u)), literal(1)), -1),
+  (u, d) => call('tanh', scale(1 / d.size, u)),
+  (u, d) => call('tanh', line(u, d)),
+  (u, d) => power(add(literal(1), exp(line(u, { ...d, rate: 2 * d.rate }))), -1),
+  (u, d) => exp(scale(-(d.rate ** 2), power(shifted(u, d.shift), 2))),
+  (u, d) => exp(scale(-(d.size ** -2), power(u, 2))),
+  (u, d) => power(shifted(power(shifted(u, d.shift), 2), d.rate ** -2), -1),
+  (u, d) => power(shifted(power(u, 2), d.size ** 2), d.rate > 0 ? 0.5 : -1),
+  (u, d) => power(shifted(u, d.shift), 2),
+  (u, d) => call('abs', shifted(u, d.shift)),
+  (u, d) => call(d.rate > 0 ? 'min' : 'max', u, constant(-d.shift)),
+  (u, d) => call('sin', shifted(scale(Math.abs(d.rate), u), d.phase)),
+  (u, d) => call(d.rate > 0 ? 'sin' : 'cos', scale(Math.abs(d.rate), u)),
+];
+
+/** Builds features for one sample of rows, each family when it is first needed. */
+export class Features {
+  readonly inputs: Feature[];
+  private readonly families = new Map<string, Feature[]>();
+
+  constructor(
+    private readonly rows: Rows,
+    private readonly allowed: readonly FunctionName[],
+    private readonly random: Random,
+  ) {
+    this.inputs = this.from(rows.inputs.map((_, index) => input(index)));
+  }
+
+  /** Those of the expressions that are allowed, defined in every row and not flat. */
+  from(expressions: Expression[]): Feature[] {
+    const { rows } = this;
+    return expressions.flatMap((expression) => {
+      if (forbiddenFunction(expression, this.allowed)) return [];
+      const values = new Tape(expression).run(rows).slice(0, rows.count);
+      const [low, high] = rangeOf(values);
+      const size = Math.max(-low, high);
+      meter.work += 2000 + 3 * rows.count;
+      return size < 1e120 && high - low > 1e-9 * size
+        ? [{ expression, complexity: complexityOf(expression), values }]
+        : [];
+    });
+  }
+
+  /** Powers and functions of one input. */
+  atoms(): Feature[] {
+    return this.family('atoms', () => this.inputs.flatMap((feature) => this.functionsOf(feature)));
+  }
+
+  /** The atoms, and simple products, ratios, sums and differences of inputs. */
+  plain(): Feature[] {
+    return this.family('plain', () => {
+      const { random } = this;
+      const atoms = this.atoms();
+      if (atoms.length === 0) return [];
+      const pick = (): Expression => random.pick(this.inputs).expression;
+      const factor = (): Expression =>
+        random.next() < 0.7
+          ? power(pick(), random.pick([1, 1, 1, 1, 2, 2, -1, -1, -2]))
+          : random.pick(atoms).expression;
+      const draw = (): Expression => {
+        const kind = random.next();
+        if (kind < 0.55) return mul(factor(), factor());
+        if (kind < 0.75) return mul(factor(), factor(), factor());
+        const pair = random.pick([add, subtract, subtract, mul, divide])(pick(), pick());
+        return kind < 0.88
+          ? power(pair, random.pick([2, 2, -1, -2]))
+          : call(random.pick(['sin', 'cos', 'exp', 'log', 'abs']), pair);
+      };
+      const drawn = Array.from({ length: PRODUCTS * Math.min(2, this.inputs.length / 2) }, () => simplify(draw()));
+      meter.work += 5000 * drawn.length;
+      const distinct = new Map(
+        [...atoms.map(({ expression }) => expression), ...drawn].map((node) => [JSON.stringify(node), node]),
+      );
+      return [...atoms, ...this.from([...distinct.values()].slice(atoms.length))];
+    });
+  }
+
+  shapesOfInput(index: number): Feature[] {
+    return this.family(`shapes ${index}`, () => this.shapesOf(this.inputs[index], SHAPES_PER_INPUT));
+  }
+
+  /** A periodogram's worth of waves in one input, no faster than its distinct values can show. */
+  wavesOfInput(index: number): Feature[] {
+    return this.family(`waves ${index}`, () => {
+      const { expression, values } = this.inputs[index];
+      const [low, high] = rangeOf(values);
+      const cycles = Math.min(MAX_CYCLES, (new Set(values).size - 1) / 2.5);
+      const rates = Array.from(
+        { length: 2.5 * cycles },
+        (_, k) => (2 * Math.PI * (k + 0.5 + this.random.next())) / 2.5 / (high - low),
+      );
+      return this.from(
+        rates.flatMap((rate) => [0, Math.PI / 2].map((phase) => call('sin', shifted(scale(rate, expression), phase)))),
+      );
+    });
+  }
+
+  functionsOf({ expression, values }: Feature): Feature[] {
+    // A function of a raw argument means something only if the argument's units make it of order one.
+    const size = Math.max(...rangeOf(values).map(Math.abs));
+    const names: UnaryName[] =
+      size < 0.05 || size > 200
+        ? ['abs', 'log']
+        : ['abs', 'log', 'sin', 'cos', ...(size < 20 ? (['exp', 'tanh'] as const) : [])];
+    return this.from([
+      ...[1, 2, 3, 4, -1, -2, 0.5, -0.5].map((exponent) => power(expression, exponent)),
+      ...names
+        .filter((name) => name !== 'abs' || values.some((value) => value < 0))
+        .map((name) => call(name, expression)),
+      ...(names.includes('exp') ? [exp(mul(literal(-1), expression))] : []),
+    ]);
+  }
+
+  shapesOf({ expression, values }: Feature, count: number): Feature[] {
+    const { random } = this;
+    const [low, high] = rangeOf(values);
+    const value = (): number => values[random.int(values.length)];
+    const draw = (): Expression => {
+      const draws = {
+        shift: -value(),
+        rate: (eitherSign(random) * logUniform(random, 1, 16)) / (high - low),
+        size: (Math.abs(value()) || high - low) * logUniform(random, 0.2, 3),
+        clearance: (high - low) * logUniform(random, 0.01, 2) - low,
+        exponent: eitherSign(random) * logUniform(random, 0.3, 5),
+        phase: 2 * Math.PI * random.next(),
+      };
+      if (random.next() > 0.04) return random.pick(SHAPES)(expression, draws);
+      const name = random.pick(Object.keys(UNARY) as UnaryName[]);
+      return call(name, scale(logUniform(random, 0.5, 2) / Math.max(-low, high), expression));
+    };
+    return this.from(Array.from({ length: count }, draw));
+  }
+
+  private family(name: string, build: () => Feature[]): Feature[] {
+    if (!this.families.has(name)) this.families.set(name, build());
+    return this.families.get(name)!;
+  }
+}

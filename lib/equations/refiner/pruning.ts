@@ -1,0 +1,114 @@
+// Removes constants that do not earn their place, by setting them to zero or to a round value and refitting the rest.
+import {
+  add,
+  constant,
+  isOperation,
+  literal,
+  mapConstants,
+  mul,
+  termsOf,
+  type Expression,
+  type Operation,
+} from '../expression.js';
+import { LeastSquares, polish, type Effort, type Fitted } from '../least-squares.js';
+import type { Rows } from '../rows.js';
+import { simplify, splitCoefficient } from '../simplification.js';
+import { meter } from '../tape.js';
+
+const REFIT: Effort = { iterations: 12, tolerance: 1e-3 };
+const MAX_FAILURES = 2;
+
+/** A constant, and what it is to the expression around it. */
+export interface Role {
+  value: number;
+  kind: 'coefficient' | 'exponent' | 'phase' | 'inner';
+  standardError: number;
+}
+
+export interface Rule {
+  /** The values to try in a constant's place. */
+  targets(role: Role): number[];
+  cost(fitted: Fitted): number;
+  /** The greatest error that any removal could make up for. */
+  tolerable(fitted: Fitted): number;
+}
+
+/** Gives each outermost term a fitted coefficient. */
+export function withCoefficients(expression: Expression): Expression {
+  const terms = termsOf(expression).map(splitCoefficient);
+  if (terms.every(([{ op }]) => op === 'constant')) return expression;
+  return simplify(add(...terms.map(([{ value }, rest]) => mul(constant(value), rest))));
+}
+
+/** By slot. No constant may be named. */
+function kindsOf(node: Expression, path: Operation[] = []): Role['kind'][] {
+  if (isOperation(node)) return node.args.flatMap((arg) => kindsOf(arg, [node, ...path]));
+  if (node.op !== 'constant') return [];
+  const [parent, above] = path;
+  if (parent?.op === 'pow' && parent.args[1] === node) return ['exponent'];
+  if (parent?.op === 'add' && (above?.op === 'sin' || above?.op === 'cos')) return ['phase'];
+  const isOutermost = path.every(({ op }, i) => (op === 'mul' && i === 0) || (op === 'add' && i === path.length - 1));
+  return [isOutermost ? 'coefficient' : 'inner'];
+}
+
+export function prune(start: Fitted, rows: Rows, rule: Rule, floor: number): Fitted {
+  const { expression, error } = start;
+  const problem = new LeastSquares(expression, rows);
+  const values = problem.tape.start;
+  const inverse = problem.curvature().inverse();
+  const variance = (error + floor) / Math.max(1, rows.count - values.length);
+  const tolerable = rule.tolerable(start);
+  const cost = rule.cost(start);
+
+  const trials = kindsOf(expression).flatMap((kind, slot) => {
+    const spread = inverse[slot][slot];
+    return rule
+      .targets({ value: values[slot], kind, standardError: Math.sqrt(variance * spread) })
+      .flatMap((target) => {
+        // To second order, holding one constant at a value moves the others along its column of the covariance.
+        const pull = spread > 0 ? (values[slot] - target) / spread : 0;
+        const predicted = error + pull * (values[slot] - target);
+        if (!(predicted < tolerable)) return [];
+        meter.work += 4000 * values.length;
+        const moved = mapConstants(expression, ({ value }, other) =>
+          other === slot ? literal(target) : constant(value - pull * inverse[slot][other]),
+        );
+        const trial = simplify(moved);
+        return [{ trial, cost: rule.cost({ expression: trial, error: predicted }) }];
+      });
+  });
+  const promising = trials.filter((trial) => trial.cost < cost).sort((a, b) => a.cost - b.cost);
+  for (const { trial } of promising.slice(0, MAX_FAILURES)) {
+    const pruned = polish(trial, rows, REFIT);
+    if (rule.cost(pruned) < cost) return prune(pruned, rows, rule, floor);
+  }
+  return start;
+}
+
+/** What the search tries: every removal that makes an equation shorter. */
+export function shortenings({ value, kind }: Role): number[] {
+  if (kind === 'exponent') return [Math.round(2 * value) / 2];
+  if (kind === 'phase') return [(Math.round(value / (Math.PI / 2)) * Math.PI) / 2];
+  return kind === 'inner' && Math.abs(Math.log(Math.abs(value))) < 1 ? [0, Math.sign(value)] : [0];
+}
+
+/** Round values that agree with a constant, and so closely that it is unlikely to be chance. */
+export function roundings({ value, kind, standardError }: Role): number[] {
+  const decade = Math.floor(Math.log10(Math.abs(value)));
+  const onGrid = (step: number): [number, number] => [Math.round(value / step) * step, step];
+  const decimals = [1, 2, 3, 4].map((digits): [number, number] => [
+    Number(value.toPrecision(digits)),
+    10 ** (decade + 1 - digits),
+  ]);
+  const fractions = Math.abs(value) < 20 ? [1 / 3, 1 / 4, Math.PI / 2, Math.PI / 3].map(onGrid) : [];
+  const sharpness = (round: number): number => (Math.abs(round) === 1 ? 10 : kind === 'exponent' ? 12 : 150);
+  return [...decimals, ...fractions]
+    .filter(
+      ([round, step]) =>
+        round !== 0 &&
+        Math.abs(value - round) < 2.5 * standardError &&
+        Math.max(step, Number(Math.abs(round) === 1)) > sharpness(round) * standardError,
+    )
+    .slice(0, 1)
+    .map(([round]) => round);
+}

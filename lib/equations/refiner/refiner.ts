@@ -1,0 +1,164 @@
+// Improves a pool of equations without a model: many short walks, each from a good equation or from nothing.
+import type { Random } from '../../random.js';
+import { Cost, LEAST_PRESSURE, sizeClass } from '../cost.js';
+import { call, complexityOf, constant, input, isOperation, mul, type Expression } from '../expression.js';
+import { polish, type Fitted } from '../least-squares.js';
+import { extremeRows, selectRows, type Rows } from '../rows.js';
+import { logUniform } from '../starts.js';
+import { BLOCK, meter, valuesOf } from '../tape.js';
+import { Features } from './features.js';
+import { Walk, type Limits } from './walk.js';
+
+const WALK_WORK = 1.5e8;
+/** The share of walks given to the line that started from nothing, which need not beat the pool to go on. */
+const EXPLORING = 0.4;
+const WALKS_AFTER_EXACT = 4;
+const PROMOTIONS = 3;
+
+export interface Candidate extends Fitted {
+  /** Indices into the pool. */
+  parents: number[];
+}
+
+/** Makes every number but an exponent or a sign a constant of its own, so that a walk can move it. */
+function thaw(node: Expression, isExponent = false): Expression {
+  if (isOperation(node)) return call(node.op, ...node.args.map((arg, i) => thaw(arg, node.op === 'pow' && i === 1)));
+  if (node.op === 'input' || (node.op === 'literal' && (isExponent || Math.abs(node.value) === 1))) return node;
+  return constant(node.value);
+}
+
+/** Favours the rows that an equation misses or that stand out, and weighs them down to match, so that the error is unbiased. */
+function focusedSample(rows: Rows, expression: Expression, count: number, random: Random): Rows {
+  if (rows.count <= count) return rows;
+  const predicted = valuesOf(expression, rows.inputs, rows.count);
+  const shares = (sizes: Float64Array): Float64Array => {
+    const total = sizes.reduce((a, b) => a + b);
+    return sizes.map((size) => size / total || 0);
+  };
+  const middle = rows.target.toSorted()[rows.count >> 1];
+  const missed = shares(rows.target.map((y, i) => Math.abs(rows.weights[i] * (y - predicted[i]))));
+  const outlying = shares(rows.target.map((y, i) => Math.abs(rows.weights[i] * (y - middle))));
+  const extremes = extremeRows(rows.inputs).slice(0, count / 8);
+  const drawn = count - extremes.length - 1;
+  const chances = missed.map((share, i) => Math.min(1, drawn * (0.4 / rows.count + 0.3 * share + 0.3 * outlying[i])));
+  for (const row of extremes) chances[row] = 1;
+  const chosen: number[] = [];
+  let due = random.next();
+  for (const row of random.indices(rows.count)) {
+    due += chances[row];
+    if (due < 1) continue;
+    due -= 1;
+    chosen.push(row);
+  }
+  meter.work += 400 * rows.count;
+  const sample = selectRows(rows, chosen);
+  return { ...sample, weights: sample.weights.map((weight, i) => weight / Math.sqrt(chances[chosen[i]])) };
+}
+
+export class Refiner {
+  /** The best equation known of each size, fitted to all the scoring rows. */
+  readonly front = new Map<number, Candidate>();
+
+  constructor(
+    private readonly rows: Rows,
+    private readonly limits: Limits,
+    private readonly pool: Candidate[],
+    private readonly random: Random,
+  ) {
+    for (const candidate of pool) this.offer(candidate);
+  }
+
+  /** Walks from each proposal, then until the budget is spent. Returns where the exploring line has got to. */
+  run(proposals: Candidate[], line: Candidate | undefined, budget: number): Candidate | undefined {
+    const { random } = this;
+    const { cost, cap } = this.limits;
+    const end = meter.work + budget;
+    for (const proposal of proposals) {
+      if (meter.work < end - budget / 2) this.walk(proposal, cap, Math.min(WALK_WORK, budget / 3 / proposals.length));
+    }
+    const work = Math.min(WALK_WORK, budget / 8);
+    for (let closing = 0; meter.work < end && closing < WALKS_AFTER_EXACT;) {
+      const ranked = [...this.front.values()].sort((a, b) => cost.of(a) - cost.of(b));
+      const kind = random.next();
+      if (ranked.length > 0 && cost.isExact(ranked[0].error)) {
+        // All that is left is to look for a shorter exact equation, and to fill in the front below it.
+        const shorter = complexityOf(ranked[0].expression) - 1;
+        this.walk(closing++ < 2 ? ranked[0] : this.fresh(), Math.max(4, shorter), work);
+      } else if (kind < EXPLORING || ranked.length === 0) {
+        const reach = Math.min(cap, line ? complexityOf(line.expression) + 15 : 30);
+        const next = this.walk(line ?? this.fresh(), reach, work, []);
+        if (next && (!line || cost.of(next) < cost.of(line))) line = next;
+      } else if (kind < EXPLORING + 0.1) this.walk(this.fresh(), Math.min(cap, logUniform(random, 12, 50)), work);
+      else if (kind < EXPLORING + 0.35)
+        this.walk(random.next() < 0.6 ? ranked[0] : random.pick([...this.pool, ranked[0]]), cap, work);
+      else {
+        const start = random.pick(ranked);
+        this.walk(start, Math.min(cap, complexityOf(start.expression) + random.int(16)), work);
+      }
+    }
+    return line;
+  }
+
+  /** A constant, or a power law in the inputs that are positive. */
+  private fresh(): Candidate {
+    const { rows, random, limits } = this;
+    const positive = rows.inputs.flatMap((values, index) => (values.every((value) => value > 0) ? [input(index)] : []));
+    const count = limits.functions.includes('pow') && random.next() < 0.4 ? Math.min(8, rows.count / 4) : 0;
+    const powers = random
+      .shuffled(positive)
+      .slice(0, count)
+      .map((base) => call('pow', base, constant(0)));
+    return { expression: mul(constant(0), ...powers), error: 1, parents: [] };
+  }
+
+  private walk(
+    start: Candidate,
+    cap: number,
+    work: number,
+    donors = [...this.pool, ...this.front.values()],
+  ): Candidate | undefined {
+    const { random, limits } = this;
+    const pressure = logUniform(random, LEAST_PRESSURE, 0.06);
+    // Small gains show only in a large sample.
+    const size = Math.round(Math.min(BLOCK, Math.max(160, 2.5 / pressure)));
+    const rows = focusedSample(this.rows, start.expression, size, random);
+    // A walk is more lenient than the final judgement, or it could not pass through the equations that lie between good ones.
+    const cost = new Cost(this.rows.count * random.pick([1, 2, 3]), limits.cost.floor, pressure);
+    const features = new Features(rows, limits.functions, random);
+    const context = { rows, random, features, pressure, donors: donors.map(({ expression }) => thaw(expression)) };
+    const walk = new Walk(context, { ...limits, cap, cost });
+    const best = walk.run(thaw(start.expression), logUniform(random, 0.01, 0.4), work);
+    if (!best) return undefined;
+
+    const promote = ({ expression }: Fitted): Candidate | undefined => {
+      const promoted = {
+        ...polish(expression, this.rows, { iterations: 10, tolerance: 1e-3 }),
+        parents: start.parents,
+      };
+      if (promoted.error === Infinity || !limits.cost.affords(expression) || !limits.poles.passes(promoted.expression))
+        return undefined;
+      this.offer(promoted);
+      return promoted;
+    };
+    const promoted = promote(best);
+    const gains = [...walk.front.values()].map((fitted) => ({
+      fitted,
+      gain: this.leastErrorAt(fitted) / fitted.error,
+    }));
+    const others = gains.filter(({ fitted, gain }) => fitted !== best && gain > 1.001).sort((a, b) => b.gain - a.gain);
+    for (const { fitted } of others.slice(0, rows === this.rows ? undefined : PROMOTIONS)) promote(fitted);
+    return promoted;
+  }
+
+  private leastErrorAt({ expression }: Fitted): number {
+    const size = sizeClass(complexityOf(expression));
+    return Math.min(2, ...[...this.front].filter(([other]) => other <= size).map(([, { error }]) => error));
+  }
+
+  private offer(candidate: Candidate): void {
+    const { cost } = this.limits;
+    const size = sizeClass(complexityOf(candidate.expression));
+    const rival = this.front.get(size);
+    if (!rival || cost.of(candidate) < cost.of(rival) - 1e-4) this.front.set(size, candidate);
+  }
+}

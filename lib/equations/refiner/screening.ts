@@ -1,0 +1,151 @@
+// Predicts what inserting a feature at a node would gain, to first order and with every constant refitted, without a fit.
+import type { Fitted } from '../least-squares.js';
+import { dot, dots, extendBasis, projectOut, zeros } from '../linear-algebra.js';
+import type { Rows } from '../rows.js';
+import { BLOCK, meter, Tape } from '../tape.js';
+import type { Feature } from './features.js';
+
+/** A place where a feature g can change the weighted prediction by a multiple of `direction` × g. */
+export interface Site {
+  direction: Float64Array;
+  /** Orthonormal: the changes that other constants can make. */
+  basis: Float64Array[];
+  /** What those changes cannot explain. */
+  residual: Float64Array;
+}
+
+export interface Screened {
+  feature: Feature;
+  /** The predicted change in the logarithm of the error, plus the price of the feature's size. */
+  cost: number;
+}
+
+const change = new Float64Array(BLOCK);
+
+/** An equation on a sample of rows, with the value of each node and the prediction's sensitivity to it. */
+export class Linearization {
+  readonly values: Float64Array[];
+  readonly adjoints: Float64Array[];
+  private readonly columns: { position: number; column: Float64Array }[];
+  private readonly residual: Float64Array;
+  private whole?: Omit<Site, 'direction'>;
+
+  constructor(
+    readonly fitted: Fitted,
+    rows: Rows,
+  ) {
+    const tape = new Tape(fitted.expression);
+    const predicted = tape.run(rows);
+    tape.differentiate(rows, 0);
+    // One allocation, since many small ones would cost more than the arithmetic.
+    const { count } = rows;
+    const memory = new Float64Array(2 * tape.nodes.length * count);
+    let used = 0;
+    const keep = (source: Float64Array): Float64Array => {
+      const copy = memory.subarray(used, (used += count));
+      for (let i = 0; i < count; i++) copy[i] = Math.abs(source[i]) < Infinity ? source[i] : 0;
+      return copy;
+    };
+    this.values = tape.nodes.map(({ value }) => keep(value));
+    this.adjoints = tape.nodes.map(({ adjoint }) => keep(adjoint));
+    this.columns = tape.nodes.flatMap(({ slot }, position) =>
+      slot < 0 ? [] : [{ position, column: this.adjoints[position] }],
+    );
+    this.residual = rows.target.map((y, i) => rows.weights[i] * (y - predicted[i]));
+    meter.work += 2 * used;
+  }
+
+  /** For adding a multiple of a feature to a node. */
+  addingAt(position: number, withOffset: boolean): Site {
+    return this.site(this.adjoints[position], this.everything(), withOffset);
+  }
+
+  /** For multiplying a node by a constant plus a multiple of a feature. */
+  scalingAt(position: number): Site {
+    return this.site(this.effectOf(position), this.everything(), true);
+  }
+
+  /** For putting a multiple of a feature in the place of a node that spans `size` positions. */
+  replacingAt(position: number, size: number, withOffset: boolean): Site {
+    const effect = this.effectOf(position);
+    const n = effect.length;
+    const strength = dot(effect, effect, n);
+    // A coefficient of the node would bring it straight back.
+    const restores = (column: Float64Array): boolean =>
+      dot(column, effect, n) ** 2 > 0.999999 * strength * dot(column, column, n);
+    const kept = this.columns.filter(
+      (at) => (at.position < position || at.position >= position + size) && !restores(at.column),
+    );
+    const rest = this.project(
+      kept,
+      this.residual.map((value, i) => value + effect[i]),
+    );
+    return this.site(this.adjoints[position], rest, withOffset);
+  }
+
+  /** The constant and slope that make a feature stand in best for a node. */
+  match(position: number, feature: Float64Array, withOffset: boolean): [number, number] {
+    const adjoint = this.adjoints[position];
+    const n = adjoint.length;
+    const wanted = this.effectOf(position).map((value, i) => value + this.residual[i]);
+    const column = adjoint.map((value, i) => value * feature[i]);
+    const meanOf = (values: Float64Array): number =>
+      withOffset ? dot(values, adjoint, n) / dot(adjoint, adjoint, n) : 0;
+    const mean = meanOf(column);
+    const centred = column.map((value, i) => value - mean * adjoint[i]);
+    const slope = dot(centred, wanted, n) / dot(centred, centred, n) || 0;
+    return [meanOf(wanted) - slope * mean || 0, slope];
+  }
+
+  private effectOf(position: number): Float64Array {
+    const values = this.values[position];
+    return this.adjoints[position].map((adjoint, i) => adjoint * values[i]);
+  }
+
+  private everything(): Omit<Site, 'direction'> {
+    return (this.whole ??= this.project(this.columns, this.residual.slice()));
+  }
+
+  private project(columns: { column: Float64Array }[], residual: Float64Array): Omit<Site, 'direction'> {
+    const basis: Float64Array[] = [];
+    for (const { column } of columns) extendBasis(basis, column);
+    projectOut(residual, basis);
+    meter.work += (columns.length + 4) * columns.length * residual.length;
+    return { basis, residual };
+  }
+
+  private site(direction: Float64Array, { basis, residual }: Omit<Site, 'direction'>, withOffset: boolean): Site {
+    const site = { direction, basis, residual };
+    return withOffset ? extended(site, direction) : site;
+  }
+}
+
+/** The site as it is once a column has joined the fit. */
+export function extended({ direction, basis, residual }: Site, column: Float64Array): Site {
+  const site = { direction, basis: basis.slice(), residual: residual.slice() };
+  extendBasis(site.basis, column);
+  projectOut(site.residual, site.basis.slice(basis.length));
+  meter.work += (10 + 2 * basis.length) * column.length;
+  return site;
+}
+
+/** The features that would help, best first. */
+export function screen({ direction, basis, residual }: Site, features: Feature[], pressure: number): Screened[] {
+  const n = direction.length;
+  const error = dot(residual, residual, n);
+  const columns = [change, residual, ...basis];
+  const products = zeros(columns.length);
+  const screened: Screened[] = [];
+  for (const feature of features) {
+    const { values } = feature;
+    for (let i = 0; i < n; i++) change[i] = direction[i] * values[i];
+    dots(change, columns, columns.length, n, products);
+    let novelty = products[0];
+    for (let k = 2; k < columns.length; k++) novelty -= products[k] * products[k];
+    if (!(novelty > 1e-13 * products[0])) continue;
+    const left = Math.max(1 - products[1] ** 2 / novelty / error, 1e-8);
+    if (left < 1) screened.push({ feature, cost: Math.log(left) + pressure * feature.complexity });
+  }
+  meter.work += features.length * (300 + Math.ceil(n * (1 + 0.5 * columns.length)));
+  return screened.sort((a, b) => a.cost - b.cost);
+}

@@ -1,0 +1,142 @@
+// One annealed walk through equations, on one sample of the rows.
+import { sizeClass, type Cost } from '../cost.js';
+import { complexityOf, forbiddenFunction, isNumber, nodesOf, shapeOf, type Expression } from '../expression.js';
+import type { FunctionName } from '../functions.js';
+import { polish, type Fitted } from '../least-squares.js';
+import type { PoleCheck } from '../poles.js';
+import { simplify } from '../simplification.js';
+import { meter } from '../tape.js';
+import {
+  addFactor,
+  addManyTerms,
+  addTerm,
+  bendPart,
+  dropPart,
+  MOVES,
+  withoutPart,
+  type Context,
+  type Move,
+} from './moves.js';
+import { prune, shortenings, withCoefficients } from './pruning.js';
+import { Linearization } from './screening.js';
+
+/** The price of each unit of complexity over the cap. A walk may pass the cap, and pruning then brings it back. */
+const EXCESS_PRICE = 0.4;
+/** The share of steps that make two moves before the result is judged, to get across a ridge. */
+const DOUBLE_STEPS = 0.2;
+
+export interface Limits {
+  functions: readonly FunctionName[];
+  poles: PoleCheck;
+  cap: number;
+  cost: Cost;
+}
+
+export class Walk {
+  /** The best equation met of each size. */
+  readonly front = new Map<number, Fitted>();
+  private best?: Fitted;
+
+  constructor(
+    private readonly context: Context,
+    private readonly limits: Limits,
+  ) {}
+
+  /** The best equation met, within a budget of work. */
+  run(start: Expression, temperature: number, budget: number): Fitted | undefined {
+    const { random, rows } = this.context;
+    const end = meter.work + budget;
+    const first = this.settle(polish(start, rows, { iterations: 30, tolerance: 1e-4 }));
+    if (!first) return undefined;
+    let at = new Linearization(first, rows);
+    while (meter.work < end) {
+      meter.work += 30_000;
+      const heat = (temperature * (end - meter.work)) / budget;
+      const threshold = this.costOf(at.fitted) - heat * Math.log(1 - random.next());
+      const next = this.step(at, threshold);
+      if (next && this.costOf(next) < threshold) at = new Linearization(next, rows);
+      if (this.best && this.limits.cost.isExact(this.best.error)) break;
+    }
+    this.tidy();
+    return this.best;
+  }
+
+  costOf(fitted: Fitted): number {
+    const { cost, cap } = this.limits;
+    return cost.of(fitted) + EXCESS_PRICE * Math.max(0, complexityOf(fitted.expression) - cap);
+  }
+
+  private step(at: Linearization, threshold: number): Fitted | undefined {
+    const { random, rows } = this.context;
+    if (random.next() > DOUBLE_STEPS) return this.apply(random.pick(MOVES), at, threshold);
+    const [opening] = random.pick([dropPart, dropPart, bendPart, random.pick(MOVES)])(at, this.context);
+    const between = opening && polish(opening, rows, { iterations: 4, tolerance: 1e-2 });
+    if (!between || between.error === Infinity) return undefined;
+    const from = new Linearization({ ...between, expression: withCoefficients(simplify(between.expression)) }, rows);
+    return this.apply(
+      random.pick([addTerm, addTerm, addTerm, addFactor, addFactor, addFactor, addManyTerms]),
+      from,
+      threshold,
+    );
+  }
+
+  private apply(move: Move, at: Linearization, threshold: number): Fitted | undefined {
+    const { cost, functions, cap } = this.limits;
+    let best: Fitted | undefined;
+    for (const candidate of move(at, this.context)) {
+      if (forbiddenFunction(candidate, functions) || complexityOf(candidate) > 2 * cap + 40) continue;
+      // The error above which the candidate would lose even if pruning left it much smaller than its parent.
+      const slack = threshold - this.costOf(at.fitted) + 10 * cost.pressure;
+      const goal = (at.fitted.error + cost.floor) * Math.exp(slack);
+      const fitted = polish(candidate, this.context.rows, { iterations: 20, tolerance: 2e-3, goal });
+      const settled = fitted.error < goal ? this.settle(fitted) : undefined;
+      if (settled && (!best || this.costOf(settled) < this.costOf(best))) best = settled;
+    }
+    return best;
+  }
+
+  /** Simplifies and prunes a fitted candidate, and records it if it is within the limits. */
+  private settle({ expression }: Fitted): Fitted | undefined {
+    const { rows } = this.context;
+    const { cost, cap, poles, functions } = this.limits;
+    meter.work += 1500 * nodesOf(expression).length;
+    const simple = polish(withCoefficients(simplify(expression)), rows, { iterations: 3, tolerance: 1e-2 });
+    if (simple.error === Infinity) return undefined;
+    const tolerable = (fitted: Fitted): number =>
+      complexityOf(fitted.expression) > cap
+        ? Infinity
+        : (fitted.error + cost.floor) * Math.exp(20 * Math.max(cost.pressure, 4 / cost.rows));
+    const pruned = prune(
+      simple,
+      rows,
+      { targets: shortenings, cost: (fitted) => this.costOf(fitted), tolerable },
+      cost.floor,
+    );
+    const settled = { expression: withCoefficients(pruned.expression), error: pruned.error };
+    if (!cost.affords(settled.expression) || forbiddenFunction(settled.expression, functions)) return undefined;
+    const complexity = complexityOf(settled.expression);
+    const rival = this.front.get(sizeClass(complexity));
+    const isKnown =
+      rival &&
+      Math.abs(rival.error / settled.error - 1) < 1e-3 &&
+      shapeOf(rival.expression) === shapeOf(settled.expression);
+    if (!isKnown && !poles.passes(settled.expression)) return undefined;
+    if (complexity <= cap) {
+      if (!rival || cost.of(settled) < cost.of(rival)) this.front.set(sizeClass(complexity), settled);
+      if (!this.best || cost.of(settled) < cost.of(this.best)) this.best = settled;
+    }
+    return settled;
+  }
+
+  /** Tries the best equation without each of its parts in turn. */
+  private tidy(): void {
+    const { best } = this;
+    if (!best) return;
+    const at = new Linearization(best, this.context.rows);
+    const positions = nodesOf(best.expression).flatMap((node, position) =>
+      position > 0 && !isNumber(node) ? [position] : [],
+    );
+    this.apply(() => positions.map((position) => withoutPart(at, position)), at, this.costOf(best));
+    if (this.costOf(this.best!) < this.costOf(best) - 1e-3) this.tidy();
+  }
+}

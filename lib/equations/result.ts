@@ -1,0 +1,177 @@
+// Turns the equations that a search kept into its report: a front with one pick, scored on rows that played no part.
+import { Cost, roundingError } from './cost.js';
+import type { Dataset } from './dataset.js';
+import {
+  complexityOf,
+  constant,
+  constantsOf,
+  mapConstants,
+  nodesOf,
+  shapeOf,
+  usesInput,
+  type Expression,
+} from './expression.js';
+import { finish } from './fit.js';
+import { LeastSquares, measure, polish, ROUGH, type Fitted } from './least-squares.js';
+import type { Variable } from './names.js';
+import { toLatex, toPythonModule, toText } from './notation.js';
+import { frontOf, pickIndex } from './pick.js';
+import type { EquationProblem } from './problem.js';
+import { prune, roundings } from './refiner/pruning.js';
+import { errorsOf, rangeOf, type Errors, type Measurements } from './rows.js';
+import { valuesOf } from './tape.js';
+
+/** A table that is only reported on, with the same inputs in the same order. */
+export interface TestTable extends Measurements {
+  file: string;
+}
+
+export interface Equation {
+  /** With its constants to six digits. */
+  expression: string;
+  /** With its fitted constants named, as in `constants`. */
+  form: string;
+  /** A module that defines `equation`, with its constants in full. */
+  python: string;
+  latex: string;
+  complexity: number;
+  constants: Record<string, number>;
+  standardErrors: Record<string, number | null>;
+  /** On every row that is not held out. */
+  train: Errors;
+  heldOut: Errors | null;
+  /** An error is not finite, and so null in JSON, where the equation is undefined in a row of the file. */
+  tests: (Errors & { file: string })[];
+  /** What `predict` evaluates. */
+  tree: Expression;
+}
+
+export interface FittedInput extends Variable {
+  range: [number, number];
+}
+
+export interface Discovery {
+  /** Simplest first. */
+  front: Equation[];
+  best: Equation;
+  /** Where `best` is in `front`. */
+  pick: number;
+  /** False when nothing beats a constant by more than chance would. `best` is then that constant. */
+  relationFound: boolean;
+  exact: boolean;
+  inputs: FittedInput[];
+  target: Variable;
+  error: Dataset['error'];
+  pickedBy: 'validation' | 'cross-validation' | 'training error';
+  rows: { train: number; validation: number; heldOut: number };
+}
+
+function report({ expression }: Fitted, { variables, seen, heldOut }: Dataset, tests: TestTable[]): Equation {
+  const identifiers = [...variables.inputs, variables.target].map(({ identifier }) => identifier);
+  let prefix = 'c';
+  while (identifiers.some((identifier) => new RegExp(`^${prefix}\\d+$`).test(identifier))) prefix += 'c';
+  const byName = <T>(values: T[]): Record<string, T> =>
+    Object.fromEntries(values.map((value, slot) => [prefix + (slot + 1), value]));
+  const errorsOn = (inputs: Float64Array[], target: Float64Array): Errors =>
+    errorsOf(valuesOf(expression, inputs, target.length), target);
+  const filled = mapConstants(expression, ({ value }) => constant(value));
+  return {
+    expression: toText(filled, variables),
+    form: toText(
+      mapConstants(expression, ({ value }, slot) => ({ op: 'constant', value, name: prefix + (slot + 1) })),
+      variables,
+    ),
+    python: toPythonModule(filled, variables),
+    latex: toLatex(filled, variables),
+    complexity: complexityOf(expression),
+    constants: byName(constantsOf(expression).map(({ value }) => value)),
+    standardErrors: byName(new LeastSquares(expression, seen).standardErrors()),
+    train: errorsOn(seen.inputs, seen.target),
+    heldOut: heldOut && errorsOn(heldOut.inputs, heldOut.target),
+    tests: tests.map(({ file, inputs, target }) => ({
+      file,
+      ...errorsOn(
+        inputs.map(({ values }) => values),
+        target.values,
+      ),
+    })),
+    tree: filled,
+  };
+}
+
+/** Snaps to round values the constants that the training rows leave no doubt about. */
+function snap(fitted: Fitted, { scoring }: Dataset, cost: Cost): Fitted {
+  if (nodesOf(fitted.expression).some((node) => 'name' in node) || !usesInput(fitted.expression)) return fitted;
+  const tolerable = ({ error }: Fitted): number =>
+    (error + cost.floor) * (1 + 7 / Math.max(1, cost.rows - constantsOf(fitted.expression).length));
+  return prune(fitted, scoring, { targets: roundings, cost: (other) => cost.of(other), tolerable }, cost.floor);
+}
+
+/** `solutions` are those that the search kept: its survivors and the best of each niche. */
+export function summarize(
+  { dataset, poles, settings }: EquationProblem,
+  solutions: Expression[],
+  tests: TestTable[] = [],
+): Discovery {
+  const { scoring, seen, validation, heldOut, variables } = dataset;
+  const isPaper = settings.fitting === 'paper';
+  const cost = new Cost(scoring.count, roundingError(scoring));
+  const tame = (next: Fitted, fallback: Fitted): Fitted => (isPaper || poles.passes(next.expression) ? next : fallback);
+
+  const fits = [constant(0), ...solutions].map((expression) => {
+    const fitted = tame(polish(expression, scoring, { ...ROUGH, tolerance: 1e-8 }), measure(expression, scoring));
+    return isPaper ? fitted : tame(snap(fitted, dataset, cost), fitted);
+  });
+  const distinct = new Map(fits.toSorted((a, b) => b.error - a.error).map((fit) => [shapeOf(fit.expression), fit]));
+  const usable = [...distinct.values()].filter(
+    ({ expression, error }) => error < Infinity && (isPaper || poles.passesEveryRow(expression)),
+  );
+  const picked = isPaper
+    ? frontOf(usable, cost.floor).at(-1)!
+    : usable[
+        pickIndex(
+          usable.map(({ expression }) => expression),
+          dataset,
+        )
+      ];
+
+  const complete = (fit: Fitted): Fitted => {
+    const finished = finish(fit.expression, seen);
+    if (finished.error < Infinity && (isPaper || poles.passesEveryRow(finished.expression))) return finished;
+    return measure(fit.expression, seen);
+  };
+  const best = complete(picked);
+  const size = complexityOf(best.expression);
+  const others = frontOf(
+    frontOf(usable, cost.floor)
+      .filter((fit) => fit !== picked)
+      .map(complete),
+    cost.floor,
+  );
+  // The pick is always on the front, so it displaces an entry that fits a little better but failed validation.
+  const entries = [
+    ...others.filter(({ expression, error }) => complexityOf(expression) < size && error > best.error),
+    best,
+    ...others.filter(
+      ({ expression, error }) => complexityOf(expression) > size && error + cost.floor < 0.999 * best.error,
+    ),
+  ];
+  const front = entries.map((entry) => report(entry, dataset, tests));
+  const pick = entries.indexOf(best);
+  return {
+    front,
+    best: front[pick],
+    pick,
+    relationFound: usesInput(best.expression),
+    exact: cost.isExact(best.error),
+    inputs: variables.inputs.map((variable, i) => ({ ...variable, range: rangeOf(seen.inputs[i]) })),
+    target: variables.target,
+    error: dataset.error,
+    pickedBy: isPaper ? 'training error' : validation ? 'validation' : 'cross-validation',
+    rows: {
+      train: seen.count - (validation?.count ?? 0),
+      validation: validation?.count ?? 0,
+      heldOut: heldOut?.count ?? 0,
+    },
+  };
+}

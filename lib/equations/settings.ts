@@ -1,0 +1,33 @@
+import { z } from 'zod';
+import { FUNCTION_NAMES } from './functions.js';
+
+export const equationSettings = z.object({
+  about: z.string().default('').describe('What the columns measure, in words for the model'),
+  functions: z
+    .array(z.enum(FUNCTION_NAMES))
+    .default([...FUNCTION_NAMES])
+    .describe('Functions that an equation may use, besides arithmetic and whole powers; pow is any other exponent'),
+  maxComplexity: z
+    .int()
+    .min(4)
+    .max(300)
+    .default(80)
+    .describe('Largest equation: an input, number or operator counts 1, and a function or fitted constant 2'),
+  guesses: z.array(z.string()).default([]).describe('Formulas to start from; names that are not columns are constants'),
+  error: z
+    .enum(['auto', 'absolute', 'relative'])
+    .default('auto')
+    .describe('Error to minimise; auto is relative when the target keeps one sign and spans decades'),
+  holdOut: z
+    .number()
+    .min(0)
+    .max(0.5)
+    .default(0.15)
+    .describe('Share of rows that are only scored, after the pick is made'),
+  fitting: z
+    .enum(['full', 'paper'])
+    .default('full')
+    .describe("paper fits once from all ones, and scores and picks by the plain error, as CoEvo's paper does"),
+});
+
+export type EquationSettings = z.infer<typeof equationSettings>;

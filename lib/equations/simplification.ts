@@ -1,0 +1,178 @@
+// Rewrites an expression into a normal form with the same values and no redundant constants.
+import {
+  add,
+  call,
+  constant,
+  factorsOf,
+  isLiteral,
+  isNumber,
+  isOperation,
+  literal,
+  mul,
+  shapeOf,
+  termsOf,
+  valueAt,
+  mapConstants,
+  nodesOf,
+  type Constant,
+  type Expression,
+  type Literal,
+} from './expression.js';
+
+type Scalar = Literal | Constant;
+
+/** A named constant occurs in several places, so it cannot be merged with its neighbours. */
+const isScalar = (node: Expression): node is Scalar => node.op === 'literal' || (node.op === 'constant' && !node.name);
+const scalar = (value: number, a: Scalar, b: Scalar = a): Scalar =>
+  a.op === 'constant' || b.op === 'constant' ? constant(value) : literal(value);
+const isOrdinary = (value: number): boolean => Math.abs(value) > 1e-150 && Math.abs(value) < 1e150;
+
+export function simplify(node: Expression): Expression {
+  if (!isOperation(node)) return node;
+  const args = node.args.map(simplify);
+  if (node.op === 'add') return sum(args);
+  if (node.op === 'mul') return product(args);
+  if (node.op === 'pow') return raise(args[0], args[1]);
+  const whole = call(node.op, ...args);
+  if (args.every(isScalar)) return args.reduce((a, b) => scalar(a.value, a, b), literal(valueAt(whole, [])));
+  const [first] = args;
+  if (args.length > 1) return whole;
+  if (node.op === 'log' && first.op === 'exp') return first.args[0];
+  const [coefficient, rest] = splitCoefficient(first);
+  if (node.op === 'abs' && rest.op === 'abs' && coefficient.value > 0) return first;
+  if (node.op === 'abs' && !isLiteral(coefficient, 1)) {
+    return product([scalar(Math.abs(coefficient.value), coefficient), call('abs', rest)]);
+  }
+  const isFalling = termsOf(first).every((term) => isScalar(term) || splitCoefficient(term)[0].value < 0);
+  if (isFalling && ['sin', 'tanh', 'cos'].includes(node.op)) {
+    const angle = product([literal(-1), first]);
+    const mirrored = node.op === 'sin' || node.op === 'cos' ? wave(node.op, angle) : call(node.op, angle);
+    return node.op === 'cos' ? mirrored : product([literal(-1), mirrored]);
+  }
+  return node.op === 'sin' || node.op === 'cos' ? wave(node.op, first) : whole;
+}
+
+/** Brings a fitted phase within ±π, and turns a fixed one of whole quarter turns into the choice of sine or cosine. */
+function wave(op: 'sin' | 'cos', angle: Expression): Expression {
+  const terms = termsOf(angle);
+  const phase = terms.at(-1)!;
+  if (!isScalar(phase)) return call(op, angle);
+  const rest = terms.slice(0, -1);
+  const quarters = phase.value / (Math.PI / 2);
+  if (phase.op === 'constant')
+    return call(op, add(...rest, constant(phase.value - 2 * Math.PI * Math.round(quarters / 4))));
+  if (!(Math.abs(quarters - Math.round(quarters)) < 1e-12)) return call(op, angle);
+  const turn = (Math.round(quarters) + Number(op === 'cos')) & 3;
+  return scaled(literal(turn < 2 ? 1 : -1), call(turn % 2 ? 'cos' : 'sin', add(...rest)));
+}
+
+/** Names only the constants that occur more than once, in an order that does not depend on what they were called. */
+export function anonymize(root: Expression): Expression {
+  const names = nodesOf(root).map((node) => (node.op === 'constant' ? node.name : undefined));
+  return mapConstants(root, ({ name, value }, slot) =>
+    name && names.indexOf(name) !== names.lastIndexOf(name)
+      ? { op: 'constant', value, name: `k${slot}` }
+      : constant(value),
+  );
+}
+
+export function splitCoefficient(term: Expression): [Scalar, Expression] {
+  const [first, ...rest] = factorsOf(term);
+  return isScalar(first) ? [first, mul(...rest)] : [literal(1), term];
+}
+
+/** Groups equal expressions, in a fixed order of their shapes, and adds up the amounts that came with them. */
+function collect(items: [Scalar, Expression][]): [Scalar, Expression][] {
+  const groups: { shape: string; amount: Scalar; node: Expression }[] = [];
+  for (const [amount, node] of items) {
+    const shape = shapeOf(node);
+    const same = groups.find(
+      (group) =>
+        group.shape === shape && (!shape.includes('#c') || JSON.stringify(group.node) === JSON.stringify(node)),
+    );
+    if (same) same.amount = scalar(same.amount.value + amount.value, same.amount, amount);
+    else groups.push({ shape, amount, node });
+  }
+  groups.sort((a, b) => a.shape.length - b.shape.length || (a.shape < b.shape ? -1 : Number(a.shape > b.shape)));
+  return groups.filter(({ amount }) => !isLiteral(amount, 0)).map(({ amount, node }) => [amount, node]);
+}
+
+function scaled(coefficient: Scalar, node: Expression): Expression {
+  if (isLiteral(node, 1)) return coefficient;
+  return isLiteral(coefficient, 1) ? node : mul(coefficient, ...factorsOf(node));
+}
+
+function sum(args: Expression[]): Expression {
+  const terms = collect(args.flatMap(termsOf).map(splitCoefficient)).map(([amount, node]) => scaled(amount, node));
+  return add(...terms.filter((term) => !isNumber(term)), ...terms.filter(isNumber));
+}
+
+/** A sum whose terms all have fitted coefficients can absorb any scale. */
+const hasFreeScale = (node: Expression): boolean =>
+  node.op === 'add' && node.args.every((term) => splitCoefficient(term)[0].op === 'constant');
+
+/** Takes out of a factor the scale that a coefficient could carry instead. */
+function withoutScale(base: Expression, exponent: number): [number, Expression] | undefined {
+  if (base.op === 'abs') {
+    const freed = withoutScale(base.args[0], 1);
+    return freed && [Math.abs(freed[0]) ** exponent, call('abs', freed[1])];
+  }
+  if (base.op === 'exp') {
+    const terms = termsOf(base.args[0]);
+    const offset = terms.at(-1)!;
+    if (!isScalar(offset) || offset.op === 'literal') return undefined;
+    return [Math.exp(offset.value * exponent), call('exp', add(...terms.slice(0, -1)))];
+  }
+  if (!hasFreeScale(base)) return undefined;
+  const terms = termsOf(base).map(splitCoefficient);
+  const lead = terms[0][0].value;
+  const scale = Number.isInteger(exponent) ? lead : Math.abs(lead);
+  const rest = terms.map(([{ value }, node], i) => scaled(i ? constant(value / scale) : literal(value / scale), node));
+  return [scale ** exponent, add(...rest)];
+}
+
+function product(args: Expression[]): Expression {
+  const flat = args.flatMap(factorsOf);
+  let coefficient = flat.filter(isScalar).reduce((a, b) => scalar(a.value * b.value, a, b), literal(1));
+  if (isLiteral(coefficient, 0)) return literal(0);
+  let others: Expression[] = flat.filter((factor) => !isScalar(factor));
+  if (others.length === 1 && others[0].op === 'add' && (hasFreeScale(others[0]) || isLiteral(coefficient, -1))) {
+    return sum(others[0].args.map((term) => product([coefficient, term])));
+  }
+  const exponents = others.flatMap((factor) => (factor.op === 'exp' ? factor.args : []));
+  if (exponents.length > 1) {
+    return product([coefficient, ...others.filter(({ op }) => op !== 'exp'), simplify(call('exp', add(...exponents)))]);
+  }
+  const powers = others.map((factor): [Scalar, Expression] => {
+    const [base, exponent] = factor.op === 'pow' && isScalar(factor.args[1]) ? factor.args : [factor, literal(1)];
+    const freed = withoutScale(base, (exponent as Scalar).value);
+    if (!freed || !isOrdinary(freed[0])) return [exponent as Scalar, base];
+    coefficient = constant(coefficient.value * freed[0]);
+    return [exponent as Scalar, freed[1]];
+  });
+  others = collect(powers).map(([exponent, base]) => (isLiteral(exponent, 1) ? base : call('pow', base, exponent)));
+  return scaled(coefficient, mul(...others));
+}
+
+function raise(base: Expression, exponent: Expression): Expression {
+  if (isLiteral(exponent, 0) || isLiteral(base, 1)) return literal(1);
+  if (isLiteral(exponent, 1)) return base;
+  if (base.op === 'exp') return simplify(call('exp', mul(exponent, base.args[0])));
+  if (!isScalar(exponent)) return call('pow', base, exponent);
+  if (isScalar(base)) return scalar(base.value ** exponent.value, base, exponent);
+  const whole = exponent.op === 'literal' && Number.isInteger(exponent.value);
+  if (base.op === 'abs' && whole && exponent.value % 2 === 0) return raise(base.args[0], exponent);
+  if (base.op === 'pow') {
+    // A fractional power of a whole one does not merge: √(x²) is not x.
+    const inner = base.args[1];
+    if (whole || inner.op !== 'literal' || !Number.isInteger(inner.value))
+      return raise(base.args[0], product([inner, exponent]));
+  }
+  if (base.op === 'mul') {
+    if (whole) return product(base.args.map((factor) => raise(factor, exponent)));
+    const [coefficient, rest] = splitCoefficient(base);
+    const scale = coefficient.value ** exponent.value;
+    if (coefficient.op === 'constant' && isOrdinary(scale)) return product([constant(scale), raise(rest, exponent)]);
+  }
+  return call('pow', base, exponent);
+}

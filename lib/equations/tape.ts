@@ -1,0 +1,156 @@
+// Compiles an expression to a list of steps over blocks of rows, with exact derivatives in reverse mode.
+import { isNumber, isOperation, type Expression } from './expression.js';
+import { backward, forward, type Step } from './kernels.js';
+import type { Rows } from './rows.js';
+
+/** Rows are taken this many at a time, so that a tape's memory does not grow with the table. */
+export const BLOCK = 1024;
+
+/** Counts the work done in this thread, in about nanoseconds. Budgets are differences of it, and so never depend on the clock. */
+export const meter = { work: 0 };
+
+/** Allocating costs more than computing, so all tapes share these. A tape's buffers hold until another tape runs. */
+const scratch: Float64Array[] = [];
+let lastRun: { tape?: Tape; block?: Rows } = {};
+
+export function blocksOf(rows: Rows): Rows[] {
+  if (rows.count <= BLOCK) return [rows];
+  return Array.from({ length: Math.ceil(rows.count / BLOCK) }, (_, index) => {
+    const cut = (values: Float64Array): Float64Array => values.subarray(index * BLOCK, (index + 1) * BLOCK);
+    const target = cut(rows.target);
+    return { count: target.length, inputs: rows.inputs.map(cut), target, weights: cut(rows.weights) };
+  });
+}
+
+export class Tape {
+  /** The step that gives each node's value, by the node's position. */
+  readonly nodes: Step[] = [];
+  /** The constants' values in the expression, by slot. */
+  readonly start: number[] = [];
+  /** The slots of constants in which the expression is jointly linear. */
+  readonly linear: number[] = [];
+  private readonly steps: Step[] = [];
+  private readonly uses: Step[][] = [];
+  private readonly slots = new Map<string | number, number>();
+  private buffers = 0;
+
+  constructor(expression: Expression) {
+    this.compile(expression);
+    meter.work += 400 * this.steps.length;
+  }
+
+  /** Chooses linear constants greedily, and marks the steps that lead to them. */
+  findLinear(): void {
+    for (let slot = 0; slot < this.start.length; slot++) {
+      this.linear.push(slot);
+      if (this.degree(this.nodes[0]) > 1) this.linear.pop();
+    }
+    for (const step of this.steps) {
+      if (this.linear.includes(step.slot) || step.args.some(({ reach }) => reach === 2)) step.reach = 2;
+    }
+  }
+
+  /** The values on one block. Steps whose arguments have not changed since the last run are skipped. */
+  run(block: Rows, values: number[] = this.start): Float64Array {
+    const fresh = lastRun.tape !== this || lastRun.block !== block;
+    if (fresh) lastRun = { tape: this, block };
+    let cost = 0;
+    for (const step of this.steps) {
+      const { args } = step;
+      step.changed = fresh;
+      if (args.length > 0) {
+        for (const arg of args) step.changed ||= arg.changed;
+        if (step.changed) cost += forward(step, block.count);
+      } else if (step.op === 'input') step.value = block.inputs[step.number];
+      else {
+        const number = step.slot < 0 ? step.number : values[step.slot];
+        step.changed ||= number !== step.number;
+        step.number = number;
+        if (step.changed) step.value.fill(number, 0, block.count);
+      }
+    }
+    meter.work += cost * block.count + 30 * this.steps.length;
+    return this.nodes[0].value;
+  }
+
+  /** After `run`, fills in the adjoints of the steps with at least this reach. */
+  differentiate(block: Rows, reach: number): void {
+    this.nodes[0].adjoint = block.weights;
+    let cost = 0;
+    for (let i = this.steps.length - 1; i >= 0; i--) {
+      const step = this.steps[i];
+      for (let k = 0; k < step.args.length; k++)
+        if (step.args[k].reach >= reach) cost += backward(step, k, block.count);
+    }
+    meter.work += cost * block.count;
+  }
+
+  /** After `differentiate`, one constant's column of the weighted Jacobian. */
+  column(slot: number, count: number): Float64Array {
+    const uses = this.uses[slot];
+    if (uses.length === 1) return uses[0].adjoint;
+    // A constant has no logarithm to keep, which leaves that buffer for the total.
+    const total = uses[0].logarithm.fill(0, 0, count);
+    for (const { adjoint } of uses) for (let i = 0; i < count; i++) total[i] += adjoint[i] || 0;
+    return total;
+  }
+
+  private degree({ op, args, slot }: Step): number {
+    if (args.length === 0) return Number(this.linear.includes(slot));
+    if (op === 'mul') return this.degree(args[0]) + this.degree(args[1]);
+    let degree = 0;
+    for (let i = 0; i < args.length; i++) {
+      const passes = op === 'add' || (op === 'where' && i > 1);
+      degree = Math.max(degree, this.degree(args[i]) * (passes ? 1 : 2));
+    }
+    return degree;
+  }
+
+  private compile(node: Expression): Step {
+    const position = this.nodes.length++;
+    let step: Step;
+    if (isOperation(node)) {
+      const args = node.args.map((arg) => this.compile(arg));
+      const chains = node.op === 'add' || node.op === 'mul';
+      // From the right, so that a change of the leading coefficient leaves the rest of a product as it is.
+      step = chains ? args.reduceRight((rest, arg) => this.emit(node.op, [arg, rest], 0)) : this.emit(node.op, args, 0);
+    } else step = this.emit(node.op, [], isNumber(node) ? node.value : node.index);
+    if (node.op === 'constant') {
+      const id = node.name ?? this.slots.size;
+      if (!this.slots.has(id)) this.slots.set(id, this.slots.size);
+      step.slot = this.slots.get(id)!;
+      step.reach = 1;
+      this.start[step.slot] = node.value;
+      (this.uses[step.slot] ??= []).push(step);
+    }
+    return (this.nodes[position] = step);
+  }
+
+  private emit(op: Step['op'], args: Step[], number: number): Step {
+    const take = (): Float64Array => (scratch[this.buffers++] ??= new Float64Array(BLOCK));
+    const reach = Number(args.some((arg) => arg.reach > 0));
+    const step = {
+      op,
+      args,
+      number,
+      slot: -1,
+      reach,
+      changed: true,
+      value: take(),
+      adjoint: take(),
+      logarithm: take(),
+    };
+    this.steps.push(step);
+    return step;
+  }
+}
+
+/** The expression's value in each row. */
+export function valuesOf(expression: Expression, inputs: Float64Array[], count: number): Float64Array {
+  const tape = new Tape(expression);
+  const values = new Float64Array(count);
+  blocksOf({ count, inputs, target: values, weights: values }).forEach((block) =>
+    block.target.set(tape.run(block).subarray(0, block.count)),
+  );
+  return values;
+}
