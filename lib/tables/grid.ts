@@ -1,0 +1,196 @@
+/** A file as rows of cells, in each of the ways that it could be read. Which one is the table is decided elsewhere. */
+import { readFile, stat } from 'node:fs/promises';
+import { CsvError, parse } from 'csv-parse/sync';
+import { hasCode, InputError, messageOf } from '../errors.js';
+
+/** Only a workbook has cells that are known to be numbers. */
+export type Cell = string | number;
+
+export interface GridRow {
+  cells: Cell[];
+  /** Where the row starts, counted from 1. */
+  line: number;
+}
+
+export interface Grid {
+  /** How the cells were cut: by a separator, at spaces, or by a workbook. */
+  kind: '\t' | ';' | '|' | ',' | 'aligned' | 'sheet';
+  sheet?: string;
+  /** The first rows that are not empty. */
+  sample: GridRow[];
+  /** Visits every row that is not empty, from a line on. */
+  each(from: number, visit: (row: GridRow) => void): void;
+}
+
+const MAX_BYTES = 500e6;
+const MAX_WORKBOOK_BYTES = 100e6;
+const MAX_LINES = 10_000_000;
+const SAMPLE_ROWS = 400;
+const SAMPLE_CHARACTERS = 1 << 20;
+
+/** One grid for each sheet of a workbook, or for each separator that a text file might use. */
+export async function readGrids(path: string, sheet?: string): Promise<Grid[]> {
+  const bytes = await readBytes(path);
+  if (bytes.toString('latin1', 0, 4) === 'PK\x03\x04') return sheetsOf(path, bytes, sheet);
+  const text = decode(path, bytes);
+  if (!text.trim()) throw new InputError(`${path} is empty. Save or export it again.`);
+  if (text.length > MAX_LINES && fromLine(text, MAX_LINES + 1)) {
+    throw new InputError(`${path} has over ${MAX_LINES / 1e6} million lines. Give a sample of its rows.`);
+  }
+  const separators = (['\t', ';', '|', ','] as const).map((separator) => separated(path, text, separator));
+  return [...separators, aligned(text, atAnySpace), aligned(text, atWideSpace)];
+}
+
+export function isBlank(cell: Cell | undefined): boolean {
+  return cell === undefined || (typeof cell === 'string' && cell.trim() === '');
+}
+
+/** The number of cells up to the last that holds something. */
+export function widthOf(cells: Cell[]): number {
+  return cells.findLastIndex((cell) => !isBlank(cell)) + 1;
+}
+
+/** The commonest item, where each occurrence counts for its weight. */
+export function commonest<T>(items: T[], weight: (item: T) => number = () => 1): T {
+  const totals = new Map<T, number>();
+  for (const item of items) totals.set(item, (totals.get(item) ?? 0) + weight(item));
+  return [...totals].sort((a, b) => b[1] - a[1])[0]?.[0];
+}
+
+export function tooManyCells(path: string, { cells, line }: GridRow, columns: number): InputError {
+  return new InputError(
+    `${path}, line ${line}, has ${widthOf(cells)} cells, but the table has ${columns} columns. ` +
+      'Name every column, and put quotes around any value that holds the separator.',
+  );
+}
+
+async function readBytes(path: string): Promise<Buffer> {
+  try {
+    if ((await stat(path)).size <= MAX_BYTES) return await readFile(path);
+  } catch (error) {
+    if (hasCode(error, 'ENOENT', 'ENOTDIR')) throw new InputError(`There is no file ${path}.`);
+    if (hasCode(error, 'EISDIR')) throw new InputError(`${path} is a folder. Give a CSV, TSV or xlsx file.`);
+    throw new InputError(`${path} cannot be read: ${messageOf(error)}`);
+  }
+  throw new InputError(`${path} is larger than ${MAX_BYTES / 1e6} MB. Give a sample of its rows.`);
+}
+
+function decode(path: string, bytes: Buffer): string {
+  let text: string;
+  try {
+    text = new TextDecoder('utf-8', { fatal: true }).decode(bytes);
+  } catch {
+    throw new InputError(`${path} is neither UTF-8 text nor an xlsx workbook. Save it as "CSV UTF-8" or as .xlsx.`);
+  }
+  text = text.replace(/\r\n?/g, '\n');
+  // A table copied from a chat keeps its code fence.
+  return text.startsWith('```') ? text.replace(/^.*/, '').replace(/\n```\s*$/, '') : text;
+}
+
+function gridOf(kind: Grid['kind'], sample: Grid['each'], all: Grid['each']): Grid {
+  const rows: GridRow[] = [];
+  try {
+    sample(1, (row) => widthOf(row.cells) > 0 && rows.push(row));
+  } catch (error) {
+    // A wrong separator or the end of the sample can break a quote. A real fault shows when the grid is read in full.
+    if (!(error instanceof InputError)) throw error;
+  }
+  return { kind, sample: rows, each: (from, visit) => all(from, (row) => widthOf(row.cells) > 0 && visit(row)) };
+}
+
+function separated(path: string, text: string, delimiter: Grid['kind']): Grid {
+  const read = (source: string, from: number, visit: (row: GridRow) => void, to?: number): void => {
+    let line = from;
+    let checked = 0;
+    const unclosed = (): InputError =>
+      new InputError(
+        `${path}, line ${line}, opens a quote (") that is not closed. Close it, and write "" for a quote inside.`,
+      );
+    const take = (cells: string[]): null => {
+      let breaks = 0;
+      for (const cell of cells) {
+        if (!cell.includes('\n')) continue;
+        breaks += cell.split('\n').length - 1;
+        // Stray quotes are let through, but not one that has swallowed the rows below it.
+        checked = source.indexOf(`"${cell.replaceAll('"', '""')}"`, checked);
+        if (checked < 0) throw unclosed();
+      }
+      visit({ cells, line });
+      line += breaks + 1;
+      return null;
+    };
+    try {
+      const lenient = { relax_quotes: true, relax_column_count: true, ltrim: delimiter !== '\t' };
+      parse(source, { delimiter, record_delimiter: '\n', to, on_record: take, ...lenient });
+    } catch (error) {
+      throw error instanceof CsvError ? unclosed() : error;
+    }
+  };
+  return gridOf(
+    delimiter,
+    (from, visit) => read(text.slice(0, SAMPLE_CHARACTERS), from, visit, SAMPLE_ROWS),
+    (from, visit) => read(fromLine(text, from), from, visit),
+  );
+}
+
+function fromLine(text: string, line: number): string {
+  let at = 0;
+  for (let skipped = 1; skipped < line && at < text.length; skipped++) at = text.indexOf('\n', at) + 1 || text.length;
+  return text.slice(at);
+}
+
+const unquote = (cell: string): string => (cell[0] === '"' ? cell.replace(/^"(.*)"$/, '$1') : cell);
+const atAnySpace = (line: string): string[] => line.match(/"[^"]*"|[^ \t]+/g) ?? [];
+const atWideSpace = (line: string): string[] => line.split(/[ \t]{2,}|\t/);
+const keepingUnits = (line: string): string[] => line.match(/[^ \t]+( [([][^)\]]*[)\]])?/g) ?? [];
+
+/** Columns lined up with spaces. Names and text may hold spaces too, so each line takes the cut that fits the table. */
+function aligned(text: string, usualCut: (line: string) => string[]): Grid {
+  const start = text.slice(0, SAMPLE_CHARACTERS).split('\n', SAMPLE_ROWS);
+  const width = commonest(start.filter((line) => /^[^#]*\d/.test(line)).map((line) => usualCut(line.trim()).length));
+  const cut = (line: string): string[] => {
+    const [, marker = '', content] = /^(#+(?![A-Z/0]+[!?]|N\/A)|%|\/\/)?\s*(.*)/s.exec(line.trim())!;
+    const bare = content.replace(/\s#\s.*/, '');
+    let cells = usualCut(bare);
+    if (cells.length !== width) {
+      cells = [atWideSpace(bare), keepingUnits(bare), atAnySpace(bare)].find(({ length }) => length === width) ?? cells;
+    }
+    return cells.map((cell, column) => (column === 0 ? marker : '') + unquote(cell));
+  };
+  const read = (lines: string[], from: number, visit: (row: GridRow) => void): void =>
+    lines.forEach((line, index) => visit({ cells: cut(line), line: from + index }));
+  return gridOf(
+    'aligned',
+    (from, visit) => read(start, from, visit),
+    (from, visit) => read(fromLine(text, from).split('\n'), from, visit),
+  );
+}
+
+async function sheetsOf(path: string, bytes: Buffer, wanted?: string): Promise<Grid[]> {
+  if (bytes.length > MAX_WORKBOOK_BYTES) {
+    throw new InputError(`${path} is a workbook of over ${MAX_WORKBOOK_BYTES / 1e6} MB. Save the sheet as CSV.`);
+  }
+  const { default: readWorkbook } = await import('read-excel-file/node');
+  const sheets = await readWorkbook(bytes, { trim: false }).catch((error: unknown) => {
+    throw new InputError(`${path} does not open as an xlsx workbook (${messageOf(error)}). Save it as .xlsx or CSV.`);
+  });
+  const grids = sheets.map(({ sheet, data }): Grid => {
+    const read = (to: number) => (from: number, visit: (row: GridRow) => void) => {
+      for (let line = from; line <= Math.min(to, data.length); line++)
+        visit({ cells: data[line - 1].map(cellOf), line });
+    };
+    return { ...gridOf('sheet', read(SAMPLE_ROWS), read(Infinity)), sheet };
+  });
+  if (wanted === undefined) return grids;
+
+  const named = grids.find(({ sheet }) => sheet?.trim().toLowerCase() === wanted.trim().toLowerCase());
+  const chosen = named ?? grids[Number(wanted) - 1];
+  if (chosen) return [chosen];
+  const names = grids.map(({ sheet }) => sheet).join(', ');
+  throw new InputError(`${path} has no sheet "${wanted}". Its sheets are: ${names}. Choose one with --sheet.`);
+}
+
+function cellOf(value: unknown): Cell {
+  if (value instanceof Date) return value.toJSON()?.replace('T00:00:00.000Z', '') ?? '';
+  return typeof value === 'number' ? value : String(value ?? '');
+}

@@ -1,0 +1,11 @@
+import { z } from 'zod';
+
+export const tableSettings = z.object({
+  target: z.string().optional().describe('the column to explain (default: the last numeric column)'),
+  inputs: z.array(z.string()).optional().describe('the columns to explain it by (default: the other numeric columns)'),
+  uncertainty: z.string().optional().describe("a column with each row's standard uncertainty of the target"),
+  sheet: z.string().optional().describe("a workbook's sheet, by name or number (default: the first with a table)"),
+  decimal: z.enum(['point', 'comma']).optional().describe('the decimal mark, for a file where 1,234 could mean either'),
+});
+
+export type TableSettings = z.infer<typeof tableSettings>;

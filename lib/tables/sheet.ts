@@ -1,0 +1,146 @@
+/** Every column of a table of numbers, before any is chosen. */
+import { InputError } from '../errors.js';
+import { type Convention, RawColumn } from './column.js';
+import { type Cell, type GridRow, isBlank, readGrids, tooManyCells, widthOf } from './grid.js';
+import { findLayout, isLabelRow, isRule, type Layout } from './layout.js';
+import { brief, columnNames, folded, listed, tidy } from './names.js';
+import { type DecimalMark, isGap, readNumber } from './numbers.js';
+
+export interface Sheet {
+  file: string;
+  /** Those that have a name or a value. */
+  columns: RawColumn[];
+  hasHeader: boolean;
+  /** The line of the file that each row starts on. */
+  lines: number[];
+  convention: Convention;
+  notes: string[];
+}
+
+export interface SheetOptions {
+  sheet?: string;
+  decimal?: DecimalMark;
+}
+
+const MAX_COLUMNS = 2000;
+const SUMMARY = /^((grand |sub)?totals?|sum|mean|average|avg|median|std|stdev|sd|min|max|count):?$/i;
+
+/** `expected` holds names that the header is known to have. */
+export async function readSheet(
+  file: string,
+  { sheet, decimal }: SheetOptions = {},
+  expected: string[] = [],
+): Promise<Sheet> {
+  const grids = await readGrids(file, sheet);
+  const layout = findLayout(file, grids, expected);
+  const { grid, header, units } = layout;
+  const width =
+    header?.cells.length ?? Math.max(...grid.sample.filter(isDataOf(layout)).map(({ cells }) => widthOf(cells)));
+  if (width > MAX_COLUMNS) {
+    throw new InputError(
+      `${file} has ${width} columns, and ${MAX_COLUMNS} is the most. Put one measurement in each row.`,
+    );
+  }
+
+  const notes: string[] = [];
+  const sheets = grids.flatMap((other) => (other.sheet && other.sample.length > 0 ? [other.sheet] : []));
+  if (sheets.length > 1)
+    notes.push(`Read the sheet "${grid.sheet}" of: ${listed(sheets)}. Choose another with --sheet.`);
+  if (!header) notes.push(`The table has no header row, so its columns are named x1 to x${width}.`);
+  else if (grid.sample[0].line < header.line)
+    notes.push(`The header is line ${header.line}; what is above it was skipped.`);
+  if (units && !units.cells.every(isRule)) notes.push(`Line ${units.line} was read as units.`);
+
+  const headings = header?.cells ?? Array.from({ length: width }, (_, column) => `x${column + 1}`);
+  const all = columnNames(headings).map(
+    (name, column) => new RawColumn(file, name, tidy(headings[column]), unitOf(units?.cells[column])),
+  );
+  const lines: number[] = [];
+  eachDataRow(file, layout, width, notes, ({ cells, line }) => {
+    lines.push(line);
+    for (let column = 0; column < width; column++) all[column].add(cells[column], line);
+  });
+
+  const columns = all.filter(({ heading, numbers, words }) => (header && heading) || numbers + words > 0);
+  for (const { name, heading } of columns) {
+    if (heading && name !== heading)
+      notes.push(`Two columns are named "${heading}"; the later one is called "${name}".`);
+  }
+  return {
+    file,
+    columns,
+    hasHeader: Boolean(header),
+    lines,
+    convention: conventionOf(layout, columns, decimal),
+    notes,
+  };
+}
+
+function isDataOf({ from, isComment }: Layout): (row: GridRow) => boolean {
+  return ({ line, cells }) => line >= from && !isComment(cells) && cells.some(readNumber);
+}
+
+function unitOf(cell: Cell | undefined): string {
+  return cell === undefined || isGap(cell) || isRule(cell) ? '' : tidy(cell).replace(/^#? ?[([]?(.*?)[)\]]?$/, '$1');
+}
+
+/** Passes over comments, rules, repeats of the header, remarks on a row of their own, and totals at the foot. */
+function eachDataRow(
+  file: string,
+  layout: Layout,
+  width: number,
+  notes: string[],
+  visit: (row: GridRow) => void,
+): void {
+  const { grid, numeric, header, units, from, isComment } = layout;
+  const repeats = [header, units].map((row) => row?.cells.map(folded).join());
+  const skipped: GridRow[] = [];
+  /** Summaries if no data follows them, and otherwise rows that happen to be labelled so. */
+  const footer: GridRow[] = [];
+  let heading: GridRow | undefined;
+
+  const take = (row: GridRow): void => {
+    if (row.cells.length > width && widthOf(row.cells) > width) throw tooManyCells(file, row, width);
+    // With spaces alone between cells, nothing says which one is missing.
+    visit(grid.kind === 'aligned' && row.cells.length < width ? { ...row, cells: [] } : row);
+  };
+
+  grid.each(from, (row) => {
+    const { cells } = row;
+    if (isComment(cells)) return;
+    if (!numeric.some((column) => readNumber(cells[column]))) {
+      if (repeats.includes(cells.map(folded).join()) || (cells.every(isRule) && /[-=_]{3}/.test(cells.join()))) return;
+      const filled = cells.filter((cell) => !isBlank(cell));
+      if (width > 1 && (filled.length === 1 ? !isGap(filled[0]) : isLabelRow(cells, numeric))) {
+        const namesAll = numeric.length > 1 && filled.length > 1 && numeric.every((column) => !isGap(cells[column]));
+        if (namesAll && cells.length <= width && new Set(filled).size === filled.length) heading ??= row;
+        return void skipped.push(row);
+      }
+    }
+    if (heading) {
+      throw new InputError(
+        `${file}, line ${heading.line}, looks like the header of a second table (${listed(heading.cells.map(tidy))}). ` +
+          'Keep one table in a file or sheet.',
+      );
+    }
+    if (SUMMARY.test(String(cells.find((cell) => !isBlank(cell))).trim())) return void footer.push(row);
+    if (footer.length > 0) footer.splice(0).forEach(take);
+    take(row);
+  });
+
+  // A summary's label appears once. Where it repeats, it is a value of a text column.
+  const labels = new Set(footer.map(({ cells }) => cells.find((cell) => !isBlank(cell))));
+  if (labels.size < footer.length) footer.splice(0).forEach(take);
+  const rest = [...skipped, ...footer].sort((a, b) => a.line - b.line);
+  if (rest.length > 0) {
+    const first = `line ${rest[0].line} ("${brief(rest[0].cells.join(' '))}")`;
+    notes.push(`Skipped as remarks or totals: ${first}${rest.length > 1 ? ` and ${rest.length - 1} more` : ''}.`);
+  }
+}
+
+function conventionOf({ grid }: Layout, columns: RawColumn[], given?: DecimalMark): Convention {
+  const marks = (['point', 'comma'] as const).filter((mark) =>
+    columns.some((column) => column.isNumeric && column.needs[mark]),
+  );
+  return { given, shown: marks.length === 1 ? marks[0] : undefined, separator: grid.kind };
+}

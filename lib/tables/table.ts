@@ -1,0 +1,250 @@
+/** A user's table as a target and its inputs, and further tables read to match it. */
+import { InputError } from '../errors.js';
+import type { RawColumn } from './column.js';
+import { brief, folded, listed, tidy } from './names.js';
+import type { TableSettings } from './settings.js';
+import { readSheet, type Sheet, type SheetOptions } from './sheet.js';
+
+export interface Column {
+  /** As the header has it: not always an identifier. */
+  name: string;
+  /** From a row of units, or typed beside each number. */
+  unit?: string;
+  values: Float64Array;
+}
+
+export interface Table {
+  file: string;
+  inputs: Column[];
+  target: Column;
+  uncertainty?: Column;
+  /** The line of the file that each row starts on. */
+  lines: number[];
+  /** The number of rows left out for a gap. */
+  dropped: number;
+  /** What was chosen, skipped or assumed, in sentences for the user. */
+  notes: string[];
+}
+
+/** The columns that a further table must have. A `Table` is one. */
+export interface Shape {
+  inputs: Omit<Column, 'values'>[];
+  target: Omit<Column, 'values'>;
+}
+
+/** Every row in its place, with NaN in its gaps. */
+export type Rows = Pick<Table, 'file' | 'inputs' | 'lines' | 'notes'> & { target?: Column };
+
+const COUNTER_NAME = /^(|#|id|idx|index|row(id|no|number)?|no\.?|nr\.?|obs|unnamed:\d+|.+_id)$/;
+const UNCERTAINTY_NAME = /(^|[ _])(err|error|std|stdev|sd|unc|uncertainty)($|[ _])|±/i;
+
+export async function readTable(file: string, settings: TableSettings = {}): Promise<Table> {
+  const expected = [settings.target, settings.uncertainty, ...(settings.inputs ?? [])].filter(
+    (name) => name !== undefined,
+  );
+  return chooseColumns(await readSheet(file, settings, expected), settings);
+}
+
+/** For a caller that must see the names in `readSheet`'s result before it can choose. */
+export function chooseColumns(sheet: Sheet, settings: TableSettings): Table {
+  const { file } = sheet;
+  const notes = [...sheet.notes];
+  const settled = new Map<RawColumn, Float64Array>();
+  const valuesOf = (raw: RawColumn): Float64Array =>
+    settled.get(raw) ?? settled.set(raw, raw.settle(sheet.convention, notes)).get(raw)!;
+  const isIndex = (raw: RawColumn): boolean => COUNTER_NAME.test(folded(raw.heading)) && counts(valuesOf(raw));
+
+  const given = settings.inputs?.map((name) => chosen(sheet, name, '--inputs'));
+  const uncertainty =
+    settings.uncertainty === undefined ? undefined : chosen(sheet, settings.uncertainty, '--uncertainty');
+  const free = sheet.columns.filter((raw) => raw.isNumeric && raw !== uncertainty && !given?.includes(raw));
+  const target =
+    settings.target === undefined
+      ? (free.findLast((raw) => varies(valuesOf(raw)) && !isIndex(raw)) ?? free.at(-1))
+      : chosen(sheet, settings.target, '--target');
+  if (!target) throw new InputError(`${file} has no numeric column left to be the target. ${columnsOf(sheet)}`);
+  if (settings.target === undefined) {
+    notes.push(`The target is "${target.name}", the last numeric column. Choose another with --target.`);
+  }
+  const roles = [target, ...(given ?? []), ...(uncertainty ? [uncertainty] : [])];
+  const twice = roles.find((raw, index) => roles.indexOf(raw) !== index);
+  if (twice) throw new InputError(`The column "${twice.name}" is chosen twice. Give each column one role.`);
+
+  const leaveOut = (why: string, among: RawColumn[], test: (raw: RawColumn) => boolean): RawColumn[] => {
+    const out = among.filter(test);
+    if (out.length > 0) notes.push(`Left out as ${why}: ${listed(out.map(({ name }) => name))}.`);
+    return among.filter((raw) => !out.includes(raw));
+  };
+  let inputs = given ?? sheet.columns.filter((raw) => !roles.includes(raw));
+  if (!given) {
+    inputs = leaveOut('text', inputs, (raw) => !raw.isNumeric && raw.words > 0);
+    inputs = leaveOut('empty or mostly empty', inputs, (raw) => 2 * raw.numbers < target.numbers);
+    inputs = leaveOut('constant', inputs, (raw) => !varies(valuesOf(raw)));
+    if (!inputs.every(isIndex)) inputs = leaveOut('a row counter', inputs, isIndex);
+  }
+
+  const used = [...inputs, target, ...(uncertainty ? [uncertainty] : [])];
+  const whole = withoutGaps(
+    sheet,
+    used.map((raw) => columnOf(raw, valuesOf(raw))),
+    notes,
+  );
+  const final = (raw: RawColumn): Column => whole.columns[used.indexOf(raw)];
+  if (whole.lines.length < 2) throw new InputError(`${file} has only one complete row. An equation needs several.`);
+  if (!varies(final(target).values)) {
+    throw new InputError(
+      `The target "${target.name}" of ${file} has one value throughout. Choose another with --target.`,
+    );
+  }
+  if (!given) {
+    inputs = leaveOut('constant in the complete rows', inputs, (raw) => !varies(final(raw).values));
+    if (inputs.length === 0) {
+      throw new InputError(
+        `${file} has no numeric column that varies, apart from "${target.name}". ${columnsOf(sheet)}`,
+      );
+    }
+    for (const { name } of inputs.filter((raw) => counts(valuesOf(raw)))) {
+      notes.push(`"${name}" goes up by one in each row. If it only counts rows, leave it out with --inputs.`);
+    }
+    const suspect = uncertainty ? undefined : used.find(({ name }) => UNCERTAINTY_NAME.test(name));
+    if (suspect) notes.push(`If "${suspect.name}" is the uncertainty of a measurement, say so with --uncertainty.`);
+  }
+  if (uncertainty) checkPositive(file, final(uncertainty), whole.lines);
+
+  const { lines, dropped } = whole;
+  return {
+    file,
+    inputs: inputs.map(final),
+    target: final(target),
+    uncertainty: uncertainty && final(uncertainty),
+    lines,
+    dropped,
+    notes,
+  };
+}
+
+/** A test file: the columns of `shape` by name and in its order, without the rows that have gaps. */
+export async function readTestTable(file: string, shape: Shape, options: SheetOptions = {}): Promise<Table> {
+  const { sheet, inputs, target, notes } = await readMatching(file, shape, options);
+  if (!target) throw lacks(sheet, shape.target.name);
+  const { columns, lines, dropped } = withoutGaps(sheet, [...inputs, target], notes);
+  return { file, inputs: columns.slice(0, -1), target: columns.at(-1)!, lines, dropped, notes };
+}
+
+/** Rows to predict: none is dropped, and the target is optional. */
+export async function readRows(file: string, shape: Shape, options: SheetOptions = {}): Promise<Rows> {
+  const { sheet, ...rows } = await readMatching(file, shape, options);
+  return { file, lines: sheet.lines, ...rows };
+}
+
+async function readMatching(
+  file: string,
+  shape: Shape,
+  options: SheetOptions,
+): Promise<Omit<Rows, 'file' | 'lines'> & { sheet: Sheet }> {
+  const wanted = [...shape.inputs, shape.target];
+  const names = wanted.map(({ name }) => name);
+  const sheet = await readSheet(file, options, names);
+  const notes = [...sheet.notes];
+  const columns = wanted.map(({ name, unit }, index) => {
+    // T must not stand in for t where the first table has both.
+    const raw = named(
+      sheet.columns.filter((other) => other.name === name || !names.includes(other.name)),
+      name,
+      [folded],
+    );
+    if (index === shape.inputs.length && !raw?.isNumeric) return undefined;
+    if (!raw) throw lacks(sheet, name);
+    if (unit && raw.unit && unit !== raw.unit) {
+      throw new InputError(
+        `"${name}" is in ${raw.unit} in ${file}, but was in ${unit} in the first table. Convert it.`,
+      );
+    }
+    return { ...columnOf(numeric(sheet, raw), raw.settle(sheet.convention, notes)), name };
+  });
+  return { sheet, inputs: columns.slice(0, -1) as Column[], target: columns.at(-1), notes };
+}
+
+/** The exact name, or else the only one that agrees under the first loosening that gives any. */
+function named(columns: RawColumn[], name: string, loosenings: ((name: string) => string)[]): RawColumn | undefined {
+  for (const loosen of [tidy, ...loosenings]) {
+    const found = columns.filter((raw) => loosen(raw.name) === loosen(name));
+    if (found.length > 0) return found.length === 1 ? found[0] : undefined;
+  }
+}
+
+function chosen(sheet: Sheet, name: string, flag: string): RawColumn {
+  const withoutUnit = (text: string): string =>
+    tidy(text)
+      .normalize('NFKC')
+      .replace(/(?<=.) ?[([].*[)\]]$/, '');
+  // A unit that the user typed must match: mass (g) is not mass (kg).
+  const loosenings =
+    withoutUnit(name) === tidy(name) ? [withoutUnit, folded, (text: string) => folded(withoutUnit(text))] : [folded];
+  const raw = named(sheet.columns, name, loosenings);
+  if (!raw) throw new InputError(`${sheet.file} has no column "${name}". ${columnsOf(sheet)} Choose one with ${flag}.`);
+  return numeric(sheet, raw);
+}
+
+function numeric({ file }: Sheet, raw: RawColumn): RawColumn {
+  if (raw.isNumeric) return raw;
+  const content = raw.firstWord
+    ? `holds text, such as "${brief(raw.firstWord.cell)}" in line ${raw.firstWord.line}`
+    : 'is empty';
+  throw new InputError(`The column "${raw.name}" of ${file} ${content}. It needs numbers.`);
+}
+
+function lacks(sheet: Sheet, name: string): InputError {
+  const state = sheet.hasHeader ? columnsOf(sheet) : 'It has no header row.';
+  return new InputError(
+    `${sheet.file} has no numbers under "${name}". ${state} Name its columns as in the first table.`,
+  );
+}
+
+function columnsOf({ columns }: Sheet): string {
+  const names = columns.map(({ name, isNumeric, firstWord }) =>
+    isNumeric || !firstWord ? name : `${name} (text: "${brief(firstWord.cell)}")`,
+  );
+  return `Its columns are: ${listed(names)}.`;
+}
+
+function columnOf({ name, unit }: RawColumn, values: Float64Array): Column {
+  return unit ? { name, unit, values } : { name, values };
+}
+
+function withoutGaps(
+  { file, lines }: Sheet,
+  columns: Column[],
+  notes: string[],
+): { columns: Column[]; lines: number[]; dropped: number } {
+  const complete = lines.map((_, row) => columns.every(({ values }) => !Number.isNaN(values[row])));
+  const kept = lines.filter((_, row) => complete[row]);
+  const dropped = lines.length - kept.length;
+  if (dropped === 0) return { columns, lines, dropped };
+
+  const gaps = listed(columns.filter(({ values }) => values.includes(NaN)).map(({ name }) => name));
+  if (kept.length === 0)
+    throw new InputError(`Every row of ${file} has a gap in one of: ${gaps}. Fill them, or choose other columns.`);
+  notes.push(
+    `Dropped ${dropped} of ${lines.length} rows for gaps in: ${gaps}. The first is line ${lines[complete.indexOf(false)]}.`,
+  );
+  const shorter = columns.map((column) => ({ ...column, values: column.values.filter((_, row) => complete[row]) }));
+  return { columns: shorter, lines: kept, dropped };
+}
+
+function checkPositive(file: string, { name, values }: Column, lines: number[]): void {
+  const row = values.findIndex((value) => value <= 0);
+  if (row < 0) return;
+  throw new InputError(
+    `${file}, line ${lines[row]}: the uncertainty "${name}" is ${values[row]}. It must be above 0; empty it to drop the row.`,
+  );
+}
+
+function varies(values: Float64Array): boolean {
+  const first = values.find((value) => !Number.isNaN(value));
+  return values.some((value) => value !== first && !Number.isNaN(value));
+}
+
+function counts(values: Float64Array): boolean {
+  return values.length > 2 && Number.isInteger(values[0]) && values.every((value, row) => value === values[0] + row);
+}
