@@ -3,7 +3,7 @@ import { allFinished, recorded } from '../chat/recording.js';
 import { numbered } from '../store/records.js';
 import { remember } from './known.js';
 import { organise, withCredit } from './library.js';
-import { migrate, ranked, survivors } from './population.js';
+import { migrate, ranked, survivors, withOpenNiches } from './population.js';
 import { stepsOf } from './settings.js';
 import {
   candidatesOf,
@@ -103,9 +103,9 @@ async function nextState<S>(run: Run, generation: number, before: State<S>): Pro
   if (steps.propose) await remember(records, proposals, generation + 1);
   const islands = harvests.map((own, island) =>
     survivors(
-      [...before.islands[island], ...own.flatMap(offspringOf)],
+      withOpenNiches([...before.islands[island], ...own.flatMap(offspringOf)], generation + 1),
       settings.population,
-      own.flatMap((harvest) => candidatesOf(harvest.proposals)),
+      candidatesOf(own.flatMap((harvest) => harvest.proposals)),
     ),
   );
   return {

@@ -1,7 +1,7 @@
 // Prompts for small models, which follow no format and read slowly. Each part of a reply is a short call of its own,
 // begun for the model and ended by a stop string.
-import { allFinished } from '../chat/recording.js';
 import type { ChatRequest } from '../chat/model.js';
+import { allFinished } from '../chat/recording.js';
 import { draftOf, type Draft } from './evaluator.js';
 import type { Operator } from './operators.js';
 import type { Problem } from './problem.js';
@@ -18,7 +18,7 @@ const AIMS: Record<Operator, { ask: string; openings: string[] }> = {
   'negative-mutation': { ask: 'Suggest something very different.', openings: ['Instead, use', 'Instead, try'] },
 };
 
-const SENTENCE = { stop: ['\n', '. '], maxTokens: 24 };
+const SENTENCE = { stop: ['\n', '. ', ', '], maxTokens: 20 };
 const LINE = { stop: ['\n', '```'], maxTokens: 64 };
 const BLOCK = { stop: ['```'], maxTokens: 512 };
 
@@ -34,25 +34,23 @@ export function guidedWriter<S>(problem: Problem<S>, { representations }: CoevoS
       .join('\n')
       .trim();
 
-  const examples = ({ parents, previous }: Brief<S>): string[] => {
-    if (!previous) return parents.map(({ code }) => `Earlier: ${gist(code)}`);
-    // Shown its own mistake, a small model repeats it.
-    return (previous.outcome.ok ? [previous.outcome.candidate] : parents).map(({ code }) => `Earlier: ${gist(code)}`);
-  };
+  // Shown its own mistake, a small model repeats it.
+  const examples = ({ parents, previous }: Brief<S>): string[] =>
+    (previous?.outcome.ok ? [previous.outcome.candidate] : parents).map(({ code }) => `Earlier: ${gist(code)}`);
 
   const hints = ({ inspiration }: Brief<S>): string[] =>
     inspiration.map(({ definition }) => `Hint: ${clipped(definition, 160)}`);
 
-  const context = ({ parents, previous }: Brief<S>): string[] => {
+  const context = ({ parents, previous }: Brief<S>): (string | undefined)[] => {
     if (!previous) {
-      return parents.flatMap(({ prose, latex }) => [prose && `Its idea: ${prose}`, latex && `$${latex}$`]) as string[];
+      return parents.flatMap(({ prose, latex }) => [prose && `Its idea: ${prose}`, latex && `$${latex}$`]);
     }
     const { thoughts, outcome } = previous;
     const verdict = outcome.ok ? outcome.candidate.feedback : outcome.reason;
     return [...thoughts.map((thought) => `Its idea: ${thought}`), `Result: ${clipped(verdict.split('\n')[0], 100)}`];
   };
 
-  /** A small model often adds to a line until the token cap stops it. What it wrote before that may still stand. */
+  /** A small model often adds to a line until the token cap stops it. A cut after `from` may still stand. */
   const longestReadable = (code: string, from: number): Draft<S> => {
     for (let end = code.lastIndexOf(' '); end > from; end = code.lastIndexOf(' ', end - 1)) {
       const draft = draftOf(problem, code.slice(0, end));
@@ -84,7 +82,8 @@ export function guidedWriter<S>(problem: Problem<S>, { representations }: CoevoS
         opening: fence + begun,
       });
       const code = text.slice(fence.length).trimEnd();
-      const draft = cutOff && begun ? longestReadable(code, begun.length) : draftOf(problem, code);
+      // Only a single line is cut back: a part of a longer program would be another program.
+      const draft = cutOff ? longestReadable(code, begun.length || code.length) : draftOf(problem, code);
       if (representations.includes('prose')) draft.prose = thoughts.join(' ') || undefined;
       if (representations.includes('latex') && draft.parsed.ok) {
         const request = prompt('You write LaTeX.', [gist(draft.code), 'Write this as a formula.']);
@@ -97,7 +96,7 @@ export function guidedWriter<S>(problem: Problem<S>, { representations }: CoevoS
     async summarise(exchange, { before, after }) {
       const change = [`Old: ${gist(before.code)}`, `New: ${gist(after.code)}`, 'What does the new one do differently?'];
       const opening = 'The new one uses';
-      const said = await sentence(exchange, 'summarise', prompt(shortTask, change), opening);
+      const said = await sentence(exchange, 'summarise', prompt('You compare code.', change), opening);
       if (!said) return undefined;
       const definition = `Use${said.slice(opening.length)}`;
       const request = prompt('You name ideas.', [definition, 'Give this idea a short name.']);

@@ -2,7 +2,7 @@
 import { allFinished, recorded } from '../chat/recording.js';
 import { evaluate } from './evaluator.js';
 import { keyOf, recall } from './known.js';
-import { ranked, survivors, type Candidate } from './population.js';
+import { ranked, survivors, type Candidate, type Origin } from './population.js';
 import {
   candidatesOf,
   harvestOf,
@@ -73,9 +73,9 @@ export async function refine<S>(search: Search<S>, place: Place): Promise<void> 
   const records = islandRecords(search.records, place);
   await records.once<Harvest<S>>('refine', async () => {
     const members = (await stateAfter<S>(search.records, place.generation)).islands[place.island];
-    const fresh = ranked(offspringOf(await harvestOf<S>(search, place, 'propose'))).filter(
-      (candidate) => !isMatched(candidate, members),
-    );
+    const proposed = await harvestOf<S>(search, place, 'propose');
+    const unknown = proposed.proposals.filter(({ known }) => !known);
+    const fresh = ranked(offspringOf({ ...proposed, proposals: unknown }));
     const given = [...members, ...fresh];
     const proposals: Proposal<S>[] = [];
     for (let call = 0; call < settings.refinerCalls; call++) {
@@ -104,13 +104,12 @@ async function refineOnce<S>(
 ): Promise<Proposal<S>[]> {
   const request = { pool, fresh, generation, island, seed: [seed, 'refine', generation, island, call] };
   const results = (await problem.refine?.(request)) ?? [];
-  return results.flatMap(({ parents, solution, score, code, feedback, metrics, niche }, index): Proposal<S>[] => {
-    const [id, key, origin] = [
-      `g${generation}i${island}r${call}n${index}`,
-      keyOf(problem, solution),
-      'refiner' as const,
-    ];
-    const candidate = { id, key, origin, solution, score, code, feedback, metrics, niche };
+  return results.flatMap((result, index): Proposal<S>[] => {
+    const { parents, solution, score, code, feedback, metrics, niche, nicheUntil } = result;
+    const id = `g${generation}i${island}r${call}n${index}`;
+    const key = keyOf(problem, solution);
+    const origin: Origin = 'refiner';
+    const candidate = { id, key, origin, solution, score, code, feedback, metrics, niche, nicheUntil };
     if (!Number.isFinite(score) || isMatched(candidate, pool)) return [];
     const lineage = { id, origin, parents: parents.map((parent) => pool[parent].id), shown: [], thoughts: [] };
     return [{ ...lineage, code, key, known: false, outcome: { ok: true, candidate }, usage: NO_USAGE }];

@@ -10,6 +10,7 @@ export interface Candidate<Solution> extends Scored<Solution> {
   origin: Origin;
   prose?: string;
   latex?: string;
+  nicheUntil?: number;
 }
 
 /** Best first, with one of each identity. Of equals the earlier wins, so that a newcomer has to be better. */
@@ -20,7 +21,7 @@ export function ranked<S>(candidates: Candidate<S>[]): Candidate<S>[] {
   );
 }
 
-export function bestOfEachNiche<S>(candidates: Candidate<S>[]): Candidate<S>[] {
+function bestOfEachNiche<S>(candidates: Candidate<S>[]): Candidate<S>[] {
   return firstOfEach(
     ranked(candidates).filter(({ niche }) => niche !== undefined),
     ({ niche }) => niche,
@@ -30,6 +31,13 @@ export function bestOfEachNiche<S>(candidates: Candidate<S>[]): Candidate<S>[] {
 /** The best `size` and the best of each niche, ranked. The `alsoRan` compete for niches only. */
 export function survivors<S>(candidates: Candidate<S>[], size: number, alsoRan: Candidate<S>[] = []): Candidate<S>[] {
   return ranked([...ranked(candidates).slice(0, size), ...bestOfEachNiche([...candidates, ...alsoRan])]);
+}
+
+/** Takes candidates out of the niches that have closed by that generation. */
+export function withOpenNiches<S>(candidates: Candidate<S>[], generation: number): Candidate<S>[] {
+  return candidates.map((candidate) =>
+    generation > (candidate.nicheUntil ?? Infinity) ? { ...candidate, niche: undefined } : candidate,
+  );
 }
 
 /** Each island receives the best of the one before it, in a ring. They stay for a generation at least. */

@@ -61,4 +61,6 @@ export interface RefineRequest<Solution> {
 export interface Refined<Solution> extends Scored<Solution> {
   /** The pool entries that it descends from, by index. */
   parents: number[];
+  /** The last generation whose pool keeps it for its niche. A refiner that keeps opening niches must close them. */
+  nicheUntil?: number;
 }

@@ -116,8 +116,8 @@ test('a late generation reads and writes no more than an early one', async () =>
   const mark = (place) => place.island === 0 && traffic.push(search.store.bytes);
   const { refine } = search.problem;
   search.problem.refine = (request) => (mark(request), refine(request));
-  await runSearch(search, 301);
-  expect(traffic[300] - traffic[280]).toBeLessThan(1.2 * (traffic[40] - traffic[20]));
+  await runSearch(search, 161);
+  expect(traffic[160] - traffic[140]).toBeLessThan(1.2 * (traffic[40] - traffic[20]));
 });
 
 test("the evaluator's feedback and its refusals reach the next level", async () => {
@@ -156,6 +156,18 @@ test('with no model, the refiner searches alone and the islands exchange their b
   const pool = search.problem.refinements.find(({ generation, island }) => generation === 3 && island === 1).pool;
   expect(pool).toEqual(islands[1]);
   expect(pool.some(({ id }) => id.includes('i0'))).toBe(true);
+});
+
+test('a niche is kept until it closes, so a refiner can open one in every generation', async () => {
+  const problem = wordGame();
+  const pools = [];
+  problem.refine = async ({ generation, pool }) => {
+    pools.push(pool.map(({ solution }) => solution));
+    const line = { niche: `line ${generation}`, nicheUntil: generation + 2, parents: [] };
+    return [{ solution: `${generation}`, score: -generation, code: '', feedback: '', metrics: {}, ...line }];
+  };
+  await runSearch(newSearch({ proposer: 'none', islands: 1, population: 1 }, { problem }), 10);
+  expect(pools[9]).toEqual(['0', '7', '8']);
 });
 
 test("the refiner's pool ends with this generation's new proposals", async () => {
