@@ -22,7 +22,7 @@ export async function readCells(
   if (twice) throw new InputError(`${path} has two columns named "${twice}". Rename or remove one.`);
 
   // In a text file, a value past the last name is the sign of a separator without quotes.
-  const width = grid.kind === 'sheet' ? given.length : widthOf(given);
+  const width = grid.kind === 'sheet' ? Infinity : widthOf(given);
   const named = given.flatMap((name, column) => (name ? [column] : []));
   const rows: Cells['rows'] = [];
   grid.each(row.line, (next) => {

@@ -99,7 +99,11 @@ function gridOf(kind: Grid['kind'], sample: Grid['each'], all: Grid['each']): Gr
 }
 
 function separated(path: string, text: string, delimiter: Grid['kind']): Grid {
+  const ltrim = delimiter !== '\t';
+  const cut = (line: string): string[] => line.split(delimiter).map((cell) => (ltrim ? cell.trimStart() : cell));
   const read = (source: string, from: number, visit: (row: GridRow) => void, to?: number): void => {
+    // Most tables of numbers have no quotes, and cutting those by hand is several times faster.
+    if (!source.includes('"')) return eachLine(source.split('\n', to), from, cut, visit);
     let line = from;
     let checked = 0;
     const unclosed = (): InputError =>
@@ -120,7 +124,7 @@ function separated(path: string, text: string, delimiter: Grid['kind']): Grid {
       return null;
     };
     try {
-      const lenient = { relax_quotes: true, relax_column_count: true, ltrim: delimiter !== '\t' };
+      const lenient = { relax_quotes: true, relax_column_count: true, ltrim };
       parse(source, { delimiter, record_delimiter: '\n', to, on_record: take, ...lenient });
     } catch (error) {
       throw error instanceof CsvError ? unclosed() : error;
@@ -131,6 +135,10 @@ function separated(path: string, text: string, delimiter: Grid['kind']): Grid {
     (from, visit) => read(text.slice(0, SAMPLE_CHARACTERS), from, visit, SAMPLE_ROWS),
     (from, visit) => read(fromLine(text, from), from, visit),
   );
+}
+
+function eachLine(lines: string[], from: number, cut: (line: string) => string[], visit: (row: GridRow) => void): void {
+  lines.forEach((line, index) => visit({ cells: cut(line), line: from + index }));
 }
 
 function fromLine(text: string, line: number): string {
@@ -157,12 +165,10 @@ function aligned(text: string, usualCut: (line: string) => string[]): Grid {
     }
     return cells.map((cell, column) => (column === 0 ? marker : '') + unquote(cell));
   };
-  const read = (lines: string[], from: number, visit: (row: GridRow) => void): void =>
-    lines.forEach((line, index) => visit({ cells: cut(line), line: from + index }));
   return gridOf(
     'aligned',
-    (from, visit) => read(start, from, visit),
-    (from, visit) => read(fromLine(text, from).split('\n'), from, visit),
+    (from, visit) => eachLine(start, from, cut, visit),
+    (from, visit) => eachLine(fromLine(text, from).split('\n'), from, cut, visit),
   );
 }
 
@@ -170,14 +176,14 @@ async function sheetsOf(path: string, bytes: Buffer, wanted?: string): Promise<G
   if (bytes.length > MAX_WORKBOOK_BYTES) {
     throw new InputError(`${path} is a workbook of over ${MAX_WORKBOOK_BYTES / 1e6} MB. Save the sheet as CSV.`);
   }
-  const { default: readWorkbook } = await import('read-excel-file/node');
-  const sheets = await readWorkbook(bytes, { trim: false }).catch((error: unknown) => {
+  const { readWorkbook } = await import('./workbook.js');
+  const sheets = await readWorkbook(bytes).catch((error: unknown) => {
     throw new InputError(`${path} does not open as an xlsx workbook (${messageOf(error)}). Save it as .xlsx or CSV.`);
   });
-  const grids = sheets.map(({ sheet, data }): Grid => {
+  const grids = sheets.map(({ name: sheet, rows }): Grid => {
     const read = (to: number) => (from: number, visit: (row: GridRow) => void) => {
-      for (let line = from; line <= Math.min(to, data.length); line++)
-        visit({ cells: data[line - 1].map(cellOf), line });
+      for (let line = from; line <= Math.min(to, rows.length); line++)
+        visit({ cells: rows[line - 1]?.map(cellOf) ?? [], line });
     };
     return { ...gridOf('sheet', read(SAMPLE_ROWS), read(Infinity)), sheet };
   });

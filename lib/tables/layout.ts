@@ -17,6 +17,11 @@ export interface Layout {
   isComment(cells: Cell[]): boolean;
 }
 
+/** A row above the data, with any comment marker taken off once it is seen to hold names. */
+interface Line extends GridRow {
+  comment: boolean;
+}
+
 const isNumber = (cell: Cell | undefined): boolean => readNumber(cell) !== undefined;
 const isText = (cell: Cell | undefined): boolean => !isGap(cell) && !isNumber(cell);
 
@@ -39,14 +44,15 @@ export function isLabelRow(cells: Cell[], numeric: number[]): boolean {
 }
 
 /** In falling order of weight. Among equals, the first separator or sheet wins. */
-function meritsOf({ grid, header, numeric, width, from }: Layout, expected: string[]): number[] {
+function meritsOf({ grid, header, numeric, from }: Layout, expected: string[]): number[] {
   const body = grid.sample.filter(({ line }) => line >= from);
   const named = matches(header, expected);
   if (grid.kind === 'sheet') return [named, Number(numeric.length > 1 && body.length > 1)];
   // The right separator leaves the most digits in whole numbers: cut at commas, 1,5;2,5 loses two of its four.
   const numbers = body.flatMap(({ cells }) => numeric.map((column) => cells[column]).filter(isNumber));
-  const fits = header !== undefined && header.cells.length >= width;
-  return [Number(fits), numbers.join('').replace(/\D/g, '').length, named, width];
+  const digits = numbers.join('').replace(/\D/g, '').length;
+  const headed = numeric.filter((column) => !header || !isBlank(header.cells[column])).length;
+  return [Number(Boolean(header)), digits, named, headed, -numeric.length];
 }
 
 function matches(row: GridRow | undefined, expected: string[]): number {
@@ -68,13 +74,16 @@ function layoutOf(grid: Grid, expected: string[]): Layout | undefined {
   const typical = rows.filter((_, index) => counts[index] === usual);
   if (typical.length === 0) return undefined;
   const width = commonest(typical.map(({ cells }) => widthOf(cells)));
-  const numeric = [...Array(width).keys()].filter(
+  const numeric = [...Array(Math.max(...typical.map(({ cells }) => cells.length))).keys()].filter(
     (column) => 4 * typical.filter(({ cells }) => isNumber(cells[column])).length > typical.length,
   );
 
   const isData = ({ cells }: GridRow): boolean =>
     2 * numeric.filter((at) => isNumber(cells[at])).length > numeric.length;
-  const isHeading = ({ cells }: GridRow): boolean => numeric.every((column) => isText(cells[column]));
+  // Numbers just above a new row of names belong to the preamble.
+  const isHeading = (row: GridRow): boolean =>
+    numeric.every((column) => isText(row.cells[column])) &&
+    rows.find(({ cells }) => cells.join() === row.cells.join()) === row;
   const first =
     rows.find((row, index) => isData(row) && !(numeric.length > 1 && rows.slice(index, index + 3).some(isHeading))) ??
     typical[0];
@@ -103,21 +112,31 @@ function findHeader(
   };
   const isComplete = ({ cells }: GridRow): boolean =>
     numeric.every((column) => column === 0 || !isBlank(cells[column]));
-  const isUnitsOf = (row: (typeof labels)[number], before: (typeof labels)[number]): boolean =>
+  const isUnitsOf = (row: Line, before: Line): boolean =>
     isComplete(before) &&
     unitsBelow(before)?.line === row.line &&
     row.line === before.line + 1 &&
     (row.comment || !before.comment || before.cells[0] === '#');
   const names = labels.filter((row, index) => index === 0 || !isUnitsOf(row, labels[index - 1]));
 
-  const rank = (row: (typeof labels)[number]): number =>
-    4 * matches(row, expected) + 2 * +isComplete(row) + +!row.comment;
+  // A first row of data in which an instrument wrote ERR has words too, but repeats them or has numbers beside them.
+  const isPure = ({ cells }: Line): boolean =>
+    !cells.some(isNumber) && new Set(numeric.map((at) => cells[at])).size > 1;
+  const rank = (row: Line): number =>
+    8 * matches(row, expected) + 4 * +isComplete(row) + 2 * +!row.comment + +isPure(row);
   const header = names.toReversed().sort((a, b) => rank(b) - rank(a))[0];
   if (header) return { header, units: unitsBelow(header) };
 
   // Some names may be numbers, such as years, and a header may be too short for its rows.
   if (numeric.some((column) => isText(first.cells[column]))) return { header: first };
   const last = above.findLast(({ comment }) => !comment);
+  // R and pandas print row numbers with no name above them.
+  if (grid.kind === 'aligned' && last?.cells.length === width - 1 && /^[01]$/.test(String(first.cells[0]))) {
+    const numbered = grid.sample.filter(({ line }) => line >= first.line).slice(0, 5);
+    if (numbered.every(({ cells }, row) => Number(cells[0]) === Number(first.cells[0]) + row) && width > 2) {
+      return { header: { ...last, cells: ['', ...last.cells] } };
+    }
+  }
   const hasNames =
     last && fits(last) && last.cells.some(isText) && last.cells.filter((cell) => !isBlank(cell)).length > 1;
   return hasNames ? { header: last } : {};

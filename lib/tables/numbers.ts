@@ -10,21 +10,23 @@ export interface Reading extends Record<DecimalMark, number> {
 }
 
 const PREFIXED = '[fpnuµμmcdhkMGT]?(?:mol|rad|cal|bar|ohm|eV|Hz|Pa|Wh|Ah|Bq|Gy|Sv|Da|[gmslLAKNJWVCFTHSMBΩ])';
-const WORDS =
-  'secs?|seconds?|mins?|minutes?|hrs?|hours?|days?|weeks?|months?|yrs?|years?|met(?:er|re)s?|deg(?:rees?)?[CF]?';
 const OTHERS =
-  '[hd]|in|ft|mi|lbs?|oz|mph|rpm|psi|atm|[Tt]orr|mmHg|pp[mb]|dB|AU|a\\.u\\.|counts?|USD|EUR|GBP|[°º] ?[CFK]?|[%‰Å℃$€£¥]';
-const FACTOR = `(?:${PREFIXED}|${WORDS}|${OTHERS})(?:\\^?-?\\d|⁻?[¹²³⁴])?`;
+  '[hd]|secs?|mins?|hrs?|yrs?|deg[CF]?|in|ft|mi|lbs?|oz|mph|rpm|psi|atm|[Tt]orr|mmHg|pp[mb]|dB|AU|a\\.u\\.|counts?|USD|EUR|GBP|[°º] ?[CFK]?|[%‰Å℃$€£¥]';
+const FACTOR = `(?:${PREFIXED}|${OTHERS})(?:\\^?-?\\d|⁻?[¹²³⁴])?`;
 const UNIT = new RegExp(`^(?:1?/)?${FACTOR}(?:[/·*. ]${FACTOR})*$`);
+
+const UNIT_WORD =
+  /^((nano|micro|milli|centi|kilo|mega)?(second|met(er|re)|gram|lit(er|re)|mole|newton|joule|watt|volt|amp|ampere|ohm|pascal|hertz)|minute|hour|day|week|month|year|degree|radian|kelvin|celsius|unitless|dimensionless)s?$/i;
 
 const GAP =
   /^(|[-–—.?*]+|n\/?a|n\.[ad]\.|nd|[-+]?(nan|inf|infinity|∞)|null|none|nil|missing|<na>|#n\/a|#[a-z/0]+[!?]|#{3,})$/i;
 const PLAIN = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i;
+const PLAIN_WITH_COMMA = /^-?\d+,(\d\d?|\d{4,})$/;
 const PARTS =
   /^([-+]?) ?([$€£¥]?) ?([-+]?)([.,]?\d(?:[\d.,]|[ '’](?=\d{3}))*)(?:(?:[ed]| ?[x×*·] ?10\^)([-+]?\d+))?(-$)? ?(.*)$/i;
 const WRITTEN_WITH = {
   point: /^(\d*|[1-9]\d{0,2}([, '’]\d{3})+)(\.\d*)?$/,
-  comma: /^(\d*|[1-9]\d{0,2}([. '’]\d{3})+)(,\d*)?$/,
+  comma: /^(\d*|[1-9]\d{0,2}([. '’]\d{3})+)(,\d+)?$/,
 };
 
 /** An empty cell, or one of the usual ways to write "no value". */
@@ -33,7 +35,7 @@ export function isGap(cell: Cell | undefined): boolean {
 }
 
 export function isUnit(text: string): boolean {
-  return UNIT.test(text);
+  return UNIT.test(text) || UNIT_WORD.test(text);
 }
 
 /** Undefined if the cell is no number under either mark. */
@@ -44,14 +46,16 @@ export function readNumber(cell: Cell | undefined): Reading | undefined {
     const value = Number(cell);
     return { point: value, comma: cell.includes('.') ? NaN : value, unit: '' };
   }
+  if (PLAIN_WITH_COMMA.test(cell)) return { point: NaN, comma: Number(cell.replace(',', '.')), unit: '' };
 
   const text = plainCharacters(cell);
   const bracketed = /^\((.+)\)$/.exec(text)?.[1];
   const parts = PARTS.exec(bracketed ?? text);
-  if (!parts) return undefined;
+  // 1A and 12B name wells and samples more often than they measure anything.
+  if (!parts || /^\d+[A-H]$/.test(text)) return undefined;
   const [, before, currency, after, digits, exponent, trailing = '', suffix] = parts;
   const sign = before + after + trailing + (bracketed ? '-' : '');
-  if (sign.length > 1 || (suffix && !isUnit(suffix))) return undefined;
+  if (sign.length > 1 || (suffix && (!isUnit(suffix) || isUnit(text)))) return undefined;
 
   const under = (mark: DecimalMark): number => {
     // Nobody groups thousands in front of an exponent.
@@ -70,5 +74,6 @@ function plainCharacters(cell: string): string {
     .replace(/[！-～]/g, (wide) => wide.normalize('NFKC'))
     .replace(/[−–]/g, '-')
     .replace(/\s+/g, ' ')
-    .trim();
+    .trim()
+    .replace(/^"(.*)"$/, '$1');
 }

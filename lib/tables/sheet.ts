@@ -46,8 +46,9 @@ export async function readSheet(
   const sheets = grids.flatMap((other) => (other.sheet && other.sample.length > 0 ? [other.sheet] : []));
   if (sheets.length > 1)
     notes.push(`Read the sheet "${grid.sheet}" of: ${listed(sheets)}. Choose another with --sheet.`);
-  if (!header) notes.push(`The table has no header row, so its columns are named x1 to x${width}.`);
-  else if (grid.sample[0].line < header.line)
+  if (!header) {
+    notes.push(`No row names each of the columns, so they are x1 to x${width}, read from line ${layout.from} on.`);
+  } else if (grid.sample[0].line < header.line)
     notes.push(`The header is line ${header.line}; what is above it was skipped.`);
   if (units && !units.cells.every(isRule)) notes.push(`Line ${units.line} was read as units.`);
 
@@ -98,9 +99,12 @@ function eachDataRow(
   /** Summaries if no data follows them, and otherwise rows that happen to be labelled so. */
   const footer: GridRow[] = [];
   let heading: GridRow | undefined;
+  let taken = 0;
 
   const take = (row: GridRow): void => {
-    if (row.cells.length > width && widthOf(row.cells) > width) throw tooManyCells(file, row, width);
+    // A workbook's cells cannot shift, so there anything past the header is a remark.
+    if (grid.kind !== 'sheet' && widthOf(row.cells) > width) throw tooManyCells(file, row, width);
+    taken++;
     // With spaces alone between cells, nothing says which one is missing.
     visit(grid.kind === 'aligned' && row.cells.length < width ? { ...row, cells: [] } : row);
   };
@@ -128,9 +132,9 @@ function eachDataRow(
     take(row);
   });
 
-  // A summary's label appears once. Where it repeats, it is a value of a text column.
+  // Summaries have a label each, and are fewer than the rows that they sum up.
   const labels = new Set(footer.map(({ cells }) => cells.find((cell) => !isBlank(cell))));
-  if (labels.size < footer.length) footer.splice(0).forEach(take);
+  if (labels.size < footer.length || footer.length > taken) footer.splice(0).forEach(take);
   const rest = [...skipped, ...footer].sort((a, b) => a.line - b.line);
   if (rest.length > 0) {
     const first = `line ${rest[0].line} ("${brief(rest[0].cells.join(' '))}")`;

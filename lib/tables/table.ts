@@ -54,13 +54,16 @@ export function chooseColumns(sheet: Sheet, settings: TableSettings): Table {
     settled.get(raw) ?? settled.set(raw, raw.settle(sheet.convention, notes)).get(raw)!;
   const isIndex = (raw: RawColumn): boolean => COUNTER_NAME.test(folded(raw.heading)) && counts(valuesOf(raw));
 
+  // A few figures worked out beside the table, such as its mean.
+  const isAside = ({ numbers, heading }: RawColumn): boolean => numbers * (heading ? 10 : 2) < sheet.lines.length;
+
   const given = settings.inputs?.map((name) => chosen(sheet, name, '--inputs'));
   const uncertainty =
     settings.uncertainty === undefined ? undefined : chosen(sheet, settings.uncertainty, '--uncertainty');
   const free = sheet.columns.filter((raw) => raw.isNumeric && raw !== uncertainty && !given?.includes(raw));
   const target =
     settings.target === undefined
-      ? (free.findLast((raw) => varies(valuesOf(raw)) && !isIndex(raw)) ?? free.at(-1))
+      ? (free.findLast((raw) => !isAside(raw) && varies(valuesOf(raw)) && !isIndex(raw)) ?? free.at(-1))
       : chosen(sheet, settings.target, '--target');
   if (!target) throw new InputError(`${file} has no numeric column left to be the target. ${columnsOf(sheet)}`);
   if (settings.target === undefined) {
@@ -78,7 +81,11 @@ export function chooseColumns(sheet: Sheet, settings: TableSettings): Table {
   let inputs = given ?? sheet.columns.filter((raw) => !roles.includes(raw));
   if (!given) {
     inputs = leaveOut('text', inputs, (raw) => !raw.isNumeric && raw.words > 0);
-    inputs = leaveOut('empty or mostly empty', inputs, (raw) => 2 * raw.numbers < target.numbers);
+    inputs = leaveOut(
+      'empty or mostly empty',
+      inputs,
+      (raw) => 2 * raw.numbers < target.numbers || (!raw.heading && isAside(raw)),
+    );
     inputs = leaveOut('constant', inputs, (raw) => !varies(valuesOf(raw)));
     if (!inputs.every(isIndex)) inputs = leaveOut('a row counter', inputs, isIndex);
   }
