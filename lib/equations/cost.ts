@@ -1,16 +1,32 @@
 // Weighs an equation's error against its size, as the length of a description of the data by that equation.
-import { complexityOf, constantsOf, type Expression } from './expression.js';
+import { complexityOf, constantsOf, isOperation, type Expression, type Literal } from './expression.js';
 import type { Fitted } from './least-squares.js';
 import type { Rows } from './rows.js';
 
 /** What naming one more symbol costs, as a gain in χ². A search tries so many that chance alone gives almost this. */
-const SYMBOL_COST = 2.5;
+const SYMBOL_COST = 2.3;
 /** However many rows there are, each unit of complexity must lower the error by this share. */
 export const LEAST_PRESSURE = 0.003;
 
-/** The error that rounding alone leaves. Below it, only simplicity tells equations apart. */
+/** An error that rounding alone can leave. Below it, only simplicity tells equations apart. */
 export function roundingError({ target, weights }: Rows): number {
-  return 1e-30 * target.reduce((sum, y, i) => sum + (weights[i] * y) ** 2, 0);
+  return 1e-26 * target.reduce((sum, y, i) => sum + (weights[i] * y) ** 2, 0);
+}
+
+/** What an equation pays on top of its complexity for parts that bend to any data, and that laws have less often than arithmetic. */
+function oddnessOf(node: Expression, depth = 0): number {
+  if (!isOperation(node)) return 0;
+  const exponent = node.args[1];
+  const isArithmetic =
+    node.op === 'add' ||
+    node.op === 'mul' ||
+    (node.op === 'pow' && exponent.op === 'literal' && Math.abs(exponent.value) <= 4);
+  if (isArithmetic) {
+    const isUsual = node.op !== 'pow' || [0.5, 1, 2].includes(Math.abs((exponent as Literal).value));
+    return node.args.reduce((sum, arg) => sum + oddnessOf(arg, depth), isUsual ? 0 : 0.5);
+  }
+  const own = ['exp', 'log', 'sin', 'cos', 'abs'].includes(node.op) ? 1 : 2;
+  return node.args.reduce((sum, arg) => sum + oddnessOf(arg, depth + 1), own + 2 * depth);
 }
 
 export class Cost {
@@ -24,15 +40,16 @@ export class Cost {
   /** About the logarithm of the error, plus a price for size. Lower is better. */
   of({ expression, error }: Fitted): number {
     const constants = constantsOf(expression).length;
-    const complexity = complexityOf(expression);
+    const complexity = complexityOf(expression) + oddnessOf(expression);
     const chance = (constants * Math.log(this.rows) + SYMBOL_COST * complexity) / this.rows;
     // Each constant can match one row exactly, so that row is no evidence.
     const evidence = Math.max(1 - constants / this.rows, 1 / this.rows);
-    return evidence * Math.log(error + this.floor) + Math.max(chance, this.pressure * complexity);
+    return evidence * Math.log(Math.max(error, this.floor)) + Math.max(chance, this.pressure * complexity);
   }
 
-  isExact(error: number): boolean {
-    return error < 300 * this.floor;
+  /** A long series can come close to rounding error on smooth data without being the law, so it must come closer. */
+  isExact({ expression, error }: Fitted): boolean {
+    return error < this.floor * (complexityOf(expression) <= 40 ? 1 : 1e-4);
   }
 
   /** With more constants than this allows, any table could be matched. */

@@ -2,6 +2,7 @@
 import { InputError } from '../errors.js';
 import { Random } from '../random.js';
 import { nameVariables, type Variables } from './names.js';
+import { withoutStrays } from './outliers.js';
 import { checkMeasurements, normalized, selectRows, weighRows, type Measurements, type Rows } from './rows.js';
 import type { EquationSettings } from './settings.js';
 import { sampleRows } from './starts.js';
@@ -17,8 +18,9 @@ const SCORING_ROWS = 5000;
 export interface Dataset {
   variables: Variables;
   error: 'absolute' | 'relative' | 'uncertainties';
-  /** The training rows, or a fixed sample of them. */
+  /** The training rows, or a fixed sample of them, without strays. */
   scoring: Rows;
+  strays: number;
   /** Null where the table is too small, and the pick cross-validates instead. */
   validation: Rows | null;
   /** The training and validation rows, to which the reported constants are fitted. */
@@ -68,13 +70,16 @@ export function splitTable(data: Measurements, settings: EquationSettings, seed:
   const weighed = weighRows(data, isRelative);
   const part = (indices: Uint32Array): Rows | null =>
     indices.length ? normalized(selectRows(weighed, indices)) : null;
+  const sampled = sampleRows(part(seen.subarray(validating))!, SCORING_ROWS, random);
+  const scoring = settings.fitting === 'full' ? withoutStrays(sampled) : sampled;
   return {
     variables: nameVariables(
       inputs.map(({ name }) => name),
       target.name,
     ),
     error: uncertainties ? 'uncertainties' : isRelative ? 'relative' : 'absolute',
-    scoring: sampleRows(part(seen.subarray(validating))!, SCORING_ROWS, random),
+    scoring,
+    strays: sampled.count - scoring.count,
     validation: part(seen.subarray(0, validating)),
     seen: part(seen)!,
     heldOut: part(order.subarray(0, count - seen.length)),

@@ -62,6 +62,11 @@ export function contains(node: Expression, test: (node: Expression) => boolean):
 
 export const usesInput = (node: Expression): boolean => contains(node, ({ op }) => op === 'input');
 
+/** The indices of the inputs used, in order. */
+export function inputsOf(root: Expression): number[] {
+  return [...new Set(nodesOf(root).flatMap((node) => (node.op === 'input' ? [node.index] : [])))].sort((a, b) => a - b);
+}
+
 export function mapLeaves(node: Expression, change: (leaf: Input | Literal | Constant) => Expression): Expression {
   return isOperation(node) ? { op: node.op, args: node.args.map((arg) => mapLeaves(arg, change)) } : change(node);
 }

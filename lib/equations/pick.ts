@@ -4,16 +4,21 @@ import { Cost, roundingError } from './cost.js';
 import type { Dataset } from './dataset.js';
 import { complexityOf, type Expression } from './expression.js';
 import { polish, type Fitted } from './least-squares.js';
+import { withoutStrays } from './outliers.js';
 import { normalized, selectRows, type Rows } from './rows.js';
+import { instabilities } from './stability.js';
 import { sampleRows } from './starts.js';
 import { valuesOf } from './tape.js';
 
-const JUDGING_ROWS = 10_000;
+const JUDGING_ROWS = 6000;
 const MAX_FOLDS = 10;
 const REFIT = { iterations: 25, tolerance: 1e-6 };
 /** A candidate is out when its validation error exceeds the least by this many standard errors of their difference. */
 const OVERFIT = 2.5;
 
+type Reweighing = (rows: Rows) => Rows;
+
+const unchanged: Reweighing = (rows) => rows;
 const meanOf = (values: Float64Array): number => values.reduce((a, b) => a + b) / values.length;
 
 /** Each row's squared weighted residual. */
@@ -44,7 +49,7 @@ function crossValidatedLosses(expression: Expression, rows: Rows): Float64Array 
  * Where noise grows with the target, a term that follows the noise of a few large rows looks like a real gain.
  * So the variance is modelled as a + b × prediction², by maximum likelihood, and rows are weighed by it.
  */
-function noiseModel(expression: Expression, rows: Rows): (rows: Rows) => Rows {
+function noiseModel(expression: Expression, rows: Rows): Reweighing {
   const squaresAt = ({ inputs, count }: Rows): Float64Array =>
     valuesOf(expression, inputs, count).map((value) => value ** 2);
   const squares = squaresAt(rows);
@@ -55,23 +60,28 @@ function noiseModel(expression: Expression, rows: Rows): (rows: Rows) => Rows {
     return Math.log(meanOf(losses.map((loss, i) => loss / variances[i]))) + meanOf(variances.map(Math.log));
   };
   const share = [0.3, 0.1, 0.03, 0.01, 0.001].reduce((a, b) => (deviance(b) < deviance(a) ? b : a));
-  if (!(deviance(share) < deviance(1) - 10 / rows.count)) return (same) => same;
-  return (other) => {
+  if (!(deviance(share) < deviance(1) - 10 / rows.count)) return unchanged;
+  const reweigh: Reweighing = (other) => {
     const weights = squaresAt(other).map(
       (square, i) => other.weights[i] / Math.sqrt(share + ((1 - share) * square) / size),
     );
     return normalized({ ...other, weights });
   };
+  // If the weights cost much of the plain error, the residuals are a misfit and not noise.
+  const refitted = polish(expression, reweigh(rows), REFIT).expression;
+  return excessOf(lossesOf(refitted, rows), losses) > OVERFIT ? unchanged : reweigh;
 }
 
-function isClearlyWorse(losses: Float64Array, rival: Float64Array): boolean {
+/** By how many standard errors the losses exceed a rival's on the same rows. */
+function excessOf(losses: Float64Array, rival: Float64Array): number {
   const differences = losses.map((loss, i) => loss - rival[i]);
   const mean = meanOf(differences);
-  const standardError = Math.sqrt(
-    meanOf(differences.map((difference) => (difference - mean) ** 2)) / (losses.length - 1),
-  );
-  // One wild prediction inflates the standard error as much as the mean, so a large ratio counts too.
-  return mean > OVERFIT * standardError || mean > 4 * meanOf(rival);
+  return mean / Math.sqrt(meanOf(differences.map((difference) => (difference - mean) ** 2)) / (losses.length - 1));
+}
+
+/** One wild prediction inflates the standard error as much as the mean, so a large ratio counts too. */
+function isClearlyWorse(losses: Float64Array, rival: Float64Array): boolean {
+  return excessOf(losses, rival) > OVERFIT || meanOf(losses) > 5 * meanOf(rival);
 }
 
 /** Those that no equation as simple beats, simplest first. */
@@ -84,18 +94,24 @@ export function frontOf<Entry extends Fitted>(entries: Entry[], floor: number): 
   return front;
 }
 
-/** The index of the candidate to recommend. Their constants must have been fitted to the training rows alone. */
-export function pickIndex(candidates: Expression[], { seen, validation, error }: Dataset): number {
+export interface Choice {
+  index: number;
+  /** Weighs rows by the noise that the candidates leave, for the final fit. */
+  reweigh: Reweighing;
+}
+
+/** Chooses among candidates whose constants have been fitted to the training rows alone. */
+export function choose(candidates: Expression[], { seen, validation }: Dataset, mayReweigh: boolean): Choice {
   const sample = (rows: Rows): Rows => sampleRows(rows, JUDGING_ROWS, new Random('judging'));
-  const plain = sample(seen);
+  const plain = withoutStrays(sample(seen));
   const cost = new Cost(plain.count, roundingError(plain));
   const judge = (rows: Rows): Fitted[] => candidates.map((candidate) => polish(candidate, rows, REFIT));
   const cheapest = (fits: Fitted[]): Fitted => fits.reduce((a, b) => (cost.of(b) < cost.of(a) ? b : a));
 
   let fits = judge(plain);
   const leader = cheapest(fits);
-  if (cost.isExact(leader.error)) return fits.indexOf(leader);
-  const reweigh = error === 'absolute' ? noiseModel(leader.expression, plain) : (rows: Rows): Rows => rows;
+  if (leader.error < cost.floor) return { index: fits.indexOf(leader), reweigh: unchanged };
+  const reweigh = mayReweigh ? noiseModel(leader.expression, plain) : unchanged;
   const rows = reweigh(plain);
   if (rows !== plain) fits = judge(rows);
 
@@ -110,5 +126,8 @@ export function pickIndex(candidates: Expression[], { seen, validation, error }:
         complexityOf(rival.expression) < complexityOf(fits[index].expression) &&
         isClearlyWorse(losses[index], losses[other]),
     );
-  return fits.indexOf(cheapest(fits.filter((_, index) => !isOverfitted(index))));
+  const costs = instabilities(fits, rows).map((extra, index) =>
+    isOverfitted(index) ? Infinity : cost.of(fits[index]) + extra,
+  );
+  return { index: costs.indexOf(Math.min(...costs)), reweigh };
 }

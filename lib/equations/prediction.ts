@@ -1,5 +1,5 @@
 import { InputError } from '../errors.js';
-import { nodesOf } from './expression.js';
+import { inputsOf } from './expression.js';
 import type { Equation, FittedInput } from './result.js';
 import type { Column } from './rows.js';
 import { valuesOf } from './tape.js';
@@ -14,10 +14,10 @@ export interface Prediction {
 /** Columns are matched by header, in any order. Only those that the equation uses are needed. */
 export function predict({ tree }: Pick<Equation, 'tree'>, inputs: FittedInput[], columns: Column[]): Prediction {
   const count = columns[0]?.values.length ?? 0;
-  const used = new Set(nodesOf(tree).flatMap((node) => (node.op === 'input' ? [node.index] : [])));
+  const used = inputsOf(tree);
   const values = inputs.map(({ name, identifier }, index) => {
     const column = columns.find((other) => other.name === name) ?? columns.find((other) => other.name === identifier);
-    if (column || !used.has(index)) return column?.values ?? new Float64Array(count);
+    if (column || !used.includes(index)) return column?.values ?? new Float64Array(count);
     const present = columns.map((other) => other.name).join(', ');
     throw new InputError(
       `The equation needs a column "${name}". The table's numeric columns are: ${present}. Add or rename one.`,
@@ -25,11 +25,10 @@ export function predict({ tree }: Pick<Equation, 'tree'>, inputs: FittedInput[],
   });
   const isOutside = (index: number, row: number): boolean =>
     values[index][row] < inputs[index].range[0] || values[index][row] > inputs[index].range[1];
-  const indices = [...used].sort((a, b) => a - b);
   return {
     values: valuesOf(tree, values, count),
     outside: Array.from({ length: count }, (_, row) =>
-      indices.filter((index) => isOutside(index, row)).map((index) => inputs[index].name),
+      used.filter((index) => isOutside(index, row)).map((index) => inputs[index].name),
     ),
   };
 }

@@ -34,7 +34,7 @@ import { searchStarts } from './starts.js';
 import { valuesOf } from './tape.js';
 
 const EVALUATE_WORK = 6e7;
-const REFINE_WORK = 3e9;
+const REFINE_WORK = 2e9;
 /** An island starts a new line from nothing this often. The best of each line is kept, as a niche. */
 const LINE_GENERATIONS = 2;
 
@@ -127,8 +127,8 @@ export class EquationProblem implements Problem<Expression> {
   }
 
   /** Whether an equation leaves only rounding error, so that the search can stop. */
-  isExact({ metrics }: Pick<Scored<Expression>, 'metrics'>): boolean {
-    return this.cost.isExact(metrics.error);
+  isExact({ solution, metrics }: Pick<Scored<Expression>, 'solution' | 'metrics'>): boolean {
+    return this.cost.isExact({ expression: solution, error: metrics.error });
   }
 
   private objection(expression: Expression): string | undefined {
@@ -140,7 +140,7 @@ export class EquationProblem implements Problem<Expression> {
     if (forbidden)
       return `It uses ${forbidden}, which is not among the allowed functions: ${functions.join(', ') || 'none'}.`;
     const complexity = complexityOf(expression);
-    if (complexity > maxComplexity) return `Its complexity is ${complexity}, and the most allowed is ${maxComplexity}.`;
+    if (complexity > maxComplexity) return `Its complexity is ${complexity}, and may be at most ${maxComplexity}.`;
     if (!this.cost.affords(expression)) return `It has too many constants for ${this.cost.rows} rows.`;
     return undefined;
   }

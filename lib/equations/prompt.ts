@@ -63,7 +63,7 @@ export function describeTask({ variables, scoring, error }: Dataset, settings: E
       `params[0] * ${identifier} / (params[1] +`,
       ...(['exp', 'sin'] as const)
         .filter((name) => settings.functions.includes(name))
-        .map((name) => `params[0] * np.${name}(params[1] * ${identifier}`),
+        .map((name) => `params[0] * np.${name}(params[1] *`),
     ]);
   return {
     task: task.filter(Boolean).join('\n\n'),

@@ -15,7 +15,7 @@ import { finish } from './fit.js';
 import { LeastSquares, measure, polish, ROUGH, type Fitted } from './least-squares.js';
 import type { Variable } from './names.js';
 import { toLatex, toPythonModule, toText } from './notation.js';
-import { frontOf, pickIndex } from './pick.js';
+import { choose, frontOf } from './pick.js';
 import type { EquationProblem } from './problem.js';
 import { prune, roundings } from './refiner/pruning.js';
 import { errorsOf, rangeOf, type Errors, type Measurements } from './rows.js';
@@ -61,9 +61,11 @@ export interface Discovery {
   exact: boolean;
   inputs: FittedInput[];
   target: Variable;
-  error: Dataset['error'];
+  /** What the constants minimise. `mixed` allows for noise that was found to grow with the target. */
+  error: Dataset['error'] | 'mixed';
   pickedBy: 'validation' | 'cross-validation' | 'training error';
-  rows: { train: number; validation: number; heldOut: number };
+  /** `strays` counts the training rows that the search ignored, as far from all their neighbours. The final fit has them. */
+  rows: { train: number; validation: number; heldOut: number; strays: number };
 }
 
 function report({ expression }: Fitted, { variables, seen, heldOut }: Dataset, tests: TestTable[]): Equation {
@@ -126,19 +128,22 @@ export function summarize(
   const usable = [...distinct.values()].filter(
     ({ expression, error }) => error < Infinity && (isPaper || poles.passesEveryRow(expression)),
   );
-  const picked = isPaper
-    ? frontOf(usable, cost.floor).at(-1)!
-    : usable[
-        pickIndex(
-          usable.map(({ expression }) => expression),
-          dataset,
-        )
-      ];
+  const mayReweigh = settings.error === 'auto' && dataset.error === 'absolute';
+  const choice = isPaper
+    ? undefined
+    : choose(
+        usable.map(({ expression }) => expression),
+        dataset,
+        mayReweigh,
+      );
+  const picked = choice ? usable[choice.index] : frontOf(usable, cost.floor).at(-1)!;
+  const weighed = choice?.reweigh(seen) ?? seen;
 
-  const complete = (fit: Fitted): Fitted => {
-    const finished = finish(fit.expression, seen);
-    if (finished.error < Infinity && (isPaper || poles.passesEveryRow(finished.expression))) return finished;
-    return measure(fit.expression, seen);
+  const complete = ({ expression }: Fitted): Fitted => {
+    const finished = finish(expression, weighed);
+    return finished.error < Infinity && (isPaper || poles.passesEveryRow(finished.expression))
+      ? finished
+      : measure(expression, weighed);
   };
   const best = complete(picked);
   const size = complexityOf(best.expression);
@@ -156,22 +161,23 @@ export function summarize(
       ({ expression, error }) => complexityOf(expression) > size && error + cost.floor < 0.999 * best.error,
     ),
   ];
-  const front = entries.map((entry) => report(entry, dataset, tests));
+  const front = entries.map((entry) => report(entry, { ...dataset, seen: weighed }, tests));
   const pick = entries.indexOf(best);
   return {
     front,
     best: front[pick],
     pick,
     relationFound: usesInput(best.expression),
-    exact: cost.isExact(best.error),
+    exact: cost.isExact(best),
     inputs: variables.inputs.map((variable, i) => ({ ...variable, range: rangeOf(seen.inputs[i]) })),
     target: variables.target,
-    error: dataset.error,
+    error: weighed === seen ? dataset.error : 'mixed',
     pickedBy: isPaper ? 'training error' : validation ? 'validation' : 'cross-validation',
     rows: {
       train: seen.count - (validation?.count ?? 0),
       validation: validation?.count ?? 0,
       heldOut: heldOut?.count ?? 0,
+      strays: dataset.strays,
     },
   };
 }

@@ -91,7 +91,14 @@ export function selectRows(rows: Rows, indices: ArrayLike<number>): Rows {
 }
 
 export function rangeOf(values: Float64Array): [number, number] {
-  return [values.reduce((a, b) => Math.min(a, b), Infinity), values.reduce((a, b) => Math.max(a, b), -Infinity)];
+  let low = Infinity;
+  let high = -Infinity;
+  for (let i = 0; i < values.length; i++) {
+    if (values[i] < low) low = values[i];
+    if (values[i] > high) high = values[i];
+    if (Number.isNaN(values[i])) return [NaN, NaN];
+  }
+  return [low, high];
 }
 
 /** The rows that hold each input's least and greatest value. A sample that has them spans the same range. */

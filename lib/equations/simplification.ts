@@ -17,6 +17,7 @@ import {
   type Constant,
   type Expression,
   type Literal,
+  type Operation,
 } from './expression.js';
 
 type Scalar = Literal | Constant;
@@ -38,6 +39,17 @@ export function simplify(node: Expression): Expression {
   const [first] = args;
   if (args.length > 1) return whole;
   if (node.op === 'log' && first.op === 'exp') return first.args[0];
+  if (node.op === 'exp') {
+    const terms = termsOf(first);
+    const index = terms.findIndex((term) => splitCoefficient(term)[1].op === 'log');
+    if (index >= 0) {
+      const [exponent, logarithm] = splitCoefficient(terms[index]);
+      return product([
+        raise((logarithm as Operation).args[0], exponent),
+        simplify(call('exp', add(...terms.toSpliced(index, 1)))),
+      ]);
+    }
+  }
   const [coefficient, rest] = splitCoefficient(first);
   if (node.op === 'abs' && rest.op === 'abs' && coefficient.value > 0) return first;
   if (node.op === 'abs' && !isLiteral(coefficient, 1)) {
@@ -111,6 +123,12 @@ function sum(args: Expression[]): Expression {
 const hasFreeScale = (node: Expression): boolean =>
   node.op === 'add' && node.args.every((term) => splitCoefficient(term)[0].op === 'constant');
 
+/** Whether multiplying each term by the coefficient leaves no more numbers than before. */
+function distributes(coefficient: Scalar, terms: Expression[]): boolean {
+  const fixed = terms.filter((term) => splitCoefficient(term)[0].op === 'literal');
+  return isLiteral(coefficient, -1) || fixed.length <= Number(coefficient.op === 'constant');
+}
+
 /** Takes out of a factor the scale that a coefficient could carry instead. */
 function withoutScale(base: Expression, exponent: number): [number, Expression] | undefined {
   if (base.op === 'abs') {
@@ -136,7 +154,7 @@ function product(args: Expression[]): Expression {
   let coefficient = flat.filter(isScalar).reduce((a, b) => scalar(a.value * b.value, a, b), literal(1));
   if (isLiteral(coefficient, 0)) return literal(0);
   let others: Expression[] = flat.filter((factor) => !isScalar(factor));
-  if (others.length === 1 && others[0].op === 'add' && (hasFreeScale(others[0]) || isLiteral(coefficient, -1))) {
+  if (others.length === 1 && others[0].op === 'add' && distributes(coefficient, others[0].args)) {
     return sum(others[0].args.map((term) => product([coefficient, term])));
   }
   const exponents = others.flatMap((factor) => (factor.op === 'exp' ? factor.args : []));

@@ -11,6 +11,7 @@ import {
   literal,
   mul,
   power,
+  shapeOf,
   subtract,
   type Expression,
 } from '../expression.js';
@@ -53,6 +54,7 @@ const exp = (u: Expression): Expression => call('exp', u);
 /** The elementary responses: growth and decay, saturation, steps, peaks, kinks and waves. */
 const SHAPES: ((u: Expression, draws: Draws) => Expression)[] = [
   (u, d) => exp(line(u, d)),
+  (u, d) => exp(line(u, { ...d, rate: d.rate / 8 })),
   (u, d) => exp(scale(-1 / d.size, u)),
   (u, d) => exp(divide(constant(d.exponent * d.size), u)),
   (u, d) => call('pow', u, constant(d.exponent)),
@@ -130,13 +132,42 @@ export class Features {
           ? power(pair, random.pick([2, 2, -1, -2]))
           : call(random.pick(['sin', 'cos', 'exp', 'log', 'abs']), pair);
       };
-      const drawn = Array.from({ length: PRODUCTS * Math.min(2, this.inputs.length / 2) }, () => simplify(draw()));
+      const pairs = this.inputs.flatMap((first) => atoms.map((second) => mul(first.expression, second.expression)));
+      const drawn = [
+        ...random.shuffled(pairs).slice(0, PRODUCTS),
+        ...Array.from({ length: PRODUCTS * Math.min(1, this.inputs.length / 3) }, draw),
+      ].map(simplify);
       meter.work += 5000 * drawn.length;
       const distinct = new Map(
-        [...atoms.map(({ expression }) => expression), ...drawn].map((node) => [JSON.stringify(node), node]),
+        [...atoms.map(({ expression }) => expression), ...drawn].map((node) => [shapeOf(node), node]),
       );
       return [...atoms, ...this.from([...distinct.values()].slice(atoms.length))];
     });
+  }
+
+  /** Products of up to four whole powers of inputs: all of them where inputs are few, and otherwise a random choice. */
+  monomials(): Feature[] {
+    return this.family('monomials', () => {
+      const { random, inputs } = this;
+      if (inputs.length === 0) return [];
+      const factor = (): Expression => power(random.pick(inputs).expression, random.pick([1, 1, 1, 2, 2, -1, -1, -2]));
+      const drawn = Array.from({ length: Math.min(400, 40 * inputs.length ** 2) }, () =>
+        simplify(mul(...Array.from({ length: random.pick([1, 2, 2, 2, 3, 3, 4]) }, factor))),
+      );
+      meter.work += 5000 * drawn.length;
+      return this.from([...new Map(drawn.map((node) => [shapeOf(node), node])).values()]);
+    });
+  }
+
+  /** A product, ratio or difference of inputs, to be the argument of a shape. */
+  combination(): Feature | undefined {
+    const { random, inputs } = this;
+    const [a, b, c] = random.shuffled(inputs).map(({ expression }) => expression);
+    if (!b) return undefined;
+    const pair = random.pick([mul, divide, divide, subtract])(a, b);
+    const kind = random.next();
+    if (kind < 0.2) return random.pick(this.monomials());
+    return this.from([c && kind < 0.45 ? random.pick([mul, divide])(pair, c) : pair])[0];
   }
 
   shapesOfInput(index: number): Feature[] {
@@ -178,17 +209,21 @@ export class Features {
   shapesOf({ expression, values }: Feature, count: number): Feature[] {
     const { random } = this;
     const [low, high] = rangeOf(values);
+    // Few distinct values cannot show a sharp shape.
+    const sharpest = Math.min(16, new Set(values.subarray(0, 40)).size);
     const value = (): number => values[random.int(values.length)];
     const draw = (): Expression => {
       const draws = {
         shift: -value(),
-        rate: (eitherSign(random) * logUniform(random, 1, 16)) / (high - low),
+        rate: (eitherSign(random) * logUniform(random, 1, sharpest)) / (high - low),
         size: (Math.abs(value()) || high - low) * logUniform(random, 0.2, 3),
         clearance: (high - low) * logUniform(random, 0.01, 2) - low,
         exponent: eitherSign(random) * logUniform(random, 0.3, 5),
         phase: 2 * Math.PI * random.next(),
       };
-      if (random.next() > 0.04) return random.pick(SHAPES)(expression, draws);
+      const kind = random.next();
+      if (kind > 0.2) return random.pick(SHAPES)(expression, draws);
+      if (kind > 0.04) return mul(expression, random.pick(SHAPES)(expression, draws));
       const name = random.pick(Object.keys(UNARY) as UnaryName[]);
       return call(name, scale(logUniform(random, 0.5, 2) / Math.max(-low, high), expression));
     };

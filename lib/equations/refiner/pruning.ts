@@ -87,7 +87,7 @@ export function prune(start: Fitted, rows: Rows, rule: Rule, floor: number): Fit
 
 /** What the search tries: every removal that makes an equation shorter. */
 export function shortenings({ value, kind }: Role): number[] {
-  if (kind === 'exponent') return [Math.round(2 * value) / 2];
+  if (kind === 'exponent') return Math.abs(value) < 4.25 ? [Math.round(2 * value) / 2] : [];
   if (kind === 'phase') return [(Math.round(value / (Math.PI / 2)) * Math.PI) / 2];
   return kind === 'inner' && Math.abs(Math.log(Math.abs(value))) < 1 ? [0, Math.sign(value)] : [0];
 }

@@ -1,7 +1,7 @@
 // Improves a pool of equations without a model: many short walks, each from a good equation or from nothing.
 import type { Random } from '../../random.js';
 import { Cost, LEAST_PRESSURE, sizeClass } from '../cost.js';
-import { call, complexityOf, constant, input, isOperation, mul, type Expression } from '../expression.js';
+import { call, complexityOf, constant, isOperation, type Expression } from '../expression.js';
 import { polish, type Fitted } from '../least-squares.js';
 import { extremeRows, selectRows, type Rows } from '../rows.js';
 import { logUniform } from '../starts.js';
@@ -9,16 +9,18 @@ import { BLOCK, meter, valuesOf } from '../tape.js';
 import { Features } from './features.js';
 import { Walk, type Limits } from './walk.js';
 
-const WALK_WORK = 1.5e8;
+const WALK_WORK = 1.1e8;
 /** The share of walks given to the line that started from nothing, which need not beat the pool to go on. */
 const EXPLORING = 0.4;
-const WALKS_AFTER_EXACT = 4;
+const WALKS_AFTER_EXACT = 7;
 const PROMOTIONS = 3;
 
 export interface Candidate extends Fitted {
   /** Indices into the pool. */
   parents: number[];
 }
+
+const NOTHING: Candidate = { expression: constant(0), error: 1, parents: [] };
 
 /** Makes every number but an exponent or a sign a constant of its own, so that a walk can move it. */
 function thaw(node: Expression, isExponent = false): Expression {
@@ -80,15 +82,15 @@ export class Refiner {
     for (let closing = 0; meter.work < end && closing < WALKS_AFTER_EXACT;) {
       const ranked = [...this.front.values()].sort((a, b) => cost.of(a) - cost.of(b));
       const kind = random.next();
-      if (ranked.length > 0 && cost.isExact(ranked[0].error)) {
+      if (ranked.length > 0 && cost.isExact(ranked[0])) {
         // All that is left is to look for a shorter exact equation, and to fill in the front below it.
         const shorter = complexityOf(ranked[0].expression) - 1;
-        this.walk(closing++ < 2 ? ranked[0] : this.fresh(), Math.max(4, shorter), work);
+        this.walk(closing++ < 5 ? ranked[0] : NOTHING, Math.max(4, shorter), work);
       } else if (kind < EXPLORING || ranked.length === 0) {
-        const reach = Math.min(cap, line ? complexityOf(line.expression) + 15 : 30);
-        const next = this.walk(line ?? this.fresh(), reach, work, []);
+        const reach = Math.min(cap, line ? complexityOf(line.expression) + 10 : 25);
+        const next = this.walk(line ?? NOTHING, reach, work, []);
         if (next && (!line || cost.of(next) < cost.of(line))) line = next;
-      } else if (kind < EXPLORING + 0.1) this.walk(this.fresh(), Math.min(cap, logUniform(random, 12, 50)), work);
+      } else if (kind < EXPLORING + 0.1) this.walk(NOTHING, Math.min(cap, logUniform(random, 12, 50)), work);
       else if (kind < EXPLORING + 0.35)
         this.walk(random.next() < 0.6 ? ranked[0] : random.pick([...this.pool, ranked[0]]), cap, work);
       else {
@@ -97,18 +99,6 @@ export class Refiner {
       }
     }
     return line;
-  }
-
-  /** A constant, or a power law in the inputs that are positive. */
-  private fresh(): Candidate {
-    const { rows, random, limits } = this;
-    const positive = rows.inputs.flatMap((values, index) => (values.every((value) => value > 0) ? [input(index)] : []));
-    const count = limits.functions.includes('pow') && random.next() < 0.4 ? Math.min(8, rows.count / 4) : 0;
-    const powers = random
-      .shuffled(positive)
-      .slice(0, count)
-      .map((base) => call('pow', base, constant(0)));
-    return { expression: mul(constant(0), ...powers), error: 1, parents: [] };
   }
 
   private walk(

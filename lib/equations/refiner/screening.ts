@@ -83,6 +83,22 @@ export class Linearization {
     return this.site(this.adjoints[position], rest, withOffset);
   }
 
+  /** For putting new terms in the place of the outermost terms at these positions. */
+  withoutTerms(dropped: { position: number; size: number }[]): Site {
+    const kept = this.columns.filter(
+      (at) => !dropped.some(({ position, size }) => at.position >= position && at.position < position + size),
+    );
+    const effects = dropped.map(({ position }) => this.effectOf(position));
+    const residual = this.residual.map((value, i) => effects.reduce((sum, effect) => sum + effect[i], value));
+    return this.site(this.adjoints[0], this.project(kept, residual), true);
+  }
+
+  /** The value that a node would need in each row for the equation to be right there. */
+  wantedAt(position: number): Float64Array {
+    const adjoint = this.adjoints[position];
+    return this.values[position].map((value, i) => value + this.residual[i] / adjoint[i]);
+  }
+
   /** The constant and slope that make a feature stand in best for a node. */
   match(position: number, feature: Float64Array, withOffset: boolean): [number, number] {
     const adjoint = this.adjoints[position];
@@ -116,16 +132,16 @@ export class Linearization {
 
   private site(direction: Float64Array, { basis, residual }: Omit<Site, 'direction'>, withOffset: boolean): Site {
     const site = { direction, basis, residual };
-    return withOffset ? extended(site, direction) : site;
+    return withOffset ? including(site, [direction]) : site;
   }
 }
 
-/** The site as it is once a column has joined the fit. */
-export function extended({ direction, basis, residual }: Site, column: Float64Array): Site {
+/** The site as it is once these columns have joined the fit. */
+export function including({ direction, basis, residual }: Site, columns: Float64Array[]): Site {
   const site = { direction, basis: basis.slice(), residual: residual.slice() };
-  extendBasis(site.basis, column);
+  for (const column of columns) extendBasis(site.basis, column);
   projectOut(site.residual, site.basis.slice(basis.length));
-  meter.work += (10 + 2 * basis.length) * column.length;
+  meter.work += (10 + 2 * basis.length) * columns.length * direction.length;
   return site;
 }
 

@@ -1,22 +1,22 @@
 // One annealed walk through equations, on one sample of the rows.
 import { sizeClass, type Cost } from '../cost.js';
-import { complexityOf, forbiddenFunction, isNumber, nodesOf, shapeOf, type Expression } from '../expression.js';
+import {
+  complexityOf,
+  forbiddenFunction,
+  isNumber,
+  nodesOf,
+  shapeOf,
+  usesInput,
+  type Expression,
+} from '../expression.js';
 import type { FunctionName } from '../functions.js';
 import { polish, type Fitted } from '../least-squares.js';
 import type { PoleCheck } from '../poles.js';
 import { simplify } from '../simplification.js';
 import { meter } from '../tape.js';
-import {
-  addFactor,
-  addManyTerms,
-  addTerm,
-  bendPart,
-  dropPart,
-  MOVES,
-  withoutPart,
-  type Context,
-  type Move,
-} from './moves.js';
+import { withoutPart } from './edits.js';
+import { FIRST_MOVES, MOVES, OPENINGS, SECOND_MOVES } from './moves.js';
+import type { Context, Move } from './places.js';
 import { prune, shortenings, withCoefficients } from './pruning.js';
 import { Linearization } from './screening.js';
 
@@ -24,6 +24,8 @@ import { Linearization } from './screening.js';
 const EXCESS_PRICE = 0.4;
 /** The share of steps that make two moves before the result is judged, to get across a ridge. */
 const DOUBLE_STEPS = 0.2;
+
+const MAX_OPENINGS = 10;
 
 export interface Limits {
   functions: readonly FunctionName[];
@@ -49,13 +51,24 @@ export class Walk {
     const first = this.settle(polish(start, rows, { iterations: 30, tolerance: 1e-4 }));
     if (!first) return undefined;
     let at = new Linearization(first, rows);
+    if (!usesInput(first.expression)) {
+      const openings = Array.from(
+        { length: 1 + random.int(MAX_OPENINGS) },
+        () => this.apply(random.pick(OPENINGS), at, this.costOf(first)) ?? first,
+      );
+      if (random.next() < 0.7)
+        at = new Linearization(
+          openings.reduce((a, b) => (this.costOf(b) < this.costOf(a) ? b : a)),
+          rows,
+        );
+    }
     while (meter.work < end) {
       meter.work += 30_000;
       const heat = (temperature * (end - meter.work)) / budget;
       const threshold = this.costOf(at.fitted) - heat * Math.log(1 - random.next());
       const next = this.step(at, threshold);
       if (next && this.costOf(next) < threshold) at = new Linearization(next, rows);
-      if (this.best && this.limits.cost.isExact(this.best.error)) break;
+      if (this.best && this.limits.cost.isExact(this.best)) break;
     }
     this.tidy();
     return this.best;
@@ -69,15 +82,11 @@ export class Walk {
   private step(at: Linearization, threshold: number): Fitted | undefined {
     const { random, rows } = this.context;
     if (random.next() > DOUBLE_STEPS) return this.apply(random.pick(MOVES), at, threshold);
-    const [opening] = random.pick([dropPart, dropPart, bendPart, random.pick(MOVES)])(at, this.context);
+    const [opening] = random.pick(FIRST_MOVES)(at, this.context);
     const between = opening && polish(opening, rows, { iterations: 4, tolerance: 1e-2 });
     if (!between || between.error === Infinity) return undefined;
     const from = new Linearization({ ...between, expression: withCoefficients(simplify(between.expression)) }, rows);
-    return this.apply(
-      random.pick([addTerm, addTerm, addTerm, addFactor, addFactor, addFactor, addManyTerms]),
-      from,
-      threshold,
-    );
+    return this.apply(random.pick(SECOND_MOVES), from, threshold);
   }
 
   private apply(move: Move, at: Linearization, threshold: number): Fitted | undefined {

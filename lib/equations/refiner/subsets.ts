@@ -1,0 +1,142 @@
+// Sparse linear regression: the few features whose sum explains a site's residual best for their size.
+import type { Random } from '../../random.js';
+import { dot, dots, projectOut, zeros } from '../linear-algebra.js';
+import { meter } from '../tape.js';
+import type { Feature } from './features.js';
+import type { Site } from './screening.js';
+
+const ROUNDS = 12;
+/** Products of columns lose half the digits, so less than this of a column or of the error cannot be told from none. */
+const RESOLUTION = 1e-12;
+/** A coefficient, its product and the sum. */
+const TERM_COMPLEXITY = 4;
+
+/** The regression once some features are in it. */
+interface Subset {
+  chosen: number[];
+  /** Row k: each feature's part along the k-th orthogonal direction. */
+  along: number[][];
+  /** For each feature, the square of what is new in it, and the product of that with the residual. */
+  novelty: number[];
+  overlap: number[];
+  error: number;
+}
+
+class Regression {
+  readonly empty: Subset;
+  /** The lower triangle. */
+  private readonly gram: number[][];
+
+  constructor(
+    { direction, basis, residual }: Site,
+    private readonly features: Feature[],
+    private readonly pressure: number,
+  ) {
+    const n = direction.length;
+    const memory = new Float64Array(n * features.length);
+    const columns = features.map(({ values }, k) => {
+      const column = memory.subarray(k * n, (k + 1) * n);
+      for (let i = 0; i < n; i++) column[i] = direction[i] * values[i];
+      const before = dot(column, column, n);
+      projectOut(column, basis);
+      const after = dot(column, column, n);
+      const scale = after > 1e-20 * before ? 1 / Math.sqrt(after) : 0;
+      for (let i = 0; i < n; i++) column[i] = column[i] * scale || 0;
+      return column;
+    });
+    this.gram = columns.map((column, k) => {
+      const row = zeros(k + 1);
+      dots(column, columns, k + 1, n, row);
+      return row;
+    });
+    const size = Math.sqrt(dot(residual, residual, n));
+    const overlap = columns.map((column) => dot(column, residual, n) / size);
+    this.empty = { chosen: [], along: [], novelty: this.gram.map((row, k) => row[k]), overlap, error: 1 };
+    meter.work += Math.ceil(features.length * n * (0.25 * features.length + 1.5 * basis.length + 6));
+  }
+
+  costOf({ chosen, error }: Subset): number {
+    return chosen.reduce((sum, k) => sum + this.priceOf(k), Math.log(Math.max(error, RESOLUTION)));
+  }
+
+  with(subset: Subset, added: number): Subset {
+    const { chosen, along, novelty, overlap, error } = subset;
+    if (!(novelty[added] > RESOLUTION)) return subset;
+    const norm = Math.sqrt(novelty[added]);
+    const gain = overlap[added] / norm;
+    const row = novelty.map((_, k) => this.product(along, k, added) / norm);
+    meter.work += row.length * (20 + 2 * along.length);
+    return {
+      chosen: [...chosen, added],
+      along: [...along, row],
+      novelty: novelty.map((value, k) => value - row[k] ** 2),
+      overlap: overlap.map((value, k) => value - row[k] * gain),
+      error: error - gain ** 2,
+    };
+  }
+
+  of(chosen: number[]): Subset {
+    return chosen.reduce((subset, k) => this.with(subset, k), this.empty);
+  }
+
+  /** Two at once, since features that nearly cancel are each useless alone. */
+  withBestPair(subset: Subset): Subset {
+    const { along, novelty, overlap, error } = subset;
+    const open = novelty.flatMap((value, k) => (value > 100 * RESOLUTION ? [k] : []));
+    const markups = this.features.map((_, k) => Math.exp(this.priceOf(k)));
+    let best: number[] = [];
+    let least = Infinity;
+    for (const a of open) {
+      const left = error - overlap[a] ** 2 / novelty[a];
+      for (const b of open) {
+        if (b >= a) break;
+        const shared = this.product(along, a, b) / novelty[a];
+        const fresh = novelty[b] - shared * shared * novelty[a];
+        if (!(fresh > 100 * RESOLUTION)) continue;
+        const gain = overlap[b] - shared * overlap[a];
+        const cost = Math.max(left - (gain * gain) / fresh, RESOLUTION) * markups[a] * markups[b];
+        if (cost < least) [least, best] = [cost, [a, b]];
+      }
+    }
+    meter.work += Math.ceil(open.length ** 2 * (3 + 0.8 * along.length));
+    return best.reduce((grown, k) => this.with(grown, k), subset);
+  }
+
+  /** Drops features while that lowers the cost, or while there are too many. */
+  trimmed(subset: Subset, most: number): Subset {
+    if (subset.chosen.length === 0) return subset;
+    const smaller = subset.chosen
+      .map((_, i) => this.of(subset.chosen.toSpliced(i, 1)))
+      .reduce((a, b) => (this.costOf(b) < this.costOf(a) ? b : a));
+    return subset.chosen.length > most || this.costOf(smaller) < this.costOf(subset)
+      ? this.trimmed(smaller, most)
+      : subset;
+  }
+
+  private priceOf(k: number): number {
+    return this.pressure * (this.features[k].complexity + TERM_COMPLEXITY);
+  }
+
+  private product(along: number[][], a: number, b: number): number {
+    let value = a > b ? this.gram[a][b] : this.gram[b][a];
+    for (let i = 0; i < along.length; i++) value -= along[i][a] * along[i][b];
+    return value;
+  }
+}
+
+/** Grows a subset by pairs, then swaps random parts of it for better pairs. */
+export function bestSubset(site: Site, features: Feature[], most: number, pressure: number, random: Random): Feature[] {
+  const regression = new Regression(site, features, pressure);
+  let best = regression.empty;
+  let growing = true;
+  for (let round = 0; round < Math.min(ROUNDS, 2 * most - 1) && best.error > RESOLUTION; round++) {
+    const dropped = growing ? 0 : 1 + random.int(4);
+    let grown = regression.withBestPair(regression.of(random.shuffled(best.chosen).slice(dropped)));
+    if (dropped > 2) grown = regression.withBestPair(grown);
+    const trial = regression.trimmed(grown, most);
+    const gains = regression.costOf(trial) < regression.costOf(best) - 1e-9;
+    if (gains) best = trial;
+    growing = gains && best.chosen.length < most;
+  }
+  return best.chosen.map((k) => features[k]);
+}
