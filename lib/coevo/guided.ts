@@ -46,8 +46,9 @@ export function guidedWriter<S>(problem: Problem<S>, { representations }: CoevoS
       return parents.flatMap(({ prose, latex }) => [prose && `Its idea: ${prose}`, latex && `$${latex}$`]);
     }
     const { thoughts, outcome } = previous;
-    const verdict = outcome.ok ? outcome.candidate.feedback : outcome.reason;
-    return [...thoughts.map((thought) => `Its idea: ${thought}`), `Result: ${clipped(verdict.split('\n')[0], 100)}`];
+    // Given more than a sentence, a small model talks about the figures in it.
+    const [verdict] = (outcome.ok ? outcome.candidate.feedback : outcome.reason).split(/\n|(?<=\.) /);
+    return [...thoughts.map((thought) => `Its idea: ${thought}`), `Result: ${clipped(verdict, 160)}`];
   };
 
   /** A small model often adds to a line until the token cap stops it. A cut after `from` may still stand. */
