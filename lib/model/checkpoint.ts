@@ -1,0 +1,110 @@
+// A Hugging Face checkpoint. Opening one reads only its small files, so that it can be refused before a download.
+import { createHash } from 'node:crypto';
+import { readFile } from 'node:fs/promises';
+import type { OnProgress } from '../download.js';
+import { InputError, messageOf } from '../errors.js';
+import { readArchitecture, tensorSpecs, type Architecture, type TensorSpec, type Weights } from './architecture.js';
+import { openRepository, type ModelSource, type Repository } from './hub.js';
+import { FLOAT_BYTES, listTensors, readFloats, type StoredTensor } from './safetensors.js';
+import { ChatTokenizer } from './tokenizer.js';
+
+type Json = Record<string, unknown>;
+
+export const WEIGHTS_FILE = 'model.safetensors';
+export const INDEX_FILE = 'model.safetensors.index.json';
+/** What model classes put before the text decoder's names. */
+const NAME_PREFIX = /^(model\.language_model\.|language_model\.model\.|language_model\.|model\.)/;
+
+export class Checkpoint {
+  private constructor(
+    readonly repository: Repository,
+    readonly architecture: Architecture,
+    readonly tokenizer: ChatTokenizer,
+    /** The files that decide, with the weights, what the model replies. */
+    private readonly definition: unknown[],
+  ) {}
+
+  static async open({ id, revision }: ModelSource, onProgress?: OnProgress): Promise<Checkpoint> {
+    const repository = await openRepository(id, { revision, onProgress });
+    const config = await readJson(await repository.file('config.json'));
+    const architecture = readArchitecture(config, id);
+    const tokenizer = await readJson(await repository.file('tokenizer.json'));
+    const tokenizerConfig = await optionalJson(repository, 'tokenizer_config.json');
+    const generation = await optionalJson(repository, 'generation_config.json');
+    const template = await chatTemplate(repository, tokenizerConfig);
+    const endTokens = [generation, config, config.text_config as Json | undefined]
+      .flatMap((json) => json?.eos_token_id)
+      .filter((token) => typeof token === 'number');
+    const files = { tokenizer, config: tokenizerConfig, template, endTokens };
+    try {
+      return new Checkpoint(repository, architecture, new ChatTokenizer(files), [config, files]);
+    } catch (error) {
+      throw new InputError(`Cannot read the tokenizer or chat template of ${id}: ${messageOf(error)}`);
+    }
+  }
+
+  get id(): string {
+    return this.repository.source.id;
+  }
+
+  /** Changes with the weights, the configuration, the tokenizer or the template. */
+  async hash(): Promise<string> {
+    const hash = createHash('sha256').update(JSON.stringify(this.definition));
+    for (const name of await this.weightFiles()) hash.update(await this.repository.hash(name));
+    return hash.digest('hex');
+  }
+
+  /** Every tensor in the files, the decoder's and any others, by its name in a spec. Downloads the weights. */
+  async tensors(): Promise<Map<string, StoredTensor>> {
+    const tensors = new Map<string, StoredTensor>();
+    for (const file of await this.weightFiles()) {
+      for (const tensor of await listTensors(await this.repository.file(file))) {
+        tensors.set(tensor.name.replace(NAME_PREFIX, ''), tensor);
+      }
+    }
+    for (const { name, shape } of tensorSpecs(this.architecture)) {
+      const tensor = tensors.get(name);
+      if (!tensor) throw new InputError(`${this.id} lacks the tensor ${name}, which its config.json calls for.`);
+      if (String(tensor.shape) !== String(shape)) {
+        throw new InputError(`${tensor.name} in ${this.id} is [${tensor.shape}], but config.json says [${shape}].`);
+      }
+      if (!FLOAT_BYTES[tensor.dtype]) {
+        throw new InputError(`${tensor.name} in ${this.id} is ${tensor.dtype}. Skerry reads F32, F16 and BF16.`);
+      }
+    }
+    return tensors;
+  }
+
+  /** Reads tensors as float32, over the ones that `weights` already holds. */
+  async load(specs: TensorSpec[] = tensorSpecs(this.architecture), weights: Weights = new Map()): Promise<Weights> {
+    const tensors = await this.tensors();
+    for (const { name } of specs) weights.set(name, await readFloats(tensors.get(name)!, weights.get(name)));
+    return weights;
+  }
+
+  private async weightFiles(): Promise<string[]> {
+    const index = await optionalJson(this.repository, INDEX_FILE);
+    return index.weight_map ? [...new Set<string>(Object.values(index.weight_map))].sort() : [WEIGHTS_FILE];
+  }
+}
+
+async function chatTemplate(repository: Repository, tokenizerConfig: Json): Promise<string | undefined> {
+  const file = await repository.optionalFile('chat_template.jinja');
+  if (file) return readFile(file, 'utf8');
+  const given = tokenizerConfig.chat_template ?? (await optionalJson(repository, 'chat_template.json')).chat_template;
+  if (Array.isArray(given)) return given.find(({ name }) => name === 'default')?.template;
+  return typeof given === 'string' ? given : undefined;
+}
+
+export async function optionalJson(repository: Repository, name: string): Promise<Json> {
+  const path = await repository.optionalFile(name);
+  return path ? readJson(path) : {};
+}
+
+async function readJson(path: string): Promise<Json> {
+  try {
+    return { ...JSON.parse(await readFile(path, 'utf8')) };
+  } catch (error) {
+    throw new InputError(`Cannot read ${path} as JSON: ${messageOf(error)}`);
+  }
+}

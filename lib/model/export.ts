@@ -1,0 +1,84 @@
+// Writes a whole Hugging Face checkpoint with new weights in it.
+import { copyFile, readFile, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { elementCount, type Weights } from './architecture.js';
+import { INDEX_FILE, optionalJson, WEIGHTS_FILE, type Checkpoint } from './checkpoint.js';
+import { FLOAT_BYTES, readBytes, readFloats, toBfloat16, writeTensors, type TensorToWrite } from './safetensors.js';
+
+export type Precision = 'float32' | 'bfloat16';
+
+const SHARD_BYTES = 5e9;
+const COPIED_FILES = [
+  ...['tokenizer.json', 'tokenizer_config.json', 'special_tokens_map.json', 'added_tokens.json'],
+  ...['vocab.json', 'merges.txt', 'tokenizer.model', 'chat_template.jinja', 'chat_template.json'],
+  ...['preprocessor_config.json', 'video_preprocessor_config.json', 'processor_config.json', 'LICENSE'],
+];
+
+export interface CheckpointExport {
+  base: Checkpoint;
+  /** Tensors that are not here, such as a vision tower's, come from the base. */
+  weights: Weights;
+  precision: Precision;
+  maxTokens: number;
+  shardBytes?: number;
+}
+
+export async function writeCheckpoint(folder: string, contents: CheckpointExport): Promise<void> {
+  const { base, precision, maxTokens, shardBytes = SHARD_BYTES } = contents;
+  const writeJson = (name: string, value: object): Promise<void> =>
+    writeFile(join(folder, name), `${JSON.stringify(value, null, 2)}\n`);
+
+  const shards: TensorToWrite[][] = [];
+  const size = (tensors: TensorToWrite[]): number => tensors.reduce((total, { bytes }) => total + bytes, 0);
+  for (const tensor of await tensorsToWrite(contents)) {
+    const open = shards.at(-1);
+    if (open && size(open) + tensor.bytes <= shardBytes) open.push(tensor);
+    else shards.push([tensor]);
+  }
+  const digits = (number: number): string => String(number).padStart(5, '0');
+  const fileOf = (shard: number): string =>
+    shards.length === 1 ? WEIGHTS_FILE : `model-${digits(shard + 1)}-of-${digits(shards.length)}.safetensors`;
+  for (const [shard, tensors] of shards.entries()) await writeTensors(join(folder, fileOf(shard)), tensors);
+  if (shards.length > 1) {
+    const places = shards.flatMap((tensors, shard) => tensors.map(({ name }) => [name, fileOf(shard)]));
+    await writeJson(INDEX_FILE, {
+      metadata: { total_size: size(shards.flat()) },
+      weight_map: Object.fromEntries(places),
+    });
+  }
+
+  for (const name of COPIED_FILES) {
+    const path = await base.repository.optionalFile(name);
+    if (path) await copyFile(path, join(folder, name));
+  }
+  // transformers computes in the precision that the configuration names, at every level of it.
+  const config = JSON.parse(await readFile(await base.repository.file('config.json'), 'utf8'), (key, value) =>
+    key === 'dtype' || key === 'torch_dtype' ? precision : value,
+  );
+  await writeJson('config.json', config);
+  // The base's sampling and penalties are left out, so that `generate` gives the replies that were scored.
+  const { bos_token_id, pad_token_id } = {
+    ...config,
+    ...(await optionalJson(base.repository, 'generation_config.json')),
+  };
+  await writeJson('generation_config.json', {
+    bos_token_id,
+    pad_token_id,
+    eos_token_id: base.tokenizer.endTokens,
+    do_sample: false,
+    max_new_tokens: maxTokens,
+  });
+}
+
+async function tensorsToWrite({ base, weights, precision }: CheckpointExport): Promise<TensorToWrite[]> {
+  const dtype = precision === 'float32' ? 'F32' : 'BF16';
+  return [...(await base.tensors())].map(([name, stored]) => {
+    if (!FLOAT_BYTES[stored.dtype]) return { ...stored, read: () => readBytes(stored) };
+    const source = base.architecture.tied && name === 'lm_head.weight' ? 'embed_tokens.weight' : name;
+    const read = async (): Promise<ArrayBufferView> => {
+      const values = weights.get(source) ?? (await readFloats(stored));
+      return precision === 'float32' ? values : toBfloat16(values);
+    };
+    return { ...stored, dtype, bytes: FLOAT_BYTES[dtype]! * elementCount(stored.shape), read };
+  });
+}

@@ -1,0 +1,103 @@
+// Writes ONNX graphs. The field numbers are those of onnx.proto; only what our graphs use is covered.
+import protobuf from 'protobufjs/minimal.js';
+
+/** The name of a tensor in a graph. */
+export type Value = string;
+export type ElementType = 'float32' | 'int32' | 'int64';
+/** A bare number is an integer. */
+export type Attributes = Record<string, number | number[] | { float: number }>;
+
+const ELEMENT_CODES: Record<ElementType, number> = { float32: 1, int32: 6, int64: 7 };
+const MICROSOFT_OPERATORS = new Set(['FusedMatMul', 'QuickGelu']);
+
+export class Graph {
+  private readonly fields: Uint8Array[] = [];
+  private readonly inputs = new Set<Value>();
+  private readonly constants = new Set<Value>();
+  private count = 0;
+
+  /** Declares an input of any shape, once however often it is asked for. */
+  input(name: string, type: ElementType = 'float32'): Value {
+    if (!this.inputs.has(name)) this.fields.push(nested(11, valueInfo(name, type)));
+    this.inputs.add(name);
+    return name;
+  }
+
+  output(name: string, value: Value, type: ElementType = 'float32'): void {
+    this.addNode('Identity', [value], [name], {});
+    this.fields.push(nested(12, valueInfo(name, type)));
+  }
+
+  /** A constant vector of 64-bit integers, such as a shape. */
+  ints(...values: number[]): Value {
+    const name = `ints[${values}]`;
+    if (!this.constants.has(name)) {
+      const data = new Uint8Array(BigInt64Array.from(values, BigInt).buffer);
+      this.fields.push(nested(5, int(1, values.length), int(2, ELEMENT_CODES.int64), text(8, name), nested(9, data)));
+    }
+    this.constants.add(name);
+    return name;
+  }
+
+  op(type: string, inputs: Value[], attributes: Attributes = {}): Value {
+    const output = `${type}${this.count++}`;
+    this.addNode(type, inputs, [output], attributes);
+    return output;
+  }
+
+  reshape(value: Value, ...shape: number[]): Value {
+    return this.op('Reshape', [value, this.ints(...shape)]);
+  }
+
+  /** Cuts a tensor in two along an axis. */
+  split(value: Value, axis: number, sizes: Value): [Value, Value] {
+    const outputs: [Value, Value] = [`Split${this.count++}`, `Split${this.count++}`];
+    this.addNode('Split', [value, sizes], outputs, { axis });
+    return outputs;
+  }
+
+  encode(): Uint8Array {
+    const opset = (domain: string, version: number): Uint8Array => nested(8, text(1, domain), int(2, version));
+    const graph = nested(7, text(2, 'skerry'), Buffer.concat(this.fields));
+    return Buffer.concat([int(1, 11), opset('', 23), opset('com.microsoft', 1), graph]);
+  }
+
+  private addNode(type: string, inputs: Value[], outputs: Value[], attributes: Attributes): void {
+    this.fields.push(
+      nested(
+        1,
+        ...inputs.map((name) => text(1, name)),
+        ...outputs.map((name) => text(2, name)),
+        text(4, type),
+        ...Object.entries(attributes).map(([name, value]) => nested(5, text(1, name), ...attribute(value))),
+        text(7, MICROSOFT_OPERATORS.has(type) ? 'com.microsoft' : ''),
+      ),
+    );
+  }
+}
+
+function attribute(value: Attributes[string]): Uint8Array[] {
+  if (typeof value === 'number') return [int(3, value), int(20, 2)];
+  if (Array.isArray(value)) return [...value.map((item) => int(8, item)), int(20, 7)];
+  return [field(2, 5).float(value.float).finish(), int(20, 1)];
+}
+
+function valueInfo(name: string, type: ElementType): Uint8Array {
+  return Buffer.concat([text(1, name), nested(2, nested(1, int(1, ELEMENT_CODES[type])))]);
+}
+
+function field(id: number, wireType: number): protobuf.Writer {
+  return protobuf.Writer.create().uint32((id << 3) | wireType);
+}
+
+function int(id: number, value: number): Uint8Array {
+  return field(id, 0).int64(value).finish();
+}
+
+function text(id: number, value: string): Uint8Array {
+  return field(id, 2).string(value).finish();
+}
+
+function nested(id: number, ...parts: Uint8Array[]): Uint8Array {
+  return field(id, 2).bytes(Buffer.concat(parts)).finish();
+}

@@ -1,0 +1,27 @@
+import type { Weights } from './architecture.js';
+
+/** A batch of models that share their matrices. Member m is `weights + Σ members[m][d] × direction d`. */
+export interface Population {
+  weights: Weights;
+  directions?: Directions;
+  members: number[][];
+}
+
+export interface Directions {
+  rank: number;
+  /** [directions, size] for every gain and bias. */
+  vectors: Map<string, Float32Array>;
+  /** For every matrix, or for none. A direction is leftᵀ·right over its `rank` rows. */
+  factors: Map<string, Factors>;
+}
+
+export interface Factors {
+  /** [directions × rank, out] */
+  left: Float32Array;
+  /** [directions × rank, in] */
+  right: Float32Array;
+}
+
+export function alone(weights: Weights): Population {
+  return { weights, members: [[]] };
+}

@@ -1,0 +1,43 @@
+// Generation in terms of text.
+import type { Engine, GenerationRequest } from './engine.js';
+import type { Population } from './population.js';
+import type { ChatTokenizer, Message } from './tokenizer.js';
+
+export interface ReplyRequest extends Pick<GenerationRequest, 'maxTokens' | 'choose'> {
+  messages: Message[];
+  /** The reply ends before the first of these. */
+  stop: string[];
+}
+
+export interface Reply {
+  text: string;
+  cutOff: boolean;
+}
+
+/** Replies as [member][request]. */
+export async function generateReplies(
+  engine: Engine,
+  tokenizer: ChatTokenizer,
+  population: Population,
+  requests: ReplyRequest[],
+): Promise<Reply[][]> {
+  const ends = (tokens: number[]): boolean => tokenizer.endTokens.includes(tokens[tokens.length - 1]);
+  const generations = await engine.generate(
+    population,
+    requests.map(({ messages, stop, ...rest }) => ({
+      ...rest,
+      prompt: tokenizer.prompt(messages),
+      isFinished: (tokens) => ends(tokens) || (stop.length > 0 && stopsAt(tokenizer.decode(tokens), stop) < Infinity),
+    })),
+  );
+  return generations.map((row) =>
+    row.map(({ tokens, cutOff }, index) => {
+      const text = tokenizer.decode(ends(tokens) ? tokens.slice(0, -1) : tokens);
+      return { text: text.slice(0, stopsAt(text, requests[index].stop)), cutOff };
+    }),
+  );
+}
+
+function stopsAt(text: string, stop: string[]): number {
+  return Math.min(...stop.map((string) => text.indexOf(string)).filter((index) => index >= 0));
+}

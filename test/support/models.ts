@@ -1,0 +1,48 @@
+import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { afterAll } from 'vitest';
+import { Checkpoint } from '../../lib/model/checkpoint.js';
+import { Engine } from '../../lib/model/engine.js';
+
+export const fixture = (path) => fileURLToPath(new URL(`../fixtures/${path}`, import.meta.url));
+export const tiny = (name = 'llama') => fixture(`checkpoints/${name}`);
+
+const scratchRoot = mkdtempSync(join(tmpdir(), 'skerry-test-'));
+afterAll(() => rmSync(scratchRoot, { recursive: true, force: true, maxRetries: 5 }));
+
+export const scratch = () => mkdtempSync(join(scratchRoot, 'x'));
+
+/** Writes a file into a new folder. Records become JSON lines. */
+export function file(name, contents) {
+  const path = join(scratch(), name);
+  writeFileSync(path, Array.isArray(contents) ? contents.map((item) => JSON.stringify(item)).join('\n') : contents);
+  return path;
+}
+
+/** A copy of a tiny checkpoint with its config.json changed. */
+export function tinyWith(name, change) {
+  const folder = scratch();
+  cpSync(tiny(name), folder, { recursive: true });
+  const path = join(folder, 'config.json');
+  writeFileSync(path, JSON.stringify(change(JSON.parse(readFileSync(path, 'utf8')))));
+  return folder;
+}
+
+export async function load(id, limits = { stepTokens: 512, cacheTokens: 4096 }) {
+  const checkpoint = await Checkpoint.open({ id });
+  const engine = new Engine(checkpoint.architecture, limits);
+  return { checkpoint, engine, tokenizer: checkpoint.tokenizer, weights: await checkpoint.load() };
+}
+
+/** The logits at each token of the replies, as [member][request][token]. */
+export const logitsOf = (engine, population, requests) =>
+  engine.force(population, requests, ({ logits }) => [...logits], { wantsLogits: true });
+
+export function largestDifference(a, b) {
+  const [x, y] = [a.flat(Infinity), b.flat(Infinity)];
+  return x.length === y.length && x.length > 0 ? x.reduce((most, v, i) => Math.max(most, Math.abs(v - y[i])), 0) : NaN;
+}
+
+export const user = (content) => [{ role: 'user', content }];
