@@ -1,0 +1,105 @@
+import { mkdir, mkdtemp, readdir, rename, rm, writeFile } from 'node:fs/promises';
+import { basename, dirname, join, resolve } from 'node:path';
+import { hasCode, InputError, messageOf } from '../errors.js';
+import type { Home } from '../home.js';
+import { Checkpoint } from '../model/checkpoint.js';
+import { writeCheckpoint, type Precision } from '../model/export.js';
+import { alone } from '../model/population.js';
+import { TEMPLATE_ARGUMENTS } from '../model/tokenizer.js';
+import { readList } from '../store/list.js';
+import { Evaluator } from './evaluator.js';
+import type { Question } from './example.js';
+import { figures } from './outcome.js';
+import { summaryOf, type Candidate, type EvolveRun } from './records.js';
+import { isBuiltIn } from './scores.js';
+import type { ExportSettings } from './settings.js';
+import { outcomeOf } from './status.js';
+
+/** Beside an exported checkpoint: how its reported score was asked for. */
+export const USAGE_FILE = 'skerry.json';
+
+export interface WeightsExport {
+  run: string;
+  out: string;
+  dtype: Precision;
+  winner: Candidate['kind'];
+  /** Which examples the scores are on. A run that has not ended has only a training figure. */
+  scoredOn: 'heldOut' | 'train';
+  /** The run's reported score, and for bfloat16 that of the rounded weights. */
+  scores: { float32: number; bfloat16?: number };
+}
+
+export async function exportWeights(
+  home: Home,
+  run: EvolveRun,
+  { out, dtype }: ExportSettings,
+): Promise<WeightsExport> {
+  const { winner, scoredOn, score } = await winnerOf(run);
+  const { settings, examples, model } = run.plan;
+  const questions = await readList<Question>(
+    home.store,
+    scoredOn === 'heldOut' ? examples.heldOut : examples.validation,
+  );
+  const scores: WeightsExport['scores'] = { float32: score };
+
+  await intoNewFolder(out, async (folder) => {
+    const evaluator = await Evaluator.open(home, run);
+    try {
+      const weights = await evaluator.mean.at(winner);
+      const maxTokens = questions.reduce((most, question) => Math.max(most, question.maxTokens), 0);
+      await writeCheckpoint(folder, { base: evaluator.checkpoint, weights, precision: dtype, maxTokens });
+      if (dtype === 'bfloat16') {
+        // Read back from the files, over the float32 weights, which are no longer needed.
+        await (await Checkpoint.open({ id: folder })).load(undefined, weights);
+        scores.bfloat16 = figures((await evaluator.ask(alone(weights), questions))[0]).score;
+      }
+    } finally {
+      evaluator.close();
+    }
+    const { system, stop, maxTokens, arcPrompt } = settings;
+    const usage = {
+      base: model.revision && `${model.id}@${model.revision}`,
+      ...{ system, stop, maxTokens, arcPrompt: run.plan.isArc ? arcPrompt : undefined },
+      score: isBuiltIn(run.plan.score) ? run.plan.score.kind : undefined,
+      templateArguments: TEMPLATE_ARGUMENTS,
+      [scoredOn]: scores[dtype],
+    };
+    await writeFile(join(folder, USAGE_FILE), `${JSON.stringify(usage, null, 2)}\n`);
+  });
+  return { run: run.name, out: resolve(out), dtype, winner: winner.kind, scoredOn, scores };
+}
+
+/** The run's winner, or the best so far of a run that has not ended. */
+export async function winnerOf(
+  run: EvolveRun,
+): Promise<{ winner: Candidate; scoredOn: WeightsExport['scoredOn']; score: number }> {
+  const state = await run.state();
+  if (state.finished === 0) {
+    throw new InputError(`The run ${run.name} has finished no generation. Go on with "skerry resume ${run.name}".`);
+  }
+  const outcome = await outcomeOf(run, state);
+  const winner = outcome?.winner ?? (await summaryOf(run, state.finished - 1)).champion;
+  return outcome?.heldOut
+    ? { winner, scoredOn: 'heldOut', score: outcome.heldOut.best.score }
+    : { winner, scoredOn: 'train', score: outcome?.train.best.score ?? winner.standing.score };
+}
+
+/** Nothing is overwritten, and nothing appears in `out` until all of it has been written. */
+async function intoNewFolder(out: string, write: (folder: string) => Promise<void>): Promise<void> {
+  const target = resolve(out);
+  let draft: string;
+  try {
+    const entries = await readdir(target).catch((error) => (hasCode(error, 'ENOENT') ? [] : Promise.reject(error)));
+    if (entries.length > 0) throw new Error('it is not empty');
+    await mkdir(target, { recursive: true });
+    draft = await mkdtemp(join(dirname(target), `.${basename(target)}-`));
+  } catch (error) {
+    throw new InputError(`Cannot export to ${out}: ${messageOf(error)}. Give --out a new or empty folder.`);
+  }
+  try {
+    await write(draft);
+    for (const name of await readdir(draft)) await rename(join(draft, name), join(target, name));
+  } finally {
+    await rm(draft, { recursive: true, force: true });
+  }
+}

@@ -1,0 +1,76 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Weights } from '../model/architecture.js';
+import type { Checkpoint } from '../model/checkpoint.js';
+import type { Noise } from './noise.js';
+import { BASE, summaryOf, type EvolveRun, type Point } from './records.js';
+import type { Snapshots } from './snapshots.js';
+
+const REPLAY_MILLISECONDS = 10_000;
+
+/**
+ * One float32 copy of the weights, which can be moved to any point of a run. It only ever moves forward, by folding
+ * recorded updates in order into the base or a snapshot, so every route to a point gives the same bits.
+ */
+export class Mean {
+  /** Undefined while the weights are between points. */
+  private point: Point | undefined = BASE;
+  /** The time spent folding since the base or a snapshot. */
+  private replay = 0;
+
+  /** `weights` must hold the base. */
+  constructor(
+    private readonly run: EvolveRun,
+    private readonly checkpoint: Checkpoint,
+    private readonly noise: Noise,
+    private readonly snapshots: Snapshots,
+    private readonly weights: Weights,
+  ) {}
+
+  /** The weights are valid until the next call. */
+  async at({ generation, offset }: Point): Promise<Weights> {
+    if (isDeepStrictEqual(this.point, { generation, offset })) return this.weights;
+    const held = await this.heldGeneration(generation);
+    this.point = undefined;
+    for (let next = await this.startFrom(held, generation); next < generation; next++) {
+      await this.fold({ generation: next, offset: (await summaryOf(this.run, next)).update });
+    }
+    await this.fold({ generation, offset });
+    this.point = { generation, offset };
+    return this.weights;
+  }
+
+  /** Snapshots a generation's mean if replaying it has become slow. `wanted` must stay quick to reach as well. */
+  async snapshot(generation: number, wanted: number, after: number = REPLAY_MILLISECONDS): Promise<void> {
+    await this.at({ generation, offset: [] });
+    if (this.replay < after) return;
+    await this.snapshots.write(generation, this.noise.specs, this.weights, wanted);
+    this.replay = 0;
+  }
+
+  /** The generation, up to `limit`, whose mean the weights hold now. */
+  private async heldGeneration(limit: number): Promise<number | undefined> {
+    if (!this.point || this.point.generation > limit) return undefined;
+    const { generation, offset } = this.point;
+    if (offset.length === 0) return generation;
+    if (generation === limit) return undefined;
+    const { update, origin } = await summaryOf(this.run, generation);
+    return origin <= generation && isDeepStrictEqual(update, offset) ? generation + 1 : undefined;
+  }
+
+  /** Puts the nearest earlier mean into the weights, and returns its generation. */
+  private async startFrom(held: number | undefined, generation: number): Promise<number> {
+    const origin = generation > 0 ? (await summaryOf(this.run, generation - 1)).origin : 0;
+    const snapshot = (await this.snapshots.latest(generation)) ?? 0;
+    if (held !== undefined && held >= Math.max(origin, snapshot)) return held;
+    this.replay = 0;
+    if (snapshot > origin && (await this.snapshots.read(snapshot, this.weights))) return snapshot;
+    await this.checkpoint.load(this.noise.specs, this.weights);
+    return origin;
+  }
+
+  private async fold({ generation, offset }: Point): Promise<void> {
+    const began = performance.now();
+    await this.noise.fold(this.weights, generation, offset);
+    this.replay += performance.now() - began;
+  }
+}

@@ -1,0 +1,40 @@
+// The process that holds a run's model. It does one unit at a time, with all the cores.
+import pLimit from 'p-limit';
+import { openHome } from '../home.js';
+import { serve } from '../service.js';
+import { Run } from '../store/run.js';
+import type { EvolvePlan } from './plan.js';
+import { EroSearch } from './search.js';
+
+interface Place {
+  home: string;
+  run: string;
+}
+
+const inTurn = pLimit(1);
+let loaded: EroSearch | undefined;
+
+function withSearch<T>(place: Place, work: (search: EroSearch) => Promise<T>): Promise<T> {
+  return inTurn(async () => {
+    const home = openHome(place);
+    const run = await Run.open<EvolvePlan>(home.store, place.run);
+    if (loaded?.run.header.id !== run.header.id) {
+      loaded?.close();
+      // Let go before loading, so that two models are never held at once.
+      loaded = undefined;
+      loaded = await EroSearch.open(home, run);
+    }
+    return work(loaded);
+  });
+}
+
+const methods = {
+  prepare: (place: Place) => withSearch(place, async (search) => void (await search.prepare())),
+  evaluate: (place: Place, generation: number, island: number, unit: number) =>
+    withSearch(place, (search) => search.evaluate(generation, island, unit)),
+  aggregate: (place: Place, generation: number) => withSearch(place, (search) => search.aggregate(generation)),
+  finish: (place: Place, generations: number) => withSearch(place, (search) => search.finish(generations)),
+};
+export type ModelProcess = typeof methods;
+
+serve(methods);

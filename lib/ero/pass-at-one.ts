@@ -1,0 +1,146 @@
+// One reply to each example, from a checkpoint, a run's winner or a hosted model.
+import { createHash } from 'node:crypto';
+import { z } from 'zod';
+import type { ChatMessage } from '../chat/model.js';
+import { allFinished, recorded } from '../chat/recording.js';
+import { ServerChat } from '../chat/server.js';
+import { chatSettings } from '../chat/settings.js';
+import { InputError } from '../errors.js';
+import type { Home } from '../home.js';
+import type { Weights } from '../model/architecture.js';
+import { Checkpoint, optionalJson } from '../model/checkpoint.js';
+import { Engine } from '../model/engine.js';
+import { batchLimits } from '../model/memory.js';
+import { alone } from '../model/population.js';
+import { generateReplies, type Reply } from '../model/replies.js';
+import type { Watcher } from '../progress.js';
+import { parseSettings } from '../settings.js';
+import { numbered, Records } from '../store/records.js';
+import { Run } from '../store/run.js';
+import { Evaluator } from './evaluator.js';
+import type { Example } from './example.js';
+import { USAGE_FILE, winnerOf } from './export.js';
+import { copies, figures, type Copies, type Figures } from './outcome.js';
+import type { EvolvePlan } from './plan.js';
+import { measure, replyCap } from './questions.js';
+import { chooseScore, isBuiltIn, Judge, scoreName, type Judged, type ScoreSpec } from './scores.js';
+import { replySettings, scoreSettings } from './settings.js';
+import { testExamples } from './splits.js';
+import { readTasks } from './task-files.js';
+
+type Settings = z.output<typeof scoreSettings>;
+
+export interface ScoreResult extends Omit<Figures, 'score'> {
+  mean: number;
+  items: Judged[];
+  score: string;
+  copies: Copies | null;
+}
+
+/** Who is asked. */
+interface Subject {
+  /** The settings that it was evolved with. */
+  defaults: object;
+  score?: ScoreSpec;
+  reply(
+    examples: Example[],
+    settings: Settings,
+    score: ScoreSpec,
+    onReplies: (count: number) => void,
+  ): Promise<Reply[]>;
+}
+
+const PAGE = 128;
+
+export async function passAtOne(home: Home, tasks: string[], options: object, watcher: Watcher): Promise<ScoreResult> {
+  const given = parseSettings(scoreSettings, options);
+  if ([given.model, given.run, given.llm].filter(Boolean).length !== 1) {
+    throw new InputError('Say what to score with one of --model, --run and --llm.');
+  }
+  const subject = given.llm
+    ? hosted(home)
+    : await (given.run ? evolved(home, given.run) : local(given.model!, watcher));
+  const settings = parseSettings(scoreSettings, options, subject.defaults);
+  const examples = testExamples(await readTasks(tasks, settings));
+  if (examples.length === 0) throw new InputError('No test pair of these ARC tasks has an output to score against.');
+  const spec = (settings.score === undefined && subject.score) || (await chooseScore(settings, examples));
+
+  let done = 0;
+  const replies = await subject.reply(examples, settings, spec, (count) => {
+    done += count;
+    watcher.onProgress?.({ run: 'score', done, generations: examples.length, unit: 'replies', perGeneration: 1 });
+  });
+  const judge = new Judge(spec);
+  const items = await judge.judge(examples, replies).finally(() => judge.close());
+  const { score: mean, ...rest } = figures(items);
+  return { mean, items, score: scoreName(spec), ...rest, copies: copies(examples) };
+}
+
+/** A checkpoint may come from anyone, so its file can name a built-in score and never a command. */
+const usageSchema = replySettings
+  .pick({ system: true, stop: true, maxTokens: true, arcPrompt: true })
+  .extend({ score: z.enum(['exact', 'levenshtein']).optional() });
+
+async function local(id: string, { onDownload, onNote }: Watcher): Promise<Subject> {
+  const checkpoint = await Checkpoint.open({ id }, onDownload);
+  const usage = await optionalJson(checkpoint.repository, USAGE_FILE);
+  if (Object.keys(usage).length > 0)
+    onNote?.(`Asking the model as its ${USAGE_FILE} says, unless a flag says otherwise.`);
+  return { defaults: parseSettings(usageSchema, usage), reply: onEngine(checkpoint, () => checkpoint.load()) };
+}
+
+async function evolved(home: Home, name: string): Promise<Subject> {
+  const run = await Run.open<EvolvePlan>(home.store, name);
+  if (run.header.kind !== 'evolve') throw new InputError(`The run ${name} did not evolve a model.`);
+  const { winner } = await winnerOf(run);
+  const { settings, score, model } = run.plan;
+  const weights = async (): Promise<Weights> => (await Evaluator.open(home, run)).mean.at(winner);
+  return {
+    defaults: { ...replySettings.parse(settings), score: isBuiltIn(score) ? score.kind : undefined },
+    score,
+    reply: onEngine(await Checkpoint.open(model), weights),
+  };
+}
+
+function onEngine(checkpoint: Checkpoint, load: () => Promise<Weights>): Subject['reply'] {
+  return async (examples, { maxTokens, stop, memory }, score, onReplies) => {
+    const { id: model, architecture, tokenizer } = checkpoint;
+    const cap = replyCap(checkpoint, examples, score, maxTokens);
+    const questions = examples.map((example) => ({ ...example, maxTokens: cap(example) }));
+    const { longest } = measure(checkpoint, questions);
+    const engine = new Engine(architecture, batchLimits({ model, architecture, copies: 1, longest, budget: memory }));
+    const population = alone(await load());
+    const replies: Reply[] = [];
+    for (let first = 0; first < questions.length; first += PAGE) {
+      const requests = questions
+        .slice(first, first + PAGE)
+        .map(({ messages, maxTokens }) => ({ messages, maxTokens, stop }));
+      replies.push(...(await generateReplies(engine, tokenizer, population, requests))[0]);
+      onReplies(requests.length);
+    }
+    return replies;
+  };
+}
+
+/** Replies are recorded as they arrive, so a command that is run again after a failure buys only the missing ones. */
+function hosted({ store }: Home): Subject {
+  const reply: Subject['reply'] = async (examples, settings, _, onReplies) => {
+    const chat = parseSettings(chatSettings, { ...settings, model: settings.llm });
+    const stop = settings.stop.length > 0 ? settings.stop : undefined;
+    const requests = examples.map(({ messages }) => ({ messages: messages as ChatMessage[], stop }));
+    const hash = createHash('sha256').update(JSON.stringify({ ...chat, concurrency: 0, timeout: 0 }));
+    for (const request of requests) hash.update(JSON.stringify(request));
+    const attempts = new Records(store, `scores/${hash.digest('hex')}`);
+    let attempt = 0;
+    while (await attempts.at(numbered(attempt)).find('done')) attempt++;
+    const records = attempts.at(numbered(attempt));
+
+    const ask = recorded(new ServerChat(chat), records);
+    const replies = await allFinished(
+      requests.map((request, index) => ask(numbered(index), request).finally(() => onReplies(1))),
+    );
+    await records.create('done', true);
+    return replies;
+  };
+  return { defaults: {}, reply };
+}

@@ -1,0 +1,97 @@
+// Checks a task and a model against each other, and fixes everything about a run before it starts.
+import type { z } from 'zod';
+import type { OnProgress } from '../download.js';
+import { InputError } from '../errors.js';
+import { parameterCount } from '../model/architecture.js';
+import { Checkpoint } from '../model/checkpoint.js';
+import type { ModelSource } from '../model/hub.js';
+import { batchLimits, type BatchLimits } from '../model/memory.js';
+import { parseSettings } from '../settings.js';
+import { storeList, type StoredList } from '../store/list.js';
+import type { Store } from '../store/store.js';
+import type { Example, Question } from './example.js';
+import { measure, replyCap } from './questions.js';
+import { chooseScore, isBuiltIn, type ScoreSpec } from './scores.js';
+import { evolveSettings, PAPER_PRESET, type EvolveSettings } from './settings.js';
+import { splitTasks, type Splits } from './splits.js';
+import { readTasks } from './task-files.js';
+
+export interface EvolvePlan {
+  tasks: string[];
+  settings: EvolveSettings;
+  model: ModelSource & { hash: string };
+  isArc: boolean;
+  score: ScoreSpec;
+  /** What drives the search: the answers' log-probability, or the score of generated replies. */
+  fitness: 'log-probability' | 'score';
+  examples: Splits<StoredList>;
+  limits: BatchLimits;
+  /** The most members, and the most replies of one model, in a unit of work. */
+  unitSizes: { members: number; replies: number };
+  /** What the user should know of the choices made here. */
+  notes: string[];
+}
+
+/** Parameters × tokens in a unit: some 15 s on two cores, which is the most that a crash can cost. */
+const UNIT_WORK = 3e12;
+/** Each direction in a batch adds to every member's cost, by about 0.3%. */
+const MAX_UNIT_DIRECTIONS = 32;
+
+export async function planEvolution(
+  store: Store,
+  tasks: string[],
+  options: z.input<typeof evolveSettings>,
+  onDownload?: OnProgress,
+): Promise<EvolvePlan> {
+  const given = parseSettings(evolveSettings, options, options.preset === 'paper' ? PAPER_PRESET : {});
+  const { population, islands = 2, update, noise } = given;
+  if (islands > population) {
+    throw new InputError(`A population of ${population} cannot fill ${islands} islands. Lower --islands.`);
+  }
+  const test = given.test.length > 0 ? await readTasks(given.test, given) : undefined;
+  const { notes, ...splits } = splitTasks(await readTasks(tasks, given), test, given);
+  const known = [...new Set([...splits.train, ...splits.validation])];
+  const score = await chooseScore(given, [...known, ...splits.heldOut]);
+
+  const checkpoint = await Checkpoint.open({ id: given.model }, onDownload);
+  const { architecture } = checkpoint;
+  const cap = replyCap(checkpoint, known, score, given.maxTokens);
+  const asked = (examples: Example[]): Question[] =>
+    examples.map((example) => ({ ...example, maxTokens: cap(example) }));
+  const [train, validation, heldOut] = [splits.train, splits.validation, splits.heldOut].map(asked);
+  const { longest, typical } = measure(checkpoint, [...train, ...validation, ...heldOut]);
+  const copies = noise === 'dense' ? 2 : 1;
+  const limits = batchLimits({ model: given.model, architecture, copies, longest, budget: given.memory });
+  await checkpoint.tensors();
+
+  const batch = Math.min(given.batch, train.length);
+  const unitPrompts = Math.ceil(UNIT_WORK / parameterCount(architecture) / typical);
+  const unitMembers = noise === 'dense' ? 8 : MAX_UNIT_DIRECTIONS * (update === 'weighted' ? 2 : 1);
+  // Two candidates are validated, which should cost about an eighth of what the search does.
+  const validateEvery = given.validateEvery ?? Math.min(8, Math.ceil((16 * validation.length) / (population * batch)));
+  const isArc = train[0].arc !== undefined;
+  // Under ARC each question has its own cap.
+  const maxTokens = isArc ? given.maxTokens : train[0].maxTokens;
+  const stopAt = given.stopAt ?? (isBuiltIn(score) ? 1 : undefined);
+  if (population % islands)
+    notes.push(`${population} members do not divide among ${islands} islands, so some have one more.`);
+  return {
+    tasks,
+    settings: { ...given, islands, batch, validateEvery, stopAt, maxTokens },
+    model: { ...checkpoint.repository.source, hash: await checkpoint.hash() },
+    isArc,
+    score,
+    fitness: given.score === undefined && !isArc ? 'log-probability' : 'score',
+    examples: {
+      train: await storeList(store, train),
+      validation: await storeList(store, validation),
+      heldOut: await storeList(store, heldOut),
+    },
+    limits,
+    unitSizes: {
+      members: Math.min(unitMembers, Math.ceil(unitPrompts / batch)),
+      replies: Math.min(256, Math.max(8, unitPrompts)),
+    },
+    notes,
+  };
+}

@@ -1,0 +1,90 @@
+// The records of an `evolve` run.
+import type { GenerationSummary, Run } from '../store/run.js';
+import type { Deviations, Offset } from './noise.js';
+import type { EvolvePlan } from './plan.js';
+import type { Fitness } from './selection.js';
+
+export type EvolveRun = Run<EvolvePlan>;
+
+/** `calibration` */
+export interface Calibration {
+  /** σ over a tensor's RMS. Null where that kind of tensor does not evolve, or Equation 1 sets its noise. */
+  sigma: { gains: number | null; matrices: number | null };
+  /** The first generation's α. Null under the elite update. */
+  step: number | null;
+  deviations: Deviations;
+}
+
+/** `generations/G/sample` */
+export interface Sample {
+  /** Indices of the training examples that every member is asked. */
+  batch: number[];
+  /** The members, as [island][unit]. */
+  units: number[][][];
+}
+
+export interface Counts {
+  replies: number;
+  cutOff: number;
+  /** Scores that threw, hung or were not finite. */
+  failed: number;
+  firstError?: string;
+}
+
+/** `generations/G/unit-ISLAND-UNIT` */
+export interface UnitResult {
+  fitness: Fitness;
+  counts: Counts;
+}
+
+/** A model: the mean that a generation starts with, plus an offset along that generation's directions. */
+export interface Point {
+  generation: number;
+  offset: Offset;
+}
+
+/** How a model did on the validation examples. Earlier fields outrank later ones. */
+export interface Standing {
+  failed: number;
+  score: number;
+  /** Levenshtein, which breaks ties under exact match. Otherwise 0. */
+  closeness: number;
+}
+
+export interface Candidate extends Point {
+  kind: 'base' | 'mean' | 'member';
+  standing: Standing;
+}
+
+/** `generations/G/summary` */
+export interface EroSummary extends GenerationSummary {
+  /** Over the members whose scores all worked, and null if there is none. */
+  fitness: { best: number; mean: number; spread: number } | null;
+  counts: Counts;
+  update: Offset;
+  /** The last generation, up to the next one, whose mean is the base. */
+  origin: number;
+  /** The best ever on the validation examples. */
+  champion: Candidate;
+  /** The top member, and the scores of those that were validated here. */
+  top: number | null;
+  validated?: { mean?: number; member?: number };
+}
+
+export const BASE: Point = { generation: 0, offset: [] };
+
+export function summaryOf(run: EvolveRun, generation: number): Promise<EroSummary> {
+  return run.generation(generation).read<EroSummary>('summary');
+}
+
+export function addCounts(all: Counts[]): Counts {
+  return all.reduce(
+    (a, b) => ({
+      replies: a.replies + b.replies,
+      cutOff: a.cutOff + b.cutOff,
+      failed: a.failed + b.failed,
+      firstError: a.firstError ?? b.firstError,
+    }),
+    { replies: 0, cutOff: 0, failed: 0 },
+  );
+}

@@ -1,0 +1,60 @@
+// Who is in a generation, and how their fitness becomes an update.
+import { mean, spread } from '../statistics.js';
+import type { Offset } from './noise.js';
+import type { EvolveSettings } from './settings.js';
+
+/** [member][prompt]. Null where the score failed. */
+export type Fitness = (number | null)[][];
+type Shape = Pick<EvolveSettings, 'update' | 'population' | 'islands' | 'elites'>;
+
+/** Under `weighted`, members 2k and 2k + 1 mirror each other. */
+export function memberOffset({ update }: Pick<Shape, 'update'>, member: number): Offset {
+  return update === 'weighted' ? [[member >> 1, member % 2 ? -1 : 1]] : [[member, 1]];
+}
+
+/** Islands differ in size by one member at most. */
+export function islandMembers({ population, islands }: Shape, island: number): number[] {
+  const start = (index: number): number => Math.floor((index * population) / islands);
+  return Array.from({ length: start(island + 1) - start(island) }, (_, index) => start(island) + index);
+}
+
+/** A member's mean over the prompts, or null if any of them failed. */
+export function memberFitness(row: (number | null)[]): number | null {
+  return row.includes(null) ? null : mean(row as number[]);
+}
+
+/** Best first by raw fitness, and without the members that failed. */
+export function ranked(fitness: Fitness, members: number[] = [...fitness.keys()]): number[] {
+  const means = fitness.map(memberFitness);
+  return members.filter((member) => means[member] !== null).sort((a, b) => means[b]! - means[a]! || a - b);
+}
+
+/** Algorithm 1: the average of each island's best ⌊μ/Z⌋. */
+export function eliteUpdate(shape: Shape, fitness: Fitness): Offset {
+  const each = Math.max(1, Math.floor(shape.elites / shape.islands));
+  const elites = Array.from({ length: shape.islands }, (_, island) =>
+    ranked(fitness, islandMembers(shape, island)).slice(0, each),
+  ).flat();
+  return elites.map((member) => [member, 1 / elites.length]);
+}
+
+/** α × the mean of fitness × noise, with fitness centred within each prompt and divided by its spread. */
+export function weightedUpdate(fitness: Fitness, step: number): Offset {
+  const byPrompt = fitness[0].map((_, prompt) => standardised(fitness.map((row) => row[prompt])));
+  const coefficients = new Map<number, number>();
+  for (const member of fitness.keys()) {
+    const [[direction, sign]] = memberOffset({ update: 'weighted' }, member);
+    const weight = (step * mean(byPrompt.map((scores) => scores[member]))) / fitness.length;
+    coefficients.set(direction, (coefficients.get(direction) ?? 0) + sign * weight);
+  }
+  return [...coefficients].filter(([, coefficient]) => coefficient !== 0);
+}
+
+function standardised(scores: (number | null)[]): number[] {
+  const valid = scores.filter((score) => score !== null);
+  // A failure counts as worse than the worst score.
+  const floor = valid.length > 0 ? valid.reduce((a, b) => Math.min(a, b)) - (spread(valid) || 1) : 0;
+  const values = scores.map((score) => score ?? floor);
+  const [centre, width] = [mean(values), spread(values)];
+  return values.map((value) => (width > 0 ? (value - centre) / width : 0));
+}

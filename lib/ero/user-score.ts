@@ -1,0 +1,165 @@
+// A user's score runs in a process of its own, so that one which hangs or crashes can be ended and started again.
+// A module is a command too: score-host.ts speaks the protocol for it.
+import { spawn, spawnSync, type ChildProcessWithoutNullStreams } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { createInterface } from 'node:readline';
+import { compiledFile } from '../compiled.js';
+import { digestOf } from '../download.js';
+import { InputError, PermanentError } from '../errors.js';
+import type { Example } from './example.js';
+
+export interface UserScoreSpec {
+  kind: 'module' | 'command';
+  /** The module's path or the command's text, as the user gave it. */
+  source: string;
+  /** The folder that it runs in. */
+  folder: string;
+  timeout: number;
+  /** A module's content hash, so that no run mixes two scores. */
+  hash?: string;
+}
+
+export interface Verdict {
+  score: number | null;
+  error?: string;
+}
+
+/** A score may load a reward model before its first answer. */
+const START_SECONDS = 120;
+const HANGS_BEFORE_ANY_ANSWER = 3;
+
+export async function userScoreSpec(source: string, timeout: number, example: Example): Promise<UserScoreSpec> {
+  const isModule = /\.[cm]?[jt]s$/i.test(source) && (existsSync(source) || !/\s/.test(source));
+  if (isModule && !existsSync(source))
+    throw new InputError(`--score names the module ${source}, which does not exist.`);
+  const spec: UserScoreSpec = {
+    kind: isModule ? 'module' : 'command',
+    source,
+    folder: process.cwd(),
+    timeout,
+    hash: isModule ? await digestOf(source, 'sha256') : undefined,
+  };
+  const score = new UserScore(spec);
+  try {
+    await score.probe(example);
+  } finally {
+    score.close();
+  }
+  return spec;
+}
+
+export class UserScore {
+  private child?: ChildProcessWithoutNullStreams;
+  private settle?: (verdict: Verdict) => void;
+  private answers = 0;
+  private hangs = 0;
+  private startSeconds = START_SECONDS;
+
+  constructor(private readonly spec: UserScoreSpec) {}
+
+  /** Refuses a score that ends, or says nothing, whatever reply it is given. */
+  async probe({ answer, record }: Example): Promise<void> {
+    let verdict: Verdict | undefined;
+    for (const reply of [answer ?? 'A reply.', '', '1']) {
+      verdict = await this.score(reply, record).catch((error: Error) => Promise.reject(new InputError(error.message)));
+      if (this.answers > 0) return;
+    }
+    throw new InputError(
+      `--score ${this.spec.source} does not work: ${verdict?.error}\n` +
+        'A score is levenshtein, exact, a JS or TS module, or a command such as "python reward.py".',
+    );
+  }
+
+  /** Takes one call at a time. */
+  async score(reply: string, example: object): Promise<Verdict> {
+    const seconds = this.spec.timeout + (this.child || this.spec.kind === 'module' ? 0 : this.startSeconds);
+    const child = this.child ?? (await this.start());
+    const began = performance.now();
+    child.stdin.write(`${JSON.stringify({ reply, example })}\n`);
+    const verdict = await this.nextVerdict(seconds);
+    if (verdict) {
+      if (this.answers === 1) this.startSeconds = (3 * (performance.now() - began)) / 1000;
+      return verdict;
+    }
+    this.close();
+    if (this.answers === 0 && (this.spec.kind === 'command' || ++this.hangs >= HANGS_BEFORE_ANY_ANSWER)) {
+      throw new PermanentError(
+        `The score ${this.spec.source} gave no answer in ${seconds} s. Raise --score-timeout if it is slow. ` +
+          'A command must print a line for each line that it reads, and flush it.',
+      );
+    }
+    return { score: null, error: `it gave no answer in ${this.spec.timeout} s` };
+  }
+
+  readonly close = (): void => {
+    const pid = this.child?.pid;
+    this.child = undefined;
+    process.off('exit', this.close);
+    if (pid === undefined) return;
+    try {
+      if (process.platform === 'win32') spawnSync('taskkill', ['/pid', String(pid), '/t', '/f']);
+      else process.kill(-pid, 'SIGKILL');
+    } catch {
+      // It has ended already.
+    }
+  };
+
+  private nextVerdict(seconds: number): Promise<Verdict | undefined> {
+    return new Promise((resolve) => {
+      const timer = setTimeout(() => resolve(undefined), seconds * 1000);
+      this.settle = (verdict) => {
+        clearTimeout(timer);
+        resolve(verdict);
+      };
+    });
+  }
+
+  private async start(): Promise<ChildProcessWithoutNullStreams> {
+    const { kind, source, folder, hash } = this.spec;
+    const path = resolve(folder, source);
+    if (!existsSync(folder) || (hash && hash !== (await digestOf(path, 'sha256').catch(() => '')))) {
+      throw new PermanentError(`The score ${source} in ${folder} has changed or gone. Restore it, or start a new run.`);
+    }
+    // In a group of its own, Ctrl-C does not reach it, which would count as a failed score.
+    const env = { ...process.env, PYTHONUNBUFFERED: '1', PYTHONUTF8: '1' };
+    const options = { cwd: folder, env, detached: process.platform !== 'win32' };
+    const host = compiledFile('lib/ero/score-host.js');
+    const child =
+      kind === 'module' ? spawn(process.execPath, [host, path], options) : spawn(source, { ...options, shell: true });
+    this.child = child;
+    process.on('exit', this.close);
+
+    let complaint = '';
+    child.stderr.setEncoding('utf8').on('data', (text: string) => (complaint = (complaint + text).slice(-1000)));
+    child.stdin.on('error', () => undefined); // 'close' reports it.
+    child.on('close', (code, signal) => {
+      if (this.child !== child) return;
+      this.close();
+      this.settle?.({ score: null, error: `it ended (${signal ?? `status ${code}`}): ${complaint.trim()}` });
+    });
+    createInterface({ input: child.stdout }).on('line', (line) => {
+      const verdict = readVerdict(line);
+      if (!verdict || this.child !== child) return;
+      this.answers++;
+      this.settle?.(verdict);
+    });
+    return child;
+  }
+}
+
+/** Undefined for a line that is no answer, such as a log message. */
+function readVerdict(line: string): Verdict | undefined {
+  let json: unknown;
+  try {
+    // Python prints these, though JSON has no such words.
+    json = JSON.parse(line.replace(/(^|:)\s*(-?(nan|inf|infinity)|none)(?=\s*([,}]|$))/gi, '$1null'));
+  } catch {
+    return undefined;
+  }
+  const isObject = typeof json === 'object' && json !== null;
+  const { score, error } = (isObject ? json : { score: json }) as { score?: unknown; error?: unknown };
+  if (error) return { score: null, error: String(error).slice(0, 1000) };
+  if (typeof score === 'boolean' || Number.isFinite(score)) return { score: Number(score) };
+  return { score: null, error: `it gave ${line.slice(0, 200)}, which is no finite score` };
+}

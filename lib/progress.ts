@@ -1,0 +1,25 @@
+import type { OnProgress } from './download.js';
+
+export interface RunProgress {
+  run: string;
+  /** What is being done outside the generations, such as calibrating. */
+  stage?: string;
+  /** Finished generations, with the finished share of the next. */
+  done: number;
+  generations: number;
+  /** What a generation makes and how many of them, for the rate. */
+  unit: string;
+  perGeneration: number;
+  /** The best so far, in words. */
+  best?: string;
+}
+
+/** How a caller follows and interrupts an operation. */
+export interface Watcher {
+  /** Something that the user should know, such as a default that was chosen. */
+  onNote?(text: string): void;
+  onDownload?: OnProgress;
+  onProgress?(progress: RunProgress): void;
+  /** Pauses a run. The operation then returns it with the status `paused`. */
+  signal?: AbortSignal;
+}

@@ -1,0 +1,23 @@
+import type { z } from 'zod';
+import { InputError } from './errors.js';
+
+/** The command-line spelling of a setting: `maxTokens` is `--max-tokens`. */
+export function flagOf(setting: string): string {
+  return `--${setting.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
+}
+
+/** Checks settings against their schema. An undefined setting takes its value from `preset`, or else its default. */
+export function parseSettings<Schema extends z.ZodType>(
+  schema: Schema,
+  given: object,
+  preset: object = {},
+): z.output<Schema> {
+  const defined = Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined));
+  const parsed = schema.safeParse({ ...preset, ...defined });
+  if (parsed.success) return parsed.data;
+  const [{ path, message }] = parsed.error.issues;
+  if (path.length === 0) throw new InputError(`${message}.`);
+  const name = String(path[0]);
+  const value = name in defined && !/url/i.test(name) ? ` cannot be ${JSON.stringify(defined[name])}` : '';
+  throw new InputError(`${flagOf(name)}${value}: ${message.replace(/^Invalid (input|option): /, '')}.`);
+}

@@ -1,0 +1,42 @@
+export function sum(values: readonly number[]): number {
+  return values.reduce((total, value) => total + value, 0);
+}
+
+export function mean(values: readonly number[]): number {
+  return sum(values) / values.length;
+}
+
+/** The standard deviation of the values themselves. Exactly 0 when they are equal, however their mean rounds. */
+export function spread(values: readonly number[]): number {
+  if (values.every((value) => value === values[0])) return 0;
+  const centre = mean(values);
+  return Math.sqrt(mean(values.map((value) => (value - centre) ** 2)));
+}
+
+/**
+ * A 95% interval for the mean of paired differences, or null for fewer than two groups. The differences in one group,
+ * such as repeats of a prompt, are not independent. As in Bonett and Price's interval for paired proportions, one
+ * made-up gain and one loss join the variance, so that a few equal differences do not look like certainty. They are as
+ * large as the largest difference, or as `possible` if that is larger.
+ */
+export function pairedInterval(groups: number[][], possible = 0): [number, number] | null {
+  if (groups.length < 2) return null;
+  const differences = groups.flat();
+  const size = differences.length / groups.length;
+  const largest = differences.reduce((most, difference) => Math.max(most, Math.abs(difference)), possible);
+  const padded = [
+    ...groups.map((group) => [sum(group), group.length]),
+    [largest * size, size],
+    [-largest * size, size],
+  ];
+  const count = differences.length + 2 * size;
+  const centre = sum(differences) / count;
+  const error = Math.sqrt(sum(padded.map(([total, items]) => (total - items * centre) ** 2))) / count;
+  const half = studentQuantile(groups.length + 1) * error;
+  return [centre - half, centre + half];
+}
+
+/** Student's t at 97.5%, by the Cornish-Fisher series, which is within 1% from three degrees of freedom. */
+function studentQuantile(freedom: number): number {
+  return 1.95996 + 2.37227 / freedom + 2.8225 / freedom ** 2 + 2.55585 / freedom ** 3;
+}

@@ -1,0 +1,134 @@
+// What every kind of run keeps in the store. A search adds its own records beside these.
+import { randomUUID } from 'node:crypto';
+import { InputError } from '../errors.js';
+import { numbered, Records } from './records.js';
+import type { Store } from './store.js';
+
+export type RunKind = 'evolve';
+export type RunStatus = 'running' | 'paused' | 'failed' | 'completed';
+
+export interface RunHeader<Plan> {
+  kind: RunKind;
+  /** Tells this run from a deleted one of the same name. */
+  id: string;
+  createdAt: string;
+  /** How many generations it was started with. */
+  generations: number;
+  /** Its settings and the sizes of its units. */
+  plan: Plan;
+}
+
+/** Written when a run is resumed or fails. The last one holds. */
+export interface RunEvent {
+  generations: number;
+  failure?: string;
+}
+
+/** A generation is finished once it has one of these, as its record `summary`. */
+export interface GenerationSummary {
+  /** Why the search ends here, if it ends early. */
+  stop?: string;
+}
+
+export interface RunState extends RunEvent, GenerationSummary {
+  /** How many generations are finished. */
+  finished: number;
+  isComplete: boolean;
+}
+
+/** Safe as a folder's name on any system, and as part of a workflow id. */
+const NAME = /^[A-Za-z0-9][\w.-]{0,99}(?<!\.)$/;
+
+export class Run<Plan = unknown> {
+  private constructor(
+    readonly name: string,
+    readonly records: Records,
+    readonly header: RunHeader<Plan>,
+  ) {}
+
+  get plan(): Plan {
+    return this.header.plan;
+  }
+
+  static async names(store: Store): Promise<string[]> {
+    const names = await store.list('runs');
+    const entries = await Promise.all(names.map((name) => recordsOf(store, name).names()));
+    return names.filter((_, index) => entries[index].includes('run'));
+  }
+
+  static async open<Plan = unknown>(store: Store, name: string): Promise<Run<Plan>> {
+    const header = NAME.test(name) && (await recordsOf(store, name).find<RunHeader<Plan>>('run'));
+    if (header) return new Run(name, recordsOf(store, name), header);
+    const names = await Run.names(store);
+    const others = names.length > 0 ? `Its runs include: ${names.slice(-20).join(', ')}.` : 'It has no runs.';
+    throw new InputError(`This home has no run "${name}". ${others} Choose another home with --home.`);
+  }
+
+  /** Refuses a name that cannot be used, so that no work is spent first. */
+  static async checkName(store: Store, name: string): Promise<void> {
+    if (!NAME.test(name)) {
+      throw new InputError(
+        `A run cannot be named "${name}". Use up to 100 letters, digits, dots, dashes and underscores.`,
+      );
+    }
+    if (await recordsOf(store, name).find('run')) throw taken(name);
+  }
+
+  /** Without a name, takes the first free one of `stem-1`, `stem-2` and so on. */
+  static async create<Plan>(
+    store: Store,
+    { name, stem }: { name?: string; stem: string },
+    contents: Pick<RunHeader<Plan>, 'kind' | 'generations' | 'plan'>,
+  ): Promise<Run<Plan>> {
+    if (name !== undefined) await Run.checkName(store, name);
+    const header = { id: randomUUID(), createdAt: new Date().toISOString(), ...contents };
+    for (let number = 1; ; number++) {
+      const chosen = name ?? `${nameFrom(stem)}-${number}`;
+      if (await recordsOf(store, chosen).create('run', header))
+        return new Run(chosen, recordsOf(store, chosen), header);
+      if (name !== undefined) throw taken(name);
+    }
+  }
+
+  generation(index: number): Records {
+    return this.records.at(`generations/${numbered(index)}`);
+  }
+
+  /** What the run gives after so many generations. An extended run has one for each time it ended. */
+  outcome(generations: number): Records {
+    return this.records.at(`outcomes/${numbered(generations)}`);
+  }
+
+  async state(): Promise<RunState> {
+    const events = this.records.at('events');
+    const lastEvent = (await events.names()).at(-1);
+    const event = lastEvent ? await events.read<RunEvent>(lastEvent) : { generations: this.header.generations };
+    const begun = Number((await this.records.at('generations').names()).at(-1) ?? 0);
+    const finished = begun + Number((await this.generation(begun).names()).includes('summary'));
+    const { stop } = finished > 0 ? await this.generation(finished - 1).read<GenerationSummary>('summary') : {};
+    const hasEnded = stop !== undefined || finished >= event.generations;
+    const isComplete = hasEnded && (await this.outcome(finished).names()).includes('result');
+    return { ...event, finished, stop, isComplete };
+  }
+
+  async note(event: RunEvent): Promise<void> {
+    const events = this.records.at('events');
+    while (!(await events.create(numbered(Number((await events.names()).at(-1) ?? -1) + 1), event)));
+  }
+}
+
+/** The nearest thing to some text that can be part of a run's name. */
+export function nameFrom(text: string): string {
+  const plain = text.normalize('NFD').replace(/\p{M}/gu, '');
+  return (plain.match(/[A-Za-z0-9]+/g) ?? ['run']).join('-').slice(0, 40);
+}
+
+function recordsOf(store: Store, name: string): Records {
+  return new Records(store, `runs/${name}`);
+}
+
+function taken(name: string): InputError {
+  return new InputError(
+    `There is a run "${name}" already. Go on with "skerry resume ${name}", or choose another --name.`,
+  );
+}
