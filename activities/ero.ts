@@ -1,0 +1,43 @@
+import type { ModelProcess } from '../lib/ero/model-process.js';
+import type { EvolvePlan } from '../lib/ero/plan.js';
+import { sample } from '../lib/ero/sample.js';
+import type { Home } from '../lib/home.js';
+import type { Service } from '../lib/service.js';
+import { Run } from '../lib/store/run.js';
+import type { GenerationResult } from '../workflows/types.js';
+import { activity } from './adapter.js';
+
+export interface EroComputeActivities {
+  /** Gives how many units each island has. */
+  sample(input: { run: string; generation: number }): Promise<number[]>;
+}
+
+export interface EroModelActivities {
+  calibrate(input: { run: string }): Promise<void>;
+  evaluate(input: { run: string; generation: number; island: number; unit: number }): Promise<void>;
+  aggregate(input: { run: string; generation: number }): Promise<GenerationResult>;
+  scoreWinner(input: { run: string; generations: number }): Promise<void>;
+}
+
+export function eroComputeActivities({ store }: Home): EroComputeActivities {
+  return {
+    sample: activity(async ({ run, generation }) => {
+      const { units } = await sample(await Run.open<EvolvePlan>(store, run), generation);
+      return units.map(({ length }) => length);
+    }),
+  };
+}
+
+export function eroModelActivities({ folder: home }: Home, model: Service<ModelProcess>): EroModelActivities {
+  return {
+    calibrate: activity(({ run }) => model.call('prepare', { home, run })),
+    evaluate: activity(({ run, generation, island, unit }) =>
+      model.call('evaluate', { home, run }, generation, island, unit),
+    ),
+    aggregate: activity(async ({ run, generation }) => {
+      const { champion, stop } = await model.call('aggregate', { home, run }, generation);
+      return { best: champion.standing.score, stop };
+    }),
+    scoreWinner: activity(({ run, generations }) => model.call('finish', { home, run }, generations)),
+  };
+}

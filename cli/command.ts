@@ -1,0 +1,86 @@
+// What all commands share: flags from a settings schema, --home and --json, progress, and Ctrl-C.
+import { Command, InvalidArgumentError, Option } from 'commander';
+import { z } from 'zod';
+import type { Watcher } from '../lib/progress.js';
+import { flagOf } from '../lib/settings.js';
+import { Display } from './output/display.js';
+import { printable } from './output/text.js';
+
+export interface Definition<Options, Result> {
+  /** With its arguments, such as `status <run>`. */
+  usage: string;
+  description: string;
+  settings?: z.ZodObject;
+  /** Whether Ctrl-C pauses it in good order, and does not just end it. */
+  pauses?: boolean;
+  run(args: string[], options: Options, watcher: Watcher): Promise<Result>;
+  describe(result: Result): string;
+  /** Whether a result that is printed still counts as a failure. */
+  failed?(result: Result): boolean;
+}
+
+export function defineCommand<Options, Result>(definition: Definition<Options, Result>): Command {
+  const [name, ...args] = definition.usage.split(' ');
+  const command = new Command(name).description(definition.description);
+  for (const argument of args) command.argument(argument);
+  const { properties = {} } = z.toJSONSchema(definition.settings ?? z.object({}), { io: 'input' });
+  for (const [setting, schema] of Object.entries(properties)) {
+    command.addOption(optionFor(setting, schema as z.core.JSONSchema.JSONSchema));
+  }
+  command.option('--home <folder>', 'where runs are kept (default: SKERRY_HOME, or else .skerry)');
+  command.option('--json', 'print one JSON object');
+
+  return command.action(async () => {
+    const { json, ...options } = command.opts();
+    const display = new Display(process.stderr);
+    const signal = definition.pauses ? pauseOnSignal(display) : undefined;
+    const result = await definition
+      .run(command.args, options as Options, { ...display.watcher, signal })
+      .finally(() => display.clear());
+    console.log(json ? JSON.stringify(result) : printable(definition.describe(result)));
+    if (definition.failed?.(result)) process.exitCode = 1;
+  });
+}
+
+/** Defaults are only shown here. The schema applies them, so that a preset can tell them from flags that were given. */
+function optionFor(setting: string, schema: z.core.JSONSchema.JSONSchema): Option {
+  const flag = flagOf(setting);
+  const shown = ['string', 'number'].includes(typeof schema.default) && String(schema.default).length < 60;
+  const help = `${schema.description}${shown ? ` (default: ${schema.default})` : ''}`;
+  switch (schema.type) {
+    case 'boolean':
+      return schema.default ? new Option(`--no-${flag.slice(2)}`, `do not: ${help}`) : new Option(flag, help);
+    case 'integer':
+    case 'number':
+      return new Option(`${flag} <number>`, help).argParser(toNumber);
+    case 'array':
+      return new Option(`${flag} <text>`, `${help}; can be repeated`).argParser((value, all: string[] = []) => [
+        ...all,
+        value,
+      ]);
+    default:
+      return new Option(`${flag} <${schema.enum?.join('|') ?? 'text'}>`, help);
+  }
+}
+
+function toNumber(text: string): number {
+  if (text.trim() === '' || Number.isNaN(Number(text))) throw new InvalidArgumentError('It must be a number.');
+  return Number(text);
+}
+
+function pauseOnSignal(display: Display): AbortSignal {
+  const controller = new AbortController();
+  let first = 0;
+  const pause = (): void => {
+    if (!controller.signal.aborted) {
+      first = performance.now();
+      display.note('Pausing. Finished work is kept.');
+      controller.abort();
+    } else if (performance.now() - first > 500) {
+      // npm passes on the Ctrl-C that we get from the terminal too, so only a later one is the user's second.
+      process.exit(1);
+    }
+  };
+  process.on('SIGINT', pause).on('SIGTERM', pause);
+  return controller.signal;
+}

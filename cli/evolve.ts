@@ -1,0 +1,23 @@
+import type { Command } from 'commander';
+import { z } from 'zod';
+import { evolveSettings } from '../lib/ero/settings.js';
+import type { EvolveResult } from '../lib/ero/status.js';
+import { evolve, evolveEach, type EvolveOptions } from '../workers/evolve.js';
+import { defineCommand } from './command.js';
+import { describeEach, describeEvolution } from './output/evolution.js';
+import { isUnfinished } from './output/result.js';
+
+export function evolveCommand(): Command {
+  return defineCommand<EvolveOptions & { each?: boolean }, EvolveResult | { runs: EvolveResult[] }>({
+    usage: 'evolve <task...>',
+    description: "evolve a model's weights on ARC tasks, or on prompts and answers in JSONL or CSV",
+    settings: evolveSettings.extend({
+      each: z.boolean().optional().describe('one run for each task file, in place of one model for all'),
+      name: z.string().optional().describe("the run's name (default: from the task)"),
+    }),
+    pauses: true,
+    run: (tasks, { each, ...options }, watcher) => (each ? evolveEach : evolve)(tasks, options, watcher),
+    describe: (result) => ('runs' in result ? describeEach(result.runs) : describeEvolution(result)),
+    failed: (result) => ('runs' in result ? result.runs : [result]).some(isUnfinished),
+  });
+}

@@ -1,0 +1,28 @@
+#!/usr/bin/env node
+import { createRequire } from 'node:module';
+import { Command, CommanderError } from 'commander';
+import { InputError, messageOf } from '../lib/errors.js';
+import { evolveCommand } from './evolve.js';
+import { exportCommand } from './export.js';
+import { printable } from './output/text.js';
+import { resumeCommand } from './resume.js';
+import { runsCommand } from './runs.js';
+import { scoreCommand } from './score.js';
+import { statusCommand } from './status.js';
+
+const { version, description } = createRequire(import.meta.url)('../../package.json');
+const program = new Command('skerry').description(description).version(version).exitOverride();
+for (const command of [evolveCommand, scoreCommand, exportCommand, runsCommand, statusCommand, resumeCommand]) {
+  program.addCommand(command().exitOverride());
+}
+// A closed pipe, as after `| head`, is no reason to stop a run.
+for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  const isUsage = error instanceof CommanderError;
+  process.exitCode = isUsage && error.exitCode === 0 ? 0 : isUsage || error instanceof InputError ? 2 : 1;
+  if (!isUsage) console.error(process.env.SKERRY_DEBUG ? error : printable(messageOf(error)));
+  if (process.exitCode && process.argv.includes('--json')) console.log(JSON.stringify({ error: messageOf(error) }));
+}

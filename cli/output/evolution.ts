@@ -1,0 +1,123 @@
+// The results of ERO, in words.
+import type { Comparison, Copies } from '../../lib/ero/outcome.js';
+import type { Counts } from '../../lib/ero/records.js';
+import type { EvolveResult } from '../../lib/ero/status.js';
+import { mean } from '../../lib/statistics.js';
+import { figure, lines, paragraphs, signed, table } from './text.js';
+
+export function describeEvolution(result: EvolveResult): string {
+  const { run, status, reason, generations, comparison, winner, base, best } = result;
+  const count = `${generations.length} generation${generations.length === 1 ? '' : 's'}`;
+  const heading = `${run} is ${status} after ${count}${reason ? `: ${reason}` : '.'}`.replace('is failed', 'failed');
+  if (!comparison) {
+    return lines(
+      heading,
+      best.train !== null &&
+        `${trainLabel(result)} ${result.score}: base ${figure(base.train)}, best so far ${figure(best.train)}.`,
+      describeCounts("the members'", result.counts),
+      status !== 'running' && `Go on with: skerry resume ${run}`,
+    );
+  }
+  const { train, heldOut } = comparison;
+  const winnerWords = winner?.kind === 'mean' ? 'the mean after' : 'the top member of';
+  return paragraphs(
+    heading,
+    table([
+      [result.score, 'Items', 'Base', 'Evolved', 'Gain', '95% interval'],
+      ...(heldOut ? rows('Held out', heldOut, result.score, true) : []),
+      ...rows(trainLabel(result), train, result.score, false),
+    ]),
+    lines(
+      verdict(result, heldOut),
+      winner?.kind === 'base'
+        ? 'No evolved model beat the base on the validation examples, so the winner is the base.'
+        : `The winner is ${winnerWords} generation ${winner?.generation}.`,
+      describeCounts("the members'", result.counts),
+      describeCounts("the base's", (heldOut ?? train).base),
+      describeCounts("the winner's", (heldOut ?? train).best),
+    ),
+    winner?.kind !== 'base' && `Save it with: skerry export ${run} --out FOLDER`,
+  );
+}
+
+/** The paper's Table 1: a row for each task. */
+export function describeEach(results: EvolveResult[]): string {
+  const shown = results.map(({ comparison }) => comparison?.heldOut ?? comparison?.train);
+  const columns = (comparison: Comparison | undefined): (number | null | undefined)[] => [
+    ...[comparison?.base.score, comparison?.best.score, comparison?.base.exact, comparison?.best.exact],
+    ...[comparison?.copies?.input, comparison?.copies?.demonstration],
+  ];
+  const values = shown.map(columns);
+  const means = values[0].map((_, column) => {
+    const known = values.map((row) => row[column]).filter((value) => typeof value === 'number');
+    return known.length === values.length ? mean(known) : null;
+  });
+  const label = (result: EvolveResult): string =>
+    result.status !== 'completed' ? result.status : result.comparison?.heldOut ? 'Held out' : trainLabel(result);
+  return paragraphs(
+    table(
+      [
+        ['Run', 'Figures', 'Items', 'Base', 'Evolved', 'Exact: base', 'evolved', 'Copying: input', 'demonstration'],
+        ...results.map((result, row) => [
+          result.run,
+          label(result),
+          `${shown[row]?.items ?? '-'}`,
+          ...values[row].map(figure),
+        ]),
+        ['Mean', '', '', ...means.map(figure)],
+      ],
+      2,
+    ),
+    lines(...results.map(({ run, status, reason }) => status === 'failed' && `${run} failed: ${reason}`)),
+    'See one with "skerry status RUN", and go on with an unfinished one with "skerry resume RUN".',
+  );
+}
+
+export function describeCounts(whose: string, { replies, cutOff, failed, firstError }: Counts): string {
+  return lines(
+    cutOff > 0 && `The reply cap cut off ${cutOff} of ${whose} ${replies} replies.`,
+    failed > 0 && `The score failed on ${failed} of ${whose} replies, first because ${firstError}`,
+  );
+}
+
+export function copyRows(copies: Copies | null): string[][] {
+  if (!copies) return [];
+  return [
+    ['  copying the input', figure(copies.input)],
+    ['  copying a demonstration', figure(copies.demonstration)],
+  ];
+}
+
+function rows(label: string, comparison: Comparison, score: string, isHeldOut: boolean): string[][] {
+  const { items, base, best, gain, interval, copies } = comparison;
+  // Selection saw the training examples, so an interval on them would mean nothing.
+  const range = isHeldOut && interval ? `${signed(interval[0])} to ${signed(interval[1])}` : '';
+  return [
+    [label, String(items), figure(base.score), figure(best.score), signed(gain), range],
+    ...(score !== 'exact' && base.exact !== null
+      ? [['  exact match', '', figure(base.exact), figure(best.exact)]]
+      : []),
+    ...copyRows(copies).map(([name, value]) => [name, '', value]),
+  ];
+}
+
+function trainLabel({ selectedOnTest }: EvolveResult): string {
+  return selectedOnTest ? 'Fit to the test answers' : 'Training';
+}
+
+function verdict({ selectedOnTest, score }: EvolveResult, heldOut: Comparison | null): string {
+  if (!heldOut) {
+    return selectedOnTest
+      ? 'The search selected on the test answers. These figures are a fit to them, and show no ability.'
+      : 'Nothing was held out, so these figures show no gain on new examples.';
+  }
+  const { copies, best } = heldOut;
+  const isBelowCopying =
+    score === 'levenshtein' && copies && best.score <= Math.max(copies.input, copies.demonstration);
+  const words = {
+    gain: 'The evolved model is better on held-out examples.',
+    unclear: 'No clear gain: the held-out score rose, but with so few items chance could explain it.',
+    'no gain': 'No gain on held-out examples.',
+  };
+  return words[heldOut.verdict] + (isBelowCopying ? ' Copying a grid scores at least as well.' : '');
+}

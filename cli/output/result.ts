@@ -1,0 +1,11 @@
+import type { RunResult } from '../../workers/searches.js';
+import { describeEvolution } from './evolution.js';
+
+export function describeResult(result: RunResult): string {
+  return describeEvolution(result);
+}
+
+/** A command that was to finish a run has failed if the run is paused, too. */
+export function isUnfinished({ status }: RunResult): boolean {
+  return status !== 'completed';
+}

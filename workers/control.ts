@@ -1,0 +1,99 @@
+// Operations on runs of any kind.
+import { z } from 'zod';
+import { InputError } from '../lib/errors.js';
+import { openHome, type Home, type HomeOptions } from '../lib/home.js';
+import type { Watcher } from '../lib/progress.js';
+import { parseSettings } from '../lib/settings.js';
+import { Run, type RunKind, type RunState, type RunStatus } from '../lib/store/run.js';
+import { isLocked, tryLock } from './lock.js';
+import { searchOf, type RunResult } from './searches.js';
+
+export const resumeSettings = z.strictObject({
+  generations: z.int().min(1).max(1e6).optional().describe('a new total, which extends a finished run'),
+});
+export type ResumeOptions = z.input<typeof resumeSettings> & HomeOptions;
+
+export interface RunListing {
+  run: string;
+  kind: RunKind;
+  status: RunStatus;
+  createdAt: string;
+  finished: number;
+  generations: number;
+  best: string | null;
+}
+
+/** Goes on with a run from its records. A run that fails comes back with the status `failed` and a `reason`. */
+export async function resume(
+  name: string,
+  { home, ...options }: ResumeOptions = {},
+  watcher: Watcher = {},
+): Promise<RunResult> {
+  const { generations } = parseSettings(resumeSettings, options);
+  const place = openHome({ home });
+  return drive(place, await Run.open(place.store, name), watcher, generations);
+}
+
+export async function status(name: string, options: HomeOptions = {}): Promise<RunResult> {
+  const home = openHome(options);
+  return resultOf(home, await Run.open(home.store, name));
+}
+
+/** Oldest first. */
+export async function runs(options: HomeOptions = {}): Promise<{ runs: RunListing[] }> {
+  const home = openHome(options);
+  const listings: RunListing[] = [];
+  for (const name of await Run.names(home.store)) {
+    const run = await Run.open(home.store, name);
+    const state = await run.state();
+    listings.push({
+      run: name,
+      kind: run.header.kind,
+      status: await statusOf(home, run, state),
+      createdAt: run.header.createdAt,
+      finished: state.finished,
+      generations: state.generations,
+      best: (await searchOf(run).progress(run, state)).best || null,
+    });
+  }
+  return { runs: listings.sort((a, b) => a.createdAt.localeCompare(b.createdAt)) };
+}
+
+export async function drive(home: Home, run: Run, watcher: Watcher, newTotal?: number): Promise<RunResult> {
+  const lock = await tryLock(home.folder, lockOf(run));
+  if (!lock) throw new InputError(`Another command is running ${run.name}. See it with "skerry status ${run.name}".`);
+  try {
+    const state = await run.state();
+    const generations = newTotal ?? state.generations;
+    if (generations < state.finished) {
+      throw new InputError(
+        `${run.name} has finished ${state.finished} generations, so its total cannot be ${generations}.`,
+      );
+    }
+    if (generations !== state.generations || state.failure !== undefined) await run.note({ generations });
+    if (!(await run.state()).isComplete && !watcher.signal?.aborted) {
+      watcher.onNote?.(`Run: ${run.name}. After Ctrl-C or a crash, "skerry resume ${run.name}" goes on with it.`);
+      // Loaded only here, since Temporal takes longer to import than `status` takes to run.
+      const { driveLocally } = await import('./local-run.js');
+      await driveLocally(home, run, watcher);
+    }
+  } finally {
+    await lock.release();
+  }
+  return resultOf(home, run);
+}
+
+async function resultOf(home: Home, run: Run): Promise<RunResult> {
+  const state = await run.state();
+  return searchOf(run).result(run, state, await statusOf(home, run, state));
+}
+
+async function statusOf(home: Home, run: Run, { isComplete, failure }: RunState): Promise<RunStatus> {
+  if (isComplete) return 'completed';
+  if (await isLocked(home.folder, lockOf(run))) return 'running';
+  return failure === undefined ? 'paused' : 'failed';
+}
+
+function lockOf(run: Run): string {
+  return `run ${run.header.id}`;
+}

@@ -1,0 +1,84 @@
+// The operations of ERO.
+import { parse } from 'node:path';
+import type { z } from 'zod';
+import type { WeightsExport } from '../lib/ero/export.js';
+import type { ScoreResult } from '../lib/ero/pass-at-one.js';
+import { planEvolution, type EvolvePlan } from '../lib/ero/plan.js';
+import { exportSettings, type evolveSettings, type scoreSettings } from '../lib/ero/settings.js';
+import type { EvolveResult } from '../lib/ero/status.js';
+import { taskFiles } from '../lib/ero/task-files.js';
+import { InputError } from '../lib/errors.js';
+import { openHome, type Home, type HomeOptions } from '../lib/home.js';
+import type { Watcher } from '../lib/progress.js';
+import { parseSettings } from '../lib/settings.js';
+import { nameFrom, Run } from '../lib/store/run.js';
+import { drive } from './control.js';
+
+export type EvolveOptions = z.input<typeof evolveSettings> & HomeOptions & { name?: string };
+export type ScoreOptions = z.input<typeof scoreSettings> & HomeOptions;
+export type ExportOptions = z.input<typeof exportSettings> & HomeOptions;
+
+/** Evolves one model for all the tasks. A run that fails comes back with the status `failed` and a `reason`. */
+export async function evolve(
+  tasks: string[],
+  options: EvolveOptions = {},
+  watcher: Watcher = {},
+): Promise<EvolveResult> {
+  const { home: folder, name, ...settings } = options;
+  const home = openHome({ home: folder });
+  if (name !== undefined) await Run.checkName(home.store, name);
+  const plan = await planEvolution(home.store, tasks, settings, watcher.onDownload);
+  return drive(home, await createRun(home, plan, name), watcher) as Promise<EvolveResult>;
+}
+
+/** Evolves a model for each task file in turn, as in the paper's Table 1. Every task is checked before the first starts. */
+export async function evolveEach(
+  tasks: string[],
+  options: EvolveOptions = {},
+  watcher: Watcher = {},
+): Promise<{ runs: EvolveResult[] }> {
+  const { home: folder, name, seed = 0, ...settings } = options;
+  const home = openHome({ home: folder });
+  const files = await taskFiles(tasks);
+  if (settings.test?.length && files.length > 1)
+    throw new InputError('--each takes no --test, since each task needs its own.');
+  const names = files.map((file) => (name === undefined ? undefined : `${name}-${nameFrom(parse(file).name)}`));
+  for (const [index, runName] of names.entries()) {
+    if (runName === undefined) continue;
+    if (names.indexOf(runName) < index)
+      throw new InputError(`Two tasks would share the run ${runName}. Leave out --name.`);
+    await Run.checkName(home.store, runName);
+  }
+  const plans: EvolvePlan[] = [];
+  for (const [index, file] of files.entries()) {
+    plans.push(await planEvolution(home.store, [file], { ...settings, seed: seed + index }, watcher.onDownload));
+  }
+  const created: Run[] = [];
+  for (const [index, plan] of plans.entries()) created.push(await createRun(home, plan, names[index]));
+  const runs: EvolveResult[] = [];
+  for (const run of created) runs.push((await drive(home, run, watcher)) as EvolveResult);
+  return { runs };
+}
+
+/** Pass@1 of a checkpoint, a run's winner or a hosted model. */
+export async function score(
+  tasks: string[],
+  { home, ...options }: ScoreOptions,
+  watcher: Watcher = {},
+): Promise<ScoreResult> {
+  // Imported late here and below, so that only work that needs ONNX Runtime loads it.
+  const { passAtOne } = await import('../lib/ero/pass-at-one.js');
+  return passAtOne(openHome({ home }), tasks, options, watcher);
+}
+
+/** Writes a run's winner as a Hugging Face checkpoint. */
+export async function exportRun(name: string, { home: folder, ...options }: ExportOptions): Promise<WeightsExport> {
+  const home = openHome({ home: folder });
+  const { exportWeights } = await import('../lib/ero/export.js');
+  return exportWeights(home, await Run.open<EvolvePlan>(home.store, name), parseSettings(exportSettings, options));
+}
+
+function createRun({ store }: Home, plan: EvolvePlan, name: string | undefined): Promise<Run<EvolvePlan>> {
+  const stem = plan.tasks.length === 1 ? parse(plan.tasks[0]).name : 'evolve';
+  return Run.create(store, { name, stem }, { kind: 'evolve', generations: plan.settings.generations, plan });
+}

@@ -1,0 +1,49 @@
+import type { RunKind } from '../lib/store/run.js';
+
+/** Task queues, split by what their work needs. Workflows run on `compute`. */
+export interface Queues {
+  compute: string;
+  model: string;
+}
+
+/** Only names and numbers travel through Temporal. Everything else is in the run's records. */
+export interface RunRef {
+  run: string;
+  kind: RunKind;
+  queues: Queues;
+}
+
+export interface RunInput extends RunRef {
+  /** The first generation to run, and the total. */
+  from: number;
+  generations: number;
+}
+
+export interface GenerationInput extends RunRef {
+  generation: number;
+}
+
+export interface IslandInput extends GenerationInput {
+  island: number;
+  /** The first unit to run, and the total. */
+  from: number;
+  units: number;
+}
+
+export interface GenerationResult {
+  /** The best score so far, if there is one. */
+  best: number | null;
+  stop?: string;
+}
+
+/** What a kind of search does at each level of the workflows. */
+export interface Steps {
+  prepare(input: RunRef): Promise<void>;
+  /** `runIsland` starts the child workflow that goes through an island's units. */
+  generation(
+    input: GenerationInput,
+    runIsland: (island: number, units: number) => Promise<void>,
+  ): Promise<GenerationResult>;
+  unit(input: IslandInput, unit: number): Promise<void>;
+  finish(input: RunRef, generations: number): Promise<void>;
+}
