@@ -40,7 +40,10 @@ export function eliteUpdate(shape: Shape, fitness: Fitness): Offset {
 
 /** α × the mean of fitness × noise, with fitness centred within each prompt and divided by its spread. */
 export function weightedUpdate(fitness: Fitness, step: number): Offset {
-  const byPrompt = fitness[0].map((_, prompt) => standardised(fitness.map((row) => row[prompt])));
+  // A member that failed on one prompt is the worst on all, unless that leaves nobody to learn from.
+  const anySound = fitness.some((row) => !row.includes(null));
+  const rows = fitness.map((row) => (anySound && row.includes(null) ? row.map(() => null) : row));
+  const byPrompt = rows[0].map((_, prompt) => standardised(rows.map((row) => row[prompt])));
   const coefficients = new Map<number, number>();
   for (const member of fitness.keys()) {
     const [[direction, sign]] = memberOffset({ update: 'weighted' }, member);

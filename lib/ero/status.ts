@@ -68,7 +68,7 @@ export async function evolveResult(run: EvolveRun, state: RunState, status: RunS
     winner: winner ? { kind: winner.kind, generation: winner.kind === 'base' ? 0 : winner.generation + 1 } : null,
     comparison: outcome ? { train: outcome.train, heldOut: outcome.heldOut } : null,
     counts: addCounts(summaries.map(({ counts }) => counts)),
-    settings,
+    settings: { ...settings, generations: state.generations },
   };
 }
 

@@ -153,7 +153,8 @@ function readVerdict(line: string): Verdict | undefined {
   let json: unknown;
   try {
     // Python prints these, though JSON has no such words.
-    json = JSON.parse(line.replace(/(^|:)\s*(-?(nan|inf|infinity)|none)(?=\s*([,}]|$))/gi, '$1null'));
+    const text = line.replace(/(^|:)\s*(-?(nan|inf|infinity)|none)(?=\s*([,}]|$))/gi, '$1null');
+    json = JSON.parse(text.replace(/^(True|False)$/, (word) => word.toLowerCase()));
   } catch {
     return undefined;
   }

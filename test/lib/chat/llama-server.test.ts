@@ -11,7 +11,7 @@ import { PermanentError } from '../../../lib/errors.js';
 import { tinyGguf } from './tiny-gguf.js';
 
 const program = process.env.LLAMA_SERVER ?? 'llama-server';
-const skipped = !process.env.CI && !process.env.LLAMA_SERVER && Boolean(spawnSync(program, ['--version']).error);
+const skipped = !process.env.LLAMA_SERVER && Boolean(spawnSync(program, ['--version']).error);
 const KEY = 'made-up-for-this-test';
 const hello = { messages: [{ role: 'user', content: 'hello' }], maxTokens: 24, seed: 1 };
 

@@ -1,0 +1,65 @@
+import { expect, onTestFinished, test } from 'vitest';
+import { chooseScore, Judge, levenshtein } from '../../../lib/ero/scores.js';
+import { file } from '../../support/models.js';
+
+const example = { id: 'e', messages: [], record: { prompt: 'p', weight: 2 } };
+
+async function verdicts(score, replies) {
+  const judge = new Judge(await chooseScore({ score, scoreTimeout: 3 }, [example]));
+  onTestFinished(() => judge.close());
+  const judged = await judge.judge(
+    replies.map(() => example),
+    replies.map((text) => ({ text, cutOff: false })),
+  );
+  return judged.map(({ score, error }) => score ?? error);
+}
+
+test('Levenshtein is Equation 2, and an empty reply scores nothing', () => {
+  expect([levenshtein('kitten', 'sitting'), levenshtein('', 'a'), levenshtein('a', 'a')]).toEqual([1 - 3 / 7, 0, 1]);
+});
+
+test('a TypeScript module gets the whole record, and goes on after it throws, hangs, exits or prints', async () => {
+  const module = file(
+    'score.ts',
+    `export async function score(reply: string, example: { weight: number }): Promise<number> {
+      console.log(999);
+      if (reply === 'throw') throw new Error('no good');
+      if (reply === 'exit') process.exit(3);
+      while (reply === 'hang');
+      return reply === 'nan' ? NaN : reply.length * example.weight;
+    }`,
+  );
+  expect(await verdicts(module, ['abc', 'throw', 'hang', 'a', 'exit', 'nan', 'ab'])).toEqual([
+    ...[6, 'it threw: no good', 'it gave no answer in 3 s', 2],
+    ...[expect.stringContaining('it ended (status 3)'), 'it returned NaN', 4],
+  ]);
+});
+
+test('a command stays alive between replies, and may answer as Python prints', async () => {
+  const script = file(
+    'reward.cjs',
+    `let calls = 0;
+    console.log('Loading the reward…');
+    require('readline').createInterface({ input: process.stdin }).on('line', (line) => {
+      const { reply } = JSON.parse(line);
+      console.log(reply === 'count' ? ++calls : reply);
+    });`,
+  );
+  const unusable = expect.stringContaining('no finite score');
+  const replies = ['count', '{"score": 0.5}', '{"score": NaN}', '-inf', 'None', '{"error": "bad"}', 'True', 'count'];
+  const command = `"${process.execPath}" "${script}" --quiet`;
+  example.answer = '1';
+  onTestFinished(() => delete example.answer);
+  expect(await verdicts(command, replies)).toEqual([1, 0.5, unusable, unusable, unusable, 'bad', 1, 2]);
+});
+
+test.each([
+  ['absent.js', /absent\.js, which does not exist/],
+  [file('empty.mjs', 'export const other = 1;'), /exports no function/],
+  [file('typo.ts', 'export default ( => 1'), /does not work/],
+])('the score %s is refused at once', async (score, message) => {
+  await expect(verdicts(score, [])).rejects.toMatchObject({
+    name: 'InputError',
+    message: expect.stringMatching(message),
+  });
+});

@@ -1,0 +1,162 @@
+import { readdirSync, truncateSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { Evaluator } from '../../../lib/ero/evaluator.js';
+import { exportWeights } from '../../../lib/ero/export.js';
+import { passAtOne } from '../../../lib/ero/pass-at-one.js';
+import { easyTask } from '../../support/cli.js';
+import { file, load, scratch, tiny, tinyWith } from '../../support/models.js';
+import { evolveHere, plan } from '../../support/search.js';
+
+const task = file('easy.jsonl', easyTask());
+const tested = (answer) =>
+  file(
+    'test.jsonl',
+    ['a', 'bb', 'ccc', 'dddd', 'e', 'f'].map((name) => ({ prompt: `item ${name}?`, answer })),
+  );
+/** Tells almost any two models apart. */
+const codeScore = file(
+  'codes.ts',
+  'export default (reply: string): number => [...reply].reduce((sum, c) => sum + (c.charCodeAt(0) % 97), 0);',
+);
+const bytesOf = (weights) =>
+  Buffer.concat([...weights.values()].map((tensor) => Buffer.from(tensor.buffer))).toString('base64');
+
+test('the search learns a task and stops early, and with its fitness shuffled it does not', async () => {
+  const options = { population: 128, generations: 40, heldOut: 0.5 };
+  const { result } = await evolveHere(task, options);
+  expect(result).toMatchObject({ base: { heldOut: 0 }, best: { train: 1 }, reason: 'the validation score reached 1' });
+  expect(result.comparison.heldOut.verdict).toBe('gain');
+  const control = await evolveHere(task, { ...options, generations: result.generations.length, shuffleFitness: true });
+  expect(control.result.comparison.heldOut).toMatchObject({ gain: 0, verdict: 'no gain' });
+});
+
+test('no held-out answer reaches selection', async () => {
+  const [a, b] = await Promise.all(
+    ['k', 'a much longer answer'].map((answer) => evolveHere(task, { test: [tested(answer)], validateEvery: 1 })),
+  );
+  expect(b.summaries).toEqual(a.summaries);
+  expect(b.result.winner).toEqual(a.result.winner);
+  expect(b.result.settings.maxTokens).toBe(a.result.settings.maxTokens);
+});
+
+describe.each(['weighted', 'elite'])('under the %s update', (update) => {
+  test.each(['gains', 'low-rank', 'dense'])('weights exported from %s noise give the reported score', async (noise) => {
+    const test = tested('k');
+    const asking = { score: codeScore, maxTokens: 6 };
+    const { home, run, result } = await evolveHere(task, {
+      update,
+      noise,
+      test: [test],
+      validateEvery: 1,
+      generations: 3,
+      system: 'Be brief.',
+      ...asking,
+    });
+    expect(result.best.train).toBeGreaterThan(result.base.train);
+    expect(result.best.heldOut).not.toBe(result.base.heldOut);
+
+    const out = scratch();
+    await exportWeights(home, run, { out, dtype: 'float32' });
+    expect((await passAtOne(home, [test], { model: out, score: codeScore }, {})).mean).toBe(result.best.heldOut);
+    expect((await passAtOne(home, [test], { run: 'r' }, {})).mean).toBe(result.best.heldOut);
+    const name = 'layers.1.self_attn.v_proj.weight';
+    const isUntouched = String((await load(out)).weights.get(name)) === String((await load(tiny())).weights.get(name));
+    expect(isUntouched).toBe(noise === 'gains');
+  });
+});
+
+test('a bfloat16 export is scored as rounded, and no folder is overwritten', async () => {
+  const test = file(
+    'many.jsonl',
+    Array.from({ length: 100 }, (_, item) => ({ prompt: `${item ** 3}` })),
+  );
+  const { home, run, result } = await evolveHere(task, {
+    test: [test],
+    score: codeScore,
+    maxTokens: 40,
+    generations: 1,
+  });
+  const out = scratch();
+  const { scores } = await exportWeights(home, run, { out, dtype: 'bfloat16' });
+  const rounded = (await passAtOne(home, [test], { model: out, score: codeScore }, {})).mean;
+  expect(scores).toEqual({ float32: result.best.heldOut, bfloat16: rounded });
+  expect(rounded).not.toBe(result.best.heldOut);
+  await expect(exportWeights(home, run, { out, dtype: 'float32' })).rejects.toThrow('it is not empty');
+});
+
+test('a run that stagnates returns to the base, and keeps its best ever', async () => {
+  const flat = file('flat.js', 'module.exports = () => 0.5;');
+  const options = { update: 'elite', score: flat, maxTokens: 2, restartAfter: 2, validateEvery: 1, generations: 5 };
+  const { home, run, summaries, result } = await evolveHere(task, options);
+  expect(summaries.map(({ origin }) => origin)).toEqual([0, 2, 2, 4, 4]);
+  expect(result.winner.kind).toBe('base');
+  const { mean } = await Evaluator.open(home, run);
+  const at = async (generation) => bytesOf(await mean.at({ generation, offset: [] }));
+  const base = await at(0);
+  expect([(await at(1)) === base, (await at(2)) === base, (await at(3)) === base]).toEqual([false, true, false]);
+});
+
+test('every route to a mean gives the same bits, with a snapshot or with a damaged one', async () => {
+  const { home, run, summaries } = await evolveHere(task, { generations: 5 });
+  const target = { generation: 4, offset: summaries[4].update };
+  const fresh = async () => (await Evaluator.open(home, run)).mean;
+  const direct = bytesOf(await (await fresh()).at(target));
+
+  const wanderer = await fresh();
+  await wanderer.at({ generation: 3, offset: [[1, -1]] });
+  await wanderer.at({ generation: 1, offset: summaries[1].update });
+  for (const generation of [2, 3, 4]) await wanderer.snapshot(generation, 2, 0);
+  expect(bytesOf(await wanderer.at(target))).toBe(direct);
+
+  const folder = join(home.folder, 'snapshots', run.header.id);
+  expect(readdirSync(folder)).toEqual(['2.safetensors', '4.safetensors']);
+  expect(bytesOf(await (await fresh()).at(target))).toBe(direct);
+  truncateSync(join(folder, '4.safetensors'), 5000);
+  expect(bytesOf(await (await fresh()).at(target))).toBe(direct);
+});
+
+test('a base checkpoint that has changed is noticed', async () => {
+  const model = tinyWith('llama', (config) => config);
+  const { home, run } = await evolveHere(task, { model, generations: 1 });
+  writeFileSync(join(model, 'chat_template.jinja'), '{{ messages[0].content }}');
+  await expect(Evaluator.open(home, run)).rejects.toThrow('has changed since the run r began');
+});
+
+test('failed scores are counted, and a score that never works stops the run', async () => {
+  const options = { maxTokens: 3, generations: 1 };
+  const picky = file('picky.mjs', 'export default (reply) => (reply.charCodeAt(0) % 2 ? NaN : 1);');
+  const { result } = await evolveHere(task, { ...options, score: picky });
+  expect(result.counts).toMatchObject({ replies: 32, firstError: 'it returned NaN' });
+  expect(result.counts.failed).toBeGreaterThan(0);
+  const broken = file('broken.mjs', 'export default () => { throw new Error("oops"); };');
+  await expect(evolveHere(task, { ...options, score: broken })).rejects.toThrow(/failed on every reply.*oops/);
+});
+
+test("the paper's noise is ε times the magnitude of each tensor's mean", async () => {
+  const { run } = await evolveHere(task, { preset: 'paper', population: 4, generations: 1 });
+  const { deviations } = await run.records.read('calibration');
+  const { weights } = await load(tiny());
+  expect(Object.keys(deviations).sort()).toEqual([...weights.keys()].sort());
+  for (const [name, tensor] of weights) {
+    expect(deviations[name]).toBeCloseTo((0.15 * Math.abs(tensor.reduce((a, b) => a + b))) / tensor.length, 9);
+  }
+});
+
+test.each([
+  [
+    [...easyTask(), { prompt: 'x'.repeat(1020), answer: 'k' }],
+    {},
+    /t\.jsonl:31 does not fit the context window.*1024 tokens/,
+  ],
+  [[{ prompt: 'p', label: 'k' }], {}, /t\.jsonl:1 has no "answer"\. Its fields are: prompt, label/],
+  [easyTask(), { population: 3, islands: 4 }, /population of 3 cannot fill 4 islands/],
+  [easyTask(), { memory: 0.1 }, /needs 0\.4 GB.*budget is 0\.1 GB/],
+  [easyTask(), { score: 'levenstein' }, /--score levenstein does not work[^]*levenshtein, exact/],
+  [easyTask(), { selectOn: 'test' }, /--select-on test needs ARC tasks/],
+])('bad input %# is refused while planning', async (examples, options, message) => {
+  await expect(plan(file('t.jsonl', examples), options)).rejects.toMatchObject({
+    name: 'InputError',
+    message: expect.stringMatching(message),
+  });
+});

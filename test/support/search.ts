@@ -1,0 +1,40 @@
+import { planEvolution } from '../../lib/ero/plan.js';
+import { summaryOf } from '../../lib/ero/records.js';
+import { sample } from '../../lib/ero/sample.js';
+import { EroSearch } from '../../lib/ero/search.js';
+import { evolveResult } from '../../lib/ero/status.js';
+import { openHome } from '../../lib/home.js';
+import { Run } from '../../lib/store/run.js';
+import { scratch, tiny } from './models.js';
+
+export async function plan(tasks, options = {}, home = openHome({ home: scratch() })) {
+  return planEvolution(home.store, [tasks].flat(), { model: tiny(), population: 16, generations: 4, ...options });
+}
+
+/** Goes through a run's units in this process, in the order that the workflows do. */
+export async function evolveHere(tasks, options) {
+  const home = openHome({ home: scratch() });
+  const planned = await plan(tasks, options, home);
+  const run = await Run.create(
+    home.store,
+    { name: 'r' },
+    { kind: 'evolve', generations: planned.settings.generations, plan: planned },
+  );
+  const search = await EroSearch.open(home, run);
+  const summaries = [];
+  try {
+    await search.prepare();
+    while (summaries.length < planned.settings.generations && !summaries.at(-1)?.stop) {
+      const generation = summaries.length;
+      for (const [island, units] of (await sample(run, generation)).units.entries()) {
+        for (const unit of units.keys()) await search.evaluate(generation, island, unit);
+      }
+      await search.aggregate(generation);
+      summaries.push(await summaryOf(run, generation));
+    }
+    await search.finish(summaries.length);
+  } finally {
+    search.close();
+  }
+  return { home, run, summaries, result: await evolveResult(run, await run.state(), 'completed') };
+}
