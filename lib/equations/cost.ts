@@ -37,6 +37,11 @@ export class Cost {
     readonly pressure: number = LEAST_PRESSURE,
   ) {}
 
+  /** About what one more unit of complexity costs. */
+  get unit(): number {
+    return Math.max(this.pressure, (SYMBOL_COST + 1) / this.rows);
+  }
+
   /** About the logarithm of the error, plus a price for size. Lower is better. */
   of({ expression, error }: Fitted): number {
     const constants = constantsOf(expression).length;

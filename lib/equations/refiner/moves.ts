@@ -9,7 +9,7 @@ const repeated = (...weights: [Move, number][]): Move[] =>
 
 export const MOVES = repeated(
   [addTerm, 18],
-  [addFactor, 20],
+  [addFactor, 17],
   [replacePart, 12],
   [mergeParts, 5],
   [reshapePart, 8],
@@ -18,12 +18,12 @@ export const MOVES = repeated(
   [rebuildProduct, 3],
   [rebuildRatio, 1],
   [bendPart, 8],
-  [dropPart, 6],
-  [unwrapPart, 4],
+  [dropPart, 8],
+  [unwrapPart, 6],
   [swapSymbol, 8],
   [factorOut, 4],
   [multiplyOut, 2],
-  [cross, 2],
+  [cross, 4],
 );
 
 /** From nothing, these get furthest. */

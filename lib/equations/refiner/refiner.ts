@@ -117,7 +117,12 @@ export class Refiner {
     const features = new Features(rows, limits.functions, random);
     const context = { rows, random, features, pressure, donors: donors.map(({ expression }) => thaw(expression)) };
     const walk = new Walk(context, { ...limits, cap, cost });
-    const best = walk.run(thaw(start.expression), logUniform(random, 0.01, 0.4), work);
+    // A larger equation costs more for each step, and has more places to try.
+    const best = walk.run(
+      thaw(start.expression),
+      logUniform(random, 0.005, 0.25),
+      work * Math.max(1, complexityOf(start.expression) / 35),
+    );
     if (!best) return undefined;
 
     const promote = ({ expression }: Fitted): Candidate | undefined => {

@@ -48,7 +48,7 @@ export class Walk {
   run(start: Expression, temperature: number, budget: number): Fitted | undefined {
     const { random, rows } = this.context;
     const end = meter.work + budget;
-    const first = this.settle(polish(start, rows, { iterations: 30, tolerance: 1e-4 }));
+    const first = this.settle(polish(start, rows, { iterations: 30, tolerance: 1e-4 }), Infinity);
     if (!first) return undefined;
     let at = new Linearization(first, rows);
     if (!usesInput(first.expression)) {
@@ -94,27 +94,26 @@ export class Walk {
     let best: Fitted | undefined;
     for (const candidate of move(at, this.context)) {
       if (forbiddenFunction(candidate, functions) || complexityOf(candidate) > 2 * cap + 40) continue;
-      // The error above which the candidate would lose even if pruning left it much smaller than its parent.
-      const slack = threshold - this.costOf(at.fitted) + 10 * cost.pressure;
+      // The error above which the candidate would lose even if pruning took back much of what it adds.
+      const growth = complexityOf(candidate) - complexityOf(at.fitted.expression);
+      const slack = threshold - this.costOf(at.fitted) + (6 - Math.min(growth, 0.5 * growth)) * cost.unit;
       const goal = (at.fitted.error + cost.floor) * Math.exp(slack);
       const fitted = polish(candidate, this.context.rows, { iterations: 20, tolerance: 2e-3, goal });
-      const settled = fitted.error < goal ? this.settle(fitted) : undefined;
+      const settled = fitted.error < goal ? this.settle(fitted, threshold) : undefined;
       if (settled && (!best || this.costOf(settled) < this.costOf(best))) best = settled;
     }
     return best;
   }
 
   /** Simplifies and prunes a fitted candidate, and records it if it is within the limits. */
-  private settle({ expression }: Fitted): Fitted | undefined {
+  private settle({ expression }: Fitted, threshold: number): Fitted | undefined {
     const { rows } = this.context;
     const { cost, cap, poles, functions } = this.limits;
     meter.work += 1500 * nodesOf(expression).length;
     const simple = polish(withCoefficients(simplify(expression)), rows, { iterations: 3, tolerance: 1e-2 });
     if (simple.error === Infinity) return undefined;
     const tolerable = (fitted: Fitted): number =>
-      complexityOf(fitted.expression) > cap
-        ? Infinity
-        : (fitted.error + cost.floor) * Math.exp(20 * Math.max(cost.pressure, 4 / cost.rows));
+      complexityOf(fitted.expression) > cap ? Infinity : (fitted.error + cost.floor) * Math.exp(25 * cost.unit);
     const pruned = prune(
       simple,
       rows,
@@ -125,13 +124,15 @@ export class Walk {
     if (!cost.affords(settled.expression) || forbiddenFunction(settled.expression, functions)) return undefined;
     const complexity = complexityOf(settled.expression);
     const rival = this.front.get(sizeClass(complexity));
+    const leads = complexity <= cap && (!rival || cost.of(settled) < cost.of(rival));
+    if (!leads && this.costOf(settled) >= threshold) return undefined;
     const isKnown =
       rival &&
       Math.abs(rival.error / settled.error - 1) < 1e-3 &&
       shapeOf(rival.expression) === shapeOf(settled.expression);
     if (!isKnown && !poles.passes(settled.expression)) return undefined;
-    if (complexity <= cap) {
-      if (!rival || cost.of(settled) < cost.of(rival)) this.front.set(sizeClass(complexity), settled);
+    if (leads) {
+      this.front.set(sizeClass(complexity), settled);
       if (!this.best || cost.of(settled) < cost.of(this.best)) this.best = settled;
     }
     return settled;
