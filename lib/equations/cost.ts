@@ -1,5 +1,5 @@
 // Weighs an equation's error against its size, as the length of a description of the data by that equation.
-import { complexityOf, constantsOf, isOperation, type Expression, type Literal } from './expression.js';
+import { complexityOf, constantsOf, isOperation, type Expression } from './expression.js';
 import type { Fitted } from './least-squares.js';
 import type { Rows } from './rows.js';
 
@@ -13,20 +13,22 @@ export function roundingError({ target, weights }: Rows): number {
   return 1e-26 * target.reduce((sum, y, i) => sum + (weights[i] * y) ** 2, 0);
 }
 
-/** What an equation pays on top of its complexity for parts that bend to any data, and that laws have less often than arithmetic. */
+/** Laws have some parts far more often than others, and the rarer ones bend to any data. They pay this on top of their complexity. */
 function oddnessOf(node: Expression, depth = 0): number {
   if (!isOperation(node)) return 0;
-  const exponent = node.args[1];
-  const isArithmetic =
-    node.op === 'add' ||
-    node.op === 'mul' ||
-    (node.op === 'pow' && exponent.op === 'literal' && Math.abs(exponent.value) <= 4);
-  if (isArithmetic) {
-    const isUsual = node.op !== 'pow' || [0.5, 1, 2].includes(Math.abs((exponent as Literal).value));
-    return node.args.reduce((sum, arg) => sum + oddnessOf(arg, depth), isUsual ? 0 : 0.5);
+  const plus = (own: number, inside: number): number =>
+    node.args.reduce((sum, arg) => sum + oddnessOf(arg, inside), own);
+  const [argument, exponent] = node.args;
+  if (node.op === 'add' || node.op === 'mul') return plus(0, depth);
+  if (node.op === 'pow' && exponent.op === 'literal') {
+    const size = Math.abs(exponent.value);
+    return plus([0.5, 1, 2].includes(size) ? 0 : size === 3 || size === 4 ? 0.5 : 2, depth);
   }
+  // An input has units, which a constant must cancel before these can apply.
+  const isUnscaled =
+    argument.op === 'input' && !['pow', 'log', 'sin', 'cos', 'abs', 'sign', 'min', 'max', 'where'].includes(node.op);
   const own = ['exp', 'log', 'sin', 'cos', 'abs'].includes(node.op) ? 1 : 2;
-  return node.args.reduce((sum, arg) => sum + oddnessOf(arg, depth + 1), own + 2 * depth);
+  return plus(own + 2 * depth + 2 * Number(isUnscaled), depth + 1);
 }
 
 export class Cost {

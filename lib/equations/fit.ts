@@ -1,8 +1,8 @@
 // Fits the constants of one equation that the user wrote.
 import { InputError } from '../errors.js';
 import { Random } from '../random.js';
-import { constantsOf, literal, mapConstants, usesInput, withValues, type Expression } from './expression.js';
-import { LeastSquares, polish, THOROUGH, type Fitted } from './least-squares.js';
+import { constantsOf, literal, mapConstants, mapLeaves, usesInput, withValues, type Expression } from './expression.js';
+import { LeastSquares, measure, polish, THOROUGH, type Fitted } from './least-squares.js';
 import { nameVariables, type Variables } from './names.js';
 import { toLatex, toPythonModule, toText } from './notation.js';
 import { parseEquation } from './parser.js';
@@ -17,7 +17,7 @@ import {
 } from './rows.js';
 import { simplify } from './simplification.js';
 import { sampleRows, searchStarts } from './starts.js';
-import { valuesOf } from './tape.js';
+import { BLOCK, valuesOf } from './tape.js';
 
 const SEARCH_WORK = 2e9;
 const APPROACH_ROWS = 20_000;
@@ -29,16 +29,21 @@ export interface FitOptions {
   relative?: boolean;
 }
 
-export interface FitResult extends Errors {
+export interface Written {
+  /** Rounded to six digits, or to as many more as it takes to keep the error. So is `latex`. */
+  expression: string;
+  latex: string;
+  /** A module that defines `equation`, with its constants in full. */
+  python: string;
+}
+
+export interface FitResult extends Errors, Written {
   rows: number;
   constants: Record<string, number>;
   /** Null for a constant that the data does not determine. */
   standardErrors: Record<string, number | null>;
   /** The plain residual sum of squares, whatever the weights. */
   rss: number;
-  expression: string;
-  latex: string;
-  python: string;
 }
 
 /** Reads a formula that a user typed. */
@@ -49,6 +54,22 @@ export function readFormula(text: string, variables: Variables): Expression {
   if (!parsed.ok) throw new InputError(`${quoted} cannot be used. ${parsed.reason} ${columns}`);
   if (!usesInput(parsed.solution)) throw new InputError(`${quoted} uses no column. ${columns}`);
   return parsed.solution;
+}
+
+/** No constant may be named. */
+export function writeOut(expression: Expression, variables: Variables, allRows: Rows): Written {
+  const rows = sampleRows(allRows, BLOCK, new Random('digits'));
+  const errorWith = (digits: number): number =>
+    measure(
+      mapLeaves(expression, (leaf) => (leaf.op === 'input' ? leaf : literal(Number(leaf.value.toPrecision(digits))))),
+      rows,
+    ).error;
+  const digits = [6, 8, 10, 12, 14].find((count) => errorWith(count) < 1.001 * errorWith(17) + 1e-10) ?? 17;
+  return {
+    expression: toText(expression, variables, digits),
+    latex: toLatex(expression, variables, digits),
+    python: toPythonModule(expression, variables),
+  };
 }
 
 /** Converges on a sample first, so that a long table is passed over only a few times. */
@@ -117,8 +138,6 @@ export function fitEquation(
     standardErrors: byName(new LeastSquares(best.expression, rows).standardErrors()),
     rss: errors.mse * rows.count,
     ...errors,
-    expression: toText(filled, variables),
-    latex: toLatex(filled, variables),
-    python: toPythonModule(filled, variables),
+    ...writeOut(filled, variables, rows),
   };
 }

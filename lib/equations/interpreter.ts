@@ -1,29 +1,25 @@
 // Follows Python's statements symbolically: variables hold expressions, and a branch becomes `where`.
 import type { SyntaxNode } from '@lezer/common';
-import { call, input, isOperation, literal, negate, type Expression } from './expression.js';
+import { input, literal, negate, type Expression } from './expression.js';
 import { identifierOf, type Variables } from './names.js';
 import { hasReturn, isRaised, partsOf, Refusal, splitAt } from './syntax.js';
-import { ACROSS_ROWS, and, choose, COMPARISONS, FUNCTIONS, not, OPERATORS } from './vocabulary.js';
+import {
+  acrossRows,
+  applyFunction,
+  clip,
+  isDefinition,
+  itemsOf,
+  named,
+  single,
+  TOO_LONG,
+  type Definition,
+  type Scope,
+  type Value,
+} from './values.js';
+import { ACROSS_ROWS, and, choose, COMPARISONS, not, OPERATORS } from './vocabulary.js';
 
-interface Definition {
-  parameters: SyntaxNode[][];
-  body: SyntaxNode;
-  scope: Scope;
-}
-type Value = Expression | Value[] | Definition | null;
-type Scope = Map<string, Value>;
-
-const MAX_NODES = 1000;
 const MAX_STEPS = 20_000;
 const MAX_DEPTH = 400;
-const VECTOR_LENGTH = 64;
-const TOO_LONG = 'Written out, it is too long. Write a shorter equation, with no recursion.';
-
-const named = (name: string): Expression => ({ op: 'constant', value: 1, name });
-const isExpression = (value?: Value): value is Expression => !!value && 'op' in value;
-const isDefinition = (value?: Value): value is Definition => !!value && 'body' in value;
-const acrossRows = (text: string): Refusal =>
-  new Refusal(`${text} reads across rows. An equation sees one row at a time.`);
 
 export class Interpreter {
   private steps = 0;
@@ -50,7 +46,7 @@ export class Interpreter {
     if (isDefinition(result)) result = this.enter(result);
     if (result === undefined)
       throw new Refusal('It gives no value. Write a formula, or a function that ends with return.');
-    return this.single(result);
+    return single(result);
   }
 
   /** Arguments are columns by name or, where none is named after a column, by position. The rest are constants. */
@@ -131,11 +127,11 @@ export class Interpreter {
     const taken = new Map(scope);
     const yes = this.block([...partsOf(parts[2]), ...rest], taken);
     const no = this.branch(parts.slice(3), rest, scope);
-    if (yes !== undefined && no !== undefined) return this.single(choose(condition, this.single(yes), this.single(no)));
+    if (yes !== undefined && no !== undefined) return single(choose(condition, single(yes), single(no)));
     if (yes !== no) throw new Refusal('One branch of an if returns no value.');
     for (const [name, value] of taken) {
       const other = scope.get(name) ?? this.column(name) ?? value;
-      scope.set(name, value === other ? value : choose(condition, this.single(value), this.single(other)));
+      scope.set(name, value === other ? value : choose(condition, single(value), single(other)));
     }
     return undefined;
   }
@@ -143,7 +139,7 @@ export class Interpreter {
   private assign(side: SyntaxNode[], value: Value, scope: Scope): void {
     const [first] = side;
     if (side.length > 1) {
-      const items = this.items(value, 'Unpacking a column');
+      const items = itemsOf(value, 'Unpacking a column');
       splitAt(side, ',').forEach((target, index) => {
         if (index >= items.length) throw new Refusal('An assignment has more names than values.');
         if (target.length > 1) this.assign(target.slice(1), items.slice(index), scope);
@@ -246,7 +242,7 @@ export class Interpreter {
   }
 
   private subscript(node: SyntaxNode, [owner, brackets]: SyntaxNode[], scope: Scope): Value {
-    const items = this.items(this.value(owner, scope), `"${this.excerpt(node)}"`);
+    const items = itemsOf(this.value(owner, scope), `"${this.excerpt(node)}"`);
     const text = this.text(brackets).slice(1, -1).replace(/\s/g, '');
     const range = /^(\d*):(\d*)$/.exec(text);
     const item = range
@@ -257,13 +253,6 @@ export class Interpreter {
     if (item === undefined)
       throw new Refusal(`"${this.excerpt(node)}" needs a whole number below ${items.length} as its index.`);
     return item;
-  }
-
-  /** A name that is indexed or unpacked, such as `params`, stands for a vector of constants. */
-  private items(value: Value, place: string): Value[] {
-    if (Array.isArray(value)) return value;
-    if (!isExpression(value) || value.op !== 'constant') throw acrossRows(place);
-    return Array.from({ length: VECTOR_LENGTH }, (_, index) => named(`${value.name}[${index}]`));
   }
 
   private call(callee: SyntaxNode, given: SyntaxNode[][], scope: Scope): Value {
@@ -288,43 +277,15 @@ export class Interpreter {
         ) ?? null
       );
     }
-    if ((name === 'min' || name === 'max') && positional.length > 1 && name === this.text(callee)) {
-      return readArgs()
-        .map((arg) => this.single(arg))
-        .reduce((a, b) => call(name, a, b));
-    }
-    if (name === 'clip' && positional.length > 0) {
-      const [value, low = keyword('a_min', 'min'), high = keyword('a_max', 'max')] = readArgs();
-      const raised = low ? call('max', this.single(value), this.single(low)) : this.single(value);
-      return high ? call('min', raised, this.single(high)) : raised;
-    }
-    const meaning = FUNCTIONS.get(name);
-    if (!meaning) {
-      if (ACROSS_ROWS.has(name.split('.').at(-1)!)) throw acrossRows(`${this.excerpt(callee)}()`);
-      throw new Refusal(`"${this.excerpt(callee)}" is not a known function. If you meant a product, write it with *.`);
-    }
-    if (positional.length !== meaning.length || keywords.size > 0) {
-      throw new Refusal(`${name}() takes ${meaning.length} plain argument${meaning.length > 1 ? 's' : ''}.`);
-    }
-    const args = readArgs();
-    return meaning === FUNCTIONS.get('array') ? args[0] : meaning(...args.map((arg) => this.single(arg)));
+    const unknown = [...keywords.keys()].find((key) => name !== 'clip' || !/^(a_)?(min|max)$/.test(key));
+    if (unknown && !ACROSS_ROWS.has(name)) throw new Refusal(`${this.excerpt(callee)}() cannot be given "${unknown}".`);
+    if (name !== 'clip') return applyFunction(name, this.excerpt(callee), readArgs);
+    const [value, low = keyword('a_min', 'min'), high = keyword('a_max', 'max')] = readArgs();
+    return clip(value, low, high);
   }
 
   private number(node: SyntaxNode, scope: Scope): Expression {
-    return this.single(this.value(node, scope));
-  }
-
-  /** Also checks the size: variables share their expressions, so a short text can stand for a huge tree. */
-  private single(value: Value): Expression {
-    if (!isExpression(value))
-      throw new Refusal('It has a list, a function or None where one number for each row is needed.');
-    const pending = [value];
-    for (let count = 0; pending.length > 0; count++) {
-      const node = pending.pop()!;
-      if (count > MAX_NODES) throw new Refusal(TOO_LONG);
-      if (isOperation(node)) pending.push(...node.args);
-    }
-    return value;
+    return single(this.value(node, scope));
   }
 
   private column(name: string): Expression | undefined {

@@ -102,9 +102,10 @@ export function formatNumber(value: number, digits = 6): string {
   return size === 0 || (size >= 1e-4 && size < 1e7) ? String(rounded) : rounded.toExponential().replace('e+', 'e');
 }
 
-/** A formula that `parseEquation` reads back. Named constants appear by name, and others to six digits. */
-export function toText(expression: Expression, variables: Variables): string {
-  const number: Notation['number'] = (node) => (node.op === 'constant' && node.name) || formatNumber(node.value);
+/** A formula that `parseEquation` reads back. Named constants appear by name, and others rounded. */
+export function toText(expression: Expression, variables: Variables, digits?: number): string {
+  const number: Notation['number'] = (node) =>
+    (node.op === 'constant' && node.name) || formatNumber(node.value, digits);
   return write(expression, codeNotation(variables, false, number));
 }
 
@@ -152,11 +153,11 @@ function latexName(identifier: string): string {
 }
 
 /** The whole equation, with its left side. */
-export function toLatex(expression: Expression, { inputs, target }: Variables): string {
+export function toLatex(expression: Expression, { inputs, target }: Variables, digits?: number): string {
   const group = (text: string): string => `\\left(${text}\\right)`;
   const notation: Notation = {
     input: (index) => latexName(inputs[index].identifier),
-    number: ({ value }) => formatNumber(value).replace(/e(.+)/, ' \\times 10^{$1}'),
+    number: ({ value }) => formatNumber(value, digits).replace(/e(.+)/, ' \\times 10^{$1}'),
     group,
     product: (factors) =>
       factors.reduce((text, factor) => `${text}${/^\d/.test(factor) ? ' \\cdot ' : ' \\, '}${factor}`),

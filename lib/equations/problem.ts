@@ -35,8 +35,8 @@ import { valuesOf } from './tape.js';
 
 const EVALUATE_WORK = 6e7;
 const REFINE_WORK = 2e9;
-/** An island starts a new line from nothing this often. The best of each line is kept, as a niche. */
-const LINE_GENERATIONS = 2;
+/** An island starts a new line from nothing this often. Until then, a niche keeps the line's best. */
+const LINE_GENERATIONS = 3;
 
 export class EquationProblem implements Problem<Expression> {
   readonly dataset: Dataset;
@@ -112,18 +112,21 @@ export class EquationProblem implements Problem<Expression> {
     }));
     const limits = { functions, poles: this.poles, cap: maxComplexity, cost: this.cost };
     const refiner = new Refiner(this.dataset.scoring, limits, known, new Random(...seed));
-    const niche = `line ${island}.${Math.floor(generation / LINE_GENERATIONS)}`;
+    const epoch = Math.floor(generation / LINE_GENERATIONS);
+    const niche = `line ${island}.${epoch}`;
     const proposals = known.slice(known.length - fresh).sort((a, b) => a.error - b.error);
     const line = refiner.run(proposals, known[pool.findIndex((entry) => entry.niche === niche)], this.refineWork);
 
-    const found = [...new Set([...refiner.front.values(), ...(line ? [line] : [])])].filter(
-      (candidate) => !known.includes(candidate),
-    );
-    return found.map((candidate) => ({
-      ...this.scored(candidate),
-      ...(candidate === line && { niche }),
-      parents: candidate.parents,
-    }));
+    const front = [...refiner.front.values()];
+    const found = [...new Set([...front, ...refiner.leaders(), ...(line ? [line] : [])])];
+    return found
+      .filter((candidate) => !known.includes(candidate))
+      .map((candidate) => ({
+        ...this.scored(candidate),
+        // A line that has reached the front goes on from there.
+        ...(candidate === line && !front.includes(line) && { niche, nicheUntil: (epoch + 1) * LINE_GENERATIONS }),
+        parents: candidate.parents,
+      }));
   }
 
   /** Whether an equation leaves only rounding error, so that the search can stop. */

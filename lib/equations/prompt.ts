@@ -67,6 +67,8 @@ export function describeTask({ variables, scoring, error }: Dataset, settings: E
     ]);
   return {
     task: task.filter(Boolean).join('\n\n'),
+    brief:
+      `Find a formula for ${variables.target.identifier} in terms of ${variables.inputs.map(({ identifier }) => identifier).join(', ')}. ${settings.about}`.trim(),
     format: format.join('\n'),
     language: 'python',
     openings: ['params[0] *', ...first].map((start) => `${signature}\n    return ${start}`),

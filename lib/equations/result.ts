@@ -11,10 +11,10 @@ import {
   usesInput,
   type Expression,
 } from './expression.js';
-import { finish } from './fit.js';
+import { finish, writeOut, type Written } from './fit.js';
 import { LeastSquares, measure, polish, ROUGH, type Fitted } from './least-squares.js';
 import type { Variable } from './names.js';
-import { toLatex, toPythonModule, toText } from './notation.js';
+import { toText } from './notation.js';
 import { choose, frontOf } from './pick.js';
 import type { EquationProblem } from './problem.js';
 import { prune, roundings } from './refiner/pruning.js';
@@ -26,14 +26,9 @@ export interface TestTable extends Measurements {
   file: string;
 }
 
-export interface Equation {
-  /** With its constants to six digits. */
-  expression: string;
+export interface Equation extends Written {
   /** With its fitted constants named, as in `constants`. */
   form: string;
-  /** A module that defines `equation`, with its constants in full. */
-  python: string;
-  latex: string;
   complexity: number;
   constants: Record<string, number>;
   standardErrors: Record<string, number | null>;
@@ -78,13 +73,11 @@ function report({ expression }: Fitted, { variables, seen, heldOut }: Dataset, t
     errorsOf(valuesOf(expression, inputs, target.length), target);
   const filled = mapConstants(expression, ({ value }) => constant(value));
   return {
-    expression: toText(filled, variables),
+    ...writeOut(filled, variables, seen),
     form: toText(
       mapConstants(expression, ({ value }, slot) => ({ op: 'constant', value, name: prefix + (slot + 1) })),
       variables,
     ),
-    python: toPythonModule(filled, variables),
-    latex: toLatex(filled, variables),
     complexity: complexityOf(expression),
     constants: byName(constantsOf(expression).map(({ value }) => value)),
     standardErrors: byName(new LeastSquares(expression, seen).standardErrors()),

@@ -64,9 +64,14 @@ export const unwrapPart: Move = (at, { random }) =>
     .map((place) => {
       const nodes = nodesOf(place.node);
       const inside = random.pick(nodes.flatMap((node, i) => (i > 0 && usesInput(node) ? [i] : [])).slice(0, 3));
-      const [offset, slope] = at.match(place.position, at.values[place.position + inside], true);
-      return put(at, place, add(times(slope, nodes[inside]), constant(offset)));
+      return unwrapped(at, place.position, place.position + inside);
     });
+
+export function unwrapped(at: Linearization, position: number, inner: number): Expression {
+  const { expression } = at.fitted;
+  const [offset, slope] = at.match(position, at.values[inner], true);
+  return replaceAt(expression, position, add(times(slope, nodesOf(expression)[inner]), constant(offset)));
+}
 
 /** Changes one symbol: an input, a function, an exponent or a constant. */
 export const swapSymbol: Move = (at, { random, rows }) => {

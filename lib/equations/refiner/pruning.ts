@@ -101,7 +101,7 @@ export function roundings({ value, kind, standardError }: Role): number[] {
     10 ** (decade + 1 - digits),
   ]);
   const fractions = Math.abs(value) < 20 ? [1 / 3, 1 / 4, Math.PI / 2, Math.PI / 3].map(onGrid) : [];
-  const sharpness = (round: number): number => (Math.abs(round) === 1 ? 10 : kind === 'exponent' ? 12 : 150);
+  const sharpness = (round: number): number => (Math.abs(round) === 1 ? 10 : kind === 'exponent' ? 12 : 500);
   return [...decimals, ...fractions]
     .filter(
       ([round, step]) =>

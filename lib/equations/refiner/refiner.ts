@@ -1,7 +1,7 @@
 // Improves a pool of equations without a model: many short walks, each from a good equation or from nothing.
 import type { Random } from '../../random.js';
 import { Cost, LEAST_PRESSURE, sizeClass } from '../cost.js';
-import { call, complexityOf, constant, isOperation, type Expression } from '../expression.js';
+import { call, complexityOf, constant, isOperation, shapeOf, type Expression } from '../expression.js';
 import { polish, type Fitted } from '../least-squares.js';
 import { extremeRows, selectRows, type Rows } from '../rows.js';
 import { logUniform } from '../starts.js';
@@ -14,6 +14,7 @@ const WALK_WORK = 1.1e8;
 const EXPLORING = 0.4;
 const WALKS_AFTER_EXACT = 7;
 const PROMOTIONS = 3;
+const LEADERS = 12;
 
 export interface Candidate extends Fitted {
   /** Indices into the pool. */
@@ -60,6 +61,7 @@ function focusedSample(rows: Rows, expression: Expression, count: number, random
 export class Refiner {
   /** The best equation known of each size, fitted to all the scoring rows. */
   readonly front = new Map<number, Candidate>();
+  private readonly forms = new Map<string, Candidate>();
 
   constructor(
     private readonly rows: Rows,
@@ -101,6 +103,12 @@ export class Refiner {
     return line;
   }
 
+  /** The best few forms, on the front or not: the pick knows more than the search does, and may prefer a runner-up. */
+  leaders(): Candidate[] {
+    const { cost } = this.limits;
+    return [...this.forms.values()].sort((a, b) => cost.of(a) - cost.of(b)).slice(0, LEADERS);
+  }
+
   private walk(
     start: Candidate,
     cap: number,
@@ -140,7 +148,11 @@ export class Refiner {
       fitted,
       gain: this.leastErrorAt(fitted) / fitted.error,
     }));
-    const others = gains.filter(({ fitted, gain }) => fitted !== best && gain > 1.001).sort((a, b) => b.gain - a.gain);
+    const others = gains
+      .filter(
+        ({ fitted, gain }) => fitted !== best && (gain > 1.001 || cost.of(fitted) < cost.of(best) + 5 * cost.unit),
+      )
+      .sort((a, b) => b.gain - a.gain);
     for (const { fitted } of others.slice(0, rows === this.rows ? undefined : PROMOTIONS)) promote(fitted);
     return promoted;
   }
@@ -153,6 +165,9 @@ export class Refiner {
   private offer(candidate: Candidate): void {
     const { cost } = this.limits;
     const size = sizeClass(complexityOf(candidate.expression));
+    const shape = shapeOf(candidate.expression);
+    const twin = this.forms.get(shape);
+    if (!twin || candidate.error < 0.999 * twin.error) this.forms.set(shape, candidate);
     const rival = this.front.get(size);
     if (!rival || cost.of(candidate) < cost.of(rival) - 1e-4) this.front.set(size, candidate);
   }

@@ -14,7 +14,7 @@ import { polish, type Fitted } from '../least-squares.js';
 import type { PoleCheck } from '../poles.js';
 import { simplify } from '../simplification.js';
 import { meter } from '../tape.js';
-import { withoutPart } from './edits.js';
+import { unwrapped, withoutPart } from './edits.js';
 import { FIRST_MOVES, MOVES, OPENINGS, SECOND_MOVES } from './moves.js';
 import type { Context, Move } from './places.js';
 import { prune, shortenings, withCoefficients } from './pruning.js';
@@ -138,15 +138,17 @@ export class Walk {
     return settled;
   }
 
-  /** Tries the best equation without each of its parts in turn. */
+  /** Tries the best equation without each of its parts, and without each of its functions. */
   private tidy(): void {
     const { best } = this;
     if (!best) return;
     const at = new Linearization(best, this.context.rows);
-    const positions = nodesOf(best.expression).flatMap((node, position) =>
-      position > 0 && !isNumber(node) ? [position] : [],
-    );
-    this.apply(() => positions.map((position) => withoutPart(at, position)), at, this.costOf(best));
+    const smaller = nodesOf(best.expression).flatMap((node, position) => {
+      if (isNumber(node)) return [];
+      const isFunction = !['input', 'add', 'mul', 'pow'].includes(node.op);
+      return [withoutPart(at, position), ...(isFunction ? [unwrapped(at, position, position + 1)] : [])];
+    });
+    this.apply(() => smaller, at, this.costOf(best));
     if (this.costOf(this.best!) < this.costOf(best) - 1e-3) this.tidy();
   }
 }

@@ -63,3 +63,9 @@ test.each([
   expect(() => fitEquation(line, formula, options)).toThrow(InputError);
   expect(() => fitEquation(line, formula, options)).toThrow(message);
 });
+
+test('the printed formula has enough digits to give the reported error', () => {
+  const data = tableOf({ x: [0, 1] }, (x) => 123456789.25 + x, { noise: 1e-10 });
+  const { expression, mse } = fitEquation(data, 'a + b*x');
+  expect(fitEquation(data, expression).mse / mse).toBeCloseTo(1, 2);
+});
