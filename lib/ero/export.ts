@@ -1,6 +1,7 @@
-import { mkdir, mkdtemp, readdir, rename, rm, writeFile } from 'node:fs/promises';
-import { basename, dirname, join, resolve } from 'node:path';
-import { hasCode, InputError, messageOf } from '../errors.js';
+import { writeFile } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import { InputError } from '../errors.js';
+import { intoNewFolder } from '../folder.js';
 import type { Home } from '../home.js';
 import { Checkpoint } from '../model/checkpoint.js';
 import { writeCheckpoint, type Precision } from '../model/export.js';
@@ -82,24 +83,4 @@ export async function winnerOf(
   return outcome?.heldOut
     ? { winner, scoredOn: 'heldOut', score: outcome.heldOut.best.score }
     : { winner, scoredOn: 'train', score: outcome?.train.best.score ?? winner.standing.score };
-}
-
-/** Nothing is overwritten, and nothing appears in `out` until all of it has been written. */
-async function intoNewFolder(out: string, write: (folder: string) => Promise<void>): Promise<void> {
-  const target = resolve(out);
-  let draft: string;
-  try {
-    const entries = await readdir(target).catch((error) => (hasCode(error, 'ENOENT') ? [] : Promise.reject(error)));
-    if (entries.length > 0) throw new Error('it is not empty');
-    await mkdir(target, { recursive: true });
-    draft = await mkdtemp(join(dirname(target), `.${basename(target)}-`));
-  } catch (error) {
-    throw new InputError(`Cannot export to ${out}: ${messageOf(error)}. Give --out a new or empty folder.`);
-  }
-  try {
-    await write(draft);
-    for (const name of await readdir(draft)) await rename(join(draft, name), join(target, name));
-  } finally {
-    await rm(draft, { recursive: true, force: true });
-  }
 }

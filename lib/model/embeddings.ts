@@ -43,13 +43,25 @@ export class SentenceEmbedder {
   }
 }
 
-async function loadEncoder(onProgress?: OnProgress): Promise<Encode> {
+/** Downloads the model's files if need be, and gives their paths. */
+export async function fetchEmbedder(
+  onProgress?: OnProgress,
+): Promise<Record<'tokenizer' | 'config' | 'graph', string>> {
   const repository = await openRepository(MODEL, { onProgress });
-  const json = async (name: string): Promise<object> => JSON.parse(await readFile(await repository.file(name), 'utf8'));
-  const tokenizer = new Tokenizer(await json('tokenizer.json'), await json('tokenizer_config.json'));
+  return {
+    tokenizer: await repository.file('tokenizer.json'),
+    config: await repository.file('tokenizer_config.json'),
+    graph: await repository.file('onnx/model.onnx'),
+  };
+}
+
+async function loadEncoder(onProgress?: OnProgress): Promise<Encode> {
+  const files = await fetchEmbedder(onProgress);
+  const json = async (path: string): Promise<object> => JSON.parse(await readFile(path, 'utf8'));
+  const tokenizer = new Tokenizer(await json(files.tokenizer), await json(files.config));
   const { InferenceSession, Tensor } = await import('onnxruntime-node');
   // More threads gain little on one sentence, and take cores from the search.
-  const session = await InferenceSession.create(await repository.file('onnx/model.onnx'), { intraOpNumThreads: 1 });
+  const session = await InferenceSession.create(files.graph, { intraOpNumThreads: 1 });
 
   return async (text) => {
     const all = tokenizer.encode(text).ids;

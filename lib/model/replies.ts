@@ -7,6 +7,8 @@ export interface ReplyRequest extends Pick<GenerationRequest, 'maxTokens' | 'cho
   messages: Message[];
   /** The reply ends before the first of these. */
   stop: string[];
+  /** Begins the reply. It is no part of the text that comes back. */
+  opening?: string;
 }
 
 export interface Reply {
@@ -24,9 +26,9 @@ export async function generateReplies(
   const ends = (tokens: number[]): boolean => tokenizer.endTokens.includes(tokens[tokens.length - 1]);
   const generations = await engine.generate(
     population,
-    requests.map(({ messages, stop, ...rest }) => ({
+    requests.map(({ messages, stop, opening, ...rest }) => ({
       ...rest,
-      prompt: tokenizer.prompt(messages),
+      prompt: tokenizer.prompt(messages, opening),
       isFinished: (tokens) => ends(tokens) || (stop.length > 0 && stopsAt(tokenizer.decode(tokens), stop) < Infinity),
     })),
   );
