@@ -6,6 +6,8 @@ import { flagOf } from '../lib/settings.js';
 import { Display } from './output/display.js';
 import { printable } from './output/text.js';
 
+type Schema = z.core.JSONSchema.JSONSchema;
+
 export interface Definition<Options, Result> {
   /** With its arguments, such as `status <run>`. */
   usage: string;
@@ -25,7 +27,7 @@ export function defineCommand<Options, Result>(definition: Definition<Options, R
   for (const argument of args) command.argument(argument);
   const { properties = {} } = z.toJSONSchema(definition.settings ?? z.object({}), { io: 'input' });
   for (const [setting, schema] of Object.entries(properties)) {
-    command.addOption(optionFor(setting, schema as z.core.JSONSchema.JSONSchema));
+    for (const option of optionsFor(setting, schema as Schema)) command.addOption(option);
   }
   command.option('--home <folder>', 'where runs are kept (default: SKERRY_HOME, or else .skerry)');
   command.option('--json', 'print one JSON object');
@@ -43,24 +45,35 @@ export function defineCommand<Options, Result>(definition: Definition<Options, R
 }
 
 /** Defaults are only shown here. The schema applies them, so that a preset can tell them from flags that were given. */
-function optionFor(setting: string, schema: z.core.JSONSchema.JSONSchema): Option {
+function optionsFor(setting: string, schema: Schema): Option[] {
   const flag = flagOf(setting);
-  const shown = ['string', 'number'].includes(typeof schema.default) && String(schema.default).length < 60;
-  const help = `${schema.description}${shown ? ` (default: ${schema.default})` : ''}`;
+  const value = schema.default === undefined ? '' : String(schema.default);
+  const shown = value.length > 0 && value.length < 60 && value !== 'false';
+  const help = `${schema.description}${shown ? ` (default: ${value})` : ''}`;
   switch (schema.type) {
     case 'boolean':
-      return schema.default ? new Option(`--no-${flag.slice(2)}`, `do not: ${help}`) : new Option(flag, help);
+      return [new Option(flag, help), ...(schema.default ? [new Option(`--no-${flag.slice(2)}`, 'the opposite')] : [])];
     case 'integer':
     case 'number':
-      return new Option(`${flag} <number>`, help).argParser(toNumber);
+      return [new Option(`${flag} <number>`, help).argParser(toNumber)];
     case 'array':
-      return new Option(`${flag} <text>`, `${help}; can be repeated`).argParser((value, all: string[] = []) => [
-        ...all,
-        value,
-      ]);
+      return [listOption(flag, help, schema.items as Schema)];
     default:
-      return new Option(`${flag} <${schema.enum?.join('|') ?? 'text'}>`, help);
+      return [new Option(`${flag} <${schema.enum?.join('|') ?? 'text'}>`, help)];
   }
+}
+
+/** Free text may hold commas, so only a list of numbers or of fixed words is split at them. */
+function listOption(flag: string, help: string, items: Schema): Option {
+  if (items.type === 'string' && !items.enum) {
+    const add = (value: string, all: string[] = []): string[] => [...all, value];
+    return new Option(`${flag} <text>`, `${help}; can be repeated`).argParser(add);
+  }
+  const choices = items.enum ? `; from ${items.enum.join(', ')}` : '';
+  return new Option(`${flag} <a,b,…>`, help + choices).argParser((value, all: unknown[] = []) => {
+    const words = value.split(/[\s,]+/).filter((word) => word && word !== 'none');
+    return [...all, ...(items.enum ? words : words.map(toNumber))];
+  });
 }
 
 function toNumber(text: string): number {

@@ -2,9 +2,12 @@
 import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
 import { InputError, messageOf } from '../lib/errors.js';
+import { discoverCommand } from './discover.js';
 import { evolveCommand } from './evolve.js';
 import { exportCommand } from './export.js';
+import { fitCommand } from './fit.js';
 import { printable } from './output/text.js';
+import { predictCommand } from './predict.js';
 import { resumeCommand } from './resume.js';
 import { runsCommand } from './runs.js';
 import { scoreCommand } from './score.js';
@@ -12,7 +15,8 @@ import { statusCommand } from './status.js';
 
 const { version, description } = createRequire(import.meta.url)('../../package.json');
 const program = new Command('skerry').description(description).version(version).exitOverride();
-for (const command of [evolveCommand, scoreCommand, exportCommand, runsCommand, statusCommand, resumeCommand]) {
+const searches = [evolveCommand, scoreCommand, discoverCommand, fitCommand, predictCommand];
+for (const command of [...searches, exportCommand, runsCommand, statusCommand, resumeCommand]) {
   program.addCommand(command().exitOverride());
 }
 // A closed pipe, as after `| head`, is no reason to stop a run.

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import type { HomeOptions } from '../lib/home.js';
+import { OPEN_ENDED } from '../lib/store/run.js';
 import { runs, type RunListing } from '../workers/control.js';
 import { defineCommand } from './command.js';
 import { table } from './output/text.js';
@@ -17,5 +18,6 @@ export function runsCommand(): Command {
 }
 
 function row({ run, kind, status, createdAt, finished, generations, best }: RunListing): string[] {
-  return [run, kind, status, createdAt.slice(0, 16).replace('T', ' '), `${finished}/${generations}`, best ?? ''];
+  const count = generations === OPEN_ENDED ? `${finished}` : `${finished}/${generations}`;
+  return [run, kind, status, createdAt.slice(0, 16).replace('T', ' '), count, best ?? ''];
 }

@@ -7,6 +7,8 @@ export interface RunProgress {
   /** Finished generations, with the finished share of the next. */
   done: number;
   generations: number;
+  /** Seconds, under a time limit. */
+  time?: { spent: number; allowed: number };
   /** What a generation makes and how many of them, for the rate. */
   unit: string;
   perGeneration: number;

@@ -1,6 +1,7 @@
 // Calls to an object that lives in a child process. Work that blocks its thread, as ONNX Runtime does, goes there,
 // so that heartbeats keep flowing and the work can be ended at any moment.
 import { fork, type ChildProcess } from 'node:child_process';
+import pLimit, { type LimitFunction } from 'p-limit';
 import { compiledFile } from './compiled.js';
 import { InputError, messageOf, PermanentError } from './errors.js';
 
@@ -69,6 +70,30 @@ export class Service<T extends Methods<T>> {
       fail(new Error(`The process that does the work ended with ${signal ?? `status ${code}`}${hint}.`));
     });
     return child;
+  }
+}
+
+/** Several such processes, each of which takes one call at a time. */
+export class ServicePool<T extends Methods<T>> {
+  private readonly all: Service<T>[];
+  private readonly idle: Service<T>[];
+  private readonly limit: LimitFunction;
+
+  constructor(script: string, size: number) {
+    this.all = Array.from({ length: size }, () => new Service<T>(script));
+    this.idle = [...this.all];
+    this.limit = pLimit(size);
+  }
+
+  call<Name extends keyof T & string>(method: Name, ...args: Parameters<T[Name]>): ReturnType<T[Name]> {
+    return this.limit(() => {
+      const service = this.idle.pop()!;
+      return service.call(method, ...args).finally(() => this.idle.push(service));
+    }) as ReturnType<T[Name]>;
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.all.map((service) => service.close()));
   }
 }
 

@@ -1,14 +1,16 @@
 // Operations on runs of any kind.
 import { z } from 'zod';
+import { resumableSettings } from '../lib/discovery/settings.js';
 import { InputError } from '../lib/errors.js';
 import { openHome, type Home, type HomeOptions } from '../lib/home.js';
 import type { Watcher } from '../lib/progress.js';
 import { parseSettings } from '../lib/settings.js';
 import { Run, type RunKind, type RunState, type RunStatus } from '../lib/store/run.js';
 import { isLocked, tryLock } from './lock.js';
-import { searchOf, type RunResult } from './searches.js';
+import { searchOf, type Changes, type RunResult } from './searches.js';
 
 export const resumeSettings = z.strictObject({
+  ...resumableSettings.shape,
   generations: z.int().min(1).max(1e6).optional().describe('a new total, which extends a finished run'),
 });
 export type ResumeOptions = z.input<typeof resumeSettings> & HomeOptions;
@@ -29,9 +31,9 @@ export async function resume(
   { home, ...options }: ResumeOptions = {},
   watcher: Watcher = {},
 ): Promise<RunResult> {
-  const { generations } = parseSettings(resumeSettings, options);
+  const changes = parseSettings(resumeSettings, options);
   const place = openHome({ home });
-  return drive(place, await Run.open(place.store, name), watcher, generations);
+  return drive(place, await Run.open(place.store, name), watcher, changes);
 }
 
 export async function status(name: string, options: HomeOptions = {}): Promise<RunResult> {
@@ -59,18 +61,20 @@ export async function runs(options: HomeOptions = {}): Promise<{ runs: RunListin
   return { runs: listings.sort((a, b) => a.createdAt.localeCompare(b.createdAt)) };
 }
 
-export async function drive(home: Home, run: Run, watcher: Watcher, newTotal?: number): Promise<RunResult> {
+export async function drive(home: Home, run: Run, watcher: Watcher, changes: Changes = {}): Promise<RunResult> {
   const lock = await tryLock(home.folder, lockOf(run));
   if (!lock) throw new InputError(`Another command is running ${run.name}. See it with "skerry status ${run.name}".`);
   try {
     const state = await run.state();
-    const generations = newTotal ?? state.generations;
+    const generations = changes.generations ?? state.generations;
     if (generations < state.finished) {
       throw new InputError(
         `${run.name} has finished ${state.finished} generations, so its total cannot be ${generations}.`,
       );
     }
-    if (generations !== state.generations || state.failure !== undefined) await run.note({ generations });
+    const hasChanges = Object.keys(changes).length > 0;
+    const news = hasChanges ? await searchOf(run).change(run, state, changes) : {};
+    if (hasChanges || state.failure !== undefined) await run.note(news);
     if (!(await run.state()).isComplete && !watcher.signal?.aborted) {
       watcher.onNote?.(`Run: ${run.name}. After Ctrl-C or a crash, "skerry resume ${run.name}" goes on with it.`);
       // Loaded only here, since Temporal takes longer to import than `status` takes to run.

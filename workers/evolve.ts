@@ -1,22 +1,19 @@
 // The operations of ERO.
 import { parse } from 'node:path';
 import type { z } from 'zod';
-import type { WeightsExport } from '../lib/ero/export.js';
 import type { ScoreResult } from '../lib/ero/pass-at-one.js';
 import { planEvolution, type EvolvePlan } from '../lib/ero/plan.js';
-import { exportSettings, type evolveSettings, type scoreSettings } from '../lib/ero/settings.js';
+import type { evolveSettings, scoreSettings } from '../lib/ero/settings.js';
 import type { EvolveResult } from '../lib/ero/status.js';
 import { taskFiles } from '../lib/ero/task-files.js';
 import { InputError } from '../lib/errors.js';
 import { openHome, type Home, type HomeOptions } from '../lib/home.js';
 import type { Watcher } from '../lib/progress.js';
-import { parseSettings } from '../lib/settings.js';
 import { nameFrom, Run } from '../lib/store/run.js';
 import { drive } from './control.js';
 
 export type EvolveOptions = z.input<typeof evolveSettings> & HomeOptions & { name?: string };
 export type ScoreOptions = z.input<typeof scoreSettings> & HomeOptions;
-export type ExportOptions = z.input<typeof exportSettings> & HomeOptions;
 
 /** Evolves one model for all the tasks. A run that fails comes back with the status `failed` and a `reason`. */
 export async function evolve(
@@ -69,13 +66,6 @@ export async function score(
   // Imported late here and below, so that only work that needs ONNX Runtime loads it.
   const { passAtOne } = await import('../lib/ero/pass-at-one.js');
   return passAtOne(openHome({ home }), tasks, options, watcher);
-}
-
-/** Writes a run's winner as a Hugging Face checkpoint. */
-export async function exportRun(name: string, { home: folder, ...options }: ExportOptions): Promise<WeightsExport> {
-  const home = openHome({ home: folder });
-  const { exportWeights } = await import('../lib/ero/export.js');
-  return exportWeights(home, await Run.open<EvolvePlan>(home.store, name), parseSettings(exportSettings, options));
 }
 
 function createRun({ store }: Home, plan: EvolvePlan, name: string | undefined): Promise<Run<EvolvePlan>> {

@@ -41,7 +41,7 @@ export async function driveLocally(home: Home, run: Run, watcher: Watcher): Prom
     await Promise.race([result, workers.running, following, signal.aborted || once(signal, 'abort')]);
   } catch (error) {
     if (signal.aborted) return;
-    await run.note({ generations: (await run.state()).generations, failure: failureOf(error) ?? messageOf(error) });
+    await run.note({ failure: failureOf(error) ?? messageOf(error) });
   } finally {
     ended.abort();
     for (const cleanUp of cleanUps.reverse()) await cleanUp().catch(() => undefined);

@@ -7,9 +7,9 @@ import type { Queues } from '../workflows/types.js';
 
 /** `code` is the workflow bundle. */
 export async function openWorkflow(client: Client, run: Run, queues: Queues, code: string): Promise<WorkflowHandle> {
-  const { finished, generations: total, stop } = await run.state();
+  const { finished, generations: total, stop, changedAt } = await run.state();
   const version = createHash('sha256')
-    .update(JSON.stringify([code, queues, total]))
+    .update(JSON.stringify([code, queues, total, changedAt]))
     .digest('hex');
   const handle = client.workflow.getHandle(run.name);
   const open = await handle.describe().catch(ifNotFound);

@@ -1,9 +1,10 @@
 // A run starts a child for each generation, which starts a child for each island. Their ids read run/generation/island.
 import { continueAsNew, executeChild, workflowInfo } from '@temporalio/workflow';
+import { coevo } from './coevo.js';
 import { ero } from './ero.js';
 import type { GenerationInput, GenerationResult, IslandInput, RunInput, RunRef, Steps } from './types.js';
 
-const STEPS: Record<RunRef['kind'], Steps> = { evolve: ero };
+const STEPS: Record<RunRef['kind'], Steps> = { evolve: ero, discover: coevo };
 
 /** Far below Temporal's limit of 51,200, so that a new worker replays a history in a moment. */
 const HISTORY_EVENTS = 500;
@@ -26,10 +27,10 @@ export async function searchRun({ from, generations, ...ref }: RunInput): Promis
 }
 
 export function searchGeneration(input: GenerationInput): Promise<GenerationResult> {
-  return STEPS[input.kind].generation(input, (island, units) =>
+  return STEPS[input.kind].generation(input, (island, units, from = 0) =>
     executeChild(searchIsland, {
       workflowId: `${workflowInfo().workflowId}/island-${island + 1}`,
-      args: [{ ...input, island, from: 0, units }],
+      args: [{ ...input, island, from, units }],
     }),
   );
 }

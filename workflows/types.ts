@@ -4,6 +4,8 @@ import type { RunKind } from '../lib/store/run.js';
 export interface Queues {
   compute: string;
   model: string;
+  /** Where a chat model is asked. For one that runs on our own engine, that is `model`. */
+  chat: string;
 }
 
 /** Only names and numbers travel through Temporal. Everything else is in the run's records. */
@@ -42,7 +44,7 @@ export interface Steps {
   /** `runIsland` starts the child workflow that goes through an island's units. */
   generation(
     input: GenerationInput,
-    runIsland: (island: number, units: number) => Promise<void>,
+    runIsland: (island: number, units: number, from?: number) => Promise<void>,
   ): Promise<GenerationResult>;
   unit(input: IslandInput, unit: number): Promise<void>;
   finish(input: RunRef, generations: number): Promise<void>;

@@ -1,6 +1,7 @@
 // Progress: one live line on a terminal, and plain lines anywhere else.
 import type { Progress } from '../../lib/download.js';
 import type { RunProgress, Watcher } from '../../lib/progress.js';
+import { OPEN_ENDED } from '../../lib/store/run.js';
 import { duration, printable } from './text.js';
 
 export interface Output {
@@ -49,18 +50,24 @@ export class Display {
     this.show(file, Math.floor((20 * done) / total), done / total, text);
   }
 
-  private progress({ run, stage, done, generations, unit, perGeneration, best }: RunProgress): void {
+  private progress({ run, stage, done, generations, unit, perGeneration, time, best }: RunProgress): void {
     if (stage) return this.show(`${run} ${stage}`, 0, done / generations, `${stage[0].toUpperCase()}${stage.slice(1)}`);
     if (this.start.run !== run) this.latest = this.start = { run, done, at: this.now() };
     if (done !== this.latest.done) this.latest = { run, done, at: this.now() };
     const speed = (1000 * (this.latest.done - this.start.done)) / (this.latest.at - this.start.at);
+    const isOpenEnded = generations === OPEN_ENDED;
+    const left = Math.min(
+      speed > 0 && !isOpenEnded ? (generations - done) / speed : Infinity,
+      time ? Math.max(0, time.allowed - time.spent) : Infinity,
+    );
     const parts = [
-      `${Math.floor(done)}/${generations}`,
-      speed > 0 && `${Number((speed * perGeneration).toPrecision(3))} ${unit}/s`,
-      speed > 0 && `${duration((generations - done) / speed)} left`,
+      isOpenEnded ? `Generation ${Math.floor(done) + 1}` : `${Math.floor(done)}/${generations}`,
+      speed * perGeneration > 0 && `${Number((speed * perGeneration).toPrecision(3))} ${unit}/s`,
+      left < Infinity && `${time ? 'at most ' : ''}${duration(left)} left`,
       best,
     ];
-    this.show(run, done < 1 ? done : Math.floor(done), done / generations, parts.filter(Boolean).join(', '));
+    const share = Math.min(1, Math.max(done / generations, time ? time.spent / time.allowed : 0));
+    this.show(run, done < 1 ? done : Math.floor(done), share, parts.filter(Boolean).join(', '));
   }
 
   private show(topic: string, step: number, share: number, text: string): void {

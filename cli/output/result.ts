@@ -1,8 +1,9 @@
 import type { RunResult } from '../../workers/searches.js';
+import { describeDiscovery } from './discovery.js';
 import { describeEvolution } from './evolution.js';
 
 export function describeResult(result: RunResult): string {
-  return describeEvolution(result);
+  return result.kind === 'evolve' ? describeEvolution(result) : describeDiscovery(result);
 }
 
 /** A command that was to finish a run has failed if the run is paused, too. */

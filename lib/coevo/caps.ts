@@ -27,7 +27,7 @@ export function checkCaps(settings: CoevoSettings, { maxCalls }: Caps): void {
   const most = mostCallsPerGeneration(settings);
   if (most <= maxCalls) return;
   throw new InputError(
-    `One generation can make ${most} calls, and the cap is ${maxCalls}. Raise the cap, or ask for fewer samples or islands.`,
+    `One generation can make ${most} calls, and the cap is ${maxCalls}. Raise --max-calls, or lower --samples or --islands.`,
   );
 }
 
@@ -36,10 +36,10 @@ export function capReached(settings: CoevoSettings, caps: Caps, last: Generation
   const { calls, promptTokens, replyTokens } = last.totals;
   const tokens = promptTokens + replyTokens;
   if (calls + mostCallsPerGeneration(settings) > caps.maxCalls) {
-    return `${calls} calls are made, and another generation could pass the cap of ${caps.maxCalls}.`;
+    return `${calls} calls are made, and another generation could pass --max-calls ${caps.maxCalls}.`;
   }
   if (tokens + last.tokens > (caps.maxTotalTokens ?? Infinity)) {
-    return `${tokens} tokens are used, and another generation would pass the cap of ${caps.maxTotalTokens}.`;
+    return `${tokens} tokens are used, and another generation would pass --max-total-tokens ${caps.maxTotalTokens}.`;
   }
   return undefined;
 }

@@ -43,11 +43,13 @@ export function checkLibrary({ proposer, librarySize, frozen }: CoevoSettings, i
   }
   if (ideas.length > librarySize) {
     throw new InputError(
-      `The library has ${ideas.length} ideas, and there is room for ${librarySize}. Raise the library's size, or remove some.`,
+      `The library has ${ideas.length} ideas, and there is room for ${librarySize}. Raise --library-size, or remove some.`,
     );
   }
   if (ideas.length === 0 && frozen) {
-    throw new InputError('A frozen library with no ideas would stay empty. Import a library, or do not freeze it.');
+    throw new InputError(
+      'A frozen library with no ideas would stay empty. Name one with --library, or leave out --frozen.',
+    );
   }
 }
 

@@ -4,8 +4,11 @@ import { InputError } from '../errors.js';
 import { numbered, Records } from './records.js';
 import type { Store } from './store.js';
 
-export type RunKind = 'evolve';
+export type RunKind = 'evolve' | 'discover';
 export type RunStatus = 'running' | 'paused' | 'failed' | 'completed';
+
+/** The total of a run that only its limits will end. */
+export const OPEN_ENDED = 1e6;
 
 export interface RunHeader<Plan> {
   kind: RunKind;
@@ -22,6 +25,10 @@ export interface RunHeader<Plan> {
 export interface RunEvent {
   generations: number;
   failure?: string;
+  /** The settings that a resume has replaced, such as a cap. */
+  changes?: object;
+  /** How many generations were finished when they were replaced. A stop at that point no longer holds. */
+  changedAt?: number;
 }
 
 /** A generation is finished once it has one of these, as its record `summary`. */
@@ -100,20 +107,27 @@ export class Run<Plan = unknown> {
   }
 
   async state(): Promise<RunState> {
-    const events = this.records.at('events');
-    const lastEvent = (await events.names()).at(-1);
-    const event = lastEvent ? await events.read<RunEvent>(lastEvent) : { generations: this.header.generations };
+    const event = await this.lastEvent();
     const begun = Number((await this.records.at('generations').names()).at(-1) ?? 0);
     const finished = begun + Number((await this.generation(begun).names()).includes('summary'));
-    const { stop } = finished > 0 ? await this.generation(finished - 1).read<GenerationSummary>('summary') : {};
+    const mayStop = finished > 0 && finished !== event.changedAt;
+    const { stop } = mayStop ? await this.generation(finished - 1).read<GenerationSummary>('summary') : {};
     const hasEnded = stop !== undefined || finished >= event.generations;
     const isComplete = hasEnded && (await this.outcome(finished).names()).includes('result');
     return { ...event, finished, stop, isComplete };
   }
 
-  async note(event: RunEvent): Promise<void> {
+  /** What the last event said still holds unless it is given here, except for a failure. */
+  async note(news: Partial<RunEvent>): Promise<void> {
     const events = this.records.at('events');
+    const event = { ...(await this.lastEvent()), failure: undefined, ...news };
     while (!(await events.create(numbered(Number((await events.names()).at(-1) ?? -1) + 1), event)));
+  }
+
+  private async lastEvent(): Promise<RunEvent> {
+    const events = this.records.at('events');
+    const name = (await events.names()).at(-1);
+    return name ? events.read<RunEvent>(name) : { generations: this.header.generations };
   }
 }
 

@@ -30,6 +30,8 @@ export interface Table {
 export interface Shape {
   inputs: Omit<Column, 'values'>[];
   target: Omit<Column, 'values'>;
+  /** The first table's other columns, which are not needed and must not be taken for these. */
+  unused?: string[];
 }
 
 /** Every row in its place, with NaN in its gaps. */
@@ -153,10 +155,11 @@ async function readMatching(
   const names = wanted.map(({ name }) => name);
   const sheet = await readSheet(file, options, names);
   const notes = [...sheet.notes];
+  const taken = [...names, ...(shape.unused ?? [])];
   const columns = wanted.map(({ name, unit }, index) => {
     // T must not stand in for t where the first table has both.
     const raw = named(
-      sheet.columns.filter((other) => other.name === name || !names.includes(other.name)),
+      sheet.columns.filter((other) => other.name === name || !taken.includes(other.name)),
       name,
       [folded],
     );

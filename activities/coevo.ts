@@ -1,0 +1,52 @@
+import { stepsOf, type Steps } from '../lib/coevo/settings.js';
+import type { DiscoverPlan } from '../lib/discovery/plan.js';
+import type { SearchProcess } from '../lib/discovery/search-process.js';
+import type { Home } from '../lib/home.js';
+import type { Service, ServicePool } from '../lib/service.js';
+import { Run } from '../lib/store/run.js';
+import type { GenerationResult } from '../workflows/types.js';
+import { activity } from './adapter.js';
+
+export interface CoevoComputeActivities {
+  begin(input: { run: string }): Promise<void>;
+  /** Which units a generation has. */
+  outline(input: { run: string }): Promise<Steps & { islands: number }>;
+  refine(input: { run: string; generation: number; island: number }): Promise<void>;
+  select(input: { run: string; generation: number }): Promise<GenerationResult>;
+  conclude(input: { run: string; generations: number }): Promise<void>;
+}
+
+export interface CoevoChatActivities {
+  propose(input: { run: string; generation: number; island: number }): Promise<void>;
+  updateLibrary(input: { run: string; generation: number }): Promise<void>;
+}
+
+export function coevoComputeActivities(
+  { folder: home, store }: Home,
+  cores: ServicePool<SearchProcess>,
+): CoevoComputeActivities {
+  // A run's time is what its workers have spent on it, so a pause does not count.
+  let countedUntil = performance.now();
+  return {
+    begin: activity(({ run }) => cores.call('begin', { home, run })),
+    outline: activity(async ({ run }) => {
+      const { search } = (await Run.open<DiscoverPlan>(store, run)).plan;
+      return { islands: search.islands, ...stepsOf(search) };
+    }),
+    refine: activity(({ run, ...place }) => cores.call('refine', { home, run }, place)),
+    select: activity(async ({ run, generation }) => {
+      const now = performance.now();
+      const { best, stop } = await cores.call('select', { home, run }, generation, (now - countedUntil) / 1000);
+      countedUntil = now;
+      return { best, stop };
+    }),
+    conclude: activity(({ run, generations }) => cores.call('conclude', { home, run }, generations)),
+  };
+}
+
+export function coevoChatActivities({ folder: home }: Home, model: Service<SearchProcess>): CoevoChatActivities {
+  return {
+    propose: activity(({ run, ...place }) => model.call('propose', { home, run }, place)),
+    updateLibrary: activity(({ run, generation }) => model.call('updateLibrary', { home, run }, generation)),
+  };
+}

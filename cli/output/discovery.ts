@@ -1,0 +1,154 @@
+// The results of a search for an equation, in words.
+import type { DiscoverResult, ReportedEquation } from '../../lib/discovery/status.js';
+import { formatNumber } from '../../lib/equations/notation.js';
+import type { Errors } from '../../lib/equations/rows.js';
+import { lines, paragraphs, table } from './text.js';
+
+type Details = NonNullable<DiscoverResult['details']>;
+
+const ENTRIES_SHOWN = 12;
+const EXPRESSION_WIDTH = 80;
+
+const WEIGHTS: Record<Details['error'], string | false> = {
+  absolute: false,
+  relative: 'The constants minimise the relative error. MSE and NMSE are of the plain one.',
+  uncertainties: 'The constants weigh each row by its uncertainty. MSE and NMSE do not.',
+  mixed: 'The noise grows with the target, so the constants weigh rows by it. MSE and NMSE do not.',
+};
+
+const counted = (count: number, noun: string): string =>
+  `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
+
+export function describeDiscovery(result: DiscoverResult): string {
+  const { run, status, reason, generations, front, best, details } = result;
+  const heading = `${run} ${status === 'running' ? 'is running' : status} after ${counted(generations.length, 'generation')}${reason ? `: ${reason}` : '.'}`;
+  const leader = generations.at(-1);
+  if (!best || !details) {
+    return lines(
+      heading,
+      leader && `Best so far, with a training NMSE of ${errorFigure(leader.nmse)}: ${leader.expression}`,
+      generations.length > 0 && describeEffort(result),
+      status !== 'running' && `Go on with: skerry resume ${run}`,
+    );
+  }
+  if (!leader) {
+    return lines(
+      heading,
+      'No proposal was valid, so there is no equation. "skerry export" gives each reason.',
+      describeEffort(result),
+    );
+  }
+  return paragraphs(
+    heading,
+    result.relationFound
+      ? describePick(best, details)
+      : `No relation was found: no equation explains "${details.target.name}" better than the constant ${best.expression} by more than chance would.`,
+    lines(errorsTable(best, details), ...caveats(best, details)),
+    frontTable(front, best),
+    describeEffort(result),
+    nextSteps(result),
+  );
+}
+
+/** Null is what JSON makes of the error of an equation that is undefined in some row. */
+export function errorFigure(value: number | null): string {
+  if (value === null || !Number.isFinite(value)) return 'undefined';
+  return value === 0 || (value >= 0.001 && value < 1e4) ? formatNumber(value, 3) : value.toExponential(2);
+}
+
+export function constantsTable({
+  constants,
+  standardErrors,
+}: Pick<ReportedEquation, 'constants' | 'standardErrors'>): string {
+  const rows = Object.entries(constants).map(([name, value]) => {
+    const error = standardErrors[name];
+    return [name, formatNumber(value), error === null ? 'not determined' : formatNumber(error, 2)];
+  });
+  return rows.length > 0 ? table([['Constant', 'Value', 'Standard error'], ...rows]) : '';
+}
+
+function describePick(best: ReportedEquation, { target, inputs }: Details): string {
+  const renamed = [target, ...inputs].filter(({ name, identifier }) => name !== identifier);
+  const hasConstants = best.form !== best.expression;
+  return paragraphs(
+    lines(
+      `    ${target.identifier} = ${best.expression}`,
+      hasConstants && `    ${' '.repeat(target.identifier.length)} = ${best.form}`,
+    ),
+    renamed.length > 0 && `Here ${renamed.map(({ name, identifier }) => `${identifier} is "${name}"`).join(', ')}.`,
+    constantsTable(best),
+  );
+}
+
+function errorsTable({ train, heldOut, tests }: ReportedEquation, { rows }: Details): string {
+  const row = (label: string, { mse, nmse }: Errors): string[] => [label, errorFigure(mse), errorFigure(nmse)];
+  return table([
+    ['Error', 'MSE', 'NMSE'],
+    row(`Training, ${counted(rows.train + rows.validation, 'row')}`, train),
+    ...(heldOut ? [row(`Held out, ${counted(rows.heldOut, 'row')}`, heldOut)] : []),
+    ...tests.map((test) => row(`Test, ${test.file}`, test)),
+  ]);
+}
+
+function caveats({ heldOut, tests }: ReportedEquation, { error, rows }: Details): (string | false)[] {
+  return [
+    'NMSE is the MSE over the variance of the target: 0 is a perfect fit, and the mean scores 1.',
+    !heldOut && tests.length === 0 && 'No row was held out, so the error on new rows may be larger.',
+    WEIGHTS[error],
+    rows.strays > 0 &&
+      `The search ignored ${counted(rows.strays, 'row')} far from all neighbours. The final fit and its errors have them.`,
+  ];
+}
+
+/** A long front is thinned evenly, and keeps its ends and the pick with its neighbours. */
+function frontTable(front: ReportedEquation[], best: ReportedEquation): string {
+  const step = Math.ceil(front.length / ENTRIES_SHOWN);
+  const shown = front.filter(
+    ({ entry }) => (entry - 1) % step === 0 || entry === front.length || Math.abs(entry - best.entry) <= 1,
+  );
+  const [header, ...rows] = table(
+    [
+      ['Entry', 'Size', 'Training NMSE', ...(best.heldOut ? ['Held-out NMSE'] : [])],
+      ...shown.map(({ entry, complexity, train, heldOut }) => [
+        `${entry === best.entry ? 'pick → ' : ''}${entry}`,
+        `${complexity}`,
+        ...[train, ...(heldOut ? [heldOut] : [])].map(({ nmse }) => errorFigure(nmse)),
+      ]),
+    ],
+    0,
+  ).split('\n');
+  const brief = (text: string): string =>
+    text.length > EXPRESSION_WIDTH ? `${text.slice(0, EXPRESSION_WIDTH - 1)}…` : text;
+  return lines(
+    `${header}   Equation`,
+    ...rows.map((row, index) => `${row}   ${brief(shown[index].expression)}`),
+    shown.length < front.length && `--json and export give all ${front.length} entries.`,
+  );
+}
+
+function describeEffort({ model, totals, ideas }: DiscoverResult): string {
+  const { calls, promptTokens, replyTokens, cutOff, proposals, valid, refined } = totals;
+  const refiner = `The numeric search put forward ${counted(refined, 'candidate')}.`;
+  if (!model)
+    return `${refiner} No model was called.\nTo add one: --llm local needs no key, and --llm MODEL takes any OpenAI-compatible server.`;
+  const share = proposals > 0 ? Math.round((100 * valid) / proposals) : 0;
+  return lines(
+    `${model}: ${counted(calls, 'call')}, ${counted(promptTokens, 'prompt token')} and ${counted(replyTokens, 'reply token')}.`,
+    `Of its ${counted(proposals, 'proposal')}, ${valid} were valid (${share}%) and ${totals.new} new. The library holds ${counted(ideas, 'idea')}.`,
+    cutOff > 0 && `A token cap cut off ${cutOff} of its replies.`,
+    refined > 0 && refiner,
+  );
+}
+
+function nextSteps({ run, reason, details, generations }: DiscoverResult): string {
+  const cap = /--max-(calls|total-tokens)/.exec(reason ?? '')?.[0];
+  const further = cap ? `${cap} MORE` : `--generations ${Math.max(10, 2 * generations.length)}`;
+  return table(
+    [
+      ['Apply it:', `skerry predict ${run} TABLE [--entry N]`],
+      ['Save it:', `skerry export ${run} --out FOLDER [--entry N]`],
+      ...(details?.exact ? [] : [['Search on:', `skerry resume ${run} ${further}`]]),
+    ],
+    2,
+  );
+}

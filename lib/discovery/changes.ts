@@ -1,0 +1,41 @@
+// What `resume` may change in a run: its limits, and how its server is reached.
+import { keyFor } from '../chat/keys.js';
+import { checkCaps } from '../coevo/caps.js';
+import { InputError } from '../errors.js';
+import { flagOf } from '../settings.js';
+import type { RunEvent, RunState } from '../store/run.js';
+import { limitReached, withDefaults } from './limits.js';
+import { localModelOf } from './request.js';
+import { summaryAfter, termsOf, type DiscoverRun, type Terms } from './records.js';
+import type { Resumable } from './settings.js';
+
+export async function changeRun(run: DiscoverRun, state: RunState, given: Resumable): Promise<Partial<RunEvent>> {
+  const { generations, maxTime, patience, maxCalls, maxTotalTokens, llm, ...connection } = given;
+  const old = termsOf(run, state);
+  const length = { generations, maxTime, patience };
+  // A new length replaces the old one whole, or else an old time limit would refuse a new total. A cap on spending stays.
+  const isNewLength = Object.values(length).some((value) => value !== undefined);
+  const limits = {
+    ...old.limits,
+    ...(isNewLength && withDefaults(length, run.plan.llm !== null)),
+    maxCalls: maxCalls ?? old.limits.maxCalls,
+    maxTotalTokens: maxTotalTokens ?? old.limits.maxTotalTokens,
+  };
+  checkCaps(run.plan.search, limits);
+
+  const [setting] = Object.keys({ ...(llm && { llm }), ...connection });
+  if (setting && !old.server) {
+    throw new InputError(`${run.name} uses no server, so ${flagOf(setting)} cannot change. Start a new run with it.`);
+  }
+  if (llm === 'none' || (llm && localModelOf(llm))) {
+    throw new InputError(`${run.name} uses a server, so --llm cannot become ${llm}. Start a new run with it.`);
+  }
+  const server = old.server && { ...old.server, ...connection, model: llm ?? old.server.model };
+  if (server) keyFor(server.baseUrl, process.env);
+
+  const last = await summaryAfter(run, state.finished);
+  if (last?.exact) return {};
+  const reason = last && limits.generations > state.finished && limitReached(run.plan.search, limits, last);
+  if (reason) throw new InputError(`${run.name} cannot go on: ${reason} Raise that limit too.`);
+  return { generations: limits.generations, changes: { limits, server } satisfies Terms, changedAt: state.finished };
+}

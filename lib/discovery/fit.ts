@@ -1,0 +1,67 @@
+// Fits a user's equation to a table. The equation chooses the columns, so a gap in another one costs no row.
+import { inputsOf } from '../equations/expression.js';
+import { fitEquation, readFormula, type FitResult } from '../equations/fit.js';
+import { nameVariables, withoutUnit } from '../equations/names.js';
+import { InputError } from '../errors.js';
+import { readSheet, type Sheet } from '../tables/sheet.js';
+import { chooseColumns } from '../tables/table.js';
+import type { FitSettings } from './settings.js';
+import { measurementsOf } from './snapshot.js';
+
+export interface TableFit extends FitResult {
+  target: string;
+  notes: string[];
+}
+
+export async function fitTable(file: string, settings: FitSettings): Promise<TableFit> {
+  const { equation, uncertainty, start, error } = settings;
+  const expected = [settings.target, uncertainty].filter((name) => name !== undefined);
+  const sheet = await readSheet(file, settings, expected);
+  const table = chooseColumns(sheet, {
+    target: settings.target ?? leftSide(equation, sheet),
+    uncertainty,
+    inputs: columnsIn(equation, sheet),
+  });
+  // All columns are named, as they were when the equation was first read, so that each name means the same.
+  const inputs = sheet.columns
+    .filter(({ name, isNumeric }) => isNumeric && name !== table.target.name && name !== table.uncertainty?.name)
+    .map(
+      ({ name }) =>
+        table.inputs.find((used) => used.name === name) ?? { name, values: new Float64Array(table.lines.length) },
+    );
+  const result = fitEquation(measurementsOf({ ...table, inputs }), equation, {
+    start: typeof start === 'string' ? readStart(start) : start,
+    relative: error === 'relative',
+  });
+  return { ...result, target: table.target.name, notes: table.notes };
+}
+
+function columnsIn(equation: string, { columns }: Sheet): string[] {
+  const names = columns.map(({ name }) => name);
+  // Which column is the target depends on which ones the equation uses, so here all are inputs.
+  return inputsOf(readFormula(equation, nameVariables(names, 'the_target'))).map((index) => names[index]);
+}
+
+/** The column that `y = a * x` names as its target. */
+function leftSide(equation: string, { columns }: Sheet): string | undefined {
+  const left = /^\s*[`"']?([^=<>!\n]+?)[`"']?\s*=[^=;\n][^;\n]*$/.exec(equation.trim())?.[1];
+  const { inputs } = nameVariables(
+    columns.map(({ name }) => name),
+    'the_target',
+  );
+  const sides = [left, left && withoutUnit(left)];
+  return inputs.find(({ name, identifier }) =>
+    [name, identifier, withoutUnit(name)].some((form) => sides.includes(form)),
+  )?.name;
+}
+
+function readStart(text: string): Record<string, number> {
+  const pairs = text.split(/[,;]/).filter((pair) => pair.trim());
+  return Object.fromEntries(
+    pairs.map((pair) => {
+      const [, name, value] = /^\s*([^=\s]+)\s*=\s*(\S+)\s*$/.exec(pair) ?? [];
+      if (Number.isFinite(Number(value))) return [name, Number(value)];
+      throw new InputError(`--start cannot hold "${pair.trim()}". Write it as b1=2,b2=0.1, with decimal points.`);
+    }),
+  );
+}

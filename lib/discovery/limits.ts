@@ -1,0 +1,32 @@
+// Limits are checked between generations, so they only choose where a run stops.
+import { capReached, type Caps } from '../coevo/caps.js';
+import type { CoevoSettings } from '../coevo/settings.js';
+import { OPEN_ENDED } from '../store/run.js';
+import type { DiscoverSummary } from './records.js';
+import { secondsOf, type Length } from './settings.js';
+
+export interface Limits extends Caps, Length {
+  generations: number;
+}
+
+/** Whoever names a count of generations gets them all. Otherwise time ends the search, or a long lack of gains. */
+export function withDefaults({ generations, maxTime, patience }: Length, hasModel: boolean): Omit<Limits, keyof Caps> {
+  if (generations !== undefined) return { generations, maxTime, patience };
+  return {
+    generations: OPEN_ENDED,
+    maxTime: maxTime ?? (hasModel ? '10m' : '100s'),
+    patience: patience ?? (maxTime === undefined ? 8 : 40),
+  };
+}
+
+/** Why the generation after `last` must not start, if it must not. It is taken to last as long as the one before. */
+export function limitReached(settings: CoevoSettings, limits: Limits, last: DiscoverSummary): string | undefined {
+  const { maxTime, patience = Infinity } = limits;
+  const stale = last.generation - last.lastGain.generation;
+  if (stale >= patience)
+    return `the last ${stale} generation${stale === 1 ? '' : 's'} brought no gain (--patience ${patience}).`;
+  if (maxTime !== undefined && last.totalSeconds + last.seconds > secondsOf(maxTime)) {
+    return `another generation would pass --max-time ${maxTime}.`;
+  }
+  return capReached(settings, limits, last);
+}

@@ -1,0 +1,31 @@
+import { z } from 'zod';
+import { exportDiscovery, type DiscoveryExport } from '../lib/discovery/export.js';
+import type { DiscoverRun } from '../lib/discovery/records.js';
+import { entrySetting } from '../lib/discovery/settings.js';
+import type { WeightsExport } from '../lib/ero/export.js';
+import type { EvolveRun } from '../lib/ero/records.js';
+import { exportSettings as weightsSettings } from '../lib/ero/settings.js';
+import { InputError } from '../lib/errors.js';
+import { openHome, type HomeOptions } from '../lib/home.js';
+import { flagOf, parseSettings } from '../lib/settings.js';
+import { Run } from '../lib/store/run.js';
+
+export const exportSettings = z.strictObject({ ...weightsSettings.shape, entry: entrySetting });
+export type ExportOptions = z.input<typeof exportSettings> & HomeOptions;
+export type RunExport = WeightsExport | DiscoveryExport;
+
+/** Writes an `evolve` run's winner as a Hugging Face checkpoint, or a `discover` run's equation, front, samples and library. */
+export async function exportRun(name: string, { home: folder, ...options }: ExportOptions): Promise<RunExport> {
+  const { out, dtype, entry } = parseSettings(exportSettings, options);
+  const home = openHome({ home: folder });
+  const run = await Run.open(home.store, name);
+  const { kind } = run.header;
+  const foreign = kind === 'evolve' ? 'entry' : 'dtype';
+  if (options[foreign] !== undefined) {
+    throw new InputError(`${flagOf(foreign)} means nothing for ${name}, which is a run of ${kind}. Leave it out.`);
+  }
+  if (kind === 'discover') return exportDiscovery(home.store, run as DiscoverRun, out, entry);
+  // Imported late, so that only work that needs ONNX Runtime loads it.
+  const { exportWeights } = await import('../lib/ero/export.js');
+  return exportWeights(home, run as EvolveRun, { out, dtype });
+}
