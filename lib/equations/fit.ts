@@ -2,7 +2,7 @@
 import { InputError } from '../errors.js';
 import { Random } from '../random.js';
 import { constantsOf, literal, mapConstants, mapLeaves, usesInput, withValues, type Expression } from './expression.js';
-import { LeastSquares, measure, polish, THOROUGH, type Fitted } from './least-squares.js';
+import { LeastSquares, measure, polish, THOROUGH, type Effort, type Fitted } from './least-squares.js';
 import { nameVariables, type Variables } from './names.js';
 import { toLatex, toPythonModule, toText } from './notation.js';
 import { parseEquation } from './parser.js';
@@ -73,12 +73,9 @@ export function writeOut(expression: Expression, variables: Variables, allRows: 
 }
 
 /** Converges on a sample first, so that a long table is passed over only a few times. */
-export function finish(expression: Expression, rows: Rows): Fitted {
-  if (rows.count <= APPROACH_ROWS) return polish(expression, rows, THOROUGH);
-  const near = polish(expression, sampleRows(rows, APPROACH_ROWS, new Random('approach')), {
-    iterations: 60,
-    tolerance: 1e-9,
-  });
+export function finish(expression: Expression, rows: Rows, effort: Effort = THOROUGH): Fitted {
+  if (rows.count <= APPROACH_ROWS) return polish(expression, rows, effort);
+  const near = polish(expression, sampleRows(rows, APPROACH_ROWS, new Random('approach')), effort);
   return polish(near.expression, rows, { iterations: 8, tolerance: 1e-7 });
 }
 

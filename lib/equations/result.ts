@@ -1,4 +1,5 @@
 // Turns the equations that a search kept into its report: a front with one pick, scored on rows that played no part.
+import { conventional } from './conventions.js';
 import { Cost, roundingError } from './cost.js';
 import type { Dataset } from './dataset.js';
 import {
@@ -12,7 +13,7 @@ import {
   type Expression,
 } from './expression.js';
 import { finish, writeOut, type Written } from './fit.js';
-import { LeastSquares, measure, polish, ROUGH, type Fitted } from './least-squares.js';
+import { LeastSquares, measure, polish, type Effort, type Fitted } from './least-squares.js';
 import type { Variable } from './names.js';
 import { toText } from './notation.js';
 import { choose, frontOf } from './pick.js';
@@ -20,6 +21,9 @@ import type { EquationProblem } from './problem.js';
 import { prune, roundings } from './refiner/pruning.js';
 import { errorsOf, rangeOf, type Errors, type Measurements } from './rows.js';
 import { valuesOf } from './tape.js';
+
+/** The search has brought every equation near its optimum. */
+const CLOSE: Effort = { iterations: 15, tolerance: 1e-8 };
 
 /** A table that is only reported on, with the same inputs in the same order. */
 export interface TestTable extends Measurements {
@@ -94,12 +98,18 @@ function report({ expression }: Fitted, { variables, seen, heldOut }: Dataset, t
   };
 }
 
-/** Snaps to round values the constants that the training rows leave no doubt about. */
+/** Takes the usual form, and snaps to round values the constants that the training rows leave no doubt about. */
 function snap(fitted: Fitted, { scoring }: Dataset, cost: Cost): Fitted {
   if (nodesOf(fitted.expression).some((node) => 'name' in node) || !usesInput(fitted.expression)) return fitted;
   const tolerable = ({ error }: Fitted): number =>
     (error + cost.floor) * (1 + 7 / Math.max(1, cost.rows - constantsOf(fitted.expression).length));
-  return prune(fitted, scoring, { targets: roundings, cost: (other) => cost.of(other), tolerable }, cost.floor);
+  const usual = measure(conventional(fitted.expression), scoring);
+  return prune(
+    usual.error < tolerable(fitted) ? usual : fitted,
+    scoring,
+    { targets: roundings, cost: (other) => cost.of(other), tolerable },
+    cost.floor,
+  );
 }
 
 /** `solutions` are those that the search kept: its survivors and the best of each niche. */
@@ -114,7 +124,7 @@ export function summarize(
   const tame = (next: Fitted, fallback: Fitted): Fitted => (isPaper || poles.passes(next.expression) ? next : fallback);
 
   const fits = [constant(0), ...solutions].map((expression) => {
-    const fitted = tame(polish(expression, scoring, { ...ROUGH, tolerance: 1e-8 }), measure(expression, scoring));
+    const fitted = tame(polish(expression, scoring, CLOSE), measure(expression, scoring));
     return isPaper ? fitted : tame(snap(fitted, dataset, cost), fitted);
   });
   const distinct = new Map(fits.toSorted((a, b) => b.error - a.error).map((fit) => [shapeOf(fit.expression), fit]));
@@ -130,10 +140,10 @@ export function summarize(
         mayReweigh,
       );
   const picked = choice ? usable[choice.index] : frontOf(usable, cost.floor).at(-1)!;
-  const weighed = choice?.reweigh(seen) ?? seen;
+  const weighed = choice && usesInput(picked.expression) ? choice.reweigh(seen) : seen;
 
   const complete = ({ expression }: Fitted): Fitted => {
-    const finished = finish(expression, weighed);
+    const finished = finish(expression, weighed, CLOSE);
     return finished.error < Infinity && (isPaper || poles.passesEveryRow(finished.expression))
       ? finished
       : measure(expression, weighed);

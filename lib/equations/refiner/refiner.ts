@@ -11,7 +11,7 @@ import { Walk, type Limits } from './walk.js';
 
 const WALK_WORK = 1.1e8;
 /** The share of walks given to the line that started from nothing, which need not beat the pool to go on. */
-const EXPLORING = 0.4;
+const EXPLORING = 0.35;
 const WALKS_AFTER_EXACT = 7;
 const PROMOTIONS = 3;
 const LEADERS = 12;
@@ -83,21 +83,17 @@ export class Refiner {
     const work = Math.min(WALK_WORK, budget / 8);
     for (let closing = 0; meter.work < end && closing < WALKS_AFTER_EXACT;) {
       const ranked = [...this.front.values()].sort((a, b) => cost.of(a) - cost.of(b));
-      const kind = random.next();
       if (ranked.length > 0 && cost.isExact(ranked[0])) {
         // All that is left is to look for a shorter exact equation, and to fill in the front below it.
         const shorter = complexityOf(ranked[0].expression) - 1;
         this.walk(closing++ < 5 ? ranked[0] : NOTHING, Math.max(4, shorter), work);
-      } else if (kind < EXPLORING || ranked.length === 0) {
+      } else if (random.next() < EXPLORING || ranked.length === 0) {
         const reach = Math.min(cap, line ? complexityOf(line.expression) + 10 : 25);
         const next = this.walk(line ?? NOTHING, reach, work, []);
         if (next && (!line || cost.of(next) < cost.of(line))) line = next;
-      } else if (kind < EXPLORING + 0.1) this.walk(NOTHING, Math.min(cap, logUniform(random, 12, 50)), work);
-      else if (kind < EXPLORING + 0.35)
-        this.walk(random.next() < 0.6 ? ranked[0] : random.pick([...this.pool, ranked[0]]), cap, work);
-      else {
-        const start = random.pick(ranked);
-        this.walk(start, Math.min(cap, complexityOf(start.expression) + random.int(16)), work);
+      } else {
+        const [start, reach] = this.departure(ranked);
+        this.walk(start, Math.min(cap, reach), work);
       }
     }
     return line;
@@ -107,6 +103,19 @@ export class Refiner {
   leaders(): Candidate[] {
     const { cost } = this.limits;
     return [...this.forms.values()].sort((a, b) => cost.of(a) - cost.of(b)).slice(0, LEADERS);
+  }
+
+  /** Where a walk starts, and the complexity that it may reach. `ranked` is the front, best first. */
+  private departure(ranked: Candidate[]): [Candidate, number] {
+    const { random } = this;
+    const [best] = ranked;
+    const kind = random.next();
+    if (kind < 0.17) return [NOTHING, logUniform(random, 12, 50)];
+    // Squeezing an accurate equation can bare the law under its corrections.
+    if (kind < 0.3) return [best, Math.max(12, complexityOf(best.expression) * (0.4 + 0.5 * random.next()))];
+    if (kind < 0.62) return [random.next() < 0.6 ? best : random.pick([...this.pool, best]), Infinity];
+    const start = random.pick(ranked);
+    return [start, complexityOf(start.expression) + random.int(16)];
   }
 
   private walk(
