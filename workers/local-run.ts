@@ -1,5 +1,5 @@
 // Drives a run on this machine until it ends or is paused: the embedded server, the workers and the workflow.
-import { once } from 'node:events';
+import { once, setMaxListeners } from 'node:events';
 import { readFile } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client, Connection } from '@temporalio/client';
@@ -22,6 +22,8 @@ const RECONNECTIONS = 10;
 export async function driveLocally(home: Home, run: Run, watcher: Watcher): Promise<void> {
   const ended = new AbortController();
   const signal = watcher.signal ? AbortSignal.any([watcher.signal, ended.signal]) : ended.signal;
+  // Temporal's client adds a listener for each poll, and removes none.
+  setMaxListeners(0, signal);
   const host = searchOf(run).host(home, run);
   const cleanUps: (() => Promise<unknown>)[] = [host.close];
   try {

@@ -2,16 +2,16 @@
 import { join } from 'node:path';
 import { PermanentError } from '../errors.js';
 import type { Home } from '../home.js';
-import type { Weights } from '../model/architecture.js';
-import { tensorSpecs } from '../model/architecture.js';
+import { tensorSpecs, type Weights } from '../model/architecture.js';
 import { Checkpoint } from '../model/checkpoint.js';
 import { Engine } from '../model/engine.js';
 import { alone, type Population } from '../model/population.js';
 import { generateReplies } from '../model/replies.js';
+import { Random } from '../random.js';
 import { mean } from '../statistics.js';
 import { readList } from '../store/list.js';
 import { numbered, type Records } from '../store/records.js';
-import { calibrate } from './calibration.js';
+import { calibrate, PROBE_PROMPTS } from './calibration.js';
 import type { Question } from './example.js';
 import { Mean } from './mean.js';
 import { Noise, type Offset } from './noise.js';
@@ -43,18 +43,19 @@ export class Evaluator {
 
   /** Loads the base, and calibrates the run if that has not been done. */
   static async open(home: Home, run: EvolveRun): Promise<Evaluator> {
-    const { model, limits, examples } = run.plan;
+    const { model, limits, examples, settings } = run.plan;
     const checkpoint = await Checkpoint.open(model);
     if ((await checkpoint.hash()) !== model.hash) {
       throw new PermanentError(`${model.id} has changed since the run ${run.name} began. Put the original files back.`);
     }
     const engine = new Engine(checkpoint.architecture, limits);
     const base = await checkpoint.load();
-    const calibration = await run.records.once('calibration', () =>
-      calibrate(run.plan, engine, checkpoint.tokenizer, base, (indices) =>
-        readList(home.store, examples.train, indices),
-      ),
-    );
+    const calibration = await run.records.once('calibration', async () => {
+      const chosen = new Random(settings.seed, 'probe').indices(examples.train.length, PROBE_PROMPTS);
+      const questions = await readList<Question>(home.store, examples.train, chosen);
+      const prompts = questions.map(({ messages }) => checkpoint.tokenizer.prompt(messages));
+      return calibrate(run.plan, engine, base, prompts);
+    });
     return new Evaluator(home, run, checkpoint, engine, calibration, base);
   }
 

@@ -106,11 +106,13 @@ function toExample(json: unknown, id: string, place: string, system: string | un
     return key === undefined ? undefined : (record[name] = record[key]);
   };
   const asked = field('messages') ?? field('prompt');
-  if (asked === undefined || asked === null) {
+  if (asked === undefined) {
     throw new InputError(`${place} has no "prompt" or "messages". Its fields are: ${Object.keys(record).join(', ')}.`);
   }
   const messages =
-    typeof asked === 'object' ? conversation.safeParse(asked).data : [{ role: 'user', content: String(asked) }];
+    asked && typeof asked === 'object'
+      ? conversation.safeParse(asked).data
+      : [{ role: 'user', content: String(asked ?? '') }];
   if (!messages) throw new InputError(`${place} needs its messages as a list of {"role": "…", "content": "text"}.`);
 
   const lastReply = messages.at(-1)!.role === 'assistant' ? messages.pop()!.content : undefined;

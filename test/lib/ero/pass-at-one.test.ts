@@ -1,0 +1,47 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { passAtOne } from '../../../lib/ero/pass-at-one.js';
+import { openHome } from '../../../lib/home.js';
+import { file, scratch, tinyWith } from '../../support/models.js';
+import { completion, refusal, scriptedServer } from '../chat/scripted.js';
+
+const task = file(
+  't.jsonl',
+  ['a', 'b', 'c', 'd'].map((prompt) => ({ prompt, answer: prompt.toUpperCase() })),
+);
+const score = (home, tasks, options) => passAtOne(openHome({ home }), tasks, options, {});
+
+test('a hosted model is scored, and after a failure only the missing replies are bought', async () => {
+  const { baseUrl, calls } = await scriptedServer(({ messages: [{ content }] }, index) =>
+    index === 2 ? refusal(401, 'wrong key') : completion(content === 'b' ? 'no' : ` ${content.toUpperCase()}\n`),
+  );
+  const [home, options] = [scratch(), { llm: 'm', baseUrl, concurrency: 1 }];
+  await expect(score(home, [task], options)).rejects.toMatchObject({ name: 'PermanentError' });
+  const { mean, items } = await score(home, [task], options);
+  expect({ mean, item: items[1] }).toMatchObject({ mean: 0.75, item: { id: 't.jsonl:2', output: 'no', score: 0 } });
+  expect(calls.map(({ body }) => body.messages[0].content).join('')).toBe('abccd');
+
+  await score(home, [task], options);
+  expect(calls).toHaveLength(9);
+});
+
+test('an ARC task is scored on its test pairs, beside exact match and copying', async () => {
+  const arc = { train: [{ input: [[1]], output: [[2, 2]] }], test: [{ input: [[3]], output: [[4, 2]] }] };
+  const { baseUrl } = await scriptedServer(() => completion('It is:\n4 5'));
+  expect(await score(scratch(), [file('t.json', JSON.stringify(arc))], { llm: 'm', baseUrl })).toMatchObject({
+    mean: 1 - 1 / 7,
+    exact: 0,
+    copies: { input: 1 - 3 / 7, demonstration: 1 - 1 / 7 },
+  });
+});
+
+test('a checkpoint cannot name a command as its score', async () => {
+  const model = tinyWith('llama', (config) => config);
+  writeFileSync(join(model, 'skerry.json'), JSON.stringify({ score: 'echo 1' }));
+  await expect(score(scratch(), [task], { model })).rejects.toThrow('cannot be "echo 1"');
+});
+
+test('exactly one model must be named', async () => {
+  await expect(score(scratch(), [task], { model: 'a', llm: 'b' })).rejects.toThrow('one of --model, --run and --llm');
+});
