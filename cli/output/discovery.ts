@@ -76,7 +76,7 @@ function describePick(best: ReportedEquation, { target, inputs }: Details): stri
       hasConstants && `    ${' '.repeat(target.identifier.length)} = ${best.form}`,
     ),
     renamed.length > 0 && `Here ${renamed.map(({ name, identifier }) => `${identifier} is "${name}"`).join(', ')}.`,
-    constantsTable(best),
+    constantsTable(best) || 'No constant is left to fit: any number here is a round value that the data agree with.',
   );
 }
 
@@ -126,7 +126,7 @@ function frontTable(front: ReportedEquation[], best: ReportedEquation): string {
   );
 }
 
-function describeEffort({ model, totals, ideas }: DiscoverResult): string {
+function describeEffort({ model, totals, ideas, settings }: DiscoverResult): string {
   const { calls, promptTokens, replyTokens, cutOff, proposals, valid, refined } = totals;
   const refiner = `The numeric search put forward ${counted(refined, 'candidate')}.`;
   if (!model)
@@ -135,7 +135,8 @@ function describeEffort({ model, totals, ideas }: DiscoverResult): string {
   return lines(
     `${model}: ${counted(calls, 'call')}, ${counted(promptTokens, 'prompt token')} and ${counted(replyTokens, 'reply token')}.`,
     `Of its ${counted(proposals, 'proposal')}, ${valid} were valid (${share}%) and ${totals.new} new. The library holds ${counted(ideas, 'idea')}.`,
-    cutOff > 0 && `A token cap cut off ${cutOff} of its replies.`,
+    // A guided reply is meant to be cut short.
+    cutOff > 0 && settings.search.proposer === 'chat' && `--max-tokens cut off ${cutOff} of its replies.`,
     refined > 0 && refiner,
   );
 }

@@ -1,14 +1,14 @@
 // A chat model on our own engine. Calls that are made at about the same time go through it as one batch.
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Weights } from '../model/architecture.js';
 import { PermanentError } from '../errors.js';
+import type { Weights } from '../model/architecture.js';
 import { Checkpoint } from '../model/checkpoint.js';
 import { Engine } from '../model/engine.js';
 import { alone } from '../model/population.js';
 import { generateReplies } from '../model/replies.js';
 import type { LocalModel } from './local-model.js';
 import type { ChatModel, ChatReply, ChatRequest } from './model.js';
-import { sampleToken } from './sampling.js';
+import { sampleAllowed } from './sampling.js';
 
 /** Callers store one reply before they ask for the next, so calls that belong together come some milliseconds apart. */
 const GATHER_MILLISECONDS = 100;
@@ -65,17 +65,31 @@ export class LocalChat implements ChatModel {
 
   private async answer(batch: Call[]): Promise<void> {
     const written = batch.map(() => 0);
-    const requests = batch.map(({ request: { messages, opening, stop = [], seed = 0 }, maxTokens }, index) => ({
-      messages,
-      opening,
-      stop,
-      maxTokens,
-      choose: (logits: Float32Array) => sampleToken(logits, this.model, [seed, 'token', written[index]++]),
-    }));
+    const requests = batch.map(
+      ({ request: { messages, opening, stop = [], seed = 0, pattern }, maxTokens }, index) => ({
+        messages,
+        opening,
+        stop,
+        maxTokens,
+        choose: (logits: Float32Array, tokens: number[]) =>
+          sampleAllowed(logits, this.model, [seed, 'token', written[index]++], (token) =>
+            this.fits(pattern, tokens, token),
+          ),
+      }),
+    );
     const [replies] = await generateReplies(this.engine, this.checkpoint.tokenizer, alone(this.weights), requests);
     batch.forEach(({ request, promptTokens, resolve }, index) => {
       const { text, cutOff } = replies[index];
       resolve({ text: (request.opening ?? '') + text, promptTokens, replyTokens: written[index], cutOff });
     });
+  }
+
+  private fits(pattern: string | undefined, tokens: number[], next: number): boolean {
+    if (pattern === undefined) return true;
+    const { tokenizer } = this.checkpoint;
+    const text = tokenizer.endTokens.includes(next)
+      ? `${tokenizer.decode(tokens)}\n`
+      : tokenizer.decode([...tokens, next]);
+    return new RegExp(pattern).test(text);
   }
 }

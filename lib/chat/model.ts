@@ -18,6 +18,11 @@ export interface ChatRequest {
   stop?: string[];
   /** The reply is begun with this, and the model continues it. */
   opening?: string;
+  /**
+   * A regular expression for what follows the opening. It must match every beginning of a good reply, and a whole one with
+   * a line break after it. Our own engine keeps to it; a server is not told.
+   */
+  pattern?: string;
 }
 
 export interface ChatReply {

@@ -8,11 +8,29 @@ export interface Sampling {
 /** A token this much less likely than the likeliest, as a logarithm, is never drawn. Leaving those out saves sorting a whole vocabulary. */
 const NEGLIGIBLE = -12;
 
+/** After so many refused draws the model has nothing sensible to say, and its last draw stands. */
+const MOST_DRAWS = 300;
+
+/** Draws again, without the refused token, until one is allowed. */
+export function sampleAllowed(
+  logits: Float32Array,
+  sampling: Sampling,
+  seed: SeedPath,
+  isAllowed: (token: number) => boolean,
+): number {
+  const left = logits.slice();
+  for (let draws = 1; ; draws++) {
+    const token = sampleToken(left, sampling, seed);
+    if (isAllowed(token) || draws === MOST_DRAWS) return token;
+    left[token] = -Infinity;
+  }
+}
+
 /**
  * Draws from the nucleus by the Gumbel-max trick. Each token has noise of its own, so the rounding that a batch's other
  * prompts cause in the logits can change the draw only at a near tie.
  */
-export function sampleToken(logits: Float32Array, { temperature, topP }: Sampling, seed: SeedPath): number {
+function sampleToken(logits: Float32Array, { temperature, topP }: Sampling, seed: SeedPath): number {
   const highest = logits.reduce((most, logit) => Math.max(most, logit), -Infinity);
   if (temperature === 0) return logits.indexOf(highest);
   const likely: { token: number; logWeight: number }[] = [];

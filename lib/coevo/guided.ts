@@ -23,7 +23,7 @@ const LINE = { stop: ['\n', '```'], maxTokens: 64 };
 const BLOCK = { stop: ['```'], maxTokens: 512 };
 
 export function guidedWriter<S>(problem: Problem<S>, { representations }: CoevoSettings): Writer<S> {
-  const { task, brief: shortTask = task, format, language, openings = [] } = problem.describe();
+  const { task, brief: shortTask = task, format, language, openings = [], linePattern } = problem.describe();
 
   /** The lines of code that a model would write itself. */
   const given = new Set(openings.flatMap((opening) => opening.split('\n').slice(0, -1)));
@@ -79,7 +79,7 @@ export function guidedWriter<S>(problem: Problem<S>, { representations }: CoevoS
       const ask = thoughts.length > 0 ? '' : AIMS[brief.operator].ask;
       const { text, cutOff } = await exchange.ask('solve', {
         ...prompt(shortTask, [begun ? '' : format, ...examples(brief), ...advice, ask, 'Write the new code.']),
-        ...(begun ? LINE : BLOCK),
+        ...(begun ? { ...LINE, pattern: linePattern } : BLOCK),
         opening: fence + begun,
       });
       const code = text.slice(fence.length).trimEnd();

@@ -24,6 +24,8 @@ export interface ProblemDescription {
   language: string;
   /** Ways to begin the code for a small model, which then finishes the last line. */
   openings?: string[];
+  /** What may follow an opening, as the `pattern` of a chat request. */
+  linePattern?: string;
   /** Code that enters the first population, such as the user's own guesses. */
   starters?: string[];
 }

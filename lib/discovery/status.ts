@@ -7,6 +7,7 @@ import type { Discovery, Equation } from '../equations/result.js';
 import type { RunProgress } from '../progress.js';
 import { OPEN_ENDED, type RunState, type RunStatus } from '../store/run.js';
 import type { Limits } from './limits.js';
+import type { DiscoverPlan } from './plan.js';
 import { summaryAfter, termsOf, type DiscoverRun, type Leader } from './records.js';
 import { secondsOf } from './settings.js';
 
@@ -35,6 +36,7 @@ export interface DiscoverResult {
   /** In the library. */
   ideas: number;
   limits: Limits;
+  settings: Pick<DiscoverPlan, 'seed' | 'search' | 'equations'>;
   notes: string[];
 }
 
@@ -60,6 +62,7 @@ export async function discoverResult(run: DiscoverRun, state: RunState, status: 
     totals: last?.totals ?? { ...NO_USAGE, proposals: 0, valid: 0, new: 0, refined: 0 },
     ideas: last?.ideas ?? run.plan.ideas.length,
     limits: termsOf(run, state).limits,
+    settings: { seed: run.plan.seed, search: run.plan.search, equations: run.plan.equations },
     notes: run.plan.notes,
   };
 }

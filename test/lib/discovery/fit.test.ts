@@ -1,0 +1,39 @@
+import { expect, test } from 'vitest';
+import { fit } from '../../../index.js';
+import { file } from '../../support/models.js';
+
+const table = file(
+  'cart.csv',
+  [
+    'id,Distance (m),mass (g),mass (kg),g,who,Time (s)',
+    '1,3,5,,2,ann,1',
+    '2,12,6,1,2,bo,2',
+    '3,27,8,2,2,cy,3',
+    '4,48,9,4,2,di,4',
+  ].join('\n'),
+);
+
+test('the equation chooses the columns: a gap elsewhere costs no row, and a constant column stays a column', async () => {
+  const result = await fit(table, { equation: 'Distance = a * g * Time^2' });
+  expect(result).toMatchObject({ rows: 4, target: 'Distance (m)', constants: { a: expect.closeTo(1.5, 9) } });
+  expect(Object.keys(result.constants)).toEqual(['a']);
+});
+
+test('of two columns with one short name, either can be used alone', async () => {
+  const { constants, rows } = await fit(table, { equation: 'k * mass_kg', target: 'time' });
+  expect([Object.keys(constants), rows]).toEqual([['k'], 3]);
+});
+
+test('a start decides between optima', async () => {
+  const from = async (start) => (await fit(table, { equation: '(b * Time)^2', target: 'Distance', start })).constants.b;
+  expect([await from('b=2'), await from(' b = -2 ')]).toEqual([expect.closeTo(3 ** 0.5), expect.closeTo(-(3 ** 0.5))]);
+});
+
+test.each([
+  [{ equation: 'a * who' }, 'holds text'],
+  [{ equation: 'a * q' }, 'uses no column'],
+  [{ equation: 'a * Distance', start: 'a=0,5' }, '--start cannot hold "5"'],
+  [{}, '--equation'],
+])('%j is refused with its cause', async (options, words) => {
+  await expect(fit(table, options)).rejects.toThrow(words);
+});
