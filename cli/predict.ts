@@ -15,9 +15,10 @@ export function predictCommand(): Command {
   });
 }
 
-function describe({ target, columns, predictions, outside }: Predictions): string {
-  const header = [...columns.map(({ name }) => name), `predicted ${target}`, 'outside fitted range'];
+function describe({ target, columns, predictions, outside, lines }: Predictions): string {
+  const header = ['line', ...columns.map(({ name }) => name), `predicted ${target}`, 'outside fitted range'];
   const rows = predictions.map((value, row) => [
+    lines[row],
     ...columns.map(({ values }) => values[row]),
     value,
     outside[row].join(' | '),

@@ -87,9 +87,9 @@ export class LocalChat implements ChatModel {
   private fits(pattern: string | undefined, tokens: number[], next: number): boolean {
     if (pattern === undefined) return true;
     const { tokenizer } = this.checkpoint;
-    const text = tokenizer.endTokens.includes(next)
-      ? `${tokenizer.decode(tokens)}\n`
-      : tokenizer.decode([...tokens, next]);
-    return new RegExp(pattern).test(text);
+    const before = tokenizer.decode(tokens);
+    const text = tokenizer.endTokens.includes(next) ? `${before}\n` : tokenizer.decode([...tokens, next]);
+    // A special token adds no text, and so would match anywhere.
+    return text !== before && new RegExp(pattern).test(text);
   }
 }

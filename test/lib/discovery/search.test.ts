@@ -77,7 +77,7 @@ test('predict needs only the columns that are used, and marks gaps and rows outs
   const place = await newRun(csvOf(data), { guess: ['a*t'] });
   await finish(place);
   const { home } = place;
-  const { predictions, outside } = await predict('a', file('new.csv', 'name;t\na;2,0\nb;\nc;10,0\n'), { home });
+  const { predictions, outside } = await predict('a', file('new.csv', 'z;t\n1;2,0\n2;\n3;10,0\n'), { home });
   expect(predictions).toEqual([5, null, 25]);
   expect(outside).toEqual([[], [], ['t']]);
   await expect(predict('a', file('new.csv', 'T\n1\n2\n'), { home })).rejects.toThrow('no numbers under "t"');
