@@ -147,7 +147,11 @@ export class Refiner {
         ...polish(expression, this.rows, { iterations: 10, tolerance: 1e-3 }),
         parents: start.parents,
       };
-      if (promoted.error === Infinity || !limits.cost.affords(expression) || !limits.poles.passes(promoted.expression))
+      if (
+        promoted.error === Infinity ||
+        !limits.cost.affords(expression) ||
+        !limits.poles.isSturdy(promoted.expression)
+      )
         return undefined;
       this.offer(promoted);
       return promoted;

@@ -130,7 +130,7 @@ export class Walk {
       rival &&
       Math.abs(rival.error / settled.error - 1) < 1e-3 &&
       shapeOf(rival.expression) === shapeOf(settled.expression);
-    if (!isKnown && !poles.passes(settled.expression)) return undefined;
+    if (!isKnown && !poles.isSturdy(settled.expression)) return undefined;
     if (leads) {
       this.front.set(sizeClass(complexity), settled);
       if (!this.best || cost.of(settled) < cost.of(this.best)) this.best = settled;

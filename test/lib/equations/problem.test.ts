@@ -176,3 +176,10 @@ test('the code shown to a model, and each opening once finished, is valid', asyn
   for (const code of [...finished, (await evaluate(problem, 'a*Time*lambda')).code])
     expect(problem.parse(code).ok, code).toBe(true);
 });
+
+test('an equation that swings between the few levels of an input is refused', async () => {
+  const data = tableOf({ x: [0, 5] }, Math.floor);
+  const problem = problemOf({ ...data, inputs: [{ name: 'x', values: data.target.values }] });
+  expect((await evaluate(problem, 'x + 2*sin(pi*x)')).ok).toBe(false);
+  expect((await evaluate(problem, 'x + 0.1*x^2')).ok).toBe(true);
+});
