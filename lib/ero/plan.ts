@@ -72,12 +72,14 @@ export async function planEvolution(
   const isArc = train[0].arc !== undefined;
   // Under ARC each question has its own cap.
   const maxTokens = isArc ? given.maxTokens : train[0].maxTokens;
+  // A score of text teaches more slowly than log-probability, and ARC's long prompts make each generation dear.
+  const generations = given.generations ?? (isArc ? 12 : given.score === undefined ? 30 : 48);
   const stopAt = given.stopAt ?? (isBuiltIn(score) ? 1 : undefined);
   if (population % islands)
     notes.push(`${population} members do not divide among ${islands} islands, so some have one more.`);
   return {
     tasks,
-    settings: { ...given, islands, batch, validateEvery, stopAt, maxTokens },
+    settings: { ...given, islands, generations, batch, validateEvery, stopAt, maxTokens },
     model: { ...checkpoint.repository.source, hash: await checkpoint.hash() },
     isArc,
     score,

@@ -55,7 +55,10 @@ export function testExamples({ arc, examples }: Tasks): Example[] {
   return arc.length > 0 ? arc.flatMap((task) => task.tests) : examples;
 }
 
-/** Takes about `count` examples, with all repeats of their prompts, and leaves at least one prompt. */
+/**
+ * Takes about `count` examples, with all repeats of their prompts, and leaves at least one prompt. Where a prompt has
+ * more repeats than that, the surplus goes unused: it may not be trained on, and is not worth scoring.
+ */
 function setAside(examples: Example[], count: number, random: Random): [Example[], Example[]] {
   const groups = new Map<string, Example[]>();
   for (const example of examples) {
@@ -63,9 +66,11 @@ function setAside(examples: Example[], count: number, random: Random): [Example[
     if (!groups.get(key)?.push(example)) groups.set(key, [example]);
   }
   const taken = new Set<Example>();
+  const removed = new Set<Example>();
   for (const group of random.shuffled([...groups.values()]).slice(1)) {
     if (taken.size >= count) break;
-    for (const example of group) taken.add(example);
+    for (const example of group) removed.add(example);
+    for (const example of group.slice(0, count)) taken.add(example);
   }
-  return [examples.filter((example) => taken.has(example)), examples.filter((example) => !taken.has(example))];
+  return [examples.filter((example) => taken.has(example)), examples.filter((example) => !removed.has(example))];
 }
