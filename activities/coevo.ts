@@ -46,7 +46,18 @@ export function coevoComputeActivities(
 
 export function coevoChatActivities({ folder: home }: Home, model: Service<SearchProcess>): CoevoChatActivities {
   return {
-    propose: activity(({ run, ...place }) => model.call('propose', { home, run }, place)),
-    updateLibrary: activity(({ run, generation }) => model.call('updateLibrary', { home, run }, generation)),
+    propose: activity(joined(({ run, ...place }) => model.call('propose', { home, run }, place))),
+    updateLibrary: activity(joined(({ run, generation }) => model.call('updateLibrary', { home, run }, generation))),
+  };
+}
+
+/** After a lost heartbeat, Temporal tries again while the first try still waits for replies. They must not be bought twice. */
+function joined<Input>(work: (input: Input) => Promise<void>): (input: Input) => Promise<void> {
+  const running = new Map<string, Promise<void>>();
+  return (input) => {
+    const key = JSON.stringify(input);
+    const result = running.get(key) ?? work(input).finally(() => running.delete(key));
+    running.set(key, result);
+    return result;
   };
 }

@@ -1,5 +1,5 @@
 // Fits a user's equation to a table. The equation chooses the columns, so a gap in another one costs no row.
-import { inputsOf } from '../equations/expression.js';
+import { constantsOf, inputsOf } from '../equations/expression.js';
 import { fitEquation, readFormula, type FitResult } from '../equations/fit.js';
 import { nameVariables, withoutUnit } from '../equations/names.js';
 import { InputError } from '../errors.js';
@@ -39,7 +39,19 @@ export async function fitTable(file: string, settings: FitSettings): Promise<Tab
 function columnsIn(equation: string, { columns }: Sheet): string[] {
   const names = columns.map(({ name }) => name);
   // Which column is the target depends on which ones the equation uses, so here all are inputs.
-  return inputsOf(readFormula(equation, nameVariables(names, 'the_target'))).map((index) => names[index]);
+  const variables = nameVariables(names, 'the_target');
+  const formula = readFormula(equation, variables);
+  const used = inputsOf(formula);
+  const unused = variables.inputs.filter((_, index) => !used.includes(index));
+  // Symbols such as T and t differ by case on purpose. A word that does is a slip, and would be fitted as a constant.
+  for (const { name = '' } of constantsOf(formula)) {
+    const meant = unused.find(({ identifier }) => identifier.toLowerCase() === name.toLowerCase());
+    if (!meant || name.length < 3) continue;
+    throw new InputError(
+      `"${name}" in the equation is not a column, but ${meant.identifier} is. Write that, or give the constant another name.`,
+    );
+  }
+  return used.map((index) => names[index]);
 }
 
 /** The column that `y = a * x` names as its target. */

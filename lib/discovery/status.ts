@@ -56,6 +56,8 @@ export async function discoverResult(run: DiscoverRun, state: RunState, status: 
     kind: 'discover',
     status,
     ...(outcome ? findingsOf(outcome) : { front: [], best: null, relationFound: null, details: null }),
+    // With no valid equation to judge, nothing is known of a relation.
+    ...(!last?.leader && { relationFound: null }),
     reason: (status === 'failed' ? state.failure : state.stop) ?? null,
     generations,
     model: modelOf(run, state),

@@ -31,6 +31,7 @@ test('a start decides between optima', async () => {
 
 test.each([
   [{ equation: 'a * who' }, 'holds text'],
+  [{ equation: 'a * g * time' }, 'but Time is'],
   [{ equation: 'a * q' }, 'uses no column'],
   [{ equation: 'a * Distance', start: 'a=0,5' }, '--start cannot hold "5"'],
   [{}, '--equation'],
