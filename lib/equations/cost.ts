@@ -5,6 +5,7 @@ import type { Rows } from './rows.js';
 
 /** What naming one more symbol costs, as a gain in χ². A search tries so many that chance alone gives almost this. */
 const SYMBOL_COST = 2.3;
+const LONGEST_EXACT = 40;
 /** However many rows there are, each unit of complexity must lower the error by this share. */
 export const LEAST_PRESSURE = 0.003;
 
@@ -54,9 +55,9 @@ export class Cost {
     return evidence * Math.log(Math.max(error, this.floor)) + Math.max(chance, this.pressure * complexity);
   }
 
-  /** A long series can come close to rounding error on smooth data without being the law, so it must come closer. */
+  /** A long series can reach rounding error on smooth data without being the law, so it never counts. */
   isExact({ expression, error }: Fitted): boolean {
-    return error < this.floor * (complexityOf(expression) <= 40 ? 1 : 1e-4);
+    return error < this.floor && complexityOf(expression) <= LONGEST_EXACT;
   }
 
   /** With more constants than this allows, any table could be matched. */
