@@ -6,6 +6,7 @@ import { tmpdir } from 'node:os';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { cacheFolder } from '../../lib/cache.js';
+import { compiledFile } from '../../lib/compiled.js';
 import type { OnProgress } from '../../lib/download.js';
 import { InputError, messageOf } from '../../lib/errors.js';
 import { holderOf, LOOPBACK } from '../../lib/lock.js';
@@ -92,7 +93,7 @@ async function attach(home: string, port?: number, onProgress?: OnProgress): Pro
 
 async function startSupervisor(assignment: Assignment): Promise<Session | undefined> {
   // Detached, it is out of reach of this terminal's Ctrl-C. It gets none of our Node flags, such as --inspect.
-  const child = fork(new URL('./supervisor.js', import.meta.url), [JSON.stringify(assignment)], {
+  const child = fork(compiledFile('workers/server/supervisor.js'), [JSON.stringify(assignment)], {
     detached: true,
     cwd: tmpdir(),
     execArgv: [],
