@@ -29,7 +29,7 @@ function spellGreek(letter: string): string {
 }
 
 export const withoutUnit = (header: string): string =>
-  header.replace(/(?<=\S)\s*(\([^()]*\)|\[[^[\]]*\])\s*$/, '').trim();
+  header.replace(/(?<=\S)\s*(\([^()]*\)|（[^（）]*）|\[[^[\]]*\])\s*$/, '').trim();
 
 /** Empty where the text has no Latin or Greek letter and no digit. */
 export function identifierOf(text: string): string {

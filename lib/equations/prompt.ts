@@ -26,6 +26,16 @@ export function feedbackOn(expression: Expression, nmse: number, complexity: num
   return `Normalised mean squared error ${formatNumber(nmse, 3)} (a constant gives 1). Complexity ${complexity}. Fitted params: [${values.join(', ')}].`;
 }
 
+/** Keeps a small model to the names that exist. It matches any beginning of a formula, and a whole one with its line break. */
+function linePattern({ inputs }: Variables, functions: readonly string[]): string {
+  const names = [...inputs.map(({ identifier }) => identifier), 'np.pi'];
+  const calls = functions.filter((name) => name !== 'pow').map((name) => `${SPELLINGS[name] ?? `np.${name}`}(`);
+  const anyOf = (words: string[]): string => [...new Set(words)].join('|').replace(/[.([]/g, '\\$&');
+  const beginnings = [...names, ...calls, 'params['].flatMap((word) => [...word].map((_, i) => word.slice(0, i + 1)));
+  const operand = `(?:${anyOf(names)}|params\\[\\d\\]|\\d+(?:\\.\\d*)?)(?![\\w.([])`;
+  return `^(?:${[operand, ...(calls.length > 0 ? [anyOf(calls)] : []), '[-+*/(), ]'].join('|')})*(?:${anyOf(beginnings)}|params\\[\\d|\\n[^]*)?$`;
+}
+
 /** Tells the model the ranges of the training rows, and no row itself. */
 export function describeTask({ variables, scoring, error }: Dataset, settings: EquationSettings): ProblemDescription {
   const line = ({ name, identifier }: Variable, values: Float64Array): string => {
@@ -63,7 +73,7 @@ export function describeTask({ variables, scoring, error }: Dataset, settings: E
       `params[0] * ${identifier} / (params[1] +`,
       ...(['exp', 'sin'] as const)
         .filter((name) => settings.functions.includes(name))
-        .map((name) => `params[0] * np.${name}(params[1] *`),
+        .map((name) => `params[0] * np.${name}(params[1] * ${identifier}`),
     ]);
   return {
     task: task.filter(Boolean).join('\n\n'),
@@ -72,6 +82,7 @@ export function describeTask({ variables, scoring, error }: Dataset, settings: E
     format: format.join('\n'),
     language: 'python',
     openings: ['params[0] *', ...first].map((start) => `${signature}\n    return ${start}`),
+    linePattern: linePattern(variables, settings.functions),
     starters: settings.guesses,
   };
 }

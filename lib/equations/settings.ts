@@ -2,28 +2,28 @@ import { z } from 'zod';
 import { FUNCTION_NAMES } from './functions.js';
 
 export const equationSettings = z.object({
-  about: z.string().default('').describe('What the columns measure, in words for the model'),
+  about: z.string().default('').describe('what the columns measure, in words for the model'),
   functions: z
     .array(z.enum(FUNCTION_NAMES))
     .default([...FUNCTION_NAMES])
-    .describe('Functions that an equation may use, besides arithmetic and whole powers; pow is any other exponent'),
+    .describe('functions that an equation may use, besides arithmetic and whole powers; pow is any other exponent'),
   maxComplexity: z
     .int()
     .min(4)
     .max(300)
     .default(80)
-    .describe('Largest equation: an input, number or operator counts 1, and a function or fitted constant 2'),
-  guesses: z.array(z.string()).default([]).describe('Formulas to start from; names that are not columns are constants'),
+    .describe('largest equation: an input, number or operator counts 1, and a function or fitted constant 2'),
+  guesses: z.array(z.string()).default([]).describe('formulas to start from; names that are not columns are constants'),
   error: z
     .enum(['auto', 'absolute', 'relative'])
     .default('auto')
-    .describe('Error to minimise; auto is relative when the target keeps one sign and spans decades'),
+    .describe('error to minimise; auto is relative when the target keeps one sign and spans decades'),
   holdOut: z
     .number()
     .min(0)
     .max(0.5)
     .default(0.15)
-    .describe('Share of rows that are only scored, after the pick is made'),
+    .describe('share of rows that are only scored, after the pick is made'),
   fitting: z
     .enum(['full', 'paper'])
     .default('full')

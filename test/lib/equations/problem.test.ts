@@ -183,3 +183,11 @@ test('an equation that swings between the few levels of an input is refused', as
   expect((await evaluate(problem, 'x + 2*sin(pi*x)')).ok).toBe(false);
   expect((await evaluate(problem, 'x + 0.1*x^2')).ok).toBe(true);
 });
+
+test('a small model may write every beginning of a formula, and no name that does not exist', () => {
+  const pattern = new RegExp(problemOf(saturation(), { functions: ['exp', 'max'] }).describe().linePattern);
+  const good = ' (x - 0.5)**2 / np.exp(-params[1] * np.maximum(v, np.pi))\n';
+  for (let end = 0; end <= good.length; end++) expect(good.slice(0, end)).toMatch(pattern);
+  for (const bad of [' np.sin(', ' Math', ' xv', ' x(', ' v[', ' 2x', ' params\n', ' np.e\n'])
+    expect(bad).not.toMatch(pattern);
+});
