@@ -11,11 +11,13 @@ const completion = z.object({
     .array(
       z.object({
         finish_reason: z.string().nullish(),
-        message: z.object({
-          content: z.union([z.string(), parts]).nullish(),
-          reasoning_content: thoughts,
-          reasoning: thoughts,
-        }),
+        message: z
+          .object({
+            content: z.union([z.string(), parts]).nullish(),
+            reasoning_content: thoughts,
+            reasoning: thoughts,
+          })
+          .nullish(),
       }),
     )
     .min(1),
@@ -26,7 +28,10 @@ const completion = z.object({
 export function readCompletion(body: unknown, request: ChatRequest): ChatReply | undefined {
   const { data } = completion.safeParse(body);
   if (!data) return undefined;
-  const { message, finish_reason } = data.choices[0];
+  const { finish_reason } = data.choices[0];
+  // A reply that the cap or a filter ended may come with no message. It is paid for, so it must not be asked for again.
+  if (!data.choices[0].message && !finish_reason) return undefined;
+  const message = data.choices[0].message ?? {};
   const cutOff = finish_reason === 'length';
   const content = Array.isArray(message.content)
     ? message.content.map((part) => (part.type === 'text' ? part.text : '')).join('')
@@ -38,9 +43,9 @@ export function readCompletion(body: unknown, request: ChatRequest): ChatReply |
   const written = answer.startsWith(opening) ? answer.slice(opening.length) : answer;
   const end = Math.min(...(request.stop ?? []).map((stop) => written.indexOf(stop)).filter((at) => at >= 0));
 
-  // Without counts from the server, a token cap still has to bind.
-  const promptTokens = data.usage?.prompt_tokens ?? Math.ceil(promptOf(request).length / 4);
-  const replyTokens = data.usage?.completion_tokens ?? Math.ceil((thinking + content).length / 4);
+  // Where the server gives no counts, or zeros, a token cap still has to bind.
+  const promptTokens = data.usage?.prompt_tokens || estimatedTokens(promptOf(request));
+  const replyTokens = data.usage?.completion_tokens || estimatedTokens(thinking + content);
   return {
     text: opening + written.slice(0, end),
     promptTokens,
@@ -60,8 +65,15 @@ function withoutThinking(text: string): string {
  * about one token on each word, number and run of signs, and no context is cut to fewer than 1,024.
  */
 export function promptWasCut(request: ChatRequest, { promptTokens }: ChatReply): boolean {
-  const pieces = promptOf(request).match(/\p{N}{1,3}|[^\s\p{L}\p{N}]?\p{L}+|[^\s\p{L}\p{N}]+/gu)?.length ?? 0;
+  const prompt = promptOf(request);
+  // Our own estimate is low for code, and says nothing of what the server read.
+  if (promptTokens === estimatedTokens(prompt)) return false;
+  const pieces = prompt.match(/\p{N}{1,3}|[^\s\p{L}\p{N}]?\p{L}+|[^\s\p{L}\p{N}]+/gu)?.length ?? 0;
   return promptTokens >= 1024 && promptTokens < 0.9 * pieces;
+}
+
+function estimatedTokens(text: string): number {
+  return Math.ceil(text.length / 4);
 }
 
 function promptOf({ messages }: ChatRequest): string {

@@ -128,7 +128,7 @@ export class ServerChat implements ChatModel {
       case 'address':
         return `${baseUrl} does not serve the model "${model}" ${said}. Check --llm, and --base-url, which usually ends in /v1.`;
       case 'context':
-        return `The prompt does not fit the context of "${model}" at ${baseUrl} ${said}. Give the server a larger context (llama.cpp: --ctx-size; Ollama: OLLAMA_CONTEXT_LENGTH).`;
+        return `The prompt does not fit the context of "${model}" at ${baseUrl} ${said}. Give the server a larger context (llama.cpp: --ctx-size; Ollama: OLLAMA_CONTEXT_LENGTH), or lower --max-tokens.`;
       case 'request':
         return `${baseUrl} refused the request for "${model}" ${said}. Check the model's name and settings.`;
       case 'passing':

@@ -52,6 +52,7 @@ test.each([
   [{ content: 'hm</think>A' }, 'stop', 'A'],
   [{ content: [{ type: 'thinking' }, { type: 'text', text: 'A' }] }, 'stop', 'A'],
   [{ content: '<think>hm' }, 'length', ''],
+  [undefined, 'length', ''],
   [{ content: '', reasoning_content: 'hm' }, 'length', ''],
 ])('thinking is kept apart from the answer: %j', async (message, finish, text) => {
   const { chat } = await serve(() => completion(message, finish));
@@ -130,6 +131,15 @@ test('a prompt that the server cut in silence is reported', async () => {
   expect((await chat.complete(words(2000))).text).toBe('Hi');
   await expect(chat.complete(words(3000))).rejects.toThrow('only 2048 tokens');
 });
+
+test.each([null, { prompt_tokens: 0, completion_tokens: 0 }])(
+  'a long prompt of code is estimated, and not taken as cut, where the counts are %j',
+  async (usage) => {
+    const { chat } = await serve(() => completion('Hi', 'stop', usage));
+    const reply = await chat.complete({ messages: [{ role: 'user', content: 'params[0]*x + '.repeat(400) }] });
+    expect(reply).toMatchObject({ text: 'Hi', promptTokens: 1400, replyTokens: 1 });
+  },
+);
 
 test('calls run side by side, up to the limit', async () => {
   let [open, most] = [0, 0];
