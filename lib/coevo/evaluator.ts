@@ -22,7 +22,7 @@ export function draftOf<S>(problem: Problem<S>, code: string): Draft<S> {
 }
 
 export async function evaluate<S>(
-  { problem, seed }: Plan<S>,
+  { problem, seed }: Omit<Plan<S>, 'settings'>,
   { parsed, prose, latex }: Draft<S>,
   { id, origin }: Pick<Candidate<S>, 'id' | 'origin'>,
 ): Promise<Outcome<S>> {

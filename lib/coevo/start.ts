@@ -53,12 +53,16 @@ export function checkLibrary({ proposer, librarySize, frozen }: CoevoSettings, i
   }
 }
 
+export function starterName(index: number): { id: string; origin: 'starter' } {
+  return { id: `starter${index}`, origin: 'starter' };
+}
+
 async function startOf<S>(plan: Plan<S>, ideas: CreditedIdea[], embedder: Embedder): Promise<Start<S>> {
   const { problem, settings } = plan;
   checkLibrary(settings, ideas);
   const starters = await allFinished(
     (problem.describe().starters ?? []).map(async (code, index): Promise<Proposal<S>> => {
-      const [name, draft] = [{ id: `starter${index}`, origin: 'starter' as const }, draftOf(problem, code)];
+      const [name, draft] = [starterName(index), draftOf(problem, code)];
       const key = draft.parsed.ok ? keyOf(problem, draft.parsed.solution) : undefined;
       const outcome = await evaluate(plan, draft, name);
       return { ...name, parents: [], shown: [], thoughts: [], code, key, known: false, outcome, usage: NO_USAGE };

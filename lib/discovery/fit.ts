@@ -3,8 +3,9 @@ import { constantsOf, inputsOf } from '../equations/expression.js';
 import { fitEquation, readFormula, type FitResult } from '../equations/fit.js';
 import { nameVariables, withoutUnit } from '../equations/names.js';
 import { InputError } from '../errors.js';
+import type { RawColumn } from '../tables/column.js';
 import { readSheet, type Sheet } from '../tables/sheet.js';
-import { chooseColumns } from '../tables/table.js';
+import { chooseColumns, chosen } from '../tables/table.js';
 import type { FitSettings } from './settings.js';
 import { measurementsOf } from './snapshot.js';
 
@@ -17,11 +18,15 @@ export async function fitTable(file: string, settings: FitSettings): Promise<Tab
   const { equation, uncertainty, start, error } = settings;
   const expected = [settings.target, uncertainty].filter((name) => name !== undefined);
   const sheet = await readSheet(file, settings, expected);
-  const table = chooseColumns(sheet, {
-    target: settings.target ?? leftSide(equation, sheet),
-    uncertainty,
-    inputs: columnsIn(equation, sheet),
-  });
+  const target = settings.target ?? leftSide(equation, sheet);
+  const others = [
+    ...(target === undefined ? [] : [chosen(sheet, target, '--target')]),
+    ...(uncertainty === undefined ? [] : [chosen(sheet, uncertainty, '--uncertainty')]),
+  ];
+  // The possible inputs come first, so that one that is named by its position has the same name in both readings.
+  const isInput = (column: RawColumn): boolean => column.isNumeric && !others.includes(column);
+  const ordered = sheet.columns.toSorted((a, b) => Number(isInput(b)) - Number(isInput(a)));
+  const table = chooseColumns(sheet, { target, uncertainty, inputs: columnsIn(equation, ordered) });
   // All columns are named, as they were when the equation was first read, so that each name means the same.
   const inputs = sheet.columns
     .filter(({ name, isNumeric }) => isNumeric && name !== table.target.name && name !== table.uncertainty?.name)
@@ -36,7 +41,7 @@ export async function fitTable(file: string, settings: FitSettings): Promise<Tab
   return { ...result, target: table.target.name, notes: table.notes };
 }
 
-function columnsIn(equation: string, { columns }: Sheet): string[] {
+function columnsIn(equation: string, columns: RawColumn[]): string[] {
   const names = columns.map(({ name }) => name);
   // Which column is the target depends on which ones the equation uses, so here all are inputs.
   const variables = nameVariables(names, 'the_target');

@@ -2,10 +2,11 @@
 import { readFile } from 'node:fs/promises';
 import type { z } from 'zod';
 import { checkCaps, mostCallsPerGeneration } from '../coevo/caps.js';
+import { draftOf, evaluate } from '../coevo/evaluator.js';
 import { importLibrary } from '../coevo/library-file.js';
 import type { CreditedIdea } from '../coevo/library.js';
 import { coevoSettings, resolveSettings, type CoevoSettings } from '../coevo/settings.js';
-import { checkLibrary } from '../coevo/start.js';
+import { checkLibrary, starterName } from '../coevo/start.js';
 import { EquationProblem } from '../equations/problem.js';
 import { equationSettings } from '../equations/settings.js';
 import { InputError, messageOf } from '../errors.js';
@@ -57,6 +58,7 @@ export async function readRequest(file: string, options: Options): Promise<Reque
   const table = await readData(file, settings);
   const equations = equationSettings.parse({ ...settings, guesses: settings.guess });
   const problem = new EquationProblem(measurementsOf(table), equations, settings.seed);
+  await checkGuesses(problem, settings.seed);
   const tests: Table[] = [];
   // Its sheets are another workbook's, so --sheet does not name them.
   for (const test of settings.test) tests.push(await readTestTable(test, table, { decimal: settings.decimal }));
@@ -75,6 +77,14 @@ function searchSettings({ llm, proposer, preset }: DiscoverSettings, options: Op
   const given = Object.entries(options).filter(([name]) => name in coevoSettings.shape);
   const chosen = llm === 'none' ? 'none' : (proposer ?? (isLocal ? 'guided' : 'chat'));
   return resolveSettings({ ...Object.fromEntries(given), proposer: chosen }, preset);
+}
+
+/** A guess that cannot be fitted would leave the search without a word. Each is tried as the search will try it. */
+async function checkGuesses(problem: EquationProblem, seed: number): Promise<void> {
+  for (const [index, guess] of problem.settings.guesses.entries()) {
+    const outcome = await evaluate({ problem, seed }, draftOf(problem, guess), starterName(index));
+    if (!outcome.ok) throw new InputError(`The guess "${guess}" cannot be used. ${outcome.reason}`);
+  }
 }
 
 async function readLibrary(file: string): Promise<CreditedIdea[]> {

@@ -2,7 +2,7 @@
 import { aggregate } from '../coevo/generation.js';
 import { resultAfter } from '../coevo/results.js';
 import type { Search } from '../coevo/state.js';
-import type { Expression } from '../equations/expression.js';
+import { constant, mapConstants, type Expression } from '../equations/expression.js';
 import { toText } from '../equations/notation.js';
 import { EquationProblem } from '../equations/problem.js';
 import { summarize, type Discovery, type TestTable } from '../equations/result.js';
@@ -43,7 +43,10 @@ export function select(search: TableSearch, generation: number, seconds: number)
       ...merged,
       leader: top
         ? {
-            expression: toText(top.solution, problem.dataset.variables),
+            expression: toText(
+              mapConstants(top.solution, ({ value }) => constant(value)),
+              problem.dataset.variables,
+            ),
             nmse: top.metrics.nmse,
             complexity: top.metrics.complexity,
             origin: top.origin,

@@ -26,8 +26,9 @@ export function measurementsOf({
   inputs,
   target,
   uncertainty,
-}: Pick<Table, 'inputs' | 'target' | 'uncertainty'>): Measurements {
-  return { inputs, target, uncertainties: uncertainty?.values };
+  lines,
+}: Columns<Column> & Pick<Measurements, 'lines'>): Measurements {
+  return { inputs, target, uncertainties: uncertainty?.values, lines };
 }
 
 export async function storeTable(store: Store, table: Table): Promise<StoredTable> {

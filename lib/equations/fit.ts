@@ -6,10 +6,12 @@ import { LeastSquares, measure, polish, THOROUGH, type Effort, type Fitted } fro
 import { nameVariables, type Variables } from './names.js';
 import { toLatex, toPythonModule, toText } from './notation.js';
 import { parseEquation } from './parser.js';
+import { finishByRotations } from './rotations.js';
 import {
   checkMeasurements,
   errorsOf,
   normalized,
+  placeOf,
   weighRows,
   type Errors,
   type Measurements,
@@ -119,11 +121,14 @@ export function fitEquation(
   }
   if (best.error === Infinity) {
     const row = valuesOf(best.expression, rows.inputs, rows.count).findIndex((value) => !Number.isFinite(value));
-    const place = row < 0 ? 'overflows' : `is undefined in row ${row + 1}`;
+    const place = row < 0 ? 'overflows' : `is undefined in ${placeOf(data, row)}`;
     throw new InputError(
       `The equation ${place} for every start tried. Look for a division by zero, or a root or logarithm of a negative number, or give starting values.`,
     );
   }
+
+  let standardErrors = new LeastSquares(best.expression, rows).standardErrors();
+  if (standardErrors.includes(null)) ({ standardErrors, ...best } = finishByRotations(best, rows));
 
   const byName = <T>(values: T[]): Record<string, T> =>
     Object.fromEntries(names.map((name, slot) => [name, values[slot]]));
@@ -132,7 +137,7 @@ export function fitEquation(
   return {
     rows: rows.count,
     constants: byName(constantsOf(best.expression).map(({ value }) => value)),
-    standardErrors: byName(new LeastSquares(best.expression, rows).standardErrors()),
+    standardErrors: byName(standardErrors),
     rss: errors.mse * rows.count,
     ...errors,
     ...writeOut(filled, variables, rows),

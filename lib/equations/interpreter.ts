@@ -2,6 +2,7 @@
 import type { SyntaxNode } from '@lezer/common';
 import { input, literal, negate, type Expression } from './expression.js';
 import { identifierOf, type Variables } from './names.js';
+import { mainFunction, statementsOf } from './script.js';
 import { hasReturn, isRaised, partsOf, Refusal, splitAt } from './syntax.js';
 import {
   acrossRows,
@@ -20,6 +21,8 @@ import { ACROSS_ROWS, and, choose, COMPARISONS, not, OPERATORS } from './vocabul
 
 const MAX_STEPS = 20_000;
 const MAX_DEPTH = 400;
+/** The grammar takes any character outside ASCII for a letter, so that `√x` would be a name. */
+const NAME = /^[\p{ID_Continue}₀-₉]+$/u;
 
 export class Interpreter {
   private steps = 0;
@@ -32,16 +35,13 @@ export class Interpreter {
 
   script(top: SyntaxNode): Expression {
     const scope: Scope = new Map();
-    const statements = partsOf(top).flatMap((node) => (node.name === 'StatementGroup' ? partsOf(node) : [node]));
-    const defines = (node: SyntaxNode): boolean => ['FunctionDefinition', 'DecoratedStatement'].includes(node.name);
-    // What follows the last function is an example of its use, unless it is one closing formula.
-    const end = statements.findLastIndex(defines) + 1 || statements.length;
-    let result = this.block(statements.slice(0, end), scope);
-    const last = statements[end - 1];
+    const statements = statementsOf(top, this.code);
+    let result = this.block(statements, scope);
+    const last = statements.at(-1);
     if (result === undefined && last) {
       if (last.name === 'ExpressionStatement') result = this.sequence(partsOf(last), scope);
       else if (/^(Assign|Update)Statement$/.test(last.name)) result = scope.get(this.text(partsOf(last)[0]));
-      else result = scope.get('equation') ?? [...scope.values()].findLast(isDefinition);
+      else result = mainFunction(scope, this.code);
     }
     if (isDefinition(result)) result = this.enter(result);
     if (result === undefined)
@@ -49,19 +49,18 @@ export class Interpreter {
     return single(result);
   }
 
-  /** Arguments are columns by name or, where none is named after a column, by position. The rest are constants. */
+  /** Arguments are columns by name or, where none is named after a column, by position. The rest are constants, unless `params` holds those. */
   private enter(definition: Definition): Value | undefined {
     const names = definition.parameters.map((parts) => this.parameterName(parts));
     const byName = names.some((name) => this.column(name));
     const args = definition.parameters.map((parts, index) => {
       const name = names[index];
       if (!byName && index < this.variables.inputs.length && name !== 'params') return input(index);
-      const isTarget = name === this.variables.target.identifier;
-      const outer = definition.scope.get(name);
-      return (
-        this.column(name) ??
-        (isTarget && parts.length === 1 && names.includes('params') ? null : (outer ?? named(name)))
-      );
+      const known = this.column(name) ?? definition.scope.get(name);
+      if (known || name === 'params' || !names.includes('params')) return known ?? named(name);
+      if (parts[1]?.name === 'AssignOp') return undefined;
+      if (name === this.variables.target.identifier || parts[0].name !== 'VariableName') return null;
+      throw new Refusal(`The argument "${name}" is not a column. Name each argument but params after one.`);
     });
     return this.invoke(definition, args);
   }
@@ -230,6 +229,11 @@ export class Interpreter {
 
   private variable(node: SyntaxNode, scope: Scope): Value {
     const name = this.text(node);
+    if (!NAME.test(name) && !this.variables.inputs.some((variable) => variable.name === name)) {
+      throw new Refusal(
+        `"${this.excerpt(node)}" is not a name. Write its sign as an operator or a function, such as sqrt(x).`,
+      );
+    }
     const known = scope.has(name) ? scope.get(name) : this.column(name);
     if (known !== undefined) return known;
     if (name === this.variables.target.identifier) {
@@ -262,10 +266,12 @@ export class Interpreter {
     );
     keywords.delete('dtype');
     const positional = given.filter((parts) => parts[1]?.name !== 'AssignOp');
-    const readArgs = (): Value[] => positional.map(([part]) => this.value(part, scope));
+    const read = (node: SyntaxNode): Value =>
+      name === 'clip' && /^-?(np|numpy|math)\.inf$/.test(this.text(node)) ? null : this.value(node, scope);
+    const readArgs = (): Value[] => positional.map(([part]) => read(part));
     const keyword = (...keys: string[]): Value | undefined => {
       const node = keys.map((key) => keywords.get(key)).find(Boolean);
-      return node && this.value(node, scope);
+      return node && read(node);
     };
     const defined = scope.get(this.text(callee));
     if (isDefinition(defined)) {

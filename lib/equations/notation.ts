@@ -111,7 +111,9 @@ export function toText(expression: Expression, variables: Variables, digits?: nu
 
 /** A NumPy expression. Named constants appear by name, and others in full. */
 export function toNumpy(expression: Expression, variables: Variables): string {
-  const number: Notation['number'] = (node) => (node.op === 'constant' && node.name) || String(node.value);
+  // Python reads plain digits as an integer, and NumPy holds none beyond 64 bits.
+  const inFull = (value: number): string => (Math.abs(value) < 1e15 ? String(value) : value.toExponential());
+  const number: Notation['number'] = (node) => (node.op === 'constant' && node.name) || inFull(node.value);
   return write(expression, codeNotation(variables, true, number));
 }
 

@@ -97,7 +97,8 @@ export class EquationProblem implements Problem<Expression> {
     if (!isPaper && !this.poles.passes(fitted.expression)) {
       return {
         ok: false,
-        reason: "Once fitted, it has a pole or leaves the target's range by far, within the range of the inputs.",
+        reason:
+          "Once fitted, it has a pole, leaves the target's range by far or swings between rows, within the range of the inputs.",
       };
     }
     return { ok: true, ...this.scored(fitted) };

@@ -13,6 +13,7 @@ import {
   type Expression,
 } from './expression.js';
 import { finish, writeOut, type Written } from './fit.js';
+import type { FunctionName } from './functions.js';
 import { LeastSquares, measure, polish, type Effort, type Fitted } from './least-squares.js';
 import type { Variable } from './names.js';
 import { toText } from './notation.js';
@@ -99,7 +100,7 @@ function report({ expression }: Fitted, { variables, seen, heldOut }: Dataset, t
 }
 
 /** Takes the usual form, and snaps to round values the constants that the training rows leave no doubt about. */
-function snap(fitted: Fitted, { scoring }: Dataset, cost: Cost): Fitted {
+function snap(fitted: Fitted, { scoring }: Dataset, cost: Cost, functions: readonly FunctionName[]): Fitted {
   if (nodesOf(fitted.expression).some((node) => 'name' in node) || !usesInput(fitted.expression)) return fitted;
   const tolerable = ({ error }: Fitted): number =>
     (error + cost.floor) * (1 + 7 / Math.max(1, cost.rows - constantsOf(fitted.expression).length));
@@ -107,7 +108,7 @@ function snap(fitted: Fitted, { scoring }: Dataset, cost: Cost): Fitted {
   return prune(
     usual.error < tolerable(fitted) ? usual : fitted,
     scoring,
-    { targets: roundings, cost: (other) => cost.of(other), tolerable },
+    { functions, targets: roundings, cost: (other) => cost.of(other), tolerable },
     cost.floor,
   );
 }
@@ -125,7 +126,7 @@ export function summarize(
 
   const fits = [constant(0), ...solutions].map((expression) => {
     const fitted = tame(polish(expression, scoring, CLOSE), measure(expression, scoring));
-    return isPaper ? fitted : tame(snap(fitted, dataset, cost), fitted);
+    return isPaper ? fitted : tame(snap(fitted, dataset, cost, settings.functions), fitted);
   });
   const distinct = new Map(fits.toSorted((a, b) => b.error - a.error).map((fit) => [shapeOf(fit.expression), fit]));
   const usable = [...distinct.values()].filter(

@@ -12,6 +12,8 @@ export interface Measurements {
   target: Column;
   /** The standard deviation of each row's target. */
   uncertainties?: Float64Array;
+  /** The line of the file that each row starts on, for messages. */
+  lines?: number[];
 }
 
 /** Rows to fit. The error of a fit is the sum of (weight × residual)². */
@@ -28,7 +30,11 @@ export interface Errors {
   nmse: number;
 }
 
-export function checkMeasurements({ inputs, target, uncertainties }: Measurements, relative: boolean): void {
+export const placeOf = ({ lines }: Measurements, row: number): string =>
+  lines ? `line ${lines[row]}` : `row ${row + 1}`;
+
+export function checkMeasurements(data: Measurements, relative: boolean): void {
+  const { inputs, target, uncertainties } = data;
   const { name, values } = target;
   for (const column of [...inputs, target]) {
     const row = column.values.findIndex((value) => !Number.isFinite(value));
@@ -43,7 +49,7 @@ export function checkMeasurements({ inputs, target, uncertainties }: Measurement
   }
   if (relative && !uncertainties && values.includes(0)) {
     throw new InputError(
-      `"${name}" is 0 in row ${values.indexOf(0) + 1}, where a relative error has no meaning. Use the absolute error.`,
+      `"${name}" is 0 in ${placeOf(data, values.indexOf(0))}, where a relative error has no meaning. Use the absolute error.`,
     );
   }
 }

@@ -183,7 +183,8 @@ function named(columns: RawColumn[], name: string, loosenings: ((name: string) =
   }
 }
 
-function chosen(sheet: Sheet, name: string, flag: string): RawColumn {
+/** The numeric column that a flag names. */
+export function chosen(sheet: Sheet, name: string, flag: string): RawColumn {
   const withoutUnit = (text: string): string =>
     tidy(text)
       .normalize('NFKC')

@@ -2,6 +2,7 @@
 import {
   add,
   constant,
+  forbiddenFunction,
   isOperation,
   literal,
   mapConstants,
@@ -10,6 +11,7 @@ import {
   type Expression,
   type Operation,
 } from '../expression.js';
+import type { FunctionName } from '../functions.js';
 import { LeastSquares, polish, type Effort, type Fitted } from '../least-squares.js';
 import type { Rows } from '../rows.js';
 import { simplify, splitCoefficient } from '../simplification.js';
@@ -26,6 +28,8 @@ export interface Role {
 }
 
 export interface Rule {
+  /** A round value can bring in another function: an exponent of ½ is a root, and a quarter turn makes a cosine. */
+  functions: readonly FunctionName[];
   /** The values to try in a constant's place. */
   targets(role: Role): number[];
   cost(fitted: Fitted): number;
@@ -77,7 +81,9 @@ export function prune(start: Fitted, rows: Rows, rule: Rule, floor: number): Fit
         return [{ trial, cost: rule.cost({ expression: trial, error: predicted }) }];
       });
   });
-  const promising = trials.filter((trial) => trial.cost < cost).sort((a, b) => a.cost - b.cost);
+  const promising = trials
+    .filter((entry) => entry.cost < cost && !forbiddenFunction(entry.trial, rule.functions))
+    .sort((a, b) => a.cost - b.cost);
   for (const { trial } of promising.slice(0, MAX_FAILURES)) {
     const pruned = polish(trial, rows, REFIT);
     if (rule.cost(pruned) < cost) return prune(pruned, rows, rule, floor);

@@ -117,7 +117,7 @@ export class Walk {
     const pruned = prune(
       simple,
       rows,
-      { targets: shortenings, cost: (fitted) => this.costOf(fitted), tolerable },
+      { functions, targets: shortenings, cost: (fitted) => this.costOf(fitted), tolerable },
       cost.floor,
     );
     const settled = { expression: withCoefficients(pruned.expression), error: pruned.error };

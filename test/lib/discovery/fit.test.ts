@@ -24,6 +24,12 @@ test('of two columns with one short name, either can be used alone', async () =>
   expect([Object.keys(constants), rows]).toEqual([['k'], 3]);
 });
 
+test('a column that is named by its position is the one that discover names so', async () => {
+  const path = file('gas.csv', 'who,y,温度,压力\nann,2,1,7\nbo,4,2,3\ncy,10,5,4\n');
+  for (const equation of ['y = a * x1', 'y = a * 温度'])
+    expect((await fit(path, { equation })).constants.a).toBeCloseTo(2);
+});
+
 test('a start decides between optima', async () => {
   const from = async (start) => (await fit(table, { equation: '(b * Time)^2', target: 'Distance', start })).constants.b;
   expect([await from('b=2'), await from(' b = -2 ')]).toEqual([expect.closeTo(3 ** 0.5), expect.closeTo(-(3 ** 0.5))]);
@@ -32,6 +38,8 @@ test('a start decides between optima', async () => {
 test.each([
   [{ equation: 'a * who' }, 'holds text'],
   [{ equation: 'a * g * time' }, 'but Time is'],
+  [{ equation: 'log(Distance) = a * Time' }, 'Solve it for the column to predict'],
+  [{ equation: 'Time = a / (mass_kg - 2)' }, 'undefined in line 4'],
   [{ equation: 'a * q' }, 'uses no column'],
   [{ equation: 'a * Distance', start: 'a=0,5' }, '--start cannot hold "5"'],
   [{}, '--equation'],

@@ -49,6 +49,12 @@ test('a run needs none of its files once it is made', async () => {
   ]);
 });
 
+test('the leader is shown with its numbers, even where it uses one constant twice', async () => {
+  const place = await newRun(csvOf(noisy()), { generations: 1, guess: ['a*x*v + a'] });
+  await finish(place);
+  expect((await status('a', { home: place.home })).generations[0].expression).toMatch(/^[\d.xv*+ ]+$/);
+});
+
 test('a search with no gain stops early, and a new total takes it further', async () => {
   const place = await newRun(csvOf(noisy()), { guess });
   await finish(place);
@@ -105,6 +111,7 @@ test.each([
   [{ llm: 'm', maxCalls: 5 }, 'Raise --max-calls'],
   [{ inputs: ['x,w'] }, 'has no column "w"'],
   [{ guess: ['a*sin(x)'], functions: ['exp'] }, 'not among the allowed functions'],
+  [{ guess: ['a*log(x - 2)'] }, 'The guess "a*log(x - 2)" cannot be used. It is undefined'],
   [{ llm: 'm', library: 'nowhere.json' }, 'Cannot read the library'],
 ])('%j is refused before a run is made', async (options, words) => {
   await expect(readRequest(csvOf(noisy()), options)).rejects.toMatchObject({

@@ -29,6 +29,16 @@ test.each([
   for (const [name, value] of Object.entries(expected)) expect(constants[name] / value).toBeCloseTo(1, 7);
 });
 
+test.each([
+  ['a*x + b', 2460000, 0.3, (u) => 3 * u],
+  ['a*x^3 + b*x^2 + c*x + d', 2000, 20, (u) => 0.01 * (u - 10) ** 3],
+])('%s is fitted as well far from the origin as near it', (formula, origin, span, law) => {
+  const data = tableOf({ x: [origin, origin + span] }, (x) => law(x - origin), { rows: 30, noise: 0.01 });
+  const [far, near] = [formula, formula.replaceAll('x', `(x - ${origin})`)].map((text) => fitEquation(data, text));
+  expect(far.rss / near.rss).toBeCloseTo(1, 4);
+  expect(far.standardErrors.a / near.standardErrors.a).toBeCloseTo(1, 4);
+});
+
 test('a start chooses among equal optima', () => {
   const data = tableOf({ x: [0, 3] }, (x) => Math.cos(2 * x), { rows: 30 });
   expect(fitEquation(data, 'cos(w*x)', { start: { w: -1.8 } }).constants.w).toBeCloseTo(-2);
@@ -68,4 +78,8 @@ test('the printed formula has enough digits to give the reported error', () => {
   const data = tableOf({ x: [0, 1] }, (x) => 123456789.25 + x, { noise: 1e-10 });
   const { expression, mse } = fitEquation(data, 'a + b*x');
   expect(fitEquation(data, expression).mse / mse).toBeCloseTo(1, 2);
+});
+
+test('the Python has no integer too large for NumPy', () => {
+  expect(fitEquation(line, 'min(x, 5e19) + a').python).toContain('np.minimum(x, 5e+19)');
 });

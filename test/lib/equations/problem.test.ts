@@ -96,6 +96,18 @@ test('allowed functions and the cap bind proposals, guesses and the refiner', as
   }
 });
 
+test('a round exponent is neither a reason to lose a law, nor a way to a function that is not allowed', async () => {
+  const problem = problemOf(
+    tableOf({ x: [1, 9] }, (x) => 2.7 * Math.sqrt(x)),
+    { functions: ['pow'] },
+    1e8,
+  );
+  for (const { best } of [await pickAmong(problem, ['a*x^b']), await discover(problem)]) {
+    expect(forbiddenFunction(best.tree, ['pow'])).toBeUndefined();
+    expect(best.train.nmse).toBeLessThan(1e-20);
+  }
+});
+
 test('a proposal is refined, and credited as the parent', async () => {
   const problem = problemOf(tableOf({ x: [0, 6] }, (x) => Math.tanh(x - 3) * Math.sin(5 * x) + 0.3 * x));
   const found = await refine(problem, [await evaluate(problem, 'a*tanh(x - 3)*sin(5*x)')], 1);
