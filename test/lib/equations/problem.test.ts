@@ -183,7 +183,8 @@ test('the code shown to a model, and each opening once finished, is valid', asyn
   const { task, openings } = problem.describe();
   expect(task).toMatch(/Photon counts[^]*"Time \(s\)"/);
   const finished = openings!.map(
-    (opening) => `${opening} lambda_${opening.split('(').length > opening.split(')').length ? ')' : ''}`,
+    (opening) =>
+      `${opening.replace(/\w$/, '$& *')} lambda_${opening.split('(').length > opening.split(')').length ? ')' : ''}`,
   );
   for (const code of [...finished, (await evaluate(problem, 'a*Time*lambda')).code])
     expect(problem.parse(code).ok, code).toBe(true);
