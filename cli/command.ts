@@ -13,8 +13,6 @@ export interface Definition<Options, Result> {
   usage: string;
   description: string;
   settings?: z.ZodObject;
-  /** Whether Ctrl-C pauses it in good order, and does not just end it. */
-  pauses?: boolean;
   run(args: string[], options: Options, watcher: Watcher): Promise<Result>;
   describe(result: Result): string;
   /** Whether a result that is printed still counts as a failure. */
@@ -35,9 +33,8 @@ export function defineCommand<Options, Result>(definition: Definition<Options, R
   return command.action(async () => {
     const { json, ...options } = command.opts();
     const display = new Display(process.stderr);
-    const signal = definition.pauses ? pauseOnSignal(display) : undefined;
     const result = await definition
-      .run(command.args, options as Options, { ...display.watcher, signal })
+      .run(command.args, options as Options, { ...display.watcher, ...pauseOnSignal(display) })
       .finally(() => display.clear());
     console.log(json ? JSON.stringify(result) : printable(definition.describe(result)));
     if (definition.failed?.(result)) process.exitCode = 1;
@@ -81,7 +78,8 @@ function toNumber(text: string): number {
   return Number(text);
 }
 
-function pauseOnSignal(display: Display): AbortSignal {
+/** Until a run starts there is nothing to pause, and Ctrl-C just ends the command. */
+function pauseOnSignal(display: Display): Watcher {
   const controller = new AbortController();
   let first = 0;
   const pause = (): void => {
@@ -94,6 +92,10 @@ function pauseOnSignal(display: Display): AbortSignal {
       process.exit(1);
     }
   };
-  process.on('SIGINT', pause).on('SIGTERM', pause);
-  return controller.signal;
+  const onStart = (run: string): void => {
+    for (const signal of ['SIGINT', 'SIGTERM'])
+      if (process.listenerCount(signal, pause) === 0) process.on(signal, pause);
+    display.note(`Run: ${run}. After Ctrl-C or a crash, "skerry resume ${run}" goes on with it.`);
+  };
+  return { onStart, signal: controller.signal };
 }

@@ -9,7 +9,6 @@ export function resumeCommand(): Command {
     usage: 'resume <run>',
     description: 'go on with a run that was paused, killed or failed, or extend a finished one',
     settings: resumeSettings,
-    pauses: true,
     run: ([run], options, watcher) => resume(run, options, watcher),
     describe: describeResult,
     failed: isUnfinished,

@@ -31,5 +31,6 @@ function describe(result: ScoreResult): string {
       ...copyRows(result.copies),
     ]),
     describeCounts('the', result),
+    !!result.seen && `This is a training figure: the run trained or validated on ${result.seen} of these examples.`,
   );
 }

@@ -1,16 +1,20 @@
 import { mkdir, mkdtemp, readdir, rename, rm } from 'node:fs/promises';
-import { basename, dirname, join, resolve } from 'node:path';
-import { hasCode, InputError, messageOf } from './errors.js';
+import { join, resolve } from 'node:path';
+import { InputError, messageOf } from './errors.js';
+
+/** Inside the folder, which may be a disk of its own. One that an interrupted export left behind is removed. */
+const DRAFT = '.skerry-draft-';
 
 /** Nothing is overwritten, and nothing appears in `out` until all of it has been written. */
 export async function intoNewFolder(out: string, write: (folder: string) => Promise<void>): Promise<void> {
   const target = resolve(out);
   let draft: string;
   try {
-    const entries = await readdir(target).catch((error) => (hasCode(error, 'ENOENT') ? [] : Promise.reject(error)));
-    if (entries.length > 0) throw new Error('it is not empty');
     await mkdir(target, { recursive: true });
-    draft = await mkdtemp(join(dirname(target), `.${basename(target)}-`));
+    const entries = await readdir(target);
+    if (entries.some((name) => !name.startsWith(DRAFT))) throw new Error('it is not empty');
+    for (const name of entries) await rm(join(target, name), { recursive: true });
+    draft = await mkdtemp(join(target, DRAFT));
   } catch (error) {
     throw new InputError(`Cannot export to ${out}: ${messageOf(error)}. Give --out a new or empty folder.`);
   }

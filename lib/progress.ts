@@ -18,6 +18,8 @@ export interface RunProgress {
 
 /** How a caller follows and interrupts an operation. */
 export interface Watcher {
+  /** A run exists and is about to be driven. From here on, it can be paused and resumed. */
+  onStart?(run: string): void;
   /** Something that the user should know, such as a default that was chosen. */
   onNote?(text: string): void;
   onDownload?: OnProgress;

@@ -76,7 +76,7 @@ export async function drive(home: Home, run: Run, watcher: Watcher, changes: Cha
     const news = hasChanges ? await searchOf(run).change(run, state, changes) : {};
     if (hasChanges || state.failure !== undefined) await run.note(news);
     if (!(await run.state()).isComplete && !watcher.signal?.aborted) {
-      watcher.onNote?.(`Run: ${run.name}. After Ctrl-C or a crash, "skerry resume ${run.name}" goes on with it.`);
+      watcher.onStart?.(run.name);
       // Loaded only here, since Temporal takes longer to import than `status` takes to run.
       const { driveLocally } = await import('./local-run.js');
       await driveLocally(home, run, watcher);

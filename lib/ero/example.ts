@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import type { Message } from '../model/tokenizer.js';
 
 /** One prompt, from either kind of task. */
@@ -21,9 +22,10 @@ export interface Example {
 /** An example with its reply cap. */
 export type Question = Example & { maxTokens: number };
 
-/** Equal for prompts that differ only in letter case or spacing. */
+/** Equal for prompts that differ only in letter case or spacing. A hash, so that a million of them take little memory. */
 export function promptKey({ messages }: Example): string {
-  return JSON.stringify(messages.map(({ role, content }) => [role, content.trim().replace(/\s+/g, ' ').toLowerCase()]));
+  const plain = messages.map(({ role, content }) => [role, content.trim().replace(/\s+/g, ' ').toLowerCase()]);
+  return createHash('sha256').update(JSON.stringify(plain)).digest('base64');
 }
 
 export function withSystem(messages: Message[], system: string | undefined): Message[] {

@@ -15,10 +15,11 @@ import { alone } from '../model/population.js';
 import { generateReplies, type Reply } from '../model/replies.js';
 import type { Watcher } from '../progress.js';
 import { parseSettings } from '../settings.js';
+import { readList } from '../store/list.js';
 import { numbered, Records } from '../store/records.js';
 import { Run } from '../store/run.js';
 import { Evaluator } from './evaluator.js';
-import type { Example } from './example.js';
+import { promptKey, type Example } from './example.js';
 import { USAGE_FILE, winnerOf } from './export.js';
 import { copies, figures, type Copies, type Figures } from './outcome.js';
 import type { EvolvePlan } from './plan.js';
@@ -35,6 +36,8 @@ export interface ScoreResult extends Omit<Figures, 'score'> {
   items: Judged[];
   score: string;
   copies: Copies | null;
+  /** With `run`: how many of the examples it trained or validated on, which makes `mean` a training figure. */
+  seen: number | null;
 }
 
 /** Who is asked. */
@@ -42,6 +45,8 @@ interface Subject {
   /** The settings that it was evolved with. */
   defaults: object;
   score?: ScoreSpec;
+  /** The keys of the prompts that selection saw. */
+  seen?: Set<string>;
   reply(
     examples: Example[],
     settings: Settings,
@@ -73,7 +78,8 @@ export async function passAtOne(home: Home, tasks: string[], options: object, wa
   const judge = new Judge(spec);
   const items = await judge.judge(examples, replies).finally(() => judge.close());
   const { score: mean, ...rest } = figures(items);
-  return { mean, items, score: scoreName(spec), ...rest, copies: copies(examples) };
+  const seen = subject.seen ? examples.filter((example) => subject.seen!.has(promptKey(example))).length : null;
+  return { mean, items, score: scoreName(spec), ...rest, copies: copies(examples), seen };
 }
 
 /** A checkpoint may come from anyone, so its file can name a built-in score and never a command. */
@@ -93,11 +99,15 @@ async function evolved(home: Home, name: string): Promise<Subject> {
   const run = await Run.open<EvolvePlan>(home.store, name);
   if (run.header.kind !== 'evolve') throw new InputError(`The run ${name} did not evolve a model.`);
   const { winner } = await winnerOf(run);
-  const { settings, score, model } = run.plan;
+  const { settings, score, model, examples } = run.plan;
+  const lists = await Promise.all(
+    [examples.train, examples.validation].map((list) => readList<Example>(home.store, list)),
+  );
   const weights = async (): Promise<Weights> => (await Evaluator.open(home, run)).mean.at(winner);
   return {
     defaults: { ...replySettings.parse(settings), score: isBuiltIn(score) ? score.kind : undefined },
     score,
+    seen: new Set(lists.flat().map(promptKey)),
     reply: onEngine(await Checkpoint.open(model), weights),
   };
 }

@@ -73,7 +73,7 @@ export async function planEvolution(
   // Under ARC each question has its own cap.
   const maxTokens = isArc ? given.maxTokens : train[0].maxTokens;
   // A score of text teaches more slowly than log-probability, and ARC's long prompts make each generation dear.
-  const generations = given.generations ?? (isArc ? 12 : given.score === undefined ? 30 : 48);
+  const generations = given.generations ?? (isArc ? 12 : given.score === undefined ? 24 : 40);
   const stopAt = given.stopAt ?? (isBuiltIn(score) ? 1 : undefined);
   if (population % islands)
     notes.push(`${population} members do not divide among ${islands} islands, so some have one more.`);

@@ -6,7 +6,7 @@ import { mean } from '../statistics.js';
 import type { Noise, Offset } from './noise.js';
 
 const MEMBERS = 6;
-/** A prompt is read up to here, and its last few predictions are compared. So the probe is short for any task. */
+/** Only the end of a prompt is read, and its last few predictions are compared. So the probe is short for any task. */
 const PROMPT_TOKENS = 96;
 const POSITIONS = 12;
 /** The probe's directions belong to no generation. */
@@ -23,7 +23,7 @@ export class Probe {
     prompts: number[][],
   ) {
     this.requests = prompts.map((prompt) => {
-      const tokens = prompt.length > 1 ? prompt.slice(0, PROMPT_TOKENS) : [...prompt, ...prompt];
+      const tokens = prompt.length > 1 ? prompt.slice(-PROMPT_TOKENS) : [...prompt, ...prompt];
       const start = Math.max(1, tokens.length - POSITIONS);
       return { prompt: tokens.slice(0, start), reply: tokens.slice(start) };
     });

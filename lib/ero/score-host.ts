@@ -25,6 +25,7 @@ const score = await load(process.argv[2]).catch((error: unknown) => {
   console.error(messageOf(error));
   process.exit(1);
 });
+answer('0\n'); // Loaded.
 const lines = createInterface({ input: process.stdin }).on('close', () => process.exit());
 for await (const line of lines) {
   const { reply, example } = JSON.parse(line);

@@ -3,6 +3,7 @@ import { createReadStream } from 'node:fs';
 import { readdir, readFile, stat } from 'node:fs/promises';
 import { basename, extname, join, parse } from 'node:path';
 import { createInterface } from 'node:readline';
+import { getHeapStatistics } from 'node:v8';
 import { z } from 'zod';
 import { InputError, messageOf } from '../errors.js';
 import { readCells } from '../tables/cells.js';
@@ -31,6 +32,12 @@ export async function readTasks(paths: string[], settings: ReplySettings): Promi
     const add = (record: unknown, place: string, number: number): void => {
       if (tasks.examples.length === MAX_EXAMPLES) {
         throw new InputError(`${path} takes the task past ${MAX_EXAMPLES} examples. Give a sample of them.`);
+      }
+      if (tasks.examples.length % 4096 === 0 && isHeapFull()) {
+        throw new InputError(
+          `${path} is too large for Node's memory, which filled at ${place} ${number}. ` +
+            'Give a sample of it, or set NODE_OPTIONS=--max-old-space-size=8000.',
+        );
       }
       const id = `${isUnique ? basename(path) : path}:${number}`;
       tasks.examples.push(toExample(record, id, `${path}, ${place} ${number},`, settings.system));
@@ -80,6 +87,12 @@ export async function taskFiles(paths: string[]): Promise<string[]> {
     }
   }
   return [...new Set(files)];
+}
+
+/** Leaves room for splitting and storing the examples, since running out would end the process with no message. */
+function isHeapFull(): boolean {
+  const { used_heap_size: used, heap_size_limit: limit } = getHeapStatistics();
+  return used > 0.7 * limit;
 }
 
 function parseJson(text: string, place: string): unknown {

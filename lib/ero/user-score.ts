@@ -4,6 +4,7 @@ import { spawn, spawnSync, type ChildProcessWithoutNullStreams } from 'node:chil
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { createInterface } from 'node:readline';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { compiledFile } from '../compiled.js';
 import { digestOf } from '../download.js';
 import { InputError, PermanentError } from '../errors.js';
@@ -27,7 +28,6 @@ export interface Verdict {
 
 /** A score may load a reward model before its first answer. */
 const START_SECONDS = 120;
-const HANGS_BEFORE_ANY_ANSWER = 3;
 
 export async function userScoreSpec(source: string, timeout: number, example: Example): Promise<UserScoreSpec> {
   const isModule = /\.[cm]?[jt]s$/i.test(source) && (existsSync(source) || !/\s/.test(source));
@@ -53,43 +53,46 @@ export class UserScore {
   private child?: ChildProcessWithoutNullStreams;
   private settle?: (verdict: Verdict) => void;
   private answers = 0;
-  private hangs = 0;
+  private hasSurplus = false;
+  /** What a command gets on top of the timeout for its first answer. Once measured, restarts get less. */
   private startSeconds = START_SECONDS;
 
   constructor(private readonly spec: UserScoreSpec) {}
 
-  /** Refuses a score that ends, or says nothing, whatever reply it is given. */
+  /** Refuses a score that ends, or says nothing, whatever reply it is given, and one that answers twice. */
   async probe({ answer, record }: Example): Promise<void> {
     let verdict: Verdict | undefined;
     for (const reply of [answer ?? 'A reply.', '', '1']) {
-      verdict = await this.score(reply, record).catch((error: Error) => Promise.reject(new InputError(error.message)));
-      if (this.answers > 0) return;
+      verdict = await this.score(reply, record);
+      if (this.answers > 0) break;
+      this.startSeconds = 0;
     }
-    throw new InputError(
-      `--score ${this.spec.source} does not work: ${verdict?.error}\n` +
-        'A score is levenshtein, exact, a JS or TS module, or a command such as "python reward.py".',
-    );
+    if (this.answers === 0) {
+      throw new InputError(
+        `--score ${this.spec.source} does not work: ${verdict?.error}\n` +
+          'A score is levenshtein, exact, a JS or TS module, or a command that answers each line it reads, such as "python reward.py".',
+      );
+    }
+    await sleep(200);
+    if (this.hasSurplus) throw new InputError(this.surplus());
   }
 
   /** Takes one call at a time. */
   async score(reply: string, example: object): Promise<Verdict> {
-    const seconds = this.spec.timeout + (this.child || this.spec.kind === 'module' ? 0 : this.startSeconds);
-    const child = this.child ?? (await this.start());
+    if (this.hasSurplus) throw new PermanentError(this.surplus());
+    const { kind, timeout } = this.spec;
+    const seconds = timeout + (this.child || kind === 'module' ? 0 : this.startSeconds);
+    if (!this.child) {
+      await this.start();
+      // A module's host gives one answer when it has loaded the module.
+      const loaded = kind === 'module' ? await this.nextVerdict(START_SECONDS) : undefined;
+      if (loaded?.error) return loaded;
+    }
     const began = performance.now();
-    child.stdin.write(`${JSON.stringify({ reply, example })}\n`);
+    this.child?.stdin.write(`${JSON.stringify({ reply, example })}\n`);
     const verdict = await this.nextVerdict(seconds);
-    if (verdict) {
-      if (this.answers === 1) this.startSeconds = (3 * (performance.now() - began)) / 1000;
-      return verdict;
-    }
-    this.close();
-    if (this.answers === 0 && (this.spec.kind === 'command' || ++this.hangs >= HANGS_BEFORE_ANY_ANSWER)) {
-      throw new PermanentError(
-        `The score ${this.spec.source} gave no answer in ${seconds} s. Raise --score-timeout if it is slow. ` +
-          'A command must print a line for each line that it reads, and flush it.',
-      );
-    }
-    return { score: null, error: `it gave no answer in ${this.spec.timeout} s` };
+    if (this.child && ++this.answers === 1) this.startSeconds = 1 + (3 * (performance.now() - began)) / 1000;
+    return verdict;
   }
 
   readonly close = (): void => {
@@ -105,17 +108,28 @@ export class UserScore {
     }
   };
 
-  private nextVerdict(seconds: number): Promise<Verdict | undefined> {
+  private surplus(): string {
+    return (
+      `The score ${this.spec.source} printed more scores than it was asked for, so they cannot be matched to replies. ` +
+      'Have it print anything else to standard error.'
+    );
+  }
+
+  private nextVerdict(seconds: number): Promise<Verdict> {
     return new Promise((resolve) => {
-      const timer = setTimeout(() => resolve(undefined), seconds * 1000);
+      const timer = setTimeout(() => {
+        this.close();
+        this.settle?.({ score: null, error: `it gave no answer in ${this.spec.timeout} s` });
+      }, seconds * 1000);
       this.settle = (verdict) => {
+        this.settle = undefined;
         clearTimeout(timer);
         resolve(verdict);
       };
     });
   }
 
-  private async start(): Promise<ChildProcessWithoutNullStreams> {
+  private async start(): Promise<void> {
     const { kind, source, folder, hash } = this.spec;
     const path = resolve(folder, source);
     if (!existsSync(folder) || (hash && hash !== (await digestOf(path, 'sha256').catch(() => '')))) {
@@ -123,7 +137,7 @@ export class UserScore {
     }
     // In a group of its own, Ctrl-C does not reach it, which would count as a failed score.
     const env = { ...process.env, PYTHONUNBUFFERED: '1', PYTHONUTF8: '1' };
-    const options = { cwd: folder, env, detached: process.platform !== 'win32' };
+    const options = { cwd: folder, env, detached: process.platform !== 'win32', windowsHide: true };
     const host = compiledFile('lib/ero/score-host.js');
     const child =
       kind === 'module' ? spawn(process.execPath, [host, path], options) : spawn(source, { ...options, shell: true });
@@ -141,10 +155,9 @@ export class UserScore {
     createInterface({ input: child.stdout }).on('line', (line) => {
       const verdict = readVerdict(line);
       if (!verdict || this.child !== child) return;
-      this.answers++;
-      this.settle?.(verdict);
+      if (this.settle) this.settle(verdict);
+      else this.hasSurplus = true;
     });
-    return child;
   }
 }
 
@@ -160,6 +173,7 @@ function readVerdict(line: string): Verdict | undefined {
   }
   const isObject = typeof json === 'object' && json !== null;
   const { score, error } = (isObject ? json : { score: json }) as { score?: unknown; error?: unknown };
+  if (score === undefined && !error) return undefined;
   if (error) return { score: null, error: String(error).slice(0, 1000) };
   if (typeof score === 'boolean' || Number.isFinite(score)) return { score: Number(score) };
   return { score: null, error: `it gave ${line.slice(0, 200)}, which is no finite score` };

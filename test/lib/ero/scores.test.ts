@@ -29,8 +29,8 @@ test('a TypeScript module gets the whole record, and goes on after it throws, ha
       return reply === 'nan' ? NaN : reply.length * example.weight;
     }`,
   );
-  expect(await verdicts(module, ['abc', 'throw', 'hang', 'a', 'exit', 'nan', 'ab'])).toEqual([
-    ...[6, 'it threw: no good', 'it gave no answer in 3 s', 2],
+  expect(await verdicts(module, ['hang', 'abc', 'throw', 'a', 'exit', 'nan', 'ab'])).toEqual([
+    ...['it gave no answer in 3 s', 6, 'it threw: no good', 2],
     ...[expect.stringContaining('it ended (status 3)'), 'it returned NaN', 4],
   ]);
 });
@@ -42,6 +42,7 @@ test('a command stays alive between replies, and may answer as Python prints', a
     console.log('Loading the reward…');
     require('readline').createInterface({ input: process.stdin }).on('line', (line) => {
       const { reply } = JSON.parse(line);
+      console.log(JSON.stringify({ level: 'info' }));
       console.log(reply === 'count' ? ++calls : reply);
     });`,
   );
@@ -53,7 +54,16 @@ test('a command stays alive between replies, and may answer as Python prints', a
   expect(await verdicts(command, replies)).toEqual([1, 0.5, unusable, unusable, unusable, 'bad', 1, 2]);
 });
 
+test("a module's time to load does not count against its timeout", async () => {
+  const module = file('slow.mjs', 'await new Promise((done) => setTimeout(done, 3500)); export default () => 1;');
+  expect(await chooseScore({ score: module, scoreTimeout: 3 }, [example])).toMatchObject({ kind: 'module' });
+});
+
 test.each([
+  [
+    `"${process.execPath}" -e "process.stdin.on('data', () => console.log([1, 2].join(require('os').EOL)))"`,
+    /more scores than it was asked for/,
+  ],
   ['absent.js', /absent\.js, which does not exist/],
   [file('empty.mjs', 'export const other = 1;'), /exports no function/],
   [file('typo.ts', 'export default ( => 1'), /does not work/],

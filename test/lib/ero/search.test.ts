@@ -59,7 +59,8 @@ describe.each(['weighted', 'elite'])('under the %s update', (update) => {
     const out = scratch();
     await exportWeights(home, run, { out, dtype: 'float32' });
     expect((await passAtOne(home, [test], { model: out, score: codeScore }, {})).mean).toBe(result.best.heldOut);
-    expect((await passAtOne(home, [test], { run: 'r' }, {})).mean).toBe(result.best.heldOut);
+    expect(await passAtOne(home, [test], { run: 'r' }, {})).toMatchObject({ mean: result.best.heldOut, seen: 0 });
+    expect(await passAtOne(home, [task], { run: 'r' }, {})).toMatchObject({ mean: result.best.train, seen: 30 });
     const name = 'layers.1.self_attn.v_proj.weight';
     const isUntouched = String((await load(out)).weights.get(name)) === String((await load(tiny())).weights.get(name));
     expect(isUntouched).toBe(noise === 'gains');
@@ -127,7 +128,7 @@ test('failed scores are counted, and a score that never works stops the run', as
   const options = { maxTokens: 3, generations: 1 };
   const picky = file('picky.mjs', 'export default (reply) => (reply.charCodeAt(0) % 2 ? NaN : 1);');
   const { result } = await evolveHere(task, { ...options, score: picky });
-  expect(result.counts).toMatchObject({ replies: 32, firstError: 'it returned NaN' });
+  expect(result.counts).toMatchObject({ replies: 64, firstError: 'it returned NaN' });
   expect(result.counts.failed).toBeGreaterThan(0);
   const broken = file('broken.mjs', 'export default () => { throw new Error("oops"); };');
   await expect(evolveHere(task, { ...options, score: broken })).rejects.toThrow(/failed on every reply.*oops/);
