@@ -1,6 +1,7 @@
 // Sets σ and the step from a short probe on training prompts, so that they suit any model.
 import { isMatrix, tensorSpecs, type TensorSpec, type Weights } from '../model/architecture.js';
-import type { Engine } from '../model/engine.js';
+import type { Engine, GenerationRequest } from '../model/engine.js';
+import { alone } from '../model/population.js';
 import { Noise, type Deviations } from './noise.js';
 import type { EvolvePlan } from './plan.js';
 import { Probe } from './probe.js';
@@ -19,6 +20,8 @@ const MEMBER_DIVERGENCE: Record<EvolvePlan['fitness'], Record<Group, number>> = 
  * four times this ruins a model. On a score of text they seldom do, which shortens the update.
  */
 const STEP_DIVERGENCE: Record<EvolvePlan['fitness'], number> = { 'log-probability': 0.03, score: 0.1 };
+/** A longer reply than `tokens` changes, and falls apart, under less noise. Its targets shrink, down to `least`. */
+const SHORT_REPLY = { tokens: 16, least: 1 / 8 };
 /** The step has fallen to 1/√2 of its first size after this many generations. */
 const STEP_DECAY = 20;
 /** Attention's value and output matrices teach the most for the harm that noise does them, so they get more of it. */
@@ -29,11 +32,16 @@ export async function calibrate(
   { settings, fitness }: EvolvePlan,
   engine: Engine,
   base: Weights,
-  prompts: number[][],
+  requests: GenerationRequest[],
 ): Promise<Calibration> {
   const { noise, epsilon, population } = settings;
   const specs = tensorSpecs(engine.architecture).filter((spec) => noise !== 'gains' || !isMatrix(spec));
-  const probe = new Probe(engine, base, prompts);
+  const probe = new Probe(
+    engine,
+    base,
+    requests.map(({ prompt }) => prompt),
+  );
+  const share = fitness === 'score' ? await shareForReplies(engine, base, requests) : 1;
   const none = Object.fromEntries(specs.map(({ name }) => [name, 0]));
   // Low-rank noise stands in for dense: entry for entry it is as large, and it runs in a batch.
   const divergence = (deviations: Deviations): Promise<number> =>
@@ -55,7 +63,7 @@ export async function calibrate(
         sizes.map(({ name, rms }) => [name, sigma * rms * (EMPHASIS.names.test(name) ? EMPHASIS.factor : 1)]),
       );
     sigma[group] =
-      given[group] ?? (await sigmaFor(MEMBER_DIVERGENCE[fitness][group], (sigma) => divergence(at(sigma))));
+      given[group] ?? (await sigmaFor(share * MEMBER_DIVERGENCE[fitness][group], (sigma) => divergence(at(sigma))));
     Object.assign(deviations, at(sigma[group]));
   }
 
@@ -63,13 +71,20 @@ export async function calibrate(
   // An update is α/√pairs as long as a member's noise, and divergence grows with the square of that length.
   const step =
     settings.step ??
-    rounded(Math.sqrt(population / 2) * growth(STEP_DIVERGENCE[fitness], await divergence(deviations)));
+    rounded(Math.sqrt(population / 2) * growth(share * STEP_DIVERGENCE[fitness], await divergence(deviations)));
   return { sigma, deviations, step };
 }
 
 /** Late steps are smaller, since each adds noise that no later one removes. The run's length plays no part. */
 export function stepAt(first: number, generation: number): number {
   return first / Math.sqrt(1 + generation / STEP_DECAY);
+}
+
+async function shareForReplies(engine: Engine, base: Weights, requests: GenerationRequest[]): Promise<number> {
+  const { tokens, least } = SHORT_REPLY;
+  const capped = requests.map((request) => ({ ...request, maxTokens: Math.min(request.maxTokens, tokens / least) }));
+  const [replies] = await engine.generate(alone(base), capped);
+  return Math.min(1, (tokens * replies.length) / replies.flatMap((reply) => reply.tokens).length);
 }
 
 async function sigmaFor(wanted: number, divergenceAt: (sigma: number) => Promise<number>): Promise<number> {

@@ -6,7 +6,7 @@ import { tensorSpecs, type Weights } from '../model/architecture.js';
 import { Checkpoint } from '../model/checkpoint.js';
 import { Engine } from '../model/engine.js';
 import { alone, type Population } from '../model/population.js';
-import { generateReplies } from '../model/replies.js';
+import { generateReplies, inTokens } from '../model/replies.js';
 import { Random } from '../random.js';
 import { mean } from '../statistics.js';
 import { readList } from '../store/list.js';
@@ -53,8 +53,10 @@ export class Evaluator {
     const calibration = await run.records.once('calibration', async () => {
       const chosen = new Random(settings.seed, 'probe').indices(examples.train.length, PROBE_PROMPTS);
       const questions = await readList<Question>(home.store, examples.train, chosen);
-      const prompts = questions.map(({ messages }) => checkpoint.tokenizer.prompt(messages));
-      return calibrate(run.plan, engine, base, prompts);
+      const requests = questions.map((question) =>
+        inTokens(checkpoint.tokenizer, { ...question, stop: settings.stop }),
+      );
+      return calibrate(run.plan, engine, base, requests);
     });
     return new Evaluator(home, run, checkpoint, engine, calibration, base);
   }

@@ -23,21 +23,27 @@ export async function generateReplies(
   population: Population,
   requests: ReplyRequest[],
 ): Promise<Reply[][]> {
-  const ends = (tokens: number[]): boolean => tokenizer.endTokens.includes(tokens[tokens.length - 1]);
   const generations = await engine.generate(
     population,
-    requests.map(({ messages, stop, opening, ...rest }) => ({
-      ...rest,
-      prompt: tokenizer.prompt(messages, opening),
-      isFinished: (tokens) => ends(tokens) || (stop.length > 0 && stopsAt(tokenizer.decode(tokens), stop) < Infinity),
-    })),
+    requests.map((request) => inTokens(tokenizer, request)),
   );
   return generations.map((row) =>
     row.map(({ tokens, cutOff }, index) => {
-      const text = tokenizer.decode(ends(tokens) ? tokens.slice(0, -1) : tokens);
+      const text = tokenizer.decode(ends(tokenizer, tokens) ? tokens.slice(0, -1) : tokens);
       return { text: text.slice(0, stopsAt(text, requests[index].stop)), cutOff };
     }),
   );
+}
+
+export function inTokens(tokenizer: ChatTokenizer, request: ReplyRequest): GenerationRequest {
+  const { messages, stop, opening, maxTokens, choose } = request;
+  const stops = (tokens: number[]): boolean => stop.length > 0 && stopsAt(tokenizer.decode(tokens), stop) < Infinity;
+  const isFinished = (tokens: number[]): boolean => ends(tokenizer, tokens) || stops(tokens);
+  return { prompt: tokenizer.prompt(messages, opening), maxTokens, choose, isFinished };
+}
+
+function ends({ endTokens }: ChatTokenizer, tokens: number[]): boolean {
+  return endTokens.includes(tokens[tokens.length - 1]);
 }
 
 function stopsAt(text: string, stop: string[]): number {

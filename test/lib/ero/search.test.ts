@@ -134,6 +134,13 @@ test('failed scores are counted, and a score that never works stops the run', as
   await expect(evolveHere(task, { ...options, score: broken })).rejects.toThrow(/failed on every reply.*oops/);
 });
 
+test('long replies are searched with less noise than short ones', async () => {
+  const calibrated = async (maxTokens) =>
+    (await evolveHere(task, { score: 'levenshtein', maxTokens, population: 2, generations: 1 })).result.calibration;
+  const [short, long] = [await calibrated(8), await calibrated(100)];
+  expect(long.sigma.matrices).toBeLessThan(0.7 * short.sigma.matrices);
+});
+
 test("the paper's noise is ε times the magnitude of each tensor's mean", async () => {
   const { run } = await evolveHere(task, { preset: 'paper', population: 4, generations: 1 });
   const { deviations } = await run.records.read('calibration');
