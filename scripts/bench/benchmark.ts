@@ -1,0 +1,63 @@
+// What the benchmarks share: their options, their tables and the way to their Python baselines.
+import { spawnSync } from 'node:child_process';
+import { fileURLToPath } from 'node:url';
+import { InputError } from '../../lib/errors.js';
+
+export interface BenchOptions {
+  /** An interpreter with the packages of python/requirements.txt. */
+  python: string;
+  /** A folder with the public data: arc/, llm-sr/ and nist/. */
+  data?: string;
+  /** How many seeds or repeats, where a benchmark takes a median. */
+  seeds: number;
+  /** Limits a benchmark to the cases of these names. */
+  only?: string[];
+}
+
+/** A line of a table, by column heading. */
+export type Row = Record<string, string | number>;
+
+export interface Benchmark {
+  about: string;
+  /** Whether it takes so long that it runs only when named. */
+  isLong?: boolean;
+  /** Runs Skerry and each baseline in turn, never at once. */
+  run(options: BenchOptions): AsyncIterable<Row>;
+}
+
+export function dataFolder({ data }: BenchOptions): string {
+  if (data === undefined) throw new InputError('This benchmark needs --data, the folder of the public data.');
+  return data;
+}
+
+export function isWanted({ only }: BenchOptions, name: string): boolean {
+  return only?.includes(name) ?? true;
+}
+
+/** Runs a script of python/, which reads one JSON value and prints one as its last line. */
+export function baseline<Output>({ python }: BenchOptions, script: string, input: unknown): Output {
+  const path = fileURLToPath(new URL(`../../../scripts/bench/python/${script}`, import.meta.url));
+  const { status, stdout, stderr, error } = spawnSync(python, [path], {
+    input: JSON.stringify(input),
+    encoding: 'utf8',
+    maxBuffer: Infinity,
+  });
+  if (status !== 0) {
+    throw new InputError(
+      `${script} failed: ${stderr?.trim().split('\n').at(-1) || error?.message}\n` +
+        'Give --python an interpreter with the packages of scripts/bench/python/requirements.txt.',
+    );
+  }
+  return JSON.parse(stdout.trim().split('\n').at(-1)!);
+}
+
+/** The seconds that some work takes. */
+export async function timed(work: () => unknown): Promise<number> {
+  const began = performance.now();
+  await work();
+  return (performance.now() - began) / 1000;
+}
+
+export function times(ratio: number): string {
+  return `${Number(ratio.toPrecision(3))}×`;
+}

@@ -1,0 +1,49 @@
+// npm run bench -- [NAME...]: runs benchmarks one after another, and prints a Markdown table for each.
+import { availableParallelism, cpus } from 'node:os';
+import { Command } from 'commander';
+import { InputError, messageOf } from '../../lib/errors.js';
+import type { Benchmark, BenchOptions } from './benchmark.js';
+
+const BENCHMARKS: Record<string, Benchmark> = {};
+
+const listing = Object.entries(BENCHMARKS).map(
+  ([name, { about, isLong }]) => `  ${name.padEnd(18)}${about}${isLong ? ' (only when named)' : ''}`,
+);
+const program = new Command('npm run bench --')
+  .argument('[names...]')
+  .option('--python <path>', 'an interpreter with the packages of scripts/bench/python/requirements.txt', 'python3')
+  .option('--data <folder>', 'the public data, in the folders arc, llm-sr and nist')
+  .option('--seeds <count>', 'seeds or repeats for a median', Number, 3)
+  .option('--only <cases...>', 'the cases to run, of a benchmark that has several')
+  .addHelpText('after', `\nBenchmarks:\n${listing.join('\n')}`)
+  .parse();
+
+const names =
+  program.args.length > 0 ? program.args : Object.keys(BENCHMARKS).filter((name) => !BENCHMARKS[name].isLong);
+const unknown = names.find((name) => !Object.hasOwn(BENCHMARKS, name));
+if (unknown) program.error(`There is no benchmark ${unknown}. There are:\n${listing.join('\n')}`, { exitCode: 2 });
+
+console.log(`${availableParallelism()} cores of ${cpus()[0]?.model}, Node ${process.versions.node}`);
+for (const name of names) {
+  console.log(`\n## ${name}: ${BENCHMARKS[name].about}`);
+  await print(BENCHMARKS[name]).catch((error) => {
+    console.error(error instanceof InputError ? messageOf(error) : error);
+    process.exitCode = 1;
+  });
+}
+
+async function print(benchmark: Benchmark): Promise<void> {
+  const line = (cells: unknown[]): string => `| ${cells.join(' | ')} |`;
+  let heading = '';
+  for await (const row of benchmark.run(program.opts<BenchOptions>())) {
+    const columns = Object.keys(row);
+    if (line(columns) !== heading) console.log(`\n${line(columns)}\n${line(columns.map(() => '---'))}`);
+    heading = line(columns);
+    console.log(line(Object.values(row).map(shown)));
+  }
+}
+
+function shown(cell: string | number): string {
+  if (typeof cell === 'string' || Number.isInteger(cell)) return String(cell);
+  return Math.abs(cell) < 1e-3 ? cell.toExponential(1) : String(Number(cell.toPrecision(3)));
+}
