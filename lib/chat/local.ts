@@ -1,11 +1,11 @@
 // A chat model on our own engine. Calls that are made at about the same time go through it as one batch.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { PermanentError } from '../errors.js';
-import type { Weights } from '../model/architecture.js';
 import { Checkpoint } from '../model/checkpoint.js';
 import { Engine } from '../model/engine.js';
 import { alone } from '../model/population.js';
 import { generateReplies } from '../model/replies.js';
+import type { Weights } from '../model/weights.js';
 import type { LocalModel } from './local-model.js';
 import type { ChatModel, ChatReply, ChatRequest } from './model.js';
 import { sampleAllowed } from './sampling.js';

@@ -1,7 +1,8 @@
 // Sets σ and the step from a short probe on training prompts, so that they suit any model.
-import { isMatrix, tensorSpecs, type TensorSpec, type Weights } from '../model/architecture.js';
-import type { Engine, GenerationRequest } from '../model/engine.js';
+import { isMatrix, tensorSpecs, type TensorSpec } from '../model/architecture.js';
+import type { Decoder, GenerationRequest } from '../model/decoder.js';
 import { alone } from '../model/population.js';
+import type { Weights } from '../model/weights.js';
 import { Noise, type Deviations } from './noise.js';
 import type { EvolvePlan } from './plan.js';
 import { Probe } from './probe.js';
@@ -30,7 +31,7 @@ const SEARCH = { first: 0.02, most: 0.25, rounds: 4 };
 
 export async function calibrate(
   { settings, fitness }: EvolvePlan,
-  engine: Engine,
+  engine: Decoder,
   base: Weights,
   requests: GenerationRequest[],
 ): Promise<Calibration> {
@@ -80,7 +81,7 @@ export function stepAt(first: number, generation: number): number {
   return first / Math.sqrt(1 + generation / STEP_DECAY);
 }
 
-async function shareForReplies(engine: Engine, base: Weights, requests: GenerationRequest[]): Promise<number> {
+async function shareForReplies(engine: Decoder, base: Weights, requests: GenerationRequest[]): Promise<number> {
   const { tokens, least } = SHORT_REPLY;
   const capped = requests.map((request) => ({ ...request, maxTokens: Math.min(request.maxTokens, tokens / least) }));
   const [replies] = await engine.generate(alone(base), capped);

@@ -2,11 +2,12 @@
 import { join } from 'node:path';
 import { PermanentError } from '../errors.js';
 import type { Home } from '../home.js';
-import { tensorSpecs, type Weights } from '../model/architecture.js';
+import { tensorSpecs } from '../model/architecture.js';
 import { Checkpoint } from '../model/checkpoint.js';
 import { Engine } from '../model/engine.js';
 import { alone, type Population } from '../model/population.js';
 import { generateReplies, inTokens } from '../model/replies.js';
+import { Weights } from '../model/weights.js';
 import { Random } from '../random.js';
 import { mean } from '../statistics.js';
 import { readList } from '../store/list.js';
@@ -25,7 +26,7 @@ export class Evaluator {
   private readonly noise: Noise;
   readonly mean: Mean;
   /** Where a dense member is written out. */
-  private readonly scratch: Weights = new Map();
+  private readonly scratch = new Weights();
 
   private constructor(
     private readonly home: Home,

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Weights } from '../model/architecture.js';
 import type { Checkpoint } from '../model/checkpoint.js';
+import type { Weights } from '../model/weights.js';
 import type { Noise } from './noise.js';
 import { BASE, summaryOf, type EvolveRun, type Point } from './records.js';
 import type { Snapshots } from './snapshots.js';

@@ -1,7 +1,8 @@
 // Each generation has its own numbered directions in weight space. Members and updates are both sums of them.
-import { isMatrix, type TensorSpec, type Weights } from '../model/architecture.js';
+import { isMatrix, type TensorSpec } from '../model/architecture.js';
 import { addProduct } from '../model/matrix-update.js';
 import type { Directions, Factors, Population } from '../model/population.js';
+import type { Weights } from '../model/weights.js';
 import type { SeedPath } from '../random.js';
 import { addGaussian } from './gaussian.js';
 import type { EvolveSettings } from './settings.js';
@@ -41,21 +42,23 @@ export class Noise {
       return;
     }
     for (const offset of offsets) {
-      for (const { name } of this.specs) {
-        if (scratch.has(name)) scratch.get(name)!.set(weights.get(name)!);
-        else scratch.set(name, weights.get(name)!.slice());
+      for (const [name, tensor] of weights) {
+        if (scratch.has(name)) scratch.get(name)!.set(tensor);
+        else scratch.set(name, tensor.slice());
+        scratch.changed(name);
       }
-      const member = new Map([...weights, ...scratch]);
-      await this.fold(member, generation, offset);
-      yield { weights: member, members: [[]] };
+      await this.fold(scratch, generation, offset);
+      yield { weights: scratch, members: [[]] };
     }
   }
 
   /** Adds an offset to the weights, in place. */
   async fold(weights: Weights, generation: number, offset: Offset): Promise<void> {
+    if (offset.length === 0) return;
     for (const spec of this.specs) {
       const { name, shape } = spec;
       const tensor = weights.get(name)!;
+      weights.changed(name);
       if (isMatrix(spec) && this.settings.noise === 'low-rank') {
         for (let first = 0; first < offset.length; first += DIRECTIONS_AT_ONCE) {
           await addProduct(

@@ -1,7 +1,7 @@
 // Measures noise by what it does: the KL divergence of noisy models' predictions from the base's, in nats a token.
-import type { Weights } from '../model/architecture.js';
-import type { Engine, ForcedRequest } from '../model/engine.js';
+import type { Decoder, ForcedRequest } from '../model/decoder.js';
 import { alone } from '../model/population.js';
+import { Weights } from '../model/weights.js';
 import { mean } from '../statistics.js';
 import type { Noise, Offset } from './noise.js';
 
@@ -18,7 +18,7 @@ export class Probe {
   private reference?: Float32Array[][];
 
   constructor(
-    private readonly engine: Engine,
+    private readonly engine: Decoder,
     private readonly base: Weights,
     prompts: number[][],
   ) {
@@ -36,7 +36,7 @@ export class Probe {
     const { reference } = this;
     const offsets = Array.from({ length: MEMBERS }, (_, direction): Offset => [[direction, 1]]);
     const divergences: number[] = [];
-    for await (const population of noise.batches(base, GENERATION, offsets, new Map())) {
+    for await (const population of noise.batches(base, GENERATION, offsets, new Weights())) {
       const measured = await engine.force(
         population,
         requests,

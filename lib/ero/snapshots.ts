@@ -1,8 +1,9 @@
 // Copies of a run's mean, which spare a worker the replay of many updates. They are a cache: any may be deleted.
 import { mkdir, readdir, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { TensorSpec, Weights } from '../model/architecture.js';
+import type { TensorSpec } from '../model/architecture.js';
 import { listTensors, readFloats, writeTensors } from '../model/safetensors.js';
+import type { Weights } from '../model/weights.js';
 
 export class Snapshots {
   constructor(private readonly folder: string) {}
@@ -17,7 +18,10 @@ export class Snapshots {
   /** Returns false, and may leave the weights half read, if the snapshot does not open. */
   async read(generation: number, weights: Weights): Promise<boolean> {
     try {
-      for (const tensor of await listTensors(this.path(generation))) await readFloats(tensor, weights.get(tensor.name));
+      for (const tensor of await listTensors(this.path(generation))) {
+        weights.changed(tensor.name);
+        await readFloats(tensor, weights.get(tensor.name));
+      }
       return true;
     } catch {
       return false;

@@ -31,9 +31,6 @@ export interface TensorSpec {
   shape: number[];
 }
 
-/** Float32 tensors by the name in their spec. */
-export type Weights = Map<string, Float32Array>;
-
 const count = z.int().positive();
 const ropeSchema = z.object({
   rope_type: z.string().optional(),

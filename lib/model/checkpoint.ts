@@ -3,10 +3,11 @@ import { createHash } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import type { OnProgress } from '../download.js';
 import { InputError, messageOf } from '../errors.js';
-import { readArchitecture, tensorSpecs, type Architecture, type TensorSpec, type Weights } from './architecture.js';
+import { readArchitecture, tensorSpecs, type Architecture, type TensorSpec } from './architecture.js';
 import { openRepository, type ModelSource, type Repository } from './hub.js';
 import { FLOAT_BYTES, listTensors, readFloats, type StoredTensor } from './safetensors.js';
 import { ChatTokenizer } from './tokenizer.js';
+import { Weights } from './weights.js';
 
 type Json = Record<string, unknown>;
 
@@ -76,9 +77,12 @@ export class Checkpoint {
   }
 
   /** Reads tensors as float32, over the ones that `weights` already holds. */
-  async load(specs: TensorSpec[] = tensorSpecs(this.architecture), weights: Weights = new Map()): Promise<Weights> {
+  async load(specs: TensorSpec[] = tensorSpecs(this.architecture), weights: Weights = new Weights()): Promise<Weights> {
     const tensors = await this.tensors();
-    for (const { name } of specs) weights.set(name, await readFloats(tensors.get(name)!, weights.get(name)));
+    for (const { name } of specs) {
+      weights.set(name, await readFloats(tensors.get(name)!, weights.get(name)));
+      weights.changed(name);
+    }
     return weights;
   }
 

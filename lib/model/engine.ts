@@ -1,32 +1,13 @@
-// Runs many members on many prompts at once. It works on tokens; tokenizer.ts turns text into them.
+// The decoder on the CPU.
 import type { InferenceSession } from 'onnxruntime-node';
 import type { Architecture } from './architecture.js';
 import { decoderGraph, type Variation } from './decoder-graph.js';
+import type { Decoder, ForcedRequest, Generation, GenerationRequest, Prediction } from './decoder.js';
 import { KeyValueCache } from './key-value-cache.js';
 import type { BatchLimits } from './memory.js';
 import type { Population } from './population.js';
 import { openSession } from './session.js';
-import { PREFIX, populationInputs, stepInputs, type Feed, type Lane, type Prediction } from './step.js';
-
-export interface GenerationRequest {
-  prompt: number[];
-  maxTokens: number;
-  /** Whether the reply is whole with these tokens. */
-  isFinished(tokens: number[]): boolean;
-  /** Picks the next token. By default, the likeliest. */
-  choose?(logits: Float32Array, tokens: number[], member: number): number;
-}
-
-export interface Generation {
-  tokens: number[];
-  /** Whether it reached `maxTokens` unfinished. */
-  cutOff: boolean;
-}
-
-export interface ForcedRequest {
-  prompt: number[];
-  reply: number[];
-}
+import { PREFIX, populationInputs, stepInputs, type Feed, type Lane } from './step.js';
 
 /** What one prompt puts into a lane. */
 interface Job {
@@ -41,8 +22,7 @@ interface Job {
 const LANE_TOKENS = 256;
 const NO_LOGITS = new Float32Array(0);
 
-/** Takes one call at a time. */
-export class Engine {
+export class Engine implements Decoder {
   private readonly sessions = new Map<Variation, InferenceSession>();
   private readonly cache: KeyValueCache;
   /** Tokens that have gone through the model. */
@@ -55,7 +35,6 @@ export class Engine {
     this.cache = new KeyValueCache(architecture);
   }
 
-  /** Replies as [member][request]. */
   async generate(population: Population, requests: GenerationRequest[]): Promise<Generation[][]> {
     const replies = population.members.map(() => requests.map((): Generation => ({ tokens: [], cutOff: false })));
     const jobs = requests.map(({ prompt, maxTokens, isFinished, choose }, index): Job => {
@@ -76,7 +55,6 @@ export class Engine {
     return replies;
   }
 
-  /** Feeds given replies, and gives what `take` makes of the prediction of each token, as [member][request][token]. */
   async force<T>(
     population: Population,
     requests: ForcedRequest[],

@@ -1,9 +1,10 @@
 // Writes a whole Hugging Face checkpoint with new weights in it.
 import { copyFile, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { elementCount, type Weights } from './architecture.js';
+import { elementCount } from './architecture.js';
 import { INDEX_FILE, optionalJson, WEIGHTS_FILE, type Checkpoint } from './checkpoint.js';
 import { FLOAT_BYTES, readBytes, readFloats, toBfloat16, writeTensors, type TensorToWrite } from './safetensors.js';
+import type { Weights } from './weights.js';
 
 export type Precision = 'float32' | 'bfloat16';
 

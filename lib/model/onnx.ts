@@ -3,12 +3,21 @@ import protobuf from 'protobufjs/minimal.js';
 
 /** The name of a tensor in a graph. */
 export type Value = string;
-export type ElementType = 'float32' | 'int32' | 'int64';
+export type ElementType = keyof typeof ELEMENT_CODES;
 /** A bare number is an integer. */
-export type Attributes = Record<string, number | number[] | { float: number }>;
+export type Attributes = Record<string, number | number[] | string | { float: number }>;
 
-const ELEMENT_CODES: Record<ElementType, number> = { float32: 1, int32: 6, int64: 7 };
-const MICROSOFT_OPERATORS = new Set(['FusedMatMul', 'QuickGelu']);
+export const ELEMENT_CODES = {
+  float32: 1,
+  uint8: 2,
+  int8: 3,
+  uint16: 4,
+  int32: 6,
+  int64: 7,
+  float16: 10,
+  bfloat16: 16,
+};
+const MICROSOFT_OPERATORS = new Set(['FusedMatMul', 'MatMulIntegerToFloat', 'QuickGelu']);
 
 export class Graph {
   private readonly fields: Uint8Array[] = [];
@@ -30,10 +39,25 @@ export class Graph {
 
   /** A constant vector of 64-bit integers, such as a shape. */
   ints(...values: number[]): Value {
-    const name = `ints[${values}]`;
+    return this.constant(`ints[${values}]`, 'int64', [values.length], BigInt64Array.from(values, BigInt));
+  }
+
+  float(value: number): Value {
+    return this.constant(`float[${value}]`, 'float32', [], Float32Array.of(value));
+  }
+
+  /** Declares a constant, once however often it is asked for. */
+  constant(
+    name: string,
+    type: ElementType,
+    shape: number[],
+    { buffer, byteOffset, byteLength }: ArrayBufferView,
+  ): Value {
     if (!this.constants.has(name)) {
-      const data = new Uint8Array(BigInt64Array.from(values, BigInt).buffer);
-      this.fields.push(nested(5, int(1, values.length), int(2, ELEMENT_CODES.int64), text(8, name), nested(9, data)));
+      const data = nested(9, new Uint8Array(buffer, byteOffset, byteLength));
+      this.fields.push(
+        nested(5, ...shape.map((size) => int(1, size)), int(2, ELEMENT_CODES[type]), text(8, name), data),
+      );
     }
     this.constants.add(name);
     return name;
@@ -78,6 +102,7 @@ export class Graph {
 
 function attribute(value: Attributes[string]): Uint8Array[] {
   if (typeof value === 'number') return [int(3, value), int(20, 2)];
+  if (typeof value === 'string') return [text(4, value), int(20, 3)];
   if (Array.isArray(value)) return [...value.map((item) => int(8, item)), int(20, 7)];
   return [field(2, 5).float(value.float).finish(), int(20, 1)];
 }

@@ -1,4 +1,4 @@
-import type { Weights } from './architecture.js';
+import type { Weights } from './weights.js';
 
 /** A batch of models that share their matrices. Member m is `weights + Σ members[m][d] × direction d`. */
 export interface Population {

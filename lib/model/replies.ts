@@ -1,5 +1,5 @@
 // Generation in terms of text.
-import type { Engine, GenerationRequest } from './engine.js';
+import type { Decoder, GenerationRequest } from './decoder.js';
 import type { Population } from './population.js';
 import type { ChatTokenizer, Message } from './tokenizer.js';
 
@@ -18,7 +18,7 @@ export interface Reply {
 
 /** Replies as [member][request]. */
 export async function generateReplies(
-  engine: Engine,
+  engine: Decoder,
   tokenizer: ChatTokenizer,
   population: Population,
   requests: ReplyRequest[],

@@ -1,19 +1,12 @@
 // Lays out one step's tokens as the inputs that decoder-graph.ts declares.
 import { Tensor } from 'onnxruntime-node';
 import { isMatrix, tensorSpecs, type Architecture } from './architecture.js';
+import type { Prediction } from './decoder.js';
 import type { KeyValueCache } from './key-value-cache.js';
 import type { Population } from './population.js';
 
 /** The segment of the prefix that all of a lane's prompts share. */
 export const PREFIX = -1;
-
-export interface Prediction {
-  likeliest: number;
-  /** Of the reader's target. */
-  logProbability: number;
-  /** Empty unless the reader asked for them. */
-  logits: Float32Array;
-}
 
 /** A token on its way into the model. */
 export interface Feed {

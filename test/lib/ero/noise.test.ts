@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { addGaussian } from '../../../lib/ero/gaussian.js';
+import { Weights } from '../../../lib/model/weights.js';
 import { Noise } from '../../../lib/ero/noise.js';
 import { isMatrix, tensorSpecs } from '../../../lib/model/architecture.js';
 import { alone } from '../../../lib/model/population.js';
@@ -12,7 +13,7 @@ function gaussian(length, ...path) {
   return [...values];
 }
 const correlation = (a, b) => mean(a.map((value, index) => value * b[index])) / spread(a) / spread(b);
-const copyOf = (weights) => new Map([...weights].map(([name, tensor]) => [name, tensor.slice()]));
+const copyOf = (weights) => new Weights([...weights].map(([name, tensor]) => [name, tensor.slice()]));
 
 function noiseOf(checkpoint, noise, { rank = 1, seed = 5 } = {}) {
   const specs = tensorSpecs(checkpoint.architecture);
@@ -22,7 +23,7 @@ function noiseOf(checkpoint, noise, { rank = 1, seed = 5 } = {}) {
 
 async function batchedLogits(engine, noise, weights, offsets, requests) {
   const all = [];
-  for await (const batch of noise.batches(weights, 4, offsets, new Map()))
+  for await (const batch of noise.batches(weights, 4, offsets, new Weights()))
     all.push(...(await logitsOf(engine, batch, requests)));
   return all;
 }
@@ -44,7 +45,7 @@ describe('stored runs depend on these numbers', () => {
     ['low-rank', [-0.549996, -0.215227, -0.611266, -1.189502, -0.476726, -0.302407]],
     ['dense', [-0.172102, 0.801405, 0.230814, -1.296661, -2.015924, 1.456853]],
   ])('a %s direction', async (kind, golden) => {
-    const weights = new Map([['w', new Float32Array(6)]]);
+    const weights = new Weights([['w', new Float32Array(6)]]);
     await new Noise({ seed: 1, noise: kind, rank: 2 }, [{ name: 'w', shape: [2, 3] }], { w: 1 }).fold(weights, 2, [
       [3, 1],
     ]);
@@ -65,7 +66,7 @@ test.each(['low-rank', 'dense'])(
   async (kind) => {
     const specs = ['a', 'b'].map((name) => ({ name, shape: [200, 300] }));
     const draw = async (seed, generation, member, name) => {
-      const weights = new Map(specs.map((spec) => [spec.name, new Float32Array(60_000)]));
+      const weights = new Weights(specs.map((spec) => [spec.name, new Float32Array(60_000)]));
       await new Noise({ seed, noise: kind, rank: 4 }, specs, { a: 0.5, b: 0.5 }).fold(weights, generation, [
         [member, 1],
       ]);
