@@ -12,7 +12,7 @@ export interface CoevoComputeActivities {
   /** Which units a generation has. */
   outline(input: { run: string }): Promise<Steps & { islands: number }>;
   refine(input: { run: string; generation: number; island: number }): Promise<void>;
-  select(input: { run: string; generation: number }): Promise<GenerationResult>;
+  select(input: { run: string; generation: number; seconds: number }): Promise<GenerationResult>;
   conclude(input: { run: string; generations: number }): Promise<void>;
 }
 
@@ -22,32 +22,33 @@ export interface CoevoChatActivities {
 }
 
 export function coevoComputeActivities(
-  { folder: home, store }: Home,
+  { address, store, openedAt }: Home,
   cores: ServicePool<SearchProcess>,
 ): CoevoComputeActivities {
-  // A run's time is what its workers have spent on it, so a pause does not count.
-  let countedUntil = performance.now();
   return {
-    begin: activity(({ run }) => cores.call('begin', { home, run })),
+    begin: activity(({ run }) => cores.call('begin', { ...address, run })),
     outline: activity(async ({ run }) => {
       const { search } = (await Run.open<DiscoverPlan>(store, run)).plan;
       return { islands: search.islands, ...stepsOf(search) };
     }),
-    refine: activity(({ run, ...place }) => cores.call('refine', { home, run }, place)),
-    select: activity(async ({ run, generation }) => {
-      const now = performance.now();
-      const { best, stop } = await cores.call('select', { home, run }, generation, (now - countedUntil) / 1000);
-      countedUntil = now;
-      return { best, stop };
+    refine: activity(({ run, ...place }) => cores.call('refine', { ...address, run }, place)),
+    select: activity(async ({ run, generation, seconds }) => {
+      // A workflow stays open while no worker is there, and that time does not count.
+      const spent = Math.min(seconds, (Date.now() - openedAt) / 1000);
+      const { best, stop, leader } = await cores.call('select', { ...address, run }, generation, spent);
+      const standing = leader ? `training NMSE ${leader.nmse.toPrecision(3)} at size ${leader.complexity}` : undefined;
+      return { best, stop, standing, leader: leader?.expression.slice(0, 1000) };
     }),
-    conclude: activity(({ run, generations }) => cores.call('conclude', { home, run }, generations)),
+    conclude: activity(({ run, generations }) => cores.call('conclude', { ...address, run }, generations)),
   };
 }
 
-export function coevoChatActivities({ folder: home }: Home, model: Service<SearchProcess>): CoevoChatActivities {
+export function coevoChatActivities({ address }: Home, model: Service<SearchProcess>): CoevoChatActivities {
   return {
-    propose: activity(joined(({ run, ...place }) => model.call('propose', { home, run }, place))),
-    updateLibrary: activity(joined(({ run, generation }) => model.call('updateLibrary', { home, run }, generation))),
+    propose: activity(joined(({ run, ...place }) => model.call('propose', { ...address, run }, place))),
+    updateLibrary: activity(
+      joined(({ run, generation }) => model.call('updateLibrary', { ...address, run }, generation)),
+    ),
   };
 }
 

@@ -28,16 +28,16 @@ export function eroComputeActivities({ store }: Home): EroComputeActivities {
   };
 }
 
-export function eroModelActivities({ folder: home }: Home, model: Service<ModelProcess>): EroModelActivities {
+export function eroModelActivities({ address }: Home, model: Service<ModelProcess>): EroModelActivities {
   return {
-    calibrate: activity(({ run }) => model.call('prepare', { home, run })),
+    calibrate: activity(({ run }) => model.call('prepare', { ...address, run })),
     evaluate: activity(({ run, generation, island, unit }) =>
-      model.call('evaluate', { home, run }, generation, island, unit),
+      model.call('evaluate', { ...address, run }, generation, island, unit),
     ),
     aggregate: activity(async ({ run, generation }) => {
-      const { champion, stop } = await model.call('aggregate', { home, run }, generation);
+      const { champion, stop } = await model.call('aggregate', { ...address, run }, generation);
       return { best: champion.standing.score, stop };
     }),
-    scoreWinner: activity(({ run, generations }) => model.call('finish', { home, run }, generations)),
+    scoreWinner: activity(({ run, generations }) => model.call('finish', { ...address, run }, generations)),
   };
 }

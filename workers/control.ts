@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { resumableSettings } from '../lib/discovery/settings.js';
 import { InputError } from '../lib/errors.js';
-import { openHome, type Home, type HomeOptions } from '../lib/home.js';
+import { openHome, splitHome, type Home, type HomeOptions } from '../lib/home.js';
 import type { Watcher } from '../lib/progress.js';
 import { parseSettings } from '../lib/settings.js';
 import { Run, type RunKind, type RunState, type RunStatus } from '../lib/store/run.js';
@@ -26,14 +26,10 @@ export interface RunListing {
 }
 
 /** Goes on with a run from its records. A run that fails comes back with the status `failed` and a `reason`. */
-export async function resume(
-  name: string,
-  { home, ...options }: ResumeOptions = {},
-  watcher: Watcher = {},
-): Promise<RunResult> {
-  const changes = parseSettings(resumeSettings, options);
-  const place = openHome({ home });
-  return drive(place, await Run.open(place.store, name), watcher, changes);
+export async function resume(name: string, options: ResumeOptions = {}, watcher: Watcher = {}): Promise<RunResult> {
+  const [home, given] = splitHome(options);
+  const changes = parseSettings(resumeSettings, given);
+  return drive(home, await Run.open(home.store, name), watcher, changes);
 }
 
 export async function status(name: string, options: HomeOptions = {}): Promise<RunResult> {

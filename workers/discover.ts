@@ -8,7 +8,7 @@ import { previewOf, type Preview } from '../lib/discovery/preview.js';
 import { fitSettings, predictSettings, type discoverSettings } from '../lib/discovery/settings.js';
 import type { DiscoverResult } from '../lib/discovery/status.js';
 import { InputError } from '../lib/errors.js';
-import { openHome, type HomeOptions } from '../lib/home.js';
+import { splitHome, type HomeOptions } from '../lib/home.js';
 import type { Watcher } from '../lib/progress.js';
 import { parseSettings } from '../lib/settings.js';
 import { Run } from '../lib/store/run.js';
@@ -21,12 +21,12 @@ export type PredictOptions = z.input<typeof predictSettings> & HomeOptions;
 /** Searches for the equation behind a table. A run that fails comes back with the status `failed` and a `reason`. */
 export async function discover(
   table: string,
-  { home: folder, name, ...options }: DiscoverOptions = {},
+  options: DiscoverOptions = {},
   watcher: Watcher = {},
 ): Promise<DiscoverResult> {
-  const home = openHome({ home: folder });
+  const [home, { name, ...settings }] = splitHome(options);
   if (name !== undefined) await Run.checkName(home.store, name);
-  const plan = await planDiscovery(home.store, table, options, watcher.onDownload);
+  const plan = await planDiscovery(home.store, table, settings, watcher.onDownload);
   const { generations } = plan.limits;
   const run = await Run.create(home.store, { name, stem: parse(table).name }, { kind: 'discover', generations, plan });
   return drive(home, run, watcher) as Promise<DiscoverResult>;
@@ -34,24 +34,25 @@ export async function discover(
 
 /** What `discover` would first ask a model. Nothing is sent, and no run is made. */
 export function previewDiscovery(table: string, options: DiscoverOptions = {}): Promise<Preview> {
-  const settings = { ...options, home: undefined, name: undefined };
+  const [, settings] = splitHome({ ...options, name: undefined });
   return previewOf(table, settings);
 }
 
 /** Fits the constants of one equation. */
 export async function fit(table: string, options: FitOptions, watcher: Watcher = {}): Promise<TableFit> {
-  return noted(await fitTable(table, parseSettings(fitSettings, { ...options, home: undefined })), watcher);
+  const [, given] = splitHome(options);
+  return noted(await fitTable(table, parseSettings(fitSettings, given)), watcher);
 }
 
 /** Applies a run's equation to the rows of a table. */
 export async function predict(
   name: string,
   table: string,
-  { home, ...options }: PredictOptions = {},
+  options: PredictOptions = {},
   watcher: Watcher = {},
 ): Promise<Predictions> {
-  const settings = parseSettings(predictSettings, options);
-  const { store } = openHome({ home });
+  const [{ store }, given] = splitHome(options);
+  const settings = parseSettings(predictSettings, given);
   const run = await Run.open<DiscoverPlan>(store, name);
   if (run.header.kind !== 'discover') {
     throw new InputError(`${name} is a run of ${run.header.kind}, and has no equation. Name a run of discover.`);

@@ -7,7 +7,7 @@ import type { evolveSettings, scoreSettings } from '../lib/ero/settings.js';
 import type { EvolveResult } from '../lib/ero/status.js';
 import { taskFiles } from '../lib/ero/task-files.js';
 import { InputError } from '../lib/errors.js';
-import { openHome, type Home, type HomeOptions } from '../lib/home.js';
+import { splitHome, type Home, type HomeOptions } from '../lib/home.js';
 import type { Watcher } from '../lib/progress.js';
 import { nameFrom, Run } from '../lib/store/run.js';
 import { drive } from './control.js';
@@ -21,8 +21,7 @@ export async function evolve(
   options: EvolveOptions = {},
   watcher: Watcher = {},
 ): Promise<EvolveResult> {
-  const { home: folder, name, ...settings } = options;
-  const home = openHome({ home: folder });
+  const [home, { name, ...settings }] = splitHome(options);
   if (name !== undefined) await Run.checkName(home.store, name);
   const plan = await planEvolution(home.store, tasks, settings, watcher.onDownload);
   return drive(home, await createRun(home, plan, name), watcher) as Promise<EvolveResult>;
@@ -34,8 +33,7 @@ export async function evolveEach(
   options: EvolveOptions = {},
   watcher: Watcher = {},
 ): Promise<{ runs: EvolveResult[] }> {
-  const { home: folder, name, seed = 0, ...settings } = options;
-  const home = openHome({ home: folder });
+  const [home, { name, seed = 0, ...settings }] = splitHome(options);
   const files = await taskFiles(tasks);
   if (settings.test?.length && files.length > 1)
     throw new InputError('--each takes no --test, since each task needs its own.');
@@ -58,14 +56,11 @@ export async function evolveEach(
 }
 
 /** Pass@1 of a checkpoint, a run's winner or a hosted model. */
-export async function score(
-  tasks: string[],
-  { home, ...options }: ScoreOptions,
-  watcher: Watcher = {},
-): Promise<ScoreResult> {
+export async function score(tasks: string[], options: ScoreOptions, watcher: Watcher = {}): Promise<ScoreResult> {
   // Imported late here and below, so that only work that needs ONNX Runtime loads it.
   const { passAtOne } = await import('../lib/ero/pass-at-one.js');
-  return passAtOne(openHome({ home }), tasks, options, watcher);
+  const [home, settings] = splitHome(options);
+  return passAtOne(home, tasks, settings, watcher);
 }
 
 function createRun({ store }: Home, plan: EvolvePlan, name: string | undefined): Promise<Run<EvolvePlan>> {

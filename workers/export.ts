@@ -6,7 +6,7 @@ import type { WeightsExport } from '../lib/ero/export.js';
 import type { EvolveRun } from '../lib/ero/records.js';
 import { exportSettings as weightsSettings } from '../lib/ero/settings.js';
 import { InputError } from '../lib/errors.js';
-import { openHome, type HomeOptions } from '../lib/home.js';
+import { splitHome, type HomeOptions } from '../lib/home.js';
 import { flagOf, parseSettings } from '../lib/settings.js';
 import { Run } from '../lib/store/run.js';
 
@@ -15,9 +15,9 @@ export type ExportOptions = z.input<typeof exportSettings> & HomeOptions;
 export type RunExport = WeightsExport | DiscoveryExport;
 
 /** Writes an `evolve` run's winner as a Hugging Face checkpoint, or a `discover` run's equation, front, samples and library. */
-export async function exportRun(name: string, { home: folder, ...options }: ExportOptions): Promise<RunExport> {
-  const { out, dtype, entry } = parseSettings(exportSettings, options);
-  const home = openHome({ home: folder });
+export async function exportRun(name: string, options: ExportOptions): Promise<RunExport> {
+  const [home, given] = splitHome(options);
+  const { out, dtype, entry } = parseSettings(exportSettings, given);
   const run = await Run.open(home.store, name);
   const { kind } = run.header;
   const foreign = kind === 'evolve' ? 'entry' : 'dtype';

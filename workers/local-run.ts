@@ -9,6 +9,7 @@ import type { Home } from '../lib/home.js';
 import type { Watcher } from '../lib/progress.js';
 import type { Run } from '../lib/store/run.js';
 import type { Queues } from '../workflows/types.js';
+import { queuesFor } from './queues.js';
 import { searchOf } from './searches.js';
 import { acquireServer } from './server/server.js';
 import { startWorkers } from './worker.js';
@@ -25,6 +26,7 @@ export async function driveLocally(home: Home, run: Run, watcher: Watcher): Prom
   // Temporal's client adds a listener for each poll, and removes none.
   setMaxListeners(0, signal);
   const host = searchOf(run).host(home, run);
+  host.warmUp?.();
   const cleanUps: (() => Promise<unknown>)[] = [host.close];
   try {
     const following = follow(run, watcher, signal);
@@ -33,13 +35,14 @@ export async function driveLocally(home: Home, run: Run, watcher: Watcher): Prom
     cleanUps.push(server.release);
     watcher.onNote?.(`Temporal UI: ${server.uiUrl}/namespaces/${server.namespace}/workflows/${run.name}`);
     const code = await readFile(compiledFile('workflows/bundle.js'), 'utf8');
-    const workers = await startWorkers(server, host, code);
+    const queues = queuesFor(searchOf(run).needs(run, await run.state()), run.header.id);
+    const workers = await startWorkers(server, host, queues, code);
     cleanUps.push(workers.stop);
     const connection = await Connection.connect({ address: server.address });
     cleanUps.push(() => connection.close());
     const client = new Client({ connection, namespace: server.namespace });
 
-    const result = client.withAbortSignal(signal, () => awaitWorkflow(client, run, host.queues, code, signal));
+    const result = client.withAbortSignal(signal, () => awaitWorkflow(client, run, queues, code, signal));
     await Promise.race([result, workers.running, following, signal.aborted || once(signal, 'abort')]);
   } catch (error) {
     if (signal.aborted) return;
@@ -61,7 +64,7 @@ async function awaitWorkflow(
     try {
       const handle = await openWorkflow(client, run, queues, code);
       failures = 0;
-      return await handle.result();
+      return void (await handle.result());
     } catch (error) {
       if (failureOf(error) !== undefined || failures === RECONNECTIONS) throw error;
       await sleep(1000, undefined, { signal });

@@ -10,7 +10,12 @@ export interface Workers {
 }
 
 /** One worker for each of the host's queues. The one on `compute` also runs the workflows. */
-export async function startWorkers({ address, namespace }: ServerAddress, host: Host, code: string): Promise<Workers> {
+export async function startWorkers(
+  { address, namespace }: ServerAddress,
+  host: Host,
+  queues: Queues,
+  code: string,
+): Promise<Workers> {
   installRuntime();
   const connection = await NativeConnection.connect({ address });
   const workers = await Promise.all(
@@ -19,7 +24,7 @@ export async function startWorkers({ address, namespace }: ServerAddress, host: 
         connection,
         namespace,
         activities,
-        taskQueue: host.queues[need as keyof Queues],
+        taskQueue: queues[need as keyof Queues],
         workflowBundle: need === 'compute' ? { code } : undefined,
         // After a crash, a workflow waits this long for the worker that had it cached.
         stickyQueueScheduleToStartTimeout: '1 second',

@@ -24,6 +24,7 @@ export async function openWorkflow(client: Client, run: Run, queues: Queues, cod
     workflowId: run.name,
     taskQueue: queues.compute,
     memo: { version },
+    staticSummary: `A run of ${run.header.kind}`,
     args: [{ run: run.name, kind: run.header.kind, queues, from: finished, generations }],
   });
 }

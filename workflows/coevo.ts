@@ -12,7 +12,7 @@ const [PROPOSE, REFINE] = [0, 1];
 export const coevo: Steps = {
   prepare: ({ run, queues }) => compute(queues).begin({ run }),
 
-  async generation({ run, generation, queues }, runIsland) {
+  async generation({ run, generation, since, queues }, runIsland) {
     const { islands, propose, refine, updateLibrary } = await compute(queues).outline({ run });
     const [first, last] = [propose ? PROPOSE : REFINE, refine ? REFINE : PROPOSE];
     const work = Array.from({ length: islands }, (_, island) => runIsland(island, last + 1, first));
@@ -20,7 +20,10 @@ export const coevo: Steps = {
     await Promise.allSettled(work);
     await Promise.all(work);
     if (updateLibrary) await chat(queues).updateLibrary({ run, generation });
-    return compute(queues).select({ run, generation });
+    // Counted here, since any worker may close a generation.
+    const countedUntil = Date.now();
+    const result = await compute(queues).select({ run, generation, seconds: (countedUntil - since) / 1000 });
+    return { ...result, countedUntil };
   },
 
   unit: ({ run, generation, island, queues }, unit) =>

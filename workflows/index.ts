@@ -1,8 +1,9 @@
 // A run starts a child for each generation, which starts a child for each island. Their ids read run/generation/island.
-import { continueAsNew, executeChild, workflowInfo } from '@temporalio/workflow';
+import { continueAsNew, executeChild, setCurrentDetails, workflowInfo } from '@temporalio/workflow';
 import { coevo } from './coevo.js';
 import { ero } from './ero.js';
 import type { GenerationInput, GenerationResult, IslandInput, RunInput, RunRef, Steps } from './types.js';
+import { detailsOf, progressOf, summaryOf } from './words.js';
 
 const STEPS: Record<RunRef['kind'], Steps> = { evolve: ero, discover: coevo };
 
@@ -10,20 +11,30 @@ const STEPS: Record<RunRef['kind'], Steps> = { evolve: ero, discover: coevo };
 const HISTORY_EVENTS = 500;
 const isHistoryLong = (): boolean => workflowInfo().historyLength > HISTORY_EVENTS;
 
-export async function searchRun({ from, generations, ...ref }: RunInput): Promise<void> {
+/** Gives the last generation's result, which the UI shows even when no worker is left to answer for the details. */
+export async function searchRun({ from, generations, last, ...ref }: RunInput): Promise<GenerationResult | undefined> {
   const steps = STEPS[ref.kind];
+  const began = Date.now();
+  setCurrentDetails('Preparing');
   if (from === 0) await steps.prepare(ref);
   let generation = from;
   while (generation < generations) {
-    const { stop } = await executeChild(searchGeneration, {
+    const title = `Generation ${progressOf(generation + 1, generations)}`;
+    setCurrentDetails(detailsOf(title, last));
+    last = await executeChild(searchGeneration, {
       workflowId: `${ref.run}/generation-${generation + 1}`,
-      args: [{ ...ref, generation }],
+      args: [{ ...ref, generation, since: last?.countedUntil ?? began }],
+      staticSummary: summaryOf(title, last),
+      staticDetails: detailsOf(title, last),
     });
     generation++;
-    if (stop !== undefined) break;
-    if (isHistoryLong()) return continueAsNew<typeof searchRun>({ ...ref, from: generation, generations });
+    if (last.stop !== undefined) break;
+    if (isHistoryLong()) return continueAsNew<typeof searchRun>({ ...ref, from: generation, generations, last });
   }
+  setCurrentDetails(detailsOf(`Scoring the result of generation ${generation}`, last));
   await steps.finish(ref, generation);
+  setCurrentDetails(detailsOf(`Ended after generation ${generation}`, last));
+  return last;
 }
 
 export function searchGeneration(input: GenerationInput): Promise<GenerationResult> {
@@ -31,6 +42,7 @@ export function searchGeneration(input: GenerationInput): Promise<GenerationResu
     executeChild(searchIsland, {
       workflowId: `${workflowInfo().workflowId}/island-${island + 1}`,
       args: [{ ...input, island, from, units }],
+      staticSummary: `Island ${island + 1} of generation ${input.generation + 1}`,
     }),
   );
 }
@@ -38,6 +50,7 @@ export function searchGeneration(input: GenerationInput): Promise<GenerationResu
 export async function searchIsland(input: IslandInput): Promise<void> {
   for (let unit = input.from; unit < input.units; unit++) {
     if (isHistoryLong()) return continueAsNew<typeof searchIsland>({ ...input, from: unit });
+    setCurrentDetails(`Unit ${unit + 1} of ${input.units}`);
     await STEPS[input.kind].unit(input, unit);
   }
 }

@@ -19,10 +19,14 @@ export interface RunInput extends RunRef {
   /** The first generation to run, and the total. */
   from: number;
   generations: number;
+  /** Of the generation before, when the workflow has continued as new. */
+  last?: GenerationResult;
 }
 
 export interface GenerationInput extends RunRef {
   generation: number;
+  /** The moment up to which the run's time has been counted. */
+  since: number;
 }
 
 export interface IslandInput extends GenerationInput {
@@ -35,6 +39,12 @@ export interface IslandInput extends GenerationInput {
 export interface GenerationResult {
   /** The best score so far, if there is one. */
   best: number | null;
+  /** For the UI: that score in our own words, where the bare number would say little. */
+  standing?: string;
+  /** For the UI: the start of the best solution's text. */
+  leader?: string;
+  /** The next generation's `since`, in a search that counts its time. */
+  countedUntil?: number;
   stop?: string;
 }
 

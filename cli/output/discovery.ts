@@ -2,6 +2,7 @@
 import type { DiscoverResult, ReportedEquation } from '../../lib/discovery/status.js';
 import { formatNumber } from '../../lib/equations/notation.js';
 import type { Errors } from '../../lib/equations/rows.js';
+import { headingOf, wayOn } from './status.js';
 import { lines, paragraphs, table } from './text.js';
 
 type Details = NonNullable<DiscoverResult['details']>;
@@ -20,15 +21,15 @@ const counted = (count: number, noun: string): string =>
   `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
 
 export function describeDiscovery(result: DiscoverResult): string {
-  const { run, status, reason, generations, front, best, details } = result;
-  const heading = `${run} ${status === 'running' ? 'is running' : status} after ${counted(generations.length, 'generation')}${reason ? `: ${reason}` : '.'}`;
+  const { generations, front, best, details } = result;
+  const heading = headingOf(result, generations.length);
   const leader = generations.at(-1);
   if (!best || !details) {
     return lines(
       heading,
       leader && `Best so far, with a training NMSE of ${errorFigure(leader.nmse)}: ${leader.expression}`,
       generations.length > 0 && describeEffort(result),
-      status !== 'running' && `Go on with: skerry resume ${run}`,
+      wayOn(result),
     );
   }
   if (!leader) {

@@ -3,19 +3,19 @@ import type { Comparison, Copies } from '../../lib/ero/outcome.js';
 import type { Counts } from '../../lib/ero/records.js';
 import type { EvolveResult } from '../../lib/ero/status.js';
 import { mean } from '../../lib/statistics.js';
+import { headingOf, wayOn } from './status.js';
 import { figure, lines, paragraphs, signed, table } from './text.js';
 
 export function describeEvolution(result: EvolveResult): string {
-  const { run, status, reason, generations, comparison, winner, base, best } = result;
-  const count = `${generations.length} generation${generations.length === 1 ? '' : 's'}`;
-  const heading = `${run} is ${status} after ${count}${reason ? `: ${reason}` : '.'}`.replace('is failed', 'failed');
+  const { run, generations, comparison, winner, base, best } = result;
+  const heading = headingOf(result, generations.length);
   if (!comparison) {
     return lines(
       heading,
       best.train !== null &&
         `${trainLabel(result)} ${result.score}: base ${figure(base.train)}, best so far ${figure(best.train)}.`,
       describeCounts("the members'", result.counts),
-      status !== 'running' && `Go on with: skerry resume ${run}`,
+      wayOn(result),
     );
   }
   const { train, heldOut } = comparison;

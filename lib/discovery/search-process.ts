@@ -4,7 +4,7 @@ import { updateLibrary } from '../coevo/generation.js';
 import { propose, refine } from '../coevo/island.js';
 import { begin } from '../coevo/start.js';
 import type { Models, Place } from '../coevo/state.js';
-import { openHome } from '../home.js';
+import { openHome, type RunAddress } from '../home.js';
 import { SentenceEmbedder } from '../model/embeddings.js';
 import { serve } from '../service.js';
 import { Run } from '../store/run.js';
@@ -12,15 +12,11 @@ import type { DiscoverPlan } from './plan.js';
 import { termsOf, type DiscoverRun } from './records.js';
 import { conclude, openSearch, select } from './search.js';
 
-interface Address {
-  home: string;
-  run: string;
-}
-
-const runAt = (address: Address): Promise<DiscoverRun> => Run.open<DiscoverPlan>(openHome(address).store, address.run);
+const runAt = (address: RunAddress): Promise<DiscoverRun> =>
+  Run.open<DiscoverPlan>(openHome(address).store, address.run);
 
 /** A process serves one run. Calls that come together share one load, and a failed load is tried again. */
-function loadedOnce<T>(load: (address: Address) => Promise<T>): (address: Address) => Promise<T> {
+function loadedOnce<T>(load: (address: RunAddress) => Promise<T>): (address: RunAddress) => Promise<T> {
   let loading: Promise<T> | undefined;
   return (address) =>
     (loading ??= load(address).catch((error: unknown) => {
@@ -43,13 +39,13 @@ const models = loadedOnce(async (address): Promise<Models> => ({
 }));
 
 const methods = {
-  begin: async (at: Address) => void (await begin(await search(at), (await runAt(at)).plan.ideas, embedder)),
-  propose: async (at: Address, place: Place) => propose(await search(at), place, await models(at)),
-  refine: async (at: Address, place: Place) => refine(await search(at), place),
-  updateLibrary: async (at: Address, generation: number) =>
+  begin: async (at: RunAddress) => void (await begin(await search(at), (await runAt(at)).plan.ideas, embedder)),
+  propose: async (at: RunAddress, place: Place) => propose(await search(at), place, await models(at)),
+  refine: async (at: RunAddress, place: Place) => refine(await search(at), place),
+  updateLibrary: async (at: RunAddress, generation: number) =>
     updateLibrary(await search(at), generation, await models(at)),
-  select: async (at: Address, generation: number, seconds: number) => select(await search(at), generation, seconds),
-  conclude: async (at: Address, generations: number) =>
+  select: async (at: RunAddress, generation: number, seconds: number) => select(await search(at), generation, seconds),
+  conclude: async (at: RunAddress, generations: number) =>
     void (await conclude(openHome(at).store, await runAt(at), generations)),
 };
 export type SearchProcess = typeof methods;

@@ -1,20 +1,15 @@
 // The process that holds a run's model. It does one unit at a time, with all the cores.
 import pLimit from 'p-limit';
-import { openHome } from '../home.js';
+import { openHome, type RunAddress } from '../home.js';
 import { serve } from '../service.js';
 import { Run } from '../store/run.js';
 import type { EvolvePlan } from './plan.js';
 import { EroSearch } from './search.js';
 
-interface Place {
-  home: string;
-  run: string;
-}
-
 const inTurn = pLimit(1);
 let loaded: EroSearch | undefined;
 
-function withSearch<T>(place: Place, work: (search: EroSearch) => Promise<T>): Promise<T> {
+function withSearch<T>(place: RunAddress, work: (search: EroSearch) => Promise<T>): Promise<T> {
   return inTurn(async () => {
     const home = openHome(place);
     const run = await Run.open<EvolvePlan>(home.store, place.run);
@@ -29,11 +24,11 @@ function withSearch<T>(place: Place, work: (search: EroSearch) => Promise<T>): P
 }
 
 const methods = {
-  prepare: (place: Place) => withSearch(place, async (search) => void (await search.prepare())),
-  evaluate: (place: Place, generation: number, island: number, unit: number) =>
+  prepare: (place: RunAddress) => withSearch(place, async (search) => void (await search.prepare())),
+  evaluate: (place: RunAddress, generation: number, island: number, unit: number) =>
     withSearch(place, (search) => search.evaluate(generation, island, unit)),
-  aggregate: (place: Place, generation: number) => withSearch(place, (search) => search.aggregate(generation)),
-  finish: (place: Place, generations: number) => withSearch(place, (search) => search.finish(generations)),
+  aggregate: (place: RunAddress, generation: number) => withSearch(place, (search) => search.aggregate(generation)),
+  finish: (place: RunAddress, generations: number) => withSearch(place, (search) => search.finish(generations)),
 };
 export type ModelProcess = typeof methods;
 

@@ -5,7 +5,8 @@ import { numbered, Records } from './records.js';
 import type { Store } from './store.js';
 
 export type RunKind = 'evolve' | 'discover';
-export type RunStatus = 'running' | 'paused' | 'failed' | 'completed';
+/** A run is `waiting` when it is on a cluster that has no worker for its next unit. */
+export type RunStatus = 'running' | 'waiting' | 'paused' | 'failed' | 'cancelled' | 'completed';
 
 /** The total of a run that only its limits will end. */
 export const OPEN_ENDED = 1e6;

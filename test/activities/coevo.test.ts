@@ -5,7 +5,7 @@ vi.mock('../../activities/adapter.js', () => ({ activity: (work) => work }));
 
 test('a second try of a unit that is still running joins the first', async () => {
   const model = { call: vi.fn(async () => undefined) };
-  const { propose } = coevoChatActivities({ folder: 'home' }, model);
+  const { propose } = coevoChatActivities({ address: { home: 'home' } }, model);
   const unit = (island) => propose({ run: 'a', generation: 0, island });
   await Promise.all([unit(0), unit(0), unit(1)]);
   expect(model.call).toHaveBeenCalledTimes(2);

@@ -1,0 +1,17 @@
+// The names of task queues. A name says what its work needs, so work reaches only a worker that has it.
+import { nameFor } from '../lib/cache.js';
+import type { Queues } from '../workflows/types.js';
+import type { Needs } from './searches.js';
+
+/** `scope` parts these queues from all others. A local run has its own, so that no command advances another's run. */
+export function queuesFor({ model, score, endpoint, runsCode }: Needs, scope: string): Queues {
+  const name = (...parts: (string | false | undefined)[]): string =>
+    [...parts, runsCode && 'code', scope].filter(Boolean).join('-');
+  const scoreName = score && `score-${nameFor(`${score.kind} ${score.hash ?? score.source}`)}`;
+  const modelQueue = name('model', model?.hash.slice(0, 32), scoreName);
+  return {
+    compute: name('compute'),
+    model: modelQueue,
+    chat: model ? modelQueue : name('chat', endpoint && nameFor(endpoint)),
+  };
+}
