@@ -25,6 +25,8 @@ export class Graph {
   private readonly constants = new Set<Value>();
   private count = 0;
 
+  constructor(private readonly opset: number = 23) {}
+
   /** Declares an input of any shape, once however often it is asked for. */
   input(name: string, type: ElementType = 'float32'): Value {
     if (!this.inputs.has(name)) this.fields.push(nested(11, valueInfo(name, type)));
@@ -83,7 +85,7 @@ export class Graph {
   encode(): Uint8Array {
     const opset = (domain: string, version: number): Uint8Array => nested(8, text(1, domain), int(2, version));
     const graph = nested(7, text(2, 'skerry'), Buffer.concat(this.fields));
-    return Buffer.concat([int(1, 11), opset('', 23), opset('com.microsoft', 1), graph]);
+    return Buffer.concat([int(1, 11), opset('', this.opset), opset('com.microsoft', 1), graph]);
   }
 
   private addNode(type: string, inputs: Value[], outputs: Value[], attributes: Attributes): void {
