@@ -23,8 +23,14 @@ export class Service<T extends Methods<T>> {
   private calls = 0;
   private readonly waiting = new Map<number, { resolve(value: unknown): void; reject(error: Error): void }>();
 
-  /** `script` is a file in the build that calls `serve`. It starts on the first call, and again after a crash. */
-  constructor(private readonly script: string) {}
+  /**
+   * `script` is a file in the build that calls `serve`. It starts on the first call, and again after a crash.
+   * One in the `background` is not suspended with us by Ctrl-Z, and while idle does not keep us from ending.
+   */
+  constructor(
+    private readonly script: string,
+    private readonly options: { background?: boolean } = {},
+  ) {}
 
   call<Name extends keyof T & string>(method: Name, ...args: Parameters<T[Name]>): ReturnType<T[Name]> {
     return new Promise((resolve, reject) => {
@@ -33,6 +39,7 @@ export class Service<T extends Methods<T>> {
       this.waiting.set(id, { resolve, reject });
       // A send fails only if the child has gone, which 'exit' reports.
       (this.child ??= this.start()).send({ id, method, args } satisfies Call, () => undefined);
+      this.holdWhileBusy();
     }) as ReturnType<T[Name]>;
   }
 
@@ -48,9 +55,15 @@ export class Service<T extends Methods<T>> {
     clearTimeout(timer);
   }
 
+  private holdWhileBusy(): void {
+    if (!this.options.background) return;
+    for (const handle of [this.child, this.child?.channel]) handle?.[this.waiting.size > 0 ? 'ref' : 'unref']();
+  }
+
   private start(): ChildProcess {
     // Its standard output goes to our standard error, since ours may be promised to --json.
     const child = fork(compiledFile(this.script), {
+      detached: this.options.background,
       execArgv: [],
       serialization: 'advanced',
       stdio: ['ignore', 2, 2, 'ipc'],
@@ -59,6 +72,7 @@ export class Service<T extends Methods<T>> {
       if (error) this.waiting.get(id)?.reject(revived(error));
       else this.waiting.get(id)?.resolve(value);
       this.waiting.delete(id);
+      this.holdWhileBusy();
     });
     const fail = (error: Error): void => {
       this.child = undefined;
