@@ -1,0 +1,80 @@
+// The command line that makes one sandbox.
+import { readFileSync } from 'node:fs';
+import { release } from 'node:os';
+import type { Bubblewrap } from './bubblewrap.js';
+import { isRoot, NOBODY } from './identity.js';
+import { SCRATCH_FOLDERS } from './meter.js';
+import { MEGABYTE, type Limits } from './settings.js';
+import { systemCallFilter } from './system-calls.js';
+import { bytesCopied, mountArguments, WORKING_FOLDER, type Layout, type Source } from './working-folder.js';
+
+export interface Order {
+  bubblewrap: Bubblewrap;
+  command: string[];
+  task?: string;
+  files: Record<string, Source>;
+  env: Record<string, string>;
+  /** Bubblewrap's arguments for what is seen of this machine. */
+  view: string[];
+  /** Files that the sandbox has in place of the machine's, by path. */
+  standIns: Record<string, string>;
+  network: boolean;
+  limits: Limits;
+}
+
+/** The descriptors that bubblewrap is started with. Those from `inputs` on are each read to their end. */
+export const FD = { control: 3, info: 4, usersMapped: 5, inputs: 6 };
+
+/**
+ * The sandbox's first process, whose death kills all the others. It starts the command only on our word, by which time
+ * it is sure to die with us. Then it gives the status and stays, so that what the command left can be measured.
+ */
+const INIT = 'echo >&3; read go <&3 || exit; (exec "$@" 3>&- 5>&-); echo $? >&3; read end <&3';
+
+export function launchOf(order: Order, layout: Layout): { args: string[]; inputs: Buffer[] } {
+  const { bubblewrap, limits } = order;
+  const inputs: Buffer[] = [];
+  const input = (bytes: Buffer): string => String(FD.inputs + inputs.push(bytes) - 1);
+  // The kernel's limits are set a little above ours, so that the meter sees ours passed and can name it.
+  const scratchBytes = (limits.maxScratch + 1) * MEGABYTE + bytesCopied(layout);
+  const size = bubblewrap.hasSizes ? ['--size', String(scratchBytes)] : [];
+
+  const options = [
+    ...['--unshare-all', '--unshare-user', '--hostname', 'sandbox', '--new-session', '--as-pid-1', '--cap-drop', 'ALL'],
+    ...(order.network ? ['--share-net'] : []),
+    ...(isRoot()
+      ? ['--userns-block-fd', `${FD.usersMapped}`, '--cap-add', 'CAP_SETUID', '--cap-add', 'CAP_SETGID']
+      : []),
+    ...['--die-with-parent', '--info-fd', `${FD.info}`, '--seccomp', input(systemCallFilter())],
+    ...['--proc', '/proc', '--dev', '/dev'],
+    ...SCRATCH_FOLDERS.flatMap((folder) => ['--perms', '1777', ...size, '--tmpfs', folder]),
+    ...['--perms', '0755', '--dir', '/etc'],
+    ...Object.entries(order.standIns).flatMap(([path, text]) => [
+      '--perms',
+      '0644',
+      '--file',
+      input(Buffer.from(text)),
+      path,
+    ]),
+    ...order.view,
+    ...mountArguments(layout),
+    // A writable /proc would let a candidate write into the memory of its evaluator.
+    ...['/proc', '/dev', '/'].flatMap((folder) => ['--remount-ro', folder]),
+    ...['--chdir', WORKING_FOLDER],
+    ...Object.entries(order.env).flatMap(([name, value]) => ['--setenv', name, value]),
+  ];
+  const asNobody = [bubblewrap.setpriv, `--reuid=${NOBODY}`, `--regid=${NOBODY}`, '--clear-groups', '--inh-caps=-all'];
+  const limited = [bubblewrap.prlimit, '--core=0', `--fsize=${scratchBytes}`, ...processLimit(limits), '--'];
+  const command = [...(isRoot() ? asNobody : []), ...limited, ...order.command];
+  // The options hold granted variables, and a command line is there for every user to read.
+  const hidden = input(Buffer.from(options.map((option) => `${option}\0`).join('')));
+  return { args: ['--args', hidden, '/bin/sh', '-c', INIT, 'sandbox', ...command], inputs };
+}
+
+/** Before Linux 5.14 the kernel counts all of a user's processes, in the sandbox or not, so only the meter can judge. */
+function processLimit({ maxProcesses }: Limits): string[] {
+  const [major, minor] = release().split('.').map(Number);
+  if (major < 5 || (major === 5 && minor < 14)) return [];
+  const ours = /^Max processes +\S+ +(\d+)/m.exec(readFileSync('/proc/self/limits', 'utf8'))?.[1];
+  return [`--nproc=${Math.min(maxProcesses + 16, Number(ours ?? Infinity))}`];
+}
