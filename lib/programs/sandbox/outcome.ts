@@ -17,7 +17,7 @@ export interface Outcome {
 export function describeEnding(ending: Ending, limits: Limits): string {
   if (ending.kind === 'exit') return `ended with status ${ending.code}`;
   return {
-    time: `ran for more than ${limits.timeout} s (--timeout)`,
+    time: `ran for more than ${limits.evalTimeout} s (--eval-timeout)`,
     memory: `took more than ${limits.maxMemory} MB of memory (--max-memory)`,
     processes: `had more than ${limits.maxProcesses} processes and threads (--max-processes)`,
     output: `printed more than ${limits.maxOutput} MB (--max-output)`,

@@ -13,7 +13,7 @@ export const grantSettings = z.object({
 });
 
 export const limitSettings = z.object({
-  timeout: z.number().positive().max(1e6).default(60).describe('the most seconds for one evaluation'),
+  evalTimeout: z.number().positive().max(1e6).default(60).describe('the most seconds for one evaluation'),
   maxMemory: z
     .int()
     .min(16)

@@ -33,7 +33,7 @@ export async function supervise(order: Order, signal: AbortSignal): Promise<Outc
       const code = await within(METER_MS, exit);
       signal.throwIfAborted();
       seconds = (performance.now() - start) / 1000;
-      const late = code === undefined && seconds > limits.timeout;
+      const late = code === undefined && seconds > limits.evalTimeout;
       const limit: Limit | undefined = cell.flooded
         ? 'output'
         : (meter.exceeded(limits) ?? (late ? 'time' : undefined));
