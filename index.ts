@@ -6,7 +6,7 @@ export type { Preview } from './lib/discovery/preview.js';
 export type { DiscoverResult, ReportedEquation } from './lib/discovery/status.js';
 export type { WeightsExport } from './lib/ero/export.js';
 export type { Comparison } from './lib/ero/outcome.js';
-export type { ScoreResult } from './lib/ero/pass-at-one.js';
+export type { ScoreResult } from './lib/ero/saved-score.js';
 export type { EvolveResult } from './lib/ero/status.js';
 export { InputError } from './lib/errors.js';
 export type { RunProgress, Watcher } from './lib/progress.js';

@@ -18,6 +18,6 @@ export function runsCommand(): Command {
 }
 
 function row({ run, kind, status, createdAt, finished, generations, best }: RunListing): string[] {
-  const count = generations === OPEN_ENDED ? `${finished}` : `${finished}/${generations}`;
+  const count = kind === 'score' ? '' : generations === OPEN_ENDED ? `${finished}` : `${finished}/${generations}`;
   return [run, kind, status, createdAt.slice(0, 16).replace('T', ' '), count, best ?? ''];
 }

@@ -1,8 +1,8 @@
 // The operations of ERO.
 import { parse } from 'node:path';
 import type { z } from 'zod';
-import type { ScoreResult } from '../lib/ero/pass-at-one.js';
 import { planEvolution, type EvolvePlan } from '../lib/ero/plan.js';
+import type { ScoreResult } from '../lib/ero/saved-score.js';
 import type { evolveSettings, scoreSettings } from '../lib/ero/settings.js';
 import type { EvolveResult } from '../lib/ero/status.js';
 import { taskFiles } from '../lib/ero/task-files.js';
@@ -55,7 +55,7 @@ export async function evolveEach(
   return { runs };
 }
 
-/** Pass@1 of a checkpoint, a run's winner or a hosted model. */
+/** Pass@1 of a checkpoint, a run's winner or a hosted model. It is saved as a run. */
 export async function score(tasks: string[], options: ScoreOptions, watcher: Watcher = {}): Promise<ScoreResult> {
   // Imported late here and below, so that only work that needs ONNX Runtime loads it.
   const { passAtOne } = await import('../lib/ero/pass-at-one.js');

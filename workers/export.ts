@@ -20,6 +20,7 @@ export async function exportRun(name: string, options: ExportOptions): Promise<R
   const { out, dtype, entry } = parseSettings(exportSettings, given);
   const run = await Run.open(home.store, name);
   const { kind } = run.header;
+  if (kind === 'score') throw new InputError(`${name} is a saved score. "skerry status ${name} --json" prints it all.`);
   const foreign = kind === 'evolve' ? 'entry' : 'dtype';
   if (options[foreign] !== undefined) {
     throw new InputError(`${flagOf(foreign)} means nothing for ${name}, which is a run of ${kind}. Leave it out.`);

@@ -1,6 +1,7 @@
 // What the runtime needs of each kind of search.
 import type { Resumable } from '../lib/discovery/settings.js';
 import type { DiscoverResult } from '../lib/discovery/status.js';
+import type { ScoreResult } from '../lib/ero/saved-score.js';
 import type { EvolveResult } from '../lib/ero/status.js';
 import type { UserScoreSpec } from '../lib/ero/user-score.js';
 import type { Home } from '../lib/home.js';
@@ -10,8 +11,9 @@ import type { Run, RunEvent, RunKind, RunState, RunStatus } from '../lib/store/r
 import type { Queues } from '../workflows/types.js';
 import { discover } from './searches/discover.js';
 import { evolve } from './searches/evolve.js';
+import { score } from './searches/score.js';
 
-export type RunResult = EvolveResult | DiscoverResult;
+export type RunResult = EvolveResult | DiscoverResult | ScoreResult;
 /** The settings that were given to `resume`. */
 export type Changes = Resumable;
 
@@ -50,7 +52,7 @@ export interface Search<Plan> {
   result(run: Run<Plan>, state: RunState, status: RunStatus): Promise<RunResult>;
 }
 
-const SEARCHES: Record<RunKind, Search<unknown>> = { evolve, discover };
+const SEARCHES: Record<RunKind, Search<unknown>> = { evolve, discover, score };
 
 export function searchOf(run: Run): Search<unknown> {
   return SEARCHES[run.header.kind];

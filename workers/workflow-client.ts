@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { WorkflowFailedError, WorkflowNotFoundError, type Client, type WorkflowHandle } from '@temporalio/client';
 import type { Run } from '../lib/store/run.js';
 import type { searchRun } from '../workflows/index.js';
-import type { Queues } from '../workflows/types.js';
+import type { Queues, RunRef } from '../workflows/types.js';
 
 /** `code` is the workflow bundle. */
 export async function openWorkflow(client: Client, run: Run, queues: Queues, code: string): Promise<WorkflowHandle> {
@@ -25,7 +25,7 @@ export async function openWorkflow(client: Client, run: Run, queues: Queues, cod
     taskQueue: queues.compute,
     memo: { version },
     staticSummary: `A run of ${run.header.kind}`,
-    args: [{ run: run.name, kind: run.header.kind, queues, from: finished, generations }],
+    args: [{ run: run.name, kind: run.header.kind as RunRef['kind'], queues, from: finished, generations }],
   });
 }
 

@@ -11,7 +11,7 @@ export interface Queues {
 /** Only names and numbers travel through Temporal. Everything else is in the run's records. */
 export interface RunRef {
   run: string;
-  kind: RunKind;
+  kind: Exclude<RunKind, 'score'>;
   queues: Queues;
 }
 

@@ -21,24 +21,16 @@ import { Run } from '../store/run.js';
 import { Evaluator } from './evaluator.js';
 import { promptKey, type Example } from './example.js';
 import { USAGE_FILE, winnerOf } from './export.js';
-import { copies, figures, type Copies, type Figures } from './outcome.js';
+import { copies, figures } from './outcome.js';
 import type { EvolvePlan } from './plan.js';
 import { measure, replyCap } from './questions.js';
-import { chooseScore, isBuiltIn, Judge, scoreName, type Judged, type ScoreSpec } from './scores.js';
+import { saveScore, scoreResult, type ScoreResult } from './saved-score.js';
+import { chooseScore, isBuiltIn, Judge, scoreName, type ScoreSpec } from './scores.js';
 import { replySettings, scoreSettings } from './settings.js';
 import { testExamples } from './splits.js';
 import { readTasks } from './task-files.js';
 
 type Settings = z.output<typeof scoreSettings>;
-
-export interface ScoreResult extends Omit<Figures, 'score'> {
-  mean: number;
-  items: Judged[];
-  score: string;
-  copies: Copies | null;
-  /** With `run`: how many of the examples it trained or validated on, which makes `mean` a training figure. */
-  seen: number | null;
-}
 
 /** Who is asked. */
 interface Subject {
@@ -53,6 +45,8 @@ interface Subject {
     score: ScoreSpec,
     onReplies: (count: number) => void,
   ): Promise<Reply[]>;
+  /** Called once the score is saved. */
+  settle?(): Promise<unknown>;
 }
 
 const PAGE = 128;
@@ -62,6 +56,7 @@ export async function passAtOne(home: Home, tasks: string[], options: object, wa
   if ([given.model, given.run, given.llm].filter(Boolean).length !== 1) {
     throw new InputError('Say what to score with one of --model, --run and --llm.');
   }
+  if (given.name !== undefined) await Run.checkName(home.store, given.name);
   const subject = given.llm
     ? hosted(home)
     : await (given.run ? evolved(home, given.run) : local(given.model!, watcher));
@@ -79,7 +74,17 @@ export async function passAtOne(home: Home, tasks: string[], options: object, wa
   const items = await judge.judge(examples, replies).finally(() => judge.close());
   const { score: mean, ...rest } = figures(items);
   const seen = subject.seen ? examples.filter((example) => subject.seen!.has(promptKey(example))).length : null;
-  return { mean, items, score: scoreName(spec), ...rest, copies: copies(examples), seen };
+  const model = given.llm ?? given.model ?? `the winner of ${given.run}`;
+  const run = await saveScore(home.store, given.name, {
+    tasks,
+    // A hosted model's settings mean nothing for one of ours.
+    settings: settings.llm ? { ...settings, name: undefined } : replySettings.parse(settings),
+    figures: { model, mean, score: scoreName(spec), ...rest, copies: copies(examples), seen },
+    examples,
+    items,
+  });
+  await subject.settle?.();
+  return scoreResult(run);
 }
 
 /** A checkpoint may come from anyone, so its file can name a built-in score and never a command. */
@@ -132,8 +137,12 @@ function onEngine(checkpoint: Checkpoint, load: () => Promise<Weights>): Subject
   };
 }
 
-/** Replies are recorded as they arrive, so a command that is run again after a failure buys only the missing ones. */
+/**
+ * Replies are recorded as they arrive, and until their score is saved a command that is run again buys only the missing ones.
+ * After that it is a new measurement, since a server may have another model behind the same name.
+ */
 function hosted({ store }: Home): Subject {
+  let records: Records;
   const reply: Subject['reply'] = async (examples, settings, _, onReplies) => {
     const chat = parseSettings(chatSettings, { ...settings, model: settings.llm });
     const stop = settings.stop.length > 0 ? settings.stop : undefined;
@@ -143,14 +152,10 @@ function hosted({ store }: Home): Subject {
     const attempts = new Records(store, `scores/${hash.digest('hex')}`);
     let attempt = 0;
     while (await attempts.at(numbered(attempt)).find('done')) attempt++;
-    const records = attempts.at(numbered(attempt));
+    records = attempts.at(numbered(attempt));
 
     const ask = recorded(new ServerChat(chat), records);
-    const replies = await allFinished(
-      requests.map((request, index) => ask(numbered(index), request).finally(() => onReplies(1))),
-    );
-    await records.create('done', true);
-    return replies;
+    return allFinished(requests.map((request, index) => ask(numbered(index), request).finally(() => onReplies(1))));
   };
-  return { defaults: {}, reply };
+  return { defaults: {}, reply, settle: () => records.create('done', true) };
 }

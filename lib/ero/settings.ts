@@ -75,6 +75,7 @@ export const scoreSettings = z.strictObject({
   llm: z.string().min(1).optional().describe('a hosted model'),
   ...replySettings.shape,
   ...chatSettings.omit({ model: true, maxTokens: true }).shape,
+  name: z.string().optional().describe('the name to save it under (default: from the task)'),
 });
 
 export const exportSettings = z.strictObject({

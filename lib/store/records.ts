@@ -11,7 +11,7 @@ export const FORMAT_VERSION = 1;
  */
 export class Records {
   constructor(
-    private readonly store: Store,
+    readonly store: Store,
     private readonly prefix: string,
   ) {}
 

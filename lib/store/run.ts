@@ -4,7 +4,7 @@ import { InputError } from '../errors.js';
 import { numbered, Records } from './records.js';
 import type { Store } from './store.js';
 
-export type RunKind = 'evolve' | 'discover';
+export type RunKind = 'evolve' | 'discover' | 'score';
 /** A run is `waiting` when it is on a cluster that has no worker for its next unit. */
 export type RunStatus = 'running' | 'waiting' | 'paused' | 'failed' | 'cancelled' | 'completed';
 
@@ -108,6 +108,8 @@ export class Run<Plan = unknown> {
   }
 
   async state(): Promise<RunState> {
+    // A saved score is all in its header.
+    if (this.header.kind === 'score') return { generations: 0, finished: 0, isComplete: true };
     const event = await this.lastEvent();
     const begun = Number((await this.records.at('generations').names()).at(-1) ?? 0);
     const finished = begun + Number((await this.generation(begun).names()).includes('summary'));

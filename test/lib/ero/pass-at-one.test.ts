@@ -1,8 +1,9 @@
-import { writeFileSync } from 'node:fs';
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { passAtOne } from '../../../lib/ero/pass-at-one.js';
 import { openHome } from '../../../lib/home.js';
+import { exportRun, resume, runs, status } from '../../../index.js';
 import { file, scratch, tinyWith } from '../../support/models.js';
 import { completion, refusal, scriptedServer } from '../chat/scripted.js';
 
@@ -24,6 +25,31 @@ test('a hosted model is scored, and after a failure only the missing replies are
 
   await score(home, [task], options);
   expect(calls).toHaveLength(9);
+});
+
+test('a score is saved as a run that is listed and shown with no further call, and a taken name costs nothing', async () => {
+  const { baseUrl, calls } = await scriptedServer(() => completion('A'));
+  const [home, options] = [scratch(), { llm: 'm', baseUrl, name: 'mine' }];
+  const result = await score(home, [task], options);
+  expect(result).toMatchObject({ run: 'mine', model: 'm', mean: 0.25 });
+  expect(await status('mine', { home })).toEqual(result);
+  expect(await resume('mine', { home })).toEqual(result);
+  expect((await runs({ home })).runs).toMatchObject([{ run: 'mine', kind: 'score', status: 'completed' }]);
+  await expect(resume('mine', { home, generations: 3 })).rejects.toThrow('saved score');
+  await expect(exportRun('mine', { home, out: scratch() })).rejects.toThrow('saved score');
+  await expect(score(home, [task], options)).rejects.toThrow('There is a run "mine" already');
+  expect(calls).toHaveLength(4);
+});
+
+test('replies whose score could not be saved are not bought again', async () => {
+  const { baseUrl, calls } = await scriptedServer(() => completion('A'));
+  const home = scratch();
+  mkdirSync(join(home, 'store'));
+  writeFileSync(join(home, 'store/runs'), 'in the way');
+  await expect(score(home, [task], { llm: 'm', baseUrl })).rejects.toThrow('runs');
+  rmSync(join(home, 'store/runs'));
+  expect(await score(home, [task], { llm: 'm', baseUrl })).toMatchObject({ run: 'score-t-1', mean: 0.25 });
+  expect(calls).toHaveLength(4);
 });
 
 test('an ARC task is scored on its test pairs, beside exact match and copying', async () => {

@@ -1,0 +1,24 @@
+// A model's score, in words.
+import type { ScoreResult } from '../../lib/ero/saved-score.js';
+import { copyRows, describeCounts } from './evolution.js';
+import { figure, paragraphs, table } from './text.js';
+
+const ITEMS_SHOWN = 20;
+
+export function describeScore(result: ScoreResult): string {
+  const { items } = result;
+  const shortened = (output: string): string => JSON.stringify(output.length > 50 ? `${output.slice(0, 50)}…` : output);
+  const rows = items.slice(0, ITEMS_SHOWN).map(({ id, score, output }) => [id, figure(score), shortened(output)]);
+  return paragraphs(
+    table([['Item', 'Score', 'Reply'], ...rows], 3),
+    items.length > ITEMS_SHOWN && `--json lists all ${items.length} items.`,
+    table([
+      [`Mean ${result.score} of ${items.length}`, figure(result.mean)],
+      ...(result.score !== 'exact' && result.exact !== null ? [['  exact match', figure(result.exact)]] : []),
+      ...copyRows(result.copies),
+    ]),
+    describeCounts('the', result),
+    !!result.seen && `This is a training figure: the run trained or validated on ${result.seen} of these examples.`,
+    `This score of ${result.model} is saved as ${result.run}. Compare it with: skerry report ${result.run} OTHER…`,
+  );
+}
