@@ -1,8 +1,8 @@
 // The typed library: the same operations as the commands.
+export type { Preview } from './lib/coevo/run/preview.js';
 export type { DiscoveryExport } from './lib/discovery/export.js';
 export type { TableFit } from './lib/discovery/fit.js';
 export type { Predictions } from './lib/discovery/predict.js';
-export type { Preview } from './lib/discovery/preview.js';
 export type { DiscoverResult, ReportedEquation } from './lib/discovery/status.js';
 export type { WeightsExport } from './lib/ero/export.js';
 export type { Comparison } from './lib/ero/outcome.js';

@@ -1,6 +1,6 @@
+import type { CoevoPlan } from '../lib/coevo/run/plan.js';
+import type { SearchProcess } from '../lib/coevo/run/process.js';
 import { stepsOf, type Steps } from '../lib/coevo/settings.js';
-import type { DiscoverPlan } from '../lib/discovery/plan.js';
-import type { SearchProcess } from '../lib/discovery/search-process.js';
 import type { Home } from '../lib/home.js';
 import type { Service, ServicePool } from '../lib/service.js';
 import { Run } from '../lib/store/run.js';
@@ -28,16 +28,14 @@ export function coevoComputeActivities(
   return {
     begin: activity(({ run }) => cores.call('begin', { ...address, run })),
     outline: activity(async ({ run }) => {
-      const { search } = (await Run.open<DiscoverPlan>(store, run)).plan;
+      const { search } = (await Run.open<CoevoPlan>(store, run)).plan;
       return { islands: search.islands, ...stepsOf(search) };
     }),
     refine: activity(({ run, ...place }) => cores.call('refine', { ...address, run }, place)),
     select: activity(async ({ run, generation, seconds }) => {
       // A workflow stays open while no worker is there, and that time does not count.
       const spent = Math.min(seconds, (Date.now() - openedAt) / 1000);
-      const { best, stop, leader } = await cores.call('select', { ...address, run }, generation, spent);
-      const standing = leader ? `training NMSE ${leader.nmse.toPrecision(3)} at size ${leader.complexity}` : undefined;
-      return { best, stop, standing, leader: leader?.expression.slice(0, 1000) };
+      return cores.call('select', { ...address, run }, generation, spent);
     }),
     conclude: activity(({ run, generations }) => cores.call('conclude', { ...address, run }, generations)),
   };

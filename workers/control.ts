@@ -1,6 +1,6 @@
 // Operations on runs of any kind.
 import { z } from 'zod';
-import { resumableSettings } from '../lib/discovery/settings.js';
+import { resumableSettings } from '../lib/coevo/run/settings.js';
 import { InputError } from '../lib/errors.js';
 import { openHome, splitHome, type Home, type HomeOptions } from '../lib/home.js';
 import type { Watcher } from '../lib/progress.js';

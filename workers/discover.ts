@@ -1,10 +1,11 @@
 // The operations on equations.
 import { parse } from 'node:path';
 import type { z } from 'zod';
+import { previewOf, type Preview } from '../lib/coevo/run/preview.js';
 import { fitTable, type TableFit } from '../lib/discovery/fit.js';
 import { planDiscovery, type DiscoverPlan } from '../lib/discovery/plan.js';
 import { predictTable, type Predictions } from '../lib/discovery/predict.js';
-import { previewOf, type Preview } from '../lib/discovery/preview.js';
+import { readRequest } from '../lib/discovery/request.js';
 import { fitSettings, predictSettings, type discoverSettings } from '../lib/discovery/settings.js';
 import type { DiscoverResult } from '../lib/discovery/status.js';
 import { InputError } from '../lib/errors.js';
@@ -33,9 +34,9 @@ export async function discover(
 }
 
 /** What `discover` would first ask a model. Nothing is sent, and no run is made. */
-export function previewDiscovery(table: string, options: DiscoverOptions = {}): Promise<Preview> {
+export async function previewDiscovery(table: string, options: DiscoverOptions = {}): Promise<Preview> {
   const [, settings] = splitHome({ ...options, name: undefined });
-  return previewOf(table, settings);
+  return previewOf(await readRequest(table, settings));
 }
 
 /** Fits the constants of one equation. */

@@ -1,5 +1,5 @@
 // What the runtime needs of each kind of search.
-import type { Resumable } from '../lib/discovery/settings.js';
+import type { Resumable } from '../lib/coevo/run/settings.js';
 import type { DiscoverResult } from '../lib/discovery/status.js';
 import type { ScoreResult } from '../lib/ero/saved-score.js';
 import type { EvolveResult } from '../lib/ero/status.js';

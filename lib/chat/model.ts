@@ -1,15 +1,12 @@
+import type { Message } from '../model/tokenizer.js';
+
 /** A chat model, hosted or local. Callers issue calls concurrently, and the model queues or batches them. */
 export interface ChatModel {
   complete(request: ChatRequest, signal?: AbortSignal): Promise<ChatReply>;
 }
 
-export interface ChatMessage {
-  role: 'system' | 'user' | 'assistant';
-  content: string;
-}
-
 export interface ChatRequest {
-  messages: ChatMessage[];
+  messages: Message[];
   /** Below 2³¹. Not every server honours it. */
   seed?: number;
   /** Caps the reply, in place of the model's own setting. */

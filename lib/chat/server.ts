@@ -90,7 +90,7 @@ export class ServerChat implements ChatModel {
     }).filter(([name, value]) => value !== undefined && !this.rejected.has(name));
     return {
       model,
-      messages: opening ? [...messages, { role: 'assistant', content: opening }] : messages,
+      messages: (opening ? [...messages, { role: 'assistant', content: opening }] : messages) as Body['messages'],
       ...Object.fromEntries(options),
     };
   }

@@ -1,6 +1,5 @@
 // Reads a search back, live or finished.
-import { numbered, type Records } from '../store/records.js';
-import type { GenerationSummary } from './generation.js';
+import type { Records } from '../store/records.js';
 import type { Idea } from './library.js';
 import type { Operator } from './operators.js';
 import { ranked, type Candidate, type Origin } from './population.js';
@@ -35,15 +34,6 @@ export interface Row extends Usage {
   /** Why it is not valid. */
   reason: string | null;
   code: string;
-}
-
-/** Also the number of the first unfinished generation. */
-export async function finishedGenerations(records: Records): Promise<number> {
-  return (await records.at('summaries').names()).length;
-}
-
-export function summaryOf(records: Records, generation: number): Promise<GenerationSummary> {
-  return records.at('summaries').read(numbered(generation));
 }
 
 export async function resultAfter<S>(records: Records, generations: number): Promise<Result<S>> {

@@ -1,6 +1,7 @@
 import type { ChatReply, ChatRequest } from '../chat/model.js';
 import type { RecordedChat } from '../chat/recording.js';
 import { Random, type SeedPath } from '../random.js';
+import { sum } from '../statistics.js';
 
 export interface Usage {
   calls: number;
@@ -13,12 +14,12 @@ export interface Usage {
 export const NO_USAGE: Usage = { calls: 0, promptTokens: 0, replyTokens: 0, cutOff: 0 };
 
 export function totalUsage(usages: Usage[]): Usage {
-  const sum = (field: keyof Usage): number => usages.reduce((total, usage) => total + usage[field], 0);
+  const total = (field: keyof Usage): number => sum(usages.map((usage) => usage[field]));
   return {
-    calls: sum('calls'),
-    promptTokens: sum('promptTokens'),
-    replyTokens: sum('replyTokens'),
-    cutOff: sum('cutOff'),
+    calls: total('calls'),
+    promptTokens: total('promptTokens'),
+    replyTokens: total('replyTokens'),
+    cutOff: total('cutOff'),
   };
 }
 

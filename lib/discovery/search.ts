@@ -1,14 +1,13 @@
 // CoEvo on a run's table: how a generation is summed up, and what the run gives at its end.
-import { aggregate } from '../coevo/generation.js';
 import { resultAfter } from '../coevo/results.js';
+import { closeGeneration, type RunSummary } from '../coevo/run/records.js';
 import type { Search } from '../coevo/state.js';
 import { constant, mapConstants, type Expression } from '../equations/expression.js';
 import { toText } from '../equations/notation.js';
 import { EquationProblem } from '../equations/problem.js';
 import { summarize, type Discovery, type TestTable } from '../equations/result.js';
 import type { Store } from '../store/store.js';
-import { limitReached } from './limits.js';
-import { summaryAfter, termsOf, type DiscoverRun, type DiscoverSummary } from './records.js';
+import type { DiscoverRun, Leader } from './records.js';
 import { loadTable } from './snapshot.js';
 
 export interface TableSearch extends Search<Expression> {
@@ -25,43 +24,26 @@ export async function openSearch(store: Store, run: DiscoverRun): Promise<TableS
   return { seed, settings: search, problem, records: run.records, run };
 }
 
-/** Closes a generation that took so many seconds, and decides whether another follows. */
-export function select(search: TableSearch, generation: number, seconds: number): Promise<DiscoverSummary> {
-  const { run, problem, settings } = search;
-  return run.generation(generation).once<DiscoverSummary>('summary', async () => {
-    const merged = await aggregate(search, generation);
-    const { candidates } = await resultAfter<Expression>(run.records, generation + 1);
-    const before = await summaryAfter(run, generation);
+export function select(
+  { run, problem }: TableSearch,
+  generation: number,
+  seconds: number,
+): Promise<RunSummary<Leader>> {
+  return closeGeneration<Expression, Leader>(run, generation, seconds, (candidates) => {
     const top = candidates.at(0);
-    const merit = !top
-      ? null
-      : problem.settings.fitting === 'paper'
-        ? -Math.log(top.metrics.error + 1e-300)
-        : top.score;
-    const gained = merit !== null && merit > (before?.lastGain.merit ?? -Infinity) + LEAST_GAIN;
-    const summary: DiscoverSummary = {
-      ...merged,
-      leader: top
-        ? {
-            expression: toText(
-              mapConstants(top.solution, ({ value }) => constant(value)),
-              problem.dataset.variables,
-            ),
-            nmse: top.metrics.nmse,
-            complexity: top.metrics.complexity,
-            origin: top.origin,
-          }
-        : null,
-      exact: candidates.some((candidate) => problem.isExact(candidate)),
-      lastGain: before && !gained ? before.lastGain : { generation, merit },
-      seconds,
-      totalSeconds: (before?.totalSeconds ?? 0) + seconds,
+    if (!top) return { leader: null, merit: null, trifle: LEAST_GAIN };
+    const { solution, score, metrics, origin } = top;
+    const expression = toText(
+      mapConstants(solution, ({ value }) => constant(value)),
+      problem.dataset.variables,
+    );
+    const isExact = candidates.some((candidate) => problem.isExact(candidate));
+    return {
+      leader: { expression, nmse: metrics.nmse, complexity: metrics.complexity, origin },
+      merit: problem.settings.fitting === 'paper' ? -Math.log(metrics.error + 1e-300) : score,
+      trifle: LEAST_GAIN,
+      solved: isExact ? 'an equation fits to within rounding error.' : undefined,
     };
-    if (summary.exact) return { ...summary, stop: 'an equation fits to within rounding error.' };
-    const { limits } = termsOf(run, await run.state());
-    return generation + 1 < limits.generations
-      ? { ...summary, stop: limitReached(settings, limits, summary) }
-      : summary;
   });
 }
 

@@ -1,41 +1,8 @@
 // The options of `discover`, `fit` and `predict`, gathered from the parts that they set.
 import { z } from 'zod';
-import { chatSettings } from '../chat/settings.js';
-import { capSettings } from '../coevo/caps.js';
-import { coevoSettings } from '../coevo/settings.js';
+import { DEFAULT_LOCAL_MODEL, lengthSettings, llmSetting, searchSettings } from '../coevo/run/settings.js';
 import { equationSettings } from '../equations/settings.js';
-import { OPEN_ENDED } from '../store/run.js';
 import { tableSettings } from '../tables/settings.js';
-
-export const DEFAULT_LOCAL_MODEL = 'HuggingFaceTB/SmolLM2-360M-Instruct';
-
-const SECONDS_IN: Record<string, number> = { h: 3600, m: 60, s: 1 };
-const DURATION = /^(\d*\.?\d+ ?(h|min|m|s) ?)+$/;
-
-/** Of a duration such as `90s`, `10m` or `1h30m`. */
-export function secondsOf(duration: string): number {
-  const parts = [...duration.matchAll(/([\d.]+) ?([hms])/g)];
-  return parts.reduce((sum, [, amount, unit]) => sum + Number(amount) * SECONDS_IN[unit], 0);
-}
-
-/** How long a search goes on. Each default depends on which of the others are given. */
-export const lengthSettings = z.object({
-  generations: z.int().min(1).max(OPEN_ENDED).optional().describe('the most generations'),
-  maxTime: z
-    .string()
-    .refine((text) => DURATION.test(text) && secondsOf(text) > 0, 'write a time with its unit, as in 90s, 10m or 1h30m')
-    .optional()
-    .describe(
-      'the most time for the whole search, as in 90s or 2h (default: 100s, or 10m with a model; none with --generations)',
-    ),
-  patience: z
-    .int()
-    .min(1)
-    .optional()
-    .describe('stop after so many generations with no gain (default: 8; 40 with --max-time; none with --generations)'),
-});
-
-export const serverSettings = chatSettings.omit({ model: true });
 
 export const discoverSettings = z.strictObject({
   ...tableSettings.shape,
@@ -45,44 +12,13 @@ export const discoverSettings = z.strictObject({
   ...lengthSettings.shape,
   seed: z.int().min(0).default(0).describe('decides the split of the rows and the search'),
   preset: z.enum(['paper']).optional().describe("the paper's settings, which any other flag overrides"),
-  llm: z
-    .string()
-    .trim()
-    .min(1)
+  llm: llmSetting
     .default('none')
     .describe(
       `a model behind a server, local for ${DEFAULT_LOCAL_MODEL} on this machine, local:ID for another, or none`,
     ),
-  ...serverSettings.shape,
-  ...capSettings.shape,
-  ...coevoSettings.shape,
-  proposer: z
-    .enum(['chat', 'guided'])
-    .optional()
-    .describe('guided begins each reply, for a small model (default: guided for a local model, or else chat)'),
-  library: z.string().optional().describe('a library of ideas to start from, as export writes it'),
+  ...searchSettings.shape,
 });
-
-/** The same settings with no defaults, so that only what is given replaces what a run has. */
-function replacing<Shape extends Record<string, z.ZodType>>(
-  shape: Shape,
-): { [Name in keyof Shape]: z.ZodOptional<z.ZodType<z.output<Shape[Name]>, z.output<Shape[Name]>>> } {
-  const bare = (schema: z.ZodType): z.ZodType =>
-    (schema instanceof z.ZodDefault ? (schema.unwrap() as z.ZodType) : schema)
-      .optional()
-      .describe(`discover: ${schema.description!.replace(/ \(default: .*/, '')}`);
-  return Object.fromEntries(Object.entries(shape).map(([name, schema]) => [name, bare(schema)])) as never;
-}
-
-/** What `resume` can change. */
-export const resumableSettings = z.object(
-  replacing({
-    ...lengthSettings.shape,
-    ...capSettings.shape,
-    llm: chatSettings.shape.model,
-    ...serverSettings.shape,
-  }),
-);
 
 export const entrySetting = z
   .int()
@@ -106,7 +42,5 @@ export const predictSettings = z.strictObject({
 });
 
 export type DiscoverSettings = z.output<typeof discoverSettings>;
-export type Length = z.output<typeof lengthSettings>;
-export type Resumable = z.output<typeof resumableSettings>;
 export type FitSettings = z.output<typeof fitSettings>;
 export type PredictSettings = z.output<typeof predictSettings>;

@@ -1,7 +1,6 @@
 // One reply to each example, from a checkpoint, a run's winner or a hosted model.
 import { createHash } from 'node:crypto';
 import { z } from 'zod';
-import type { ChatMessage } from '../chat/model.js';
 import { allFinished, recorded } from '../chat/recording.js';
 import { ServerChat } from '../chat/server.js';
 import { chatSettings } from '../chat/settings.js';
@@ -146,7 +145,7 @@ function hosted({ store }: Home): Subject {
   const reply: Subject['reply'] = async (examples, settings, _, onReplies) => {
     const chat = parseSettings(chatSettings, { ...settings, model: settings.llm });
     const stop = settings.stop.length > 0 ? settings.stop : undefined;
-    const requests = examples.map(({ messages }) => ({ messages: messages as ChatMessage[], stop }));
+    const requests = examples.map(({ messages }) => ({ messages, stop }));
     const hash = createHash('sha256').update(JSON.stringify({ ...chat, concurrency: 0, timeout: 0 }));
     for (const request of requests) hash.update(JSON.stringify(request));
     const attempts = new Records(store, `scores/${hash.digest('hex')}`);

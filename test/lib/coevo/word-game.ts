@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { allFinished } from '../../../lib/chat/recording.js';
 import { aggregate, updateLibrary } from '../../../lib/coevo/generation.js';
 import { propose, refine } from '../../../lib/coevo/island.js';
-import { finishedGenerations, resultAfter, rowsOf } from '../../../lib/coevo/results.js';
+import { resultAfter, rowsOf } from '../../../lib/coevo/results.js';
 import { resolveSettings, stepsOf } from '../../../lib/coevo/settings.js';
 import { begin } from '../../../lib/coevo/start.js';
 import { Random } from '../../../lib/random.js';
@@ -117,7 +117,7 @@ export async function runSearch(search, generations, { chat = scriptedChat(), id
   const steps = stepsOf(search.settings);
   await begin(search, ideas, models.embedder);
   const summaries = [];
-  for (let generation = await finishedGenerations(search.records); generation < generations; generation++) {
+  for (let generation = (await search.records.at('summaries').names()).length; generation < generations; generation++) {
     await allFinished(
       Array.from({ length: search.settings.islands }, async (_, island) => {
         if (steps.propose) await propose(search, { generation, island }, models);

@@ -1,9 +1,11 @@
-import type { ChatRequest } from '../chat/model.js';
-import { mostCallsPerGeneration } from '../coevo/caps.js';
-import { dryRun } from '../coevo/start.js';
-import { InputError } from '../errors.js';
-import { SentenceEmbedder } from '../model/embeddings.js';
-import { localModelOf, readRequest, type Options } from './request.js';
+import type { ChatRequest } from '../../chat/model.js';
+import { InputError } from '../../errors.js';
+import { SentenceEmbedder } from '../../model/embeddings.js';
+import { mostCallsPerGeneration } from '../caps.js';
+import type { Problem } from '../problem.js';
+import { dryRun } from '../start.js';
+import type { Course, RunSettings } from './plan.js';
+import { localModelOf } from './settings.js';
 
 export interface Preview {
   model: string;
@@ -16,8 +18,13 @@ export interface Preview {
   notes: string[];
 }
 
-export async function previewOf(file: string, options: Options): Promise<Preview> {
-  const { settings, search, limits, problem, ideas, notes } = await readRequest(file, options);
+interface Request<Solution> extends Course {
+  settings: RunSettings & { seed: number };
+  problem: Problem<Solution>;
+  notes: string[];
+}
+
+export async function previewOf<S>({ settings, search, limits, problem, ideas, notes }: Request<S>): Promise<Preview> {
   if (search.proposer === 'none') {
     throw new InputError('With no model nothing is sent, so --dry-run has nothing to show. Name one with --llm.');
   }

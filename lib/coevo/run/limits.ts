@@ -1,8 +1,8 @@
 // Limits are checked between generations, so they only choose where a run stops.
-import { capReached, type Caps } from '../coevo/caps.js';
-import type { CoevoSettings } from '../coevo/settings.js';
-import { OPEN_ENDED } from '../store/run.js';
-import type { DiscoverSummary } from './records.js';
+import { OPEN_ENDED } from '../../store/run.js';
+import { capReached, type Caps } from '../caps.js';
+import type { CoevoSettings } from '../settings.js';
+import type { RunSummary } from './records.js';
 import { secondsOf, type Length } from './settings.js';
 
 export interface Limits extends Caps, Length {
@@ -20,7 +20,7 @@ export function withDefaults({ generations, maxTime, patience }: Length, hasMode
 }
 
 /** Why the generation after `last` must not start, if it must not. It is taken to last as long as the one before. */
-export function limitReached(settings: CoevoSettings, limits: Limits, last: DiscoverSummary): string | undefined {
+export function limitReached(settings: CoevoSettings, limits: Limits, last: RunSummary): string | undefined {
   const { maxTime, patience = Infinity } = limits;
   const stale = last.generation - last.lastGain.generation;
   if (stale >= patience)

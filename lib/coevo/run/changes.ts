@@ -1,15 +1,14 @@
 // What `resume` may change in a run: its limits, and how its server is reached.
-import { keyFor } from '../chat/keys.js';
-import { checkCaps } from '../coevo/caps.js';
-import { InputError } from '../errors.js';
-import { flagOf } from '../settings.js';
-import type { RunEvent, RunState } from '../store/run.js';
+import { keyFor } from '../../chat/keys.js';
+import { InputError } from '../../errors.js';
+import { flagOf } from '../../settings.js';
+import type { RunEvent, RunState } from '../../store/run.js';
+import { checkCaps } from '../caps.js';
 import { limitReached, withDefaults } from './limits.js';
-import { localModelOf } from './request.js';
-import { summaryAfter, termsOf, type DiscoverRun, type Terms } from './records.js';
-import type { Resumable } from './settings.js';
+import { summaryAfter, termsOf, type CoevoRun, type Terms } from './records.js';
+import { localModelOf, type Resumable } from './settings.js';
 
-export async function changeRun(run: DiscoverRun, state: RunState, given: Resumable): Promise<Partial<RunEvent>> {
+export async function changeRun(run: CoevoRun, state: RunState, given: Resumable): Promise<Partial<RunEvent>> {
   const { generations, maxTime, patience, maxCalls, maxTotalTokens, llm, ...connection } = given;
   const old = termsOf(run, state);
   const length = { generations, maxTime, patience };

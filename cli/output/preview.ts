@@ -1,0 +1,28 @@
+import type { Preview } from '../../lib/coevo/run/preview.js';
+import { lines, paragraphs } from './text.js';
+
+export function describePreview({
+  model,
+  baseUrl,
+  requests,
+  mostCallsPerGeneration,
+  maxCalls,
+  notes,
+}: Preview): string {
+  const texts = requests.map(({ messages, opening }) =>
+    lines(
+      ...messages.map(({ role, content }) => `[${role}]\n${content}`),
+      opening && `[the reply is begun]\n${opening}`,
+    ),
+  );
+  const times = (text: string): number => texts.filter((other) => other === text).length;
+  return paragraphs(
+    lines(...notes),
+    ...[...new Set(texts)].map((text) => `--- ${times(text)} of the first ${texts.length} calls ---\n${text}`),
+    lines(
+      `Nothing was sent. These calls would go to ${model}, ${baseUrl ? `at ${baseUrl}` : 'on this machine'}.`,
+      'Later ones add earlier proposals with their evaluations, and ideas from the library.',
+      `A generation makes up to ${mostCallsPerGeneration} calls, and the cap is ${maxCalls} (--max-calls).`,
+    ),
+  );
+}

@@ -1,0 +1,96 @@
+// What a run of CoEvo fixes before it starts, whatever its problem.
+import { readFile } from 'node:fs/promises';
+import { keyFor } from '../../chat/keys.js';
+import { pinLocalModel, type LocalModel } from '../../chat/local-model.js';
+import { chatSettings, type ChatSettings } from '../../chat/settings.js';
+import type { OnProgress } from '../../download.js';
+import { InputError, messageOf } from '../../errors.js';
+import { fetchEmbedder } from '../../model/embeddings.js';
+import { flagOf } from '../../settings.js';
+import { checkCaps, mostCallsPerGeneration, type Caps } from '../caps.js';
+import { importLibrary } from '../library-file.js';
+import type { CreditedIdea } from '../library.js';
+import { coevoSettings, resolveSettings, type CoevoSettings } from '../settings.js';
+import { checkLibrary } from '../start.js';
+import { withDefaults, type Limits } from './limits.js';
+import { localModelOf, serverSettings, type Length } from './settings.js';
+
+export type Llm = { kind: 'server'; settings: ChatSettings } | ({ kind: 'local' } & LocalModel);
+
+/** How a search goes, and how far. */
+export interface Course {
+  search: CoevoSettings;
+  /** The library that it starts with. */
+  ideas: CreditedIdea[];
+  limits: Limits;
+}
+
+export interface CoevoPlan extends Course {
+  seed: number;
+  llm: Llm | null;
+  /** What the user should know of the choices made here. */
+  notes: string[];
+}
+
+/** A command's settings, with their defaults. */
+export interface RunSettings extends Length, Caps, Omit<ChatSettings, 'model'> {
+  llm: string;
+  proposer?: 'chat' | 'guided';
+  preset?: 'paper';
+  library?: string;
+}
+
+const SAMPLING = ['temperature', 'topP', 'maxTokens'];
+
+/** `given` holds the settings without their defaults, since those depend on the model and the preset. */
+export async function readCourse(settings: RunSettings, given: Record<string, unknown>): Promise<Course> {
+  const search = searchOf(settings, given);
+  // The paper's budget is its generations, so the cap is what they can take.
+  const isPaperBudget = settings.preset === 'paper' && given.maxCalls === undefined;
+  const limits = {
+    ...withDefaults(settings, search.proposer !== 'none'),
+    maxCalls: Math.max(settings.maxCalls, isPaperBudget ? settings.generations! * mostCallsPerGeneration(search) : 0),
+    maxTotalTokens: settings.maxTotalTokens,
+  };
+  checkCaps(search, limits);
+  const ideas = settings.library === undefined ? [] : await readLibrary(settings.library);
+  checkLibrary(search, ideas);
+  return { search, ideas, limits };
+}
+
+/** Checks the model's key or downloads it. The embedder comes too, so that a failed download precedes any paid call. */
+export async function pinLlm(
+  settings: RunSettings,
+  search: CoevoSettings,
+  onDownload?: OnProgress,
+): Promise<Llm | null> {
+  if (settings.llm === 'none') return null;
+  const local = localModelOf(settings.llm);
+  // The key itself is read only by the process that sends it.
+  if (!local) keyFor(settings.baseUrl, process.env);
+  const llm: Llm = local
+    ? { kind: 'local', ...(await pinLocalModel(local, settings, onDownload)) }
+    : { kind: 'server', settings: chatSettings.parse({ ...settings, model: settings.llm }) };
+  if (search.librarySize > 0) await fetchEmbedder(onDownload);
+  return llm;
+}
+
+function searchOf({ llm, proposer, preset }: RunSettings, given: Record<string, unknown>): CoevoSettings {
+  const isLocal = localModelOf(llm) !== undefined;
+  const unused = Object.keys(serverSettings.shape).find(
+    (name) => given[name] !== undefined && (llm === 'none' || (isLocal && !SAMPLING.includes(name))),
+  );
+  if (unused) {
+    throw new InputError(`${flagOf(unused)} is for a model behind a server. Name one with --llm, or leave it out.`);
+  }
+  const own = Object.entries(given).filter(([name]) => name in coevoSettings.shape);
+  const chosen = llm === 'none' ? 'none' : (proposer ?? (isLocal ? 'guided' : 'chat'));
+  return resolveSettings({ ...Object.fromEntries(own), proposer: chosen }, preset);
+}
+
+async function readLibrary(file: string): Promise<CreditedIdea[]> {
+  const json = await readFile(file, 'utf8').catch((error) => {
+    throw new InputError(`Cannot read the library ${file}: ${messageOf(error)}`);
+  });
+  return importLibrary(json, file);
+}

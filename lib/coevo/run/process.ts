@@ -1,0 +1,75 @@
+// A process that does a run's units, which may block their thread. Only one that asks a model loads ONNX Runtime.
+import type { ChatModel } from '../../chat/model.js';
+import { openHome, type Home, type RunAddress } from '../../home.js';
+import { SentenceEmbedder } from '../../model/embeddings.js';
+import { serve } from '../../service.js';
+import { Run } from '../../store/run.js';
+import { updateLibrary } from '../generation.js';
+import { propose, refine } from '../island.js';
+import { begin } from '../start.js';
+import type { Models, Place, Search } from '../state.js';
+import type { CoevoPlan } from './plan.js';
+import { termsOf, type CoevoRun, type RunSummary } from './records.js';
+
+/** The best so far, short enough for a workflow's history. */
+export interface Headline {
+  standing: string;
+  leader: string;
+}
+
+export interface SearchProcess {
+  begin(at: RunAddress): Promise<void>;
+  propose(at: RunAddress, place: Place): Promise<void>;
+  refine(at: RunAddress, place: Place): Promise<void>;
+  updateLibrary(at: RunAddress, generation: number): Promise<void>;
+  select(
+    at: RunAddress,
+    generation: number,
+    seconds: number,
+  ): Promise<Pick<RunSummary, 'best' | 'stop'> & Partial<Headline>>;
+  conclude(at: RunAddress, generations: number): Promise<void>;
+}
+
+/** What a kind of run adds to the search. */
+export interface Kind<Plan, Opened, Leader> {
+  open(home: Home, run: Run<Plan>): Promise<Opened>;
+  select(search: Opened, generation: number, seconds: number): Promise<RunSummary<Leader>>;
+  headline(leader: Leader): Headline;
+  conclude(home: Home, run: Run<Plan>, generations: number): Promise<unknown>;
+}
+
+export function serveSearch<Plan extends CoevoPlan, Opened extends Search<unknown>, Leader>(
+  kind: Kind<Plan, Opened, Leader>,
+): void {
+  const embedder = new SentenceEmbedder();
+  const run = (at: RunAddress): Promise<Run<Plan>> => Run.open<Plan>(openHome(at).store, at.run);
+  const search = loadedOnce(async (at) => kind.open(openHome(at), await run(at)));
+  const models = loadedOnce(async (at): Promise<Models> => ({ chat: await openChat(await run(at)), embedder }));
+  serve<SearchProcess>({
+    begin: async (at) => void (await begin(await search(at), (await run(at)).plan.ideas, embedder)),
+    propose: async (at, place) => propose(await search(at), place, await models(at)),
+    refine: async (at, place) => refine(await search(at), place),
+    updateLibrary: async (at, generation) => updateLibrary(await search(at), generation, await models(at)),
+    async select(at, generation, seconds) {
+      const { best, stop, leader } = await kind.select(await search(at), generation, seconds);
+      return { best, stop, ...(leader && kind.headline(leader)) };
+    },
+    conclude: async (at, generations) => void (await kind.conclude(openHome(at), await run(at), generations)),
+  });
+}
+
+/** A process serves one run. Calls that come together share one load, and a failed load is tried again. */
+function loadedOnce<T>(load: (address: RunAddress) => Promise<T>): (address: RunAddress) => Promise<T> {
+  let loading: Promise<T> | undefined;
+  return (address) =>
+    (loading ??= load(address).catch((error: unknown) => {
+      loading = undefined;
+      throw error;
+    }));
+}
+
+async function openChat(run: CoevoRun): Promise<ChatModel> {
+  const { llm } = run.plan;
+  if (llm?.kind === 'local') return (await import('../../chat/local.js')).LocalChat.open(llm);
+  return new (await import('../../chat/server.js')).ServerChat(termsOf(run, await run.state()).server!);
+}

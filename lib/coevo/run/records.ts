@@ -1,0 +1,79 @@
+// What a run keeps beside the search's own records: a summary of each generation, and the terms that `resume` replaced.
+import type { ChatSettings } from '../../chat/settings.js';
+import type { Run, RunState } from '../../store/run.js';
+import { aggregate, type GenerationSummary } from '../generation.js';
+import type { Candidate } from '../population.js';
+import { resultAfter } from '../results.js';
+import { limitReached, type Limits } from './limits.js';
+import type { CoevoPlan } from './plan.js';
+
+export type CoevoRun = Run<CoevoPlan>;
+
+/** `generations/G/summary` */
+export interface RunSummary<Leader = unknown> extends GenerationSummary {
+  /** The best so far, as users are told of it. */
+  leader: Leader | null;
+  /** Whether nothing better can be found. */
+  exact: boolean;
+  /** The last generation to improve by more than a trifle, and on what. */
+  lastGain: { generation: number; merit: number | null };
+  seconds: number;
+  totalSeconds: number;
+  stop?: string;
+}
+
+/** What a problem makes of a generation's survivors. */
+export interface Standing<Leader> {
+  leader: Leader | null;
+  merit: number | null;
+  /** A rise in merit of up to this is a trifle. */
+  trifle: number;
+  /** Why nothing better can be found, if that is so. */
+  solved?: string;
+}
+
+/** The part of a plan that `resume` can replace. */
+export interface Terms {
+  limits: Limits;
+  server?: ChatSettings;
+}
+
+export function termsOf({ plan }: CoevoRun, { changes }: RunState): Terms {
+  return { limits: plan.limits, server: plan.llm?.kind === 'server' ? plan.llm.settings : undefined, ...changes };
+}
+
+/** Of the last of so many finished generations. */
+export async function summaryAfter<Leader>(
+  run: CoevoRun,
+  generations: number,
+): Promise<RunSummary<Leader> | undefined> {
+  return generations > 0 ? run.generation(generations - 1).read('summary') : undefined;
+}
+
+/** Closes a generation that took so many seconds, and decides whether another follows. */
+export function closeGeneration<Solution, Leader>(
+  run: CoevoRun,
+  generation: number,
+  seconds: number,
+  standingOf: (ranked: Candidate<Solution>[]) => Standing<Leader>,
+): Promise<RunSummary<Leader>> {
+  const settings = run.plan.search;
+  return run.generation(generation).once<RunSummary<Leader>>('summary', async () => {
+    const merged = await aggregate({ settings, records: run.records }, generation);
+    const { candidates } = await resultAfter<Solution>(run.records, generation + 1);
+    const { leader, merit, trifle, solved } = standingOf(candidates);
+    const before = await summaryAfter(run, generation);
+    const gained = merit !== null && merit > (before?.lastGain.merit ?? -Infinity) + trifle;
+    const summary: RunSummary<Leader> = {
+      ...merged,
+      leader,
+      exact: solved !== undefined,
+      lastGain: before && !gained ? before.lastGain : { generation, merit },
+      seconds,
+      totalSeconds: (before?.totalSeconds ?? 0) + seconds,
+    };
+    const { limits } = termsOf(run, await run.state());
+    const isLast = generation + 1 >= limits.generations;
+    return { ...summary, stop: solved ?? (isLast ? undefined : limitReached(settings, limits, summary)) };
+  });
+}
