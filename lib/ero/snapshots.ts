@@ -1,6 +1,7 @@
 // Copies of a run's mean, which spare a worker the replay of many updates. They are a cache: any may be deleted.
 import { mkdir, readdir, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import { digestOf } from '../download.js';
 import type { TensorSpec } from '../model/architecture.js';
 import { listTensors, readFloats, writeTensors } from '../model/safetensors.js';
 import type { Weights } from '../model/weights.js';
@@ -10,15 +11,19 @@ export class Snapshots {
 
   /** The latest generation up to `limit` that has a snapshot. */
   async latest(limit: number): Promise<number | undefined> {
-    const names = await readdir(this.folder).catch(() => []);
-    const generations = names.filter((name) => /^\d+\.safetensors$/.test(name)).map((name) => parseInt(name));
+    const generations = (await this.names()).map((name) => parseInt(name));
     return generations.filter((generation) => generation <= limit).sort((a, b) => b - a)[0];
   }
 
-  /** Returns false, and may leave the weights half read, if the snapshot does not open. */
+  /** Returns false, and may leave the weights half read, if the snapshot is damaged. */
   async read(generation: number, weights: Weights): Promise<boolean> {
     try {
-      for (const tensor of await listTensors(this.path(generation))) {
+      const path = join(
+        this.folder,
+        (await this.names()).find((name) => parseInt(name) === generation)!,
+      );
+      if (!path.endsWith(`-${await digestOf(path, 'sha256')}.safetensors`)) return false;
+      for (const tensor of await listTensors(path)) {
         weights.changed(tensor.name);
         await readFloats(tensor, weights.get(tensor.name));
       }
@@ -35,17 +40,21 @@ export class Snapshots {
       const data = weights.get(name)!;
       return { name, shape, dtype: 'F32', bytes: data.byteLength, read: () => data };
     });
-    await mkdir(this.folder, { recursive: true });
-    // A full disk must not stop the run for the sake of a cache.
-    await writeTensors(draft, tensors).then(
-      () => rename(draft, this.path(generation)),
-      () => undefined,
-    );
-    const kept = [await this.latest(generation), await this.latest(wanted)].map((index) => `${index}.safetensors`);
-    for (const name of await readdir(this.folder)) if (!kept.includes(name)) await rm(join(this.folder, name));
+    try {
+      await mkdir(this.folder, { recursive: true });
+      await writeTensors(draft, tensors);
+      await rename(draft, join(this.folder, `${generation}-${await digestOf(draft, 'sha256')}.safetensors`));
+    } catch {
+      // A full disk must not stop the run for the sake of a cache.
+    }
+    const kept = [await this.latest(generation), await this.latest(wanted)];
+    for (const name of await readdir(this.folder).catch(() => [])) {
+      if (!kept.includes(parseInt(name))) await rm(join(this.folder, name), { force: true });
+    }
   }
 
-  private path(generation: number): string {
-    return join(this.folder, `${generation}.safetensors`);
+  /** Each is named by its generation and its hash. */
+  private async names(): Promise<string[]> {
+    return (await readdir(this.folder).catch(() => [])).filter((name) => /^\d+-\w+\.safetensors$/.test(name));
   }
 }

@@ -1,4 +1,4 @@
-import { readdirSync, truncateSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { Evaluator } from '../../../lib/ero/evaluator.js';
@@ -111,9 +111,12 @@ test('every route to a mean gives the same bits, with a snapshot or with a damag
   expect(bytesOf(await wanderer.at(target))).toBe(direct);
 
   const folder = join(home.folder, 'snapshots', run.header.id);
-  expect(readdirSync(folder)).toEqual(['2.safetensors', '4.safetensors']);
+  const names = readdirSync(folder).sort();
+  expect(names.map((name) => parseInt(name))).toEqual([2, 4]);
   expect(bytesOf(await (await fresh()).at(target))).toBe(direct);
-  truncateSync(join(folder, '4.safetensors'), 5000);
+  const bytes = readFileSync(join(folder, names[1]));
+  bytes[bytes.length - 2] ^= 1;
+  writeFileSync(join(folder, names[1]), bytes);
   expect(bytesOf(await (await fresh()).at(target))).toBe(direct);
 });
 
