@@ -10,13 +10,14 @@ import { printable } from './output/text.js';
 import { predictCommand } from './predict.js';
 import { resumeCommand } from './resume.js';
 import { runsCommand } from './runs.js';
+import { salvageCommand } from './salvage.js';
 import { scoreCommand } from './score.js';
 import { statusCommand } from './status.js';
 
 const { version, description } = createRequire(import.meta.url)('../../package.json');
 const program = new Command('skerry').description(description).version(version).exitOverride();
 const searches = [evolveCommand, scoreCommand, discoverCommand, fitCommand, predictCommand];
-for (const command of [...searches, exportCommand, runsCommand, statusCommand, resumeCommand]) {
+for (const command of [...searches, exportCommand, runsCommand, statusCommand, resumeCommand, salvageCommand]) {
   program.addCommand(command().exitOverride());
 }
 // A closed pipe, as after `| head`, is no reason to stop a run.

@@ -1,19 +1,22 @@
 import type { Command } from 'commander';
 import type { HomeOptions } from '../lib/home.js';
 import { OPEN_ENDED } from '../lib/store/run.js';
-import { runs, type RunListing } from '../workers/control.js';
+import { runs, type RunList, type RunListing } from '../workers/control.js';
 import { defineCommand } from './command.js';
 import { table } from './output/text.js';
 
+const HEADINGS = ['Run', 'Kind', 'Status', 'Started (UTC)', 'Generations', 'So far'];
+
 export function runsCommand(): Command {
-  return defineCommand<HomeOptions, { runs: RunListing[] }>({
+  return defineCommand<HomeOptions, RunList>({
     usage: 'runs',
     description: 'list the runs',
     run: (_, options) => runs(options),
-    describe: ({ runs }) =>
-      runs.length === 0
-        ? 'This home has no runs.'
-        : table([['Run', 'Kind', 'Status', 'Started (UTC)', 'Generations', 'So far'], ...runs.map(row)], 6),
+    describe: ({ runs, unreadable }) =>
+      [
+        ...(runs.length > 0 ? [table([HEADINGS, ...runs.map(row)], 6)] : []),
+        ...unreadable.map(({ run, reason }) => `${run} cannot be read. ${reason}`),
+      ].join('\n') || 'This home has no runs.',
   });
 }
 

@@ -1,7 +1,7 @@
 // Operations on runs of any kind.
 import { z } from 'zod';
 import { resumableSettings } from '../lib/coevo/run/settings.js';
-import { InputError } from '../lib/errors.js';
+import { InputError, PermanentError } from '../lib/errors.js';
 import { openHome, splitHome, type Home, type HomeOptions } from '../lib/home.js';
 import type { Watcher } from '../lib/progress.js';
 import { parseSettings } from '../lib/settings.js';
@@ -25,6 +25,12 @@ export interface RunListing {
   best: string | null;
 }
 
+export interface RunList {
+  runs: RunListing[];
+  /** Those with a damaged record, or from a newer version. */
+  unreadable: { run: string; reason: string }[];
+}
+
 /** Goes on with a run from its records. A run that fails comes back with the status `failed` and a `reason`. */
 export async function resume(name: string, options: ResumeOptions = {}, watcher: Watcher = {}): Promise<RunResult> {
   const [home, given] = splitHome(options);
@@ -38,23 +44,32 @@ export async function status(name: string, options: HomeOptions = {}): Promise<R
 }
 
 /** Oldest first. */
-export async function runs(options: HomeOptions = {}): Promise<{ runs: RunListing[] }> {
+export async function runs(options: HomeOptions = {}): Promise<RunList> {
   const home = openHome(options);
-  const listings: RunListing[] = [];
+  const list: RunList = { runs: [], unreadable: [] };
   for (const name of await Run.names(home.store)) {
-    const run = await Run.open(home.store, name);
-    const state = await run.state();
-    listings.push({
-      run: name,
-      kind: run.header.kind,
-      status: await statusOf(home, run, state),
-      createdAt: run.header.createdAt,
-      finished: state.finished,
-      generations: state.generations,
-      best: (await searchOf(run).progress(run, state)).best || null,
-    });
+    try {
+      list.runs.push(await listingOf(home, await Run.open(home.store, name)));
+    } catch (error) {
+      if (!(error instanceof PermanentError)) throw error;
+      list.unreadable.push({ run: name, reason: error.message });
+    }
   }
-  return { runs: listings.sort((a, b) => a.createdAt.localeCompare(b.createdAt)) };
+  list.runs.sort((a, b) => a.createdAt.localeCompare(b.createdAt));
+  return list;
+}
+
+async function listingOf(home: Home, run: Run): Promise<RunListing> {
+  const state = await run.state();
+  return {
+    run: run.name,
+    kind: run.header.kind,
+    status: await statusOf(home, run, state),
+    createdAt: run.header.createdAt,
+    finished: state.finished,
+    generations: state.generations,
+    best: (await searchOf(run).progress(run, state)).best || null,
+  };
 }
 
 export async function drive(home: Home, run: Run, watcher: Watcher, changes: Changes = {}): Promise<RunResult> {
@@ -62,6 +77,8 @@ export async function drive(home: Home, run: Run, watcher: Watcher, changes: Cha
   if (!lock) throw new InputError(`Another command is running ${run.name}. See it with "skerry status ${run.name}".`);
   try {
     const state = await run.state();
+    // The result needs every summary, so a damaged one is named before any more work is paid for.
+    await run.summaries(state.finished);
     const generations = changes.generations ?? state.generations;
     if (generations < state.finished) {
       throw new InputError(

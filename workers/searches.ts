@@ -4,6 +4,7 @@ import type { DiscoverResult } from '../lib/discovery/status.js';
 import type { ScoreResult } from '../lib/ero/saved-score.js';
 import type { EvolveResult } from '../lib/ero/status.js';
 import type { UserScoreSpec } from '../lib/ero/user-score.js';
+import { PermanentError } from '../lib/errors.js';
 import type { Home } from '../lib/home.js';
 import type { ModelSource } from '../lib/model/hub.js';
 import type { RunProgress } from '../lib/progress.js';
@@ -55,5 +56,7 @@ export interface Search<Plan> {
 const SEARCHES: Record<RunKind, Search<unknown>> = { evolve, discover, score };
 
 export function searchOf(run: Run): Search<unknown> {
-  return SEARCHES[run.header.kind];
+  const { kind } = run.header;
+  if (kind in SEARCHES) return SEARCHES[kind];
+  throw new PermanentError(`${run.name} is a run of ${kind}, from a newer Skerry. Upgrade to open it.`);
 }

@@ -1,7 +1,7 @@
 // A run's own copy of its tables. Each column is raw float64, named by its content, so runs on the same data share it.
 import { createHash } from 'node:crypto';
 import type { Column, Measurements } from '../equations/rows.js';
-import { PermanentError } from '../errors.js';
+import { DamageError } from '../store/damage.js';
 import type { Store } from '../store/store.js';
 import type { Table } from '../tables/table.js';
 
@@ -47,11 +47,7 @@ export async function loadTable(store: Store, table: StoredTable): Promise<Measu
   return measurementsOf(
     await mapColumns(table, async ({ name, hash }): Promise<Column> => {
       const bytes = await store.get(keyOf(hash));
-      if (!bytes || hashOf(bytes) !== hash) {
-        throw new PermanentError(
-          `The copy of "${name}" from ${table.file}, ${keyOf(hash)}, is missing or damaged. Restore it from a backup.`,
-        );
-      }
+      if (!bytes || hashOf(bytes) !== hash) throw new DamageError(keyOf(hash), bytes ? 'damaged' : 'missing');
       // Copied, since a Buffer need not start at a multiple of eight bytes.
       return { name, values: new Float64Array(new Uint8Array(bytes).buffer) };
     }),

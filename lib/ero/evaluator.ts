@@ -52,6 +52,8 @@ export class Evaluator {
     const engine = new Engine(checkpoint.architecture, limits);
     const base = await checkpoint.load();
     const calibration = await run.records.once('calibration', async () => {
+      // Recorded updates mean what they do only under the calibration that they were made with.
+      if ((await run.state()).finished > 0) return run.records.read<Calibration>('calibration');
       const chosen = new Random(settings.seed, 'probe').indices(examples.train.length, PROBE_PROMPTS);
       const questions = await readList<Question>(home.store, examples.train, chosen);
       const requests = questions.map((question) =>

@@ -37,10 +37,11 @@ export interface EvolveResult {
 
 export async function evolveResult(run: EvolveRun, state: RunState, status: RunStatus): Promise<EvolveResult> {
   const { settings, examples, model, score, fitness } = run.plan;
-  const summaries: EroSummary[] = [];
-  for (let generation = 0; generation < state.finished; generation++) summaries.push(await summaryOf(run, generation));
-  const calibration = await run.records.find<Calibration>('calibration');
-  const base = await run.records.find<Candidate>('base');
+  const summaries = await run.summaries<EroSummary>(state.finished);
+  // Both come before the first generation, so after it their absence is damage.
+  const early = <T>(name: string): Promise<T | undefined> =>
+    state.finished > 0 ? run.records.read(name) : run.records.find(name);
+  const [calibration, base] = [await early<Calibration>('calibration'), await early<Candidate>('base')];
   const outcome = await outcomeOf(run, state);
   const winner = outcome?.winner ?? summaries.at(-1)?.champion ?? base;
   const scores = (side: 'base' | 'best', candidate?: Candidate): EvolveResult['base'] => ({

@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { PermanentError } from '../errors.js';
+import { DamageError } from './damage.js';
 import type { Store } from './store.js';
 
 export const FORMAT_VERSION = 1;
@@ -27,7 +28,7 @@ export class Records {
 
   async read<T>(name: string): Promise<T> {
     const value = await this.find<T>(name);
-    if (value === undefined) throw new PermanentError(`The record ${this.key(name)} is missing from the store.`);
+    if (value === undefined) throw new DamageError(this.key(name), 'missing');
     return value;
   }
 
@@ -71,8 +72,6 @@ function decode<T>(key: string, bytes: Buffer): T {
   if (Number(format) > FORMAT_VERSION) {
     throw new PermanentError(`The record ${key} has format ${format}, from a newer Skerry. Upgrade to open it.`);
   }
-  if (sha256 !== checksum(body)) {
-    throw new PermanentError(`The record ${key} is damaged: it does not match its checksum. Restore it from a backup.`);
-  }
+  if (sha256 !== checksum(body)) throw new DamageError(key, 'damaged');
   return JSON.parse(body) as T;
 }

@@ -1,5 +1,6 @@
 // What every kind of run keeps in the store. A search adds its own records beside these.
 import { randomUUID } from 'node:crypto';
+import pLimit from 'p-limit';
 import { InputError } from '../errors.js';
 import { numbered, Records } from './records.js';
 import type { Store } from './store.js';
@@ -48,6 +49,9 @@ export interface RunState extends RunEvent, GenerationSummary {
 const NAME = /^[A-Za-z0-9][\w.-]{0,99}(?<!\.)$/;
 
 export class Run<Plan = unknown> {
+  /** So many generations are known to be finished, so that following a run costs the same however long it is. */
+  private finished?: number;
+
   private constructor(
     readonly name: string,
     readonly records: Records,
@@ -59,14 +63,14 @@ export class Run<Plan = unknown> {
   }
 
   static async names(store: Store): Promise<string[]> {
-    const names = await store.list('runs');
+    const names = (await store.list('runs')).filter((name) => NAME.test(name));
     const entries = await Promise.all(names.map((name) => recordsOf(store, name).names()));
-    return names.filter((_, index) => entries[index].includes('run'));
+    return names.filter((_, index) => entries[index].length > 0);
   }
 
   static async open<Plan = unknown>(store: Store, name: string): Promise<Run<Plan>> {
-    const header = NAME.test(name) && (await recordsOf(store, name).find<RunHeader<Plan>>('run'));
-    if (header) return new Run(name, recordsOf(store, name), header);
+    const records = recordsOf(store, name);
+    if (NAME.test(name) && (await exists(records))) return new Run(name, records, await records.read('run'));
     const names = await Run.names(store);
     const others = names.length > 0 ? `Its runs include: ${names.slice(-20).join(', ')}.` : 'It has no runs.';
     throw new InputError(`This home has no run "${name}". ${others} Choose another home with --home.`);
@@ -79,7 +83,7 @@ export class Run<Plan = unknown> {
         `A run cannot be named "${name}". Use up to 100 letters, digits, dots, dashes and underscores.`,
       );
     }
-    if (await recordsOf(store, name).find('run')) throw taken(name);
+    if (await exists(recordsOf(store, name))) throw taken(name);
   }
 
   /** Without a name, takes the first free one of `stem-1`, `stem-2` and so on. */
@@ -92,8 +96,8 @@ export class Run<Plan = unknown> {
     const header = { id: randomUUID(), createdAt: new Date().toISOString(), ...contents };
     for (let number = 1; ; number++) {
       const chosen = name ?? `${nameFrom(stem)}-${number}`;
-      if (await recordsOf(store, chosen).create('run', header))
-        return new Run(chosen, recordsOf(store, chosen), header);
+      const records = recordsOf(store, chosen);
+      if (!(await exists(records)) && (await records.create('run', header))) return new Run(chosen, records, header);
       if (name !== undefined) throw taken(name);
     }
   }
@@ -107,16 +111,22 @@ export class Run<Plan = unknown> {
     return this.records.at(`outcomes/${numbered(generations)}`);
   }
 
+  /** Of the first `count` generations. */
+  summaries<Summary extends GenerationSummary>(count: number): Promise<Summary[]> {
+    const limit = pLimit(32);
+    const read = (index: number): Promise<Summary> => this.generation(index).read('summary');
+    return Promise.all(Array.from({ length: count }, (_, index) => limit(read, index)));
+  }
+
   async state(): Promise<RunState> {
     // A saved score is all in its header.
     if (this.header.kind === 'score') return { generations: 0, finished: 0, isComplete: true };
     const event = await this.lastEvent();
-    const begun = Number((await this.records.at('generations').names()).at(-1) ?? 0);
-    const finished = begun + Number((await this.generation(begun).names()).includes('summary'));
+    const finished = await this.countFinished();
     const mayStop = finished > 0 && finished !== event.changedAt;
     const { stop } = mayStop ? await this.generation(finished - 1).read<GenerationSummary>('summary') : {};
     const hasEnded = stop !== undefined || finished >= event.generations;
-    const isComplete = hasEnded && (await this.outcome(finished).names()).includes('result');
+    const isComplete = hasEnded && (await this.outcome(finished).find('result')) !== undefined;
     return { ...event, finished, stop, isComplete };
   }
 
@@ -125,6 +135,20 @@ export class Run<Plan = unknown> {
     const events = this.records.at('events');
     const event = { ...(await this.lastEvent()), failure: undefined, ...news };
     while (!(await events.create(numbered(Number((await events.names()).at(-1) ?? -1) + 1), event)));
+  }
+
+  private async countFinished(): Promise<number> {
+    let count = this.finished ?? (await this.lastBegun());
+    while ((await this.generation(count).names()).includes('summary')) count++;
+    return (this.finished = count);
+  }
+
+  private async lastBegun(): Promise<number> {
+    const begun = (await this.records.at('generations').names()).map(Number).filter(Number.isInteger);
+    const gap = begun.findIndex((number, index) => number !== index);
+    // Reading it names what is missing.
+    if (gap >= 0) await this.generation(gap).read('summary');
+    return begun.at(-1) ?? 0;
   }
 
   private async lastEvent(): Promise<RunEvent> {
@@ -142,6 +166,11 @@ export function nameFrom(text: string): string {
 
 function recordsOf(store: Store, name: string): Records {
   return new Records(store, `runs/${name}`);
+}
+
+/** A run that has lost its first record still exists, so that the loss is named and no new run takes over the rest. */
+async function exists(records: Records): Promise<boolean> {
+  return (await records.names()).length > 0;
 }
 
 function taken(name: string): InputError {

@@ -1,0 +1,30 @@
+// How a stored file that is missing or wrong is named, and what its owner can do about it.
+import { PermanentError } from '../errors.js';
+
+export class DamageError extends PermanentError {
+  constructor(key: string, state: 'missing' | 'damaged') {
+    const cause = state === 'missing' ? 'is missing from the store' : 'is damaged: it does not match its checksum';
+    super(`The record ${key} ${cause}. Restore it from a backup, or ${wayOut(key, state)}.`);
+  }
+}
+
+/**
+ * How many generations owe nothing to a run's record, given by its path within the run. They all rest on the records
+ * at the top. Of the other folders, none holds anything that cannot be worked out again.
+ */
+export function generationsBefore(path: string): number {
+  const [top, number] = path.split('/');
+  if (number === undefined) return 0;
+  return top === 'generations' || top === 'summaries' ? parseInt(number) : Infinity;
+}
+
+function wayOut(key: string, state: 'missing' | 'damaged'): string {
+  const [top, run, ...rest] = key.split('/');
+  const path = rest.join('/');
+  if (top === 'inputs') {
+    return `${state === 'damaged' ? 'delete it and ' : ''}start any run on the same data, which stores it again`;
+  }
+  if (top !== 'runs' || path === 'run.jsonl') return `delete ${top}/${run} and start again`;
+  const kept = generationsBefore(path);
+  return `copy the sound work into a new run with "skerry salvage ${run}${kept < Infinity ? ` --generations ${kept}` : ''}"`;
+}

@@ -1,0 +1,85 @@
+// Checks every record of a run, and copies the work that owes nothing to a damaged one into a new run.
+import { randomUUID } from 'node:crypto';
+import pLimit from 'p-limit';
+import { z } from 'zod';
+import { DamageError, generationsBefore } from './damage.js';
+import { numbered, Records } from './records.js';
+import { Run } from './run.js';
+import type { Store } from './store.js';
+
+export const salvageSettings = z.strictObject({
+  generations: z.int().min(0).optional().describe('keep at most so many generations (default: all before the damage)'),
+  name: z.string().optional().describe("the new run's name (default: the old one's, with -salvaged)"),
+});
+
+export interface Salvage {
+  run: string;
+  /** How many records were read, and those that are damaged or missing, by their paths within the run. */
+  checked: number;
+  damaged: string[];
+  /** Null if the run is sound and no shorter copy was asked for. */
+  copy: { run: string; generations: number } | null;
+}
+
+export async function salvageRun(
+  store: Store,
+  run: Run,
+  { generations = Infinity, name = `${run.name}-salvaged` }: z.output<typeof salvageSettings>,
+): Promise<Salvage> {
+  const limit = pLimit(16);
+  const paths = await pathsBelow(store, `runs/${run.name}`);
+  const verdicts = await Promise.all(paths.map((path) => limit(isSound, run.records, path)));
+  const damaged = [...paths.filter((_, index) => !verdicts[index]), ...missingSummaries(paths)].sort();
+  const found = { run: run.name, checked: paths.length, damaged: damaged.map((path) => `${path}.jsonl`) };
+  if (damaged.length === 0 && generations === Infinity) return { ...found, copy: null };
+
+  await Run.checkName(store, name);
+  const kept = damaged.reduce((least, path) => Math.min(least, generationsBefore(path)), generations);
+  const copy = new Records(store, `runs/${name}`);
+  const copyIfKept = async (path: string): Promise<void> => {
+    const value = await run.records.read(path);
+    if (generationsIn(path, value) <= kept) await copy.create(path, value);
+  };
+  const sound = paths.filter((path, index) => verdicts[index] && path !== 'run');
+  await Promise.all(sound.map((path) => limit(copyIfKept, path)));
+  // Last, so that a copy that was cut short is never taken for a run.
+  await copy.create('run', { ...run.header, id: randomUUID(), createdAt: new Date().toISOString() });
+  const { finished } = await (await Run.open(store, name)).state();
+  return { ...found, copy: { run: name, generations: finished } };
+}
+
+/** How many generations a record holds something of. */
+function generationsIn(path: string, value: unknown): number {
+  const [top, number] = path.split('/');
+  if (top === 'generations' || top === 'summaries') return Number(number) + 1;
+  if (top === 'outcomes') return Number(number);
+  return top === 'known' ? (value as { from: number }).from : 0;
+}
+
+/** Every generation but the last must be finished. */
+function missingSummaries(paths: string[]): string[] {
+  const present = new Set(paths);
+  const last = Number(paths.findLast((path) => path.startsWith('generations/'))?.split('/')[1] ?? 0);
+  const summaries = Array.from({ length: last }, (_, index) => `generations/${numbered(index)}/summary`);
+  return summaries.filter((path) => !present.has(path));
+}
+
+async function isSound(records: Records, path: string): Promise<boolean> {
+  try {
+    await records.read(path);
+    return true;
+  } catch (error) {
+    if (error instanceof DamageError) return false;
+    throw error;
+  }
+}
+
+/** The names of all records below a prefix, in order. */
+async function pathsBelow(store: Store, prefix: string): Promise<string[]> {
+  const paths: string[] = [];
+  for (const name of await store.list(prefix)) {
+    if (name.endsWith('.jsonl')) paths.push(name.slice(0, -'.jsonl'.length));
+    else for (const path of await pathsBelow(store, `${prefix}/${name}`)) paths.push(`${name}/${path}`);
+  }
+  return paths;
+}
