@@ -5,7 +5,7 @@ import { mostCallsPerGeneration } from '../caps.js';
 import type { Totals } from '../state.js';
 import { NO_USAGE } from '../usage.js';
 import type { Limits } from './limits.js';
-import { summaryAfter, termsOf, type CoevoRun } from './records.js';
+import { summaryAfter, termsOf, type CoevoRun, type RunSummary } from './records.js';
 import { secondsOf } from './settings.js';
 
 export interface CoevoResult<Leader> {
@@ -28,15 +28,13 @@ export async function coevoResult<Leader>(
   state: RunState,
   status: RunStatus,
 ): Promise<CoevoResult<Leader>> {
-  const generations: (Leader | null)[] = [];
-  for (let count = 1; count <= state.finished; count++)
-    generations.push((await summaryAfter<Leader>(run, count))!.leader);
-  const last = await summaryAfter(run, state.finished);
+  const summaries = await run.summaries<RunSummary<Leader>>(state.finished);
+  const last = summaries.at(-1);
   return {
     run: run.name,
     status,
     reason: (status === 'failed' ? state.failure : state.stop) ?? null,
-    generations,
+    generations: summaries.map(({ leader }) => leader),
     model: modelOf(run, state),
     totals: last?.totals ?? { ...NO_USAGE, proposals: 0, valid: 0, new: 0, refined: 0 },
     ideas: last?.ideas ?? run.plan.ideas.length,
