@@ -1,5 +1,5 @@
 import { ApplicationFailure, Context } from '@temporalio/activity';
-import { InputError, messageOf, PermanentError } from '../lib/errors.js';
+import { InputError, messageOf, PermanentError, UnreachableError } from '../lib/errors.js';
 
 const HEARTBEAT_MILLISECONDS = 1000;
 const TRIES = 3;
@@ -16,10 +16,13 @@ export function activity<Input, Output>(work: (input: Input) => Promise<Output>)
     try {
       return await work(input);
     } catch (error) {
+      // An activity that only passed the work on has been given its verdict.
+      if (error instanceof ApplicationFailure) throw error;
       const key = JSON.stringify(input);
-      failures.set(key, (failures.get(key) ?? 0) + 1);
-      const nonRetryable =
-        error instanceof InputError || error instanceof PermanentError || failures.get(key)! >= TRIES;
+      const tries = (failures.get(key) ?? 0) + Number(!(error instanceof UnreachableError));
+      const nonRetryable = error instanceof InputError || error instanceof PermanentError || tries >= TRIES;
+      // A cluster's worker may get the same unit again after a resume.
+      failures.set(key, nonRetryable ? 0 : tries);
       throw ApplicationFailure.fromError(error, { message: messageOf(error), nonRetryable });
     } finally {
       clearInterval(timer);

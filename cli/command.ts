@@ -1,4 +1,4 @@
-// What all commands share: flags from a settings schema, --home and --json, progress, and Ctrl-C.
+// What all commands share: flags from a settings schema, --home, --store and --json, progress, and Ctrl-C.
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { z } from 'zod';
 import type { Watcher } from '../lib/progress.js';
@@ -13,10 +13,14 @@ export interface Definition<Options, Result> {
   usage: string;
   description: string;
   settings?: z.ZodObject;
+  /** Whether it drives a run, and so takes --detach. */
+  canDetach?: boolean;
   run(args: string[], options: Options, watcher: Watcher): Promise<Result>;
   describe(result: Result): string;
   /** Whether a result that is printed still counts as a failure. */
   failed?(result: Result): boolean;
+  /** For a command that goes on serving after it has printed its result. */
+  stay?(result: Result): Promise<void>;
 }
 
 export function defineCommand<Options, Result>(definition: Definition<Options, Result>): Command {
@@ -27,18 +31,27 @@ export function defineCommand<Options, Result>(definition: Definition<Options, R
   for (const [setting, schema] of Object.entries(properties)) {
     for (const option of optionsFor(setting, schema as Schema)) command.addOption(option);
   }
+  if (definition.canDetach) command.option('--detach', 'return once the run is going, and leave it so');
   command.option('--home <folder>', 'where runs are kept (default: SKERRY_HOME, or else .skerry)');
+  command.option('--store <folder|s3://…>', "a cluster's runs; the TEMPORAL_* settings then name its server");
   command.option('--json', 'print one JSON object');
 
   return command.action(async () => {
-    const { json, ...options } = command.opts();
+    const { json, detach, ...options } = command.opts();
     const display = new Display(process.stderr);
     const result = await definition
-      .run(command.args, options as Options, { ...display.watcher, ...pauseOnSignal(display) })
+      .run(command.args, options as Options, { ...display.watcher, ...pauseOnSignal(display), detach })
       .finally(() => display.clear());
     console.log(json ? JSON.stringify(result) : printable(definition.describe(result)));
-    if (definition.failed?.(result)) process.exitCode = 1;
+    if (!detach && definition.failed?.(result)) process.exitCode = 1;
+    await definition.stay?.(result);
   });
+}
+
+/** Keeps the process alive until Ctrl-C or SIGTERM, unless `ended` comes first. */
+export function untilSignal(...ended: Promise<void>[]): Promise<void> {
+  const alive = setInterval(() => undefined, 2 ** 30);
+  return Promise.race([new Promise<void>(onSignal), ...ended]).finally(() => clearInterval(alive));
 }
 
 /** Defaults are only shown here. The schema applies them, so that a preset can tell them from flags that were given. */
@@ -81,21 +94,27 @@ function toNumber(text: string): number {
 /** Until a run starts there is nothing to pause, and Ctrl-C just ends the command. */
 function pauseOnSignal(display: Display): Watcher {
   const controller = new AbortController();
-  let first = 0;
+  let isListening = false;
   const pause = (): void => {
-    if (!controller.signal.aborted) {
-      first = performance.now();
-      display.note('Pausing. Finished work is kept.');
-      controller.abort();
-    } else if (performance.now() - first > 500) {
-      // npm passes on the Ctrl-C that we get from the terminal too, so only a later one is the user's second.
-      process.exit(1);
-    }
+    display.note('Pausing. Finished work is kept.');
+    controller.abort();
   };
   const onStart = (run: string): void => {
-    for (const signal of ['SIGINT', 'SIGTERM'])
-      if (process.listenerCount(signal, pause) === 0) process.on(signal, pause);
+    if (!isListening) onSignal(pause);
+    isListening = true;
     display.note(`Run: ${run}. After Ctrl-C or a crash, "skerry resume ${run}" goes on with it.`);
   };
   return { onStart, signal: controller.signal };
+}
+
+/** The first Ctrl-C or SIGTERM asks for an orderly end, and the second ends the process. */
+function onSignal(end: () => void): void {
+  let first: number | undefined;
+  const listener = (): void => {
+    if (first === undefined) end();
+    first ??= performance.now();
+    // npm passes on the Ctrl-C that we get from the terminal too, so only a later one is the user's second.
+    if (performance.now() - first > 500) process.exit(1);
+  };
+  for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, listener);
 }

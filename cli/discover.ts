@@ -17,6 +17,7 @@ export function discoverCommand(): Command {
       dryRun: z.boolean().optional().describe('show what the model would be asked, and send nothing'),
       name: z.string().optional().describe("the run's name (default: from the table)"),
     }),
+    canDetach: true,
     run: ([table], { dryRun, ...options }, watcher) =>
       dryRun ? previewDiscovery(table, options) : discover(table, options, watcher),
     describe: (result) => ('requests' in result ? describePreview(result) : describeDiscovery(result)),

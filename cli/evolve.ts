@@ -15,6 +15,7 @@ export function evolveCommand(): Command {
       each: z.boolean().optional().describe('one run for each task file, in place of one model for all'),
       name: z.string().optional().describe("the run's name (default: from the task)"),
     }),
+    canDetach: true,
     run: (tasks, { each, ...options }, watcher) => (each ? evolveEach : evolve)(tasks, options, watcher),
     describe: (result) => ('runs' in result ? describeEach(result.runs) : describeEvolution(result)),
     failed: (result) => ('runs' in result ? result.runs : [result]).some(isUnfinished),

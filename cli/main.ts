@@ -2,22 +2,27 @@
 import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
 import { InputError, messageOf } from '../lib/errors.js';
+import { cancelCommand } from './cancel.js';
 import { discoverCommand } from './discover.js';
 import { evolveCommand } from './evolve.js';
 import { exportCommand } from './export.js';
 import { fitCommand } from './fit.js';
 import { printable } from './output/text.js';
+import { pauseCommand } from './pause.js';
 import { predictCommand } from './predict.js';
 import { resumeCommand } from './resume.js';
 import { runsCommand } from './runs.js';
 import { salvageCommand } from './salvage.js';
 import { scoreCommand } from './score.js';
 import { statusCommand } from './status.js';
+import { uiCommand } from './ui.js';
+import { workerCommand } from './worker.js';
 
 const { version, description } = createRequire(import.meta.url)('../../package.json');
 const program = new Command('skerry').description(description).version(version).exitOverride();
 const searches = [evolveCommand, scoreCommand, discoverCommand, fitCommand, predictCommand];
-for (const command of [...searches, exportCommand, runsCommand, statusCommand, resumeCommand, salvageCommand]) {
+const controls = [runsCommand, statusCommand, pauseCommand, resumeCommand, cancelCommand, uiCommand, workerCommand];
+for (const command of [...searches, exportCommand, ...controls, salvageCommand]) {
   program.addCommand(command().exitOverride());
 }
 // A closed pipe, as after `| head`, is no reason to stop a run.

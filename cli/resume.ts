@@ -9,6 +9,7 @@ export function resumeCommand(): Command {
     usage: 'resume <run>',
     description: 'go on with a run that was paused, killed or failed, or extend a finished one',
     settings: resumeSettings,
+    canDetach: true,
     run: ([run], options, watcher) => resume(run, options, watcher),
     describe: describeResult,
     failed: isUnfinished,

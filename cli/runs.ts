@@ -16,7 +16,7 @@ export function runsCommand(): Command {
       [
         ...(runs.length > 0 ? [table([HEADINGS, ...runs.map(row)], 6)] : []),
         ...unreadable.map(({ run, reason }) => `${run} cannot be read. ${reason}`),
-      ].join('\n') || 'This home has no runs.',
+      ].join('\n') || 'There are no runs.',
   });
 }
 

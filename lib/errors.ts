@@ -8,6 +8,11 @@ export class PermanentError extends Error {
   override readonly name: string = 'PermanentError';
 }
 
+/** A store or server that cannot be reached just now. A run waits for it, however long that takes. */
+export class UnreachableError extends Error {
+  override readonly name: string = 'UnreachableError';
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

@@ -26,4 +26,6 @@ export interface Watcher {
   onProgress?(progress: RunProgress): void;
   /** Pauses a run. The operation then returns it with the status `paused`. */
   signal?: AbortSignal;
+  /** Returns as soon as the run is going, and leaves it so. */
+  detach?: boolean;
 }

@@ -3,7 +3,7 @@
 import { fork, type ChildProcess } from 'node:child_process';
 import pLimit, { type LimitFunction } from 'p-limit';
 import { compiledFile } from './compiled.js';
-import { InputError, messageOf, PermanentError } from './errors.js';
+import { InputError, messageOf, PermanentError, UnreachableError } from './errors.js';
 
 type Methods<T> = { [Name in keyof T]: (...args: never[]) => Promise<unknown> };
 interface Call {
@@ -128,6 +128,6 @@ export function serve<T extends Methods<T>>(methods: T): void {
 }
 
 function revived({ name, message, stack }: NonNullable<Answer['error']>): Error {
-  const Kind = [InputError, PermanentError].find((kind) => kind.name === name) ?? Error;
+  const Kind = [InputError, PermanentError, UnreachableError].find((kind) => kind.name === name) ?? Error;
   return Object.assign(new Kind(message), { stack });
 }

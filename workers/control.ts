@@ -5,15 +5,21 @@ import { InputError, PermanentError } from '../lib/errors.js';
 import { openHome, splitHome, type Home, type HomeOptions } from '../lib/home.js';
 import type { Watcher } from '../lib/progress.js';
 import { parseSettings } from '../lib/settings.js';
-import { Run, type RunKind, type RunState, type RunStatus } from '../lib/store/run.js';
-import { isLocked, tryLock } from './lock.js';
+import { Run, type RunKind, type RunStatus } from '../lib/store/run.js';
+import { follow, hasEnded, standingOf } from './following.js';
+import { withRunner, type Runner } from './runner.js';
 import { searchOf, type Changes, type RunResult } from './searches.js';
 
 export const resumeSettings = z.strictObject({
   ...resumableSettings.shape,
-  generations: z.int().min(1).max(1e6).optional().describe('a new total, which extends a finished run'),
+  generations: z.int().min(1).max(1e6).optional().describe('a new total, which extends a finished or cancelled run'),
 });
 export type ResumeOptions = z.input<typeof resumeSettings> & HomeOptions;
+
+export const statusSettings = z.strictObject({
+  follow: z.boolean().optional().describe('show progress until the run stops; Ctrl-C leaves it going'),
+});
+export type StatusOptions = z.input<typeof statusSettings> & HomeOptions;
 
 export interface RunListing {
   run: string;
@@ -38,33 +44,67 @@ export async function resume(name: string, options: ResumeOptions = {}, watcher:
   return drive(home, await Run.open(home.store, name), watcher, changes);
 }
 
-export async function status(name: string, options: HomeOptions = {}): Promise<RunResult> {
+export async function status(name: string, options: StatusOptions = {}, watcher: Watcher = {}): Promise<RunResult> {
+  const [home, given] = splitHome(options);
+  const settings = parseSettings(statusSettings, given);
+  const run = await Run.open(home.store, name);
+  return withRunner(home, async (runner) => {
+    if (settings.follow) await follow(runner, run, watcher);
+    return resultOf(runner, run);
+  });
+}
+
+/** Stops a run that another command, or a cluster, is driving. One that is not going stays as it is. */
+export async function pause(name: string, options: HomeOptions = {}): Promise<RunResult> {
   const home = openHome(options);
-  return resultOf(home, await Run.open(home.store, name));
+  const run = await Run.open(home.store, name);
+  return withRunner(home, async (runner) => {
+    const { status } = await standingOf(runner, run);
+    if (status === 'running' || status === 'waiting') {
+      await run.note({ isPaused: true });
+      await runner.halt(run);
+    }
+    return resultOf(runner, run);
+  });
+}
+
+/** Ends a run at its last finished generation, and scores its best result as if that had been its total. */
+export async function cancel(name: string, options: HomeOptions = {}, watcher: Watcher = {}): Promise<RunResult> {
+  const home = openHome(options);
+  const run = await Run.open(home.store, name);
+  const state = await run.state();
+  if (!hasEnded(state)) {
+    await run.note({ cancelledAt: state.finished });
+    watcher.onNote?.(`Cancelling ${name}${state.finished > 0 ? ', and scoring its best result' : ''}.`);
+    await withRunner(home, (runner) => runner.halt(run));
+  }
+  return drive(home, run, watcher);
 }
 
 /** Oldest first. */
 export async function runs(options: HomeOptions = {}): Promise<RunList> {
   const home = openHome(options);
   const list: RunList = { runs: [], unreadable: [] };
-  for (const name of await Run.names(home.store)) {
-    try {
-      list.runs.push(await listingOf(home, await Run.open(home.store, name)));
-    } catch (error) {
-      if (!(error instanceof PermanentError)) throw error;
-      list.unreadable.push({ run: name, reason: error.message });
+  await withRunner(home, async (runner) => {
+    for (const name of await Run.names(home.store)) {
+      try {
+        list.runs.push(await listingOf(runner, await Run.open(home.store, name)));
+      } catch (error) {
+        if (!(error instanceof PermanentError)) throw error;
+        list.unreadable.push({ run: name, reason: error.message });
+      }
     }
-  }
+  });
   list.runs.sort((a, b) => a.createdAt.localeCompare(b.createdAt));
   return list;
 }
 
-async function listingOf(home: Home, run: Run): Promise<RunListing> {
-  const state = await run.state();
+async function listingOf(runner: Runner, run: Run): Promise<RunListing> {
+  const { state, status } = await standingOf(runner, run);
   return {
     run: run.name,
     kind: run.header.kind,
-    status: await statusOf(home, run, state),
+    status,
     createdAt: run.header.createdAt,
     finished: state.finished,
     generations: state.generations,
@@ -72,45 +112,56 @@ async function listingOf(home: Home, run: Run): Promise<RunListing> {
   };
 }
 
-export async function drive(home: Home, run: Run, watcher: Watcher, changes: Changes = {}): Promise<RunResult> {
-  const lock = await tryLock(home.folder, lockOf(run));
-  if (!lock) throw new InputError(`Another command is running ${run.name}. See it with "skerry status ${run.name}".`);
-  try {
-    const state = await run.state();
-    // The result needs every summary, so a damaged one is named before any more work is paid for.
-    await run.summaries(state.finished);
-    const generations = changes.generations ?? state.generations;
-    if (generations < state.finished) {
-      throw new InputError(
-        `${run.name} has finished ${state.finished} generations, so its total cannot be ${generations}.`,
-      );
+export function drive(home: Home, run: Run, watcher: Watcher, changes: Changes = {}): Promise<RunResult> {
+  return withRunner(home, async (runner) => {
+    const lock = await runner.claim(run);
+    let isDue: boolean;
+    try {
+      await change(run, changes);
+      isDue = !hasEnded(await run.state()) && !watcher.signal?.aborted;
+      if (isDue && !watcher.detach) {
+        watcher.onStart?.(run.name);
+        await runner.drive(run, watcher);
+      }
+    } finally {
+      await lock.release();
     }
-    const hasChanges = Object.keys(changes).length > 0;
-    const news = hasChanges ? await searchOf(run).change(run, state, changes) : {};
-    if (hasChanges || state.failure !== undefined) await run.note(news);
-    if (!(await run.state()).isComplete && !watcher.signal?.aborted) {
-      watcher.onStart?.(run.name);
-      // Loaded only here, since Temporal takes longer to import than `status` takes to run.
-      const { driveLocally } = await import('./local-run.js');
-      await driveLocally(home, run, watcher);
-    }
-  } finally {
-    await lock.release();
-  }
-  return resultOf(home, run);
+    if (isDue && watcher.detach) await runner.detach([run], watcher);
+    return resultOf(runner, run);
+  });
 }
 
-async function resultOf(home: Home, run: Run): Promise<RunResult> {
+/** Drives new runs in turn. On a cluster, detached ones go side by side. */
+export async function driveEach(home: Home, all: Run[], watcher: Watcher): Promise<RunResult[]> {
+  const results: RunResult[] = [];
+  await withRunner(home, async (runner) => {
+    if (watcher.detach) await runner.detach(all, watcher);
+    for (const run of all) results.push(await (watcher.detach ? resultOf(runner, run) : drive(home, run, watcher)));
+  });
+  return results;
+}
+
+/** Records the changes, and lifts a pause or a failure. Only a change lifts a cancel. */
+async function change(run: Run, changes: Changes): Promise<void> {
   const state = await run.state();
-  return searchOf(run).result(run, state, await statusOf(home, run, state));
+  // The result needs every summary, so a damaged one is named before any more work is paid for.
+  await run.summaries(state.finished);
+  const generations = changes.generations ?? state.generations;
+  if (generations < state.finished) {
+    throw new InputError(
+      `${run.name} has finished ${state.finished} generations, so its total cannot be ${generations}.`,
+    );
+  }
+  if (Object.keys(changes).length > 0) {
+    await run.note({ ...(await searchOf(run).change(run, state, changes)), cancelledAt: undefined });
+  } else if (state.isPaused || state.failure !== undefined) {
+    await run.note({});
+  }
 }
 
-async function statusOf(home: Home, run: Run, { isComplete, failure }: RunState): Promise<RunStatus> {
-  if (isComplete) return 'completed';
-  if (await isLocked(home.folder, lockOf(run))) return 'running';
-  return failure === undefined ? 'paused' : 'failed';
-}
-
-function lockOf(run: Run): string {
-  return `run ${run.header.id}`;
+async function resultOf(runner: Runner, run: Run): Promise<RunResult> {
+  const { state, status, waiting } = await standingOf(runner, run);
+  // The results give `stop` as their reason.
+  const stop = waiting ?? (status === 'cancelled' ? undefined : state.stop);
+  return searchOf(run).result(run, { ...state, stop }, status);
 }

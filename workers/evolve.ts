@@ -10,7 +10,7 @@ import { InputError } from '../lib/errors.js';
 import { splitHome, type Home, type HomeOptions } from '../lib/home.js';
 import type { Watcher } from '../lib/progress.js';
 import { nameFrom, Run } from '../lib/store/run.js';
-import { drive } from './control.js';
+import { drive, driveEach } from './control.js';
 
 export type EvolveOptions = z.input<typeof evolveSettings> & HomeOptions & { name?: string };
 export type ScoreOptions = z.input<typeof scoreSettings> & HomeOptions;
@@ -50,9 +50,7 @@ export async function evolveEach(
   }
   const created: Run[] = [];
   for (const [index, plan] of plans.entries()) created.push(await createRun(home, plan, names[index]));
-  const runs: EvolveResult[] = [];
-  for (const run of created) runs.push((await drive(home, run, watcher)) as EvolveResult);
-  return { runs };
+  return { runs: (await driveEach(home, created, watcher)) as EvolveResult[] };
 }
 
 /** Pass@1 of a checkpoint, a run's winner or a hosted model. It is saved as a run. */

@@ -1,18 +1,17 @@
 // Drives a run on this machine until it ends or is paused: the embedded server, the workers and the workflow.
 import { once, setMaxListeners } from 'node:events';
-import { readFile } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client, Connection } from '@temporalio/client';
-import { compiledFile } from '../lib/compiled.js';
 import { messageOf } from '../lib/errors.js';
 import type { Home } from '../lib/home.js';
 import type { Watcher } from '../lib/progress.js';
-import type { Run } from '../lib/store/run.js';
+import type { Run, RunState } from '../lib/store/run.js';
 import type { Queues } from '../workflows/types.js';
+import { hasEnded, reporterOf } from './following.js';
 import { queuesFor } from './queues.js';
 import { searchOf } from './searches.js';
 import { acquireServer } from './server/server.js';
-import { startWorkers } from './worker.js';
+import { Workers } from './worker.js';
 import { failureOf, openWorkflow } from './workflow-client.js';
 
 const POLL_MILLISECONDS = 250;
@@ -21,6 +20,22 @@ const RECONNECTIONS = 10;
 
 /** The caller holds the run's lock. A failure of the run is recorded, not thrown. */
 export async function driveLocally(home: Home, run: Run, watcher: Watcher): Promise<void> {
+  const report = reporterOf(run, watcher);
+  const before = await run.state();
+  await driveUntilTold(home, run, before, watcher, report);
+  // A cancel drops the units in flight, and leaves the scoring to do.
+  const after = await run.state();
+  const isStopped = after.isPaused || hasEnded(after) || watcher.signal?.aborted;
+  if (after.cancelledAt !== before.cancelledAt && !isStopped) await driveUntilTold(home, run, after, watcher, report);
+}
+
+async function driveUntilTold(
+  home: Home,
+  run: Run,
+  start: RunState,
+  watcher: Watcher,
+  report: (state: RunState) => Promise<void>,
+): Promise<void> {
   const ended = new AbortController();
   const signal = watcher.signal ? AbortSignal.any([watcher.signal, ended.signal]) : ended.signal;
   // Temporal's client adds a listener for each poll, and removes none.
@@ -29,21 +44,26 @@ export async function driveLocally(home: Home, run: Run, watcher: Watcher): Prom
   host.warmUp?.();
   const cleanUps: (() => Promise<unknown>)[] = [host.close];
   try {
-    const following = follow(run, watcher, signal);
-    following.catch(() => undefined);
+    const told = untilTold(run, start, report, signal);
+    told.catch(() => undefined);
     const server = await acquireServer(home.folder, { onProgress: watcher.onDownload });
     cleanUps.push(server.release);
     watcher.onNote?.(`Temporal UI: ${server.uiUrl}/namespaces/${server.namespace}/workflows/${run.name}`);
-    const code = await readFile(compiledFile('workflows/bundle.js'), 'utf8');
-    const queues = queuesFor(searchOf(run).needs(run, await run.state()), run.header.id);
-    const workers = await startWorkers(server, host, queues, code);
-    cleanUps.push(workers.stop);
+    const queues = queuesFor(searchOf(run).needs(run, start), run.header.id);
+    const workers = await Workers.connect(server);
+    // Ending the processes ends the activities that the workers wait for.
+    cleanUps.push(() => Promise.allSettled([workers.stop(), host.close()]));
+    await Promise.all(
+      Object.entries(host.activities).map(([work, activities]) =>
+        workers.serve(queues[work as keyof Queues], { activities, hasWorkflows: work === 'compute' }),
+      ),
+    );
     const connection = await Connection.connect({ address: server.address });
     cleanUps.push(() => connection.close());
     const client = new Client({ connection, namespace: server.namespace });
 
-    const result = client.withAbortSignal(signal, () => awaitWorkflow(client, run, queues, code, signal));
-    await Promise.race([result, workers.running, following, signal.aborted || once(signal, 'abort')]);
+    const result = client.withAbortSignal(signal, () => awaitWorkflow(client, run, queues, signal));
+    await Promise.race([result, workers.failure, told, signal.aborted || once(signal, 'abort')]);
   } catch (error) {
     if (signal.aborted) return;
     await run.note({ failure: failureOf(error) ?? messageOf(error) });
@@ -53,16 +73,10 @@ export async function driveLocally(home: Home, run: Run, watcher: Watcher): Prom
   }
 }
 
-async function awaitWorkflow(
-  client: Client,
-  run: Run,
-  queues: Queues,
-  code: string,
-  signal: AbortSignal,
-): Promise<void> {
+async function awaitWorkflow(client: Client, run: Run, queues: Queues, signal: AbortSignal): Promise<void> {
   for (let failures = 0; ; failures++) {
     try {
-      const handle = await openWorkflow(client, run, queues, code);
+      const handle = await openWorkflow(client, run, queues);
       failures = 0;
       return void (await handle.result());
     } catch (error) {
@@ -72,16 +86,17 @@ async function awaitWorkflow(
   }
 }
 
-/** Progress comes from the records, as `status` does. */
-async function follow(run: Run, { onNote, onProgress }: Watcher, signal: AbortSignal): Promise<void> {
-  const search = searchOf(run);
-  let noted = 0;
+/** Reports progress until the records say that another command has paused or cancelled the run. */
+async function untilTold(
+  run: Run,
+  start: RunState,
+  report: (state: RunState) => Promise<void>,
+  signal: AbortSignal,
+): Promise<void> {
   while (!signal.aborted) {
-    const notes = await search.notes(run);
-    for (const note of notes.slice(noted)) onNote?.(note);
-    noted = notes.length;
-    const progress = await search.progress(run, await run.state());
-    if (!signal.aborted) onProgress?.(progress);
+    const state = await run.state();
+    if (state.isPaused || state.cancelledAt !== start.cancelledAt) return;
+    await report(state);
     await sleep(POLL_MILLISECONDS, undefined, { signal }).catch(() => undefined);
   }
 }

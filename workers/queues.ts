@@ -1,5 +1,6 @@
 // The names of task queues. A name says what its work needs, so work reaches only a worker that has it.
 import { nameFor } from '../lib/cache.js';
+import type { ScoreLocation } from '../lib/ero/user-score.js';
 import type { Queues } from '../workflows/types.js';
 import type { Needs } from './searches.js';
 
@@ -7,11 +8,16 @@ import type { Needs } from './searches.js';
 export function queuesFor({ model, score, endpoint, runsCode }: Needs, scope: string): Queues {
   const name = (...parts: (string | false | undefined)[]): string =>
     [...parts, runsCode && 'code', scope].filter(Boolean).join('-');
-  const scoreName = score && `score-${nameFor(`${score.kind} ${score.hash ?? score.source}`)}`;
+  const scoreName = score && `score-${scoreIdentity(score)}`;
   const modelQueue = name('model', model?.hash.slice(0, 32), scoreName);
   return {
     compute: name('compute'),
     model: modelQueue,
     chat: model ? modelQueue : name('chat', endpoint && nameFor(endpoint)),
   };
+}
+
+/** A module is known by its content, and a command by its text. */
+export function scoreIdentity({ kind, hash, source }: ScoreLocation): string {
+  return nameFor(`${kind} ${hash ?? source}`);
 }

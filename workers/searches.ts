@@ -3,7 +3,7 @@ import type { Resumable } from '../lib/coevo/run/settings.js';
 import type { DiscoverResult } from '../lib/discovery/status.js';
 import type { ScoreResult } from '../lib/ero/saved-score.js';
 import type { EvolveResult } from '../lib/ero/status.js';
-import type { UserScoreSpec } from '../lib/ero/user-score.js';
+import type { ScoreLocation } from '../lib/ero/user-score.js';
 import { PermanentError } from '../lib/errors.js';
 import type { Home } from '../lib/home.js';
 import type { ModelSource } from '../lib/model/hub.js';
@@ -23,7 +23,7 @@ export interface Needs {
   /** The checkpoint that runs on our engine. Chat work then goes to its queue too. */
   model?: ModelSource & { hash: string };
   /** The user's own score, which model work runs. */
-  score?: UserScoreSpec;
+  score?: ScoreLocation;
   /** The chat server's address. */
   endpoint?: string;
   /** Whether compute and chat work run code that lies in the store, such as an evaluator. */
@@ -42,7 +42,7 @@ export interface Host {
 }
 
 export interface Search<Plan> {
-  needs(run: Run<Plan>, state: RunState): Needs;
+  needs(run: Run<Plan>, event: RunEvent): Needs;
   /** The plan with a worker's own copies of the model and score that `needs` names, which may lie elsewhere there. */
   withCopies(plan: Plan, copies: Pick<Needs, 'model' | 'score'>): Plan;
   host(home: Home, run: Run<Plan>): Host;

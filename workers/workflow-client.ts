@@ -1,32 +1,55 @@
 // Starts a run's workflow, or attaches to the one that is open.
 import { createHash } from 'node:crypto';
-import { WorkflowFailedError, WorkflowNotFoundError, type Client, type WorkflowHandle } from '@temporalio/client';
+import { readFile } from 'node:fs/promises';
+import { WorkflowFailedError, WorkflowNotFoundError } from '@temporalio/client';
+import type { Client, WorkflowExecutionDescription, WorkflowHandle } from '@temporalio/client';
+import { compiledFile } from '../lib/compiled.js';
 import type { Run } from '../lib/store/run.js';
 import type { searchRun } from '../workflows/index.js';
 import type { Queues, RunRef } from '../workflows/types.js';
 
-/** `code` is the workflow bundle. */
-export async function openWorkflow(client: Client, run: Run, queues: Queues, code: string): Promise<WorkflowHandle> {
-  const { finished, generations: total, stop, changedAt } = await run.state();
+let bundle: Promise<string> | undefined;
+
+export function workflowBundle(): Promise<string> {
+  return (bundle ??= readFile(compiledFile('workflows/bundle.js'), 'utf8'));
+}
+
+/** On a cluster, `store` is the identity of the run's store. */
+export async function openWorkflow(
+  client: Client,
+  run: Run,
+  queues: Queues,
+  { store }: { store?: string } = {},
+): Promise<WorkflowHandle> {
+  const { finished, generations: total, stop, changedAt, cancelledAt } = await run.state();
+  const { id, kind } = run.header;
+  // A cluster's workflow runs its workers' code, whose version is in the queues' names.
   const version = createHash('sha256')
-    .update(JSON.stringify([code, queues, total, changedAt]))
+    .update(JSON.stringify([store ?? (await workflowBundle()), id, queues, total, changedAt, cancelledAt]))
     .digest('hex');
-  const handle = client.workflow.getHandle(run.name);
-  const open = await handle.describe().catch(ifNotFound);
+  const open = await describe(client, run.name);
   // An open workflow believes its history, so one that has got past the records, say of a restored backup, is replaced.
   const child = open?.raw.pendingChildren?.[0]?.workflowId;
   const isAhead = Number(child?.split('-').at(-1)) > finished + 1;
-  if (open?.status.name === 'RUNNING' && open.memo?.version === version && !isAhead) return handle;
+  if (open?.status.name === 'RUNNING' && open.memo?.version === version && !isAhead) {
+    return client.workflow.getHandle(run.name);
+  }
 
-  if (open) await terminate(client, run.name);
+  if (open) await terminate(client, run.name, 'Replaced by a workflow that starts from the records');
   const generations = stop === undefined ? total : finished;
   return client.workflow.start<typeof searchRun>('searchRun', {
     workflowId: run.name,
+    // Two commands may resume a cluster's run at once.
+    workflowIdConflictPolicy: 'USE_EXISTING',
     taskQueue: queues.compute,
-    memo: { version },
-    staticSummary: `A run of ${run.header.kind}`,
-    args: [{ run: run.name, kind: run.header.kind as RunRef['kind'], queues, from: finished, generations }],
+    memo: { version, id, ...(store && { store }) },
+    staticSummary: `A run of ${kind}`,
+    args: [{ run: run.name, kind: kind as RunRef['kind'], queues, from: finished, generations }],
   });
+}
+
+export function describe(client: Client, workflowId: string): Promise<WorkflowExecutionDescription | undefined> {
+  return client.workflow.getHandle(workflowId).describe().catch(ifNotFound);
 }
 
 /** The message of what failed at the bottom of the workflows, or undefined for an error in reaching them. */
@@ -38,11 +61,11 @@ export function failureOf(error: unknown): string | undefined {
 }
 
 /** Temporal ends the children too, but in its own time, and their ids are needed again at once. */
-async function terminate(client: Client, workflowId: string): Promise<void> {
-  const handle = client.workflow.getHandle(workflowId);
-  const description = await handle.describe().catch(ifNotFound);
-  await handle.terminate('Replaced by a workflow that starts from the records').catch(ifNotFound);
-  for (const child of description?.raw.pendingChildren ?? []) await terminate(client, child.workflowId!);
+export async function terminate(client: Client, workflowId: string, reason: string): Promise<void> {
+  await client.workflow.getHandle(workflowId).terminate(reason).catch(ifNotFound);
+  // Asked afterwards, when it can start no more of them.
+  const children = (await describe(client, workflowId))?.raw.pendingChildren ?? [];
+  await Promise.all(children.map((child) => terminate(client, child.workflowId!, reason)));
 }
 
 function ifNotFound(error: unknown): undefined {

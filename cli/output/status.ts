@@ -16,9 +16,7 @@ export function headingOf({ run, status, reason }: Standing, finished: number): 
 
 /** For a run that has no result yet. */
 export function wayOn({ run, status }: Standing): string {
-  return isGoing(status) ? `Follow it with: skerry status ${run} --follow` : `Go on with: skerry resume ${run}`;
-}
-
-export function isGoing(status: RunStatus): boolean {
-  return status === 'running' || status === 'waiting';
+  if (status === 'cancelled') return `Take it up again with: skerry resume ${run} --generations N`;
+  const isGoing = status === 'running' || status === 'waiting';
+  return isGoing ? `Follow it with: skerry status ${run} --follow` : `Go on with: skerry resume ${run}`;
 }

@@ -29,17 +29,23 @@ export interface Verdict {
 /** A score may load a reward model before its first answer. */
 const START_SECONDS = 120;
 
-export async function userScoreSpec(source: string, timeout: number, example: Example): Promise<UserScoreSpec> {
+/** Where a score is on one machine. */
+export type ScoreLocation = Omit<UserScoreSpec, 'timeout'>;
+
+export async function locateScore(source: string): Promise<ScoreLocation> {
   const isModule = /\.[cm]?[jt]s$/i.test(source) && (existsSync(source) || !/\s/.test(source));
   if (isModule && !existsSync(source))
     throw new InputError(`--score names the module ${source}, which does not exist.`);
-  const spec: UserScoreSpec = {
+  return {
     kind: isModule ? 'module' : 'command',
     source,
     folder: process.cwd(),
-    timeout,
     hash: isModule ? await digestOf(source, 'sha256') : undefined,
   };
+}
+
+export async function userScoreSpec(source: string, timeout: number, example: Example): Promise<UserScoreSpec> {
+  const spec = { ...(await locateScore(source)), timeout };
   const score = new UserScore(spec);
   try {
     await score.probe(example);

@@ -34,9 +34,7 @@ export class Records {
 
   /** Returns false if the name is taken. */
   async create(name: string, value: unknown): Promise<boolean> {
-    const body = JSON.stringify(value);
-    const header = JSON.stringify({ format: FORMAT_VERSION, sha256: checksum(body) });
-    return this.store.putIfAbsent(this.key(name), Buffer.from(`${header}\n${body}\n`));
+    return this.store.putIfAbsent(this.key(name), encode(value));
   }
 
   /** Does the work unless its record exists. Always returns what is stored, even after losing a race. */
@@ -60,6 +58,11 @@ export class Records {
 /** A number as a record's name, padded so that names sort in order. */
 export function numbered(index: number): string {
   return String(index).padStart(6, '0');
+}
+
+export function encode(value: unknown): Buffer {
+  const body = JSON.stringify(value);
+  return Buffer.from(`${JSON.stringify({ format: FORMAT_VERSION, sha256: checksum(body) })}\n${body}\n`);
 }
 
 function checksum(body: string): string {

@@ -23,10 +23,14 @@ export interface RunHeader<Plan> {
   plan: Plan;
 }
 
-/** Written when a run is resumed or fails. The last one holds. */
+/** Written when a run is paused, cancelled or resumed, or fails. The last one holds. */
 export interface RunEvent {
   generations: number;
   failure?: string;
+  /** Tells whoever drives the run to stop. */
+  isPaused?: boolean;
+  /** The run ends after so many generations, even if one in flight has finished since. */
+  cancelledAt?: number;
   /** The settings that a resume has replaced, such as a cap. */
   changes?: object;
   /** How many generations were finished when they were replaced. A stop at that point no longer holds. */
@@ -73,7 +77,10 @@ export class Run<Plan = unknown> {
     if (NAME.test(name) && (await exists(records))) return new Run(name, records, await records.read('run'));
     const names = await Run.names(store);
     const others = names.length > 0 ? `Its runs include: ${names.slice(-20).join(', ')}.` : 'It has no runs.';
-    throw new InputError(`This home has no run "${name}". ${others} Choose another home with --home.`);
+    const [place, way] = store.location
+      ? [`The store ${store.location}`, 'Choose another with --store.']
+      : ['This home', "Choose another home with --home, or a cluster's store with --store."];
+    throw new InputError(`${place} has no run "${name}". ${others} ${way}`);
   }
 
   /** Refuses a name that cannot be used, so that no work is spent first. */
@@ -122,19 +129,24 @@ export class Run<Plan = unknown> {
     // A saved score is all in its header.
     if (this.header.kind === 'score') return { generations: 0, finished: 0, isComplete: true };
     const event = await this.lastEvent();
-    const finished = await this.countFinished();
+    const finished = event.cancelledAt ?? await this.countFinished();
     const mayStop = finished > 0 && finished !== event.changedAt;
-    const { stop } = mayStop ? await this.generation(finished - 1).read<GenerationSummary>('summary') : {};
+    const summary = mayStop ? await this.generation(finished - 1).read<GenerationSummary>('summary') : {};
+    const stop = event.cancelledAt === undefined ? summary.stop : 'it is being cancelled.';
     const hasEnded = stop !== undefined || finished >= event.generations;
     const isComplete = hasEnded && (await this.outcome(finished).find('result')) !== undefined;
     return { ...event, finished, stop, isComplete };
   }
 
-  /** What the last event said still holds unless it is given here, except for a failure. */
+  /** What the last event said still holds unless it is given here, except for a failure or a pause. */
   async note(news: Partial<RunEvent>): Promise<void> {
     const events = this.records.at('events');
-    const event = { ...(await this.lastEvent()), failure: undefined, ...news };
-    while (!(await events.create(numbered(Number((await events.names()).at(-1) ?? -1) + 1), event)));
+    for (;;) {
+      // Numbered before it is read, so that an event which comes in between takes the number and is not lost.
+      const name = numbered(Number((await events.names()).at(-1) ?? -1) + 1);
+      const event = { ...(await this.lastEvent()), failure: undefined, isPaused: undefined, ...news };
+      if (await events.create(name, event)) return;
+    }
   }
 
   private async countFinished(): Promise<number> {
@@ -151,7 +163,7 @@ export class Run<Plan = unknown> {
     return begun.at(-1) ?? 0;
   }
 
-  private async lastEvent(): Promise<RunEvent> {
+  async lastEvent(): Promise<RunEvent> {
     const events = this.records.at('events');
     const name = (await events.names()).at(-1);
     return name ? events.read<RunEvent>(name) : { generations: this.header.generations };

@@ -5,6 +5,8 @@ import { hasCode } from '../errors.js';
 
 /** Immutable values under relative keys such as `runs/first/settings.json`. */
 export interface Store {
+  /** Where a cluster's store is, as `--store` takes it. A home's own store has none. */
+  readonly location?: string;
   get(key: string): Promise<Buffer | undefined>;
   /** Stores the value whole or not at all. Returns false, and changes nothing, if the key is taken. */
   putIfAbsent(key: string, value: Uint8Array): Promise<boolean>;
@@ -13,7 +15,10 @@ export interface Store {
 }
 
 export class FolderStore implements Store {
-  constructor(readonly folder: string) {}
+  constructor(
+    readonly folder: string,
+    readonly location?: string,
+  ) {}
 
   async get(key: string): Promise<Buffer | undefined> {
     return readFile(join(this.folder, key)).catch(ifMissing(undefined));

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { Client, Connection } from '@temporalio/client';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { numbered } from '../../lib/store/records.js';
-import { acquireServer, serverInUse } from '../../workers/server/server.js';
+import { acquireServer } from '../../workers/server/server.js';
 import { easyTask, skerry, start, until } from '../support/cli.js';
 import { file, scratch, tiny } from '../support/models.js';
 
@@ -133,7 +133,7 @@ test('two commands on one home share a server, and a run takes one command at a 
   const address = ({ stderr }) => /Temporal UI: http:\/\/[^/]+/.exec(stderr)[0];
   expect(address(second)).toBe(address(first));
   expect(second.json).toEqual({ ...(await uninterrupted()).json, run: 'other' });
-  expect(await serverInUse(home)).toBeUndefined();
+  expect(processesIn(home)).toEqual([]);
 });
 
 test('a run has a child for each generation and island, continues as new, and keeps prompts out of its history', async () => {

@@ -4,10 +4,10 @@ import { LOOPBACK } from '../../lib/lock.js';
 
 export const NAMESPACE = 'default';
 
-/** `join` keeps the server up until `leave` or the end of the connection; `look` only asks. */
-export type Request = 'join' | 'leave' | 'look';
+/** `join` keeps the server up until `leave` or the end of the connection. */
+export type Request = 'join' | 'leave';
 
-/** The answer to `join` and `look`, sent once the server is ready or has failed. */
+/** The answer to `join`, sent once the server is ready or has failed. */
 export type Reply = { port: number } | { error: string };
 
 /** The supervisor's one argument. */

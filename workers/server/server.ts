@@ -65,13 +65,6 @@ export async function acquireServer(home: string, { onProgress }: { onProgress?:
   };
 }
 
-/** The address of the home's server if one is up. Starts nothing, and keeps nothing up. */
-export async function serverInUse(home: string): Promise<ServerAddress | undefined> {
-  const session = await ask(home, 'look').catch(() => undefined);
-  session?.socket.destroy();
-  return session && addressAt(session.port);
-}
-
 async function createHome(home: string): Promise<string> {
   try {
     await mkdir(supervisorLock(home), { recursive: true });
@@ -84,7 +77,7 @@ async function createHome(home: string): Promise<string> {
 async function attach(home: string, port?: number, onProgress?: OnProgress): Promise<Session> {
   for (let attempt = 0; attempt < TRIES; attempt++) {
     const session =
-      (await ask(home, 'join')) ?? (await startSupervisor({ home, port, binary: await temporalBinary(onProgress) }));
+      (await join(home)) ?? (await startSupervisor({ home, port, binary: await temporalBinary(onProgress) }));
     if (session) return session;
     await sleep(20 * attempt);
   }
@@ -108,7 +101,7 @@ async function startSupervisor(assignment: Assignment): Promise<Session | undefi
       child.on('close', resolve).on('error', reject);
     });
     if (status) throw new Error(`The supervisor of the Temporal server did not start:\n${output.trim()}`);
-    return await ask(assignment.home, 'join');
+    return await join(assignment.home);
   } finally {
     if (child.connected) child.disconnect();
     child.stderr?.destroy();
@@ -117,12 +110,12 @@ async function startSupervisor(assignment: Assignment): Promise<Session | undefi
 }
 
 /** Undefined if there is no supervisor, or it ends before it answers. */
-async function ask(home: string, request: Request): Promise<Session | undefined> {
+async function join(home: string): Promise<Session | undefined> {
   const supervisor = await holderOf(supervisorLock(home));
   if (!supervisor) return undefined;
   const socket = connect(supervisor.port, LOOPBACK).on('error', () => undefined);
   const closed = new Promise<undefined>((resolve) => socket.on('close', () => resolve(undefined)));
-  socket.write(`${request}\n`);
+  socket.write(`${'join' satisfies Request}\n`);
   const line = await Promise.race([
     closed,
     new Promise<string>((resolve) =>

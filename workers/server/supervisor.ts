@@ -55,8 +55,8 @@ function attend(socket: Socket): void {
         drop();
         // The last client hears nothing until we exit, and so knows when the server has gone.
         if (!ending) socket.end();
-      } else if (request === 'join' || request === 'look') {
-        if (request === 'join') clients.add(socket);
+      } else if (request === 'join') {
+        clients.add(socket);
         void reply.then((answer) => ending || socket.write(`${JSON.stringify(answer)}\n`));
       }
     });

@@ -5,13 +5,13 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { holderOf } from '../../../dist/lib/lock.js';
 import { temporalBinary } from '../../../dist/workers/server/binary.js';
-import { acquireServer, serverInUse } from '../../../dist/workers/server/server.js';
+import { acquireServer } from '../../../dist/workers/server/server.js';
 import { scratchFolder } from '../../lib/mock-hub.js';
 import { built, startScript } from '../../processes.js';
 
 const eventually = (check) => vi.waitFor(check, { timeout: 60_000, interval: 50 });
 const database = (home) => join(home, 'server', 'temporal.db');
-const supervisorOf = async (home) => (await holderOf(join(home, 'server', 'lock'))).pid;
+const supervisorOf = async (home) => (await holderOf(join(home, 'server', 'lock')))?.pid;
 
 async function acquire(home) {
   const server = await acquireServer(home);
@@ -50,13 +50,11 @@ function groupOf(leader) {
 
 test('a server is up only between acquire and release, and keeps closed workflows for years', async () => {
   const home = join(await scratchFolder(), 'a home? #1 100%');
-  expect(await serverInUse(home)).toBeUndefined();
-  expect(existsSync(home)).toBe(false);
+  expect(await supervisorOf(home)).toBeUndefined();
   const server = await acquire(home);
-  expect(server).toMatchObject(await serverInUse(home));
   expect((await namespaceOf(server)).retention).toBe('315360000s');
   await server.release();
-  expect(await serverInUse(home)).toBeUndefined();
+  expect(await supervisorOf(home)).toBeUndefined();
   await expect(fetch(server.uiUrl)).rejects.toThrow();
 });
 
@@ -108,7 +106,7 @@ describe.skipIf(process.platform === 'win32')('with signals and process groups',
       const supervisor = await supervisorOf(home);
       await harm(supervisor);
       await eventually(() => expect(groupOf(supervisor)).toEqual([]));
-      await eventually(async () => expect((await serverInUse(home)).address).toBe(server.address));
+      await eventually(() => namespaceOf(server));
       return namespaceOf(server);
     };
     for (const harm of [kill, (leader) => kill(-leader), member('start-dev'), member('skerry-guard')]) {
@@ -126,7 +124,7 @@ describe.skipIf(process.platform === 'win32')('with signals and process groups',
     process.kill(supervisor, 'SIGKILL');
     await only.kill();
     await eventually(() => expect(groupOf(supervisor)).toEqual([]));
-    expect(await serverInUse(home)).toBeUndefined();
+    expect(await supervisorOf(home)).toBeUndefined();
     expect((await visit(home)).id).toBeTruthy();
   });
 

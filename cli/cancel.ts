@@ -1,0 +1,17 @@
+import type { Command } from 'commander';
+import type { HomeOptions } from '../lib/home.js';
+import { cancel } from '../workers/control.js';
+import type { RunResult } from '../workers/searches.js';
+import { defineCommand } from './command.js';
+import { describeResult } from './output/result.js';
+
+export function cancelCommand(): Command {
+  return defineCommand<HomeOptions, RunResult>({
+    usage: 'cancel <run>',
+    description: 'end a run at its last finished generation, and score its best result',
+    canDetach: true,
+    run: ([run], options, watcher) => cancel(run, options, watcher),
+    describe: describeResult,
+    failed: ({ status }) => status === 'failed' || status === 'paused',
+  });
+}

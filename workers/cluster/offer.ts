@@ -1,0 +1,115 @@
+// What a cluster's worker was told that it may do. Nothing in a store can widen it.
+import { z } from 'zod';
+import { keyFor } from '../../lib/chat/keys.js';
+import { chatSettings, OPENAI_URL } from '../../lib/chat/settings.js';
+import type { OnProgress } from '../../lib/download.js';
+import { locateScore, type ScoreLocation } from '../../lib/ero/user-score.js';
+import { InputError } from '../../lib/errors.js';
+import { Checkpoint } from '../../lib/model/checkpoint.js';
+import type { ModelSource } from '../../lib/model/hub.js';
+import type { Queues } from '../../workflows/types.js';
+import { queuesFor, scoreIdentity } from '../queues.js';
+import type { Needs } from '../searches.js';
+
+export type Work = keyof Queues;
+type Model = NonNullable<Needs['model']>;
+
+export const workerSettings = z.strictObject({
+  serve: z
+    .array(z.enum(['compute', 'model', 'chat']))
+    .min(1)
+    .optional()
+    .describe('the work to take (default: compute and model, and with --base-url chat)'),
+  model: z
+    .array(z.string())
+    .default([])
+    .describe("this machine's copy of a checkpoint; then only these are served (default: whichever the runs name)"),
+  score: z.array(z.string()).default([]).describe("this machine's copy of a run's score module, or its score command"),
+  baseUrl: chatSettings.shape.baseUrl
+    .unwrap()
+    .optional()
+    .describe(`the one chat server that this worker calls, with its own key (default: ${OPENAI_URL})`),
+  runCode: z
+    .boolean()
+    .optional()
+    .describe('also take runs that run code from the store, as improve runs its evaluator'),
+  slots: z
+    .int()
+    .min(1)
+    .max(1024)
+    .optional()
+    .describe('the most units at once on each queue (default: 1 for model, one a core for compute, 16 for chat)'),
+});
+export type WorkerSettings = z.output<typeof workerSettings>;
+
+export class Offer {
+  /** By their hashes. */
+  private readonly models = new Map<string, Model>();
+
+  private constructor(
+    readonly work: Work[],
+    private readonly endpoint: string | undefined,
+    private readonly scores: ScoreLocation[],
+    private readonly runsCode: boolean,
+  ) {}
+
+  static async of(settings: WorkerSettings, onDownload?: OnProgress): Promise<Offer> {
+    const { model, score, baseUrl, runCode = false } = settings;
+    const work: Work[] = [
+      ...new Set<Work>(settings.serve ?? ['compute', 'model', ...(baseUrl ? ['chat' as const] : [])]),
+    ];
+    const stray = [
+      !work.includes('model') && model.length + score.length > 0 && '--model and --score are for model work',
+      !work.includes('chat') && baseUrl && '--base-url is for chat work',
+    ].find(Boolean);
+    if (stray) throw new InputError(`${stray}, which --serve leaves out. Add it there.`);
+    const endpoint = work.includes('chat') ? (baseUrl ?? OPENAI_URL) : undefined;
+    if (endpoint) keyFor(endpoint, process.env);
+
+    const offer = new Offer(work, endpoint, await Promise.all(score.map(locateScore)), runCode);
+    for (const id of model) await offer.addModel({ id }, onDownload);
+    return offer;
+  }
+
+  hasModel(hash: string): boolean {
+    return this.models.has(hash);
+  }
+
+  /** Downloads the weights, so that no unit waits for them. */
+  async addModel(source: ModelSource & { hash?: string }, onDownload?: OnProgress): Promise<void> {
+    const checkpoint = await Checkpoint.open(source, onDownload);
+    const hash = await checkpoint.hash();
+    if (hash !== (source.hash ?? hash))
+      throw new InputError(`This machine's ${source.id} has other files than the run's.`);
+    await checkpoint.tensors();
+    this.models.set(hash, { ...checkpoint.repository.source, hash });
+  }
+
+  /** The queues to poll, by name. */
+  queues(scope: string): Map<string, Work> {
+    const { endpoint } = this;
+    const scores = [undefined, ...this.scores];
+    const offered: Record<Work, Needs[]> = {
+      compute: [{}],
+      model: [...this.models.values()].flatMap((model) => scores.map((score) => ({ model, score }))),
+      chat: [{ endpoint }],
+    };
+    const queues = new Map<string, Work>();
+    for (const work of this.work) {
+      for (const needs of offered[work]) {
+        for (const runsCode of [false, this.runsCode]) queues.set(queuesFor({ ...needs, runsCode }, scope)[work], work);
+      }
+    }
+    return queues;
+  }
+
+  /** This worker's own copies of what a run needs for some work, or undefined if it may not do that work. */
+  copiesFor(needs: Needs, work: Work): Pick<Needs, 'model' | 'score'> | undefined {
+    if (needs.runsCode && !this.runsCode) return undefined;
+    if (work === 'compute') return {};
+    if (needs.endpoint !== (work === 'chat' ? this.endpoint : undefined)) return undefined;
+    const model = needs.model && this.models.get(needs.model.hash);
+    const score = this.scores.find((own) => needs.score && scoreIdentity(own) === scoreIdentity(needs.score));
+    return (needs.model && !model) || (needs.score && !score) ? undefined : { model, score };
+  }
+}

@@ -1,0 +1,117 @@
+// A worker that joins a cluster, and serves any run of its store that needs only what it offers.
+import { availableParallelism } from 'node:os';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Client } from '@temporalio/client';
+import { messageOf } from '../../lib/errors.js';
+import type { Home } from '../../lib/home.js';
+import type { Watcher } from '../../lib/progress.js';
+import { Run } from '../../lib/store/run.js';
+import { searchOf } from '../searches.js';
+import { Workers } from '../worker.js';
+import { clusterSettings, connect, identityOf, scopeOf } from './connection.js';
+import { Hosts } from './hosts.js';
+import { Offer, type Work, type WorkerSettings } from './offer.js';
+
+export interface ClusterWorker {
+  store: string;
+  address: string;
+  namespace: string;
+  serves: Work[];
+  /** Resolves after `close`, and rejects if the worker fails. */
+  ended(): Promise<void>;
+  /** Takes no more units, and finishes those in flight. */
+  close(): Promise<void>;
+}
+
+const SCAN_MILLISECONDS = 2000;
+/** Before a checkpoint that could not be had is tried again. */
+const RETRY_MILLISECONDS = 60_000;
+
+export async function joinCluster(home: Home, settings: WorkerSettings, watcher: Watcher): Promise<ClusterWorker> {
+  const offer = await Offer.of(settings, watcher.onDownload);
+  const cluster = clusterSettings();
+  const identity = await identityOf(home.store);
+  const client = await connect(cluster);
+  const workers = await Workers.connect(cluster);
+  // A worker that took more than it can do at once would keep units from the others.
+  const { slots: given } = settings;
+  const slots = { compute: given ?? availableParallelism(), model: given ?? 1, chat: given ?? 16 };
+  const hosts = new Hosts(home, offer, slots.model, watcher);
+
+  const poll = async (): Promise<void> => {
+    for (const [queue, work] of offer.queues(scopeOf(identity))) {
+      await workers.serve(queue, {
+        activities: hosts.activitiesFor(work),
+        hasWorkflows: work === 'compute',
+        slots: slots[work],
+      });
+    }
+  };
+  await poll();
+
+  const closing = new AbortController();
+  const scan = async (): Promise<void> => {
+    const addModels = modelFinder(home, client, identity, offer, watcher);
+    while (!closing.signal.aborted) {
+      if (await addModels()) await poll();
+      await sleep(SCAN_MILLISECONDS, undefined, { signal: closing.signal }).catch(() => undefined);
+    }
+  };
+  const scanning = offer.work.includes('model') && settings.model.length === 0 ? scan() : undefined;
+  const stopped = new Promise((resolve) => closing.signal.addEventListener('abort', resolve));
+  const ended = Promise.race([workers.failure, stopped, scanning ?? stopped])
+    .then(() => undefined)
+    .finally(async () => {
+      closing.abort();
+      await workers.stop();
+      await Promise.all([hosts.close(), client.connection.close()]);
+    });
+  ended.catch(() => undefined);
+  return {
+    store: home.store.location!,
+    address: cluster.address,
+    namespace: cluster.namespace,
+    serves: offer.work,
+    ended: () => ended,
+    close: () => (closing.abort(), ended),
+  };
+}
+
+/** Gives a function that adds the checkpoints of the open runs to the offer, and says whether any was new. */
+function modelFinder(
+  home: Home,
+  client: Client,
+  identity: string,
+  offer: Offer,
+  watcher: Watcher,
+): () => Promise<boolean> {
+  const nextTry = new Map<unknown, number>();
+  const add = async (name: string): Promise<boolean> => {
+    const run = await Run.open(home.store, name);
+    const { model } = searchOf(run).needs(run, await run.lastEvent());
+    if (!model || offer.hasModel(model.hash)) return false;
+    await offer.addModel(model, watcher.onDownload);
+    return true;
+  };
+  return async () => {
+    let isNew = false;
+    const open = client.workflow.list({ query: 'WorkflowType="searchRun" AND ExecutionStatus="Running"' });
+    try {
+      for await (const { workflowId, memo } of open) {
+        if (memo?.store !== identity || Date.now() < (nextTry.get(memo.id) ?? 0)) continue;
+        try {
+          isNew = (await add(workflowId)) || isNew;
+          nextTry.set(memo.id, Infinity);
+        } catch (error) {
+          if (!nextTry.has(memo.id)) {
+            watcher.onNote?.(`Cannot serve the model of ${workflowId}: ${messageOf(error)} Name a copy with --model.`);
+          }
+          nextTry.set(memo.id, Date.now() + RETRY_MILLISECONDS);
+        }
+      }
+    } catch {
+      // The server is away, and the next scan asks again.
+    }
+    return isNew;
+  };
+}

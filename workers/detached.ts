@@ -1,0 +1,15 @@
+// The process behind --detach on one machine. It goes through its runs in turn, and ends with the last.
+import { resume } from './control.js';
+
+const [home, ...names] = process.argv.slice(2);
+const pausing = new AbortController();
+for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => pausing.abort());
+
+const log = (text: string): void => console.log(new Date().toISOString(), text);
+// The command that started us waits for this, so that it returns with the run going.
+const onStart = (): void => void process.send?.('started', () => undefined);
+
+for (const name of names) {
+  const { status } = await resume(name, { home }, { onStart, onNote: log, signal: pausing.signal });
+  log(`${name}: ${status}`);
+}

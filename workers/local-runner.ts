@@ -1,0 +1,64 @@
+// On one machine, a run is going while some command holds its lock.
+import { fork } from 'node:child_process';
+import { mkdir, open } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { compiledFile } from '../lib/compiled.js';
+import { InputError } from '../lib/errors.js';
+import type { Home } from '../lib/home.js';
+import type { Watcher } from '../lib/progress.js';
+import type { Run } from '../lib/store/run.js';
+import { isLocked, tryLock, type Lock } from './lock.js';
+import type { Runner, Sighting } from './runner.js';
+
+export class LocalRunner implements Runner {
+  readonly pollMilliseconds = 250;
+
+  constructor(private readonly home: Home) {}
+
+  async look(run: Run): Promise<Sighting> {
+    return { isGoing: await isLocked(this.home.folder, lockOf(run)) };
+  }
+
+  async claim(run: Run): Promise<Lock> {
+    const lock = await tryLock(this.home.folder, lockOf(run));
+    if (lock) return lock;
+    throw new InputError(
+      `Another command is running ${run.name}. See it with "skerry status ${run.name} --follow", or stop it with "skerry pause ${run.name}".`,
+    );
+  }
+
+  async drive(run: Run, watcher: Watcher): Promise<void> {
+    // Loaded only here, since Temporal takes longer to import than `status` takes to run.
+    const { driveLocally } = await import('./local-run.js');
+    await driveLocally(this.home, run, watcher);
+  }
+
+  /** One process takes the runs in turn, so that they do not share the memory and the cores. */
+  async detach(runs: Run[], { onNote }: Watcher): Promise<void> {
+    const path = join(this.home.folder, 'logs', `${runs[0].name}.log`);
+    await mkdir(dirname(path), { recursive: true });
+    const log = await open(path, 'a');
+    const child = fork(compiledFile('workers/detached.js'), [this.home.folder, ...runs.map(({ name }) => name)], {
+      detached: true,
+      execArgv: [],
+      stdio: ['ignore', log.fd, log.fd, 'ipc'],
+    });
+    const status = await new Promise((resolve, reject) => {
+      child.on('message', () => resolve(0));
+      child.on('exit', (code, signal) => resolve(code ?? signal)).on('error', reject);
+    }).finally(() => log.close());
+    if (status !== 0) throw new Error(`The detached process did not start. See ${path}.`);
+    if (child.connected) child.disconnect();
+    child.unref();
+    onNote?.(`Detached as process ${child.pid}. Its log is ${path}.`);
+  }
+
+  async halt(run: Run): Promise<void> {
+    while ((await this.look(run)).isGoing) await sleep(50);
+  }
+}
+
+function lockOf(run: Run): string {
+  return `run ${run.header.id}`;
+}
