@@ -20,7 +20,7 @@ export async function planDiscovery(
   onDownload?: OnProgress,
 ): Promise<DiscoverPlan> {
   const { settings, search, limits, problem, ideas, notes, ...tables } = await readRequest(file, options);
-  const llm = await pinLlm(settings, search, onDownload);
+  const llm = await pinLlm(store, settings, search, onDownload);
   const tests: StoredTable[] = [];
   for (const test of tables.tests) tests.push(await storeTable(store, test));
   return {

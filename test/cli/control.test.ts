@@ -21,7 +21,9 @@ test('a detached run can be paused, moved, resumed and cancelled, and ends as on
   let home = join(scratch(), 'before');
   onTestFinished(() => existsSync(home) && pause('r', { home }));
   const finished = async () => (await status('r', { home })).generations.length;
-  const flags = '--population 16 --generations 9999 --step 25 --stop-at 99 --validate-every 3 --name r --json'.split(' ');
+  const flags = '--population 16 --generations 9999 --step 25 --stop-at 99 --validate-every 3 --name r --json'.split(
+    ' ',
+  );
   const detached = await skerry('evolve', task, '--model', tiny(), ...flags, '--detach', '--home', home);
   expect(detached).toMatchObject({ code: 0, json: { status: 'running' } });
   await until(async () => (await finished()) >= 2);

@@ -10,7 +10,11 @@ import type { Search } from '../searches.js';
 
 export const evolve: Search<EvolvePlan> = {
   needs: ({ plan: { model, score } }) => ({ model, score: isBuiltIn(score) ? undefined : score }),
-  withCopies: (plan, { model = plan.model, score }) => ({ ...plan, model, score: score ? { ...score, timeout: plan.settings.scoreTimeout } : plan.score }),
+  withCopies: (plan, { model = plan.model, score }) => ({
+    ...plan,
+    model,
+    score: score ? { ...score, timeout: plan.settings.scoreTimeout } : plan.score,
+  }),
   host(home, run) {
     const model = new Service<ModelProcess>('lib/ero/model-process.js');
     return {

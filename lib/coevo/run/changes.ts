@@ -30,7 +30,7 @@ export async function changeRun(run: CoevoRun, state: RunState, given: Resumable
     throw new InputError(`${run.name} uses a server, so --llm cannot become ${llm}. Start a new run with it.`);
   }
   const server = old.server && { ...old.server, ...connection, model: llm ?? old.server.model };
-  if (server) keyFor(server.baseUrl, process.env);
+  if (server && run.records.store.location === undefined) keyFor(server.baseUrl, process.env);
 
   const last = await summaryAfter(run, state.finished);
   if (last?.exact) return {};

@@ -7,6 +7,7 @@ import type { OnProgress } from '../../download.js';
 import { InputError, messageOf } from '../../errors.js';
 import { fetchEmbedder } from '../../model/embeddings.js';
 import { flagOf } from '../../settings.js';
+import type { Store } from '../../store/store.js';
 import { checkCaps, mostCallsPerGeneration, type Caps } from '../caps.js';
 import { importLibrary } from '../library-file.js';
 import type { CreditedIdea } from '../library.js';
@@ -60,18 +61,21 @@ export async function readCourse(settings: RunSettings, given: Record<string, un
 
 /** Checks the model's key or downloads it. The embedder comes too, so that a failed download precedes any paid call. */
 export async function pinLlm(
+  store: Store,
   settings: RunSettings,
   search: CoevoSettings,
   onDownload?: OnProgress,
 ): Promise<Llm | null> {
   if (settings.llm === 'none') return null;
   const local = localModelOf(settings.llm);
+  // On a cluster, the workers have the key and the embedder.
+  const isHere = store.location === undefined;
   // The key itself is read only by the process that sends it.
-  if (!local) keyFor(settings.baseUrl, process.env);
+  if (isHere && !local) keyFor(settings.baseUrl, process.env);
   const llm: Llm = local
     ? { kind: 'local', ...(await pinLocalModel(local, settings, onDownload)) }
     : { kind: 'server', settings: chatSettings.parse({ ...settings, model: settings.llm }) };
-  if (search.librarySize > 0) await fetchEmbedder(onDownload);
+  if (isHere && search.librarySize > 0) await fetchEmbedder(onDownload);
   return llm;
 }
 

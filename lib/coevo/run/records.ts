@@ -1,6 +1,6 @@
 // What a run keeps beside the search's own records: a summary of each generation, and the terms that `resume` replaced.
 import type { ChatSettings } from '../../chat/settings.js';
-import type { Run, RunState } from '../../store/run.js';
+import type { Run, RunEvent } from '../../store/run.js';
 import { aggregate, type GenerationSummary } from '../generation.js';
 import type { Candidate } from '../population.js';
 import { resultAfter } from '../results.js';
@@ -38,7 +38,7 @@ export interface Terms {
   server?: ChatSettings;
 }
 
-export function termsOf({ plan }: CoevoRun, { changes }: RunState): Terms {
+export function termsOf({ plan }: CoevoRun, { changes }: RunEvent): Terms {
   return { limits: plan.limits, server: plan.llm?.kind === 'server' ? plan.llm.settings : undefined, ...changes };
 }
 
