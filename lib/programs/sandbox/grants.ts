@@ -2,7 +2,7 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { InputError } from '../../errors.js';
-import { guestCanRead } from './identity.js';
+import { guestCanRead, unreadable } from './identity.js';
 import { isWithin, realPathOf } from './paths.js';
 import { WORKING_FOLDER } from './working-folder.js';
 
@@ -17,14 +17,14 @@ export function grantedVariables(names: string[]): Record<string, string> {
 
 /** Output is stored and shown to a model, and a traceback may well quote a key. */
 export function withoutValues(output: string, variables: Record<string, string>): string {
-  const longestFirst = Object.entries(variables).sort(([, a], [, b]) => b.length - a.length);
-  return longestFirst.reduce(
-    (text, [name, value]) => (SECRET.test(value) ? text.replaceAll(value, () => `$${name}`) : text),
-    output,
-  );
+  const secrets = Object.entries(variables).filter(([, value]) => SECRET.test(value));
+  // The longest go first, since one may hold another.
+  for (const [name, value] of secrets.sort(([, a], [, b]) => b.length - a.length))
+    for (const form of [value, JSON.stringify(value).slice(1, -1)]) output = output.replaceAll(form, () => `$${name}`);
+  return output;
 }
 
-export function grantedPath(given: string, hidden: string[], sealed: string[]): string {
+export function grantedPath(given: string, hidden: string[], records: string[]): string {
   const refusal = (cause: string): InputError => new InputError(`--allow-read ${given}: ${cause}.`);
   const path = realPathOf(given);
   if (!path) throw refusal('there is no such file or folder on this machine');
@@ -32,11 +32,10 @@ export function grantedPath(given: string, hidden: string[], sealed: string[]): 
     throw refusal('this folder is not shown whole. Name the files or folders in it that are needed');
   if (['/proc', '/dev', WORKING_FOLDER].some((folder) => isWithin(path, folder)))
     throw refusal('the sandbox has its own folder of that name. Move what is needed elsewhere');
-  if (sealed.some((folder) => isWithin(path, realPathOf(folder) ?? folder)))
+  if (records.some((folder) => isWithin(path, realPathOf(folder) ?? folder)))
     throw refusal('the records of runs are never shown. Export what is needed to another folder');
   const stats = statSync(path);
   if (!stats.isFile() && !stats.isDirectory()) throw refusal('only files and folders can be granted');
-  if (!guestCanRead(stats))
-    throw refusal(`root's evaluations run as the user nobody, who cannot read it. Run "chmod -R o+rX ${given}"`);
+  if (!guestCanRead(stats)) throw refusal(unreadable(given));
   return resolve(given);
 }

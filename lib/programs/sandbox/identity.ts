@@ -16,6 +16,10 @@ export function guestCanRead(stats: Stats): boolean {
   return !isRoot() || stats.uid === NOBODY || (stats.mode & needed) === needed;
 }
 
+export function unreadable(path: string): string {
+  return `root's evaluations run as the user nobody, who cannot read it. Run "chmod -R o+rX ${path}"`;
+}
+
 /** Gives root's new user namespace all of our users under their own numbers. Bubblewrap alone would map only root. */
 export function mapUsers(pid: number): void {
   for (const map of ['uid_map', 'gid_map']) {

@@ -26,10 +26,22 @@ export interface Order {
 export const FD = { control: 3, info: 4, usersMapped: 5, inputs: 6 };
 
 /**
+ * Node's pipes are sockets, which cannot be opened by name. For standard output that is welcome, since a candidate cannot
+ * reach its evaluator's through /proc. But scripts do write to /dev/stderr, so that is a real pipe.
+ */
+export const STDERR_PIPE = '/dev/shm/stderr';
+
+/**
  * The sandbox's first process, whose death kills all the others. It starts the command only on our word, by which time
  * it is sure to die with us. Then it gives the status and stays, so that what the command left can be measured.
  */
-const INIT = 'echo >&3; read go <&3 || exit; (exec "$@" 3>&- 5>&-); echo $? >&3; read end <&3';
+const INIT = `
+mkfifo -m 666 ${STDERR_PIPE} && exec 2<>${STDERR_PIPE} ${FD.usersMapped}>&- || exit
+echo >&${FD.control}
+read go <&${FD.control} || exit
+(exec "$@" ${FD.control}>&-)
+echo $? >&${FD.control}
+read end <&${FD.control}`;
 
 export function launchOf(order: Order, layout: Layout): { args: string[]; inputs: Buffer[] } {
   const { bubblewrap, limits } = order;

@@ -37,7 +37,9 @@ export class Meter {
     const room = maxMemory * MEGABYTE - scratch - sharedBytes(processes);
     // The quick figure counts pages again for each fork that shares them, so it can only acquit.
     if (sum(processes, residentBytes) <= room) return undefined;
-    return sum(withOwnMemory(this.processes()), proportionalBytes) > room ? 'memory' : undefined;
+    const isOver = (): boolean => sum(withOwnMemory(this.processes()), proportionalBytes) > room;
+    // Twice, since shares grow under the count when a fork ends in the middle of it.
+    return isOver() && isOver() ? 'memory' : undefined;
   }
 
   close(): void {
@@ -76,12 +78,15 @@ function proportionalBytes(process: Process): number {
   return 1024 * (field(rollup, 'Pss_Anon') + field(rollup, 'SwapPss') + field(process.status, 'VmPTE'));
 }
 
-/** Between vfork and exec a child has its parent's very memory, and shows the same figures. */
+/** Between vfork and exec a child has its parent's very memory, so it shows the same figures, and has touched few pages. */
 function withOwnMemory(processes: Process[]): Process[] {
   const figures = (status: string): string =>
     ['VmSize', 'RssAnon', 'RssFile'].map((name) => field(status, name)).join();
   const byPid = new Map(processes.map(({ status }) => [field(status, 'Tgid'), figures(status)]));
-  return processes.filter(({ status }) => byPid.get(field(status, 'PPid')) !== figures(status));
+  const faults = (folder: string): number => Number(read(`${folder}/stat`).split(') ').at(-1)!.split(' ')[7]);
+  return processes.filter(
+    ({ folder, status }) => byPid.get(field(status, 'PPid')) !== figures(status) || faults(folder) > 16,
+  );
 }
 
 /** Anonymous shared memory, at its full size: pages that a child filled before it ended show in no process. */

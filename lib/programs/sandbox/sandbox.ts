@@ -38,6 +38,9 @@ export interface Job {
 
 const SYSTEM_PATH = ['/usr/local/bin', '/usr/bin', '/bin'];
 
+/** As /usr/src/app is, in many containers. */
+const PROJECT_IN_SYSTEM = /^\/usr\/(local\/)?(?!s?bin|lib|include|share|local(\/|$))[^/]/;
+
 /** Evaluations run side by side, and a thread for each core in each of them would only use up the limit on processes. */
 const ONE_THREAD = { OMP_NUM_THREADS: '1', OPENBLAS_NUM_THREADS: '1', MKL_NUM_THREADS: '1' };
 
@@ -46,6 +49,7 @@ const guard = new Service<GuardProcess>('lib/programs/sandbox/guard-process.js',
 /** Each `run` has a sandbox of its own, and any number may run at once. There is nothing to close. */
 export class Sandbox {
   private readonly view: View;
+  private readonly granted: string[];
   private readonly variables: Record<string, string>;
   private readonly toolchains: Toolchains;
 
@@ -57,15 +61,14 @@ export class Sandbox {
   ) {
     const homes = homeFolders();
     const hidden = [...homes, ...(places.hidden ?? [])];
-    const folders = ['.', ...settings.allowRead].map((folder) => resolve(folder, '.skerry'));
-    const sealed = [...folders, ...(places.records ? [places.records] : [])];
-    const granted = settings.allowRead.map((given) => grantedPath(given, hidden, sealed));
-    // A project may be kept among the system's files, as /usr/src/app is in many containers.
+    const records = ['.', ...settings.allowRead]
+      .map((folder) => resolve(folder, '.skerry'))
+      .concat(places.records ?? []);
+    this.granted = settings.allowRead.map((given) => grantedPath(given, hidden, records));
     const here = process.cwd();
-    if (/^\/usr\/(local\/)?(?!s?bin|lib|include|share|local$)[^/]+/.test(here) && !granted.includes(here))
-      hidden.push(here);
-    const own = [bubblewrap.prlimit, bubblewrap.setpriv];
-    this.view = { shown: [...systemPaths(settings.allowNetwork), ...own, ...granted], hidden, sealed };
+    if (PROJECT_IN_SYSTEM.test(here) && !this.granted.includes(here)) hidden.push(here);
+    const shown = [...systemPaths(settings.allowNetwork), bubblewrap.prlimit, bubblewrap.setpriv, ...this.granted];
+    this.view = { shown, hidden: [...hidden, ...records] };
     this.variables = grantedVariables(settings.allowEnv);
     this.toolchains = new Toolchains(path, this.variables, homes);
   }
@@ -120,16 +123,15 @@ export class Sandbox {
   private pathsOf(tools: Toolchain[]): string[] {
     const hidden = (this.places.hidden ?? []).flatMap((folder) => realPathOf(folder) ?? []);
     const isHidden = (path: string): boolean => hidden.some((folder) => isWithin(realPathOf(path) ?? path, folder));
-    return [
-      ...new Set(tools.flatMap(({ shown, projects }) => [...shown, ...projects.filter((path) => !isHidden(path))])),
-    ];
+    return tools.flatMap(({ shown, projects }) => [...shown, ...projects.filter((path) => !isHidden(path))]);
   }
 
   /** The PATH keeps the user's order, with each folder of shims replaced by the programs behind it. */
   private environment(tools: Toolchain[]): Record<string, string> {
     const path = this.path.flatMap((folder) => [
       ...tools.filter(({ found }) => dirname(found) === join(folder, '.')).map(({ program }) => dirname(program)),
-      ...(isSystem(folder) ? [folder] : []),
+      ...(this.granted.some((grant) => isWithin(folder, grant)) ? [folder] : []),
+      ...[realPathOf(folder) ?? ''].filter(isSystem),
     ]);
     return {
       PATH: [...new Set([...path, ...SYSTEM_PATH])].join(':'),

@@ -1,18 +1,19 @@
 // One sandbox from start to end.
 import { spawn, type ChildProcess } from 'node:child_process';
-import { writeFileSync } from 'node:fs';
+import { constants, openSync, unlinkSync, writeFileSync } from 'node:fs';
+import { Socket } from 'node:net';
 import { createInterface } from 'node:readline';
-import type { Duplex } from 'node:stream';
+import type { Duplex, Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { isRoot, mapUsers } from './identity.js';
-import { FD, launchOf, type Order } from './launch.js';
+import { FD, launchOf, STDERR_PIPE, type Order } from './launch.js';
 import { Meter } from './meter.js';
 import type { Ending, Limit, Outcome } from './outcome.js';
 import { MEGABYTE } from './settings.js';
 import { fill, layOut } from './working-folder.js';
 
-/** A core fills about 40 MB of fresh memory in this time. */
-const METER_MS = 25;
+/** A core fills about 80 MB of fresh memory in this time. */
+const METER_MS = 50;
 
 /** Returns once every process of the sandbox has gone. Throws only if the command was never started, or on `signal`. */
 export async function supervise(order: Order, signal: AbortSignal): Promise<Outcome> {
@@ -61,7 +62,7 @@ function within<T>(milliseconds: number, promise: Promise<T>): Promise<T | undef
 /** A bubblewrap process, and the talk with the sandbox's first process. */
 class Cell {
   private readonly child: ChildProcess;
-  private readonly closed: Promise<unknown>;
+  private readonly closings: Promise<unknown>[] = [];
   private readonly lines: AsyncIterator<string>;
   private readonly printed: [stdout: Buffer[], stderr: Buffer[]] = [[], []];
   private init?: number;
@@ -75,17 +76,12 @@ class Cell {
     const pipes = Array.from({ length: FD.inputs + inputs.length - 1 }, () => 'pipe' as const);
     this.child = spawn(bwrap, args, { cwd: '/', env: {}, stdio: ['ignore', ...pipes] });
     this.child.on('error', (error) => this.printed[1].push(Buffer.from(error.message)));
-    this.closed = new Promise((resolve) => this.child.on('close', resolve));
+    this.closings.push(new Promise((resolve) => this.child.on('close', resolve)));
     // A pipe breaks only when bubblewrap has gone, and then its own words say why.
     for (const pipe of this.child.stdio) pipe?.on('error', () => undefined);
     inputs.forEach((bytes, index) => this.pipe(FD.inputs + index).end(bytes));
     this.lines = createInterface(this.pipe(FD.control))[Symbol.asyncIterator]();
-    this.printed.forEach((chunks, index) =>
-      this.pipe(1 + index).on('data', (chunk: Buffer) => {
-        if (this.room > 0) chunks.push(chunk.subarray(0, this.room));
-        this.room -= chunk.length;
-      }),
-    );
+    this.printed.forEach((chunks, index) => this.collect(this.pipe(1 + index), chunks));
   }
 
   get flooded(): boolean {
@@ -106,7 +102,11 @@ class Cell {
     }
     // If the machine itself runs out of memory, the kernel takes these processes first.
     writeFileSync(`/proc/${this.init}/oom_score_adj`, '1000');
-    return `/proc/${this.init}/root`;
+    const root = `/proc/${this.init}/root`;
+    const fd = openSync(root + STDERR_PIPE, constants.O_RDONLY | constants.O_NONBLOCK);
+    this.collect(new Socket({ fd, writable: false }), this.printed[1]);
+    unlinkSync(root + STDERR_PIPE);
+    return root;
   }
 
   /** Gives the command's status. */
@@ -122,12 +122,20 @@ class Cell {
     } catch {
       // It has ended by itself.
     }
-    await this.closed;
+    await Promise.all(this.closings);
   }
 
   output(): { stdout: string; stderr: string } {
     const [stdout, stderr] = this.printed.map((chunks) => Buffer.concat(chunks).toString());
     return { stdout, stderr };
+  }
+
+  private collect(stream: Readable, chunks: Buffer[]): void {
+    this.closings.push(new Promise((resolve) => stream.on('close', resolve)));
+    stream.on('data', (chunk: Buffer) => {
+      if (this.room > 0) chunks.push(chunk.subarray(0, this.room));
+      this.room -= chunk.length;
+    });
   }
 
   private pipe(descriptor: number): Duplex {

@@ -4,6 +4,8 @@ import { execFile } from 'node:child_process';
 import { existsSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { promisify } from 'node:util';
+import { InputError } from '../../errors.js';
+import { guestCanRead, unreadable } from './identity.js';
 import { findProgram, isWithin, linksTo, namesIn, realPathOf } from './paths.js';
 
 /** Evaluators start these by name, so they are found even if the command does not mention them. */
@@ -11,8 +13,14 @@ const WELL_KNOWN = `python3 python pypy3 node deno bun java javac kotlinc scala 
   gfortran make cmake zig nim julia R Rscript ruby perl php lua luajit ghc ocaml swift dotnet octave`.split(/\s+/);
 
 /** The parts of an installation, such as a virtual environment, a conda environment or a JDK, that hold its code. */
-const CODE = /^(s?bin|lib(32|64|exec)?|include|share|pyvenv\.cfg|jre|jmods|conf|release|compiler_compat|.+-linux-\w+)$/;
-const GO_CODE = ['pkg', 'src', 'go.env', 'VERSION'];
+const CODE = /^(s?bin|lib(32|64|exec)?|include|share|pyvenv\.cfg|.+-linux-\w+)$/;
+/** More parts, by the mark of the installations that have them. In a project's folder such names are the user's own. */
+const CODE_BY_MARK = {
+  'conda-meta': ['ssl', 'compiler_compat'],
+  'bin/java': ['conf', 'jre', 'jmods', 'release'],
+  'pkg/tool': ['pkg', 'src', 'go.env', 'VERSION'],
+  Cellar: ['Cellar', 'opt'],
+};
 
 /** The shims of pyenv, asdf, mise, rustup and the like need the user's home, so we ask them what they stand for. */
 const SHIM = /\/shims\/[^/]+$|\/(rustup|volta-shim|mise|julialauncher)$/;
@@ -74,6 +82,7 @@ export class Toolchains {
     const programs = command.filter((word, index) => index === 0 && word.startsWith('/'));
     const names = new Set([...programs, ...WELL_KNOWN, ...words]);
     for (const name of names) if (!this.known.has(name)) this.known.set(name, this.find(name));
+    for (const name of [...programs, ...words]) checkReadable(await this.known.get(name));
     return (await Promise.all([...names].map((name) => this.known.get(name)))).flatMap((found) => found ?? []);
   }
 
@@ -96,7 +105,9 @@ export class Toolchains {
     if (!answer?.startsWith('{')) return undefined;
     const { executable, prefixes, userBase, path, editable } = JSON.parse(answer) as Python;
     const code = [...this.installationOf(executable), ...prefixes.flatMap((prefix) => this.codeIn(prefix))];
-    const others = path.filter((entry) => !code.some((folder) => isWithin(entry, folder)));
+    const others = path.filter(
+      (entry) => ![...code, '/usr/lib', '/usr/local/lib'].some((folder) => isWithin(entry, folder)),
+    );
     const isInstalled = (entry: string): boolean =>
       /(-packages|\/lib\/python[\d.]+|\/lib-dynload|\.egg|\.zip)$/.test(entry);
     return {
@@ -134,14 +145,19 @@ export class Toolchains {
 
   private codeIn(prefix: string): string[] {
     const real = realPathOf(prefix);
-    if (!real || basename(real) === '.local' || this.homes.some((home) => isWithin(home, real))) return [];
+    if (!real || /^\/usr(\/local)?$|\/\.local$/.test(real) || this.homes.some((home) => isWithin(home, real)))
+      return [];
     const names = namesIn(prefix);
     if (!names.some((name) => name.startsWith('lib') || name === 'pkg')) return [];
-    const isGo = existsSync(join(prefix, 'pkg/tool'));
-    return names
-      .filter((name) => CODE.test(name) || (isGo && GO_CODE.includes(name)))
-      .map((name) => join(prefix, name));
+    const more = Object.entries(CODE_BY_MARK).flatMap(([mark, parts]) => (existsSync(join(prefix, mark)) ? parts : []));
+    return names.filter((name) => CODE.test(name) || more.includes(name)).map((name) => join(prefix, name));
   }
+}
+
+/** Or else the search of the PATH would go on, and find another interpreter without a word. */
+function checkReadable(toolchain: Toolchain | undefined): void {
+  const path = toolchain?.shown.find((at) => existsSync(at) && !guestCanRead(statSync(at)));
+  if (path) throw new InputError(`${toolchain!.found} needs ${path}, and ${unreadable(dirname(path))}.`);
 }
 
 /** Rustup's shims may be hard links to it. */

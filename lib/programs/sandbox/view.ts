@@ -40,19 +40,16 @@ export interface View {
   shown: string[];
   /** Folders that are empty but for what is shown inside them. */
   hidden: string[];
-  /** Folders of which nothing is ever shown. */
-  sealed: string[];
 }
 
 /** Paths that do not exist are passed over. */
 export function viewArguments(view: View): string[] {
   const real = (paths: string[]): string[] => paths.flatMap((path) => realPathOf(path) ?? []);
-  const sealed = real(view.sealed);
-  const shown = view.shown.filter((path) => real([path]).some((at) => !sealed.some((folder) => isWithin(at, folder))));
+  const shown = [...new Set(view.shown)].filter(realPathOf);
 
   const rules = new Map<string, boolean>();
   for (const path of real(shown)) rules.set(path, true);
-  for (const path of [...real(view.hidden), ...sealed]) if (path !== '/') rules.set(path, false);
+  for (const path of real(view.hidden)) if (path !== '/') rules.set(path, false);
   const isSeen = (path: string): boolean => rules.get(parentsOf(path).findLast((at) => rules.has(at)) ?? '') ?? false;
 
   const steps = new Map<string, string[]>();
