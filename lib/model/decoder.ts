@@ -7,8 +7,20 @@ export interface GenerationRequest {
   maxTokens: number;
   /** Whether the reply is whole with these tokens. */
   isFinished(tokens: number[]): boolean;
+  /** Tokens after which `isFinished` always holds, so that a loop inside a graph can end by itself. */
+  endTokens?: number[];
   /** Picks the next token. By default, the likeliest. */
   choose?(logits: Float32Array, tokens: number[], member: number): number;
+  /** How `choose` usually picks, so that such a loop can run ahead of it. It changes no reply. */
+  draw?: Draw;
+}
+
+/** Nucleus sampling: of the nucleus, the token with the greatest probability ÷ −log(its uniform number). */
+export interface Draw {
+  temperature: number;
+  topP: number;
+  /** Writes each token's number, strictly between 0 and 1, for one place in the reply. */
+  uniforms(place: number, into: Float32Array): void;
 }
 
 export interface Generation {

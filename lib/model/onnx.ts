@@ -5,7 +5,7 @@ import protobuf from 'protobufjs/minimal.js';
 export type Value = string;
 export type ElementType = keyof typeof ELEMENT_CODES;
 /** A bare number is an integer. */
-export type Attributes = Record<string, number | number[] | string | { float: number }>;
+export type Attributes = Record<string, number | number[] | string | { float: number } | { graph: Uint8Array }>;
 
 export const ELEMENT_CODES = {
   float32: 1,
@@ -14,13 +14,25 @@ export const ELEMENT_CODES = {
   uint16: 4,
   int32: 6,
   int64: 7,
+  bool: 9,
   float16: 10,
   bfloat16: 16,
 };
 const MICROSOFT_OPERATORS = new Set(['FusedMatMul', 'MatMulIntegerToFloat', 'QuickGelu']);
 
+/** What one pass through a loop gives. */
+export interface Pass {
+  /** A boolean: whether another pass follows. */
+  goesOn: Value;
+  state: Value[];
+  /** Each has the same shape in every pass. */
+  results: Value[];
+}
+
 export class Graph {
   private readonly fields: Uint8Array[] = [];
+  /** Where nodes go: the graph itself, or the body of a loop. */
+  private scope = this.fields;
   private readonly inputs = new Set<Value>();
   private readonly constants = new Set<Value>();
   private count = 0;
@@ -35,7 +47,12 @@ export class Graph {
   }
 
   output(name: string, value: Value, type: ElementType = 'float32'): void {
-    this.addNode('Identity', [value], [name], {});
+    this.outputOf(name, type, 'Identity', [value]);
+  }
+
+  /** An operator whose result is an output. WebGPU has no Identity for 64-bit integers. */
+  outputOf(name: string, type: ElementType, operator: string, inputs: Value[], attributes: Attributes = {}): void {
+    this.addNode(operator, inputs, [name], attributes);
     this.fields.push(nested(12, valueInfo(name, type)));
   }
 
@@ -57,18 +74,58 @@ export class Graph {
   ): Value {
     if (!this.constants.has(name)) {
       const data = nested(9, new Uint8Array(buffer, byteOffset, byteLength));
-      this.fields.push(
-        nested(5, ...shape.map((size) => int(1, size)), int(2, ELEMENT_CODES[type]), text(8, name), data),
-      );
+      this.fields.push(nested(5, tensorHeader(name, type, shape), data));
+    }
+    this.constants.add(name);
+    return name;
+  }
+
+  /** Declares a constant whose bytes the session is given as the external file `name`. Protobuf holds only 2 GB. */
+  external(name: string, type: ElementType, shape: number[]): Value {
+    if (!this.constants.has(name)) {
+      const location = nested(13, text(1, 'location'), text(2, name));
+      this.fields.push(nested(5, tensorHeader(name, type, shape), location, int(14, 1)));
     }
     this.constants.add(name);
     return name;
   }
 
   op(type: string, inputs: Value[], attributes: Attributes = {}): Value {
-    const output = `${type}${this.count++}`;
+    const output = this.name(type);
     this.addNode(type, inputs, [output], attributes);
     return output;
+  }
+
+  /** An operator with two outputs. */
+  pair(type: string, inputs: Value[], attributes: Attributes = {}): [Value, Value] {
+    const outputs: [Value, Value] = [this.name(type), this.name(type)];
+    this.addNode(type, inputs, outputs, attributes);
+    return outputs;
+  }
+
+  /** Runs `body` up to `passes` times, and gives each of its results stacked over the passes. */
+  loop(passes: Value, initial: Value[], body: (pass: Value, state: Value[]) => Pass): Value[] {
+    const outer = this.scope;
+    const [pass, condition] = [this.name('pass'), this.name('condition')];
+    const before = initial.map(() => this.name('state'));
+    const inner = [
+      nested(11, scalarInfo(pass, 'int64')),
+      nested(11, scalarInfo(condition, 'bool')),
+      ...before.map((name) => nested(11, text(1, name))),
+    ];
+    this.scope = inner;
+    const { goesOn, state, results } = body(pass, before);
+    this.scope = outer;
+    for (const name of [goesOn, ...state, ...results]) inner.push(nested(12, text(1, name)));
+    const outputs = [...state, ...results].map(() => this.name('Loop'));
+    const graph = Buffer.concat([text(2, this.name('body')), ...inner]);
+    const always = this.constant('true', 'bool', [], Uint8Array.of(1));
+    this.addNode('Loop', [passes, always, ...initial], outputs, { body: { graph } });
+    return outputs.slice(state.length);
+  }
+
+  cast(value: Value, type: ElementType): Value {
+    return this.op('Cast', [value], { to: ELEMENT_CODES[type] });
   }
 
   reshape(value: Value, ...shape: number[]): Value {
@@ -77,9 +134,7 @@ export class Graph {
 
   /** Cuts a tensor in two along an axis. */
   split(value: Value, axis: number, sizes: Value): [Value, Value] {
-    const outputs: [Value, Value] = [`Split${this.count++}`, `Split${this.count++}`];
-    this.addNode('Split', [value, sizes], outputs, { axis });
-    return outputs;
+    return this.pair('Split', [value, sizes], { axis });
   }
 
   encode(): Uint8Array {
@@ -88,8 +143,12 @@ export class Graph {
     return Buffer.concat([int(1, 11), opset('', this.opset), opset('com.microsoft', 1), graph]);
   }
 
+  private name(stem: string): Value {
+    return `${stem}.${this.count++}`;
+  }
+
   private addNode(type: string, inputs: Value[], outputs: Value[], attributes: Attributes): void {
-    this.fields.push(
+    this.scope.push(
       nested(
         1,
         ...inputs.map((name) => text(1, name)),
@@ -106,11 +165,20 @@ function attribute(value: Attributes[string]): Uint8Array[] {
   if (typeof value === 'number') return [int(3, value), int(20, 2)];
   if (typeof value === 'string') return [text(4, value), int(20, 3)];
   if (Array.isArray(value)) return [...value.map((item) => int(8, item)), int(20, 7)];
+  if ('graph' in value) return [nested(6, value.graph), int(20, 5)];
   return [field(2, 5).float(value.float).finish(), int(20, 1)];
 }
 
 function valueInfo(name: string, type: ElementType): Uint8Array {
   return Buffer.concat([text(1, name), nested(2, nested(1, int(1, ELEMENT_CODES[type])))]);
+}
+
+function scalarInfo(name: string, type: ElementType): Uint8Array {
+  return Buffer.concat([text(1, name), nested(2, nested(1, int(1, ELEMENT_CODES[type]), nested(2)))]);
+}
+
+function tensorHeader(name: string, type: ElementType, shape: number[]): Uint8Array {
+  return Buffer.concat([...shape.map((size) => int(1, size)), int(2, ELEMENT_CODES[type]), text(8, name)]);
 }
 
 function field(id: number, wireType: number): protobuf.Writer {

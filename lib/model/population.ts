@@ -5,6 +5,8 @@ export interface Population {
   weights: Weights;
   directions?: Directions;
   members: number[][];
+  /** Whether speed matters more than exact numbers, so that the CPU engine may round the products to int8. */
+  mayRound?: boolean;
 }
 
 export interface Directions {

@@ -3,7 +3,7 @@ import type { Decoder, GenerationRequest } from './decoder.js';
 import type { Population } from './population.js';
 import type { ChatTokenizer, Message } from './tokenizer.js';
 
-export interface ReplyRequest extends Pick<GenerationRequest, 'maxTokens' | 'choose'> {
+export interface ReplyRequest extends Pick<GenerationRequest, 'maxTokens' | 'choose' | 'draw'> {
   messages: Message[];
   /** The reply ends before the first of these. */
   stop: string[];
@@ -36,10 +36,17 @@ export async function generateReplies(
 }
 
 export function inTokens(tokenizer: ChatTokenizer, request: ReplyRequest): GenerationRequest {
-  const { messages, stop, opening, maxTokens, choose } = request;
+  const { messages, stop, opening, maxTokens, choose, draw } = request;
   const stops = (tokens: number[]): boolean => stop.length > 0 && stopsAt(tokenizer.decode(tokens), stop) < Infinity;
   const isFinished = (tokens: number[]): boolean => ends(tokenizer, tokens) || stops(tokens);
-  return { prompt: tokenizer.prompt(messages, opening), maxTokens, choose, isFinished };
+  return {
+    prompt: tokenizer.prompt(messages, opening),
+    maxTokens,
+    choose,
+    draw,
+    isFinished,
+    endTokens: tokenizer.endTokens,
+  };
 }
 
 function ends({ endTokens }: ChatTokenizer, tokens: number[]): boolean {

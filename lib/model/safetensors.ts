@@ -64,17 +64,17 @@ export function readFloats(
 ): Promise<Float32Array> {
   return withFile(tensor.path, 'r', async (file) => {
     if (tensor.dtype === 'F32') return fill(file, into, tensor.start);
-    const table = halfTable(tensor.dtype);
     const buffer = new Uint16Array(Math.min(into.length, PIECE_BYTES / 2));
     for (let done = 0; done < into.length; done += buffer.length) {
       const piece = await fill(file, buffer.subarray(0, into.length - done), tensor.start + 2 * done);
-      widen(piece, table, into.subarray(done));
+      widen(piece, tensor.dtype, into.subarray(done));
     }
     return into;
   });
 }
 
-function widen(halves: Uint16Array, table: Float32Array, into: Float32Array): void {
+export function widen(halves: Uint16Array, dtype: string, into: Float32Array): void {
+  const table = halfTable(dtype);
   for (let i = 0; i < halves.length; i++) into[i] = table[halves[i]];
 }
 
