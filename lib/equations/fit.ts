@@ -17,9 +17,10 @@ import {
   type Measurements,
   type Rows,
 } from './rows.js';
+import { BLOCK } from './simd/loops.js';
 import { simplify } from './simplification.js';
 import { sampleRows, searchStarts } from './starts.js';
-import { BLOCK, valuesOf } from './tape.js';
+import { valuesOf } from './tape.js';
 
 const SEARCH_WORK = 2e9;
 const APPROACH_ROWS = 20_000;

@@ -1,6 +1,7 @@
-// The loops over rows: each operation's values, and its derivatives by the chain rule.
+// Each operation's values on a block of rows, and its derivatives by the chain rule.
 import type { Expression } from './expression.js';
-import { UNARY } from './functions.js';
+import { UNARY, type UnaryName } from './functions.js';
+import { fill, loops, type Strip } from './simd/loops.js';
 
 /** One operation on a tape. Sums and products of many arguments become chains of steps with two. */
 export interface Step {
@@ -13,15 +14,25 @@ export interface Step {
   /** 0 if no constant lies below, 2 if a linear one does, and otherwise 1. */
   reach: number;
   changed: boolean;
-  value: Float64Array;
+  value: Strip;
   /** The derivative of the weighted result with respect to this step's value. */
-  adjoint: Float64Array;
+  adjoint: Strip;
   /** For a power, the logarithm of its base. */
-  logarithm: Float64Array;
+  logarithm: Strip;
 }
 
 const isSmallWhole = ({ op, number }: Step): boolean =>
   op === 'literal' && Number.isInteger(number) && Math.abs(number) <= 8;
+
+/** Fills in the rows that a compiled loop left as NaN, of which some are only beyond its reach. */
+function mend({ values }: Strip, n: number, valueAt: (row: number) => number): void {
+  for (let i = 0; i < n; i++) if (Number.isNaN(values[i])) values[i] = valueAt(i);
+}
+
+function evaluate(name: 'log' | 'sin' | 'cos', out: Strip, { at, values }: Strip, n: number): void {
+  const { value } = UNARY[name];
+  if (loops[name](n, out.at, at)) mend(out, n, (i) => value(values[i]));
+}
 
 /** Computes a step's values, and returns what that costs for each row, in about nanoseconds. */
 export function forward(step: Step, n: number): number {
@@ -30,102 +41,123 @@ export function forward(step: Step, n: number): number {
   const b = args[args.length > 1 ? 1 : 0].value;
   switch (op) {
     case 'add':
-      for (let i = 0; i < n; i++) out[i] = a[i] + b[i];
-      return 1;
+      loops.add(n, out.at, a.at, b.at);
+      return 0.25;
     case 'mul':
-      for (let i = 0; i < n; i++) out[i] = a[i] * b[i];
-      return 1;
+      loops.multiply(n, out.at, a.at, b.at);
+      return 0.25;
     case 'pow':
       return raise(step, n);
-    case 'exp':
-      for (let i = 0; i < n; i++) out[i] = Math.exp(a[i]);
-      return 10;
-    case 'tanh':
-      for (let i = 0; i < n; i++) out[i] = Math.abs(a[i]) < 0.1 ? Math.tanh(a[i]) : 1 - 2 / (Math.exp(2 * a[i]) + 1);
-      return 13;
     case 'abs':
-      for (let i = 0; i < n; i++) out[i] = Math.abs(a[i]);
-      return 1;
     case 'min':
-      for (let i = 0; i < n; i++) out[i] = Math.min(a[i], b[i]);
-      return 2;
     case 'max':
-      for (let i = 0; i < n; i++) out[i] = Math.max(a[i], b[i]);
-      return 2;
-    case 'where':
-      for (let i = 0; i < n; i++) out[i] = args[a[i] < b[i] ? 2 : 3].value[i];
-      return 3;
-    case 'sin':
-      for (let i = 0; i < n; i++) out[i] = Math.sin(a[i]);
-      return 14;
-    case 'cos':
-      for (let i = 0; i < n; i++) out[i] = Math.cos(a[i]);
-      return 14;
+      loops[op](n, out.at, a.at, b.at);
+      return 0.5;
+    case 'exp':
+    case 'tanh':
+      loops[op](n, out.at, a.at);
+      return 2.5;
     case 'log':
-      for (let i = 0; i < n; i++) out[i] = Math.log(a[i]);
-      return 10;
+    case 'sin':
+    case 'cos':
+      evaluate(op, out, a, n);
+      return 2.5;
+    case 'where':
+      for (let i = 0; i < n; i++) out.values[i] = args[a.values[i] < b.values[i] ? 2 : 3].value.values[i];
+      return 3;
     default: {
-      const { value } = UNARY[op as keyof typeof UNARY];
-      for (let i = 0; i < n; i++) out[i] = value(a[i]);
-      return 25;
+      const { value } = UNARY[op as UnaryName];
+      for (let i = 0; i < n; i++) out.values[i] = value(a.values[i]);
+      return 20;
     }
   }
 }
 
-/** Avoids `**`, which is several times slower than any of these. */
+/** Avoids `**`, which is many times slower than any of these. */
 function raise({ args: [base, exponent], value: out, logarithm }: Step, n: number): number {
   const a = base.value;
   const b = exponent.value;
   if (isSmallWhole(exponent)) {
     const times = Math.abs(exponent.number);
-    if (times === 0) out.fill(1, 0, n);
-    for (let k = 0; k < times; k++) for (let i = 0; i < n; i++) out[i] = k ? out[i] * a[i] : a[i];
-    if (exponent.number < 0) for (let i = 0; i < n; i++) out[i] = 1 / out[i];
-    return 1 + times;
+    for (let k = 1; k < times; k++) loops.multiply(n, out.at, k > 1 ? out.at : a.at, a.at);
+    if (exponent.number < 0) loops.invert(n, out.at, times > 1 ? out.at : a.at);
+    else if (times === 1) out.values.set(a.values);
+    else if (times === 0) fill(out, 1, n);
+    return 0.25 * (1 + times);
   }
   if (exponent.op === 'literal' && exponent.number === 0.5) {
-    for (let i = 0; i < n; i++) out[i] = Math.sqrt(a[i]);
-    return 3;
+    loops.sqrt(n, out.at, a.at);
+    return 1.5;
   }
-  if (base.changed) for (let i = 0; i < n; i++) logarithm[i] = Math.log(a[i]);
-  for (let i = 0; i < n; i++) out[i] = a[i] > 0 ? Math.exp(b[i] * logarithm[i]) : a[i] ** b[i];
-  return base.changed ? 20 : 11;
+  if (base.changed) evaluate('log', logarithm, a, n);
+  if (loops.power(n, out.at, logarithm.at, b.at)) mend(out, n, (i) => a.values[i] ** b.values[i]);
+  return base.changed ? 5 : 2.5;
 }
 
 /** Passes a step's adjoint on to one argument, and returns the cost as `forward` does. */
-export function backward({ op, args, value, adjoint: from, logarithm }: Step, index: number, n: number): number {
+export function backward(step: Step, index: number, n: number): number {
+  const { op, args, value, adjoint: from } = step;
   const { adjoint: out, value: own } = args[index];
-  const other = args[index === 0 && args.length > 1 ? 1 : 0].value;
   switch (op) {
     case 'add':
       args[index].adjoint = from;
       return 0;
     case 'mul':
-      for (let i = 0; i < n; i++) out[i] = from[i] * other[i];
-      return 1;
+      loops.multiply(n, out.at, from.at, args[1 - index].value.at);
+      return 0.25;
     case 'exp':
-      for (let i = 0; i < n; i++) out[i] = from[i] * value[i];
-      return 1;
+      loops.multiply(n, out.at, from.at, value.at);
+      return 0.25;
     case 'tanh':
-      for (let i = 0; i < n; i++) out[i] = from[i] * (1 - value[i] * value[i]);
-      return 1;
+      loops.tanhSlope(n, out.at, from.at, value.at);
+      return 0.25;
+    case 'abs':
+      loops.absSlope(n, out.at, from.at, own.at);
+      return 0.25;
+    case 'log':
+      loops.divide(n, out.at, from.at, own.at);
+      return 0.75;
+    case 'sin':
+      evaluate('cos', out, own, n);
+      loops.multiply(n, out.at, from.at, out.at);
+      return 2.75;
+    case 'cos':
+      evaluate('sin', out, own, n);
+      loops.negatedProduct(n, out.at, from.at, out.at);
+      return 2.75;
     case 'pow':
-      if (index === 1) for (let i = 0; i < n; i++) out[i] = value[i] === 0 ? 0 : from[i] * value[i] * logarithm[i];
-      else
-        for (let i = 0; i < n; i++)
-          out[i] = from[i] * other[i] * (own[i] === 0 ? 0 ** (other[i] - 1) : value[i] / own[i]);
-      return 2;
-    case 'min':
-    case 'max':
-      for (let i = 0; i < n; i++) out[i] = (index ? value[i] !== other[i] : value[i] === own[i]) ? from[i] : 0;
-      return 2;
-    case 'where':
-      for (let i = 0; i < n; i++) out[i] = index === (args[0].value[i] < args[1].value[i] ? 2 : 3) ? from[i] : 0;
-      return 3;
-    default: {
-      const { slope } = UNARY[op as keyof typeof UNARY];
-      for (let i = 0; i < n; i++) out[i] = from[i] * slope(own[i], value[i]);
-      return 15;
-    }
+      if (index === 0) passToBase(step, n);
+      else loops.exponentSlope(n, out.at, from.at, value.at, step.logarithm.at);
+      return 0.5;
+    default:
+      return passByRow(step, index, n);
   }
+}
+
+function passToBase({ args: [base, exponent], value, adjoint: from }: Step, n: number): void {
+  const { adjoint: out, value: a } = base;
+  const b = exponent.value;
+  const fixed = exponent.op === 'literal' ? exponent.number : NaN;
+  if (fixed === 2) loops.squareSlope(n, out.at, from.at, a.at);
+  else if (fixed === -1) loops.inverseSlope(n, out.at, from.at, value.at);
+  else if (loops.baseSlope(n, out.at, from.at, value.at, a.at, b.at))
+    mend(out, n, (i) => (a.values[i] === 0 ? from.values[i] * b.values[i] * 0 ** (b.values[i] - 1) : NaN));
+}
+
+/** For the rare operations. */
+function passByRow({ op, args, value: { values }, adjoint: { values: from } }: Step, index: number, n: number): number {
+  const out = args[index].adjoint.values;
+  const a = args[0].value.values;
+  if (op === 'min' || op === 'max') {
+    for (let i = 0; i < n; i++) out[i] = index === Number(values[i] !== a[i]) ? from[i] : 0;
+    return 2;
+  }
+  if (op === 'where') {
+    const b = args[1].value.values;
+    for (let i = 0; i < n; i++) out[i] = index === (a[i] < b[i] ? 2 : 3) ? from[i] : 0;
+    return 2;
+  }
+  const { slope } = UNARY[op as UnaryName];
+  for (let i = 0; i < n; i++) out[i] = from[i] * slope(a[i], values[i]);
+  return 12;
 }

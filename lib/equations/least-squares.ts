@@ -1,8 +1,9 @@
 // Levenberg-Marquardt with variable projection: the linear constants are solved for at every trial point.
 import { withValues, type Expression } from './expression.js';
-import { Cholesky, dots, zeros } from './linear-algebra.js';
+import { Cholesky, zeros } from './linear-algebra.js';
 import type { Rows } from './rows.js';
-import { BLOCK, blocksOf, meter, Tape } from './tape.js';
+import { dots, loops, sumOfSquares, type Strip } from './simd/loops.js';
+import { blocksOf, meter, Tape } from './tape.js';
 
 export interface Point {
   values: number[];
@@ -26,8 +27,6 @@ export interface Effort {
 export const ROUGH: Effort = { iterations: 30, tolerance: 1e-4 };
 export const THOROUGH: Effort = { iterations: 400, tolerance: 1e-13 };
 
-const residual = new Float64Array(BLOCK);
-
 export class LeastSquares {
   readonly tape: Tape;
   private readonly blocks: Rows[];
@@ -44,7 +43,9 @@ export class LeastSquares {
   }
 
   errorAt(values: number[]): number {
-    return this.blocks.reduce((sum, block) => sum + this.fillResidual(block, values), 0);
+    let error = 0;
+    for (const block of this.blocks) error += sumOfSquares(this.residualOn(block, values), block.count);
+    return error < Infinity ? error : Infinity;
   }
 
   /** Replaces the linear constants by their best values. */
@@ -59,8 +60,16 @@ export class LeastSquares {
       system = this.normalEquations(values, linear);
     }
     if (system.error === Infinity) return { values: start, error: Infinity };
-    new Cholesky(system.gram, linear.length).solve(system.gradient).forEach((step, i) => (values[linear[i]] += step));
-    return { values, error: this.errorAt(values) };
+    const { gram, gradient } = system;
+    let { error } = system;
+    let travel = 0;
+    new Cholesky(gram, linear.length).solve(gradient).forEach((step, i) => {
+      values[linear[i]] += step;
+      error -= step * gradient[i];
+      travel += Math.abs(step) * Math.sqrt(gram[i * linear.length + i]);
+    });
+    // The error that the equations predict saves a pass over the rows, unless too many of its digits have cancelled.
+    return { values, error: error > 1e-12 && travel ** 2 < 100 * error ? error : this.errorAt(values) };
   }
 
   descend(start: number[], { iterations, tolerance, goal = Infinity }: Effort): Point {
@@ -127,17 +136,10 @@ export class LeastSquares {
     });
   }
 
-  private fillResidual(block: Rows, values: number[]): number {
-    const { count, target, weights } = block;
-    const predicted = this.tape.run(block, values);
-    let error = 0;
-    for (let i = 0; i < count; i++) {
-      const difference = weights[i] * (target[i] - predicted[i]);
-      residual[i] = difference;
-      error += difference * difference;
-    }
-    meter.work += count + 500;
-    return error < Infinity ? error : Infinity;
+  private residualOn(block: Rows, values: number[]): Strip {
+    this.tape.run(block, values);
+    meter.work += block.count + 300;
+    return this.tape.residual(block.count);
   }
 
   private normalEquations(values: number[], slots: number[]): { gram: number[]; gradient: number[]; error: number } {
@@ -148,22 +150,23 @@ export class LeastSquares {
     let error = 0;
     for (const block of this.blocks) {
       const { count } = block;
-      error += this.fillResidual(block, values);
-      if (error === Infinity) break;
-      this.tape.differentiate(block, slots === this.all ? 1 : 2);
-      const columns = [residual, ...slots.map((slot) => this.tape.column(slot, count))];
+      const columns = [this.residualOn(block, values)];
+      error += sumOfSquares(columns[0], count);
+      if (!(error < Infinity)) return { gram, gradient, error: Infinity };
+      this.tape.differentiate(count, slots === this.all ? 1 : 2);
+      for (const slot of slots) columns.push(this.tape.column(slot, count));
       for (let i = 0; i < size; i++) {
         const column = columns[i + 1];
         dots(column, columns, i + 2, count, products);
         if (!(products[i + 1] < Infinity)) {
           // A kink, or a branch that is not taken, has no slope to follow.
-          for (let row = 0; row < count; row++) if (!Number.isFinite(column[row])) column[row] = 0;
+          loops.finite(count, column.at, column.at);
           dots(column, columns, i + 2, count, products);
         }
         gradient[i] += products[0];
         for (let j = 0; j <= i; j++) gram[i * size + j] += products[j + 1];
       }
-      meter.work += Math.ceil(0.3 * size * (size + 3) * count) + 1500;
+      meter.work += 0.0625 * size * (size + 3) * count + 1500;
     }
     return { gram, gradient, error };
   }

@@ -15,33 +15,6 @@ export function dot(a: Float64Array, b: Float64Array, n: number): number {
   return s0 + s1 + s2 + s3;
 }
 
-/** Writes the dot product of `vector` with each of the first `count` columns. Four at a time share each load. */
-export function dots(vector: Float64Array, columns: Float64Array[], count: number, n: number, out: number[]): void {
-  let k = 0;
-  for (; k + 3 < count; k += 4) {
-    const a = columns[k];
-    const b = columns[k + 1];
-    const c = columns[k + 2];
-    const d = columns[k + 3];
-    let sa = 0;
-    let sb = 0;
-    let sc = 0;
-    let sd = 0;
-    for (let i = 0; i < n; i++) {
-      const v = vector[i];
-      sa += v * a[i];
-      sb += v * b[i];
-      sc += v * c[i];
-      sd += v * d[i];
-    }
-    out[k] = sa;
-    out[k + 1] = sb;
-    out[k + 2] = sc;
-    out[k + 3] = sd;
-  }
-  for (; k < count; k++) out[k] = dot(vector, columns[k], n);
-}
-
 /** Removes from `vector`, in place, its part along each of the orthonormal columns. */
 export function projectOut(vector: Float64Array, basis: Float64Array[]): void {
   const n = vector.length;

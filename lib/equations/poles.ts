@@ -4,8 +4,9 @@ import type { Dataset } from './dataset.js';
 import { complexityOf, type Expression } from './expression.js';
 import type { Step } from './kernels.js';
 import { extremeRows, rangeOf, type Rows } from './rows.js';
+import { BLOCK, type Strip } from './simd/loops.js';
 import { boxOf } from './stability.js';
-import { BLOCK, blocksOf, Tape, valuesOf } from './tape.js';
+import { blocksOf, Tape, valuesOf } from './tape.js';
 
 /** Between rows, a value further than this many spans outside the target's range is a spike. */
 const SPIKE = 2;
@@ -26,7 +27,7 @@ function pointsOf(inputs: Float64Array[]): Rows {
 /** The steps whose passing through zero makes `step` zero. */
 function zerosOf(step: Step): Step[] {
   if (step.op === 'mul') return step.args.flatMap(zerosOf);
-  if (step.op === 'pow') return step.args[1].value[0] > 0 ? zerosOf(step.args[0]) : [];
+  if (step.op === 'pow') return step.args[1].value.values[0] > 0 ? zerosOf(step.args[0]) : [];
   return step.op === 'abs' ? zerosOf(step.args[0]) : [step];
 }
 
@@ -38,7 +39,7 @@ function isTameAt(expression: Expression, points: Rows, [low, high]: [number, nu
     const values = tape.run(block);
     for (let i = 0; i < block.count; i++) if (!(values[i] > low && values[i] < high)) return false;
     let watched = 0;
-    const staysOnOneSide = (column: Float64Array, sideOf: (value: number) => number): boolean => {
+    const staysOnOneSide = ({ values: column }: Strip, sideOf: (value: number) => number): boolean => {
       const side = (sides[watched++] ??= sideOf(column[0]));
       for (let i = 0; i < block.count; i++) if (sideOf(column[i]) !== side) return false;
       return true;

@@ -14,11 +14,11 @@ function rotatedColumns(tape: Tape, rows: Rows): Float64Array[] {
   const triangle = Array.from({ length: size }, () => new Float64Array(size));
   const row = new Float64Array(size);
   for (const block of blocksOf(rows)) {
-    const predicted = tape.run(block);
-    tape.differentiate(block, 1);
+    tape.run(block);
+    tape.differentiate(block.count, 1);
     const columns = [
-      ...tape.start.map((_, slot) => tape.column(slot, block.count)),
-      block.target.map((y, i) => block.weights[i] * (y - predicted[i])),
+      ...tape.start.map((_, slot) => tape.column(slot, block.count).values),
+      tape.residual(block.count).values,
     ];
     for (let i = 0; i < block.count; i++) {
       for (let k = 0; k < size; k++) row[k] = Number.isFinite(columns[k][i]) ? columns[k][i] : 0;

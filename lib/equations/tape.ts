@@ -2,16 +2,13 @@
 import { isNumber, isOperation, type Expression } from './expression.js';
 import { backward, forward, type Step } from './kernels.js';
 import type { Rows } from './rows.js';
-
-/** Rows are taken this many at a time, so that a tape's memory does not grow with the table. */
-export const BLOCK = 1024;
+import { BLOCK, fill, loops, scratch, type Strip } from './simd/loops.js';
 
 /** Counts the work done in this thread, in about nanoseconds. Budgets are differences of it, and so never depend on the clock. */
 export const meter = { work: 0 };
 
-/** Allocating costs more than computing, so all tapes share these. A tape's buffers hold until another tape runs. */
-const scratch: Float64Array[] = [];
-let lastRun: { tape?: Tape; block?: Rows } = {};
+/** The buffers that every tape has in the same place. */
+const [WEIGHTS, TARGET, RESIDUAL] = [0, 1, 2].map((index) => scratch.buffer(index));
 
 export function blocksOf(rows: Rows): Rows[] {
   if (rows.count <= BLOCK) return [rows];
@@ -22,6 +19,7 @@ export function blocksOf(rows: Rows): Rows[] {
   });
 }
 
+/** Tapes share their buffers, so what one has computed holds only until another runs. */
 export class Tape {
   /** The step that gives each node's value, by the node's position. */
   readonly nodes: Step[] = [];
@@ -32,7 +30,10 @@ export class Tape {
   private readonly steps: Step[] = [];
   private readonly uses: Step[][] = [];
   private readonly slots = new Map<string | number, number>();
-  private buffers = 0;
+  /** By the input's index. */
+  private readonly inputs: Strip[] = [];
+  private buffers = 3;
+  private block?: Rows;
 
   constructor(expression: Expression) {
     this.compile(expression);
@@ -52,47 +53,63 @@ export class Tape {
 
   /** The values on one block. Steps whose arguments have not changed since the last run are skipped. */
   run(block: Rows, values: number[] = this.start): Float64Array {
-    const fresh = lastRun.tape !== this || lastRun.block !== block;
-    if (fresh) lastRun = { tape: this, block };
+    const { count } = block;
+    const fresh = scratch.holder !== this || this.block !== block;
+    if (fresh) this.load(block);
     let cost = 0;
     for (const step of this.steps) {
       const { args } = step;
       step.changed = fresh;
       if (args.length > 0) {
         for (const arg of args) step.changed ||= arg.changed;
-        if (step.changed) cost += forward(step, block.count);
-      } else if (step.op === 'input') step.value = block.inputs[step.number];
-      else {
+        if (step.changed) cost += forward(step, count);
+      } else if (step.op !== 'input') {
         const number = step.slot < 0 ? step.number : values[step.slot];
         step.changed ||= number !== step.number;
+        if (!step.changed) continue;
         step.number = number;
-        if (step.changed) step.value.fill(number, 0, block.count);
+        fill(step.value, number, count);
+        cost += 0.125;
       }
     }
-    meter.work += cost * block.count + 30 * this.steps.length;
-    return this.nodes[0].value;
+    meter.work += cost * count + 30 * this.steps.length;
+    return this.nodes[0].value.values;
+  }
+
+  /** After `run`, the weighted residual. */
+  residual(count: number): Strip {
+    loops.residual(count, RESIDUAL.at, WEIGHTS.at, TARGET.at, this.nodes[0].value.at);
+    return RESIDUAL;
   }
 
   /** After `run`, fills in the adjoints of the steps with at least this reach. */
-  differentiate(block: Rows, reach: number): void {
-    this.nodes[0].adjoint = block.weights;
+  differentiate(count: number, reach: number): void {
+    this.nodes[0].adjoint = WEIGHTS;
     let cost = 0;
     for (let i = this.steps.length - 1; i >= 0; i--) {
       const step = this.steps[i];
-      for (let k = 0; k < step.args.length; k++)
-        if (step.args[k].reach >= reach) cost += backward(step, k, block.count);
+      for (let k = 0; k < step.args.length; k++) if (step.args[k].reach >= reach) cost += backward(step, k, count);
     }
-    meter.work += cost * block.count;
+    meter.work += cost * count + 15 * this.steps.length;
   }
 
   /** After `differentiate`, one constant's column of the weighted Jacobian. */
-  column(slot: number, count: number): Float64Array {
+  column(slot: number, count: number): Strip {
     const uses = this.uses[slot];
     if (uses.length === 1) return uses[0].adjoint;
     // A constant has no logarithm to keep, which leaves that buffer for the total.
-    const total = uses[0].logarithm.fill(0, 0, count);
-    for (const { adjoint } of uses) for (let i = 0; i < count; i++) total[i] += adjoint[i] || 0;
+    const total = uses[0].logarithm;
+    fill(total, 0, count);
+    for (const { adjoint } of uses) loops.addNumbers(count, total.at, total.at, adjoint.at);
     return total;
+  }
+
+  private load(block: Rows): void {
+    scratch.holder = this;
+    this.block = block;
+    WEIGHTS.values.set(block.weights);
+    TARGET.values.set(block.target);
+    this.inputs.forEach(({ values }, index) => values.set(block.inputs[index]));
   }
 
   private degree({ op, args, slot }: Step): number {
@@ -107,7 +124,7 @@ export class Tape {
   }
 
   private compile(node: Expression): Step {
-    const position = this.nodes.length++;
+    const position = this.nodes.push(this.nodes[0]) - 1;
     let step: Step;
     if (isOperation(node)) {
       const args = node.args.map((arg) => this.compile(arg));
@@ -127,7 +144,6 @@ export class Tape {
   }
 
   private emit(op: Step['op'], args: Step[], number: number): Step {
-    const take = (): Float64Array => (scratch[this.buffers++] ??= new Float64Array(BLOCK));
     const reach = Number(args.some((arg) => arg.reach > 0));
     const step = {
       op,
@@ -136,12 +152,16 @@ export class Tape {
       slot: -1,
       reach,
       changed: true,
-      value: take(),
-      adjoint: take(),
-      logarithm: take(),
+      value: op === 'input' ? (this.inputs[number] ??= this.take()) : this.take(),
+      adjoint: this.take(),
+      logarithm: op === 'pow' || op === 'constant' ? this.take() : RESIDUAL,
     };
     this.steps.push(step);
     return step;
+  }
+
+  private take(): Strip {
+    return scratch.buffer(this.buffers++);
   }
 }
 

@@ -4,8 +4,9 @@ import { Cost, LEAST_PRESSURE, sizeClass } from '../cost.js';
 import { call, complexityOf, constant, isOperation, shapeOf, type Expression } from '../expression.js';
 import { polish, type Fitted } from '../least-squares.js';
 import { extremeRows, selectRows, type Rows } from '../rows.js';
+import { BLOCK } from '../simd/loops.js';
 import { logUniform } from '../starts.js';
-import { BLOCK, meter, valuesOf } from '../tape.js';
+import { meter, valuesOf } from '../tape.js';
 import { Features } from './features.js';
 import { Walk, type Limits } from './walk.js';
 

@@ -1,8 +1,9 @@
 // Predicts what inserting a feature at a node would gain, to first order and with every constant refitted, without a fit.
 import type { Fitted } from '../least-squares.js';
-import { dot, dots, extendBasis, projectOut, zeros } from '../linear-algebra.js';
+import { dot, extendBasis, projectOut, zeros } from '../linear-algebra.js';
 import type { Rows } from '../rows.js';
-import { BLOCK, meter, Tape } from '../tape.js';
+import { dots, loops, scratch, type Strip } from '../simd/loops.js';
+import { meter, Tape } from '../tape.js';
 import type { Feature } from './features.js';
 
 /** A place where a feature g can change the weighted prediction by a multiple of `direction` × g. */
@@ -20,8 +21,6 @@ export interface Screened {
   cost: number;
 }
 
-const change = new Float64Array(BLOCK);
-
 /** An equation on a sample of rows, with the value of each node and the prediction's sensitivity to it. */
 export class Linearization {
   readonly values: Float64Array[];
@@ -35,24 +34,24 @@ export class Linearization {
     rows: Rows,
   ) {
     const tape = new Tape(fitted.expression);
-    const predicted = tape.run(rows);
-    tape.differentiate(rows, 0);
-    // One allocation, since many small ones would cost more than the arithmetic.
     const { count } = rows;
+    tape.run(rows);
+    tape.differentiate(count, 0);
+    this.residual = tape.residual(count).values.slice(0, count);
+    // One allocation, since many small ones would cost more than the arithmetic.
     const memory = new Float64Array(2 * tape.nodes.length * count);
     let used = 0;
-    const keep = (source: Float64Array): Float64Array => {
-      const copy = memory.subarray(used, (used += count));
-      for (let i = 0; i < count; i++) copy[i] = Math.abs(source[i]) < Infinity ? source[i] : 0;
-      return copy;
+    const keep = ({ at, values }: Strip): Float64Array => {
+      loops.finite(count, at, at);
+      memory.set(values.subarray(0, count), used);
+      return memory.subarray(used, (used += count));
     };
     this.values = tape.nodes.map(({ value }) => keep(value));
     this.adjoints = tape.nodes.map(({ adjoint }) => keep(adjoint));
     this.columns = tape.nodes.flatMap(({ slot }, position) =>
       slot < 0 ? [] : [{ position, column: this.adjoints[position] }],
     );
-    this.residual = rows.target.map((y, i) => rows.weights[i] * (y - predicted[i]));
-    meter.work += 2 * used;
+    meter.work += used;
   }
 
   /** For adding a multiple of a feature to a node. */
@@ -149,12 +148,13 @@ export function including({ direction, basis, residual }: Site, columns: Float64
 export function screen({ direction, basis, residual }: Site, features: Feature[], pressure: number): Screened[] {
   const n = direction.length;
   const error = dot(residual, residual, n);
-  const columns = [change, residual, ...basis];
+  const [along, ...columns] = scratch.stage([direction, direction, residual, ...basis]);
+  const [change] = columns;
   const products = zeros(columns.length);
   const screened: Screened[] = [];
   for (const feature of features) {
-    const { values } = feature;
-    for (let i = 0; i < n; i++) change[i] = direction[i] * values[i];
+    change.values.set(feature.values);
+    loops.multiply(n, change.at, change.at, along.at);
     dots(change, columns, columns.length, n, products);
     let novelty = products[0];
     for (let k = 2; k < columns.length; k++) novelty -= products[k] * products[k];
@@ -162,6 +162,6 @@ export function screen({ direction, basis, residual }: Site, features: Feature[]
     const left = Math.max(1 - products[1] ** 2 / novelty / error, 1e-8);
     if (left < 1) screened.push({ feature, cost: Math.log(left) + pressure * feature.complexity });
   }
-  meter.work += features.length * (300 + Math.ceil(n * (1 + 0.5 * columns.length)));
+  meter.work += features.length * (300 + n * (0.5 + 0.125 * columns.length));
   return screened.sort((a, b) => a.cost - b.cost);
 }

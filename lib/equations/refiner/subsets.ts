@@ -1,6 +1,7 @@
 // Sparse linear regression: the few features whose sum explains a site's residual best for their size.
 import type { Random } from '../../random.js';
-import { dot, dots, projectOut, zeros } from '../linear-algebra.js';
+import { dot, zeros } from '../linear-algebra.js';
+import { addMultiple, dots, fill, loops, scale, scratch, sumOfSquares } from '../simd/loops.js';
 import { meter } from '../tape.js';
 import type { Feature } from './features.js';
 import type { Site } from './screening.js';
@@ -33,26 +34,30 @@ class Regression {
     private readonly pressure: number,
   ) {
     const n = direction.length;
-    const memory = new Float64Array(n * features.length);
-    const columns = features.map(({ values }, k) => {
-      const column = memory.subarray(k * n, (k + 1) * n);
-      for (let i = 0; i < n; i++) column[i] = direction[i] * values[i];
-      const before = dot(column, column, n);
-      projectOut(column, basis);
-      const after = dot(column, column, n);
-      const scale = after > 1e-20 * before ? 1 / Math.sqrt(after) : 0;
-      for (let i = 0; i < n; i++) column[i] = column[i] * scale || 0;
-      return column;
-    });
+    const staged = scratch.stage([direction, residual, ...basis, ...features.map(({ values }) => values)]);
+    const [along, wanted, ...axes] = staged;
+    const columns = axes.splice(basis.length);
+    const parts = zeros(axes.length);
+    for (const column of columns) {
+      loops.multiply(n, column.at, column.at, along.at);
+      const before = sumOfSquares(column, n);
+      dots(column, axes, axes.length, n, parts);
+      axes.forEach((axis, k) => addMultiple(column, -parts[k], axis, n));
+      const after = sumOfSquares(column, n);
+      if (after > 1e-20 * before) scale(column, 1 / Math.sqrt(after), n);
+      else fill(column, 0, n);
+    }
     this.gram = columns.map((column, k) => {
       const row = zeros(k + 1);
       dots(column, columns, k + 1, n, row);
       return row;
     });
     const size = Math.sqrt(dot(residual, residual, n));
-    const overlap = columns.map((column) => dot(column, residual, n) / size);
+    const overlap = zeros(columns.length);
+    scale(wanted, 1 / size, n);
+    dots(wanted, columns, columns.length, n, overlap);
     this.empty = { chosen: [], along: [], novelty: this.gram.map((row, k) => row[k]), overlap, error: 1 };
-    meter.work += Math.ceil(features.length * n * (0.25 * features.length + 1.5 * basis.length + 6));
+    meter.work += features.length * n * (0.0625 * features.length + 0.5 * basis.length + 1.5);
   }
 
   costOf({ chosen, error }: Subset): number {

@@ -2,7 +2,9 @@ import { expect, test } from 'vitest';
 import { valueAt, withValues } from '../../../lib/equations/expression.js';
 import { UNARY } from '../../../lib/equations/functions.js';
 import { weighRows } from '../../../lib/equations/rows.js';
-import { BLOCK, Tape, valuesOf } from '../../../lib/equations/tape.js';
+import { BLOCK } from '../../../lib/equations/simd/loops.js';
+import { Tape, valuesOf } from '../../../lib/equations/tape.js';
+import { Random } from '../../../lib/random.js';
 import { read, tableOf } from './tables.js';
 
 const rowsOf = (rows) =>
@@ -18,14 +20,14 @@ test.each([
   'max(a, x) * min(v, b)',
   'where(x < 0.5, a*v, log(b*(x - 0.5)))',
 ])('derivatives of %s match differences of its values', (formula) => {
-  const rows = rowsOf(20);
+  const rows = rowsOf(21);
   const expression = read(formula);
   const tape = new Tape(expression);
   const values = tape.start.map((_, slot) => 0.6 + 0.2 * slot);
   tape.run(rows, values);
-  tape.differentiate(rows, 1);
+  tape.differentiate(rows.count, 1);
   values.forEach((value, slot) => {
-    const column = tape.column(slot, rows.count);
+    const column = tape.column(slot, rows.count).values;
     for (let i = 0; i < rows.count; i++) {
       const at = (step) =>
         valueAt(
@@ -35,6 +37,28 @@ test.each([
       expect(column[i]).toBeCloseTo((at(1e-6) - at(-1e-6)) / 2e-6, 5);
     }
   });
+});
+
+const EDGES = [0, 5e-324, 1e-310, 1e-20, 0.5, 1, 2, Math.PI, 709.7, 710, 745, 746, 999_999.5, 1e9, 1e308, Infinity, NaN];
+
+test.each(['exp', 'log', 'sin', 'cos', 'tanh'])('%s is within four units in the last place, at any scale', (name) => {
+  const random = new Random(name);
+  const drawn = Array.from({ length: 20_000 }, (_, i) => Math.exp(random.normal() * (i % 4 ? 2 : 100)));
+  const x = Float64Array.from([...EDGES, ...drawn].flatMap((value) => [value, -value]));
+  const wrong = [...valuesOf(read(`${name}(x)`), [x], x.length)].flatMap((value, i) => {
+    const exact = Math[name](x[i]);
+    const isClose = Math.abs(value - exact) <= Math.max(4 * 2 ** -53 * Math.abs(exact), 5e-324) && exact < Infinity;
+    return isClose || Object.is(value, exact) ? [] : [[x[i], value, exact]];
+  });
+  expect(wrong.slice(0, 3)).toEqual([]);
+});
+
+test('a power of zero, of a negative number or of infinity is as in NumPy', () => {
+  const pairs = [0, -2, 1, 2, Infinity].flatMap((base) => [0, 3, -1, 0.5].map((exponent) => [base, exponent]));
+  const columns = [0, 1].map((k) => Float64Array.from(pairs, (pair) => pair[k]));
+  expect([...valuesOf(read('x**v'), columns, pairs.length)].map((value) => value.toPrecision(14))).toEqual(
+    pairs.map(([base, exponent]) => (base ** exponent).toPrecision(14)),
+  );
 });
 
 test('a table of several blocks gets the value of every row', () => {
