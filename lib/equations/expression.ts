@@ -81,21 +81,26 @@ export function replaceAt(root: Expression, position: number, replacement: Expre
   return visit(root);
 }
 
-/** Replaces each constant, given its slot: the distinct constants are numbered from left to right. */
+/** Numbers the distinct constants in the order that they are met. */
+export class Slots {
+  private readonly names: (string | undefined)[] = [];
+
+  of({ name }: Constant): number {
+    const known = name === undefined ? -1 : this.names.indexOf(name);
+    return known < 0 ? this.names.push(name) - 1 : known;
+  }
+}
+
+/** Replaces each constant, given its slot, which counts from left to right. */
 export function mapConstants(root: Expression, change: (node: Constant, slot: number) => Expression): Expression {
-  const slots = new Map<string | number, number>();
-  return mapLeaves(root, (leaf) => {
-    if (leaf.op !== 'constant') return leaf;
-    const id = leaf.name ?? slots.size;
-    if (!slots.has(id)) slots.set(id, slots.size);
-    return change(leaf, slots.get(id)!);
-  });
+  const numbering = new Slots();
+  return mapLeaves(root, (leaf) => (leaf.op === 'constant' ? change(leaf, numbering.of(leaf)) : leaf));
 }
 
 /** The distinct constants, by slot. */
-export function constantsOf(root: Expression): Constant[] {
-  const found: Constant[] = [];
-  mapConstants(root, (node, slot) => (found[slot] = node));
+export function constantsOf(root: Expression, numbering = new Slots(), found: Constant[] = []): Constant[] {
+  if (root.op === 'constant') found[numbering.of(root)] = root;
+  else if (isOperation(root)) for (const arg of root.args) constantsOf(arg, numbering, found);
   return found;
 }
 
@@ -150,7 +155,9 @@ export function shapeOf(node: Expression): string {
   if (node.op === 'input') return `x${node.index}`;
   if (node.op === 'literal') return `#${node.value}`;
   if (node.op === 'constant') return `#c${node.name ?? ''}`;
-  return `${node.op}(${node.args.map(shapeOf).join()})`;
+  let shape = `${node.op}(${shapeOf(node.args[0])}`;
+  for (let i = 1; i < node.args.length; i++) shape += `,${shapeOf(node.args[i])}`;
+  return `${shape})`;
 }
 
 /** The first function used that is not among those allowed. */

@@ -29,8 +29,28 @@ const scalar = (value: number, a: Scalar, b: Scalar = a): Scalar =>
 const isOrdinary = (value: number): boolean => Math.abs(value) > 1e-150 && Math.abs(value) < 1e150;
 
 export function simplify(node: Expression): Expression {
-  if (!isOperation(node)) return node;
-  const args = node.args.map(simplify);
+  return isOperation(node) ? rebuild(node, node.args.map(simplify)) : node;
+}
+
+/** Replaces a leaf of a simplified expression, and simplifies only what lies above it. */
+export function simplifyWith(node: Expression, leaf: Expression, replacement: Expression): Expression {
+  if (!isOperation(node)) return node === leaf ? replacement : node;
+  const args = node.args.map((arg) => simplifyWith(arg, leaf, replacement));
+  return args.every((arg, i) => arg === node.args[i]) ? node : rebuild(node, args);
+}
+
+/** The arguments of the nodes with this operator, and the other nodes as they are. `flatMap` takes ten times as long. */
+function flatten(nodes: Expression[], op: 'add' | 'mul'): Expression[] {
+  const flat: Expression[] = [];
+  for (const node of nodes) {
+    if (node.op === op) flat.push(...node.args);
+    else flat.push(node);
+  }
+  return flat;
+}
+
+/** An operation with other arguments, which are already simplified. */
+function rebuild(node: Operation, args: Expression[]): Expression {
   if (node.op === 'add') return sum(args);
   if (node.op === 'mul') return product(args);
   if (node.op === 'pow') return raise(args[0], args[1]);
@@ -89,12 +109,13 @@ export function anonymize(root: Expression): Expression {
 }
 
 export function splitCoefficient(term: Expression): [Scalar, Expression] {
-  const [first, ...rest] = factorsOf(term);
-  return isScalar(first) ? [first, mul(...rest)] : [literal(1), term];
+  const factors = factorsOf(term);
+  return isScalar(factors[0]) ? [factors[0], mul(...factors.slice(1))] : [literal(1), term];
 }
 
 /** Groups equal expressions, in a fixed order of their shapes, and adds up the amounts that came with them. */
 function collect(items: [Scalar, Expression][]): [Scalar, Expression][] {
+  if (items.length === 1 && !isLiteral(items[0][0], 0)) return items;
   const groups: { shape: string; amount: Scalar; node: Expression }[] = [];
   for (const [amount, node] of items) {
     const shape = shapeOf(node);
@@ -115,7 +136,7 @@ function scaled(coefficient: Scalar, node: Expression): Expression {
 }
 
 function sum(args: Expression[]): Expression {
-  const terms = collect(args.flatMap(termsOf).map(splitCoefficient)).map(([amount, node]) => scaled(amount, node));
+  const terms = collect(flatten(args, 'add').map(splitCoefficient)).map(([amount, node]) => scaled(amount, node));
   return add(...terms.filter((term) => !isNumber(term)), ...terms.filter(isNumber));
 }
 
@@ -150,14 +171,14 @@ function withoutScale(base: Expression, exponent: number): [number, Expression] 
 }
 
 function product(args: Expression[]): Expression {
-  const flat = args.flatMap(factorsOf);
+  const flat = flatten(args, 'mul');
   let coefficient = flat.filter(isScalar).reduce((a, b) => scalar(a.value * b.value, a, b), literal(1));
   if (isLiteral(coefficient, 0)) return literal(0);
   let others: Expression[] = flat.filter((factor) => !isScalar(factor));
   if (others.length === 1 && others[0].op === 'add' && distributes(coefficient, others[0].args)) {
     return sum(others[0].args.map((term) => product([coefficient, term])));
   }
-  const exponents = others.flatMap((factor) => (factor.op === 'exp' ? factor.args : []));
+  const exponents = others.filter((factor): factor is Operation => factor.op === 'exp').map(({ args }) => args[0]);
   if (exponents.length > 1) {
     return product([coefficient, ...others.filter(({ op }) => op !== 'exp'), simplify(call('exp', add(...exponents)))]);
   }

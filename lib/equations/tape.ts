@@ -1,5 +1,5 @@
 // Compiles an expression to a list of steps over blocks of rows, with exact derivatives in reverse mode.
-import { isNumber, isOperation, type Expression } from './expression.js';
+import { isNumber, isOperation, Slots, type Expression } from './expression.js';
 import { backward, forward, type Step } from './kernels.js';
 import type { Rows } from './rows.js';
 import { BLOCK, fill, loops, scratch, type Strip } from './simd/loops.js';
@@ -29,7 +29,7 @@ export class Tape {
   readonly linear: number[] = [];
   private readonly steps: Step[] = [];
   private readonly uses: Step[][] = [];
-  private readonly slots = new Map<string | number, number>();
+  private readonly slots = new Slots();
   /** By the input's index. */
   private readonly inputs: Strip[] = [];
   private buffers = 3;
@@ -133,9 +133,7 @@ export class Tape {
       step = chains ? args.reduceRight((rest, arg) => this.emit(node.op, [arg, rest], 0)) : this.emit(node.op, args, 0);
     } else step = this.emit(node.op, [], isNumber(node) ? node.value : node.index);
     if (node.op === 'constant') {
-      const id = node.name ?? this.slots.size;
-      if (!this.slots.has(id)) this.slots.set(id, this.slots.size);
-      step.slot = this.slots.get(id)!;
+      step.slot = this.slots.of(node);
       step.reach = 1;
       this.start[step.slot] = node.value;
       (this.uses[step.slot] ??= []).push(step);

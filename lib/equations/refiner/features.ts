@@ -83,6 +83,7 @@ const SHAPES: ((u: Expression, draws: Draws) => Expression)[] = [
 export class Features {
   readonly inputs: Feature[];
   private readonly families = new Map<string, Feature[]>();
+  private spare = new Float64Array(0);
 
   constructor(
     private readonly rows: Rows,
@@ -95,16 +96,17 @@ export class Features {
   /** Those of the expressions that are allowed, defined in every row and not flat. */
   from(expressions: Expression[]): Feature[] {
     const { rows } = this;
-    return expressions.flatMap((expression) => {
-      if (forbiddenFunction(expression, this.allowed)) return [];
-      const values = new Tape(expression).run(rows).slice(0, rows.count);
+    const features: Feature[] = [];
+    for (const expression of expressions) {
+      if (forbiddenFunction(expression, this.allowed)) continue;
+      const values = new Tape(expression).run(rows).subarray(0, rows.count);
       const [low, high] = rangeOf(values);
       const size = Math.max(-low, high);
-      meter.work += 2000 + 3 * rows.count;
-      return size < 1e120 && high - low > 1e-9 * size
-        ? [{ expression, complexity: complexityOf(expression), values }]
-        : [];
-    });
+      meter.work += 2000 + 2 * rows.count;
+      if (size < 1e120 && high - low > 1e-9 * size)
+        features.push({ expression, complexity: complexityOf(expression), values: this.keep(values) });
+    }
+    return features;
   }
 
   /** Powers and functions of one input. */
@@ -228,6 +230,15 @@ export class Features {
       return call(name, scale(logUniform(random, 0.5, 2) / Math.max(-low, high), expression));
     };
     return this.from(Array.from({ length: count }, draw));
+  }
+
+  /** Copies into a shared slab, since an allocation for each feature would cost more than computing it. */
+  private keep(values: Float64Array): Float64Array {
+    if (this.spare.length < values.length) this.spare = new Float64Array(64 * values.length);
+    const copy = this.spare.subarray(0, values.length);
+    this.spare = this.spare.subarray(values.length);
+    copy.set(values);
+    return copy;
   }
 
   private family(name: string, build: () => Feature[]): Feature[] {

@@ -2,6 +2,7 @@
 import {
   add,
   constant,
+  constantsOf,
   forbiddenFunction,
   isOperation,
   literal,
@@ -14,7 +15,7 @@ import {
 import type { FunctionName } from '../functions.js';
 import { LeastSquares, polish, type Effort, type Fitted } from '../least-squares.js';
 import type { Rows } from '../rows.js';
-import { simplify, splitCoefficient } from '../simplification.js';
+import { simplify, simplifyWith, splitCoefficient } from '../simplification.js';
 import { meter } from '../tape.js';
 
 const REFIT: Effort = { iterations: 12, tolerance: 1e-3 };
@@ -45,14 +46,21 @@ export function withCoefficients(expression: Expression): Expression {
 }
 
 /** By slot. No constant may be named. */
-function kindsOf(node: Expression, path: Operation[] = []): Role['kind'][] {
-  if (isOperation(node)) return node.args.flatMap((arg) => kindsOf(arg, [node, ...path]));
-  if (node.op !== 'constant') return [];
+function kindsOf(node: Expression, path: Operation[] = [], kinds: Role['kind'][] = []): Role['kind'][] {
+  if (node.op === 'constant') kinds.push(kindOf(node, path));
+  if (!isOperation(node)) return kinds;
+  const below = [node, ...path];
+  for (const arg of node.args) kindsOf(arg, below, kinds);
+  return kinds;
+}
+
+/** `path` leads up from the constant to the root. */
+function kindOf(node: Expression, path: Operation[]): Role['kind'] {
   const [parent, above] = path;
-  if (parent?.op === 'pow' && parent.args[1] === node) return ['exponent'];
-  if (parent?.op === 'add' && (above?.op === 'sin' || above?.op === 'cos')) return ['phase'];
+  if (parent?.op === 'pow' && parent.args[1] === node) return 'exponent';
+  if (parent?.op === 'add' && (above?.op === 'sin' || above?.op === 'cos')) return 'phase';
   const isOutermost = path.every(({ op }, i) => (op === 'mul' && i === 0) || (op === 'add' && i === path.length - 1));
-  return [isOutermost ? 'coefficient' : 'inner'];
+  return isOutermost ? 'coefficient' : 'inner';
 }
 
 export function prune(start: Fitted, rows: Rows, rule: Rule, floor: number): Fitted {
@@ -64,27 +72,27 @@ export function prune(start: Fitted, rows: Rows, rule: Rule, floor: number): Fit
   const tolerable = rule.tolerable(start);
   const cost = rule.cost(start);
 
-  const trials = kindsOf(expression).flatMap((kind, slot) => {
+  const constants = constantsOf(expression);
+  const trials: { slot: number; target: number; pull: number; cost: number }[] = [];
+  kindsOf(expression).forEach((kind, slot) => {
     const spread = inverse[slot][slot];
-    return rule
-      .targets({ value: values[slot], kind, standardError: Math.sqrt(variance * spread) })
-      .flatMap((target) => {
-        // To second order, holding one constant at a value moves the others along its column of the covariance.
-        const pull = spread > 0 ? (values[slot] - target) / spread : 0;
-        const predicted = error + pull * (values[slot] - target);
-        if (!(predicted < tolerable)) return [];
-        meter.work += 4000 * values.length;
-        const moved = mapConstants(expression, ({ value }, other) =>
-          other === slot ? literal(target) : constant(value - pull * inverse[slot][other]),
-        );
-        const trial = simplify(moved);
-        return [{ trial, cost: rule.cost({ expression: trial, error: predicted }) }];
-      });
+    for (const target of rule.targets({ value: values[slot], kind, standardError: Math.sqrt(variance * spread) })) {
+      // To second order, holding one constant at a value moves the others along its column of the covariance.
+      const pull = spread > 0 ? (values[slot] - target) / spread : 0;
+      const predicted = error + pull * (values[slot] - target);
+      if (!(predicted < tolerable)) continue;
+      meter.work += 1500 * values.length;
+      const form = simplifyWith(expression, constants[slot], literal(target));
+      const trial = { slot, target, pull, cost: rule.cost({ expression: form, error: predicted }) };
+      if (trial.cost < cost && !forbiddenFunction(form, rule.functions)) trials.push(trial);
+    }
   });
-  const promising = trials
-    .filter((entry) => entry.cost < cost && !forbiddenFunction(entry.trial, rule.functions))
-    .sort((a, b) => a.cost - b.cost);
-  for (const { trial } of promising.slice(0, MAX_FAILURES)) {
+  for (const { slot, target, pull } of trials.sort((a, b) => a.cost - b.cost).slice(0, MAX_FAILURES)) {
+    const trial = simplify(
+      mapConstants(expression, ({ value }, other) =>
+        other === slot ? literal(target) : constant(value - pull * inverse[slot][other]),
+      ),
+    );
     const pruned = polish(trial, rows, REFIT);
     if (rule.cost(pruned) < cost) return prune(pruned, rows, rule, floor);
   }
