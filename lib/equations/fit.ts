@@ -12,6 +12,7 @@ import {
   errorsOf,
   normalized,
   placeOf,
+  selectRows,
   weighRows,
   type Errors,
   type Measurements,
@@ -24,6 +25,9 @@ import { valuesOf } from './tape.js';
 
 const SEARCH_WORK = 2e9;
 const APPROACH_ROWS = 20_000;
+const SCOUTING_ROWS = 500;
+/** How many times a sample's mean error that of all the rows may be by chance. */
+const SAMPLING_MARGIN = 1.3;
 
 export interface FitOptions {
   /** Starting values for some or all of the constants. */
@@ -82,6 +86,23 @@ export function finish(expression: Expression, rows: Rows, effort: Effort = THOR
   return polish(near.expression, rows, { iterations: 8, tolerance: 1e-7 });
 }
 
+/**
+ * One descent from the expression's constants. On a long table the way down is found on a sample, unless the other rows
+ * then show that the sample missed something.
+ */
+export function fitFromStart(expression: Expression, rows: Rows): Fitted {
+  if (rows.count <= 4 * SCOUTING_ROWS) return finish(expression, rows);
+  const random = new Random('scouting');
+  const stretch = rows.count / SCOUTING_ROWS;
+  // One row from each stretch, which covers a sorted table evenly.
+  const indices = Array.from({ length: SCOUTING_ROWS }, (_, i) => Math.floor((i + random.next()) * stretch));
+  const scout = new LeastSquares(expression, selectRows(rows, indices));
+  const near = scout.descend(scout.tape.start, { iterations: 100, tolerance: 1e-3 });
+  const problem = new LeastSquares(expression, rows);
+  const point = problem.converge(near.values, SAMPLING_MARGIN * stretch * near.error, 1e-11);
+  return point ? problem.fitted(point) : finish(expression, rows);
+}
+
 export function fitEquation(
   data: Measurements,
   equation: string,
@@ -117,7 +138,7 @@ export function fitEquation(
   let best = finish(searchStarts(begun, rows, new Random('fit'), SEARCH_WORK), rows);
   if (given.size > 0 || best.error === Infinity) {
     // The optimum that the user pointed to stands, unless it is plainly not the best.
-    const local = finish(begun, rows);
+    const local = fitFromStart(begun, rows);
     if (local.error <= 1.05 * best.error + 1e-26) best = local;
   }
   if (best.error === Infinity) {

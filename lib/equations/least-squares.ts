@@ -27,6 +27,8 @@ export interface Effort {
 export const ROUGH: Effort = { iterations: 30, tolerance: 1e-4 };
 export const THOROUGH: Effort = { iterations: 400, tolerance: 1e-13 };
 
+const QUICK_STEPS = 12;
+
 export class LeastSquares {
   readonly tape: Tape;
   private readonly blocks: Rows[];
@@ -104,6 +106,31 @@ export class LeastSquares {
       if (iterations - left > 3 && best.error * (1 - gain) ** left > goal) break;
     }
     return best;
+  }
+
+  /**
+   * Gauss-Newton, for a start that is already close: one pass over the rows for each step, where `descend` takes two.
+   * It gives nothing if the start's error is above `expected`, or if it does not converge quickly.
+   */
+  converge(start: number[], expected: number, tolerance: number): Point | undefined {
+    let values = start;
+    let [ceiling, lastPromised] = [expected, 0];
+    for (let steps = 0; steps < QUICK_STEPS; steps++) {
+      const { gram, gradient, error } = this.normalEquations(values, this.all);
+      if (error < 1e-29) return { values, error };
+      const factors = new Cholesky(gram, values.length);
+      if (!(error < ceiling) || !this.all.every((slot) => factors.isDetermined(slot))) return undefined;
+      const step = factors.solve(gradient);
+      const promised = step.reduce((sum, change, slot) => sum + change * gradient[slot], 0);
+      const next = values.map((value, slot) => value + step[slot]);
+      // The gains shrink by about the same factor each time, which tells what this step will leave.
+      if (promised * Math.min(1, promised / lastPromised || 0) < tolerance * error) {
+        const last = this.errorAt(next);
+        return last < error ? { values: next, error: last } : { values, error };
+      }
+      [values, ceiling, lastPromised] = [next, error, promised];
+    }
+    return undefined;
   }
 
   fitted({ values, error }: Point): Fitted {

@@ -8,6 +8,8 @@ export interface Pair {
 /** A number stands for itself in both lanes, and a bigint for those bits. */
 export type Operand = Pair | number | bigint;
 
+type Body = (load: (column: number) => Pair) => void;
+
 /** The SIMD instructions used, by their numbers in the WebAssembly specification. */
 // prettier-ignore
 const SIMD = {
@@ -18,15 +20,13 @@ const SIMD = {
   min: 244, max: 245, atMost: 246, atLeast: 247,
 };
 // prettier-ignore
-const [BLOCK, LOOP, IF, END, BRANCH, BRANCH_IF, GET, SET, INTEGER, NOT_BELOW, PLUS, AND, TIMES, VOID, I32, V128] =
-  [0x02, 0x03, 0x04, 0x0b, 0x0c, 0x0d, 0x20, 0x21, 0x41, 0x4e, 0x6a, 0x71, 0x6c, 0x40, 0x7f, 0x7b];
+const [BLOCK, LOOP, IF, END, BRANCH, BRANCH_IF, GET, SET, INTEGER, ABOVE, PLUS, AND, TIMES, VOID, I32, V128] =
+  [0x02, 0x03, 0x04, 0x0b, 0x0c, 0x0d, 0x20, 0x21, 0x41, 0x4a, 0x6a, 0x71, 0x6c, 0x40, 0x7f, 0x7b];
 
 const unsigned = (value: number): number[] => (value < 128 ? [value] : [(value & 127) | 128, ...unsigned(value >> 7)]);
 const list = (items: number[][]): number[] => [...unsigned(items.length), ...items.flat()];
 const sized = (bytes: number[]): number[] => [...unsigned(bytes.length), ...bytes];
 const simd = (name: keyof typeof SIMD): number[] => [0xfd, ...unsigned(SIMD[name])];
-/** An access to memory that is aligned to eight bytes, with no fixed offset. */
-const access = (name: keyof typeof SIMD): number[] => [...simd(name), 3, 0];
 
 function push(operand: Operand): number[] {
   if (typeof operand === 'object') return [GET, ...unsigned(operand.local)];
@@ -40,6 +40,8 @@ export class Routine {
   private pairs = 0;
   /** The local that counts the bytes passed in each column. */
   private readonly offset: number;
+  /** In an unrolled loop, the bytes beyond that of the pair being written. */
+  private ahead = 0;
   /** What it returns, which is whether any bit of this is set. */
   result: Operand = 0;
 
@@ -67,23 +69,20 @@ export class Routine {
   }
 
   load(column: number, how: 'load' | 'loadFirst' | 'loadFirstTwice' = 'load'): Pair {
-    return this.keep([...this.address(column), ...access(how)]);
+    return this.keep([...this.address(column), ...this.access(how)]);
   }
 
   store(column: number, value: Operand): void {
-    this.code.push(...this.address(column), ...push(value), ...access('store'));
+    this.code.push(...this.address(column), ...push(value), ...this.access('store'));
   }
 
-  /** Runs `body` on each two rows. An odd last row is paired with zeros. */
-  forRows(body: (load: (column: number) => Pair) => void): void {
-    const { code, offset } = this;
-    const bytesInPairs = [GET, 0, INTEGER, 8, TIMES, INTEGER, /* −16 */ 0x70, AND];
-    code.push(BLOCK, VOID, LOOP, VOID, GET, offset, ...bytesInPairs, NOT_BELOW, BRANCH_IF, 1);
-    body((column) => this.load(column));
-    code.push(GET, offset, INTEGER, 16, PLUS, SET, offset, BRANCH, 0, END, END);
-    code.push(GET, 0, INTEGER, 1, AND, IF, VOID);
+  /** Runs `body` on each two rows. An odd last row is paired with zeros. Unrolling pays only where `body` is short. */
+  forRows(body: Body, unrolled: number = 8): void {
+    if (unrolled > 1) this.loop(unrolled, body);
+    this.loop(1, body);
+    this.code.push(GET, 0, INTEGER, 1, AND, IF, VOID);
     body((column) => this.load(column, 'loadFirst'));
-    code.push(END, INTEGER, 0, SET, offset);
+    this.code.push(END, INTEGER, 0, SET, this.offset);
   }
 
   bytes(): number[] {
@@ -92,6 +91,21 @@ export class Routine {
       [...unsigned(this.pairs), V128],
     ]);
     return sized([...locals, ...this.code, ...push(this.result), ...simd('anyTrue'), END]);
+  }
+
+  /** Goes on from the offset while so many whole pairs are left. */
+  private loop(pairs: number, body: Body): void {
+    const { code, offset } = this;
+    const next = [GET, offset, INTEGER, 16, INTEGER, pairs, TIMES, PLUS];
+    code.push(BLOCK, VOID, LOOP, VOID, ...next, GET, 0, INTEGER, 8, TIMES, ABOVE, BRANCH_IF, 1);
+    for (; this.ahead < 16 * pairs; this.ahead += 16) body((column) => this.load(column));
+    code.push(...next, SET, offset, BRANCH, 0, END, END);
+    this.ahead = 0;
+  }
+
+  /** The 3 promises an alignment of 2³ bytes. */
+  private access(name: keyof typeof SIMD): number[] {
+    return [...simd(name), 3, ...unsigned(this.ahead)];
   }
 
   private address(column: number): number[] {

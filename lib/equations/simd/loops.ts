@@ -12,15 +12,18 @@ const BUFFERS = 8192;
 
 type Formula = (r: Routine, ...columns: Pair[]) => Pair;
 
-/** Takes the address of the result, then those of the arguments. If asked to, it returns whether it left a NaN. */
-function mapping(formula: Formula, reportsNaN = false): Routine {
+/** Takes the address of the result, then those of the arguments. One that is costly also returns whether it left a NaN. */
+function mapping(formula: Formula, isCostly = false): Routine {
   const r = new Routine(formula.length);
   const found = (r.result = r.variable());
-  r.forRows((load) => {
-    const value = formula(r, ...Array.from({ length: formula.length - 1 }, (_, k) => load(k + 1)));
-    r.store(0, value);
-    if (reportsNaN) r.assign(found, r.apply('or', found, r.apply('unequal', value, value)));
-  });
+  r.forRows(
+    (load) => {
+      const value = formula(r, ...Array.from({ length: formula.length - 1 }, (_, k) => load(k + 1)));
+      r.store(0, value);
+      if (isCostly) r.assign(found, r.apply('or', found, r.apply('unequal', value, value)));
+    },
+    isCostly ? 1 : 8,
+  );
   return r;
 }
 
@@ -46,7 +49,8 @@ function multiplying(count: number): Routine {
   return r;
 }
 
-const product = (r: Routine, ...factors: Operand[]): Pair => factors.reduce((a, b) => r.apply('multiply', a, b)) as Pair;
+const product = (r: Routine, ...factors: Operand[]): Pair =>
+  factors.reduce((a, b) => r.apply('multiply', a, b)) as Pair;
 
 /** Those that end in `Slope` apply the chain rule to the adjoint `from`. */
 const ROUTINES = {
@@ -65,8 +69,8 @@ const ROUTINES = {
   abs: mapping((r, a) => r.apply('abs', a)),
   min: mapping((r, a, b) => r.apply('min', a, b)),
   max: mapping((r, a, b) => r.apply('max', a, b)),
-  exp: mapping(exp),
-  tanh: mapping(tanh),
+  exp: mapping(exp, true),
+  tanh: mapping(tanh, true),
   log: mapping(log, true),
   sin: mapping(sin, true),
   cos: mapping(cos, true),

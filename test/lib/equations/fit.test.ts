@@ -1,7 +1,9 @@
 import { expect, test } from 'vitest';
-import { fitEquation } from '../../../lib/equations/fit.js';
+import { withValues } from '../../../lib/equations/expression.js';
+import { finish, fitEquation, fitFromStart } from '../../../lib/equations/fit.js';
+import { normalized, weighRows } from '../../../lib/equations/rows.js';
 import { InputError } from '../../../lib/errors.js';
-import { tableOf } from './tables.js';
+import { read, tableOf } from './tables.js';
 
 const line = {
   inputs: [{ name: 'x', values: Float64Array.of(0, 1, 2, 3) }],
@@ -49,6 +51,16 @@ test('a long table is fitted on all of its rows', () => {
   const [x, y] = [data.inputs[0].values, data.target.values];
   const slope = x.reduce((sum, value, i) => sum + value * y[i], 0) / x.reduce((sum, value) => sum + value ** 2, 0);
   expect(fitEquation(data, 'a*x').constants.a).toBeCloseTo(slope, 10);
+});
+
+test.each([
+  ['a broad peak', 0.2],
+  ['a peak so narrow that a sample misses it', 0.0002],
+])('a descent that scouts on a sample ends where one on all rows does, for %s', (_, width) => {
+  const law = (x) => 1 + x + 3 * Math.exp(-(((x - 0.5) / width) ** 2));
+  const rows = normalized(weighRows(tableOf({ x: [0, 1] }, law, { rows: 20_000, noise: 0.01 }), false));
+  const start = withValues(read('a + b*x + c*exp(-((x - d)/f)^2)'), [0, 0, 1, 0.5 + 0.3 * width, 1.3 * width]);
+  expect(fitFromStart(start, rows).error / finish(start, rows).error).toBeCloseTo(1, 9);
 });
 
 test('a row with a large uncertainty hardly counts', () => {

@@ -39,7 +39,25 @@ test.each([
   });
 });
 
-const EDGES = [0, 5e-324, 1e-310, 1e-20, 0.5, 1, 2, Math.PI, 709.7, 710, 745, 746, 999_999.5, 1e9, 1e308, Infinity, NaN];
+const EDGES = [
+  0,
+  5e-324,
+  1e-310,
+  1e-20,
+  0.5,
+  1,
+  2,
+  Math.PI,
+  709.7,
+  710,
+  745,
+  746,
+  999_999.5,
+  1e9,
+  1e308,
+  Infinity,
+  NaN,
+];
 
 test.each(['exp', 'log', 'sin', 'cos', 'tanh'])('%s is within four units in the last place, at any scale', (name) => {
   const random = new Random(name);
