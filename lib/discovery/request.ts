@@ -7,8 +7,7 @@ import { EquationProblem } from '../equations/problem.js';
 import { equationSettings } from '../equations/settings.js';
 import { InputError } from '../errors.js';
 import { parseSettings } from '../settings.js';
-import { readSheet } from '../tables/sheet.js';
-import { chooseColumns, readTestTable, type Table } from '../tables/table.js';
+import { readData, readTestTable, type Table } from '../tables/table.js';
 import { discoverSettings, type DiscoverSettings } from './settings.js';
 import { measurementsOf } from './snapshot.js';
 
@@ -45,14 +44,4 @@ async function checkGuesses(problem: EquationProblem, seed: number): Promise<voi
     const outcome = await evaluate({ problem, seed }, draftOf(problem, guess), starterName(index));
     if (!outcome.ok) throw new InputError(`The guess "${guess}" cannot be used. ${outcome.reason}`);
   }
-}
-
-/** `--inputs a,b` names two columns, unless one is called that. */
-async function readData(file: string, settings: DiscoverSettings): Promise<Table> {
-  const { target, uncertainty, inputs } = settings;
-  const split = (text: string): string[] => text.split(/,(?![^([]*[)\]])/).map((name) => name.trim());
-  const expected = [target, uncertainty, ...(inputs?.flatMap(split) ?? [])].filter((name) => name !== undefined);
-  const sheet = await readSheet(file, settings, expected);
-  const names = inputs?.flatMap((text) => (sheet.columns.some(({ name }) => name === text) ? text : split(text)));
-  return chooseColumns(sheet, { target, uncertainty, inputs: names });
 }

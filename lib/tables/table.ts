@@ -40,11 +40,14 @@ export type Rows = Pick<Table, 'file' | 'inputs' | 'lines' | 'notes'> & { target
 const COUNTER_NAME = /^(|#|id|idx|index|row(id|no|number)?|no\.?|nr\.?|obs|unnamed:\d+|.+_id)$/;
 const UNCERTAINTY_NAME = /(^|[ _])(err|error|std|stdev|sd|unc|uncertainty)($|[ _])|±/i;
 
-export async function readTable(file: string, settings: TableSettings = {}): Promise<Table> {
-  const expected = [settings.target, settings.uncertainty, ...(settings.inputs ?? [])].filter(
-    (name) => name !== undefined,
-  );
-  return chooseColumns(await readSheet(file, settings, expected), settings);
+/** `--inputs a,b` names two columns, unless one is called that. */
+export async function readData(file: string, settings: TableSettings): Promise<Table> {
+  const { target, uncertainty, inputs } = settings;
+  const split = (text: string): string[] => text.split(/,(?![^([]*[)\]])/).map((name) => name.trim());
+  const expected = [target, uncertainty, ...(inputs?.flatMap(split) ?? [])].filter((name) => name !== undefined);
+  const sheet = await readSheet(file, settings, expected);
+  const names = inputs?.flatMap((text) => (sheet.columns.some(({ name }) => name === text) ? text : split(text)));
+  return chooseColumns(sheet, { target, uncertainty, inputs: names });
 }
 
 /** For a caller that must see the names in `readSheet`'s result before it can choose. */

@@ -1,9 +1,9 @@
 import { describe, expect, test } from 'vitest';
 import { InputError } from '../../../lib/errors.js';
-import { readRows, readTable, readTestTable } from '../../../lib/tables/table.js';
+import { readData, readRows, readTestTable } from '../../../lib/tables/table.js';
 import { saved, workbook } from './files.js';
 
-const read = async (content, settings) => readTable(await saved(content), settings);
+const read = async (content, settings = {}) => readData(await saved(content), settings);
 const plain = ({ inputs, target }) =>
   Object.fromEntries([...inputs, target].map(({ name, values }) => [name, [...values]]));
 const notesOf = ({ notes }) => notes.join('\n');
