@@ -1,4 +1,5 @@
 // CoEvo on a run's table: how a generation is summed up, and what the run gives at its end.
+import { survivors } from '../coevo/population.js';
 import { resultAfter } from '../coevo/results.js';
 import { closeGeneration, type RunSummary } from '../coevo/run/records.js';
 import type { Search } from '../coevo/state.js';
@@ -17,6 +18,8 @@ export interface TableSearch extends Search<Expression> {
 
 /** Merit is about minus the logarithm of the error, so this is a hundredth of the error. */
 const LEAST_GAIN = 0.01;
+/** The pick compares every two equations, so it takes only so many of the best, and the best of each size. */
+const FINALISTS = 100;
 
 export async function openSearch(store: Store, run: DiscoverRun): Promise<TableSearch> {
   const { seed, table, equations, search } = run.plan;
@@ -56,7 +59,7 @@ export function conclude(store: Store, run: DiscoverRun, generations: number): P
     for (const test of run.plan.tests) tests.push({ file: test.file, ...(await loadTable(store, test)) });
     return summarize(
       problem,
-      candidates.map(({ solution }) => solution),
+      survivors(candidates, FINALISTS).map(({ solution }) => solution),
       tests,
     );
   });
