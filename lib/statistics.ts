@@ -40,3 +40,8 @@ export function pairedInterval(groups: number[][], possible = 0): [number, numbe
 function studentQuantile(freedom: number): number {
   return 1.95996 + 2.37227 / freedom + 2.8225 / freedom ** 2 + 2.55585 / freedom ** 3;
 }
+
+export function median(values: readonly number[]): number {
+  const sorted = values.toSorted((a, b) => a - b);
+  return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
+}

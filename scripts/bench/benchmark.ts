@@ -12,6 +12,8 @@ export interface BenchOptions {
   seeds: number;
   /** Limits a benchmark to the cases of these names. */
   only?: string[];
+  /** The time of each search, as in 60s. */
+  time: string;
 }
 
 /** A line of a table, by column heading. */

@@ -3,8 +3,20 @@ import { availableParallelism, cpus } from 'node:os';
 import { Command } from 'commander';
 import { InputError, messageOf } from '../../lib/errors.js';
 import type { Benchmark, BenchOptions } from './benchmark.js';
+import { discoverScaling } from './discover-scaling.js';
+import { fit } from './fit.js';
+import { laws } from './laws.js';
+import { ablation, operon } from './llm-sr.js';
+import { nist } from './nist.js';
 
-const BENCHMARKS: Record<string, Benchmark> = {};
+const BENCHMARKS: Record<string, Benchmark> = {
+  fit,
+  nist,
+  'discover-scaling': discoverScaling,
+  operon,
+  laws,
+  ablation,
+};
 
 const listing = Object.entries(BENCHMARKS).map(
   ([name, { about, isLong }]) => `  ${name.padEnd(18)}${about}${isLong ? ' (only when named)' : ''}`,
@@ -15,6 +27,7 @@ const program = new Command('npm run bench --')
   .option('--data <folder>', 'the public data, in the folders arc, llm-sr and nist')
   .option('--seeds <count>', 'seeds or repeats for a median', Number, 3)
   .option('--only <cases...>', 'the cases to run, of a benchmark that has several')
+  .option('--time <limit>', 'the time of each search, where searches get equal time', '60s')
   .addHelpText('after', `\nBenchmarks:\n${listing.join('\n')}`)
   .parse();
 
