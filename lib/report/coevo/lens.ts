@@ -1,0 +1,39 @@
+import type { Candidate } from '../../coevo/population.js';
+import type { CoevoPlan } from '../../coevo/run/plan.js';
+import type { CoevoResult } from '../../coevo/run/status.js';
+import type { Run } from '../../coevo/state.js';
+import { OPEN_ENDED } from '../../store/run.js';
+import type { Axis } from '../parts/chart.js';
+import type { Content } from '../parts/markup.js';
+import type { Subject } from '../parts/page.js';
+import { counted } from '../parts/words.js';
+
+export type Search = Subject<CoevoPlan, CoevoResult<unknown>>;
+
+/** All that the CoEvo sections of a page know of the problem. */
+export interface Lens<Solution> {
+  /** The training figure that users know a candidate by. */
+  axis: Axis;
+  figureOf(candidate: Candidate<Solution>): number;
+  /** That figure, in a few words. */
+  describe(candidate: Candidate<Solution>): string;
+  show(candidate: Candidate<Solution>, parent?: Candidate<Solution>): Content;
+}
+
+export function recordsOf({ run }: Search): Run {
+  return { settings: run.plan.search, records: run.records };
+}
+
+/** The flags that the search ran under. */
+export function courseOf({ run, result }: Search): Record<string, unknown> {
+  const { generations, ...limits } = result.limits;
+  return {
+    llm: result.model ?? 'none',
+    ...(run.plan.llm?.kind === 'server' && { ...run.plan.llm.settings, model: undefined }),
+    ...run.plan.search,
+    generations: generations < OPEN_ENDED ? generations : undefined,
+    ...limits,
+    library: run.plan.ideas.length > 0 ? counted(run.plan.ideas.length, 'idea') : undefined,
+    seed: run.plan.seed,
+  };
+}

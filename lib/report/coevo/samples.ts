@@ -1,0 +1,142 @@
+// Every sample of a search, the share that was valid, and what they cost.
+import { summaryAfter } from '../../coevo/run/records.js';
+import { harvestsOf, type Proposal, type Totals } from '../../coevo/state.js';
+import { chart, charts, GENERATIONS, type Mark, type Point, type Span } from '../parts/chart.js';
+import { evenIndices, readEach } from '../parts/lists.js';
+import type { Content } from '../parts/markup.js';
+import { note, tiles, type Section } from '../parts/page.js';
+import { counted, percent, sentences, whole } from '../parts/words.js';
+import { recordsOf, type Lens, type Search } from './lens.js';
+
+type Source = 'refiner' | 'unaided' | 'inspired';
+
+interface Sample {
+  source: Source;
+  /** Generation G spans G − 1 to G. */
+  at: number;
+  /** NaN if it was not valid. */
+  figure: number;
+}
+
+const MOST_SAMPLES = 20_000;
+const MOST_GENERATIONS = 1000;
+const MOST_POINTS = 100;
+
+const SOURCES: Record<Source, Pick<Mark, 'colour' | 'label'>> = {
+  refiner: { colour: 'grey', label: 'The numeric search' },
+  unaided: { colour: 1, label: 'The model, without ideas' },
+  inspired: { colour: 0, label: "The model, with the library's ideas" },
+};
+
+/** `best` is the leader's figure after each number of generations, from 0. */
+export async function searchSection<S>(search: Search, lens: Lens<S>, best: number[]): Promise<Section | false> {
+  const { generations, totals } = search.result;
+  if (generations.length === 0) return false;
+  const total = totals.proposals + totals.refined;
+  const affordable = Math.max(2, Math.floor((generations.length * MOST_SAMPLES) / Math.max(1, total)));
+  const read = evenIndices(generations.length, Math.min(affordable, MOST_GENERATIONS));
+  const samples = (await readEach(read, (generation) => samplesOf(search, lens, generation))).flat();
+  const dots = Object.entries(SOURCES).map(([source, look]): Mark => {
+    const own = samples.filter((sample) => sample.source === source);
+    return { kind: 'dots', points: own.map(({ at, figure }) => [at, figure]), ...look };
+  });
+  const invalid = totals.proposals - totals.valid;
+  const everySample = chart({
+    title: 'Every sample',
+    x: { ...GENERATIONS, from: 0 },
+    y: lens.axis,
+    marks: [...dots, { kind: 'steps', points: [...best.entries()], colour: 2, label: 'The leader' }],
+    caption: sentences(
+      read.length < generations.length
+        ? `Of ${counted(total, 'sample')}, these are the ${whole(samples.length)} of ${whole(read.length)} generations at even steps.`
+        : `${counted(total, 'sample')}.`,
+      invalid > 0 && `The ${whole(invalid)} that were not valid have no dot.`,
+    ),
+  });
+  return { title: 'The search', content: everySample ?? note('No sample has been valid.') };
+}
+
+async function samplesOf<S>(search: Search, lens: Lens<S>, generation: number): Promise<Sample[]> {
+  const harvests = await harvestsOf<S>(recordsOf(search), generation);
+  // The model's come first on every island, as they do in time.
+  const proposals = [0, 1].flatMap((unit) => harvests.flatMap((island) => island[unit].proposals));
+  return proposals.map((proposal, index) => ({
+    source: sourceOf(proposal),
+    at: generation + (index + 0.5) / proposals.length,
+    figure: proposal.outcome.ok ? lens.figureOf(proposal.outcome.candidate) : NaN,
+  }));
+}
+
+function sourceOf({ origin, shown }: Proposal<unknown>): Source {
+  return origin !== 'model' ? 'refiner' : shown.length > 0 ? 'inspired' : 'unaided';
+}
+
+/** The running totals after some numbers of generations, at even steps. */
+export function totalsOver({ run, result }: Search): Promise<[generations: number, Totals][]> {
+  const counts = evenIndices(result.generations.length, MOST_POINTS).map((generation) => generation + 1);
+  return readEach(counts, async (count) => [count, (await summaryAfter(run, count))!.totals]);
+}
+
+export const VALID_SHARE = { label: "Share of the model's proposals", scale: 'share' } as const;
+
+export async function modelSection(search: Search, ...more: Content[]): Promise<Section | false> {
+  const { totals, model, generations } = search.result;
+  if (!model || generations.length === 0) return false;
+  const history = await totalsOver(search);
+  const lately = history.map(([count, { valid, proposals }], index): Point => {
+    const before = history[index - 1]?.[1] ?? { valid: 0, proposals: 0 };
+    return [count, (valid - before.valid) / (proposals - before.proposals)];
+  });
+  const share = (field: 'valid' | 'new'): Point[] => history.map(([count, all]) => [count, all[field] / all.proposals]);
+  const layer = (ends: (totals: Totals) => [number, number]): Span[] => [
+    [0, 0, 0],
+    ...history.map(([count, all]): Span => [count, ...ends(all)]),
+  ];
+  const isThinned = history.length < generations.length;
+  return {
+    title: 'The model',
+    content: [
+      tiles(
+        {
+          label: 'Valid proposals',
+          value: percent(totals.valid / Math.max(1, totals.proposals)),
+          detail: `${whole(totals.valid)} of ${whole(totals.proposals)}, and ${whole(totals.new)} new`,
+        },
+        {
+          label: 'Calls',
+          value: whole(totals.calls),
+          detail: totals.cutOff > 0 && `${whole(totals.cutOff)} ended at the cap`,
+        },
+        { label: 'Prompt tokens', value: whole(totals.promptTokens) },
+        { label: 'Reply tokens', value: whole(totals.replyTokens) },
+      ),
+      charts(
+        chart({
+          title: 'Valid proposals',
+          x: GENERATIONS,
+          y: VALID_SHARE,
+          marks: [
+            { kind: 'line', points: share('valid'), colour: 0, label: 'Valid, so far' },
+            { kind: 'dashes', points: share('new'), colour: 2, label: 'Valid and new, so far' },
+            { kind: 'dots', points: lately, colour: 0, label: `Valid, ${isThinned ? 'since the last dot' : 'in that generation'}` },
+          ],
+        }),
+        chart({
+          title: 'Tokens spent',
+          x: GENERATIONS,
+          y: { label: 'Tokens, so far' },
+          marks: [
+            { kind: 'layer', spans: layer((all) => [0, all.promptTokens]), colour: 0, label: 'Prompts' },
+            {
+              kind: 'layer',
+              spans: layer((all) => [all.promptTokens, all.promptTokens + all.replyTokens]),
+              colour: 1,
+              label: 'Replies',
+            },
+          ],
+        }),
+      ),
+      more,
+    ],
+  };
+}

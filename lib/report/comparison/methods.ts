@@ -1,0 +1,64 @@
+// Sorts runs into methods. Runs of one method differ only in their seed and their task.
+import { flagOf } from '../../settings.js';
+import { clip } from '../parts/markup.js';
+import { settingText } from '../parts/page.js';
+import { counted, lastPart } from '../parts/words.js';
+
+export interface Entrant {
+  name: string;
+  /** Equal for runs on the same data. */
+  task: string;
+  settings: Record<string, unknown>;
+}
+
+export interface Method<E> {
+  name: string;
+  /** The settings that tell it from the other methods. */
+  detail: string;
+  runs: E[];
+}
+
+/** These choose how a run is served, and not what it finds. */
+const NEUTRAL = ['seed', 'memory', 'concurrency', 'timeout'];
+const MOST_DETAILS = 3;
+
+/** `perTask` names the settings that a task decides, which count only between runs on the same one. */
+export function methodsOf<E extends Entrant>(entrants: E[], perTask: string[]): Method<E>[] {
+  const differences = (a: E, b: E): string[] =>
+    Object.keys({ ...a.settings, ...b.settings }).filter(
+      (name) =>
+        !NEUTRAL.includes(name) &&
+        (a.task === b.task || !perTask.includes(name)) &&
+        JSON.stringify(a.settings[name]) !== JSON.stringify(b.settings[name]),
+    );
+  const groups: E[][] = [];
+  for (const entrant of entrants) {
+    const group = groups.find((runs) => runs.every((other) => differences(entrant, other).length === 0));
+    if (!group?.push(entrant)) groups.push([entrant]);
+  }
+  const telling = [...new Set(groups.flatMap(([a]) => groups.flatMap(([b]) => differences(a, b))))];
+  const names = groups.map(commonName);
+  return groups.map((runs, index) => ({
+    name: names.indexOf(names[index]) === names.lastIndexOf(names[index]) ? names[index] : runs[0].name,
+    detail: [
+      ...telling.slice(0, MOST_DETAILS).map((name) => describe(name, runs[0].settings[name])),
+      ...(runs.length > 1 ? [counted(runs.length, 'run')] : []),
+    ].join(', '),
+    runs,
+  }));
+}
+
+function describe(setting: string, value: unknown): string {
+  const text = value === undefined ? 'default' : settingText(value);
+  return `${flagOf(setting).slice(2)} ${clip(setting === 'model' ? lastPart(text) : text, 30)}`;
+}
+
+/** What the runs' names begin with, such as `arc` for `arc-1` and `arc-2`. */
+function commonName(runs: Entrant[]): string {
+  const [{ name }] = runs;
+  if (runs.length === 1) return name;
+  let length = name.length;
+  while (!runs.every((run) => run.name.startsWith(name.slice(0, length)))) length--;
+  const stem = name.slice(0, length).replace(/[-_.]\w?$|\d+$/, '');
+  return stem.length > 1 ? stem : `${name} and others`;
+}

@@ -1,0 +1,88 @@
+// Runs of CoEvo side by side, whatever their problem: a table of problems by methods, and mean curves for each problem.
+import { summaryAfter } from '../../coevo/run/records.js';
+import type { Search } from '../coevo/lens.js';
+import { VALID_SHARE } from '../coevo/samples.js';
+import { chart, charts, GENERATIONS, type Axis, type Mark } from '../parts/chart.js';
+import { groupBy, readEach } from '../parts/lists.js';
+import { clip } from '../parts/markup.js';
+import { note, type Section } from '../parts/page.js';
+import { sentences } from '../parts/words.js';
+import { matrix, meanCurve, type Column, type Curve, type Figure, type Measure } from './matrix.js';
+import { methodsOf, type Entrant, type Method } from './methods.js';
+
+export interface SearchEntrant extends Entrant {
+  search: Search;
+  /** What the user calls its problem. */
+  label: string;
+  /** For each measure, its results by the name of their row. */
+  figures: [row: string, Figure][][];
+  /** The leader's training figure after each number of generations, from 0. */
+  best: number[];
+}
+
+export interface Family {
+  title: string;
+  measures: Measure[];
+  axis: Axis;
+  /** The settings that a problem decides. */
+  perTask: string[];
+}
+
+const MOST_PROBLEMS = 24;
+
+export async function searchSections(entrants: SearchEntrant[], family: Family): Promise<Section[]> {
+  if (entrants.length === 0) return [];
+  const methods = methodsOf(entrants, family.perTask);
+  const problems = [...groupBy(entrants, ({ task }) => task).values()].map(([first]) => first);
+  // Two tables can have one name, such as the train.csv of two folders.
+  const labelOf = ({ task }: SearchEntrant): string => {
+    const first = problems.find((problem) => problem.task === task)!;
+    const isShared = problems.some((other) => other !== first && other.label === first.label);
+    return `${clip(first.label, 40)}${isShared ? ` (${first.name})` : ''}`;
+  };
+  const columnOf = ({ name, detail, runs }: Method<SearchEntrant>, measure: number): Column => {
+    const rows = runs.flatMap((run) => run.figures[measure].map(([row, figure]) => ({ row: `${labelOf(run)}, ${row}`, figure })));
+    const figures = [...groupBy(rows, ({ row }) => row)].map(([row, all]) => [row, all.map(({ figure }) => figure)] as const);
+    return { name, detail, figures: new Map(figures) };
+  };
+  const tables = family.measures.map((measure, index) =>
+    matrix(
+      methods.map((method) => columnOf(method, index)),
+      measure,
+    ),
+  );
+
+  const drawn = [];
+  for (const problem of problems.slice(0, MOST_PROBLEMS)) {
+    const [best, valid]: Mark[][] = [[], []];
+    for (const [colour, { name, runs: all }] of methods.entries()) {
+      const runs = all.filter(({ task }) => task === problem.task);
+      if (runs.length === 0) continue;
+      const curves = runs.map((run) => curveOf(run, run.best));
+      best.push(...meanCurve(curves, name, colour, { isLog: family.axis.scale === 'log' }));
+      if (!runs[0].search.result.model) continue;
+      const shares: Curve[] = [];
+      for (const run of runs) shares.push(curveOf(run, await validShares(run.search)));
+      valid.push(...meanCurve(shares, name, colour));
+    }
+    drawn.push(
+      chart({ title: `Convergence on ${labelOf(problem)}`, x: GENERATIONS, y: family.axis, marks: best }),
+      chart({ title: `Valid proposals on ${labelOf(problem)}`, x: GENERATIONS, y: VALID_SHARE, marks: valid }),
+    );
+  }
+  const curvesNote = sentences(
+    "Each curve is the mean of a method's runs, within their range, on data that selection saw.",
+    family.axis.scale === 'log' && 'For errors the mean is geometric.',
+    problems.length > MOST_PROBLEMS && `The first ${MOST_PROBLEMS} problems are drawn.`,
+  );
+  return [{ title: family.title, content: [tables, charts(drawn), note(curvesNote)] }];
+}
+
+function curveOf({ search }: SearchEntrant, values: number[]): Curve {
+  return { values, isComplete: search.result.status === 'completed' };
+}
+
+async function validShares({ run, result }: Search): Promise<number[]> {
+  const summaries = await readEach([...result.generations.keys()], (generation) => summaryAfter(run, generation + 1));
+  return [NaN, ...summaries.map((summary) => summary!.totals.valid / summary!.totals.proposals)];
+}

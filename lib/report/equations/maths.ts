@@ -1,0 +1,16 @@
+import temml from 'temml';
+import { el, Markup } from '../parts/markup.js';
+
+/**
+ * LaTeX as MathML, which browsers set with no script or font of ours. It is only for what `toLatex` wrote from a parsed
+ * equation, whose names are plain letters and digits. A model's own LaTeX is never typeset.
+ */
+export function typeset(latex: string): Markup {
+  try {
+    const mathml = temml.renderToString(`\\displaystyle ${latex}`, { throwOnError: true, trust: false, wrap: 'tex' });
+    // The page's policy allows no inline style.
+    return new Markup(mathml.replace(/ style="[^"]*"/g, ''));
+  } catch {
+    return el('code', latex);
+  }
+}

@@ -1,0 +1,154 @@
+// Charts as static SVG. Marks stretch with the page while labels keep their size, so one drawing suits any width.
+import { scaleLinear } from 'd3-scale';
+import { area, curveLinear, curveStepAfter, line } from 'd3-shape';
+import { clip, el, type Content, type Markup } from './markup.js';
+import { powerOfTen, significant, whole } from './words.js';
+
+export type Point = [x: number, y: number];
+export type Span = [x: number, low: number, high: number];
+/** One of the palette's colours, or grey. */
+export type Colour = number | 'grey';
+
+export type Mark = { colour: Colour; label?: string } & (
+  | { kind: 'line' | 'steps' | 'dashes' | 'dots' | 'discs'; points: Point[] }
+  | { kind: 'band' | 'layer'; spans: Span[] }
+  | { kind: 'rule'; y: number }
+);
+
+export interface Axis {
+  label: string;
+  /** `count` has whole ticks and ends at its data. */
+  scale?: 'count' | 'log' | 'share';
+  /** A value that the axis must reach. */
+  from?: number;
+}
+
+export interface Chart {
+  title: string;
+  x: Axis;
+  y: Axis;
+  /** Later ones are drawn on top. One with a label is in the legend. */
+  marks: (Mark | false | null | undefined)[];
+  caption?: string;
+}
+
+interface Ruler {
+  /** From 0 to SIZE. */
+  place(value: number): number;
+  ticks: { at: number; text: string }[];
+}
+
+export const GENERATIONS: Axis = { label: 'Generation', scale: 'count' };
+export const COLOURS = 8;
+const SIZE = 1000;
+/** An exact fit has an error of 0, which a logarithmic axis draws at about the square of float64's precision. */
+const LEAST_ON_LOG = 1e-33;
+/** The characters of tick labels that fit side by side on a phone. */
+const TICK_ROOM = 40;
+
+export const colourClass = (colour: Colour): string => (colour === 'grey' ? colour : `c${colour % COLOURS}`);
+
+export function chart({ title, x, y, marks: given, caption }: Chart): Markup | undefined {
+  const marks = given.flatMap((mark) => (mark ? drawable(mark) : []));
+  const xs = marks.flatMap((mark) => rowsOf(mark).map(([value]) => value));
+  const ys = marks.flatMap((mark) => (mark.kind === 'rule' ? mark.y : rowsOf(mark).flatMap((row) => row.slice(1))));
+  if (xs.length === 0) return undefined;
+  const [across, up] = [rulerFor(x, xs, TICK_ROOM), rulerFor(y, ys, Infinity)];
+  const share = (at: number): string => `${(100 * at) / SIZE}%`;
+  const plot = el(
+    'svg',
+    { role: 'img', 'aria-label': clip(`${title}: ${y.label} against ${x.label}`, 300) },
+    up.ticks.map(({ at, text }) => [
+      el('line.grid', { x2: '100%', y1: share(SIZE - at), y2: share(SIZE - at) }),
+      el('text.y', { x: -8, y: share(SIZE - at), dy: '0.35em' }, text),
+    ]),
+    across.ticks.map(({ at, text }) => el('text.x', { x: share(at), y: '100%', dy: '1.6em' }, text)),
+    el(
+      'svg',
+      { viewBox: `0 0 ${SIZE} ${SIZE}`, preserveAspectRatio: 'none' },
+      marks.map((mark) => el(`path.${mark.kind}.${colourClass(mark.colour)}`, { d: pathOf(mark, across, up) })),
+    ),
+  );
+  const widest = up.ticks.map(({ text }) => text).reduce((a, b) => (b.length > a.length ? b : a), '');
+  return el(
+    'figure.chart',
+    el('h3', clip(title, 120)),
+    el('div.axis', clip(y.label, 80)),
+    // The unseen label makes the margin as wide as the ticks need.
+    el('div.plot', el('span', { 'aria-hidden': 'true' }, widest), plot),
+    el('div.axis.across', clip(x.label, 80)),
+    legend(marks),
+    caption && el('figcaption', caption),
+  );
+}
+
+/** Side by side where there is room. */
+export function charts(...all: Content[]): Markup {
+  return el('div.charts', all);
+}
+
+function legend(marks: Mark[]): Content {
+  const entries = marks.flatMap(({ kind, colour, label }) =>
+    label ? el('li', el(`span.key.${kind}.${colourClass(colour)}`), clip(label, 90)) : [],
+  );
+  return entries.length > 0 && el('ul.legend', entries);
+}
+
+function rowsOf(mark: Mark): number[][] {
+  return 'points' in mark ? mark.points : 'spans' in mark ? mark.spans : [];
+}
+
+/** Without what is not finite. A line of one point would not show, so it becomes a disc. */
+function drawable(mark: Mark): Mark[] {
+  const isFinite = (row: number[]): boolean => row.every(Number.isFinite);
+  if (mark.kind === 'rule') return Number.isFinite(mark.y) ? [mark] : [];
+  if ('spans' in mark) {
+    const spans = mark.spans.filter(isFinite);
+    return spans.length > 1 ? [{ ...mark, spans }] : [];
+  }
+  const points = mark.points.filter(isFinite);
+  if (points.length === 0) return [];
+  return [{ ...mark, points, kind: points.length === 1 && mark.kind !== 'dots' ? 'discs' : mark.kind }];
+}
+
+function pathOf(mark: Mark, across: Ruler, up: Ruler): string {
+  const height = (value: number): number => SIZE - up.place(value);
+  if (mark.kind === 'rule') return `M0,${height(mark.y)}H${SIZE}`;
+  if ('spans' in mark) {
+    return area<Span>(
+      ([x]) => across.place(x),
+      ([, low]) => height(low),
+      ([, , high]) => height(high),
+    )(mark.spans)!;
+  }
+  const points = mark.points.map(([x, y]): Point => [across.place(x), height(y)]);
+  // A dot is the round end of a stroke with no length, which stays round when the plot is stretched.
+  if (mark.kind === 'dots' || mark.kind === 'discs') return [...new Set(points.map((at) => `M${at}h.01`))].join('');
+  const isInsideFlat = (i: number): boolean => [i - 1, i + 1].every((other) => points[other]?.[1] === points[i][1]);
+  return line().curve(mark.kind === 'steps' ? curveStepAfter : curveLinear)(points.filter((_, i) => !isInsideFlat(i)))!;
+}
+
+function rulerFor({ scale: kind, from }: Axis, values: number[], room: number): Ruler {
+  const plain = (value: number): number => (kind === 'log' ? Math.log10(Math.max(value, LEAST_ON_LOG)) : value);
+  const start = plain(from ?? values[0]);
+  let low = values.reduce((least, value) => Math.min(least, plain(value)), start);
+  let high = values.reduce((most, value) => Math.max(most, plain(value)), start);
+  if (kind === 'share') [low, high] = [0, 1];
+  if (kind === 'log') [low, high] = [Math.floor(low), Math.ceil(high)];
+  if (high - low <= 1e-12 * Math.abs(high)) high = low + (kind ? 1 : Math.abs(low) / 10 || 1);
+  const scale = scaleLinear([low, high], [0, SIZE]);
+  if (!kind) scale.nice(5);
+  const place = (at: number): number => Math.round(scale(at));
+  const textOf = (tick: number): string => {
+    if (kind === 'log') return tick >= -2 && tick <= 3 ? significant(10 ** tick) : powerOfTen(tick);
+    if (kind === 'share') return `${Math.round(100 * tick)}%`;
+    return Number.isInteger(tick) && tick > 0 && tick < 1e10 ? whole(tick) : significant(tick, 14);
+  };
+  const isWhole = kind === 'count' || kind === 'log';
+  const all = scale.ticks(5).filter((tick) => !isWhole || Number.isInteger(tick));
+  const step = Math.max(1, Math.ceil((all.length * Math.max(...all.map((tick) => textOf(tick).length + 1))) / room));
+  return {
+    place: (value) => place(plain(value)),
+    ticks: all.filter((_, i) => i % step === 0).map((tick) => ({ at: place(tick), text: textOf(tick) })),
+  };
+}

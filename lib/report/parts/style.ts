@@ -1,0 +1,124 @@
+// The style sheet of every page. It uses the reader's own fonts, and follows their choice of light or dark.
+
+const COLOURS = `
+:root { color-scheme: light dark;
+  --paper: #fcfbf8; --card: #f4f2ec; --ink: #1b2329; --soft: #5a646c; --rule: #e2dfd6; --grey: #8b949b;
+  --good: #17704a; --bad: #b3362b; --warn: #8a5a00;
+  --c0: #0b6e8a; --c1: #d1620f; --c2: #7a55b8; --c3: #3d8b3d; --c4: #c2407e; --c5: #9c7c00; --c6: #3f6fe0; --c7: #8a5a44 }
+@media screen and (prefers-color-scheme: dark) { :root {
+  --paper: #12171b; --card: #1b2228; --ink: #e6e9ea; --soft: #9ba6ad; --rule: #2a333a; --grey: #76828b;
+  --good: #62c996; --bad: #f58a7e; --warn: #e5b455;
+  --c0: #55bfdc; --c1: #f5a054; --c2: #b79bf0; --c3: #7cc576; --c4: #f084b5; --c5: #dcc252; --c6: #86a6ff; --c7: #c9a08a } }
+.grey { --c: var(--grey) }
+${Array.from({ length: 8 }, (_, colour) => `.c${colour} { --c: var(--c${colour}) }`).join(' ')}
+.good { color: var(--good) } .bad { color: var(--bad) }`;
+
+const TEXT = `
+* { box-sizing: border-box; margin: 0 }
+body { max-width: 66rem; margin: auto; padding: clamp(1.25rem, 4vw, 3rem) clamp(1rem, 4vw, 2.5rem);
+  background: var(--paper); color: var(--ink); overflow-wrap: anywhere; -webkit-text-size-adjust: 100%;
+  font: 1rem/1.55 Inter, system-ui, -apple-system, 'Segoe UI', sans-serif }
+code, pre { font: 0.8125rem/1.5 ui-monospace, 'SF Mono', Menlo, Consolas, 'DejaVu Sans Mono', monospace }
+pre, .verbatim { white-space: pre-wrap; tab-size: 4 }
+ul, ol { padding: 0; list-style: none }
+h1 { font-size: clamp(1.6rem, 5vw, 2.1rem); font-weight: 650; line-height: 1.15; letter-spacing: -0.02em }
+h2 { font-size: 1.3rem; font-weight: 620; letter-spacing: -0.012em }
+h3 { font-size: 0.95rem; font-weight: 600 }
+small { display: block; color: var(--soft); font-size: 0.75rem; font-weight: 400 }
+:focus-visible { outline: 2px solid var(--c0); outline-offset: 2px }
+.eyebrow { margin-bottom: 0.6rem; color: var(--soft); font-size: 0.75rem; letter-spacing: 0.1em; text-transform: uppercase }
+.eyebrow b { margin-right: 0.3em; color: var(--c0) }
+.title { display: flex; flex-wrap: wrap; align-items: center; gap: 0.4rem 0.9rem }
+.status, .notice { --c: var(--warn) } .completed { --c: var(--good) } .failed { --c: var(--bad) } .running { --c: var(--c0) }
+.status { padding: 0.05rem 0.65rem; border: 1px solid; border-radius: 1rem; color: var(--c); font-size: 0.78rem }
+.facts { margin-top: 0.5rem; color: var(--soft); font-size: 0.9rem }
+.facts li { display: inline } .facts li:not(:last-child)::after { content: ' · '; margin: 0 0.25em }
+section { margin-top: 3.25rem; scroll-margin-top: 1rem } section > * + * { margin-top: 1.1rem }
+.headline { margin-top: 1.75rem }
+.verdict { max-width: 46rem; font-size: clamp(1.1rem, 3vw, 1.3rem); line-height: 1.4; letter-spacing: -0.008em }
+.note, figcaption, footer { max-width: 46rem; color: var(--soft); font-size: 0.875rem }
+.note + .note, h2 + .note { margin-top: 0.35rem }
+.notice { padding: 0.7rem 1rem; border-left: 3px solid var(--c); background: var(--card); font-size: 0.9rem }
+nav { display: flex; flex-wrap: wrap; gap: 0.2rem 1.4rem; margin-top: 1.75rem; padding: 0.6rem 0;
+  border-block: 1px solid var(--rule); font-size: 0.85rem }
+nav a { padding: 0.15rem 0; color: var(--soft); text-decoration: none } nav a:hover { color: var(--c0) }
+nav + section { margin-top: 2rem }
+footer { margin-top: 4rem; font-size: 0.8rem }
+summary { color: var(--c0); font-size: 0.85rem; cursor: pointer } details[open] > summary { margin-bottom: 0.6rem }`;
+
+const FIGURES = `
+.tiles { display: flex; flex-wrap: wrap; gap: 0.75rem }
+.tiles > div { flex: 1 1 9rem; padding: 0.9rem 1.1rem; border-radius: 0.6rem; background: var(--card) }
+.tiles dt, .tiles dd { color: var(--soft); font-size: 0.8rem }
+.tiles .value { color: var(--ink); font-size: 1.5rem; font-weight: 600; letter-spacing: -0.02em; line-height: 1.5; white-space: nowrap }
+.tiles > div { min-width: min-content }
+.headline .tiles > :first-child .value { color: var(--c0) }
+.before { color: var(--soft); font-weight: 400 }
+.scroll { overflow-x: auto }
+table { width: 100%; border-collapse: collapse; font-size: 0.875rem; font-variant-numeric: tabular-nums }
+th, td { padding: 0.5rem 0.7rem; border-bottom: 1px solid var(--rule); font-weight: 400; text-align: right;
+  vertical-align: baseline; white-space: nowrap }
+tr > :first-child { padding-left: 0 } tr > :last-child { padding-right: 0 }
+thead th { min-width: 3.5rem; border-color: var(--grey); color: var(--soft); font-size: 0.78rem; font-weight: 500; vertical-align: bottom;
+  white-space: normal; overflow-wrap: normal }
+.text { text-align: left } td.text { white-space: normal; overflow-wrap: break-word; min-width: 9rem }
+.strong > *, b { font-weight: 620 } .minor > * { color: var(--soft) } .minor > :first-child { padding-left: 1rem }
+.total > * { border-top: 1px solid var(--grey); border-bottom: 0; font-weight: 500 } .best { color: var(--c0) } thead b { color: var(--ink) }
+.tag { margin-left: 0.5em; padding: 0.05rem 0.5rem; border-radius: 1rem; background: var(--c0); color: var(--paper); font-size: 0.72rem }
+.settings { columns: 17rem; column-gap: 2.5rem; font-size: 0.82rem }
+.settings div { display: flex; justify-content: space-between; gap: 1rem; padding: 0.25rem 0;
+  border-bottom: 1px solid var(--rule); break-inside: avoid }
+.settings dt { color: var(--soft); white-space: nowrap } .settings dd { text-align: right }
+math { display: inline-flex; flex-wrap: wrap; align-items: baseline; row-gap: 0.3em; padding: 0.2em 0; font-size: 1.15em; font-weight: 400;
+  font-family: 'Latin Modern Math', 'STIX Two Math', 'Cambria Math', 'Noto Sans Math', math }
+math > mrow { padding: 0.1em 0 } mtd { padding: 0.1em 0.4em; text-align: left }
+.equation { padding: 1.1rem; border: 1px solid var(--rule); border-radius: 0.6rem; font-size: clamp(1rem, 3vw, 1.4rem); text-align: center }
+.equation math { justify-content: center }`;
+
+const CHARTS = `
+.charts { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(100%, 22rem), 1fr)); gap: 2rem 2.75rem }
+.chart { min-width: 0; break-inside: avoid }
+.axis { color: var(--soft); font-size: 0.75rem } .across { margin-top: 1.6rem; text-align: right }
+.plot { display: grid; grid-template-columns: auto minmax(0, 1fr); gap: 10px; margin: 0.9rem 0.75rem 0 0; font-size: 0.72rem;
+  font-variant-numeric: tabular-nums }
+.plot > span { visibility: hidden; white-space: nowrap }
+.plot svg { overflow: visible } .plot > svg { width: 100%; height: 14rem }
+.plot text { fill: var(--soft) } .y { text-anchor: end } .x { text-anchor: middle } .grid { stroke: var(--rule) }
+.plot path { fill: none; stroke: var(--c); stroke-width: 2; stroke-linecap: round; stroke-linejoin: round; vector-effect: non-scaling-stroke }
+.plot .rule, .plot .dashes { stroke-width: 1.4; stroke-dasharray: 5 5 }
+.plot .dots { stroke-width: 5; opacity: 0.7 } .plot .discs { stroke-width: 9 }
+.plot .band { fill: var(--c); stroke: none; opacity: 0.17 }
+.plot .layer { fill: var(--c); fill-opacity: 0.7; stroke: var(--paper); stroke-width: 0.75 }
+.legend { display: flex; flex-wrap: wrap; gap: 0.15rem 1.1rem; margin-top: 0.4rem; font-size: 0.78rem }
+.key { display: inline-block; width: 1rem; height: 2px; margin-right: 0.4rem; background: var(--c); vertical-align: middle; print-color-adjust: exact }
+.key.rule, .key.dashes { height: 0; border-top: 2px dashed var(--c); background: none }
+.key.dots { width: 6px; height: 6px; border-radius: 50% } .key.discs { width: 9px; height: 9px; border-radius: 50% }
+.key.band { height: 0.65rem; opacity: 0.25 } .key.layer { width: 0.65rem; height: 0.65rem; opacity: 0.7 }
+figcaption { margin-top: 0.5rem; font-size: 0.8rem }`;
+
+const EXAMPLES = `
+.example { padding: 1rem 0; border-top: 1px solid var(--rule); font-size: 0.9rem; break-inside: avoid }
+.example h3 { color: var(--soft); font-size: 0.78rem; font-weight: 400 }
+.sides { display: grid; grid-template-columns: repeat(auto-fit, minmax(8.5rem, 1fr)); gap: 0.6rem; margin-top: 0.6rem }
+.sides > div { padding: 0.55rem 0.75rem; border-radius: 0.5rem; background: var(--card) }
+.sides dt { display: flex; justify-content: space-between; gap: 0.5rem; margin-bottom: 0.2rem; color: var(--soft); font-size: 0.75rem }
+.sides summary { margin-top: 0.3rem; font-size: 0.75rem }
+.arc { display: block; max-width: 100%; height: auto; margin: 0.35rem 0 }
+.arc .wrong { stroke: #fff; stroke-width: 0.3; stroke-linecap: round }
+.arc .halo { stroke: #000; stroke-width: 0.48; stroke-linecap: round }
+.lineage > li { position: relative; margin-left: 0.35rem; padding: 0 0 1.3rem 1.4rem; border-left: 1px solid var(--grey); font-size: 0.9rem }
+.lineage > li:last-child { padding-bottom: 0; border-color: transparent }
+.lineage > li::before { content: ''; position: absolute; top: 0; left: -6px; width: 11px; height: 11px; border-radius: 50%; background: var(--c) }
+.lineage > li > * + * { margin-top: 0.3rem } .lineage h3 { position: relative; top: -0.3rem; margin-bottom: -0.3rem; font-size: 0.875rem }
+.lineage h3 span { color: var(--soft); font-weight: 400 }
+.lineage .note { font-size: 0.82rem } .thoughts { padding-left: 1.1rem; list-style: disc }
+.ideas { columns: 19rem; column-gap: 1rem }
+.ideas > li { margin-bottom: 1rem; padding: 0.1rem 0 0.1rem 0.9rem; border-left: 3px solid var(--c); font-size: 0.85rem; break-inside: avoid }
+.ideas p + p { margin-top: 0.6rem }
+.diff { padding: 0.6rem 0; border-radius: 0.5rem; background: var(--card) }
+.diff > * { display: block; padding: 0 0.9rem 0 1.9rem; text-indent: -1rem; text-decoration: none }
+.diff ins { background: color-mix(in srgb, var(--good) 16%, transparent) }
+.diff del { background: color-mix(in srgb, var(--bad) 14%, transparent) } .diff .gap { color: var(--soft) }
+@media print { nav { display: none } body { background: none } }`;
+
+export const STYLE = [COLOURS, TEXT, FIGURES, CHARTS, EXAMPLES].join('');

@@ -1,0 +1,60 @@
+// Turns runs into one page of HTML. It only reads their records.
+import type { RunKind } from '../store/run.js';
+import type { Store } from '../store/store.js';
+import { equationSections } from './comparison/equations.js';
+import { modelSections } from './comparison/models.js';
+import { discoverPage, type Discovering } from './equations/discover.js';
+import type { Evolution } from './ero/answers.js';
+import { evolvePage } from './ero/evolve.js';
+import { scorePage, type Scoring } from './ero/score.js';
+import { clip, el } from './parts/markup.js';
+import { documentOf, startedOn, table, type Page } from './parts/page.js';
+import { counted, listed, MISSING, whole } from './parts/words.js';
+
+interface Subjects extends Record<RunKind, unknown> {
+  evolve: Evolution;
+  score: Scoring;
+  discover: Discovering;
+}
+
+export type AnySubject = Subjects[RunKind];
+
+const PAGES: { [Kind in RunKind]: (store: Store, subject: Subjects[Kind]) => Promise<Page> } = {
+  evolve: evolvePage,
+  score: scorePage,
+  discover: discoverPage,
+};
+
+export async function reportOn(store: Store, subjects: AnySubject[]): Promise<string> {
+  const pageOf = <Kind extends RunKind>(kind: Kind, subject: Subjects[Kind]): Promise<Page> => PAGES[kind](store, subject);
+  const [first] = subjects;
+  return documentOf(await (subjects.length === 1 ? pageOf(first.result.kind, first) : comparisonPage(store, subjects)));
+}
+
+async function comparisonPage(store: Store, subjects: AnySubject[]): Promise<Page> {
+  const only = <Kind extends RunKind>(kind: Kind): Subjects[Kind][] =>
+    subjects.filter((subject): subject is Subjects[Kind] => subject.result.kind === kind);
+  const unfinished = subjects.filter(({ result }) => result.status !== 'completed').map(({ run }) => run.name);
+  const rows = subjects.map(({ run, result }) => ({
+    cells: [
+      run.name,
+      result.kind,
+      result.status,
+      clip(result.model ?? 'none', 60),
+      result.kind === 'score' ? MISSING : whole(result.generations.length),
+      startedOn(run),
+    ],
+  }));
+  const header = ['Run', 'Kind', 'Status', 'Model', 'Generations', 'Started'];
+  return {
+    kind: 'comparison',
+    title: counted(subjects.length, 'run'),
+    facts: [listed(subjects.map(({ run }) => run.name), 6)],
+    headline: unfinished.length > 0 && el('p.notice', `Not finished: ${listed(unfinished, 10)}.`),
+    sections: [
+      ...(await modelSections(store, only('evolve'), only('score'))),
+      ...(await equationSections(only('discover'))),
+      { title: 'Runs', content: table('Runs', header, rows, { text: [1, 2, 3] }) },
+    ],
+  };
+}
