@@ -1,0 +1,48 @@
+// Puts a report on disk.
+import { createHash, randomUUID } from 'node:crypto';
+import { mkdir, rename, rm, writeFile } from 'node:fs/promises';
+import { dirname, join, resolve } from 'node:path';
+import { InputError, messageOf } from '../lib/errors.js';
+import type { Home } from '../lib/home.js';
+import type { Watcher } from '../lib/progress.js';
+import type { AnySubject } from '../lib/report/report.js';
+import { Run } from '../lib/store/run.js';
+import type { RunResult } from './searches.js';
+
+/** Returns the file's path. A reader never sees half a page. */
+export async function writeReport(home: Home, results: RunResult[], out?: string): Promise<string> {
+  // Imported late, so that other commands start without the typesetter.
+  const { reportOn } = await import('../lib/report/report.js');
+  const subjects = [];
+  for (const result of results) subjects.push({ run: await Run.open(home.store, result.run), result });
+  const page = await reportOn(home.store, subjects as AnySubject[]);
+  const path = resolve(out ?? join(home.folder, 'reports', `${stemOf(results.map(({ run }) => run))}.html`));
+  const draft = join(dirname(path), `.${randomUUID()}`);
+  try {
+    await mkdir(dirname(path), { recursive: true });
+    await writeFile(draft, page);
+    await rename(draft, path);
+  } catch (error) {
+    await rm(draft, { force: true }).catch(() => undefined);
+    throw new InputError(`Cannot write ${path}: ${messageOf(error)}. Choose another place with "skerry report --out".`);
+  }
+  return path;
+}
+
+/** Writes the report of runs that have ended. Their results are safe in the store, so a failure here is only told. */
+export async function leaveReport(home: Home, results: RunResult[], { onNote, onReport }: Watcher): Promise<void> {
+  if (!results.every(({ status }) => ['completed', 'cancelled', 'failed'].includes(status))) return;
+  try {
+    const path = await writeReport(home, results);
+    onReport?.(path);
+  } catch (error) {
+    onNote?.(`The report was not written. ${messageOf(error)}`);
+  }
+}
+
+/** No run's name has a plus sign, so a comparison never takes a run's file. */
+function stemOf(names: string[]): string {
+  const joined = names.join('+');
+  if (joined.length <= 100) return joined;
+  return `${names[0]}+${names.length - 1}-${createHash('sha256').update(joined).digest('hex').slice(0, 8)}`;
+}
