@@ -10,6 +10,7 @@ import { fitCommand } from './fit.js';
 import { printable } from './output/text.js';
 import { pauseCommand } from './pause.js';
 import { predictCommand } from './predict.js';
+import { reportCommand } from './report.js';
 import { resumeCommand } from './resume.js';
 import { runsCommand } from './runs.js';
 import { salvageCommand } from './salvage.js';
@@ -22,7 +23,7 @@ const { version, description } = createRequire(import.meta.url)('../../package.j
 const program = new Command('skerry').description(description).version(version).exitOverride();
 const searches = [evolveCommand, scoreCommand, discoverCommand, fitCommand, predictCommand];
 const controls = [runsCommand, statusCommand, pauseCommand, resumeCommand, cancelCommand, uiCommand, workerCommand];
-for (const command of [...searches, exportCommand, ...controls, salvageCommand]) {
+for (const command of [...searches, reportCommand, exportCommand, ...controls, salvageCommand]) {
   program.addCommand(command().exitOverride());
 }
 // A closed pipe, as after `| head`, is no reason to stop a run.

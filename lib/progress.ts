@@ -24,6 +24,8 @@ export interface Watcher {
   onNote?(text: string): void;
   onDownload?: OnProgress;
   onProgress?(progress: RunProgress): void;
+  /** A run has ended, and its report is in this file. */
+  onReport?(path: string): void;
   /** Pauses a run. The operation then returns it with the status `paused`. */
   signal?: AbortSignal;
   /** Returns as soon as the run is going, and leaves it so. */

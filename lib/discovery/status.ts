@@ -20,7 +20,7 @@ export interface DiscoverResult extends CoevoResult<Leader> {
   /** False when nothing beats a constant by more than chance would. */
   relationFound: boolean | null;
   /** How the rows were used and the pick was made. */
-  details: Omit<Discovery, 'front' | 'best' | 'pick' | 'relationFound'> | null;
+  details: Omit<Discovery, 'front' | 'best' | 'pick' | 'source' | 'relationFound'> | null;
   settings: Pick<DiscoverPlan, 'seed' | 'search' | 'equations'>;
 }
 
@@ -45,6 +45,7 @@ export async function discoverResult(run: DiscoverRun, state: RunState, status: 
 
 function findingsOf(discovery: Discovery): Pick<DiscoverResult, 'front' | 'best' | 'relationFound' | 'details'> {
   const { front, best, pick, relationFound, ...details } = discovery;
+  delete details.source;
   return { front: front.map(reported), best: reported(best, pick), relationFound, details };
 }
 

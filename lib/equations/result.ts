@@ -56,6 +56,8 @@ export interface Discovery {
   best: Equation;
   /** Where `best` is in `front`. */
   pick: number;
+  /** Which of the search's solutions `best` was fitted from, unless it is the constant. */
+  source?: number;
   /** False when nothing beats a constant by more than chance would. `best` is then that constant. */
   relationFound: boolean;
   exact: boolean;
@@ -171,6 +173,7 @@ export function summarize(
     front,
     best: front[pick],
     pick,
+    source: fits.indexOf(picked) > 0 ? fits.indexOf(picked) - 1 : undefined,
     relationFound: usesInput(best.expression),
     exact: cost.isExact(best),
     inputs: variables.inputs.map((variable, i) => ({ ...variable, range: rangeOf(seen.inputs[i]) })),

@@ -26,7 +26,8 @@ const PAGES: { [Kind in RunKind]: (store: Store, subject: Subjects[Kind]) => Pro
 };
 
 export async function reportOn(store: Store, subjects: AnySubject[]): Promise<string> {
-  const pageOf = <Kind extends RunKind>(kind: Kind, subject: Subjects[Kind]): Promise<Page> => PAGES[kind](store, subject);
+  const pageOf = <Kind extends RunKind>(kind: Kind, subject: Subjects[Kind]): Promise<Page> =>
+    PAGES[kind](store, subject);
   const [first] = subjects;
   return documentOf(await (subjects.length === 1 ? pageOf(first.result.kind, first) : comparisonPage(store, subjects)));
 }
@@ -49,7 +50,12 @@ async function comparisonPage(store: Store, subjects: AnySubject[]): Promise<Pag
   return {
     kind: 'comparison',
     title: counted(subjects.length, 'run'),
-    facts: [listed(subjects.map(({ run }) => run.name), 6)],
+    facts: [
+      listed(
+        subjects.map(({ run }) => run.name),
+        6,
+      ),
+    ],
     headline: unfinished.length > 0 && el('p.notice', `Not finished: ${listed(unfinished, 10)}.`),
     sections: [
       ...(await modelSections(store, only('evolve'), only('score'))),

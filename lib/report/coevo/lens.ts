@@ -14,6 +14,8 @@ export type Search = Subject<CoevoPlan, CoevoResult<unknown>>;
 export interface Lens<Solution> {
   /** The training figure that users know a candidate by. */
   axis: Axis;
+  /** Why the leader need not be the sample with the best figure. */
+  leading?: string;
   figureOf(candidate: Candidate<Solution>): number;
   /** That figure, in a few words. */
   describe(candidate: Candidate<Solution>): string;

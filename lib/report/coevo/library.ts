@@ -42,7 +42,10 @@ export async function librarySection({ run, result }: Search): Promise<Section |
   const libraries = await readEach(moments, async (count) => (await stateAfter(run.records, count)).library);
   const tracks = tracksOf(libraries);
   if (tracks.length === 0) {
-    return { title: 'The library', content: note('It is empty. An idea is added when a proposal improves on its parents.') };
+    return {
+      title: 'The library',
+      content: note('It is empty. An idea is added when a proposal improves on its parents.'),
+    };
   }
   const weight = ({ members }: Track): number => sum(members.map((ideas) => ideas.length));
   const named = tracks.toSorted((a, b) => weight(b) - weight(a)).slice(0, COLOURS);

@@ -50,6 +50,7 @@ export async function searchSection<S>(search: Search, lens: Lens<S>, best: numb
       read.length < generations.length
         ? `Of ${counted(total, 'sample')}, these are the ${whole(samples.length)} of ${whole(read.length)} generations at even steps.`
         : `${counted(total, 'sample')}.`,
+      lens.leading,
       invalid > 0 && `The ${whole(invalid)} that were not valid have no dot.`,
     ),
   });
@@ -118,7 +119,12 @@ export async function modelSection(search: Search, ...more: Content[]): Promise<
           marks: [
             { kind: 'line', points: share('valid'), colour: 0, label: 'Valid, so far' },
             { kind: 'dashes', points: share('new'), colour: 2, label: 'Valid and new, so far' },
-            { kind: 'dots', points: lately, colour: 0, label: `Valid, ${isThinned ? 'since the last dot' : 'in that generation'}` },
+            {
+              kind: 'dots',
+              points: lately,
+              colour: 0,
+              label: `Valid, ${isThinned ? 'since the last dot' : 'in that generation'}`,
+            },
           ],
         }),
         chart({

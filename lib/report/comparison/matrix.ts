@@ -97,7 +97,8 @@ export function matrix(columns: Column[], measure: Measure, { hasMean = false } 
       sentences(
         `${isLowerBetter ? 'Lower' : 'Higher'} is better, and the best held-out figure of a row is bold.`,
         all.some((runs) => usable(runs)[0].isTraining) && '† marks a training figure: selection saw those examples.',
-        all.some((runs) => usable(runs).length > 1) && `Runs on one task give their ${isError ? 'median' : 'mean'} and range.`,
+        all.some((runs) => usable(runs).length > 1) &&
+          `Runs on one task give their ${isError ? 'median' : 'mean'} and range.`,
         all.some((runs) => usable(runs).length < runs.length) &&
           'A run with no held-out figure is left out of a cell whose other runs have one.',
       ),

@@ -64,7 +64,9 @@ export async function modelSections(store: Store, evolutions: Evolution[], scori
     const bases = distinct(evolved.map(({ base }) => base));
     const saved = scoreColumns(scorings, score);
     const copying = score === 'levenshtein' ? copyColumns(copies) : [];
-    const columns = [...evolved.map(({ best }) => best), ...bases, ...saved, ...copying].filter(({ figures }) => figures.size > 0);
+    const columns = [...evolved.map(({ best }) => best), ...bases, ...saved, ...copying].filter(
+      ({ figures }) => figures.size > 0,
+    );
     if (columns.length === 0) return [];
     const title = scoreTitle(score).replace(/^./, (letter) => letter.toUpperCase());
     return {
@@ -93,7 +95,9 @@ function figuresOf(sheets: Sheet[], score: string): Column['figures'] {
       return { task, figure };
     });
   });
-  return new Map([...groupBy(entries, ({ task }) => task)].map(([task, all]) => [task, all.map(({ figure }) => figure)]));
+  return new Map(
+    [...groupBy(entries, ({ task }) => task)].map(([task, all]) => [task, all.map(({ figure }) => figure)]),
+  );
 }
 
 function columnsOf({ name, detail, runs }: Method<EvolveEntrant>, score: string): Record<'base' | 'best', Column> {
@@ -111,11 +115,15 @@ function columnsOf({ name, detail, runs }: Method<EvolveEntrant>, score: string)
 /** Methods that began from one model with the same results share its column. */
 function distinct(bases: Column[]): Column[] {
   const results = ({ name, figures }: Column): string =>
-    JSON.stringify([name, [...figures].map(([task, all]) => [task, [...new Set(all.map((one) => JSON.stringify(one)))]])]);
+    JSON.stringify([
+      name,
+      [...figures].map(([task, all]) => [task, [...new Set(all.map((one) => JSON.stringify(one)))]]),
+    ]);
   const groups = [...groupBy(bases, results).values()];
   return groups.map((same) => ({
     ...same[0],
-    detail: groups.length === 1 ? 'base' : `base of ${listed(same.map(({ detail }) => detail!.replace('base of ', '')))}`,
+    detail:
+      groups.length === 1 ? 'base' : `base of ${listed(same.map(({ detail }) => detail!.replace('base of ', '')))}`,
   }));
 }
 
@@ -155,7 +163,10 @@ function curves(methods: Method<EvolveEntrant>[], score: string, saved: Column[]
       const label = `${column.name}, ${decimal(figure?.value)}${figure?.isTraining ? ' (training)' : ''}`;
       return figure && { kind: 'rule', y: figure.value, colour, label };
     };
-    const rules = [...saved.map((column, at) => rule(column, group.length + at)), ...copying.slice(1).map((column) => rule(column, 'grey'))];
+    const rules = [
+      ...saved.map((column, at) => rule(column, group.length + at)),
+      ...copying.slice(1).map((column) => rule(column, 'grey')),
+    ];
     const lines = group.flatMap((method, colour): Mark[] => {
       const heldOut = meanOf(columnsOf(method, score).best, tasks);
       const all = method.runs.map(({ curve }) => curve);
@@ -172,7 +183,8 @@ function curves(methods: Method<EvolveEntrant>[], score: string, saved: Column[]
       caption: sentences(
         'Curves are on the examples that selection saw.',
         group.some(({ runs }) => runs.length > 1) && 'Each is the mean of its runs, within their range.',
-        rules.some(Boolean) && "Dashed lines are the table's figures for these tasks, so compare them with a held-out disc.",
+        rules.some(Boolean) &&
+          "Dashed lines are the table's figures for these tasks, so compare them with a held-out disc.",
         rules.slice(0, saved.length).includes(undefined) && 'A saved score that lacks some of these tasks has no line.',
       ),
     });

@@ -41,8 +41,12 @@ export async function searchSections(entrants: SearchEntrant[], family: Family):
     return `${clip(first.label, 40)}${isShared ? ` (${first.name})` : ''}`;
   };
   const columnOf = ({ name, detail, runs }: Method<SearchEntrant>, measure: number): Column => {
-    const rows = runs.flatMap((run) => run.figures[measure].map(([row, figure]) => ({ row: `${labelOf(run)}, ${row}`, figure })));
-    const figures = [...groupBy(rows, ({ row }) => row)].map(([row, all]) => [row, all.map(({ figure }) => figure)] as const);
+    const rows = runs.flatMap((run) =>
+      run.figures[measure].map(([row, figure]) => ({ row: `${labelOf(run)}, ${row}`, figure })),
+    );
+    const figures = [...groupBy(rows, ({ row }) => row)].map(
+      ([row, all]) => [row, all.map(({ figure }) => figure)] as const,
+    );
     return { name, detail, figures: new Map(figures) };
   };
   const tables = family.measures.map((measure, index) =>

@@ -47,7 +47,7 @@ export async function discoverPage(store: Store, subject: Discovering): Promise<
   const leader = candidates.at(0);
   const found = result.best && leader ? await run.outcome(finished).read<Discovery>('result') : undefined;
   const source = found?.source === undefined ? undefined : candidates[found.source];
-  const lens = lensFor(variables);
+  const lens = lensFor(variables, plan.equations);
   const introduction = source
     ? 'How the search reached the pick, before its constants were fitted for the last time.'
     : 'How the search reached its best-scoring equation.';
@@ -77,9 +77,10 @@ export function leaderErrors({ generations }: DiscoverResult): number[] {
   return [NaN, ...generations.map((leader) => leader?.nmse ?? NaN)];
 }
 
-function lensFor(variables: Variables): Lens<Expression> {
+function lensFor(variables: Variables, { fitting }: DiscoverPlan['equations']): Lens<Expression> {
   return {
     axis: TRAINING_NMSE,
+    leading: fitting === 'paper' ? undefined : 'The leader weighs error against size.',
     figureOf: ({ metrics }) => metrics.nmse,
     describe: ({ metrics }) => `training NMSE ${significant(metrics.nmse)} at size ${metrics.complexity}`,
     show: ({ solution }) => scrolling('Equation', typeset(toLatex(solution, variables, DIGITS))),
@@ -116,7 +117,9 @@ function pickOf(found: Discovery): Content {
   });
   const constants = Object.entries(best.constants).map(([name, value]) => {
     const standardError = best.standardErrors[name];
-    return { cells: [name, significant(value, 6), standardError === null ? 'not determined' : significant(standardError, 2)] };
+    return {
+      cells: [name, significant(value, 6), standardError === null ? 'not determined' : significant(standardError, 2)],
+    };
   });
   return [
     verdict(verdictOn(found)),
@@ -140,21 +143,14 @@ function pickOf(found: Discovery): Content {
         el('pre', `${found.target.identifier} = ${best.form}`),
         table('Constants', ['Constant', 'Value', 'Standard error'], constants),
       ),
-    folded(
-      'As Python and LaTeX',
-      el(
-        'pre',
-        best.python.split(/^/m).slice(0, 500),
-        '\n',
-        best.latex,
-      ),
-    ),
+    folded('As Python and LaTeX', el('pre', best.python.split(/^/m).slice(0, 500), '\n', best.latex)),
   ];
 }
 
 function verdictOn({ relationFound, exact, best, target }: Discovery): string {
   const name = `“${clip(target.name, 80)}”`;
-  if (!relationFound) return `No relation was found: nothing explains ${name} better than a constant by more than chance would.`;
+  if (!relationFound)
+    return `No relation was found: nothing explains ${name} better than a constant by more than chance would.`;
   if (!best.heldOut) {
     const fit = exact ? `fits ${name} to within rounding error` : `is the pick for ${name}`;
     return `This equation ${fit}. No row of the table was held out, so its training error may flatter it.`;

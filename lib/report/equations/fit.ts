@@ -34,7 +34,12 @@ const MOST_INPUTS = 4;
 const CURVE_POINTS = 400;
 
 /** Held-out and test rows are drawn only for an equation that `isFinal`, since looking at them sooner would steer the run. */
-export async function fitSection(store: Store, plan: DiscoverPlan, equation: Expression, isFinal: boolean): Promise<Section> {
+export async function fitSection(
+  store: Store,
+  plan: DiscoverPlan,
+  equation: Expression,
+  isFinal: boolean,
+): Promise<Section> {
   const { seen, heldOut, error } = splitTable(await loadTable(store, plan.table), plan.equations, plan.seed);
   const isRelative = error === 'relative';
   const parts = [partOf('Training', 0, seen, equation, isRelative)];
@@ -46,7 +51,12 @@ export async function fitSection(store: Store, plan: DiscoverPlan, equation: Exp
   }
   const rows = parts.flatMap((part) => part.rows);
   const dots = (pointOf: (row: Row) => Point, isLabelled = false): Mark[] =>
-    parts.map(({ label, colour, rows }) => ({ kind: 'dots', points: rows.map(pointOf), colour, label: isLabelled ? label : undefined }));
+    parts.map(({ label, colour, rows }) => ({
+      kind: 'dots',
+      points: rows.map(pointOf),
+      colour,
+      label: isLabelled ? label : undefined,
+    }));
 
   const isLog = isRelative && rows.every(({ measured, predicted }) => measured > 0 && predicted > 0);
   const name = plan.table.target.name;
@@ -75,13 +85,19 @@ export async function fitSection(store: Store, plan: DiscoverPlan, equation: Exp
             title: 'The equation through the data',
             x: inputAxis(used[0]),
             y: target('Measured'),
-            marks: [...dots((row) => [row.inputs[used[0]], row.measured], true), curveOf(equation, used[0], rows, isLog)],
+            marks: [
+              ...dots((row) => [row.inputs[used[0]], row.measured], true),
+              curveOf(equation, used[0], rows, isLog),
+            ],
           }),
         chart({
           title: 'Prediction',
           x: target('Measured'),
           y: target('Predicted'),
-          marks: [...dots((row) => [row.measured, row.predicted], true), { kind: 'dashes', points: diagonal, colour: 'grey', label: 'A perfect fit' }],
+          marks: [
+            ...dots((row) => [row.measured, row.predicted], true),
+            { kind: 'dashes', points: diagonal, colour: 'grey', label: 'A perfect fit' },
+          ],
         }),
         chart({
           title: 'Residuals',
@@ -114,7 +130,9 @@ function partOf(
   const predicted = valuesOf(equation, inputs, count);
   const residuals = target.map((y, row) => (y - predicted[row]) / (isRelative ? Math.abs(y) : 1));
   const extremes = rangeOf(residuals.filter(Number.isFinite)).map((end) => residuals.indexOf(end));
-  const drawn = [...new Set([...evenIndices(count, MOST_ROWS), ...extremes])].filter((row) => Number.isFinite(predicted[row]));
+  const drawn = [...new Set([...evenIndices(count, MOST_ROWS), ...extremes])].filter((row) =>
+    Number.isFinite(predicted[row]),
+  );
   return {
     label,
     colour,

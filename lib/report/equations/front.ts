@@ -2,7 +2,7 @@
 import { chart, type Mark } from '../parts/chart.js';
 import { evenly } from '../parts/lists.js';
 import { el } from '../parts/markup.js';
-import { note, table, type Section } from '../parts/page.js';
+import { note, scrolling, table, type Section } from '../parts/page.js';
 import { sentences, significant } from '../parts/words.js';
 import { typeset } from './maths.js';
 
@@ -39,11 +39,17 @@ export function frontSection(front: Entry[], isFinal: boolean): Section {
           entry.complexity,
           ...(hasHeldOut ? [significant(entry.heldOut!)] : []),
           significant(entry.train),
-          typeset(entry.latex.replace(/^.*? = /, '')),
+          scrolling(`Equation ${index + 1}`, typeset(entry.latex.replace(/^.*? = /, ''))),
         ],
       },
   );
-  const header = [isFinal ? 'Entry' : 'Rank', 'Size', ...(hasHeldOut ? ['Held-out NMSE'] : []), 'Training NMSE', 'Equation'];
+  const header = [
+    isFinal ? 'Entry' : 'Rank',
+    'Size',
+    ...(hasHeldOut ? ['Held-out NMSE'] : []),
+    'Training NMSE',
+    'Equation',
+  ];
   return {
     title: isFinal ? 'The front' : 'The front so far',
     content: [

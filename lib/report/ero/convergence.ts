@@ -39,7 +39,9 @@ export async function convergenceSection(store: Store, evolution: Evolution): Pr
   });
   const baselines = [
     rule('Base model', result.base.train!, 'grey'),
-    ...(copying ? [rule('Copying the input', copying.input, 3), rule('Copying a demonstration', copying.demonstration, 4)] : []),
+    ...(copying
+      ? [rule('Copying the input', copying.input, 3), rule('Copying a demonstration', copying.demonstration, 4)]
+      : []),
   ];
   return {
     title: 'Convergence',

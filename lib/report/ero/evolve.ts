@@ -44,7 +44,9 @@ export function trainLabel({ selectedOnTest }: EvolveResult): string {
 }
 
 function calibrated({ calibration }: EvolveResult): object {
-  return calibration ? { sigma: calibration.sigma.matrices, sigmaGains: calibration.sigma.gains, step: calibration.step } : {};
+  return calibration
+    ? { sigma: calibration.sigma.matrices, sigmaGains: calibration.sigma.gains, step: calibration.step }
+    : {};
 }
 
 function verdictOn({ comparison, selectedOnTest, winner, score }: EvolveResult): string {
@@ -112,11 +114,17 @@ function resultsSection(result: EvolveResult, { train, heldOut }: NonNullable<Ev
         style: comparison === heldOut ? 'strong' : undefined,
       },
       result.score !== 'exact' && base.exact !== null && minor('Exact match', base.exact, best.exact),
-      ...(copies ? [minor('Copying the input', copies.input), minor('Copying a demonstration', copies.demonstration)] : []),
+      ...(copies
+        ? [minor('Copying the input', copies.input), minor('Copying a demonstration', copies.demonstration)]
+        : []),
     ];
   };
   const { kind, generation } = result.winner!;
-  const winner = { base: 'the base', mean: `the mean after generation ${generation}`, member: `the top member of generation ${generation}` };
+  const winner = {
+    base: 'the base',
+    mean: `the mean after generation ${generation}`,
+    member: `the top member of generation ${generation}`,
+  };
   return {
     title: 'Results',
     content: [

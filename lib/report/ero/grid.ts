@@ -4,7 +4,18 @@ import { note } from '../parts/page.js';
 
 export type Grid = number[][];
 
-const PALETTE = ['#000', '#0074d9', '#ff4136', '#2ecc40', '#ffdc00', '#aaa', '#f012be', '#ff851b', '#7fdbff', '#870c25'];
+const PALETTE = [
+  '#000',
+  '#0074d9',
+  '#ff4136',
+  '#2ecc40',
+  '#ffdc00',
+  '#aaa',
+  '#f012be',
+  '#ff851b',
+  '#7fdbff',
+  '#870c25',
+];
 /** No ARC grid is over 30 cells a side, but a reply can run on. */
 const MOST_CELLS = 40;
 const CELL_PIXELS = 20;

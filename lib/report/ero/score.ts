@@ -32,16 +32,27 @@ export async function scorePage(store: Store, { run, result }: Scoring): Promise
           : `Pass@1: ${clip(model, 120)} gave one reply to each example.`,
       ),
       tiles(
-        { label: `${seen ? 'Training' : 'Mean'} ${title}`, value: decimal(result.mean), detail: `On ${counted(items.length, 'example')}` },
+        {
+          label: `${seen ? 'Training' : 'Mean'} ${title}`,
+          value: decimal(result.mean),
+          detail: `On ${counted(items.length, 'example')}`,
+        },
         result.score !== 'exact' && exact !== null && { label: 'Exact match', value: decimal(exact) },
         copies && { label: 'Copying the input', value: decimal(copies.input), detail: 'Levenshtein score' },
-        copies && { label: 'Copying a demonstration', value: decimal(copies.demonstration), detail: 'Levenshtein score' },
+        copies && {
+          label: 'Copying a demonstration',
+          value: decimal(copies.demonstration),
+          detail: 'Levenshtein score',
+        },
       ),
       note(mishaps('the', result)),
     ],
     sections: [
       { title: 'By task', content: table('By task', ['Task', `Mean ${title}`, 'Items'], tasks) },
-      { title: 'Replies', content: await replyList(store, run.plan.examples, [{ label: 'Reply', replies: items }], ranking) },
+      {
+        title: 'Replies',
+        content: await replyList(store, run.plan.examples, [{ label: 'Reply', replies: items }], ranking),
+      },
       settingsSection(run.plan.settings),
     ],
   };

@@ -158,11 +158,7 @@ export function standing(result: { run: string; status: RunStatus; reason: strin
   const [advice, command] = isGoing ? ['Bring this page up to date', 'report'] : ['Go on', 'resume'];
   return el(
     `div.notice.${status}`,
-    el(
-      'p',
-      `This run ${verb} after ${done}. ${advice} with `,
-      el('code', `skerry ${command} ${run}`),
-    ),
+    el('p', `This run ${verb} after ${done}. ${advice} with `, el('code', `skerry ${command} ${run}`)),
     reason && el('p.verbatim', reason),
   );
 }
@@ -173,7 +169,9 @@ export function settingText(value: unknown): string {
 
 export function settingsSection(settings: object, notes: string[] = []): Section {
   const given = Object.entries(settings).filter(([, value]) => value !== undefined && value !== null && value !== '');
-  const entries = given.map(([name, value]) => el('div', el('dt', flagOf(name).slice(2)), el('dd', settingText(value))));
+  const entries = given.map(([name, value]) =>
+    el('div', el('dt', flagOf(name).slice(2)), el('dd', settingText(value))),
+  );
   return {
     title: 'Settings',
     content: [

@@ -35,7 +35,7 @@ small { display: block; color: var(--soft); font-size: 0.75rem; font-weight: 400
 .facts li { display: inline } .facts li:not(:last-child)::after { content: ' · '; margin: 0 0.25em }
 section { margin-top: 3.25rem; scroll-margin-top: 1rem } section > * + * { margin-top: 1.1rem }
 .headline { margin-top: 1.75rem }
-.verdict { max-width: 46rem; font-size: clamp(1.1rem, 3vw, 1.3rem); line-height: 1.4; letter-spacing: -0.008em }
+.verdict { text-wrap: pretty; font-size: clamp(1.1rem, 3vw, 1.3rem); line-height: 1.4; letter-spacing: -0.008em }
 .note, figcaption, footer { max-width: 46rem; color: var(--soft); font-size: 0.875rem }
 .note + .note, h2 + .note { margin-top: 0.35rem }
 .notice { padding: 0.7rem 1rem; border-left: 3px solid var(--c); background: var(--card); font-size: 0.9rem }
@@ -44,6 +44,7 @@ nav { display: flex; flex-wrap: wrap; gap: 0.2rem 1.4rem; margin-top: 1.75rem; p
 nav a { padding: 0.15rem 0; color: var(--soft); text-decoration: none } nav a:hover { color: var(--c0) }
 nav + section { margin-top: 2rem }
 footer { margin-top: 4rem; font-size: 0.8rem }
+details + details { margin-top: 0.4rem }
 summary { color: var(--c0); font-size: 0.85rem; cursor: pointer } details[open] > summary { margin-bottom: 0.6rem }`;
 
 const FIGURES = `
@@ -62,6 +63,7 @@ tr > :first-child { padding-left: 0 } tr > :last-child { padding-right: 0 }
 thead th { min-width: 3.5rem; border-color: var(--grey); color: var(--soft); font-size: 0.78rem; font-weight: 500; vertical-align: bottom;
   white-space: normal; overflow-wrap: normal }
 .text { text-align: left } td.text { white-space: normal; overflow-wrap: break-word; min-width: 9rem }
+td:has(> .scroll) { width: 100%; max-width: 0; min-width: 15rem }
 .strong > *, b { font-weight: 620 } .minor > * { color: var(--soft) } .minor > :first-child { padding-left: 1rem }
 .total > * { border-top: 1px solid var(--grey); border-bottom: 0; font-weight: 500 } .best { color: var(--c0) } thead b { color: var(--ink) }
 .tag { margin-left: 0.5em; padding: 0.05rem 0.5rem; border-radius: 1rem; background: var(--c0); color: var(--paper); font-size: 0.72rem }
