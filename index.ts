@@ -20,6 +20,7 @@ export { evolve, evolveEach, score } from './workers/evolve.js';
 export type { EvolveOptions, ScoreOptions } from './workers/evolve.js';
 export { exportRun, type ExportOptions, type RunExport } from './workers/export.js';
 export { worker, type ClusterWorker, type WorkerOptions } from './workers/join.js';
+export { report, type Report, type ReportOptions } from './workers/report.js';
 export { salvage, type SalvageOptions } from './workers/salvage.js';
 export type { RunResult } from './workers/searches.js';
 export { ui, type Ui } from './workers/ui.js';

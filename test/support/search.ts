@@ -12,12 +12,11 @@ export async function plan(tasks, options = {}, home = openHome({ home: scratch(
 }
 
 /** Goes through a run's units in this process, in the order that the workflows do. */
-export async function evolveHere(tasks, options) {
-  const home = openHome({ home: scratch() });
+export async function evolveHere(tasks, options, { home = openHome({ home: scratch() }), name = 'r' } = {}) {
   const planned = await plan(tasks, options, home);
   const run = await Run.create(
     home.store,
-    { name: 'r' },
+    { name },
     { kind: 'evolve', generations: planned.settings.generations, plan: planned },
   );
   const search = await EroSearch.open(home, run);

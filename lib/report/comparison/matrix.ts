@@ -64,7 +64,7 @@ export function matrix(columns: Column[], measure: Measure, { hasMean = false } 
   const names = rowsOf(columns);
   const line = (name: string, cells: (Figure | undefined)[], extra: (column: Column) => Content): Row => {
     const rivals = cells.flatMap((cell) => (cell && !cell.isTraining && Number.isFinite(cell.value) ? cell.value : []));
-    const best = new Set(rivals.map(format)).size > 1 && format((isLowerBetter ? Math.min : Math.max)(...rivals));
+    const best = new Set(rivals.map((value) => format(value))).size > 1 && format((isLowerBetter ? Math.min : Math.max)(...rivals));
     const written = cells.map((cell, index) => {
       if (!cell) return MISSING;
       const text = format(cell.value);

@@ -4,7 +4,7 @@ import { scoresOf, type Judged } from '../../ero/scores.js';
 import { mean } from '../../statistics.js';
 import type { Store } from '../../store/store.js';
 import { answersOf, byTask, copiesByTask, scoreTitle, type Evolution } from '../ero/answers.js';
-import { bestSoFar, summariesOf } from '../ero/convergence.js';
+import { bestSoFar } from '../ero/convergence.js';
 import type { Scoring } from '../ero/score.js';
 import { chart, GENERATIONS, type Colour, type Mark } from '../parts/chart.js';
 import { groupBy } from '../parts/lists.js';
@@ -50,7 +50,7 @@ export async function modelSections(store: Store, evolutions: Evolution[], scori
       model: result.model,
       base: sheet(answers.base),
       best: sheet(answers.best),
-      curve: { values: bestSoFar(evolution, await summariesOf(evolution)), isComplete: result.status === 'completed' },
+      curve: { values: bestSoFar(evolution, await run.summaries(result.generations.length)), isComplete: result.status === 'completed' },
     });
   }
   for (const { run } of scorings) noteCopies(await copiesByTask(store, run.plan.examples));

@@ -1,9 +1,9 @@
 // Runs of CoEvo side by side, whatever their problem: a table of problems by methods, and mean curves for each problem.
-import { summaryAfter } from '../../coevo/run/records.js';
+import type { RunSummary } from '../../coevo/run/records.js';
 import type { Search } from '../coevo/lens.js';
 import { VALID_SHARE } from '../coevo/samples.js';
 import { chart, charts, GENERATIONS, type Axis, type Mark } from '../parts/chart.js';
-import { groupBy, readEach } from '../parts/lists.js';
+import { groupBy } from '../parts/lists.js';
 import { clip } from '../parts/markup.js';
 import { note, type Section } from '../parts/page.js';
 import { sentences } from '../parts/words.js';
@@ -87,6 +87,6 @@ function curveOf({ search }: SearchEntrant, values: number[]): Curve {
 }
 
 async function validShares({ run, result }: Search): Promise<number[]> {
-  const summaries = await readEach([...result.generations.keys()], (generation) => summaryAfter(run, generation + 1));
-  return [NaN, ...summaries.map((summary) => summary!.totals.valid / summary!.totals.proposals)];
+  const summaries = await run.summaries<RunSummary>(result.generations.length);
+  return [NaN, ...summaries.map(({ totals }) => totals.valid / totals.proposals)];
 }

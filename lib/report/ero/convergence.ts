@@ -1,22 +1,18 @@
 // How an `evolve` run went, generation by generation.
 import type { Example } from '../../ero/example.js';
 import { copies } from '../../ero/outcome.js';
-import { summaryOf, type EroSummary } from '../../ero/records.js';
+import type { EroSummary } from '../../ero/records.js';
 import { mean } from '../../statistics.js';
 import { readList } from '../../store/list.js';
 import type { Store } from '../../store/store.js';
 import { scoreTitle, type Evolution } from './answers.js';
 import { chart, charts, GENERATIONS, type Mark, type Point } from '../parts/chart.js';
-import { readEach, stretches } from '../parts/lists.js';
+import { stretches } from '../parts/lists.js';
 import type { Content } from '../parts/markup.js';
 import type { Section } from '../parts/page.js';
 import { counted, decimal, sentences } from '../parts/words.js';
 
 const MOST_POINTS = 250;
-
-export function summariesOf({ run, result }: Evolution): Promise<EroSummary[]> {
-  return readEach([...result.generations.keys()], (generation) => summaryOf(run, generation));
-}
 
 /** The validation score of the best model after each number of generations, from 0. The last is the winner's. */
 export function bestSoFar({ result }: Evolution, summaries: EroSummary[]): number[] {
@@ -27,7 +23,7 @@ export function bestSoFar({ result }: Evolution, summaries: EroSummary[]): numbe
 
 export async function convergenceSection(store: Store, evolution: Evolution): Promise<Section | false> {
   const { run, result } = evolution;
-  const summaries = await summariesOf(evolution);
+  const summaries = await run.summaries<EroSummary>(result.generations.length);
   if (summaries.length === 0) return false;
   const isCopyable = run.plan.isArc && result.score === 'levenshtein';
   const copying = isCopyable && copies(await readList<Example>(store, run.plan.examples.validation));

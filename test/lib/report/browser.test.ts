@@ -1,0 +1,84 @@
+import { pathToFileURL } from 'node:url';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { identifierOf } from '../../../lib/equations/names.js';
+import { passAtOne } from '../../../lib/ero/pass-at-one.js';
+import { openHome } from '../../../lib/home.js';
+import { report } from '../../../workers/report.js';
+import { CHROMIUM, launchBrowser } from '../../support/browser.js';
+import { file, scratch } from '../../support/models.js';
+import { evolveHere } from '../../support/search.js';
+import { completion, scriptedServer } from '../chat/scripted.js';
+import { csvOf } from '../discovery/runs.js';
+import { tableOf } from '../equations/tables.js';
+import { discoverHere, HOSTILE, theorist } from './runs.js';
+
+/** Runs with hostile text wherever a user or a model can put it. */
+async function hostileRuns(home) {
+  const place = openHome({ home });
+  const examples = ['a', 'b', 'c', 'd', 'e'].map((item) => ({ prompt: item + HOSTILE, answer: HOSTILE }));
+  // As hostile as a file's name can be on every system.
+  const task = file("&lt;b&gt;' onload='alert(3).jsonl", examples);
+  await evolveHere(task, { population: 2, generations: 2, maxTokens: 2, stop: [HOSTILE] }, { home: place, name: 'evolve' });
+  const { baseUrl } = await scriptedServer(() => completion(`${HOSTILE}${'long'.repeat(500)}`));
+  await passAtOne(place, [task], { llm: HOSTILE, baseUrl, name: 'score' }, {});
+
+  const names = [`x${HOSTILE}`, 'v'];
+  const data = tableOf({ [names[0]]: [1, 3], v: [1, 2] }, (x, v) => x * v + x, { noise: 0.02 });
+  const table = csvOf({ ...data, target: { ...data.target, name: `y${HOSTILE}` } });
+  const options = { script: theorist(names.map(identifierOf), HOSTILE), model: HOSTILE, about: HOSTILE };
+  await discoverHere(home, 'discover', table, options);
+  await (await discoverHere(home, 'failed', table, { ...options, stopAfter: 1 })).run.note({ failure: HOSTILE });
+  return ['evolve', 'score', 'discover', 'failed'];
+}
+
+/** In the page: the contrast of each piece of text with what is behind it, at its least. */
+function leastContrast() {
+  const { document, getComputedStyle } = globalThis;
+  const luminance = (colour) => {
+    const [r, g, b] = colour.match(/[\d.]+/g).map((value) => ((value / 255 + 0.055) / 1.055) ** 2.4);
+    return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
+  };
+  const behind = (node) => {
+    const colour = getComputedStyle(node).backgroundColor;
+    return colour.startsWith('rgb(') ? colour : behind(node.parentElement);
+  };
+  const ratios = [...document.querySelectorAll('body *')]
+    .filter((node) => node.firstChild?.nodeType === 3)
+    .map((node) => luminance(getComputedStyle(node).color) / luminance(behind(node)));
+  return Math.min(...ratios.map((ratio) => Math.max(ratio, 1 / ratio)));
+}
+
+describe.skipIf(!CHROMIUM)('in Chromium', () => {
+  let browser;
+  beforeAll(async () => void (browser = await launchBrowser()));
+  afterAll(() => browser.close());
+
+  test('every kind of page keeps hostile text as text, fetches nothing, fits a phone and reads in light and dark', async () => {
+    const home = scratch();
+    const runs = await hostileRuns(home);
+    const page = await browser.newPage({ viewport: { width: 360, height: 700 } });
+    const events = [];
+    page.on('console', (message) => events.push(message.text()));
+    page.on('dialog', (dialog) => events.push(dialog.message()) && dialog.dismiss());
+    page.on('request', (request) => request.isNavigationRequest() || events.push(request.url()));
+    for (const names of [...runs.map((run) => [run]), runs]) {
+      await page.goto(pathToFileURL((await report(names, { home })).path).href);
+      await page.locator('details').evaluateAll((all) => all.forEach((details) => (details.open = true)));
+      expect(await page.locator('body').innerText()).toContain('<img src=x onerror=');
+      expect(await page.locator('img, script, [onerror], [onload], [href]:not(nav a), [style]').count()).toBe(0);
+      expect(await page.evaluate('document.documentElement.scrollWidth')).toBe(360);
+      const backgrounds = new Set();
+      for (const colorScheme of ['light', 'dark']) {
+        await page.emulateMedia({ colorScheme });
+        backgrounds.add(await page.evaluate('getComputedStyle(document.body).backgroundColor'));
+        expect(await page.evaluate(leastContrast)).toBeGreaterThan(4.5);
+      }
+      expect(backgrounds.size).toBe(2);
+    }
+    expect(events).toEqual([]);
+
+    // Should markup ever get in, the policy stops it.
+    await page.evaluate(`document.body.append(Object.assign(document.createElement('script'), { text: 'self.ran = true' }))`);
+    expect(await page.evaluate('self.ran')).toBeUndefined();
+  });
+});
