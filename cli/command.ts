@@ -39,10 +39,14 @@ export function defineCommand<Options, Result>(definition: Definition<Options, R
   return command.action(async () => {
     const { json, detach, ...options } = command.opts();
     const display = new Display(process.stderr);
+    const reports: string[] = [];
+    const onReport = (path: string): void => void reports.push(path);
     const result = await definition
-      .run(command.args, options as Options, { ...display.watcher, ...pauseOnSignal(display), detach })
+      .run(command.args, options as Options, { ...display.watcher, ...pauseOnSignal(display), onReport, detach })
       .finally(() => display.clear());
     console.log(json ? JSON.stringify(result) : printable(definition.describe(result)));
+    // Of several runs, the last report compares them.
+    if (reports.length > 0) (json ? console.error : console.log)(printable(`\nReport: ${reports.at(-1)}`));
     if (!detach && definition.failed?.(result)) process.exitCode = 1;
     await definition.stay?.(result);
   });

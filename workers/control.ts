@@ -7,6 +7,7 @@ import type { Watcher } from '../lib/progress.js';
 import { parseSettings } from '../lib/settings.js';
 import { Run, type RunKind, type RunStatus } from '../lib/store/run.js';
 import { follow, hasEnded, standingOf } from './following.js';
+import { leaveReport } from './report-file.js';
 import { withRunner, type Runner } from './runner.js';
 import { searchOf, type Changes, type RunResult } from './searches.js';
 
@@ -50,7 +51,10 @@ export async function status(name: string, options: StatusOptions = {}, watcher:
   const run = await Run.open(home.store, name);
   return withRunner(home, async (runner) => {
     if (settings.follow) await follow(runner, run, watcher);
-    return resultOf(runner, run);
+    const result = await resultOf(runner, run);
+    // A detached run on a cluster has no other command to see it end.
+    if (settings.follow) await leaveReport(home, [result], watcher);
+    return result;
   });
 }
 
@@ -127,7 +131,9 @@ export function drive(home: Home, run: Run, watcher: Watcher, changes: Changes =
       await lock.release();
     }
     if (isDue && watcher.detach) await runner.detach([run], watcher);
-    return resultOf(runner, run);
+    const result = await resultOf(runner, run);
+    await leaveReport(home, [result], watcher);
+    return result;
   });
 }
 
@@ -138,6 +144,7 @@ export async function driveEach(home: Home, all: Run[], watcher: Watcher): Promi
     if (watcher.detach) await runner.detach(all, watcher);
     for (const run of all) results.push(await (watcher.detach ? resultOf(runner, run) : drive(home, run, watcher)));
   });
+  if (results.length > 1) await leaveReport(home, results, watcher);
   return results;
 }
 

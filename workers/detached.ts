@@ -10,6 +10,6 @@ const log = (text: string): void => console.log(new Date().toISOString(), text);
 const onStart = (): void => void process.send?.('started', () => undefined);
 
 for (const name of names) {
-  const { status } = await resume(name, { home }, { onStart, onNote: log, signal: pausing.signal });
+  const { status } = await resume(name, { home }, { onStart, onNote: log, onReport: log, signal: pausing.signal });
   log(`${name}: ${status}`);
 }

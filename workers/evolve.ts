@@ -11,6 +11,7 @@ import { splitHome, type Home, type HomeOptions } from '../lib/home.js';
 import type { Watcher } from '../lib/progress.js';
 import { nameFrom, Run } from '../lib/store/run.js';
 import { drive, driveEach } from './control.js';
+import { leaveReport } from './report-file.js';
 
 export type EvolveOptions = z.input<typeof evolveSettings> & HomeOptions & { name?: string };
 export type ScoreOptions = z.input<typeof scoreSettings> & HomeOptions;
@@ -58,7 +59,9 @@ export async function score(tasks: string[], options: ScoreOptions, watcher: Wat
   // Imported late here and below, so that only work that needs ONNX Runtime loads it.
   const { passAtOne } = await import('../lib/ero/pass-at-one.js');
   const [home, settings] = splitHome(options);
-  return passAtOne(home, tasks, settings, watcher);
+  const result = await passAtOne(home, tasks, settings, watcher);
+  await leaveReport(home, [result], watcher);
+  return result;
 }
 
 function createRun({ store }: Home, plan: EvolvePlan, name: string | undefined): Promise<Run<EvolvePlan>> {

@@ -8,7 +8,7 @@ import type { Evolution } from './ero/answers.js';
 import { evolvePage } from './ero/evolve.js';
 import { scorePage, type Scoring } from './ero/score.js';
 import { clip, el } from './parts/markup.js';
-import { documentOf, startedOn, table, type Page } from './parts/page.js';
+import { documentOf, startedOn, table, verdict, type Page } from './parts/page.js';
 import { counted, listed, MISSING, whole } from './parts/words.js';
 
 interface Subjects extends Record<RunKind, unknown> {
@@ -46,6 +46,11 @@ async function comparisonPage(store: Store, subjects: AnySubject[]): Promise<Pag
       startedOn(run),
     ],
   }));
+  const findings = [
+    ...(await modelSections(store, only('evolve'), only('score'))),
+    ...(await equationSections(only('discover'))),
+  ];
+  const verdicts = findings.flatMap((finding) => finding.verdict || []);
   const header = ['Run', 'Kind', 'Status', 'Model', 'Generations', 'Started'];
   return {
     kind: 'comparison',
@@ -56,11 +61,10 @@ async function comparisonPage(store: Store, subjects: AnySubject[]): Promise<Pag
         6,
       ),
     ],
-    headline: unfinished.length > 0 && el('p.notice', `Not finished: ${listed(unfinished, 10)}.`),
-    sections: [
-      ...(await modelSections(store, only('evolve'), only('score'))),
-      ...(await equationSections(only('discover'))),
-      { title: 'Runs', content: table('Runs', header, rows, { text: [1, 2, 3] }) },
+    headline: [
+      verdicts.length > 0 ? verdicts.map(verdict) : verdict('No held-out figure tells these runs apart.'),
+      unfinished.length > 0 && el('p.notice', `Not finished: ${listed(unfinished, 10)}.`),
     ],
+    sections: [...findings, { title: 'Runs', content: table('Runs', header, rows, { text: [1, 2, 3] }) }],
   };
 }

@@ -2,12 +2,11 @@
 import type { Errors } from '../../equations/rows.js';
 import { courseOf } from '../coevo/lens.js';
 import { leaderErrors, TRAINING_NMSE, type Discovering } from '../equations/discover.js';
-import type { Section } from '../parts/page.js';
 import { lastPart, significant } from '../parts/words.js';
-import type { Figure } from './matrix.js';
+import type { Figure, Finding } from './matrix.js';
 import { searchSections, type SearchEntrant } from './searches.js';
 
-export function equationSections(subjects: Discovering[]): Promise<Section[]> {
+export function equationSections(subjects: Discovering[]): Promise<Finding[]> {
   const measure = { isLowerBetter: true, isError: true, format: significant };
   return searchSections(subjects.map(entrantOf), {
     title: 'Equations',

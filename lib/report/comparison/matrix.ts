@@ -3,8 +3,8 @@ import { mean } from '../../statistics.js';
 import type { Colour, Mark, Point, Span } from '../parts/chart.js';
 import { evenIndices } from '../parts/lists.js';
 import { clip, el, type Content } from '../parts/markup.js';
-import { note, table, type Row } from '../parts/page.js';
-import { counted, MISSING, sentences } from '../parts/words.js';
+import { note, table, type Row, type Section } from '../parts/page.js';
+import { counted, listed, MISSING, sentences } from '../parts/words.js';
 
 /** One run's result on one task. */
 export interface Figure {
@@ -29,6 +29,11 @@ export interface Measure {
   /** For errors that span decades, a median of runs says more than a mean, and a mean of tasks says nothing. */
   isError?: boolean;
   format(value: number): string;
+}
+
+/** A section, with its result in a sentence. */
+export interface Finding extends Section {
+  verdict: string | false;
 }
 
 const MOST_POINTS = 300;
@@ -59,12 +64,36 @@ export function rowsOf(columns: Column[]): string[] {
   return [...new Set(columns.flatMap(({ figures }) => [...figures.keys()]))];
 }
 
+/** The best held-out figure as it is printed, unless none is worse. */
+function bestOf(cells: (Figure | undefined)[], { isLowerBetter, format }: Measure): string | false {
+  const rivals = cells.flatMap((cell) => (cell && !cell.isTraining ? cell.value : []));
+  const hasLoser = new Set(rivals.map((value) => format(value))).size > 1;
+  return hasLoser && format((isLowerBetter ? Math.min : Math.max)(...rivals));
+}
+
+/** Who has the best held-out figure in the most rows. */
+export function leaderOf(columns: Column[], measure: Measure, what: string): string | false {
+  const contests = rowsOf(columns).flatMap((row) => {
+    const cells = columns.map((column) => cellOf(column, row, measure));
+    const best = bestOf(cells, measure);
+    return best
+      ? { best, won: cells.map((cell) => cell?.isTraining === false && measure.format(cell.value) === best) }
+      : [];
+  });
+  if (contests.length === 0) return false;
+  const wins = columns.map((_, index) => contests.filter(({ won }) => won[index]).length);
+  const most = Math.max(...wins);
+  const leaders = columns.filter((_, index) => wins[index] === most).map(({ name }) => `“${clip(name, 60)}”`);
+  const extent =
+    contests.length > 1 ? ` in ${most} of the ${contests.length} rows that differ` : `, ${contests[0].best}`;
+  return `${listed(leaders)} ${leaders.length > 1 ? 'each have' : 'has'} the best held-out ${what}${extent}.`;
+}
+
 export function matrix(columns: Column[], measure: Measure, { hasMean = false } = {}): Content {
   const { title, isLowerBetter, isError, format } = measure;
   const names = rowsOf(columns);
   const line = (name: string, cells: (Figure | undefined)[], extra: (column: Column) => Content): Row => {
-    const rivals = cells.flatMap((cell) => (cell && !cell.isTraining && Number.isFinite(cell.value) ? cell.value : []));
-    const best = new Set(rivals.map((value) => format(value))).size > 1 && format((isLowerBetter ? Math.min : Math.max)(...rivals));
+    const best = bestOf(cells, measure);
     const written = cells.map((cell, index) => {
       if (!cell) return MISSING;
       const text = format(cell.value);
@@ -95,7 +124,7 @@ export function matrix(columns: Column[], measure: Measure, { hasMean = false } 
     ),
     note(
       sentences(
-        `${isLowerBetter ? 'Lower' : 'Higher'} is better, and the best held-out figure of a row is bold.`,
+        `${isLowerBetter ? 'Lower' : 'Higher'} is better. Unmarked figures are held out, and the best of a row is bold.`,
         all.some((runs) => usable(runs)[0].isTraining) && '† marks a training figure: selection saw those examples.',
         all.some((runs) => usable(runs).length > 1) &&
           `Runs on one task give their ${isError ? 'median' : 'mean'} and range.`,

@@ -36,12 +36,19 @@ export function methodsOf<E extends Entrant>(entrants: E[], perTask: string[]): 
     const group = groups.find((runs) => runs.every((other) => differences(entrant, other).length === 0));
     if (!group?.push(entrant)) groups.push([entrant]);
   }
-  const telling = [...new Set(groups.flatMap(([a]) => groups.flatMap(([b]) => differences(a, b))))];
+  const isShared = (name: string): boolean => groups.every(([run]) => run.settings[name] !== undefined);
+  // A setting that only some methods have, such as a server's address, mostly follows from another.
+  const telling = [...new Set(groups.flatMap(([a]) => groups.flatMap(([b]) => differences(a, b))))].sort(
+    (a, b) => Number(isShared(b)) - Number(isShared(a)),
+  );
   const names = groups.map(commonName);
   return groups.map((runs, index) => ({
     name: names.indexOf(names[index]) === names.lastIndexOf(names[index]) ? names[index] : runs[0].name,
     detail: [
-      ...telling.slice(0, MOST_DETAILS).map((name) => describe(name, runs[0].settings[name])),
+      ...telling
+        .filter((name) => (runs[0].settings[name] ?? false) !== false)
+        .slice(0, MOST_DETAILS)
+        .map((name) => describe(name, runs[0].settings[name])),
       ...(runs.length > 1 ? [counted(runs.length, 'run')] : []),
     ].join(', '),
     runs,
@@ -49,8 +56,8 @@ export function methodsOf<E extends Entrant>(entrants: E[], perTask: string[]): 
 }
 
 function describe(setting: string, value: unknown): string {
-  const text = value === undefined ? 'default' : settingText(value);
-  return `${flagOf(setting).slice(2)} ${clip(setting === 'model' ? lastPart(text) : text, 30)}`;
+  const text = setting === 'model' ? lastPart(String(value)) : settingText(value);
+  return flagOf(setting).slice(2) + (value === true ? '' : ` ${clip(text, 30)}`);
 }
 
 /** What the runs' names begin with, such as `arc` for `arc-1` and `arc-2`. */

@@ -9,9 +9,18 @@ import type { Scoring } from '../ero/score.js';
 import { chart, GENERATIONS, type Colour, type Mark } from '../parts/chart.js';
 import { groupBy } from '../parts/lists.js';
 import { clip, type Content } from '../parts/markup.js';
-import type { Section } from '../parts/page.js';
 import { counted, decimal, lastPart, listed, sentences } from '../parts/words.js';
-import { matrix, meanCurve, meanOf, rowsOf, type Column, type Curve, type Figure } from './matrix.js';
+import {
+  leaderOf,
+  matrix,
+  meanCurve,
+  meanOf,
+  rowsOf,
+  type Column,
+  type Curve,
+  type Figure,
+  type Finding,
+} from './matrix.js';
 import { methodsOf, type Entrant, type Method } from './methods.js';
 
 /** One model's replies. */
@@ -24,6 +33,8 @@ interface Sheet {
 
 interface EvolveEntrant extends Entrant {
   model: string;
+  /** The hash of those that it was scored on. */
+  examples: string;
   base: Sheet;
   best: Sheet;
   curve: Curve;
@@ -31,7 +42,7 @@ interface EvolveEntrant extends Entrant {
 
 const PER_TASK = ['test', 'batch', 'maxTokens', 'validateEvery'];
 
-export async function modelSections(store: Store, evolutions: Evolution[], scorings: Scoring[]): Promise<Section[]> {
+export async function modelSections(store: Store, evolutions: Evolution[], scorings: Scoring[]): Promise<Finding[]> {
   const entrants: EvolveEntrant[] = [];
   const copies = new Map<string, Copies>();
   const noteCopies = (found: Map<string, Copies>): void => found.forEach((value, task) => copies.set(task, value));
@@ -48,9 +59,13 @@ export async function modelSections(store: Store, evolutions: Evolution[], scori
       task: JSON.stringify(run.plan.tasks.map(lastPart)),
       settings: { ...result.settings, score: result.fitness === 'score' ? result.score : undefined },
       model: result.model,
+      examples: answers.examples.hash,
       base: sheet(answers.base),
       best: sheet(answers.best),
-      curve: { values: bestSoFar(evolution, await run.summaries(result.generations.length)), isComplete: result.status === 'completed' },
+      curve: {
+        values: bestSoFar(evolution, await run.summaries(result.generations.length)),
+        isComplete: result.status === 'completed',
+      },
     });
   }
   for (const { run } of scorings) noteCopies(await copiesByTask(store, run.plan.examples));
@@ -60,19 +75,19 @@ export async function modelSections(store: Store, evolutions: Evolution[], scori
   // Levenshtein is generous to a wrong answer, so exact match always stands beside it.
   if (scores.has('levenshtein')) scores.add('exact');
   return [...scores].flatMap((score) => {
-    const evolved = methods.map((method) => columnsOf(method, score));
-    const bases = distinct(evolved.map(({ base }) => base));
+    const evolved = methods.map((method) => evolvedColumn(method, score));
+    const bases = baseColumns(entrants, score);
     const saved = scoreColumns(scorings, score);
     const copying = score === 'levenshtein' ? copyColumns(copies) : [];
-    const columns = [...evolved.map(({ best }) => best), ...bases, ...saved, ...copying].filter(
-      ({ figures }) => figures.size > 0,
-    );
+    const columns = [...evolved, ...bases, ...saved, ...copying].filter(({ figures }) => figures.size > 0);
     if (columns.length === 0) return [];
+    const measure = { title: 'Task', isLowerBetter: false, format: decimal };
     const title = scoreTitle(score).replace(/^./, (letter) => letter.toUpperCase());
     return {
       title: clip(title, 80),
+      verdict: leaderOf(columns, measure, scoreTitle(score)),
       content: [
-        matrix(columns, { title: 'Task', isLowerBetter: false, format: decimal }, { hasMean: true }),
+        matrix(columns, measure, { hasMean: true }),
         curves(
           methods.filter(({ runs }) => runs[0].best.score === score),
           score,
@@ -100,30 +115,29 @@ function figuresOf(sheets: Sheet[], score: string): Column['figures'] {
   );
 }
 
-function columnsOf({ name, detail, runs }: Method<EvolveEntrant>, score: string): Record<'base' | 'best', Column> {
-  const figures = (side: 'base' | 'best'): Column['figures'] =>
-    figuresOf(
-      runs.map((run) => run[side]),
-      score,
-    );
-  return {
-    best: { name, detail: ['evolved', detail].filter(Boolean).join(', '), figures: figures('best') },
-    base: { name: lastPart(runs[0].model), detail: `base of ${name}`, figures: figures('base') },
-  };
+function evolvedColumn({ name, detail, runs }: Method<EvolveEntrant>, score: string): Column {
+  const sheets = runs.map(({ best }) => best);
+  return { name, detail: ['evolved', detail].filter(Boolean).join(', '), figures: figuresOf(sheets, score) };
 }
 
-/** Methods that began from one model with the same results share its column. */
-function distinct(bases: Column[]): Column[] {
-  const results = ({ name, figures }: Column): string =>
-    JSON.stringify([
-      name,
-      [...figures].map(([task, all]) => [task, [...new Set(all.map((one) => JSON.stringify(one)))]]),
-    ]);
-  const groups = [...groupBy(bases, results).values()];
-  return groups.map((same) => ({
-    ...same[0],
+/** One for each model and way of asking it. Runs with the same examples count once. */
+function baseColumns(entrants: EvolveEntrant[], score: string): Column[] {
+  const asked = ({ model, settings: { system, arcPrompt, stop } }: EvolveEntrant): string =>
+    JSON.stringify([model, system, arcPrompt, stop]);
+  const groups = [...groupBy(entrants, asked).values()];
+  return groups.map((runs) => ({
+    name: lastPart(runs[0].model),
     detail:
-      groups.length === 1 ? 'base' : `base of ${listed(same.map(({ detail }) => detail!.replace('base of ', '')))}`,
+      groups.length > 1
+        ? `base of ${listed(
+            runs.map(({ name }) => name),
+            2,
+          )}`
+        : 'base',
+    figures: figuresOf(
+      [...new Map(runs.map(({ examples, base }) => [`${examples} ${base.isTraining}`, base])).values()],
+      score,
+    ),
   }));
 }
 
@@ -155,7 +169,7 @@ function copyColumns(copies: Map<string, Copies>): Column[] {
 
 /** One chart for each set of tasks, since a mean over other tasks is another thing. */
 function curves(methods: Method<EvolveEntrant>[], score: string, saved: Column[], copying: Column[]): Content {
-  const tasksOf = (method: Method<EvolveEntrant>): string[] => rowsOf([columnsOf(method, score).best]).sort();
+  const tasksOf = (method: Method<EvolveEntrant>): string[] => rowsOf([evolvedColumn(method, score)]).sort();
   return [...groupBy(methods, (method) => JSON.stringify(tasksOf(method))).values()].map((group) => {
     const tasks = tasksOf(group[0]);
     const rule = (column: Column, colour: Colour): Mark | undefined => {
@@ -168,7 +182,7 @@ function curves(methods: Method<EvolveEntrant>[], score: string, saved: Column[]
       ...copying.slice(1).map((column) => rule(column, 'grey')),
     ];
     const lines = group.flatMap((method, colour): Mark[] => {
-      const heldOut = meanOf(columnsOf(method, score).best, tasks);
+      const heldOut = meanOf(evolvedColumn(method, score), tasks);
       const all = method.runs.map(({ curve }) => curve);
       const end = Math.max(...all.map(({ values }) => values.length - 1));
       if (!heldOut || heldOut.isTraining) return meanCurve(all, method.name, colour);

@@ -5,9 +5,18 @@ import { VALID_SHARE } from '../coevo/samples.js';
 import { chart, charts, GENERATIONS, type Axis, type Mark } from '../parts/chart.js';
 import { groupBy } from '../parts/lists.js';
 import { clip } from '../parts/markup.js';
-import { note, type Section } from '../parts/page.js';
+import { folded, note } from '../parts/page.js';
 import { sentences } from '../parts/words.js';
-import { matrix, meanCurve, type Column, type Curve, type Figure, type Measure } from './matrix.js';
+import {
+  leaderOf,
+  matrix,
+  meanCurve,
+  type Column,
+  type Curve,
+  type Figure,
+  type Finding,
+  type Measure,
+} from './matrix.js';
 import { methodsOf, type Entrant, type Method } from './methods.js';
 
 export interface SearchEntrant extends Entrant {
@@ -30,7 +39,7 @@ export interface Family {
 
 const MOST_PROBLEMS = 24;
 
-export async function searchSections(entrants: SearchEntrant[], family: Family): Promise<Section[]> {
+export async function searchSections(entrants: SearchEntrant[], family: Family): Promise<Finding[]> {
   if (entrants.length === 0) return [];
   const methods = methodsOf(entrants, family.perTask);
   const problems = [...groupBy(entrants, ({ task }) => task).values()].map(([first]) => first);
@@ -49,12 +58,13 @@ export async function searchSections(entrants: SearchEntrant[], family: Family):
     );
     return { name, detail, figures: new Map(figures) };
   };
-  const tables = family.measures.map((measure, index) =>
-    matrix(
-      methods.map((method) => columnOf(method, index)),
-      measure,
-    ),
-  );
+  const columns = family.measures.map((_, index) => methods.map((method) => columnOf(method, index)));
+  const [first, ...others] = family.measures.map((measure, index) => matrix(columns[index], measure));
+  const tables = [
+    first,
+    others.map((table, index) => folded(`The same, by ${family.measures[index + 1].title}`, table)),
+  ];
+  const verdict = leaderOf(columns[0], family.measures[0], family.measures[0].title);
 
   const drawn = [];
   for (const problem of problems.slice(0, MOST_PROBLEMS)) {
@@ -79,7 +89,7 @@ export async function searchSections(entrants: SearchEntrant[], family: Family):
     family.axis.scale === 'log' && 'For errors the mean is geometric.',
     problems.length > MOST_PROBLEMS && `The first ${MOST_PROBLEMS} problems are drawn.`,
   );
-  return [{ title: family.title, content: [tables, charts(drawn), note(curvesNote)] }];
+  return [{ title: family.title, verdict, content: [tables, charts(drawn), note(curvesNote)] }];
 }
 
 function curveOf({ search }: SearchEntrant, values: number[]): Curve {

@@ -110,10 +110,10 @@ function leaderOf({ solution, metrics }: Candidate<Expression>, variables: Varia
 
 function pickOf(found: Discovery): Content {
   const { best, rows, error } = found;
-  const tile = (label: string, { mse, nmse }: Errors, count?: number): Tile => ({
+  const tile = (label: string, { mse, nmse }: Errors, where: string): Tile => ({
     label,
     value: significant(nmse),
-    detail: `MSE ${significant(mse)}${count ? `, on ${counted(count, 'row')}` : ''}`,
+    detail: [where, el('br'), `MSE ${significant(mse)}`],
   });
   const constants = Object.entries(best.constants).map(([name, value]) => {
     const standardError = best.standardErrors[name];
@@ -122,12 +122,12 @@ function pickOf(found: Discovery): Content {
     };
   });
   return [
-    verdict(verdictOn(found)),
+    verdict(sentences(verdictOn(found), warningOn(found))),
     displayed(best.latex, best.tree, found),
     tiles(
-      best.heldOut && tile('Held-out NMSE', best.heldOut, rows.heldOut),
-      ...best.tests.map((test) => tile(`Test NMSE, ${lastPart(test.file)}`, test)),
-      tile('Training NMSE', best.train, rows.train + rows.validation),
+      best.heldOut && tile('Held-out NMSE', best.heldOut, counted(rows.heldOut, 'row')),
+      ...best.tests.map((test) => tile('Test NMSE', test, clip(lastPart(test.file), 40))),
+      tile('Training NMSE', best.train, counted(rows.train + rows.validation, 'row')),
       { label: 'Size', value: best.complexity, detail: `Picked by ${found.pickedBy}` },
     ),
     note(
@@ -163,6 +163,13 @@ function verdictOn({ relationFound, exact, best, target }: Discovery): string {
   const decimals = Math.min(4, Math.max(0, Math.ceil(-Math.log10(nmse)) - 2));
   const share = nmse < 1e-6 ? 'over 99.9999' : (100 * (1 - nmse)).toFixed(decimals);
   return `This equation explains ${share}% of the variance of ${name} in rows that it never saw.`;
+}
+
+/** Held-out rows come from the same table, so they do not show how an equation fares beyond it. */
+function warningOn({ best: { heldOut, train, tests } }: Discovery): string | false {
+  const tolerable = Math.max(0.01, 10 * (heldOut ?? train).nmse);
+  const failed = tests.filter(({ nmse }) => (nmse ?? Infinity) > tolerable).map(({ file }) => clip(lastPart(file), 40));
+  return failed.length > 0 && `It does far worse on ${listed(failed)}.`;
 }
 
 function finalFront({ front, pick, inputs, target }: Discovery): Entry[] {

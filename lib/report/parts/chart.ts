@@ -41,6 +41,8 @@ interface Ruler {
 export const GENERATIONS: Axis = { label: 'Generation', scale: 'count' };
 export const COLOURS = 8;
 const SIZE = 1000;
+/** A chart with more points than this has smaller dots. */
+const CROWD = 800;
 /** An exact fit has an error of 0, which a logarithmic axis draws at about the square of float64's precision. */
 const LEAST_ON_LOG = 1e-33;
 /** The characters of tick labels that fit side by side on a phone. */
@@ -66,7 +68,11 @@ export function chart({ title, x, y, marks: given, caption }: Chart): Markup | u
     el(
       'svg',
       { viewBox: `0 0 ${SIZE} ${SIZE}`, preserveAspectRatio: 'none' },
-      marks.map((mark) => el(`path.${mark.kind}.${colourClass(mark.colour)}`, { d: pathOf(mark, across, up) })),
+      marks.map((mark) =>
+        el(`path.${mark.kind}.${colourClass(mark.colour)}${xs.length > CROWD ? '.crowded' : ''}`, {
+          d: pathOf(mark, across, up),
+        }),
+      ),
     ),
   );
   const widest = up.ticks.map(({ text }) => text).reduce((a, b) => (b.length > a.length ? b : a), '');

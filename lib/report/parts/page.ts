@@ -63,7 +63,7 @@ export function documentOf({ kind, title, status, facts, headline, sections: giv
     ),
     el(
       'main',
-      headline && el('section.headline', { 'aria-label': 'Result' }, headline),
+      el('section.headline', { 'aria-label': 'Result' }, headline),
       el(
         'nav',
         { 'aria-label': 'Sections' },
@@ -87,7 +87,7 @@ export const note = (...content: Content[]): Content => content.some(Boolean) &&
 export interface Tile {
   label: string;
   value: Content;
-  detail?: string | false;
+  detail?: Content;
 }
 
 /** The first is the page's main figure. */
@@ -156,9 +156,10 @@ export function standing(result: { run: string; status: RunStatus; reason: strin
   const isGoing = status === 'running' || status === 'waiting';
   const verb = status === 'failed' ? 'failed' : status === 'cancelled' ? 'was cancelled' : `is ${status}`;
   const [advice, command] = isGoing ? ['Bring this page up to date', 'report'] : ['Go on', 'resume'];
+  const total = status === 'cancelled' ? ' --generations N' : '';
   return el(
     `div.notice.${status}`,
-    el('p', `This run ${verb} after ${done}. ${advice} with `, el('code', `skerry ${command} ${run}`)),
+    el('p', `This run ${verb} after ${done}. ${advice} with `, el('code', `skerry ${command} ${run}${total}`)),
     reason && el('p.verbatim', reason),
   );
 }

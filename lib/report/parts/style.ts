@@ -1,6 +1,8 @@
 // The style sheet of every page. It uses the reader's own fonts, and follows their choice of light or dark.
 
-const COLOURS = `
+import { COLOURS } from './chart.js';
+
+const PALETTE = `
 :root { color-scheme: light dark;
   --paper: #fcfbf8; --card: #f4f2ec; --ink: #1b2329; --soft: #5a646c; --rule: #e2dfd6; --grey: #8b949b;
   --good: #17704a; --bad: #b3362b; --warn: #8a5a00;
@@ -10,7 +12,7 @@ const COLOURS = `
   --good: #62c996; --bad: #f58a7e; --warn: #e5b455;
   --c0: #55bfdc; --c1: #f5a054; --c2: #b79bf0; --c3: #7cc576; --c4: #f084b5; --c5: #dcc252; --c6: #86a6ff; --c7: #c9a08a } }
 .grey { --c: var(--grey) }
-${Array.from({ length: 8 }, (_, colour) => `.c${colour} { --c: var(--c${colour}) }`).join(' ')}
+${Array.from({ length: COLOURS }, (_, colour) => `.c${colour} { --c: var(--c${colour}) }`).join(' ')}
 .good { color: var(--good) } .bad { color: var(--bad) }`;
 
 const TEXT = `
@@ -37,7 +39,7 @@ section { margin-top: 3.25rem; scroll-margin-top: 1rem } section > * + * { margi
 .headline { margin-top: 1.75rem }
 .verdict { text-wrap: pretty; font-size: clamp(1.1rem, 3vw, 1.3rem); line-height: 1.4; letter-spacing: -0.008em }
 .note, figcaption, footer { max-width: 46rem; color: var(--soft); font-size: 0.875rem }
-.note + .note, h2 + .note { margin-top: 0.35rem }
+.verdict + .verdict, .note + .note, h2 + .note { margin-top: 0.35rem }
 .notice { padding: 0.7rem 1rem; border-left: 3px solid var(--c); background: var(--card); font-size: 0.9rem }
 nav { display: flex; flex-wrap: wrap; gap: 0.2rem 1.4rem; margin-top: 1.75rem; padding: 0.6rem 0;
   border-block: 1px solid var(--rule); font-size: 0.85rem }
@@ -88,7 +90,7 @@ const CHARTS = `
 .plot text { fill: var(--soft) } .y { text-anchor: end } .x { text-anchor: middle } .grid { stroke: var(--rule) }
 .plot path { fill: none; stroke: var(--c); stroke-width: 2; stroke-linecap: round; stroke-linejoin: round; vector-effect: non-scaling-stroke }
 .plot .rule, .plot .dashes { stroke-width: 1.4; stroke-dasharray: 5 5 }
-.plot .dots { stroke-width: 5; opacity: 0.7 } .plot .discs { stroke-width: 9 }
+.plot .dots { stroke-width: 5; opacity: 0.7 } .plot .dots.crowded { stroke-width: 3 } .plot .discs { stroke-width: 9 }
 .plot .band { fill: var(--c); stroke: none; opacity: 0.17 }
 .plot .layer { fill: var(--c); fill-opacity: 0.7; stroke: var(--paper); stroke-width: 0.75 }
 .legend { display: flex; flex-wrap: wrap; gap: 0.15rem 1.1rem; margin-top: 0.4rem; font-size: 0.78rem }
@@ -123,4 +125,4 @@ const EXAMPLES = `
 .diff del { background: color-mix(in srgb, var(--bad) 14%, transparent) } .diff .gap { color: var(--soft) }
 @media print { nav { display: none } body { background: none } }`;
 
-export const STYLE = [COLOURS, TEXT, FIGURES, CHARTS, EXAMPLES].join('');
+export const STYLE = [PALETTE, TEXT, FIGURES, CHARTS, EXAMPLES].join('');

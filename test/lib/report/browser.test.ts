@@ -18,7 +18,11 @@ async function hostileRuns(home) {
   const examples = ['a', 'b', 'c', 'd', 'e'].map((item) => ({ prompt: item + HOSTILE, answer: HOSTILE }));
   // As hostile as a file's name can be on every system.
   const task = file("&lt;b&gt;' onload='alert(3).jsonl", examples);
-  await evolveHere(task, { population: 2, generations: 2, maxTokens: 2, stop: [HOSTILE] }, { home: place, name: 'evolve' });
+  await evolveHere(
+    task,
+    { population: 2, generations: 2, maxTokens: 2, stop: [HOSTILE] },
+    { home: place, name: 'evolve' },
+  );
   const { baseUrl } = await scriptedServer(() => completion(`${HOSTILE}${'long'.repeat(500)}`));
   await passAtOne(place, [task], { llm: HOSTILE, baseUrl, name: 'score' }, {});
 
@@ -78,7 +82,9 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
     expect(events).toEqual([]);
 
     // Should markup ever get in, the policy stops it.
-    await page.evaluate(`document.body.append(Object.assign(document.createElement('script'), { text: 'self.ran = true' }))`);
+    await page.evaluate(
+      `document.body.append(Object.assign(document.createElement('script'), { text: 'self.ran = true' }))`,
+    );
     expect(await page.evaluate('self.ran')).toBeUndefined();
   });
 });

@@ -16,7 +16,7 @@ const beyond = csvOf(tableOf({ x: [4, 5], v: [1, 2] }, law, { rows: 9 }));
 /** How many dots of each colour the chart with this title has. */
 function dotsOf(page, title) {
   const figure = page.split('<figure').find((part) => part.includes(`<h3>${title}</h3>`));
-  const paths = [...figure.matchAll(/<path class="dots (\w+)" d="([^"]*)"/g)];
+  const paths = [...figure.matchAll(/<path class="dots (\w+)[^"]*" d="([^"]*)"/g)];
   return Object.fromEntries(paths.map(([, colour, d]) => [colour, d.match(/M/g).length]));
 }
 
@@ -29,7 +29,7 @@ test('the page has the pick, each valid sample by its use of ideas, the line to 
   const [heldOut, tested, train] = [found.best.heldOut, found.best.tests[0], found.best.train].map(({ nmse }) =>
     significant(nmse),
   );
-  expect(words).toMatch(new RegExp(`Held-out NMSE ${heldOut} .*table.csv ${tested} .*Training NMSE ${train} `));
+  expect(words).toMatch(new RegExp(`Held-out NMSE ${heldOut} .*Test NMSE ${tested} .*Training NMSE ${train} `));
   expect(page.match(/<math/g).length).toBeGreaterThan(found.front.length);
   expect(dotsOf(page, 'Residuals')).toEqual({ c0: 170, c1: 30, c2: 9 });
 

@@ -71,7 +71,9 @@ test('runs on separate tasks make one column, and a saved score makes a column a
   const words = wordsOf(await pageOn(home.folder, 'each-0', 'each-1', 'hosted', 'partial'));
   expect(words).toMatch(/Task\|each evolved, 2 runs\|llama base\|hosted[^|]*\|partial[^|]*\|Copying the input\|/);
   expect(words).toMatch(new RegExp(`second\\|${fixed(scores[1])}\\|[\\d.]+\\|${fixed(6 / 7)}\\|–\\|`));
-  expect(words).toMatch(new RegExp(`Mean\\|${fixed((scores[0] + scores[1]) / 2)}\\|[\\d.]+\\|${fixed(13 / 14)}\\|–\\|`));
+  expect(words).toMatch(
+    new RegExp(`Mean\\|${fixed((scores[0] + scores[1]) / 2)}\\|[\\d.]+\\|${fixed(13 / 14)}\\|–\\|`),
+  );
   expect(words).toContain(`hosted, ${fixed(13 / 14)}`);
   expect(words).not.toMatch(/partial, \d|†/);
 });
