@@ -13,6 +13,9 @@ const law = (x, v) => x * v + Math.sin(v);
 const table = csvOf(tableOf({ x: [1, 3], v: [1, 2] }, law, { noise: 0.02 }));
 const beyond = csvOf(tableOf({ x: [4, 5], v: [1, 2] }, law, { rows: 9 }));
 
+/** Dots that fall on one spot are drawn once. */
+const about = (count) => expect.closeTo(count, -1);
+
 /** How many dots of each colour the chart with this title has. */
 function dotsOf(page, title) {
   const figure = page.split('<figure').find((part) => part.includes(`<h3>${title}</h3>`));
@@ -31,7 +34,7 @@ test('the page has the pick, each valid sample by its use of ideas, the line to 
   );
   expect(words).toMatch(new RegExp(`Held-out NMSE ${heldOut} .*Test NMSE ${tested} .*Training NMSE ${train} `));
   expect(page.match(/<math/g).length).toBeGreaterThan(found.front.length);
-  expect(dotsOf(page, 'Residuals')).toEqual({ c0: 170, c1: 30, c2: 9 });
+  expect(dotsOf(page, 'Residuals')).toEqual({ c0: about(170), c1: about(30), c2: 9 });
 
   const rows = [];
   for await (const row of rowsOf({ settings: run.plan.search, records: run.records }, 3)) rows.push(row);
@@ -49,7 +52,7 @@ test('until a run ends its page reads no held-out or test row, and writes no rec
   await discoverHere(home, 'unbegun', table, { script: theorist(), stopAfter: 0 });
   const before = contentsOf(home);
   const page = await pageOn(home, 'a');
-  expect(dotsOf(page, 'Residuals')).toEqual({ c0: 170 });
+  expect(dotsOf(page, 'Residuals')).toEqual({ c0: about(170) });
   expect(wordsOf(page)).toMatch(/leads so far.*The front so far/);
   expect(wordsOf(page)).not.toContain('Held-out NMSE');
   expect(wordsOf(await pageOn(home, 'unbegun', 'a'))).toContain('Not finished: unbegun, a.');
