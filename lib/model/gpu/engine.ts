@@ -1,11 +1,11 @@
 // Runs many members on many prompts at once, on one GPU.
 import { messageOf, PermanentError } from '../../errors.js';
-import { isMatrix, parameterCount, tensorSpecs, type Architecture } from '../architecture.js';
+import { isMatrix, tensorSpecs, type Architecture } from '../architecture.js';
 import type { Decoder, ForcedRequest, Generation, GenerationRequest, Prediction } from '../decoder.js';
 import type { Population } from '../population.js';
 import { wavesOf, type Sequence } from './lanes.js';
 import { LoopRunner } from './loop-runner.js';
-import { deviceMatrices } from './matrices.js';
+import { DeviceMatrices, suits, type Matrix } from './matrices.js';
 import { causeOf, type Target } from './provider.js';
 import type { Runner, StepResult } from './runner.js';
 import { StepRunner } from './step-runner.js';
@@ -30,8 +30,7 @@ interface Batch {
 /** What is on the device. */
 interface Held {
   key: unknown[];
-  /** Undefined if rounding changes none of the matrices. */
-  mayRound?: boolean;
+  matrices: Matrix[];
   runner: Runner;
   /** Bytes, beside the matrices. */
   room: number;
@@ -39,6 +38,7 @@ interface Held {
 
 /** Holds one set of matrices on the device at a time, and takes one call at a time. */
 export class GpuEngine implements Decoder {
+  private readonly matrices: DeviceMatrices;
   private held?: Held;
   /** Whether the steps run in a loop that the host cannot steer. */
   private readonly loops: boolean;
@@ -51,6 +51,7 @@ export class GpuEngine implements Decoder {
     private readonly gpu: Target & { memory?: number },
     private readonly halfProducts = gpu.provider !== 'webgpu',
   ) {
+    this.matrices = new DeviceMatrices(architecture);
     this.loops = gpu.provider !== 'webgpu';
   }
 
@@ -157,27 +158,26 @@ export class GpuEngine implements Decoder {
   private async hold({ population: { weights, directions, mayRound = false }, requests }: Batch): Promise<Held> {
     const { architecture, gpu, held } = this;
     const halfProducts = mayRound && this.halfProducts;
-    const hasFactors = Boolean(directions?.factors.size);
+    const factored = [...(directions?.factors.keys() ?? [])];
     const draws = this.loops && requests.some(({ draw }) => draw);
     const revisions = tensorSpecs(architecture)
       .filter(isMatrix)
       .map(({ name }) => weights.revisionOf(name));
-    const key = [weights, halfProducts, hasFactors, draws, ...revisions];
-    if (held?.key.every((part, index) => part === key[index]) && (held.mayRound ?? mayRound) === mayRound) return held;
+    const key = [weights, halfProducts, factored.join(), draws, ...revisions];
+    if (held?.key.every((part, index) => part === key[index]) && held.matrices.every((matrix) => suits(matrix, mayRound))) return held;
 
     await this.release();
-    const matrices = await deviceMatrices(architecture, weights, mayRound);
+    const matrices = await this.matrices.of(weights, mayRound);
     const size = [...matrices.values()].reduce((total, { values }) => total + values.byteLength, 0);
-    const room = gpu.memory ? gpu.memory * GB - size : Math.max(2 * GB, (2 * parameterCount(architecture)) / 3);
+    const room = gpu.memory ? gpu.memory * GB - size : Math.max(2 * GB, size / 3);
     if (room <= 0) {
       throw new PermanentError(
         `The model's matrices take ${(size / GB).toFixed(1)} GB on the GPU, and --gpu-memory is ${gpu.memory}. Raise it.`,
       );
     }
-    const model = { architecture, matrices, halfProducts, hasFactors, blockElements: Math.min(2 ** 26, room / 64) };
+    const model = { architecture, matrices, halfProducts, factored, blockElements: Math.min(2 ** 26, room / 64) };
     const runner = await (this.loops ? LoopRunner.open(model, gpu, draws) : StepRunner.open(model, gpu));
-    const servesBoth = [...matrices.values()].every((matrix) => matrix.type === 'float16' && !matrix.isRounded);
     this.counts.uploads++;
-    return (this.held = { key, mayRound: servesBoth ? undefined : mayRound, runner, room });
+    return (this.held = { key, matrices: [...matrices.values()], runner, room });
   }
 }

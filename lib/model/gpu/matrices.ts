@@ -24,17 +24,29 @@ const SLICE_ELEMENTS = 1 << 22;
 
 let opened: Promise<InferenceSession> | undefined;
 
-/** Unless it may be rounded, a matrix is held in float16 only if that loses nothing. */
-export async function deviceMatrices(
-  architecture: Architecture,
-  weights: Weights,
-  mayRound: boolean,
-): Promise<Map<string, Matrix>> {
-  const matrices = new Map<string, Matrix>();
-  for (const spec of tensorSpecs(architecture).filter(isMatrix)) {
-    matrices.set(spec.name, await deviceMatrix(spec, weights, mayRound));
+/** Keeps the last of each matrix, so that only those that change are made again. */
+export class DeviceMatrices {
+  private weights?: Weights;
+  private readonly made = new Map<string, { revision: number; matrix: Matrix }>();
+
+  constructor(private readonly architecture: Architecture) {}
+
+  /** Unless it may be rounded, a matrix is held in float16 only if that loses nothing. */
+  async of(weights: Weights, mayRound: boolean): Promise<Map<string, Matrix>> {
+    if (weights !== this.weights) this.made.clear();
+    this.weights = weights;
+    for (const spec of tensorSpecs(this.architecture).filter(isMatrix)) {
+      const revision = weights.revisionOf(spec.name);
+      const last = this.made.get(spec.name);
+      if (last?.revision === revision && suits(last.matrix, mayRound)) continue;
+      this.made.set(spec.name, { revision, matrix: await deviceMatrix(spec, weights, mayRound) });
+    }
+    return new Map([...this.made].map(([name, { matrix }]) => [name, matrix]));
   }
-  return matrices;
+}
+
+export function suits(matrix: Matrix, mayRound: boolean): boolean {
+  return matrix.type === 'float16' ? mayRound || !matrix.isRounded : !mayRound;
 }
 
 async function deviceMatrix({ name, shape }: TensorSpec, weights: Weights, mayRound: boolean): Promise<Matrix> {

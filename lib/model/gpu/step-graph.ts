@@ -8,8 +8,8 @@ import { Products, type Matrices } from './products.js';
 
 /** What a graph is built for. */
 export interface DeviceModel extends Matrices {
-  /** Whether matrices differ between members. */
-  hasFactors: boolean;
+  /** The matrices that differ between members. */
+  factored: string[];
 }
 
 export interface StepInputs {
@@ -30,7 +30,7 @@ export interface StepOutputs {
 }
 
 export function decoderStep(g: Graph, model: DeviceModel, { ofStep, picked, cache }: StepInputs): StepOutputs {
-  const { architecture, hasFactors } = model;
+  const { architecture, factored } = model;
   const { heads, keyValueHeads, headSize, vocabulary } = architecture;
   const [from, to, grid] = ['from', 'to', 'grid'].map((name) => ofStep(name, 'int64'));
   const columns = (table: Value, first: Value, last: Value): Value => g.op('Slice', [table, first, last, g.ints(1)]);
@@ -42,7 +42,7 @@ export function decoderStep(g: Graph, model: DeviceModel, { ofStep, picked, cach
   const [positions, members] = [fed('positions'), fed('members')];
   const [cos, sin] = ['cos', 'sin'].map((name) => g.op('Gather', [g.input(name), positions]));
   const mix = g.op('Gather', [g.input('mix'), members]);
-  const factorMix = hasFactors ? g.op('Gather', [g.input('factorMix'), members]) : undefined;
+  const factorMix = factored.length > 0 ? g.op('Gather', [g.input('factorMix'), members]) : undefined;
   const mask = attentionMask();
 
   // ONNX Runtime runs an operator's newest input first. Made before the layers, these wait until a layer needs them.
@@ -80,7 +80,7 @@ export function decoderStep(g: Graph, model: DeviceModel, { ofStep, picked, cach
   function linear(x: Value, module: string, amounts = factorMix): Value {
     const name = `${module}.weight`;
     let y = products.product(x, name);
-    if (amounts)
+    if (amounts && factored.includes(name))
       y = withFactors(y, g.op('Gemm', [x, g.input(`${name}:right`)], { transB: 1 }), `${name}:left`, amounts);
     const bias = vectors.get(`${module}.bias`);
     return bias ? g.op('Add', [y, bias]) : y;
@@ -89,7 +89,7 @@ export function decoderStep(g: Graph, model: DeviceModel, { ofStep, picked, cach
   function embed(): Value {
     const name = 'embed_tokens.weight';
     const x = products.rows(name, tokens);
-    if (!factorMix) return x;
+    if (!factorMix || !factored.includes(name)) return x;
     const left = g.op('Transpose', [g.op('Gather', [g.input(`${name}:left`), tokens], { axis: 1 })]);
     return withFactors(x, left, `${name}:right`, factorMix);
   }

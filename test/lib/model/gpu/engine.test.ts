@@ -107,6 +107,17 @@ describe.each(['cpu', 'webgpu', 'cuda'])('on the provider %s', (provider) => {
     expect(await gpu.generate(population, requests)).toEqual(await model.engine.generate(population, requests));
   });
 
+  here('low-rank noise on only some matrices agrees with the default engine', async () => {
+    const model = await loaded('qwen2');
+    const population = await members(model, 'low-rank');
+    const { factors } = population.directions;
+    const isFrozen = (name) => !name.startsWith('layers.1');
+    for (const [name, { left }] of factors) if (isFrozen(name)) left.fill(0);
+    const expected = await logitsOf(model.engine, population, forced);
+    for (const name of factors.keys()) if (isFrozen(name)) factors.delete(name);
+    expect(largestDifference(await logitsOf(gpu, population, forced), expected)).toBeLessThan(1e-4);
+  });
+
   here('matrices go to the device again only when one changes', async () => {
     const { weights, engine } = await loaded('llama');
     for (const [name, uploads] of [
