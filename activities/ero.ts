@@ -28,7 +28,7 @@ export function eroComputeActivities({ store }: Home): EroComputeActivities {
   };
 }
 
-export function eroModelActivities({ address }: Home, model: Service<ModelProcess>): EroModelActivities {
+export function eroModelActivities({ address }: Home, model: Pick<Service<ModelProcess>, 'call'>): EroModelActivities {
   return {
     calibrate: activity(({ run }) => model.call('prepare', { ...address, run })),
     evaluate: activity(({ run, generation, island, unit }) =>

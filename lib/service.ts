@@ -29,7 +29,7 @@ export class Service<T extends Methods<T>> {
    */
   constructor(
     private readonly script: string,
-    private readonly options: { background?: boolean } = {},
+    private readonly options: { args?: string[]; background?: boolean } = {},
   ) {}
 
   call<Name extends keyof T & string>(method: Name, ...args: Parameters<T[Name]>): ReturnType<T[Name]> {
@@ -62,7 +62,7 @@ export class Service<T extends Methods<T>> {
 
   private start(): ChildProcess {
     // Its standard output goes to our standard error, since ours may be promised to --json.
-    const child = fork(compiledFile(this.script), {
+    const child = fork(compiledFile(this.script), this.options.args, {
       detached: this.options.background,
       execArgv: [],
       serialization: 'advanced',
@@ -89,14 +89,12 @@ export class Service<T extends Methods<T>> {
 
 /** Several such processes, each of which takes one call at a time. */
 export class ServicePool<T extends Methods<T>> {
-  private readonly all: Service<T>[];
   private readonly idle: Service<T>[];
   private readonly limit: LimitFunction;
 
-  constructor(script: string, size: number) {
-    this.all = Array.from({ length: size }, () => new Service<T>(script));
-    this.idle = [...this.all];
-    this.limit = pLimit(size);
+  constructor(private readonly all: Service<T>[]) {
+    this.idle = [...all];
+    this.limit = pLimit(all.length);
   }
 
   call<Name extends keyof T & string>(method: Name, ...args: Parameters<T[Name]>): ReturnType<T[Name]> {

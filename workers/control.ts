@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { resumableSettings } from '../lib/coevo/run/settings.js';
 import { InputError, PermanentError } from '../lib/errors.js';
 import { openHome, splitHome, type Home, type HomeOptions } from '../lib/home.js';
+import { describeGpus, deviceSettings, localGpus, type DeviceSettings } from '../lib/model/gpu/device.js';
 import type { Watcher } from '../lib/progress.js';
 import { parseSettings } from '../lib/settings.js';
 import { Run, type RunKind, type RunStatus } from '../lib/store/run.js';
@@ -13,6 +14,7 @@ import { searchOf, type Changes, type RunResult } from './searches.js';
 
 export const resumeSettings = z.strictObject({
   ...resumableSettings.shape,
+  ...deviceSettings.shape,
   generations: z.int().min(1).max(1e6).optional().describe('a new total, which extends a finished or cancelled run'),
 });
 export type ResumeOptions = z.input<typeof resumeSettings> & HomeOptions;
@@ -116,13 +118,23 @@ async function listingOf(runner: Runner, run: Run): Promise<RunListing> {
   };
 }
 
-export function drive(home: Home, run: Run, watcher: Watcher, changes: Changes = {}): Promise<RunResult> {
+export function drive(
+  home: Home,
+  run: Run,
+  watcher: Watcher,
+  { device, gpuMemory, ...changes }: Changes & DeviceSettings = {},
+): Promise<RunResult> {
   return withRunner(home, async (runner) => {
     const lock = await runner.claim(run);
     let isDue: boolean;
     try {
+      if (device ?? gpuMemory) await move(run, { device, gpuMemory });
       await change(run, changes);
       isDue = !hasEnded(await run.state()) && !watcher.signal?.aborted;
+      const gpus = isDue
+        ? await localGpus(home.store, searchOf(run).needs(run, await run.lastEvent()).device ?? {})
+        : [];
+      if (gpus.length > 0) watcher.onNote?.(describeGpus(gpus));
       if (isDue && !watcher.detach) {
         watcher.onStart?.(run.name);
         await runner.drive(run, watcher);
@@ -146,6 +158,15 @@ export async function driveEach(home: Home, all: Run[], watcher: Watcher): Promi
   });
   if (results.length > 1) await leaveReport(home, results, watcher);
   return results;
+}
+
+/** Records another device for the run's model, once that device is known to be there. */
+async function move(run: Run, given: DeviceSettings): Promise<void> {
+  const last = searchOf(run).needs(run, await run.lastEvent()).device;
+  if (!last) throw new InputError(`${run.name} runs no model of its own. Leave out --device and --gpu-memory.`);
+  const device = { device: given.device ?? last.device, gpuMemory: given.gpuMemory };
+  await localGpus(run.records.store, device);
+  await run.note({ device });
 }
 
 /** Records the changes, and lifts a pause or a failure. Only a change lifts a cancel. */

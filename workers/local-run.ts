@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Client, Connection } from '@temporalio/client';
 import { messageOf } from '../lib/errors.js';
 import type { Home } from '../lib/home.js';
+import { findGpus } from '../lib/model/gpu/device.js';
 import type { Watcher } from '../lib/progress.js';
 import type { Run, RunState } from '../lib/store/run.js';
 import type { Queues } from '../workflows/types.js';
@@ -40,7 +41,8 @@ async function driveUntilTold(
   const signal = watcher.signal ? AbortSignal.any([watcher.signal, ended.signal]) : ended.signal;
   // Temporal's client adds a listener for each poll, and removes none.
   setMaxListeners(0, signal);
-  const host = searchOf(run).host(home, run);
+  const needs = searchOf(run).needs(run, start);
+  const host = searchOf(run).host(home, run, await findGpus(needs.device ?? {}));
   host.warmUp?.();
   const cleanUps: (() => Promise<unknown>)[] = [host.close];
   try {
@@ -49,7 +51,7 @@ async function driveUntilTold(
     const server = await acquireServer(home.folder, { onProgress: watcher.onDownload });
     cleanUps.push(server.release);
     watcher.onNote?.(`Temporal UI: ${server.uiUrl}/namespaces/${server.namespace}/workflows/${run.name}`);
-    const queues = queuesFor(searchOf(run).needs(run, start), run.header.id);
+    const queues = queuesFor(needs, run.header.id);
     const workers = await Workers.connect(server);
     // Ending the processes ends the activities that the workers wait for.
     cleanUps.push(() => Promise.allSettled([workers.stop(), host.close()]));

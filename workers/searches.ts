@@ -6,6 +6,7 @@ import type { EvolveResult } from '../lib/ero/status.js';
 import type { ScoreLocation } from '../lib/ero/user-score.js';
 import { PermanentError } from '../lib/errors.js';
 import type { Home } from '../lib/home.js';
+import type { DeviceSettings, Gpu } from '../lib/model/gpu/device.js';
 import type { ModelSource } from '../lib/model/hub.js';
 import type { RunProgress } from '../lib/progress.js';
 import type { Run, RunEvent, RunKind, RunState, RunStatus } from '../lib/store/run.js';
@@ -22,6 +23,8 @@ export type Changes = Resumable;
 export interface Needs {
   /** The checkpoint that runs on our engine. Chat work then goes to its queue too. */
   model?: ModelSource & { hash: string };
+  /** What that checkpoint runs on. */
+  device?: DeviceSettings;
   /** The user's own score, which model work runs. */
   score?: ScoreLocation;
   /** The chat server's address. */
@@ -45,7 +48,8 @@ export interface Search<Plan> {
   needs(run: Run<Plan>, event: RunEvent): Needs;
   /** The plan with a worker's own copies of the model and score that `needs` names, which may lie elsewhere there. */
   withCopies(plan: Plan, copies: Pick<Needs, 'model' | 'score'>): Plan;
-  host(home: Home, run: Run<Plan>): Host;
+  /** With no `gpus`, the run's checkpoint runs on the processor. */
+  host(home: Home, run: Run<Plan>, gpus: Gpu[]): Host;
   /** What to record of the changes. Refuses those that cannot apply. */
   change(run: Run<Plan>, state: RunState, changes: Changes): Promise<Partial<RunEvent>>;
   notes(run: Run<Plan>): Promise<string[]>;

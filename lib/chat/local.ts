@@ -2,13 +2,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { PermanentError } from '../errors.js';
 import { Checkpoint } from '../model/checkpoint.js';
-import { Engine } from '../model/engine.js';
+import type { Decoder } from '../model/decoder.js';
+import { engineFor } from '../model/engines.js';
+import type { Gpu } from '../model/gpu/device.js';
 import { alone } from '../model/population.js';
 import { generateReplies } from '../model/replies.js';
 import type { Weights } from '../model/weights.js';
 import type { LocalModel } from './local-model.js';
 import type { ChatModel, ChatReply, ChatRequest } from './model.js';
-import { sampleAllowed } from './sampling.js';
+import { drawOf, sampleAllowed } from './sampling.js';
 
 /** Callers store one reply before they ask for the next, so calls that belong together come some milliseconds apart. */
 const GATHER_MILLISECONDS = 100;
@@ -22,7 +24,7 @@ interface Call {
 }
 
 export class LocalChat implements ChatModel {
-  private readonly engine: Engine;
+  private readonly engine: Decoder;
   private readonly waiting: Call[] = [];
   private isBusy = false;
 
@@ -30,16 +32,17 @@ export class LocalChat implements ChatModel {
     private readonly model: LocalModel,
     private readonly checkpoint: Checkpoint,
     private readonly weights: Weights,
+    private readonly gpu?: Gpu,
   ) {
-    this.engine = new Engine(checkpoint.architecture, model.limits);
+    this.engine = engineFor(checkpoint.architecture, model.limits, gpu);
   }
 
-  static async open(model: LocalModel): Promise<LocalChat> {
+  static async open(model: LocalModel, gpu?: Gpu): Promise<LocalChat> {
     const checkpoint = await Checkpoint.open(model.source);
     if ((await checkpoint.hash()) !== model.source.hash) {
       throw new PermanentError(`${checkpoint.id} has changed since the run began. Restore it, or start a new run.`);
     }
-    return new LocalChat(model, checkpoint, await checkpoint.load());
+    return new LocalChat(model, checkpoint, await checkpoint.load(), gpu);
   }
 
   async complete(request: ChatRequest): Promise<ChatReply> {
@@ -71,13 +74,15 @@ export class LocalChat implements ChatModel {
         opening,
         stop,
         maxTokens,
+        draw: drawOf(this.model, (place) => [seed, 'token', place]),
         choose: (logits: Float32Array, tokens: number[]) =>
           sampleAllowed(logits, this.model, [seed, 'token', written[index]++], (token) =>
             this.fits(pattern, tokens, token),
           ),
       }),
     );
-    const [replies] = await generateReplies(this.engine, this.checkpoint.tokenizer, alone(this.weights), requests);
+    const population = { ...alone(this.weights), mayRound: this.gpu !== undefined };
+    const [replies] = await generateReplies(this.engine, this.checkpoint.tokenizer, population, requests);
     batch.forEach(({ request, promptTokens, resolve }, index) => {
       const { text, cutOff } = replies[index];
       resolve({ text: (request.opening ?? '') + text, promptTokens, replyTokens: written[index], cutOff });

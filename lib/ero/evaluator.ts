@@ -4,7 +4,9 @@ import { PermanentError } from '../errors.js';
 import type { Home } from '../home.js';
 import { tensorSpecs } from '../model/architecture.js';
 import { Checkpoint } from '../model/checkpoint.js';
-import { Engine } from '../model/engine.js';
+import type { Decoder } from '../model/decoder.js';
+import { engineFor } from '../model/engines.js';
+import type { Gpu } from '../model/gpu/device.js';
 import { alone, type Population } from '../model/population.js';
 import { generateReplies, inTokens } from '../model/replies.js';
 import { Weights } from '../model/weights.js';
@@ -32,7 +34,7 @@ export class Evaluator {
     private readonly home: Home,
     private readonly run: EvolveRun,
     readonly checkpoint: Checkpoint,
-    private readonly engine: Engine,
+    private readonly engine: Decoder,
     readonly calibration: Calibration,
     base: Weights,
   ) {
@@ -43,13 +45,13 @@ export class Evaluator {
   }
 
   /** Loads the base, and calibrates the run if that has not been done. */
-  static async open(home: Home, run: EvolveRun): Promise<Evaluator> {
+  static async open(home: Home, run: EvolveRun, gpu?: Gpu): Promise<Evaluator> {
     const { model, limits, examples, settings } = run.plan;
     const checkpoint = await Checkpoint.open(model);
     if ((await checkpoint.hash()) !== model.hash) {
       throw new PermanentError(`${model.id} has changed since the run ${run.name} began. Put the original files back.`);
     }
-    const engine = new Engine(checkpoint.architecture, limits);
+    const engine = engineFor(checkpoint.architecture, limits, gpu);
     const base = await checkpoint.load();
     const calibration = await run.records.once('calibration', async () => {
       // Recorded updates mean what they do only under the calibration that they were made with.

@@ -1,6 +1,7 @@
-// The process that holds a run's model. It does one unit at a time, with all the cores.
+// The process that holds a run's model. It does one unit at a time, with all the cores or with one GPU.
 import pLimit from 'p-limit';
 import { openHome, type RunAddress } from '../home.js';
+import { ownGpu } from '../model/gpu/device.js';
 import { serve } from '../service.js';
 import { Run } from '../store/run.js';
 import type { EvolvePlan } from './plan.js';
@@ -17,7 +18,7 @@ function withSearch<T>(place: RunAddress, work: (search: EroSearch) => Promise<T
       loaded?.close();
       // Let go before loading, so that two models are never held at once.
       loaded = undefined;
-      loaded = await EroSearch.open(home, run);
+      loaded = await EroSearch.open(home, run, ownGpu());
     }
     return work(loaded);
   });

@@ -7,7 +7,8 @@ import { chatSettings } from '../chat/settings.js';
 import { InputError } from '../errors.js';
 import type { Home } from '../home.js';
 import { Checkpoint, optionalJson } from '../model/checkpoint.js';
-import { Engine } from '../model/engine.js';
+import { engineFor } from '../model/engines.js';
+import { describeGpus, findGpus, type Gpu } from '../model/gpu/device.js';
 import { batchLimits } from '../model/memory.js';
 import { alone } from '../model/population.js';
 import { generateReplies, type Reply } from '../model/replies.js';
@@ -56,9 +57,13 @@ export async function passAtOne(home: Home, tasks: string[], options: object, wa
     throw new InputError('Say what to score with one of --model, --run and --llm.');
   }
   if (given.name !== undefined) await Run.checkName(home.store, given.name);
+  if (given.llm && given.device)
+    throw new InputError('--device is for a checkpoint, and --llm names a hosted model. Leave it out.');
+  const [gpu] = await findGpus(given);
+  if (gpu) watcher.onNote?.(describeGpus([gpu]));
   const subject = given.llm
     ? hosted(home)
-    : await (given.run ? evolved(home, given.run) : local(given.model!, watcher));
+    : await (given.run ? evolved(home, given.run, gpu) : local(given.model!, gpu, watcher));
   const settings = parseSettings(scoreSettings, options, subject.defaults);
   const examples = testExamples(await readTasks(tasks, settings));
   if (examples.length === 0) throw new InputError('No test pair of these ARC tasks has an output to score against.');
@@ -77,7 +82,9 @@ export async function passAtOne(home: Home, tasks: string[], options: object, wa
   const run = await saveScore(home.store, given.name, {
     tasks,
     // A hosted model's settings mean nothing for one of ours.
-    settings: settings.llm ? { ...settings, name: undefined } : replySettings.parse(settings),
+    settings: settings.llm
+      ? { ...settings, name: undefined }
+      : { ...replySettings.parse(settings), device: settings.device },
     figures: { model, mean, score: scoreName(spec), ...rest, copies: copies(examples), seen },
     examples,
     items,
@@ -91,15 +98,15 @@ const usageSchema = replySettings
   .pick({ system: true, stop: true, maxTokens: true, arcPrompt: true })
   .extend({ score: z.enum(['exact', 'levenshtein']).optional() });
 
-async function local(id: string, { onDownload, onNote }: Watcher): Promise<Subject> {
+async function local(id: string, gpu: Gpu | undefined, { onDownload, onNote }: Watcher): Promise<Subject> {
   const checkpoint = await Checkpoint.open({ id }, onDownload);
   const usage = await optionalJson(checkpoint.repository, USAGE_FILE);
   if (Object.keys(usage).length > 0)
     onNote?.(`Asking the model as its ${USAGE_FILE} says, unless a flag says otherwise.`);
-  return { defaults: parseSettings(usageSchema, usage), reply: onEngine(checkpoint, () => checkpoint.load()) };
+  return { defaults: parseSettings(usageSchema, usage), reply: onEngine(checkpoint, gpu, () => checkpoint.load()) };
 }
 
-async function evolved(home: Home, name: string): Promise<Subject> {
+async function evolved(home: Home, name: string, gpu: Gpu | undefined): Promise<Subject> {
   const run = await Run.open<EvolvePlan>(home.store, name);
   if (run.header.kind !== 'evolve') throw new InputError(`The run ${name} did not evolve a model.`);
   const { winner } = await winnerOf(run);
@@ -112,17 +119,21 @@ async function evolved(home: Home, name: string): Promise<Subject> {
     defaults: { ...replySettings.parse(settings), score: isBuiltIn(score) ? score.kind : undefined },
     score,
     seen: new Set(lists.flat().map(promptKey)),
-    reply: onEngine(await Checkpoint.open(model), weights),
+    reply: onEngine(await Checkpoint.open(model), gpu, weights),
   };
 }
 
-function onEngine(checkpoint: Checkpoint, load: () => Promise<Weights>): Subject['reply'] {
+function onEngine(checkpoint: Checkpoint, gpu: Gpu | undefined, load: () => Promise<Weights>): Subject['reply'] {
   return async (examples, { maxTokens, stop, memory }, score, onReplies) => {
     const { id: model, architecture, tokenizer } = checkpoint;
     const cap = replyCap(checkpoint, examples, score, maxTokens);
     const questions = examples.map((example) => ({ ...example, maxTokens: cap(example) }));
     const { longest } = measure(checkpoint, questions);
-    const engine = new Engine(architecture, batchLimits({ model, architecture, copies: 1, longest, budget: memory }));
+    const engine = engineFor(
+      architecture,
+      batchLimits({ model, architecture, copies: 1, longest, budget: memory }),
+      gpu,
+    );
     const population = alone(await load());
     const replies: Reply[] = [];
     for (let first = 0; first < questions.length; first += PAGE) {

@@ -4,6 +4,7 @@ import type { OnProgress } from '../download.js';
 import { InputError } from '../errors.js';
 import { parameterCount } from '../model/architecture.js';
 import { Checkpoint } from '../model/checkpoint.js';
+import { localGpus } from '../model/gpu/device.js';
 import type { ModelSource } from '../model/hub.js';
 import { batchLimits, type BatchLimits } from '../model/memory.js';
 import { parseSettings } from '../settings.js';
@@ -34,6 +35,8 @@ export interface EvolvePlan {
 
 /** Parameters × tokens in a unit: some 15 s on two cores, which is the most that a crash can cost. */
 const UNIT_WORK = 3e12;
+/** A GPU is taken to be so much faster. Its units must be large, or their batches would leave it idle. */
+const GPU_SPEED = 100;
 /** Each direction in a batch adds to every member's cost, by about 0.3%. */
 const MAX_UNIT_DIRECTIONS = 32;
 
@@ -48,6 +51,7 @@ export async function planEvolution(
   if (islands > population) {
     throw new InputError(`A population of ${population} cannot fill ${islands} islands. Lower --islands.`);
   }
+  const gpus = await localGpus(store, given);
   const test = given.test.length > 0 ? await readTasks(given.test, given) : undefined;
   const { notes, ...splits } = splitTasks(await readTasks(tasks, given), test, given);
   const known = [...new Set([...splits.train, ...splits.validation])];
@@ -69,6 +73,7 @@ export async function planEvolution(
   const unitMembers = noise === 'dense' ? 8 : MAX_UNIT_DIRECTIONS * (update === 'weighted' ? 2 : 1);
   // Two candidates are validated, which should cost about an eighth of what the search does.
   const validateEvery = given.validateEvery ?? Math.min(8, Math.ceil((16 * validation.length) / (population * batch)));
+  const speed = (given.device ?? 'cpu') === 'cpu' ? 1 : GPU_SPEED;
   const isArc = train[0].arc !== undefined;
   // Under ARC each question has its own cap.
   const maxTokens = isArc ? given.maxTokens : train[0].maxTokens;
@@ -91,8 +96,13 @@ export async function planEvolution(
     },
     limits,
     unitSizes: {
-      members: Math.min(unitMembers, Math.ceil(unitPrompts / batch)),
-      replies: Math.min(256, Math.max(8, unitPrompts)),
+      // Every GPU gets a unit.
+      members: Math.min(
+        unitMembers,
+        Math.ceil((speed * unitPrompts) / batch),
+        Math.ceil(population / (gpus.length || 1)),
+      ),
+      replies: Math.min(256, Math.max(8, speed * unitPrompts)),
     },
     notes,
   };

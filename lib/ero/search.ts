@@ -1,6 +1,7 @@
 // ERO as units of work. Each depends only on the seed and on earlier records, and returns its record if there is one.
 import { PermanentError } from '../errors.js';
 import type { Home } from '../home.js';
+import type { Gpu } from '../model/gpu/device.js';
 import type { Population } from '../model/population.js';
 import { Random } from '../random.js';
 import { mean, spread } from '../statistics.js';
@@ -24,8 +25,8 @@ export class EroSearch {
     private readonly evaluator: Evaluator,
   ) {}
 
-  static async open(home: Home, run: EvolveRun): Promise<EroSearch> {
-    return new EroSearch(home, run, await Evaluator.open(home, run));
+  static async open(home: Home, run: EvolveRun, gpu?: Gpu): Promise<EroSearch> {
+    return new EroSearch(home, run, await Evaluator.open(home, run, gpu));
   }
 
   /** Validates the base, which is the first best ever. */

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { chatSettings } from '../chat/settings.js';
+import { deviceSettings } from '../model/gpu/device.js';
 
 export const DEFAULT_MODEL = 'HuggingFaceTB/SmolLM2-135M-Instruct';
 export const DEFAULT_ARC_PROMPT =
@@ -27,6 +28,7 @@ export const evolveSettings = z.strictObject({
   model: z.string().min(1).default(DEFAULT_MODEL).describe('a Hugging Face id or a checkpoint folder'),
   test: z.array(z.string()).default([]).describe('held-out examples, in place of a split of the task'),
   ...replySettings.shape,
+  ...deviceSettings.shape,
   population: z.int().min(2).max(100_000).default(32).describe('members in a generation, λ'),
   islands: count(256).optional().describe('islands that share the population, Z (default: 2)'),
   generations: count(1e6).optional().describe('the most generations (default: 24, or 40 with --score, or 12 for ARC)'),
@@ -74,6 +76,7 @@ export const scoreSettings = z.strictObject({
   run: z.string().min(1).optional().describe("a run, whose winner is asked as the run's own examples were"),
   llm: z.string().min(1).optional().describe('a hosted model'),
   ...replySettings.shape,
+  ...deviceSettings.shape,
   ...chatSettings.omit({ model: true, maxTokens: true }).shape,
   name: z.string().optional().describe('the name to save it under (default: from the task)'),
 });

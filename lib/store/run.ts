@@ -2,6 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import pLimit from 'p-limit';
 import { InputError } from '../errors.js';
+import type { DeviceSettings } from '../model/gpu/device.js';
 import { numbered, Records } from './records.js';
 import type { Store } from './store.js';
 
@@ -35,6 +36,8 @@ export interface RunEvent {
   changes?: object;
   /** How many generations were finished when they were replaced. A stop at that point no longer holds. */
   changedAt?: number;
+  /** The device that a resume has moved the run's model to. */
+  device?: DeviceSettings;
 }
 
 /** A generation is finished once it has one of these, as its record `summary`. */

@@ -4,6 +4,7 @@ import pLimit, { type LimitFunction } from 'p-limit';
 import { activity } from '../../activities/adapter.js';
 import { messageOf, PermanentError } from '../../lib/errors.js';
 import { openHome, type Home } from '../../lib/home.js';
+import type { Gpu } from '../../lib/model/gpu/device.js';
 import type { Watcher } from '../../lib/progress.js';
 import type { Pin } from '../../lib/store/pinned.js';
 import { Run } from '../../lib/store/run.js';
@@ -16,6 +17,7 @@ type Activities = Record<string, ((input: Input) => Promise<unknown>) | undefine
 interface Entry {
   host: Host;
   work: Work;
+  gpu?: Gpu;
   /** Units in flight. */
   busy: number;
   timer?: NodeJS.Timeout;
@@ -30,6 +32,8 @@ export class Hosts {
   private readonly entries = new Map<string, Entry>();
   /** Over all the models' queues, since they share the memory. */
   private readonly inModelSlot: LimitFunction;
+  /** Under --device, each of those slots is a GPU. */
+  private readonly idleGpus: Gpu[];
 
   constructor(
     private readonly home: Home,
@@ -38,14 +42,15 @@ export class Hosts {
     private readonly watcher: Watcher,
   ) {
     this.inModelSlot = pLimit(modelSlots);
+    this.idleGpus = [...offer.gpus];
   }
 
   /** Temporal calls `default` for an activity of any name. */
   activitiesFor(work: Work): object {
     const perform = async (input: Input): Promise<unknown> => {
       const { activityType } = Context.current().info;
-      const unit = (): Promise<unknown> => this.perform(work, activityType, input);
-      return (work === 'model' ? this.inModelSlot(unit) : unit()).catch((error: unknown) => {
+      const unit = (gpu?: Gpu): Promise<unknown> => this.perform(work, activityType, input, gpu);
+      return (work === 'model' ? this.inModelSlot(() => this.withGpu(unit)) : unit()).catch((error: unknown) => {
         this.watcher.onNote?.(`${input.run}: ${activityType} failed here: ${messageOf(error)}`);
         throw error;
       });
@@ -57,10 +62,15 @@ export class Hosts {
     await Promise.all([...this.entries.keys()].map((key) => this.drop(key)));
   }
 
-  private async perform(work: Work, name: string, input: Input): Promise<unknown> {
+  private withGpu(unit: (gpu?: Gpu) => Promise<unknown>): Promise<unknown> {
+    const gpu = this.idleGpus.pop();
+    return unit(gpu).finally(() => gpu && this.idleGpus.push(gpu));
+  }
+
+  private async perform(work: Work, name: string, input: Input, gpu?: Gpu): Promise<unknown> {
     const pin = await this.pinOf(input.run, work);
-    const key = JSON.stringify([work, pin.header.id, pin.event]);
-    const entry = await this.entryFor(key, work, pin);
+    const key = JSON.stringify([work, pin.header.id, pin.event, gpu]);
+    const entry = await this.entryFor(key, work, pin, gpu);
     entry.busy++;
     clearTimeout(entry.timer);
     try {
@@ -78,8 +88,8 @@ export class Hosts {
   private async pinOf(name: string, work: Work): Promise<Pin> {
     const run = await Run.open(this.home.store, name);
     const search = searchOf(run);
-    const { generations, changes, changedAt } = await run.lastEvent();
-    const event = { generations, changes, changedAt };
+    const { generations, changes, changedAt, device } = await run.lastEvent();
+    const event = { generations, changes, changedAt, device };
     const copies = this.offer.copiesFor(search.needs(run, event), work);
     if (!copies || !ID.test(run.header.id)) {
       throw new PermanentError(`A worker was sent ${work} work of ${name} that it was not started for.`);
@@ -87,15 +97,17 @@ export class Hosts {
     return { run: name, header: { ...run.header, plan: search.withCopies(run.plan, copies) }, event };
   }
 
-  private async entryFor(key: string, work: Work, pin: Pin): Promise<Entry> {
+  private async entryFor(key: string, work: Work, pin: Pin, gpu?: Gpu): Promise<Entry> {
     const home = { ...openHome({ ...this.home.address, pin }), openedAt: this.home.openedAt };
     const run = await Run.open(home.store, pin.run);
     // An idle model is let go before another loads.
-    const idle = [...this.entries].filter(([other, entry]) => other !== key && entry.work === 'model' && !entry.busy);
+    const idle = [...this.entries].filter(
+      ([other, entry]) => other !== key && entry.work === 'model' && entry.gpu === gpu && !entry.busy,
+    );
     if (work === 'model') await Promise.all(idle.map(([other]) => this.drop(other)));
     if (!this.entries.has(key)) {
       this.watcher.onNote?.(`Doing ${work} work for ${pin.run}.`);
-      this.entries.set(key, { host: searchOf(run).host(home, run), work, busy: 0 });
+      this.entries.set(key, { host: searchOf(run).host(home, run, gpu ? [gpu] : []), work, gpu, busy: 0 });
     }
     return this.entries.get(key)!;
   }

@@ -6,6 +6,7 @@ import type { OnProgress } from '../../lib/download.js';
 import { locateScore, type ScoreLocation } from '../../lib/ero/user-score.js';
 import { InputError } from '../../lib/errors.js';
 import { Checkpoint } from '../../lib/model/checkpoint.js';
+import { deviceSettings, findGpus, type Gpu } from '../../lib/model/gpu/device.js';
 import type { ModelSource } from '../../lib/model/hub.js';
 import type { Queues } from '../../workflows/types.js';
 import { queuesFor, scoreIdentity } from '../queues.js';
@@ -25,6 +26,7 @@ export const workerSettings = z.strictObject({
     .default([])
     .describe("this machine's copy of a checkpoint; then only these are served (default: whichever the runs name)"),
   score: z.array(z.string()).default([]).describe("this machine's copy of a run's score module, or its score command"),
+  ...deviceSettings.shape,
   baseUrl: chatSettings.shape.baseUrl
     .unwrap()
     .optional()
@@ -38,7 +40,9 @@ export const workerSettings = z.strictObject({
     .min(1)
     .max(1024)
     .optional()
-    .describe('the most units at once on each queue (default: 1 for model, one a core for compute, 16 for chat)'),
+    .describe(
+      'the most units at once on each queue (default: 1 for model, and one a GPU whatever this says; one a core for compute, 16 for chat)',
+    ),
 });
 export type WorkerSettings = z.output<typeof workerSettings>;
 
@@ -48,6 +52,8 @@ export class Offer {
 
   private constructor(
     readonly work: Work[],
+    /** With none, models run on the processor. */
+    readonly gpus: Gpu[],
     private readonly endpoint: string | undefined,
     private readonly scores: ScoreLocation[],
     private readonly runsCode: boolean,
@@ -60,19 +66,31 @@ export class Offer {
     ];
     const stray = [
       !work.includes('model') && model.length + score.length > 0 && '--model and --score are for model work',
+      !work.includes('model') && settings.device && '--device is for model work',
       !work.includes('chat') && baseUrl && '--base-url is for chat work',
     ].find(Boolean);
     if (stray) throw new InputError(`${stray}, which --serve leaves out. Add it there.`);
     const endpoint = work.includes('chat') ? (baseUrl ?? OPENAI_URL) : undefined;
     if (endpoint) keyFor(endpoint, process.env);
 
-    const offer = new Offer(work, endpoint, await Promise.all(score.map(locateScore)), runCode);
+    const offer = new Offer(
+      work,
+      await findGpus(settings),
+      endpoint,
+      await Promise.all(score.map(locateScore)),
+      runCode,
+    );
     for (const id of model) await offer.addModel({ id }, onDownload);
     return offer;
   }
 
   hasModel(hash: string): boolean {
     return this.models.has(hash);
+  }
+
+  /** A run's model runs only on the device that the run names. */
+  private hasDevice({ device }: Needs): boolean {
+    return !device || (device.device ?? 'cpu') === (this.gpus.at(0)?.provider ?? 'cpu');
   }
 
   /** Downloads the weights, so that no unit waits for them. */
@@ -88,10 +106,11 @@ export class Offer {
   /** The queues to poll, by name. */
   queues(scope: string): Map<string, Work> {
     const { endpoint } = this;
+    const device = { device: this.gpus.at(0)?.provider };
     const scores = [undefined, ...this.scores];
     const offered: Record<Work, Needs[]> = {
       compute: [{}],
-      model: [...this.models.values()].flatMap((model) => scores.map((score) => ({ model, score }))),
+      model: [...this.models.values()].flatMap((model) => scores.map((score) => ({ model, device, score }))),
       chat: [{ endpoint }],
     };
     const queues = new Map<string, Work>();
@@ -108,6 +127,7 @@ export class Offer {
     if (needs.runsCode && !this.runsCode) return undefined;
     if (work === 'compute') return {};
     if (needs.endpoint !== (work === 'chat' ? this.endpoint : undefined)) return undefined;
+    if (!this.hasDevice(needs)) return undefined;
     const model = needs.model && this.models.get(needs.model.hash);
     const score = this.scores.find((own) => needs.score && scoreIdentity(own) === scoreIdentity(needs.score));
     return (needs.model && !model) || (needs.score && !score) ? undefined : { model, score };

@@ -57,9 +57,15 @@ async function tasksOf(client: Client, workflowId: string, queues: Queues): Prom
   return [...tasks, ...below.flat()].sort((a, b) => a.id.localeCompare(b.id));
 }
 
-function workersFor({ model, score, endpoint }: Needs): Map<keyof Queues, string[]> {
+function workersFor({ model, device, score, endpoint }: Needs): Map<keyof Queues, string[]> {
   const workers = new Map<keyof Queues, string[]>([['compute', []]]);
-  if (model) workers.set('model', ['--model', model.id, ...(score ? ['--score', score.source] : [])]);
+  if (model)
+    workers.set('model', [
+      '--model',
+      model.id,
+      ...(device?.device ? ['--device', device.device] : []),
+      ...(score ? ['--score', score.source] : []),
+    ]);
   if (endpoint) workers.set('chat', ['--base-url', endpoint]);
   return workers;
 }

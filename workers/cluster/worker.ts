@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
 import { messageOf } from '../../lib/errors.js';
 import type { Home } from '../../lib/home.js';
+import { describeGpus } from '../../lib/model/gpu/device.js';
 import type { Watcher } from '../../lib/progress.js';
 import { Run } from '../../lib/store/run.js';
 import { searchOf } from '../searches.js';
@@ -29,13 +30,18 @@ const RETRY_MILLISECONDS = 60_000;
 
 export async function joinCluster(home: Home, settings: WorkerSettings, watcher: Watcher): Promise<ClusterWorker> {
   const offer = await Offer.of(settings, watcher.onDownload);
+  if (offer.gpus.length > 0) watcher.onNote?.(describeGpus(offer.gpus));
   const cluster = clusterSettings();
   const identity = await identityOf(home.store);
   const client = await connect(cluster);
   const workers = await Workers.connect(cluster);
   // A worker that took more than it can do at once would keep units from the others.
   const { slots: given } = settings;
-  const slots = { compute: given ?? availableParallelism(), model: given ?? 1, chat: given ?? 16 };
+  const slots = {
+    compute: given ?? availableParallelism(),
+    model: offer.gpus.length || (given ?? 1),
+    chat: given ?? 16,
+  };
   const hosts = new Hosts(home, offer, slots.model, watcher);
 
   const poll = async (): Promise<void> => {

@@ -4,6 +4,7 @@ import { changeRun } from '../../lib/coevo/run/changes.js';
 import type { CoevoPlan } from '../../lib/coevo/run/plan.js';
 import type { SearchProcess } from '../../lib/coevo/run/process.js';
 import { termsOf } from '../../lib/coevo/run/records.js';
+import { deviceSettings, gpuArguments } from '../../lib/model/gpu/device.js';
 import { Service, ServicePool } from '../../lib/service.js';
 import type { Search } from '../searches.js';
 
@@ -14,15 +15,21 @@ export function coevoSearch<Plan extends CoevoPlan>(
   return {
     needs: (run, state) => ({
       model: run.plan.llm?.kind === 'local' ? run.plan.llm.source : undefined,
+      device: run.plan.llm?.kind === 'local' ? (state.device ?? deviceSettings.parse(run.plan.llm)) : undefined,
       endpoint: termsOf(run, state).server?.baseUrl,
     }),
     withCopies: (plan, { model }) =>
       model && plan.llm?.kind === 'local' ? { ...plan, llm: { ...plan.llm, source: model } } : plan,
-    host(home, run) {
+    host(home, run, [gpu]) {
       const { search, llm } = run.plan;
-      const cores = new ServicePool<SearchProcess>(script, Math.min(search.islands, availableParallelism()));
+      const cores = new ServicePool(
+        Array.from(
+          { length: Math.min(search.islands, availableParallelism()) },
+          () => new Service<SearchProcess>(script),
+        ),
+      );
       // One process asks the model for all islands, so that they share its batches, or its limit on calls in flight.
-      const model = new Service<SearchProcess>(script);
+      const model = new Service<SearchProcess>(script, gpuArguments(gpu));
       return {
         activities: {
           compute: coevoComputeActivities(home, cores),

@@ -4,19 +4,28 @@ import type { EvolvePlan } from '../../lib/ero/plan.js';
 import { isBuiltIn } from '../../lib/ero/scores.js';
 import { evolveNotes, evolveProgress, evolveResult } from '../../lib/ero/status.js';
 import { InputError } from '../../lib/errors.js';
-import { Service } from '../../lib/service.js';
+import { deviceSettings, gpuArguments } from '../../lib/model/gpu/device.js';
+import { Service, ServicePool } from '../../lib/service.js';
 import { flagOf } from '../../lib/settings.js';
 import type { Search } from '../searches.js';
 
 export const evolve: Search<EvolvePlan> = {
-  needs: ({ plan: { model, score } }) => ({ model, score: isBuiltIn(score) ? undefined : score }),
+  needs: ({ plan: { model, score, settings } }, { device = deviceSettings.parse(settings) }) => ({
+    model,
+    device,
+    score: isBuiltIn(score) ? undefined : score,
+  }),
   withCopies: (plan, { model = plan.model, score }) => ({
     ...plan,
     model,
     score: score ? { ...score, timeout: plan.settings.scoreTimeout } : plan.score,
   }),
-  host(home, run) {
-    const model = new Service<ModelProcess>('lib/ero/model-process.js');
+  host(home, run, gpus) {
+    const [first, ...others] = gpus;
+    const processes = [first, ...others].map(
+      (gpu) => new Service<ModelProcess>('lib/ero/model-process.js', gpuArguments(gpu)),
+    );
+    const model = others.length > 0 ? new ServicePool(processes) : processes[0];
     return {
       activities: { compute: eroComputeActivities(home), model: eroModelActivities(home, model) },
       // The first activity meets, and reports, any failure of this.

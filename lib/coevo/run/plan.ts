@@ -6,6 +6,7 @@ import { chatSettings, type ChatSettings } from '../../chat/settings.js';
 import type { OnProgress } from '../../download.js';
 import { InputError, messageOf } from '../../errors.js';
 import { fetchEmbedder } from '../../model/embeddings.js';
+import { deviceSettings, localGpus, type DeviceSettings } from '../../model/gpu/device.js';
 import { flagOf } from '../../settings.js';
 import type { Store } from '../../store/store.js';
 import { checkCaps, mostCallsPerGeneration, type Caps } from '../caps.js';
@@ -16,7 +17,7 @@ import { checkLibrary } from '../start.js';
 import { withDefaults, type Limits } from './limits.js';
 import { localModelOf, serverSettings, type Length } from './settings.js';
 
-export type Llm = { kind: 'server'; settings: ChatSettings } | ({ kind: 'local' } & LocalModel);
+export type Llm = { kind: 'server'; settings: ChatSettings } | ({ kind: 'local' } & LocalModel & DeviceSettings);
 
 /** How a search goes, and how far. */
 export interface Course {
@@ -34,7 +35,7 @@ export interface CoevoPlan extends Course {
 }
 
 /** A command's settings, with their defaults. */
-export interface RunSettings extends Length, Caps, Omit<ChatSettings, 'model'> {
+export interface RunSettings extends Length, Caps, DeviceSettings, Omit<ChatSettings, 'model'> {
   llm: string;
   proposer?: 'chat' | 'guided';
   preset?: 'paper';
@@ -72,8 +73,9 @@ export async function pinLlm(
   const isHere = store.location === undefined;
   // The key itself is read only by the process that sends it.
   if (isHere && !local) keyFor(settings.baseUrl, process.env);
+  await localGpus(store, settings);
   const llm: Llm = local
-    ? { kind: 'local', ...(await pinLocalModel(local, settings, onDownload)) }
+    ? { kind: 'local', ...deviceSettings.parse(settings), ...(await pinLocalModel(local, settings, onDownload)) }
     : { kind: 'server', settings: chatSettings.parse({ ...settings, model: settings.llm }) };
   if (isHere && search.librarySize > 0) await fetchEmbedder(onDownload);
   return llm;
@@ -87,6 +89,8 @@ function searchOf({ llm, proposer, preset }: RunSettings, given: Record<string, 
   if (unused) {
     throw new InputError(`${flagOf(unused)} is for a model behind a server. Name one with --llm, or leave it out.`);
   }
+  const stray = Object.keys(deviceSettings.shape).find((name) => given[name] !== undefined && !isLocal);
+  if (stray) throw new InputError(`${flagOf(stray)} is for a model on this machine. Add --llm local, or leave it out.`);
   const own = Object.entries(given).filter(([name]) => name in coevoSettings.shape);
   const chosen = llm === 'none' ? 'none' : (proposer ?? (isLocal ? 'guided' : 'chat'));
   return resolveSettings({ ...Object.fromEntries(own), proposer: chosen }, preset);

@@ -2,6 +2,7 @@
 import type { ChatModel } from '../../chat/model.js';
 import { openHome, type Home, type RunAddress } from '../../home.js';
 import { SentenceEmbedder } from '../../model/embeddings.js';
+import { ownGpu } from '../../model/gpu/device.js';
 import { serve } from '../../service.js';
 import { Run } from '../../store/run.js';
 import { updateLibrary } from '../generation.js';
@@ -70,6 +71,6 @@ function loadedOnce<T>(load: (address: RunAddress) => Promise<T>): (address: Run
 
 async function openChat(run: CoevoRun): Promise<ChatModel> {
   const { llm } = run.plan;
-  if (llm?.kind === 'local') return (await import('../../chat/local.js')).LocalChat.open(llm);
+  if (llm?.kind === 'local') return (await import('../../chat/local.js')).LocalChat.open(llm, ownGpu());
   return new (await import('../../chat/server.js')).ServerChat(termsOf(run, await run.state()).server!);
 }

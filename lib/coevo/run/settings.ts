@@ -1,6 +1,7 @@
 // The options that `discover` and `improve` share.
 import { z } from 'zod';
 import { chatSettings } from '../../chat/settings.js';
+import { deviceSettings } from '../../model/gpu/device.js';
 import { OPEN_ENDED } from '../../store/run.js';
 import { capSettings } from '../caps.js';
 import { coevoSettings } from '../settings.js';
@@ -45,6 +46,7 @@ export function localModelOf(llm: string): string | undefined {
 
 export const searchSettings = z.object({
   ...serverSettings.shape,
+  ...deviceSettings.shape,
   ...capSettings.shape,
   ...coevoSettings.shape,
   proposer: z

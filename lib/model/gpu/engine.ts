@@ -164,7 +164,11 @@ export class GpuEngine implements Decoder {
       .filter(isMatrix)
       .map(({ name }) => weights.revisionOf(name));
     const key = [weights, halfProducts, factored.join(), draws, ...revisions];
-    if (held?.key.every((part, index) => part === key[index]) && held.matrices.every((matrix) => suits(matrix, mayRound))) return held;
+    if (
+      held?.key.every((part, index) => part === key[index]) &&
+      held.matrices.every((matrix) => suits(matrix, mayRound))
+    )
+      return held;
 
     await this.release();
     const matrices = await this.matrices.of(weights, mayRound);
