@@ -23,7 +23,7 @@ export async function ancestrySection<S>(
     const parents = await Promise.all(line[0].parents.map((id) => proposalOf<S>(search, id)));
     line.unshift(parents.reduce((best, other) => (scoreOf(other) > scoreOf(best) ? other : best)));
   }
-  const step = (index: number): Markup => stepOf(lens, line[index], line[index - 1]);
+  const step = (index: number): Markup => stepOf(lens, line[index], line.slice(0, index).findLast(candidateOf));
   const indices = [...line.keys()];
   const hidden = indices.slice(FIRST_SHOWN, -LAST_SHOWN).length;
   const steps =

@@ -19,6 +19,7 @@ export interface Lens<Solution> {
   figureOf(candidate: Candidate<Solution>): number;
   /** That figure, in a few words. */
   describe(candidate: Candidate<Solution>): string;
+  /** `parent` is its nearest valid ancestor. */
   show(candidate: Candidate<Solution>, parent?: Candidate<Solution>): Content;
 }
 

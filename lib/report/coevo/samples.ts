@@ -3,7 +3,6 @@ import { summaryAfter } from '../../coevo/run/records.js';
 import { harvestsOf, type Proposal, type Totals } from '../../coevo/state.js';
 import { chart, charts, GENERATIONS, type Mark, type Point, type Span } from '../parts/chart.js';
 import { evenIndices, readEach } from '../parts/lists.js';
-import type { Content } from '../parts/markup.js';
 import { note, tiles, type Section } from '../parts/page.js';
 import { counted, percent, sentences, whole } from '../parts/words.js';
 import { recordsOf, type Lens, type Search } from './lens.js';
@@ -73,14 +72,14 @@ function sourceOf({ origin, shown }: Proposal<unknown>): Source {
 }
 
 /** The running totals after some numbers of generations, at even steps. */
-export function totalsOver({ run, result }: Search): Promise<[generations: number, Totals][]> {
+function totalsOver({ run, result }: Search): Promise<[generations: number, Totals][]> {
   const counts = evenIndices(result.generations.length, MOST_POINTS).map((generation) => generation + 1);
   return readEach(counts, async (count) => [count, (await summaryAfter(run, count))!.totals]);
 }
 
 export const VALID_SHARE = { label: "Share of the model's proposals", scale: 'share' } as const;
 
-export async function modelSection(search: Search, ...more: Content[]): Promise<Section | false> {
+export async function modelSection(search: Search): Promise<Section | false> {
   const { totals, model, generations } = search.result;
   if (!model || generations.length === 0) return false;
   const history = await totalsOver(search);
@@ -142,7 +141,6 @@ export async function modelSection(search: Search, ...more: Content[]): Promise<
           ],
         }),
       ),
-      more,
     ],
   };
 }

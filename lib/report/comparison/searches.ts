@@ -49,16 +49,13 @@ export async function searchSections(entrants: SearchEntrant[], family: Family):
     const isShared = problems.some((other) => other !== first && other.label === first.label);
     return `${clip(first.label, 40)}${isShared ? ` (${first.name})` : ''}`;
   };
-  const columnOf = ({ name, detail, runs }: Method<SearchEntrant>, measure: number): Column => {
-    const rows = runs.flatMap((run) =>
-      run.figures[measure].map(([row, figure]) => ({ row: `${labelOf(run)}, ${row}`, figure })),
-    );
-    const figures = [...groupBy(rows, ({ row }) => row)].map(
-      ([row, all]) => [row, all.map(({ figure }) => figure)] as const,
-    );
-    return { name, detail, figures: new Map(figures) };
-  };
-  const columns = family.measures.map((_, index) => methods.map((method) => columnOf(method, index)));
+  const figuresOf = (runs: SearchEntrant[], results: (run: SearchEntrant) => Results): Column['figures'] =>
+    byRow(runs.flatMap((run) => results(run).map(([row, figure]): Results[0] => [`${labelOf(run)}, ${row}`, figure])));
+  const start = { name: 'The start', figures: figuresOf(entrants, (run) => run.start ?? []) };
+  const columns = family.measures.map((_, index): Column[] => [
+    ...methods.map(({ name, detail, runs }) => ({ name, detail, figures: figuresOf(runs, (run) => run.figures[index]) })),
+    ...(start.figures.size > 0 ? [start] : []),
+  ]);
   const [first, ...others] = family.measures.map((measure, index) => matrix(columns[index], measure));
   const tables = [
     first,

@@ -7,9 +7,9 @@ import { el, Markup } from '../parts/markup.js';
  */
 export function typeset(latex: string): Markup {
   try {
-    const mathml = temml.renderToString(`\\displaystyle ${latex}`, { throwOnError: true, trust: false, wrap: 'tex' });
+    const mathml = temml.renderToString(latex, { throwOnError: true, trust: false, wrap: 'tex' });
     // The page's policy allows no inline style.
-    return new Markup(mathml.replace(/ style="[^"]*"/g, ''));
+    return new Markup(mathml.replace('<math', '<math displaystyle="true"').replace(/ style="[^"]*"/g, ''));
   } catch {
     return el('code', latex);
   }

@@ -2,7 +2,7 @@
 import { scaleLinear } from 'd3-scale';
 import { area, curveLinear, curveStepAfter, line } from 'd3-shape';
 import { clip, el, type Content, type Markup } from './markup.js';
-import { powerOfTen, significant, whole } from './words.js';
+import { significant, whole } from './words.js';
 
 export type Point = [x: number, y: number];
 export type Span = [x: number, low: number, high: number];
@@ -140,21 +140,33 @@ function rulerFor({ scale: kind, from }: Axis, values: number[], room: number): 
   let low = values.reduce((least, value) => Math.min(least, plain(value)), start);
   let high = values.reduce((most, value) => Math.max(most, plain(value)), start);
   if (kind === 'share') [low, high] = [0, 1];
-  if (kind === 'log') [low, high] = [Math.floor(low), Math.ceil(high)];
+  if (kind === 'log') {
+    const round = roundLogarithms(low, high);
+    [low, high] = [round.findLast((at) => at <= low)!, round.find((at) => at >= high)!];
+  }
   if (high - low <= 1e-12 * Math.abs(high)) high = low + (kind ? 1 : Math.abs(low) / 10 || 1);
   const scale = scaleLinear([low, high], [0, SIZE]);
   if (!kind) scale.nice(5);
   const place = (at: number): number => Math.round(scale(at));
   const textOf = (tick: number): string => {
-    if (kind === 'log') return tick >= -2 && tick <= 3 ? significant(10 ** tick) : powerOfTen(tick);
+    if (kind === 'log') return significant(10 ** tick).replace(/^1×/, '');
     if (kind === 'share') return `${Math.round(100 * tick)}%`;
     return Number.isInteger(tick) && tick > 0 && tick < 1e10 ? whole(tick) : significant(tick, 14);
   };
   const isWhole = kind === 'count' || kind === 'log';
-  const all = scale.ticks(5).filter((tick) => !isWhole || Number.isInteger(tick));
+  const all =
+    kind === 'log' && high - low < 3
+      ? roundLogarithms(low, high).filter((at) => at >= low && at <= high)
+      : scale.ticks(5).filter((tick) => !isWhole || Number.isInteger(tick));
   const step = Math.max(1, Math.ceil((all.length * Math.max(...all.map((tick) => textOf(tick).length + 1))) / room));
   return {
     place: (value) => place(plain(value)),
     ticks: all.filter((_, i) => i % step === 0).map((tick) => ({ at: place(tick), text: textOf(tick) })),
   };
+}
+
+/** Those of 1, 2 and 5 times each power of ten, from below `low` to above `high`. */
+function roundLogarithms(low: number, high: number): number[] {
+  const decades = Array.from({ length: Math.ceil(high) - Math.floor(low) + 1 }, (_, i) => Math.floor(low) + i);
+  return decades.flatMap((decade) => [1, 2, 5].map((digit) => decade + Math.log10(digit)));
 }

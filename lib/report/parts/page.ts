@@ -101,7 +101,7 @@ export function tiles(...all: (Tile | false | null | undefined)[]): Markup {
 }
 
 export function change(before: string, after: string): Content {
-  return [el('span.before', before, ' → '), after];
+  return [el('span.before', before, ' → '), el('span', after)];
 }
 
 export interface Row {

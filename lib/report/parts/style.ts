@@ -51,13 +51,15 @@ summary { color: var(--c0); font-size: 0.85rem; cursor: pointer } details[open] 
 
 const FIGURES = `
 .tiles { display: flex; flex-wrap: wrap; gap: 0.75rem }
-.tiles > div { flex: 1 1 9rem; padding: 0.9rem 1.1rem; border-radius: 0.6rem; background: var(--card) }
+.tiles > div { flex: 1 1 9rem; min-width: min-content; padding: 0.9rem 1.1rem; border-radius: 0.6rem; background: var(--card) }
 .tiles dt, .tiles dd { color: var(--soft); font-size: 0.8rem }
-.tiles .value { color: var(--ink); font-size: 1.5rem; font-weight: 600; letter-spacing: -0.02em; line-height: 1.5; white-space: nowrap }
-.tiles > div { min-width: min-content }
+.tiles .value { color: var(--ink); font-size: 1.5rem; font-weight: 600; letter-spacing: -0.02em; line-height: 1.5;
+  overflow-wrap: normal }
 .headline .tiles > :first-child .value { color: var(--c0) }
+.tiles .value > span { display: inline-block; white-space: pre }
 .before { color: var(--soft); font-weight: 400 }
-.scroll { overflow-x: auto }
+.scroll { overflow: auto hidden; background: linear-gradient(90deg, transparent, var(--paper) 50%) right / 2.5rem 100% no-repeat local,
+  linear-gradient(90deg, transparent, var(--rule)) right / 1rem 100% no-repeat }
 table { width: 100%; border-collapse: collapse; font-size: 0.875rem; font-variant-numeric: tabular-nums }
 th, td { padding: 0.5rem 0.7rem; border-bottom: 1px solid var(--rule); font-weight: 400; text-align: right;
   vertical-align: baseline; white-space: nowrap }
@@ -66,6 +68,11 @@ thead th { min-width: 3.5rem; border-color: var(--grey); color: var(--soft); fon
   white-space: normal; overflow-wrap: normal }
 .text { text-align: left } td.text { white-space: normal; overflow-wrap: break-word; min-width: 9rem }
 td:has(> .scroll) { width: 100%; max-width: 0; min-width: 15rem }
+@media (max-width: 40rem) {
+  table:has(.scroll), table:has(.scroll) > * { display: block } table:has(.scroll) tr { display: flex; flex-wrap: wrap }
+  table:has(.scroll) tr > * { flex: 1; padding-inline: 0 } table:has(.scroll) thead th:last-child { display: none }
+  tr:has(.scroll) > :not(:last-child) { padding-bottom: 0; border: 0 } table:has(.scroll) td:last-child { flex: 100%; max-width: 100% }
+  .tiles > div { padding: 0.75rem 0.85rem } .tiles .value { font-size: 1.3rem } }
 .strong > *, b { font-weight: 620 } .minor > * { color: var(--soft) } .minor > :first-child { padding-left: 1rem }
 .total > * { border-top: 1px solid var(--grey); border-bottom: 0; font-weight: 500 } .best { color: var(--c0) } thead b { color: var(--ink) }
 .tag { margin-left: 0.5em; padding: 0.05rem 0.5rem; border-radius: 1rem; background: var(--c0); color: var(--paper); font-size: 0.72rem }

@@ -35,7 +35,7 @@ export function significant(value: number | null, digits = 3): string {
   return `${withMinus(mantissa)}×${powerOfTen(Number(exponent))}`;
 }
 
-export function powerOfTen(exponent: number): string {
+function powerOfTen(exponent: number): string {
   return `10${String(exponent).replace(/./g, (sign) => (sign === '-' ? '⁻' : '⁰¹²³⁴⁵⁶⁷⁸⁹'[Number(sign)]))}`;
 }
 
@@ -45,7 +45,8 @@ export function lastPart(path: string): string {
 }
 
 export function listed(names: string[], most = 3): string {
-  return names.slice(0, most).join(', ') + (names.length > most ? ` and ${whole(names.length - most)} more` : '');
+  const rest = names.length > most ? [`${whole(names.length - most)} more`] : [];
+  return new Intl.ListFormat('en-GB').format([...names.slice(0, most), ...rest]);
 }
 
 export function sentences(...parts: (string | false | null | undefined)[]): string {

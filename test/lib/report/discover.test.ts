@@ -55,7 +55,7 @@ test('until a run ends its page reads no held-out or test row, and writes no rec
   expect(dotsOf(page, 'Residuals')).toEqual({ c0: about(170) });
   expect(wordsOf(page)).toMatch(/leads so far.*The front so far/);
   expect(wordsOf(page)).not.toContain('Held-out NMSE');
-  expect(wordsOf(await pageOn(home, 'unbegun', 'a'))).toContain('Not finished: unbegun, a.');
+  expect(wordsOf(await pageOn(home, 'unbegun', 'a'))).toContain('Not finished: unbegun and a.');
   expect(wordsOf(await pageOn(home, 'unbegun'))).toContain('No valid equation');
   expect(contentsOf(home)).toEqual(before);
 });
