@@ -3,13 +3,14 @@ import type { Errors } from '../../equations/rows.js';
 import { courseOf } from '../coevo/lens.js';
 import { leaderErrors, TRAINING_NMSE, type Discovering } from '../equations/discover.js';
 import { lastPart, significant } from '../parts/words.js';
-import type { Figure, Finding } from './matrix.js';
+import type { Finding, Results } from './matrix.js';
 import { searchSections, type SearchEntrant } from './searches.js';
 
 export function equationSections(subjects: Discovering[]): Promise<Finding[]> {
   const measure = { isLowerBetter: true, isError: true, format: significant };
   return searchSections(subjects.map(entrantOf), {
     title: 'Equations',
+    figure: 'NMSE',
     measures: ['NMSE', 'MSE'].map((title) => ({ ...measure, title })),
     axis: TRAINING_NMSE,
     perTask: ['about', 'guesses'],
@@ -20,8 +21,8 @@ function entrantOf(search: Discovering): SearchEntrant {
   const { run, result } = search;
   const { file, inputs, target } = run.plan.table;
   const { best } = result;
-  const figures = (error: keyof Errors): [string, Figure][] => {
-    const row = (name: string, errors: Partial<Errors> | null | undefined, isTraining = false): [string, Figure][] =>
+  const figures = (error: keyof Errors): Results => {
+    const row = (name: string, errors: Partial<Errors> | null | undefined, isTraining = false): Results =>
       errors?.[error] === undefined ? [] : [[name, { value: errors[error] ?? Infinity, isTraining }]];
     return [
       ...row('held out', best?.heldOut),

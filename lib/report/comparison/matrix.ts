@@ -1,7 +1,7 @@
 // A table of tasks by methods, and the methods' mean curves.
 import { mean } from '../../statistics.js';
 import type { Colour, Mark, Point, Span } from '../parts/chart.js';
-import { evenIndices } from '../parts/lists.js';
+import { evenIndices, groupBy } from '../parts/lists.js';
 import { clip, el, type Content } from '../parts/markup.js';
 import { note, table, type Row, type Section } from '../parts/page.js';
 import { counted, listed, MISSING, sentences } from '../parts/words.js';
@@ -14,6 +14,8 @@ export interface Figure {
   isTraining: boolean;
   items?: number;
 }
+
+export type Results = [row: string, Figure][];
 
 export interface Column {
   name: string;
@@ -58,6 +60,10 @@ export function meanOf(column: Column, rows: string[]): Figure | undefined {
   const cells = rows.flatMap((row) => cellOf(column, row, {}) ?? []);
   if (cells.length < rows.length || cells.length === 0) return undefined;
   return { value: mean(cells.map(({ value }) => value)), isTraining: cells.some(({ isTraining }) => isTraining) };
+}
+
+export function byRow(results: Results): Column['figures'] {
+  return new Map([...groupBy(results, ([row]) => row)].map(([row, all]) => [row, all.map(([, figure]) => figure)]));
 }
 
 export function rowsOf(columns: Column[]): string[] {

@@ -10,17 +10,8 @@ import { chart, GENERATIONS, type Colour, type Mark } from '../parts/chart.js';
 import { groupBy } from '../parts/lists.js';
 import { clip, type Content } from '../parts/markup.js';
 import { counted, decimal, lastPart, listed, sentences } from '../parts/words.js';
-import {
-  leaderOf,
-  matrix,
-  meanCurve,
-  meanOf,
-  rowsOf,
-  type Column,
-  type Curve,
-  type Figure,
-  type Finding,
-} from './matrix.js';
+import { byRow, leaderOf, matrix, meanCurve, meanOf, rowsOf } from './matrix.js';
+import type { Column, Curve, Finding, Results } from './matrix.js';
 import { methodsOf, type Entrant, type Method } from './methods.js';
 
 /** One model's replies. */
@@ -105,14 +96,12 @@ function figuresOf(sheets: Sheet[], score: string): Column['figures'] {
     const builtIn = score === 'exact' || score === 'levenshtein' ? replies.map((reply) => reply[score]) : [undefined];
     const values = own === score ? scoresOf(replies) : builtIn;
     if (values.includes(undefined)) return [];
-    return [...byTask(replies)].map(([task, indices]) => {
-      const figure: Figure = { value: mean(indices.map((index) => values[index]!)), isTraining, items: indices.length };
-      return { task, figure };
-    });
+    return [...byTask(replies)].map(([task, indices]): Results[0] => [
+      task,
+      { value: mean(indices.map((index) => values[index]!)), isTraining, items: indices.length },
+    ]);
   });
-  return new Map(
-    [...groupBy(entries, ({ task }) => task)].map(([task, all]) => [task, all.map(({ figure }) => figure)]),
-  );
+  return byRow(entries);
 }
 
 function evolvedColumn({ name, detail, runs }: Method<EvolveEntrant>, score: string): Column {

@@ -7,30 +7,26 @@ import { groupBy } from '../parts/lists.js';
 import { clip } from '../parts/markup.js';
 import { folded, note } from '../parts/page.js';
 import { sentences } from '../parts/words.js';
-import {
-  leaderOf,
-  matrix,
-  meanCurve,
-  type Column,
-  type Curve,
-  type Figure,
-  type Finding,
-  type Measure,
-} from './matrix.js';
-import { methodsOf, type Entrant, type Method } from './methods.js';
+import { byRow, leaderOf, matrix, meanCurve } from './matrix.js';
+import type { Column, Curve, Finding, Measure, Results } from './matrix.js';
+import { methodsOf, type Entrant } from './methods.js';
 
 export interface SearchEntrant extends Entrant {
   search: Search;
   /** What the user calls its problem. */
   label: string;
-  /** For each measure, its results by the name of their row. */
-  figures: [row: string, Figure][][];
+  /** For each measure. */
+  figures: Results[];
+  /** Of what the search began with, if it had a solution then. */
+  start?: Results;
   /** The leader's training figure after each number of generations, from 0. */
   best: number[];
 }
 
 export interface Family {
   title: string;
+  /** The first measure, as a sentence names it. */
+  figure: string;
   measures: Measure[];
   axis: Axis;
   /** The settings that a problem decides. */
@@ -61,7 +57,7 @@ export async function searchSections(entrants: SearchEntrant[], family: Family):
     first,
     others.map((table, index) => folded(`The same, by ${family.measures[index + 1].title}`, table)),
   ];
-  const verdict = leaderOf(columns[0], family.measures[0], family.measures[0].title);
+  const verdict = leaderOf(columns[0], family.measures[0], family.figure);
 
   const drawn = [];
   for (const problem of problems.slice(0, MOST_PROBLEMS)) {

@@ -2,56 +2,51 @@ import { expect, test } from 'vitest';
 import { loadTable, storeTable } from '../../../lib/discovery/snapshot.js';
 import { discoverResult } from '../../../lib/discovery/status.js';
 import { evolveResult } from '../../../lib/ero/status.js';
-import { openHome } from '../../../lib/home.js';
 import { reportOn } from '../../../lib/report/report.js';
-import { numbered } from '../../../lib/store/records.js';
 import { Run } from '../../../lib/store/run.js';
-import { storedHome } from '../../support/stored.js';
+import { contentsOf, storedHome } from '../../support/stored.js';
+import { MemoryStore } from '../coevo/word-game.js';
 import { tableOf } from '../equations/tables.js';
 import { wordsOf } from './runs.js';
 
 const GENERATIONS = 2000;
 const SAMPLES = 25;
 
-/** A stored run whose first generation stands for every one, as `rewrite` changes its records. */
-async function lengthened(kind, rewrite) {
-  const { store } = openHome(storedHome(kind));
+/** A stored run in memory, where `write(records, first, generation)` makes each later generation from the first. */
+async function lengthened(kind, write) {
+  const store = new MemoryStore();
+  for (const [key, text] of Object.entries(contentsOf(storedHome(kind).home))) {
+    if (!/generations\/(?!000000)/.test(key)) await store.putIfAbsent(key, Buffer.from(text, 'latin1'));
+  }
   const run = await Run.open(store, `${kind}-paused`);
-  const firsts = new Map();
-  const { find } = Object.getPrototypeOf(run.records);
-  const generation = (index, path) => ({
-    at: (name) => generation(index, `${path}${name}/`),
-    async read(name) {
-      if (!firsts.has(path + name)) firsts.set(path + name, find.call(run.records, `generations/${numbered(0)}/${path}${name}`));
-      return rewrite(name, await firsts.get(path + name), index);
-    },
-  });
-  const at = run.records.at.bind(run.records);
-  run.records.at = (name) => (name.startsWith('generations/') ? generation(Number(name.split('/')[1]), '') : at(name));
+  const found = new Map();
+  const first = async (name) => found.get(name) ?? found.set(name, await run.generation(0).read(name)).get(name);
+  for (let generation = 1; generation < GENERATIONS; generation++) await write(run.generation(generation), first, generation);
   return { store, run, state: { finished: GENERATIONS, generations: GENERATIONS + 1, isComplete: false } };
 }
 
 test('2,000 generations of evolve make a small page, which says that it averages them', async () => {
-  const { store, run, state } = await lengthened('evolve', (_, summary, generation) => ({
-    ...summary,
-    fitness: { ...summary.fitness, mean: Math.sin(generation) },
-  }));
+  const { store, run, state } = await lengthened('evolve', async (records, first, generation) => {
+    const summary = await first('summary');
+    await records.create('summary', { ...summary, fitness: { ...summary.fitness, mean: Math.sin(generation) } });
+  });
   const page = await reportOn(store, [{ run, result: await evolveResult(run, state, 'paused') }]);
   expect(page.length).toBeLessThan(1e5);
   expect(wordsOf(page)).toContain('Each point is the mean of 8 generations');
 });
 
 test('a million rows and 50,000 samples make a small page, which says what it leaves out', async () => {
-  const { store, run, state } = await lengthened('discover', (name, record, generation) => {
+  const { store, run, state } = await lengthened('discover', async (records, first, generation) => {
     const count = (generation + 1) * SAMPLES;
-    if (name === 'summary') return { ...record, totals: { ...record.totals, proposals: count, valid: count, refined: 0 } };
-    if (!record.proposals || generation === 0) return record;
-    const { outcome, ...proposal } = record.proposals.find(({ outcome }) => outcome.ok);
+    const summary = await first('summary');
     const sample = (_, index) => {
-      const metrics = { nmse: 10 ** (3 * Math.sin(count + index)) };
-      return { ...proposal, outcome: { ok: true, candidate: { ...outcome.candidate, metrics } } };
+      const candidate = { metrics: { nmse: 10 ** (3 * Math.sin(count + index)) } };
+      return { origin: 'model', shown: [], outcome: { ok: true, candidate } };
     };
-    return { proposals: Array.from({ length: name === 'propose' ? SAMPLES : 0 }, sample) };
+    await records.create('summary', { ...summary, totals: { ...summary.totals, proposals: count, refined: 0 } });
+    await records.create('island-0/propose', { proposals: Array.from({ length: SAMPLES }, sample) });
+    await records.create('island-0/refine', { proposals: [] });
+    await records.create('state', await first('state'));
   });
   const { inputs } = await loadTable(store, run.plan.table);
   const ranges = Object.fromEntries(inputs.map(({ name }) => [name, [1, 2]]));
