@@ -9,7 +9,7 @@ execFileSync(process.env.CHROMIUM || 'chromium', [
   ...['--headless', '--disable-gpu', '--disable-quic', '--disable-background-networking', '--disable-component-update'],
   // Chromium will not start as root with its sandbox.
   ...(process.getuid?.() === 0 ? ['--no-sandbox'] : []),
-  ...['--hide-scrollbars', '--window-size=1060,940', '--force-device-scale-factor=1.5', `--screenshot=${picture}`],
+  ...['--hide-scrollbars', '--window-size=1060,905', '--force-device-scale-factor=1.5', `--screenshot=${picture}`],
   pathToFileURL(path).href,
 ]);
 console.log(picture);

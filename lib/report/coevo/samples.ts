@@ -1,7 +1,7 @@
 // Every sample of a search, the share that was valid, and what they cost.
 import { summaryAfter } from '../../coevo/run/records.js';
 import { harvestsOf, type Proposal, type Totals } from '../../coevo/state.js';
-import { chart, charts, GENERATIONS, type Mark, type Point, type Span } from '../parts/chart.js';
+import { chart, charts, GENERATIONS, LEAST_ON_LOG, type Mark, type Point, type Span } from '../parts/chart.js';
 import { evenIndices, readEach } from '../parts/lists.js';
 import { note, tiles, type Section } from '../parts/page.js';
 import { counted, percent, sentences, whole } from '../parts/words.js';
@@ -35,8 +35,10 @@ export async function searchSection<S>(search: Search, lens: Lens<S>, best: numb
   const affordable = Math.max(2, Math.floor((generations.length * MOST_SAMPLES) / Math.max(1, total)));
   const read = evenIndices(generations.length, Math.min(affordable, MOST_GENERATIONS));
   const samples = (await readEach(read, (generation) => samplesOf(search, lens, generation))).flat();
+  const isInView = viewOf(samples, best, lens.axis.scale === 'log');
+  const far = samples.filter(({ figure }) => !Number.isNaN(figure) && !isInView(figure)).length;
   const dots = Object.entries(SOURCES).map(([source, look]): Mark => {
-    const own = samples.filter((sample) => sample.source === source);
+    const own = samples.filter((sample) => sample.source === source && isInView(sample.figure));
     return { kind: 'dots', points: own.map(({ at, figure }) => [at, figure]), ...look };
   });
   const invalid = totals.proposals - totals.valid;
@@ -51,9 +53,25 @@ export async function searchSection<S>(search: Search, lens: Lens<S>, best: numb
         : `${counted(total, 'sample')}.`,
       lens.leading,
       invalid > 0 && `The ${whole(invalid)} that were not valid have no dot.`,
+      far > 0 && `Far off the scale: ${whole(far)}.`,
     ),
   });
   return { title: 'The search', content: everySample ?? note('No sample has been valid.') };
+}
+
+/** One overflow or penalty would flatten all the rest, so the view reaches only a little past the bulk and the leader. */
+function viewOf(samples: Sample[], best: number[], isLog: boolean): (figure: number) => boolean {
+  const place = (figure: number): number => (isLog ? Math.log10(Math.max(figure, LEAST_ON_LOG)) : figure);
+  const sorted = Float64Array.from(samples, ({ figure }) => place(figure))
+    .filter(Number.isFinite)
+    .sort();
+  const tail = Math.floor(sorted.length / 10);
+  const kept = Float64Array.from([sorted[tail], sorted.at(-1 - tail)!, ...best.map(place)])
+    .filter(Number.isFinite)
+    .sort();
+  const [low, high] = [kept[0], kept.at(-1)!];
+  const reach = 5 * (high - low) || Infinity;
+  return (figure) => place(figure) >= low - reach && place(figure) <= high + reach;
 }
 
 async function samplesOf<S>(search: Search, lens: Lens<S>, generation: number): Promise<Sample[]> {

@@ -90,7 +90,9 @@ export function leaderOf(columns: Column[], measure: Measure, what: string): str
   const wins = columns.map((_, index) => contests.filter(({ won }) => won[index]).length);
   const most = Math.max(...wins);
   const leaders = columns.filter((_, index) => wins[index] === most).map(({ name }) => `“${clip(name, 60)}”`);
-  const rows = rowsOf(columns).filter((row) => columns.some((column) => cellOf(column, row, measure)?.isTraining === false));
+  const rows = rowsOf(columns).filter((row) =>
+    columns.some((column) => cellOf(column, row, measure)?.isTraining === false),
+  );
   const extent = rows.length > 1 ? ` in ${most} of ${rows.length} rows` : `, ${contests[0].best}`;
   return `${listed(leaders)} ${leaders.length > 1 ? 'each have' : 'has'} the best held-out ${what}${extent}.`;
 }

@@ -49,7 +49,11 @@ export async function searchSections(entrants: SearchEntrant[], family: Family):
     byRow(runs.flatMap((run) => results(run).map(([row, figure]): Results[0] => [`${labelOf(run)}, ${row}`, figure])));
   const start = { name: 'The start', figures: figuresOf(entrants, (run) => run.start ?? []) };
   const columns = family.measures.map((_, index): Column[] => [
-    ...methods.map(({ name, detail, runs }) => ({ name, detail, figures: figuresOf(runs, (run) => run.figures[index]) })),
+    ...methods.map(({ name, detail, runs }) => ({
+      name,
+      detail,
+      figures: figuresOf(runs, (run) => run.figures[index]),
+    })),
     ...(start.figures.size > 0 ? [start] : []),
   ]);
   const [first, ...others] = family.measures.map((measure, index) => matrix(columns[index], measure));

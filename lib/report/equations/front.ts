@@ -44,7 +44,7 @@ export function frontSection(front: Entry[], isFinal: boolean): Section {
       },
   );
   const header = [
-    isFinal ? 'Entry' : 'Rank',
+    isFinal ? 'Entry' : 'Number',
     'Size',
     ...(hasHeldOut ? ['Held-out NMSE'] : []),
     'Training NMSE',

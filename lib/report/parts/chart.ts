@@ -44,7 +44,7 @@ const SIZE = 1000;
 /** A chart with more points than this has smaller dots. */
 const CROWD = 800;
 /** An exact fit has an error of 0, which a logarithmic axis draws at about the square of float64's precision. */
-const LEAST_ON_LOG = 1e-33;
+export const LEAST_ON_LOG = 1e-33;
 /** The characters of tick labels that fit side by side on a phone. */
 const TICK_ROOM = 40;
 

@@ -21,7 +21,8 @@ async function lengthened(kind, write) {
   const run = await Run.open(store, `${kind}-paused`);
   const found = new Map();
   const first = async (name) => found.get(name) ?? found.set(name, await run.generation(0).read(name)).get(name);
-  for (let generation = 1; generation < GENERATIONS; generation++) await write(run.generation(generation), first, generation);
+  for (let generation = 1; generation < GENERATIONS; generation++)
+    await write(run.generation(generation), first, generation);
   return { store, run, state: { finished: GENERATIONS, generations: GENERATIONS + 1, isComplete: false } };
 }
 
@@ -53,5 +54,7 @@ test('a million rows and 50,000 samples make a small page, which says what it le
   run.plan.table = await storeTable(store, { file: 'long.csv', ...tableOf(ranges, (x, v) => x * v, { rows: 1e6 }) });
   const page = await reportOn(store, [{ run, result: await discoverResult(run, state, 'paused') }]);
   expect(page.length).toBeLessThan(5e5);
-  expect(wordsOf(page)).toMatch(/1,00\d of 850,000 rows are drawn.*Of 50,000 samples, these are the [\d,]+ of 800 generations/);
+  expect(wordsOf(page)).toMatch(
+    /1,00\d of 850,000 rows are drawn.*Of 50,000 samples, these are the [\d,]+ of 800 generations/,
+  );
 });
