@@ -12,6 +12,7 @@ import type { ChatSettings } from './settings.js';
 type Body = OpenAI.ChatCompletionCreateParamsNonStreaming;
 
 const RETRIES = 5;
+const UNREACHABLE = /ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|connect timeout|bad port|certificate|SSL/i;
 
 /** A model behind an OpenAI-compatible server. Throws a PermanentError where trying again cannot help. */
 export class ServerChat implements ChatModel {
@@ -21,6 +22,8 @@ export class ServerChat implements ChatModel {
   private readonly limit: LimitFunction;
   /** Learnt from the server's complaints, since a model's name does not say what it accepts. */
   private readonly rejected = new Set<string>();
+  /** A server that was there may come back. One that never was is most likely a wrong address. */
+  private wasReached = false;
   /** Shared by the calls now waiting: once one has failed for good, the rest are not sent. */
   private waiting: { failure?: unknown } = {};
 
@@ -60,6 +63,7 @@ export class ServerChat implements ChatModel {
     for (let failures = 0; ;) {
       const body = this.bodyOf(request);
       const outcome = await this.send(body, request, signal);
+      this.wasReached ||= 'text' in outcome || outcome.status !== 0 || !UNREACHABLE.test(outcome.body);
       if ('text' in outcome) {
         if (!promptWasCut(request, outcome)) return outcome;
         const body = `It read only ${outcome.promptTokens} tokens, and dropped the rest.`;
@@ -71,6 +75,7 @@ export class ServerChat implements ChatModel {
       const rejected = cause === 'request' ? rejectedParameters(outcome, body) : [];
       if (rejected.length > 0) rejected.forEach((name) => this.rejected.add(name));
       else if (cause !== 'passing') throw new PermanentError(this.explain(cause, outcome));
+      else if (!this.wasReached && failures > 0) throw new PermanentError(this.explain('unreachable', outcome));
       else if (failures === RETRIES) throw new Error(this.explain(cause, outcome));
       else await sleep(waitBeforeRetry(outcome, failures++), undefined, { signal });
     }
@@ -110,11 +115,11 @@ export class ServerChat implements ChatModel {
       }
       let root = error;
       while (root instanceof Error && root.cause) root = root.cause;
-      return { status: 0, body: withoutKey(messageOf(root) || messageOf(error), this.#key) };
+      return { status: 0, body: withoutKey(messageOf(root) || Object(root).code || messageOf(error), this.#key) };
     }
   }
 
-  private explain(cause: Exclude<Cause, 'filter'>, { status, body }: Fault): string {
+  private explain(cause: Exclude<Cause, 'filter'> | 'unreachable', { status, body }: Fault): string {
     const { baseUrl, model } = this.settings;
     const said = `(${status ? `status ${status}: ` : ''}${wordsOf(body)})`;
     switch (cause) {
@@ -131,6 +136,8 @@ export class ServerChat implements ChatModel {
         return `The prompt does not fit the context of "${model}" at ${baseUrl} ${said}. Give the server a larger context (llama.cpp: --ctx-size; Ollama: OLLAMA_CONTEXT_LENGTH), or lower --max-tokens.`;
       case 'request':
         return `${baseUrl} refused the request for "${model}" ${said}. Check the model's name and settings.`;
+      case 'unreachable':
+        return `${baseUrl} cannot be reached ${said}. Start the server, or check --base-url.`;
       case 'passing':
         return `${baseUrl} gave no reply in ${RETRIES + 1} tries ${said}. Check that the server is up.`;
     }

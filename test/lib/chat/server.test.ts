@@ -1,3 +1,5 @@
+import { once } from 'node:events';
+import { createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { inspect } from 'node:util';
 import { afterEach, expect, test, vi } from 'vitest';
@@ -89,6 +91,17 @@ test('a server that stays down is given up on, but not for good', async () => {
   const error = await chat.complete(hello).catch((error) => error);
   expect(String(error)).toMatch(/^Error: .*6 tries.*Loading/);
   expect(calls).toHaveLength(6);
+});
+
+test('an address that has never answered fails at once', async () => {
+  const server = createServer().listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const baseUrl = `http://127.0.0.1:${server.address().port}/v1`;
+  await once(server.close(), 'close');
+  const chat = new ServerChat(chatSettings.parse({ model: 'm', baseUrl }), {});
+  const error = await chat.complete(hello).catch((error) => error);
+  expect(error).toBeInstanceOf(PermanentError);
+  expect(error.message).toMatch(/cannot be reached.*ECONNREFUSED.*--base-url/);
 });
 
 test('a wait is as long as the server asks', () => {
