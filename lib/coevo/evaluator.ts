@@ -25,9 +25,10 @@ export async function evaluate<S>(
   { problem, seed }: Omit<Plan<S>, 'settings'>,
   { parsed, prose, latex }: Draft<S>,
   { id, origin }: Pick<Candidate<S>, 'id' | 'origin'>,
+  toBeat?: number,
 ): Promise<Outcome<S>> {
   if (!parsed.ok) return parsed;
-  const evaluation = await problem.evaluate(parsed.solution, [seed, 'evaluate', id]);
+  const evaluation = await problem.evaluate(parsed.solution, [seed, 'evaluate', id], toBeat);
   if (!evaluation.ok) return evaluation;
   const { solution, score, code, feedback, metrics, niche } = evaluation;
   if (!Number.isFinite(score)) return { ok: false, reason: `Its score is ${score}, not a finite number.` };

@@ -118,6 +118,10 @@ async function nextState<S>(run: Run, generation: number, before: State<S>): Pro
 function addUp<S>(totals: Totals, proposals: Proposal<S>[], libraryUsage: Usage): Totals {
   const written = proposals.filter(({ origin }) => origin === 'model');
   const valid = written.filter(({ outcome }) => outcome.ok);
+  const failures = { ...totals.failures };
+  for (const { outcome } of written) {
+    if (!outcome.ok && outcome.kind) failures[outcome.kind] = (failures[outcome.kind] ?? 0) + 1;
+  }
   return {
     ...totalUsage([totals, libraryUsage, ...written.map(({ usage }) => usage)]),
     proposals: totals.proposals + written.length,
@@ -125,5 +129,6 @@ function addUp<S>(totals: Totals, proposals: Proposal<S>[], libraryUsage: Usage)
     // Two islands can find the same thing in one generation.
     new: totals.new + new Set(valid.filter(({ known }) => !known).map(({ key }) => key)).size,
     refined: totals.refined + proposals.length - written.length,
+    ...(Object.keys(failures).length > 0 && { failures }),
   };
 }

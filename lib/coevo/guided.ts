@@ -7,7 +7,7 @@ import type { Operator } from './operators.js';
 import type { Problem } from './problem.js';
 import type { CoevoSettings } from './settings.js';
 import type { Exchange } from './usage.js';
-import { clipped, type Brief, type Writer } from './writer.js';
+import { clipped, fenced, type Brief, type Writer } from './writer.js';
 
 /** What is asked, and the ways in which the answer is begun. */
 const AIMS: Record<Operator, { ask: string; openings: string[] }> = {
@@ -20,19 +20,21 @@ const AIMS: Record<Operator, { ask: string; openings: string[] }> = {
 
 const SENTENCE = { stop: ['\n', '. ', ', '], maxTokens: 20 };
 const LINE = { stop: ['\n', '```'], maxTokens: 64 };
-const BLOCK = { stop: ['```'], maxTokens: 512 };
+const BLOCK_TOKENS = 400;
 
 export function guidedWriter<S>(problem: Problem<S>, { representations }: CoevoSettings): Writer<S> {
-  const { task, brief: shortTask = task, format, language, openings = [], linePattern } = problem.describe();
+  const { task, brief: shortTask = task, format, language, openings = [], linePattern, long } = problem.describe();
 
   /** The lines of code that a model would write itself. */
   const given = new Set(openings.flatMap((opening) => opening.split('\n').slice(0, -1)));
   const gist = (code: string): string =>
-    code
-      .split('\n')
-      .filter((line) => line.trim() && !given.has(line))
-      .join('\n')
-      .trim();
+    long
+      ? `\n${fenced(long.excerpt(code), language)}`
+      : code
+          .split('\n')
+          .filter((line) => line.trim() && !given.has(line))
+          .join('\n')
+          .trim();
 
   // Shown its own mistake, a small model repeats it.
   const examples = ({ parents, previous }: Brief<S>): string[] =>
@@ -77,10 +79,13 @@ export function guidedWriter<S>(problem: Problem<S>, { representations }: CoevoS
       const begun = openings.length > 0 ? exchange.random('code').pick(openings).replace(/ +$/, '') : '';
       const advice = thoughts.length > 0 ? thoughts.map((thought) => `Idea: ${thought}`) : hints(brief);
       const ask = thoughts.length > 0 ? '' : AIMS[brief.operator].ask;
+      const shown = examples(brief);
+      // A token of code is about three characters, so this leaves room for the code to grow by half.
+      const maxTokens = Math.max(BLOCK_TOKENS, ...shown.map(({ length }) => Math.ceil(length / 2)));
       const { text, cutOff } = await exchange.ask('solve', {
-        ...prompt(shortTask, [begun ? '' : format, ...examples(brief), ...advice, ask, 'Write the new code.']),
-        ...(begun ? { ...LINE, pattern: linePattern } : BLOCK),
-        opening: fence + begun,
+        ...prompt(shortTask, [begun || long ? '' : format, ...shown, ...advice, ask, 'Write the new code.']),
+        ...(begun ? { ...LINE, pattern: linePattern } : { stop: ['```'], maxTokens }),
+        opening: fence + (long?.firstLine ?? begun),
       });
       const code = text.slice(fence.length).trimEnd();
       // Only a single line is cut back: a part of a longer program would be another program.

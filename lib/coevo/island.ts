@@ -59,7 +59,9 @@ function judgeFor<S>(
     const verdict = (async () => {
       const known = earlier ? (await earlier).outcome : await recall<S>(search.records, key, place.generation);
       if (known && search.settings.skipKnown) return { known: true, outcome: known };
-      const outcome = await evaluations.once(proposal.id, () => evaluate(search, draft, proposal));
+      const outcome = await evaluations.once(proposal.id, () =>
+        evaluate(search, draft, proposal, members.at(0)?.score),
+      );
       return { known: known !== undefined, outcome };
     })();
     if (!earlier) met.set(key, verdict);

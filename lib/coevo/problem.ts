@@ -7,8 +7,8 @@ export interface Problem<Solution> {
   parse(code: string): Parsed<Solution>;
   /** Equal for solutions that would evaluate alike, so that a known one is not evaluated again. */
   identify(solution: Solution): string;
-  /** Depends only on its arguments. */
-  evaluate(solution: Solution, seed: SeedPath): Promise<Evaluation<Solution>>;
+  /** A score above `toBeat` would be its island's best, so a problem with noisy scores makes sure of such a one. */
+  evaluate(solution: Solution, seed: SeedPath, toBeat?: number): Promise<Evaluation<Solution>>;
   /** Improves on the pool without a model. Depends only on its arguments, and is bounded by counts, never by the clock. */
   refine?(request: RefineRequest<Solution>): Promise<Refined<Solution>[]>;
 }
@@ -26,12 +26,28 @@ export interface ProblemDescription {
   openings?: string[];
   /** What may follow an opening, as the `pattern` of a chat request. */
   linePattern?: string;
+  /** For code of many lines, which a model may change by edits. */
+  long?: LongCode;
   /** Code that enters the first population, such as the user's own guesses. */
   starters?: string[];
 }
 
-/** A refusal's reason goes back to the model. */
-export type Parsed<Solution> = { ok: true; solution: Solution } | { ok: false; reason: string };
+export interface LongCode {
+  /** The part that a small model is shown, and writes anew. */
+  excerpt(code: string): string;
+  /** The line with which that part is begun for it. */
+  firstLine?: string;
+}
+
+export interface Refusal {
+  ok: false;
+  /** Goes back to the model. */
+  reason: string;
+  /** The name under which the run's totals count it. */
+  kind?: string;
+}
+
+export type Parsed<Solution> = { ok: true; solution: Solution } | Refusal;
 
 export interface Scored<Solution> {
   /** As evaluated, for example with its constants fitted. */
@@ -48,7 +64,7 @@ export interface Scored<Solution> {
   niche?: string;
 }
 
-export type Evaluation<Solution> = ({ ok: true } & Scored<Solution>) | { ok: false; reason: string };
+export type Evaluation<Solution> = ({ ok: true } & Scored<Solution>) | Refusal;
 
 export interface RefineRequest<Solution> {
   /** The island's survivors, migrants and best of each niche, then this generation's new proposals. May be empty. */

@@ -1,6 +1,7 @@
 // Prompts for strong models, which write each step in one free-form reply.
 import type { ChatRequest } from '../chat/model.js';
-import { draftOf } from './evaluator.js';
+import { applyEdits, EDIT_FORM, firstEditAt } from './edits.js';
+import { draftOf, type Draft } from './evaluator.js';
 import type { Operator } from './operators.js';
 import type { Candidate } from './population.js';
 import type { Problem } from './problem.js';
@@ -25,7 +26,7 @@ const MOST_FEEDBACK = 3000;
 const CUT_OFF = 'The reply reached its token limit before the code was complete. Be briefer.';
 
 export function chatWriter<S>(problem: Problem<S>, { representations }: CoevoSettings): Writer<S> {
-  const { task, format, language } = problem.describe();
+  const { task, format, language, long } = problem.describe();
   const [hasProse, hasLatex] = [representations.includes('prose'), representations.includes('latex')];
 
   // The same on every call, so that a server can cache it.
@@ -76,6 +77,28 @@ export function chatWriter<S>(problem: Problem<S>, { representations }: CoevoSet
     '# From the library\nThese ideas have raised the score before. Use those that fit, and ignore the rest.\n' +
       inspiration.map(({ name, definition, description }) => `- ${name}: ${definition} ${description}`).join('\n');
 
+  const editing = ({ parents, previous }: Brief<S>): string => {
+    const base = previous?.code ? 'your last attempt' : parents.length > 1 ? 'parent 1' : 'the parent';
+    return `Where little changes, give one or more edits to ${base} in place of that block:\n${EDIT_FORM}`;
+  };
+
+  /** Edits are tried first on the code that the prompt names, and then on the rest that it shows. */
+  const edited = ({ parents, previous }: Brief<S>, reply: string): Draft<S> => {
+    const last = previous?.outcome.ok ? previous.outcome.candidate.code : previous?.code;
+    const bases = [...(last ? [last] : []), ...parents.map(({ code }) => code)];
+    const results = (bases.length > 0 ? bases : ['']).map((base) => applyEdits(base, reply));
+    const result = results.find(({ ok }) => ok) ?? results[0];
+    return result.ok ? draftOf(problem, result.solution) : { code: '', parsed: result };
+  };
+
+  const written = (codes: string[]): Draft<S> => {
+    if (codes.length === 0) return { code: '', parsed: { ok: false, reason: CUT_OFF } };
+    if (!codes[0]) return { code: '', parsed: { ok: false, reason: 'The reply held no code.' } };
+    // Almost any text can be read as long code, so a later block would be taken for the answer.
+    const drafts = codes.slice(0, long ? 1 : undefined).map((code) => draftOf(problem, code));
+    return drafts.find(({ parsed }) => parsed.ok) ?? drafts[0];
+  };
+
   return {
     async think(exchange, brief, count) {
       const ideas = count === 1 ? 'one idea' : `${count} different ideas`;
@@ -101,13 +124,13 @@ export function chatWriter<S>(problem: Problem<S>, { representations }: CoevoSet
           hasProse && 'Description: how it works, in two or three sentences.',
           hasLatex && 'Formula: $$its core, in LaTeX$$',
           `Code:\n${fenced('the code, in the form given above', language)}`,
+          long && editing(brief),
         ),
       );
-      const { prose, latex, codes } = readSolution(text, cutOff, language);
-      if (codes.length === 0) return { code: '', parsed: { ok: false, reason: CUT_OFF } };
-      if (!codes[0]) return { code: '', parsed: { ok: false, reason: 'The reply held no code.' } };
-      const drafts = codes.map((code) => draftOf(problem, code));
-      const draft = drafts.find(({ parsed }) => parsed.ok) ?? drafts[0];
+      const editAt = long ? firstEditAt(text) : -1;
+      const { prose, latex, codes } = readSolution(editAt < 0 ? text : text.slice(0, editAt), cutOff, language);
+      // Edits that were cut short would give a part of the change.
+      const draft = editAt < 0 ? written(codes) : cutOff ? written([]) : edited(brief, text);
       return { ...draft, ...(hasProse && { prose }), ...(hasLatex && { latex }) };
     },
 

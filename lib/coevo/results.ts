@@ -33,6 +33,8 @@ export interface Row extends Usage {
   metrics: Record<string, number>;
   /** Why it is not valid. */
   reason: string | null;
+  /** The kind of that failure, where the problem names one. */
+  failure: string | null;
   code: string;
 }
 
@@ -70,6 +72,7 @@ function rowOf(proposal: Proposal<unknown>, generation: number | null, island: n
     score: candidate?.score ?? null,
     metrics: candidate?.metrics ?? {},
     reason: outcome.ok ? null : outcome.reason,
+    failure: outcome.ok ? null : (outcome.kind ?? null),
     ...usage,
     code: candidate?.code ?? proposal.code,
   };

@@ -5,7 +5,7 @@ import type { Embedder } from './clusters.js';
 import type { Idea } from './library.js';
 import type { Operator } from './operators.js';
 import type { Candidate, Origin } from './population.js';
-import type { Problem } from './problem.js';
+import type { Problem, Refusal } from './problem.js';
 import { stepsOf, type CoevoSettings } from './settings.js';
 import type { Usage } from './usage.js';
 
@@ -35,7 +35,7 @@ export interface Place {
   island: number;
 }
 
-export type Outcome<Solution> = { ok: true; candidate: Candidate<Solution> } | { ok: false; reason: string };
+export type Outcome<Solution> = { ok: true; candidate: Candidate<Solution> } | Refusal;
 
 /** One solution that was put forward, whatever became of it. */
 export interface Proposal<Solution> {
@@ -88,6 +88,8 @@ export interface Totals extends Usage {
   new: number;
   /** Candidates from the refiner. */
   refined: number;
+  /** The proposals that were refused, by kind, where the problem names one. */
+  failures?: Record<string, number>;
 }
 
 /** All that a generation needs of the ones before it, besides the known set. */

@@ -53,7 +53,10 @@ export async function coevoProgress<Leader>(
   const { finished, generations, stop } = state;
   const { maxTime } = termsOf(run, state).limits;
   const { leader, totals, totalSeconds = 0 } = (await summaryAfter<Leader>(run, finished)) ?? {};
-  const best = [leader && describe(leader), totals?.calls && `${totals.valid} of ${totals.proposals} proposals valid`];
+  const best = [
+    leader && describe(leader),
+    totals?.calls && `${totals.valid} of ${totals.proposals} proposals valid, ${totals.new} new`,
+  ];
   return {
     run: run.name,
     stage: stop !== undefined || finished >= generations ? ending : undefined,
