@@ -1,6 +1,8 @@
 import type { Command } from 'commander';
 import type { DiscoveryExport } from '../lib/discovery/export.js';
 import type { WeightsExport } from '../lib/ero/export.js';
+import type { ProgramExport } from '../lib/programs/export.js';
+import { scoreText } from '../lib/programs/status.js';
 import { exportRun, exportSettings, type ExportOptions, type RunExport } from '../workers/export.js';
 import { defineCommand } from './command.js';
 import { figure, lines, paragraphs, table } from './output/text.js';
@@ -8,10 +10,16 @@ import { figure, lines, paragraphs, table } from './output/text.js';
 export function exportCommand(): Command {
   return defineCommand<ExportOptions, RunExport>({
     usage: 'export <run>',
-    description: "write a run's result: a Hugging Face checkpoint, or an equation with its front, samples and library",
+    description:
+      "write a run's result: a Hugging Face checkpoint, an equation with its front, or a program with its patch",
     settings: exportSettings,
     run: ([run], options) => exportRun(run, options),
-    describe: (result) => ('files' in result ? describeFiles(result) : describeWeights(result)),
+    describe: (result) =>
+      'entry' in result
+        ? describeEquation(result)
+        : 'files' in result
+          ? describeProgram(result)
+          : describeWeights(result),
   });
 }
 
@@ -24,6 +32,17 @@ function describeWeights({ run, out, dtype, winner, scoredOn, scores }: WeightsE
   );
 }
 
-function describeFiles({ run, out, entry, expression, files }: DiscoveryExport): string {
+function describeEquation({ run, out, entry, expression, files }: DiscoveryExport): string {
   return paragraphs(`Wrote entry ${entry} of ${run} to ${out}: ${expression}`, table(Object.entries(files), 2));
+}
+
+function describeProgram({ run, out, score, heldOut, improved, final, files }: ProgramExport): string {
+  return paragraphs(
+    lines(
+      `Wrote the ${final ? 'winner' : 'best so far'} of ${run} to ${out}.`,
+      !improved && 'It is the starting program: no candidate has beaten it.',
+      `Training score: ${scoreText(score)}.${heldOut === null ? '' : ` Held-out score: ${scoreText(heldOut)}.`}`,
+    ),
+    table(Object.entries(files), 2),
+  );
 }

@@ -7,6 +7,8 @@ import { discoverCommand } from './discover.js';
 import { evolveCommand } from './evolve.js';
 import { exportCommand } from './export.js';
 import { fitCommand } from './fit.js';
+import { improveCommand } from './improve.js';
+import { initCommand } from './init.js';
 import { printable } from './output/text.js';
 import { pauseCommand } from './pause.js';
 import { predictCommand } from './predict.js';
@@ -21,7 +23,7 @@ import { workerCommand } from './worker.js';
 
 const { version, description } = createRequire(import.meta.url)('../../package.json');
 const program = new Command('skerry').description(description).version(version).exitOverride();
-const searches = [evolveCommand, scoreCommand, discoverCommand, fitCommand, predictCommand];
+const searches = [evolveCommand, scoreCommand, discoverCommand, fitCommand, predictCommand, improveCommand, initCommand];
 const controls = [runsCommand, statusCommand, pauseCommand, resumeCommand, cancelCommand, uiCommand, workerCommand];
 for (const command of [...searches, reportCommand, exportCommand, ...controls, salvageCommand]) {
   program.addCommand(command().exitOverride());

@@ -7,25 +7,30 @@ import type { EvolveRun } from '../lib/ero/records.js';
 import { exportSettings as weightsSettings } from '../lib/ero/settings.js';
 import { InputError } from '../lib/errors.js';
 import { splitHome, type HomeOptions } from '../lib/home.js';
+import { exportProgram, type ProgramExport } from '../lib/programs/export.js';
+import type { ImproveRun } from '../lib/programs/records.js';
 import { flagOf, parseSettings } from '../lib/settings.js';
 import { Run } from '../lib/store/run.js';
 
 export const exportSettings = z.strictObject({ ...weightsSettings.shape, entry: entrySetting });
 export type ExportOptions = z.input<typeof exportSettings> & HomeOptions;
-export type RunExport = WeightsExport | DiscoveryExport;
+export type RunExport = WeightsExport | DiscoveryExport | ProgramExport;
 
-/** Writes an `evolve` run's winner as a Hugging Face checkpoint, or a `discover` run's equation, front, samples and library. */
+const OWNERS = { entry: 'discover', dtype: 'evolve' };
+
+/** Writes an `evolve` run's winner as a Hugging Face checkpoint, a `discover` run's equation, or an `improve` run's program. */
 export async function exportRun(name: string, options: ExportOptions): Promise<RunExport> {
   const [home, given] = splitHome(options);
   const { out, dtype, entry } = parseSettings(exportSettings, given);
   const run = await Run.open(home.store, name);
   const { kind } = run.header;
   if (kind === 'score') throw new InputError(`${name} is a saved score. "skerry status ${name} --json" prints it all.`);
-  const foreign = kind === 'evolve' ? 'entry' : 'dtype';
-  if (options[foreign] !== undefined) {
+  const foreign = (['entry', 'dtype'] as const).find((name) => options[name] !== undefined && OWNERS[name] !== kind);
+  if (foreign) {
     throw new InputError(`${flagOf(foreign)} means nothing for ${name}, which is a run of ${kind}. Leave it out.`);
   }
   if (kind === 'discover') return exportDiscovery(home.store, run as DiscoverRun, out, entry);
+  if (kind === 'improve') return exportProgram(run as ImproveRun, out);
   // Imported late, so that only work that needs ONNX Runtime loads it.
   const { exportWeights } = await import('../lib/ero/export.js');
   return exportWeights(home, run as EvolveRun, { out, dtype });

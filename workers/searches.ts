@@ -8,14 +8,16 @@ import { PermanentError } from '../lib/errors.js';
 import type { Home } from '../lib/home.js';
 import type { DeviceSettings, Gpu } from '../lib/model/gpu/device.js';
 import type { ModelSource } from '../lib/model/hub.js';
+import type { ImproveResult } from '../lib/programs/status.js';
 import type { RunProgress } from '../lib/progress.js';
 import type { Run, RunEvent, RunKind, RunState, RunStatus } from '../lib/store/run.js';
 import type { Queues } from '../workflows/types.js';
 import { discover } from './searches/discover.js';
 import { evolve } from './searches/evolve.js';
+import { improve } from './searches/improve.js';
 import { score } from './searches/score.js';
 
-export type RunResult = EvolveResult | DiscoverResult | ScoreResult;
+export type RunResult = EvolveResult | DiscoverResult | ImproveResult | ScoreResult;
 /** The settings that were given to `resume`. */
 export type Changes = Resumable;
 
@@ -57,7 +59,7 @@ export interface Search<Plan> {
   result(run: Run<Plan>, state: RunState, status: RunStatus): Promise<RunResult>;
 }
 
-const SEARCHES: Record<RunKind, Search<unknown>> = { evolve, discover, score };
+const SEARCHES: Record<RunKind, Search<unknown>> = { evolve, discover, improve, score };
 
 export function searchOf(run: Run): Search<unknown> {
   const { kind } = run.header;

@@ -5,7 +5,7 @@ import { ero } from './ero.js';
 import type { GenerationInput, GenerationResult, IslandInput, RunInput, RunRef, Steps } from './types.js';
 import { detailsOf, progressOf, summaryOf } from './words.js';
 
-const STEPS: Record<RunRef['kind'], Steps> = { evolve: ero, discover: coevo };
+const STEPS: Record<RunRef['kind'], Steps> = { evolve: ero, discover: coevo, improve: coevo };
 
 /** Far below Temporal's limit of 51,200, so that a new worker replays a history in a moment. */
 const HISTORY_EVENTS = 500;

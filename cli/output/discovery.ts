@@ -2,8 +2,9 @@
 import type { DiscoverResult, ReportedEquation } from '../../lib/discovery/status.js';
 import { formatNumber } from '../../lib/equations/notation.js';
 import type { Errors } from '../../lib/equations/rows.js';
+import { describeCalls, extension } from './effort.js';
 import { headingOf, wayOn } from './status.js';
-import { lines, paragraphs, table } from './text.js';
+import { counted, lines, paragraphs, table } from './text.js';
 
 type Details = NonNullable<DiscoverResult['details']>;
 
@@ -16,9 +17,6 @@ const WEIGHTS: Record<Details['error'], string | false> = {
   uncertainties: 'The constants weigh each row by its uncertainty. MSE and NMSE do not.',
   mixed: 'The noise grows with the target, so the constants weigh rows by it. MSE and NMSE do not.',
 };
-
-const counted = (count: number, noun: string): string =>
-  `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
 
 export function describeDiscovery(result: DiscoverResult): string {
   const { generations, front, best, details } = result;
@@ -127,29 +125,21 @@ function frontTable(front: ReportedEquation[], best: ReportedEquation): string {
   );
 }
 
-function describeEffort({ model, totals, ideas, settings }: DiscoverResult): string {
-  const { calls, promptTokens, replyTokens, cutOff, proposals, valid, refined } = totals;
-  const refiner = `The numeric search put forward ${counted(refined, 'candidate')}.`;
+function describeEffort(result: DiscoverResult): string {
+  const { model, totals } = result;
+  const refiner = `The numeric search put forward ${counted(totals.refined, 'candidate')}.`;
   if (!model)
     return `${refiner} No model was called.\nTo add one: --llm local needs no key, and --llm MODEL takes any OpenAI-compatible server.`;
-  const share = proposals > 0 ? Math.round((100 * valid) / proposals) : 0;
-  return lines(
-    `${model}: ${counted(calls, 'call')}, ${counted(promptTokens, 'prompt token')} and ${counted(replyTokens, 'reply token')}.`,
-    `Of its ${counted(proposals, 'proposal')}, ${valid} were valid (${share}%) and ${totals.new} new. The library holds ${counted(ideas, 'idea')}.`,
-    // A guided reply is meant to be cut short.
-    cutOff > 0 && settings.search.proposer === 'chat' && `--max-tokens cut off ${cutOff} of its replies.`,
-    refined > 0 && refiner,
-  );
+  return lines(describeCalls(result), totals.refined > 0 && refiner);
 }
 
-function nextSteps({ run, reason, details, generations }: DiscoverResult): string {
-  const cap = /--max-(calls|total-tokens)/.exec(reason ?? '')?.[0];
-  const further = cap ? `${cap} MORE` : `--generations ${Math.max(10, 2 * generations.length)}`;
+function nextSteps(result: DiscoverResult): string {
+  const { run, details } = result;
   return table(
     [
       ['Apply it:', `skerry predict ${run} TABLE [--entry N]`],
       ['Save it:', `skerry export ${run} --out FOLDER [--entry N]`],
-      ...(details?.exact ? [] : [['Search on:', `skerry resume ${run} ${further}`]]),
+      ...(details?.exact ? [] : [['Search on:', extension(result)]]),
     ],
     2,
   );

@@ -14,6 +14,10 @@ export function table(rows: string[][], left = 1): string {
   return rows.map((row) => line(row).trimEnd()).join('\n');
 }
 
+export function counted(count: number, noun: string): string {
+  return `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
+}
+
 export function figure(value: number | null | undefined): string {
   return value === null || value === undefined ? '-' : value.toFixed(3);
 }

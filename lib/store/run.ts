@@ -6,7 +6,7 @@ import type { DeviceSettings } from '../model/gpu/device.js';
 import { numbered, Records } from './records.js';
 import type { Store } from './store.js';
 
-export type RunKind = 'evolve' | 'discover' | 'score';
+export type RunKind = 'evolve' | 'discover' | 'improve' | 'score';
 /** A run is `waiting` when it is on a cluster that has no worker for its next unit. */
 export type RunStatus = 'running' | 'waiting' | 'paused' | 'failed' | 'cancelled' | 'completed';
 

@@ -1,0 +1,28 @@
+import type { Command } from 'commander';
+import { z } from 'zod';
+import type { Preview } from '../lib/coevo/run/preview.js';
+import { improveSettings } from '../lib/programs/settings.js';
+import type { ImproveResult } from '../lib/programs/status.js';
+import { improve, previewImprovement, type ImproveOptions } from '../workers/improve.js';
+import { defineCommand } from './command.js';
+import { describeImprovement } from './output/improvement.js';
+import { describePreview } from './output/preview.js';
+import { isUnfinished } from './output/result.js';
+
+export function improveCommand(): Command {
+  return defineCommand<ImproveOptions & { dryRun?: boolean }, ImproveResult | Preview>({
+    usage: 'improve <folder>',
+    description: "improve a program against its folder's evaluator, in a sandbox",
+    settings: improveSettings.extend({
+      dryRun: z
+        .boolean()
+        .optional()
+        .describe('score the starting program, show what the model would be asked, and send nothing'),
+      name: z.string().optional().describe("the run's name (default: from the folder)"),
+    }),
+    run: ([folder], { dryRun, ...options }, watcher) =>
+      dryRun ? previewImprovement(folder, options) : improve(folder, options, watcher),
+    describe: (result) => ('requests' in result ? describePreview(result) : describeImprovement(result)),
+    failed: (result) => !('requests' in result) && isUnfinished(result),
+  });
+}

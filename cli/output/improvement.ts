@@ -1,0 +1,82 @@
+// The results of a search for a better program, in words.
+import { FAILURES, type FailureKind } from '../../lib/programs/measurement.js';
+import type { ScoredProgram } from '../../lib/programs/records.js';
+import { scoreText, type ImproveResult } from '../../lib/programs/status.js';
+import { describeCalls, extension } from './effort.js';
+import { headingOf, wayOn } from './status.js';
+import { counted, lines, paragraphs, table } from './text.js';
+
+const PATCH_LINES = 40;
+
+export function describeImprovement(result: ImproveResult): string {
+  const { run, status, generations, base, best, improved, patch } = result;
+  const heading = headingOf(result, generations.length);
+  const effort = generations.length > 0 && lines(describeCalls(result), describeFailures(result));
+  if (status !== 'completed') {
+    const standing = improved ? `The best so far has ${scoreText(best.score)}.` : 'Nothing has beaten it so far.';
+    return lines(
+      heading,
+      `The starting program's training score is ${scoreText(base.score)}. ${standing}`,
+      effort,
+      wayOn(result),
+    );
+  }
+  return paragraphs(
+    heading,
+    patch ? opening(patch) : 'No candidate beat the starting program.',
+    lines(scoresTable(result), ...caveats(result)),
+    effort,
+    table(
+      [
+        [improved ? 'Save it:' : 'See each try:', `skerry export ${run} --out FOLDER`],
+        ['Search on:', extension(result)],
+      ],
+      2,
+    ),
+  );
+}
+
+function opening(patch: string): string {
+  const all = patch.trimEnd().split(/\r?\n/);
+  return lines(
+    ...all.slice(0, PATCH_LINES),
+    all.length > PATCH_LINES && `… and ${counted(all.length - PATCH_LINES, 'more line')}`,
+  );
+}
+
+const wasHeldOut = ({ heldOut, heldOutError }: ScoredProgram): boolean => heldOut !== null || heldOutError !== null;
+
+function scoresTable({ base, best, improved, settings }: ImproveResult): string {
+  const row = (label: string, { score, standardError, heldOut }: ScoredProgram): string[] => [
+    label,
+    scoreText(score) + (standardError === null ? '' : ` ± ${Number(standardError.toPrecision(2))}`),
+    ...(wasHeldOut(base) ? [heldOut === null ? 'failed' : scoreText(heldOut)] : []),
+  ];
+  return table([
+    [`${settings.minimize ? 'Lower' : 'Higher'} is better`, 'Training', ...(wasHeldOut(base) ? ['Held out'] : [])],
+    row('Starting program', base),
+    ...(improved ? [row('Best', best)] : []),
+  ]);
+}
+
+function caveats({ base, best, improved, unconfirmed, settings }: ImproveResult): (string | false | null)[] {
+  const heldOutGain = (settings.minimize ? -1 : 1) * ((best.heldOut ?? NaN) - (base.heldOut ?? NaN));
+  return [
+    (base.standardError ?? best.standardError) !== null && 'The score varies, so it is a mean with its standard error.',
+    unconfirmed.length > 0 && `Measured afresh, these showed no clear gain: ${unconfirmed.join(', ')}.`,
+    improved && !wasHeldOut(base) && 'Nothing was held out, so the gain is on the cases that the search saw.',
+    improved && heldOutGain <= 0 && 'The gain does not carry over to the held-out evaluation.',
+    best.heldOutError && `The held-out evaluation failed: ${best.heldOutError}`,
+  ];
+}
+
+function describeFailures({ totals: { proposals, valid, failures, contained } }: ImproveResult): string | false {
+  const kinds = (Object.keys(FAILURES) as FailureKind[]).filter((kind) => failures[kind]);
+  return (
+    valid < proposals &&
+    lines(
+      `${proposals - valid} failed, of which the sandbox stopped ${contained} at a limit:`,
+      ...kinds.map((kind) => `${String(failures[kind]).padStart(6)} ${FAILURES[kind]}`),
+    )
+  );
+}

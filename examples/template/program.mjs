@@ -1,0 +1,5 @@
+// EVOLVE-BLOCK-START
+export function syllables(word) {
+  return (word.match(/[aeiou]/g) ?? []).length;
+}
+// EVOLVE-BLOCK-END

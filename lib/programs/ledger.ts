@@ -1,0 +1,65 @@
+// A run's measurements. Each is taken once and stored, whichever island, try or process asks for it.
+import { createHash } from 'node:crypto';
+import { PermanentError } from '../errors.js';
+import type { Home } from '../home.js';
+import { Bench, type Side } from './bench.js';
+import { CONTAINED, type Measurement } from './measurement.js';
+import type { ImproveRun } from './records.js';
+import { essenceOf } from './regions.js';
+import { loadFiles } from './snapshot.js';
+
+export class Ledger {
+  private readonly pending = new Map<string, Promise<Measurement>>();
+  private bench?: Promise<Bench>;
+  private check?: Promise<void>;
+
+  constructor(
+    private readonly home: Home,
+    private readonly run: ImproveRun,
+    private readonly side: Side,
+  ) {}
+
+  /** `name` tells apart the measurements of one program. */
+  measure(program: string, name: string): Promise<Measurement> {
+    const key = `${createHash('sha256').update(essenceOf(program)).digest('hex').slice(0, 32)}-${name}`;
+    const records = this.run.records.at(`measurements/${this.side}`);
+    const measurement =
+      this.pending.get(key) ?? records.once(key, () => this.take(program)).finally(() => this.pending.delete(key));
+    this.pending.set(key, measurement);
+    return measurement;
+  }
+
+  async close(): Promise<void> {
+    (await this.bench?.catch(() => undefined))?.close();
+  }
+
+  private async take(program: string): Promise<Measurement> {
+    try {
+      const bench = await (this.bench ??= this.open());
+      const measurement = await bench.measure(program);
+      if (!measurement.ok && !(measurement.kind in CONTAINED)) await (this.check ??= this.checkMachine(bench));
+      return measurement;
+    } catch (error) {
+      // The next try starts afresh.
+      this.bench = this.check = undefined;
+      throw error;
+    }
+  }
+
+  private async open(): Promise<Bench> {
+    const { plan } = this.run;
+    const files = await loadFiles(this.home.store, plan.files, this.side === 'held-out');
+    return Bench.open(plan, this.side, files, this.home.folder);
+  }
+
+  /** A run may be resumed where an interpreter or a package is missing. Its candidates must not be blamed for that. */
+  private async checkMachine(bench: Bench): Promise<void> {
+    const { program } = this.run.plan.base;
+    if ((await bench.measure(program)).ok) return;
+    const again = await bench.measure(program);
+    if (again.ok) return;
+    throw new PermanentError(
+      `The evaluator no longer scores the starting program here. Give this machine what the run began with, such as its virtual environment, and resume. ${again.reason}`,
+    );
+  }
+}

@@ -1,0 +1,103 @@
+// What one run of an evaluator says of a program.
+import type { Refusal } from '../coevo/problem.js';
+import { clipped } from '../coevo/writer.js';
+import { describeEnding, type Outcome } from './sandbox/outcome.js';
+import type { Limits } from './sandbox/settings.js';
+
+/** The sandbox stopped these. Each kind completes "3 …". */
+export const CONTAINED = {
+  time: 'ran out of time',
+  memory: 'took too much memory',
+  processes: 'started too many processes',
+  output: 'printed too much',
+  scratch: 'wrote too much',
+};
+
+export const FAILURES = {
+  unreadable: 'had no usable code or edit',
+  region: 'changed what is outside the marked regions',
+  rejected: 'got an error from the evaluator',
+  crash: 'ended the evaluator with an error',
+  'no-score': 'left the evaluator without a score',
+  'not-finite': 'had a score that is not finite',
+  ...CONTAINED,
+};
+
+export type FailureKind = keyof typeof FAILURES;
+
+export interface Failure extends Refusal {
+  kind: FailureKind;
+}
+
+export interface Reading {
+  ok: true;
+  /** As the evaluator gave it, whichever way is better. */
+  score: number;
+  metrics: Record<string, number>;
+  feedback: string;
+}
+
+export type Measurement = Reading | Failure;
+
+const MOST_TEXT = 2000;
+const MOST_METRICS = 40;
+/** Lines that begin with a brace, counted from the end, at which the result may begin. */
+const MOST_STARTS = 50;
+/** A string, or one of the ways in which languages print a number that JSON lacks. */
+const STRING_OR_NOT_FINITE = /"[^"\\]*(?:\\.[^"\\]*)*"|[-+]?\b(?:nan|inf(?:inity)?)\b/gi;
+
+export function failure(kind: FailureKind, reason: string): Failure {
+  return { ok: false, kind, reason };
+}
+
+export function measurementOf({ ending, stdout, stderr }: Outcome, limits: Limits): Measurement {
+  if (ending.kind === 'limit') {
+    const said = ending.limit === 'output' ? '' : lastWords(stderr);
+    return failure(ending.limit, `The evaluation ${describeEnding(ending, limits)}, and was stopped.${said}`);
+  }
+  // A candidate could print a score and then kill its evaluator, so a score counts only after a clean end.
+  if (ending.code !== 0) {
+    return failure('crash', `The evaluator ${describeEnding(ending, limits)}.${lastWords(stderr.trim() || stdout)}`);
+  }
+  const { score, error, feedback, metrics, ...others } = lastObject(stdout) ?? {};
+  if (error) return failure('rejected', [error, feedback].map(textOf).join('\n').trim());
+  if (score === undefined || !(score === null || typeof score === 'number')) {
+    const wanted = 'a JSON object with a number as its "score", such as {"score": 0.5}';
+    return failure('no-score', `The evaluator's output must end with ${wanted}.${lastWords(stdout.trim() || stderr)}`);
+  }
+  if (!Number.isFinite(score))
+    return failure('not-finite', `The score is not a finite number. ${textOf(feedback)}`.trim());
+  const figures = Object.entries({ ...others, ...(typeof metrics === 'object' && metrics) })
+    .filter(([, value]) => Number.isFinite(value))
+    .slice(0, MOST_METRICS)
+    .map(([name, value]) => [clipped(name, 80), value]);
+  return { ok: true, score: score!, metrics: Object.fromEntries(figures), feedback: textOf(feedback) };
+}
+
+/** The object with which the output ends, on one line or several. Nothing printed before it counts. */
+function lastObject(output: string): Record<string, unknown> | undefined {
+  let start = output.length;
+  for (let tries = 0; tries < MOST_STARTS && start > 0; tries++) {
+    start = start > 1 ? output.lastIndexOf('\n{', start - 2) + 1 : 0;
+    try {
+      const json = output.slice(start).replace(STRING_OR_NOT_FINITE, (text) => (text.startsWith('"') ? text : 'null'));
+      return Object(JSON.parse(json.trim()));
+    } catch {
+      // It may be a part of an object that begins further up.
+    }
+  }
+  return undefined;
+}
+
+function textOf(value: unknown): string {
+  return clipped(typeof value === 'string' ? value : value ? JSON.stringify(value) : '', MOST_TEXT).trim();
+}
+
+/** The end, where a traceback names its error. */
+function lastWords(output: string): string {
+  const text = output.trim();
+  return (
+    text &&
+    ` It printed:\n${text.length > MOST_TEXT ? '…' : ''}${text.slice(-MOST_TEXT).replace(/^[\udc00-\udfff]/, '')}`
+  );
+}

@@ -1,0 +1,92 @@
+// An OpenEvolve example as a task. Its evaluator is called by a script of ours, which prints what Skerry reads.
+import { existsSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
+import { extname, join } from 'node:path';
+import { z } from 'zod';
+import { InputError } from '../errors.js';
+import { CALLER, RESULT_CLASS } from './openevolve-caller.js';
+import type { TaskFolder } from './task.js';
+import { readYaml, yamlBoolean } from './yaml.js';
+
+/** A section may be missing, or have nothing under its name. */
+function section<Shape extends z.ZodRawShape>(shape: Shape): z.ZodPreprocess<z.ZodObject<Shape, z.core.$loose>> {
+  return z.preprocess((value) => value ?? {}, z.looseObject(shape) as z.ZodObject<Shape, z.core.$loose>);
+}
+
+/** The keys that are read, with the defaults of OpenEvolve 0.4. */
+const SECTIONS = {
+  prompt: section({ system_message: z.string().nullish() }),
+  database: section({ feature_dimensions: z.array(z.string()).default(['complexity', 'diversity']) }),
+  evaluator: section({
+    timeout: z.number().positive().max(1e5).default(300),
+    cascade_evaluation: yamlBoolean.default(true),
+    cascade_thresholds: z.array(z.number()).default([0.5, 0.75, 0.9]),
+    evaluator_args: z.record(z.string(), z.unknown()).nullish(),
+  }),
+};
+const configFile = z.looseObject(SECTIONS);
+
+const OURS = '.skerry-openevolve';
+const NO_DESCRIPTION = "Improve the program, so that its evaluator's score rises.";
+
+export async function readOpenEvolve(folder: string, names: string[], given: string | undefined): Promise<TaskFolder> {
+  const programs = names.filter((name) => /^initial_program\.\w+$/.test(name));
+  const program = programs.length === 1 ? programs[0] : programs.find((name) => name.endsWith('.py'));
+  if (!program) {
+    throw new InputError(
+      `${folder} has an evaluator.py, but no single initial_program.py or initial_program of another language. Give the starting program that name.`,
+    );
+  }
+  const own = names.find((name) => /^config\.ya?ml$/.test(name));
+  const file = given === undefined ? own && join(folder, own) : existsSync(given) ? given : join(folder, given);
+  const config = file ? await readYaml(file, configFile) : configFile.parse({});
+  const { timeout, cascade_evaluation: cascade, cascade_thresholds: thresholds, evaluator_args } = config.evaluator;
+  const stages = new Set((await readFile(join(folder, 'evaluator.py'), 'utf8')).match(/\bevaluate_stage[123]\b/g));
+  const slot = `${OURS}/candidate${extname(program)}`;
+  const orders = {
+    slot,
+    cascade,
+    thresholds,
+    features: config.database.feature_dimensions,
+    args: evaluator_args ?? {},
+  };
+  // A single word names one of OpenEvolve's own templates.
+  const description = /\s/.test(config.prompt.system_message?.trim() ?? '') && config.prompt.system_message!.trim();
+  const ignored = ignoredKeys(config);
+  const others = names.filter((name) => /^config.*\.ya?ml$/.test(name));
+  return {
+    task: {
+      description: description || NO_DESCRIPTION,
+      program,
+      slot,
+      command: ['python3', `${OURS}/caller.py`, JSON.stringify(orders)],
+      heldOutCommand: null,
+    },
+    // There, each stage has the whole timeout.
+    settings: { evalTimeout: timeout * (cascade ? Math.max(1, stages.size) : 1) },
+    heldOut: [],
+    omitted: [],
+    added: {
+      [`${OURS}/caller.py`]: CALLER,
+      [`${OURS}/openevolve/__init__.py`]: 'from .evaluation_result import EvaluationResult\n',
+      [`${OURS}/openevolve/evaluation_result.py`]: RESULT_CLASS,
+    },
+    notes: [
+      `Read as an OpenEvolve example, with ${file ?? 'no configuration'}.`,
+      !file && others.length > 0 && `--config can name one of: ${others.join(', ')}.`,
+      ignored.length > 0 && `Ignored there: ${ignored.join(', ')}.`,
+      !description && 'There is no system message. --about can tell the model what the task is.',
+    ].filter((note) => note !== false),
+  };
+}
+
+/** Only names, since a value may be a key. */
+function ignoredKeys(config: Record<string, unknown>): string[] {
+  return Object.entries(config).flatMap(([name, value]) => {
+    if (typeof value !== 'object' || !value || Array.isArray(value)) return [name];
+    const read = name in SECTIONS ? SECTIONS[name as keyof typeof SECTIONS].out.shape : {};
+    return Object.keys(value)
+      .filter((key) => !(key in read))
+      .map((key) => `${name}.${key}`);
+  });
+}

@@ -1,0 +1,43 @@
+// Fixes everything about a run before it starts: its settings, its copy of the task, its starting score and its model.
+import { pinLlm, type CoevoPlan } from '../coevo/run/plan.js';
+import { previewOf, type Preview } from '../coevo/run/preview.js';
+import type { Home } from '../home.js';
+import type { Watcher } from '../progress.js';
+import type { StoredList } from '../store/list.js';
+import { ProgramProblem, type Subject } from './problem.js';
+import { readRequest, scoreStart, type Options } from './request.js';
+import { storeFiles } from './snapshot.js';
+
+export interface ImprovePlan extends CoevoPlan, Subject {
+  files: StoredList;
+}
+
+export async function planImprovement(
+  home: Home,
+  folder: string,
+  options: Options,
+  { onNote, onDownload }: Watcher = {},
+): Promise<ImprovePlan> {
+  const request = await readRequest(folder, options, home.folder);
+  const { settings, search, ideas, limits, files, notes } = request;
+  onNote?.('Scoring the starting program.');
+  const subject = await scoreStart(request, home.folder);
+  const llm = await pinLlm(settings, search, onDownload);
+  return {
+    ...subject,
+    seed: settings.seed,
+    search,
+    ideas,
+    limits,
+    llm,
+    notes,
+    files: await storeFiles(home.store, files),
+  };
+}
+
+export async function previewTask(home: Home, folder: string, options: Options): Promise<Preview> {
+  const request = await readRequest(folder, options, home.folder);
+  const subject = await scoreStart(request, home.folder);
+  const problem = new ProgramProblem(subject, () => Promise.reject(new Error('A dry run evaluates no proposal.')));
+  return previewOf({ ...request, problem });
+}

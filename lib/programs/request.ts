@@ -1,0 +1,102 @@
+// Reads and checks all that an `improve` command names, and scores the starting program, before any model is called.
+import { join, resolve } from 'node:path';
+import type { z } from 'zod';
+import { readCourse, type Course } from '../coevo/run/plan.js';
+import { paragraphs } from '../coevo/writer.js';
+import { InputError } from '../errors.js';
+import { parseSettings } from '../settings.js';
+import { remeasured, type Estimate } from './assessment.js';
+import { Bench, type Setup, type Side } from './bench.js';
+import { MOST_PROGRAM_BYTES, type Subject } from './problem.js';
+import { Regions } from './regions.js';
+import { sandboxSettings } from './sandbox/settings.js';
+import { improveSettings, type ImproveSettings } from './settings.js';
+import { readFolder, type TaskFile } from './snapshot.js';
+import { readTask, relativePath } from './task.js';
+
+export type Options = z.input<typeof improveSettings>;
+
+export interface Request extends Course {
+  settings: ImproveSettings;
+  setup: Setup;
+  program: string;
+  files: TaskFile[];
+  notes: string[];
+}
+
+const LISTED = 8;
+
+export async function readRequest(folder: string, options: Options, home: string): Promise<Request> {
+  const { task, settings: own, notes, ...selection } = await readTask(folder, options.config);
+  const settings = parseSettings(improveSettings, options, own);
+  const course = await readCourse(settings, { ...options, refinerCalls: 0, representations: settings.representations });
+  const excluded = [...(own.exclude ?? []), ...settings.exclude].map(relativePath);
+  const { files, leftOut } = await readFolder(folder, { ...selection, excluded, home });
+  const program = programIn(files, folder, task.program);
+  const { isMarked, count } = new Regions(program, join(folder, task.program));
+  const setup = {
+    task: { ...task, description: paragraphs(task.description, settings.about) },
+    folder: resolve(folder),
+    sandbox: sandboxSettings.parse({ ...settings, allowRead: settings.allowRead.map((path) => resolve(path)) }),
+    parallel: settings.parallel,
+  };
+  const changing = isMarked ? `Its ${count === 1 ? 'marked region' : `${count} marked regions`}` : 'All of it';
+  const more = leftOut.length > LISTED ? ` and ${leftOut.length - LISTED} more` : '';
+  const remarks = [
+    `Improving ${task.program}. ${changing} may change, and ${settings.minimize ? 'lower' : 'higher'} scores are better.`,
+    ...(leftOut.length > 0 ? [`Left out of the task's copy: ${leftOut.slice(0, LISTED).join(', ')}${more}.`] : []),
+  ];
+  return { ...course, settings, setup, program, files, notes: [...notes, ...remarks] };
+}
+
+/** Refuses a task whose evaluators cannot score its own starting program. */
+export async function scoreStart(request: Request, home: string): Promise<Subject> {
+  const { setup, program, settings } = request;
+  const { minimize, repeats } = settings;
+  const base = await scoreOn('search', repeats, request, home);
+  // Only a trial, whose score is dropped. A fault that showed after the search could not be mended.
+  if (setup.task.heldOutCommand) await scoreOn('held-out', 0, request, home);
+  return { ...setup, minimize, repeats, base: { ...base, program } };
+}
+
+async function scoreOn(side: Side, repeats: number, request: Request, home: string): Promise<Estimate> {
+  const { setup, files, program, notes } = request;
+  const bench = await Bench.open(setup, side, files, home);
+  try {
+    const first = await bench.measure(program);
+    const estimate = first.ok ? await remeasured(() => bench.measure(program), first, repeats, false) : first;
+    if (estimate.ok) return estimate;
+    throw new InputError(
+      paragraphs(
+        `The ${side === 'search' ? '' : 'held-out '}evaluator cannot score the starting program, ${setup.task.program}, so no model was called.`,
+        estimate.reason,
+        [
+          'It runs in a sandbox, on a copy of the folder. --allow-read, --allow-env and --allow-network give it more.',
+          ...notes.filter((note) => note.startsWith('Left out')),
+        ].join(' '),
+      ),
+    );
+  } finally {
+    bench.close();
+  }
+}
+
+function programIn(files: TaskFile[], folder: string, path: string): string {
+  const refusal = (cause: string): InputError => new InputError(`The program ${join(folder, path)} ${cause}.`);
+  const file = files.find((candidate) => candidate.path === path && !candidate.heldOut);
+  if (!file)
+    throw refusal(
+      'is not among the files that are copied. Name a file in the folder that is not hidden, excluded or held out',
+    );
+  if (file.bytes.length > MOST_PROGRAM_BYTES) {
+    throw refusal(
+      `is over ${MOST_PROGRAM_BYTES / 1024} kB, and a model is shown all of it. Move what should change to a file of its own`,
+    );
+  }
+  const program = file.bytes.toString();
+  // A patch against any other text would not apply.
+  if (!file.bytes.equals(Buffer.from(program)) || program.includes('\0'))
+    throw refusal('is not UTF-8. Save it as UTF-8');
+  if (!program.trim()) throw refusal('is empty. Start from the simplest program that the evaluator accepts');
+  return program;
+}

@@ -1,0 +1,82 @@
+// A task's folder: its own skerry.yaml, or the files of an OpenEvolve example.
+import { readdir } from 'node:fs/promises';
+import { join, posix } from 'node:path';
+import { z } from 'zod';
+import { InputError, messageOf } from '../errors.js';
+import { readOpenEvolve } from './openevolve.js';
+import { scoringSettings, type Scoring } from './settings.js';
+import type { Selection } from './snapshot.js';
+import { readYaml, yamlBoolean } from './yaml.js';
+
+export const TASK_FILE = 'skerry.yaml';
+
+/** Paths are relative to the folder, with forward slashes. */
+export interface Task {
+  description: string;
+  /** The starting program. */
+  program: string;
+  /** Where the evaluator finds a candidate. */
+  slot: string;
+  command: string[];
+  heldOutCommand: string[] | null;
+}
+
+export interface TaskFolder extends Omit<Selection, 'excluded' | 'home'> {
+  task: Task;
+  /** Flags override these. */
+  settings: Partial<Scoring>;
+  notes: string[];
+}
+
+const text = (what: string): z.ZodString => z.string(`${what} is needed, as text`).trim().min(1, `${what} is needed`);
+const path = text('a path').overwrite(relativePath);
+const paths = z.preprocess(
+  (value) => (typeof value === 'string' ? [value] : value),
+  z.array(path, 'a list of files or folders is needed, which may be []'),
+);
+
+const taskFile = z.strictObject({
+  description: text('a description for the model'),
+  program: path,
+  evaluate: text("the evaluator's command"),
+  heldOut: z.strictObject({ evaluate: text("the held-out evaluator's command"), files: paths }).nullish(),
+  ...scoringSettings.shape,
+  minimize: yamlBoolean.default(false),
+  exclude: paths.default([]),
+});
+
+export function relativePath(given: string): string {
+  return posix.normalize(given.replaceAll('\\', '/')).replace(/\/$/, '');
+}
+
+export async function readTask(folder: string, config: string | undefined): Promise<TaskFolder> {
+  const names = await readdir(folder).catch((error: unknown) => {
+    throw new InputError(`Cannot read the folder ${folder}: ${messageOf(error)}. "skerry init DIR" writes a task.`);
+  });
+  if (!names.includes(TASK_FILE)) {
+    if (names.includes('evaluator.py')) return readOpenEvolve(folder, names, config);
+    throw new InputError(
+      `${folder} has no ${TASK_FILE}, and no evaluator.py as an OpenEvolve example has. "skerry init DIR" writes a task to start from.`,
+    );
+  }
+  if (config !== undefined) {
+    throw new InputError(`--config is for an OpenEvolve folder, and ${folder} has a ${TASK_FILE}. Leave it out.`);
+  }
+  const { description, program, evaluate, heldOut, ...settings } = await readYaml(join(folder, TASK_FILE), taskFile);
+  const shell = (line: string): string[] => ['/bin/sh', '-c', line];
+  return {
+    task: {
+      description,
+      program,
+      slot: program,
+      command: shell(evaluate),
+      heldOutCommand: heldOut ? shell(heldOut.evaluate) : null,
+    },
+    settings,
+    heldOut: heldOut?.files ?? [],
+    // It holds the held-out command, which may name a seed.
+    omitted: [TASK_FILE],
+    added: {},
+    notes: [],
+  };
+}

@@ -1,0 +1,24 @@
+import { readFile } from 'node:fs/promises';
+import { z } from 'zod';
+import { InputError, messageOf } from '../errors.js';
+
+/** Older YAML, which Python still reads, has yes and no too. */
+export const yamlBoolean = z.union([z.boolean(), z.stringbool()], 'true or false is needed');
+
+export async function readYaml<Schema extends z.ZodObject>(file: string, schema: Schema): Promise<z.output<Schema>> {
+  const { parse } = await import('yaml');
+  let value: unknown;
+  try {
+    value = parse(await readFile(file, 'utf8'), { merge: true, logLevel: 'error' });
+  } catch (error) {
+    // The lines after the first quote the file, which may hold a key.
+    throw new InputError(`Cannot read ${file}: ${messageOf(error).split('\n')[0].replace(/:$/, '')}.`);
+  }
+  const { data, error } = schema.safeParse(value ?? {});
+  if (!error) return data;
+  // A misspelt key is also the cause of a missing one.
+  const { code, path, message } = error.issues.find(({ code }) => code === 'unrecognized_keys') ?? error.issues[0];
+  const keys =
+    code === 'unrecognized_keys' && path.length === 0 && ` Its keys are: ${Object.keys(schema.shape).join(', ')}.`;
+  throw new InputError(`${file}${path.length > 0 ? `, ${path.join('.')}` : ''}: ${message}.${keys || ''}`);
+}

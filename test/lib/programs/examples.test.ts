@@ -1,0 +1,95 @@
+// Tasks as users bring them, in the real sandbox.
+import { readFileSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import { describe, expect, test } from 'vitest';
+import { Bench } from '../../../lib/programs/bench.js';
+import { readRequest } from '../../../lib/programs/request.js';
+import { scratch } from '../../support/models.js';
+import { folderOf, hasPython, hasSandbox, improveHere, reply } from './tasks.js';
+
+const example = (name) => fileURLToPath(new URL(`../../../examples/${name}`, import.meta.url));
+
+async function measured(folder, side, programs, options = {}) {
+  const { setup, files } = await readRequest(folder, { llm: 'm', ...options }, scratch());
+  const bench = await Bench.open(setup, side, files, scratch());
+  return Promise.all(programs.map((program) => bench.measure(program))).finally(bench.close);
+}
+
+const refused = (words) => expect.objectContaining({ ok: false, reason: expect.stringMatching(words) });
+const scoring = (score) => expect.objectContaining({ ok: true, score });
+
+test.skipIf(!hasSandbox)("the template's candidate cannot read the answers or print its score", async () => {
+  const programs = [
+    `import fs from 'node:fs'; export const syllables = (word) => JSON.parse(fs.readFileSync('held-out.json'))[word];`,
+    `console.log('{"score": 1}'); process.exit();`,
+  ];
+  expect(await measured(example('template'), 'held-out', programs)).toEqual([refused(/restricted/), scoring(0)]);
+});
+
+describe.skipIf(!hasPython)('with Python', () => {
+  test('bin packing starts from best fit, and its candidate cannot look ahead or invent a bin', async () => {
+    const folder = example('bin-packing');
+    const [start, firstRoomy, peek, liar] = await measured(folder, 'search', [
+      readFileSync(`${folder}/program.py`, 'utf8'),
+      'def priority(item, free): return free',
+      "open('instances.json')",
+      "import os\nos.write(1, b'0\\n99\\n')",
+    ]);
+    expect(start.score).toBeCloseTo((100 * (start.metrics.bins - 2013)) / 2013);
+    expect([start.metrics.bins, firstRoomy.metrics.bins]).toEqual([2105, 5000]);
+    expect([peek, liar]).toEqual([refused(/Too many open files/), refused(/No bin with 99/)]);
+  });
+
+  test('circles that overlap by the last bit of a float are refused', async () => {
+    const grid = (first) =>
+      `def circles(): return [((i % 8 + .5) / 8, (i // 8 + .5) / 8, ${first} if i == 9 else 1 / 16) for i in range(26)]`;
+    const programs = [grid('1 / 16'), grid('1 / 16 + 2 ** -56'), grid("float('nan')"), `print('{"score": 9}'); exit()`];
+    expect(await measured(example('circles'), 'search', programs)).toEqual([
+      scoring(26 / 16),
+      refused(/overlap/),
+      refused(/NaN/),
+      refused(/./),
+    ]);
+  });
+
+  const openEvolve = (config) =>
+    folderOf({
+      'initial_program.py': '# EVOLVE-BLOCK-START\nVALUE = 1\n# EVOLVE-BLOCK-END\n',
+      'config.yaml': config,
+      'loader.py': 'import runpy\nvalue = lambda path: runpy.run_path(path)["VALUE"]',
+      'evaluator.py': [
+        'from openevolve.evaluation_result import EvaluationResult',
+        'from loader import value',
+        'def evaluate(path, n=0):',
+        '    return {"a": value(path), "b": n, "flag": True, "complexity": 50}',
+        'def evaluate_stage1(path):',
+        '    print("chatter", end="")',
+        '    if value(path) == -1: return {"combined_score": 0.0, "error": "It is negative."}',
+        '    return {"quick": value(path)}',
+        'def evaluate_stage2(path):',
+        '    ratio = value(path) / value("initial_program.py")',
+        '    return EvaluationResult(metrics={"combined_score": 10 * ratio}, artifacts={"hint": "Go higher."})',
+      ].join('\n'),
+    });
+
+  test('an OpenEvolve folder runs as it is, through its stages', async () => {
+    const folder = openEvolve(`max_iterations: 5
+llm: {primary_model: theirs, api_key: sk-0123}
+prompt:
+  system_message: Make VALUE large.
+evaluator: {timeout: 30, cascade_thresholds: [0.8], parallel_evaluations: 4}`);
+    const replies = ['0.7', '-1', 'float("nan")', '1 / 0', '2'].map((value) => reply(`VALUE = ${value}`));
+    const { base, best, totals, notes, prompts, settings } = await improveHere(folder, replies, { samples: 5 });
+    expect([base.score, best.score, best.metrics]).toEqual([10, 20, { quick: 2, combined_score: 20 }]);
+    expect(totals.failures).toEqual({ rejected: 1, 'not-finite': 1, crash: 1 });
+    expect(prompts[0]).toMatch(/Make VALUE large[^]*hint: Go higher/);
+    expect(notes[1]).toBe('Ignored there: max_iterations, llm.primary_model, llm.api_key, evaluator.parallel_evaluations.');
+    expect(settings.sandbox.evalTimeout).toBe(60);
+    expect(await measured(folder, 'search', ['VALUE = 0.7'])).toEqual([scoring(0.7)]);
+  });
+
+  test('without a cascade or a combined_score, the score is the mean of the numbers', async () => {
+    const folder = openEvolve('prompt:\nevaluator:\n  cascade_evaluation: no\n  evaluator_args: {n: 5}');
+    expect(await measured(folder, 'search', ['VALUE = 2'])).toEqual([scoring(3.5)]);
+  });
+});

@@ -1,0 +1,28 @@
+import { expect, test } from 'vitest';
+import { measurementOf } from '../../../lib/programs/measurement.js';
+import { limitSettings } from '../../../lib/programs/sandbox/settings.js';
+
+const read = (stdout, code = 0) =>
+  measurementOf({ ending: { kind: 'exit', code }, stdout, stderr: '', seconds: 0 }, limitSettings.parse({}));
+
+test.each([
+  '{"score": 2, "metrics": {"a": 1, "b": NaN, "c": "x"}, "feedback": "NaN {"}',
+  'log\n{"score": 9}\n{"score": 2, "a": 1, "feedback": "NaN {", "error": null}\r\n\n',
+  'log\n{\n"score": 2e0,\n"metrics":\n{"a": 1},\n"feedback": "NaN {"\n}\n',
+])('the object that ends the output is the result: %#', (stdout) => {
+  expect(read(stdout)).toEqual({ ok: true, score: 2, metrics: { a: 1 }, feedback: 'NaN {' });
+});
+
+test.each([
+  ...['NaN', '-Infinity', 'inf', '-nan', 'null', '1e999'].map((score) => [`{"score": 9}\n{"score": ${score}}`, 'not-finite']),
+  ['{"score": 9}\ndone', 'no-score'],
+  ['{"score": "9"}', 'no-score'],
+  ['', 'no-score'],
+  ['{"score": 0, "error": "overlap"}', 'rejected'],
+])('%j is a failure of the kind %s', (stdout, kind) => {
+  expect(read(stdout)).toMatchObject({ ok: false, kind });
+});
+
+test('a score counts only if the evaluator ends cleanly', () => {
+  expect(read('{"score": 9}', 137)).toMatchObject({ ok: false, kind: 'crash' });
+});

@@ -1,0 +1,81 @@
+// Task folders, and a scripted model that answers each request for a program with the next of a list.
+import { spawnSync } from 'node:child_process';
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { propose } from '../../../lib/coevo/island.js';
+import { begin } from '../../../lib/coevo/start.js';
+import { openHome } from '../../../lib/home.js';
+import { planImprovement } from '../../../lib/programs/plan.js';
+import { openSearch, select } from '../../../lib/programs/search.js';
+import { improveResult } from '../../../lib/programs/status.js';
+import { conclude } from '../../../lib/programs/winner.js';
+import { Run } from '../../../lib/store/run.js';
+import { scratch } from '../../support/models.js';
+import { completion } from '../chat/scripted.js';
+import { embedder, scriptedChat } from '../coevo/word-game.js';
+
+const has = (program) => spawnSync(program, ['--version']).status === 0;
+export const hasSandbox = has('bwrap');
+export const hasPython = hasSandbox && has('python3');
+
+export function folderOf(files) {
+  const folder = scratch();
+  for (const [path, contents] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, path)), { recursive: true });
+    writeFileSync(join(folder, path), contents);
+  }
+  return folder;
+}
+
+export const marked = (body) => `// EVOLVE-BLOCK-START\n${body}\n// EVOLVE-BLOCK-END\n`;
+export const reply = (code) => `Description: A try.\nCode:\n\`\`\`\n${code}\n\`\`\``;
+export const edit = (from, to) => `<<<<<<< SEARCH\n${from}\n=======\n${to}\n>>>>>>> REPLACE`;
+
+/** The score is the number that the program exports, times the one in the file that the command names. */
+export function numberTask(settings = '', files = {}) {
+  return folderOf({
+    'skerry.yaml': `description: Export a large number.\nprogram: program.mjs\nevaluate: node evaluate.mjs factor.txt\n${settings}`,
+    'program.mjs': marked('export default 1;'),
+    'factor.txt': '1',
+    'evaluate.mjs': `
+      import { readFileSync } from 'node:fs';
+      const factor = Number(readFileSync(process.argv[2], 'utf8'));
+      const { default: value } = await import('./program.mjs');
+      console.log(JSON.stringify({ score: factor * value, feedback: 'It gave ' + factor * value + '.' }));
+      process.exit();`,
+    ...files,
+  });
+}
+
+/** One call for each proposal, on one island. */
+const PLAIN = { tree: [], islands: 1, librarySize: 0 };
+
+export function inTurn(replies) {
+  return (_, index) => completion(replies[index % replies.length]);
+}
+
+/** Plans a run, and goes through its units in this process. */
+export async function improveHere(folder, script, options = {}) {
+  const home = openHome({ home: scratch() });
+  const plan = await planImprovement(home, folder, {
+    llm: 'm',
+    baseUrl: 'http://localhost/v1',
+    ...PLAIN,
+    generations: 1,
+    ...options,
+  });
+  const { generations } = plan.limits;
+  const run = await Run.create(home.store, { name: 'a' }, { kind: 'improve', generations, plan });
+  const search = openSearch(home, run);
+  let calls = 0;
+  const chat = scriptedChat(typeof script === 'function' ? script : () => script[calls++ % script.length]);
+  await begin(search, [], embedder);
+  for (let generation = 0; generation < generations; generation++) {
+    const islands = [...Array(plan.search.islands).keys()];
+    await Promise.all(islands.map((island) => propose(search, { generation, island }, { chat, embedder })));
+    await select(search, generation, 1);
+  }
+  await conclude(home, run, generations);
+  const prompts = chat.requests.map(({ messages }) => messages.map(({ content }) => content).join('\n'));
+  return { ...(await improveResult(run, await run.state(), 'completed')), prompts, requests: chat.requests };
+}

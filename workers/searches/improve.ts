@@ -1,0 +1,14 @@
+import type { ImprovePlan } from '../../lib/programs/plan.js';
+import { improveNotes, improveProgress, improveResult } from '../../lib/programs/status.js';
+import type { Search } from '../searches.js';
+import { coevoSearch } from './coevo.js';
+
+const shared = coevoSearch<ImprovePlan>('lib/programs/search-process.js');
+
+export const improve: Search<ImprovePlan> = {
+  ...shared,
+  needs: (run, state) => ({ ...shared.needs(run, state), runsCode: true }),
+  notes: improveNotes,
+  progress: improveProgress,
+  result: improveResult,
+};
