@@ -20,6 +20,7 @@ export function improveCommand(): Command {
         .describe('score the starting program, show what the model would be asked, and send nothing'),
       name: z.string().optional().describe("the run's name (default: from the folder)"),
     }),
+    canDetach: true,
     run: ([folder], { dryRun, ...options }, watcher) =>
       dryRun ? previewImprovement(folder, options) : improve(folder, options, watcher),
     describe: (result) => ('requests' in result ? describePreview(result) : describeImprovement(result)),

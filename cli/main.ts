@@ -23,7 +23,15 @@ import { workerCommand } from './worker.js';
 
 const { version, description } = createRequire(import.meta.url)('../../package.json');
 const program = new Command('skerry').description(description).version(version).exitOverride();
-const searches = [evolveCommand, scoreCommand, discoverCommand, fitCommand, predictCommand, improveCommand, initCommand];
+const searches = [
+  evolveCommand,
+  scoreCommand,
+  discoverCommand,
+  fitCommand,
+  predictCommand,
+  improveCommand,
+  initCommand,
+];
 const controls = [runsCommand, statusCommand, pauseCommand, resumeCommand, cancelCommand, uiCommand, workerCommand];
 for (const command of [...searches, reportCommand, exportCommand, ...controls, salvageCommand]) {
   program.addCommand(command().exitOverride());

@@ -2,8 +2,9 @@
 import { rmSync } from 'node:fs';
 import { mkdir, mkdtemp, writeFile } from 'node:fs/promises';
 import { availableParallelism, tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { dirname, isAbsolute, join } from 'node:path';
 import pLimit, { type LimitFunction } from 'p-limit';
+import type { Home } from '../home.js';
 import { measurementOf, type Measurement } from './measurement.js';
 import { Sandbox } from './sandbox/sandbox.js';
 import type { SandboxSettings } from './sandbox/settings.js';
@@ -24,6 +25,11 @@ export type Side = 'search' | 'held-out';
 /** Each evaluation may take as much memory as its limit allows. */
 const MOST_PARALLEL = 4;
 
+/** The folder that holds the runs, which neither a task's copy nor an evaluation may take in. */
+export function recordsFolderOf({ folder, store: { location } }: Home): string {
+  return location !== undefined && isAbsolute(location) ? location : folder;
+}
+
 export class Bench {
   private readonly limit: LimitFunction;
 
@@ -37,9 +43,8 @@ export class Bench {
     process.on('exit', this.close);
   }
 
-  /** `home` is the folder that holds the runs. */
-  static async open(setup: Setup, side: Side, files: TaskFile[], home: string): Promise<Bench> {
-    const sandbox = await Sandbox.open(setup.sandbox, { records: home, hidden: [setup.folder] });
+  static async open(setup: Setup, side: Side, files: TaskFile[], records: string): Promise<Bench> {
+    const sandbox = await Sandbox.open(setup.sandbox, { records, hidden: [setup.folder] });
     const command = side === 'search' ? setup.task.command : setup.task.heldOutCommand!;
     const bench = new Bench(setup, command, sandbox, await mkdtemp(join(tmpdir(), 'skerry-task-')));
     for (const { path, bytes, executable, heldOut } of files) {

@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import { PermanentError } from '../errors.js';
 import type { Home } from '../home.js';
-import { Bench, type Side } from './bench.js';
+import { Bench, recordsFolderOf, type Side } from './bench.js';
 import { CONTAINED, type Measurement } from './measurement.js';
 import type { ImproveRun } from './records.js';
 import { essenceOf } from './regions.js';
@@ -49,7 +49,7 @@ export class Ledger {
   private async open(): Promise<Bench> {
     const { plan } = this.run;
     const files = await loadFiles(this.home.store, plan.files, this.side === 'held-out');
-    return Bench.open(plan, this.side, files, this.home.folder);
+    return Bench.open(plan, this.side, files, recordsFolderOf(this.home));
   }
 
   /** A run may be resumed where an interpreter or a package is missing. Its candidates must not be blamed for that. */

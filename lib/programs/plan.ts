@@ -4,6 +4,7 @@ import { previewOf, type Preview } from '../coevo/run/preview.js';
 import type { Home } from '../home.js';
 import type { Watcher } from '../progress.js';
 import type { StoredList } from '../store/list.js';
+import { recordsFolderOf } from './bench.js';
 import { ProgramProblem, type Subject } from './problem.js';
 import { readRequest, scoreStart, type Options } from './request.js';
 import { storeFiles } from './snapshot.js';
@@ -18,11 +19,11 @@ export async function planImprovement(
   options: Options,
   { onNote, onDownload }: Watcher = {},
 ): Promise<ImprovePlan> {
-  const request = await readRequest(folder, options, home.folder);
+  const request = await readRequest(folder, options, recordsFolderOf(home));
   const { settings, search, ideas, limits, files, notes } = request;
   onNote?.('Scoring the starting program.');
-  const subject = await scoreStart(request, home.folder);
-  const llm = await pinLlm(settings, search, onDownload);
+  const subject = await scoreStart(request, recordsFolderOf(home));
+  const llm = await pinLlm(home.store, settings, search, onDownload);
   return {
     ...subject,
     seed: settings.seed,
@@ -36,8 +37,8 @@ export async function planImprovement(
 }
 
 export async function previewTask(home: Home, folder: string, options: Options): Promise<Preview> {
-  const request = await readRequest(folder, options, home.folder);
-  const subject = await scoreStart(request, home.folder);
+  const request = await readRequest(folder, options, recordsFolderOf(home));
+  const subject = await scoreStart(request, recordsFolderOf(home));
   const problem = new ProgramProblem(subject, () => Promise.reject(new Error('A dry run evaluates no proposal.')));
   return previewOf({ ...request, problem });
 }

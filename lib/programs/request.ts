@@ -26,12 +26,12 @@ export interface Request extends Course {
 
 const LISTED = 8;
 
-export async function readRequest(folder: string, options: Options, home: string): Promise<Request> {
+export async function readRequest(folder: string, options: Options, records: string): Promise<Request> {
   const { task, settings: own, notes, ...selection } = await readTask(folder, options.config);
   const settings = parseSettings(improveSettings, options, own);
   const course = await readCourse(settings, { ...options, refinerCalls: 0, representations: settings.representations });
   const excluded = [...(own.exclude ?? []), ...settings.exclude].map(relativePath);
-  const { files, leftOut } = await readFolder(folder, { ...selection, excluded, home });
+  const { files, leftOut } = await readFolder(folder, { ...selection, excluded, records });
   const program = programIn(files, folder, task.program);
   const { isMarked, count } = new Regions(program, join(folder, task.program));
   const setup = {
@@ -50,18 +50,18 @@ export async function readRequest(folder: string, options: Options, home: string
 }
 
 /** Refuses a task whose evaluators cannot score its own starting program. */
-export async function scoreStart(request: Request, home: string): Promise<Subject> {
+export async function scoreStart(request: Request, records: string): Promise<Subject> {
   const { setup, program, settings } = request;
   const { minimize, repeats } = settings;
-  const base = await scoreOn('search', repeats, request, home);
+  const base = await scoreOn('search', repeats, request, records);
   // Only a trial, whose score is dropped. A fault that showed after the search could not be mended.
-  if (setup.task.heldOutCommand) await scoreOn('held-out', 0, request, home);
+  if (setup.task.heldOutCommand) await scoreOn('held-out', 0, request, records);
   return { ...setup, minimize, repeats, base: { ...base, program } };
 }
 
-async function scoreOn(side: Side, repeats: number, request: Request, home: string): Promise<Estimate> {
+async function scoreOn(side: Side, repeats: number, request: Request, records: string): Promise<Estimate> {
   const { setup, files, program, notes } = request;
-  const bench = await Bench.open(setup, side, files, home);
+  const bench = await Bench.open(setup, side, files, records);
   try {
     const first = await bench.measure(program);
     const estimate = first.ok ? await remeasured(() => bench.measure(program), first, repeats, false) : first;

@@ -29,7 +29,7 @@ export interface Selection {
   /** Files of our own, by path. */
   added: Record<string, string>;
   /** The folder that holds the runs, in full. */
-  home: string;
+  records: string;
 }
 
 const MOST_FILES = 10_000;
@@ -104,7 +104,8 @@ async function survey(
       else if (entry.isFile()) {
         sizes.set(path, (await stat(join(root, path))).size);
         take(path, path);
-      } else if (entry.isDirectory() && !(await isForeign(join(root, path), selection.home))) folders.push(`${path}/`);
+      } else if (entry.isDirectory() && !(await isForeign(join(root, path), selection.records)))
+        folders.push(`${path}/`);
       else leftOut.push(path);
     }
   }
@@ -117,9 +118,9 @@ async function survey(
   return { sources, leftOut };
 }
 
-async function isForeign(folder: string, home: string): Promise<boolean> {
+async function isForeign(folder: string, records: string): Promise<boolean> {
   const signs = await Promise.allSettled(FOREIGN.map((name) => stat(join(folder, name))));
-  return folder === home || signs.some(({ status }) => status === 'fulfilled');
+  return folder === records || signs.some(({ status }) => status === 'fulfilled');
 }
 
 /** OpenEvolve's configuration may hold a key, and some evaluators read the rest of it. */

@@ -21,7 +21,7 @@ export interface Task {
   heldOutCommand: string[] | null;
 }
 
-export interface TaskFolder extends Omit<Selection, 'excluded' | 'home'> {
+export interface TaskFolder extends Omit<Selection, 'excluded' | 'records'> {
   task: Task;
   /** Flags override these. */
   settings: Partial<Scoring>;

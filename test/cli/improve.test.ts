@@ -5,7 +5,8 @@ import { join } from 'node:path';
 import { parse } from 'csv-parse/sync';
 import { describe, expect, test } from 'vitest';
 import { completion, scriptedServer } from '../lib/chat/scripted.js';
-import { edit, hasSandbox, inTurn, marked, numberTask, reply } from '../lib/programs/tasks.js';
+import { canSandbox } from '../lib/programs/sandbox/users.js';
+import { edit, inTurn, marked, numberTask, reply } from '../lib/programs/tasks.js';
 import { skerry, start, until } from '../support/cli.js';
 import { file, scratch } from '../support/models.js';
 
@@ -22,7 +23,7 @@ function commandLines() {
   return readdirSync('/proc').map(read).join('\n');
 }
 
-describe.skipIf(!hasSandbox)('in the sandbox', () => {
+describe.skipIf(!canSandbox)('in the sandbox', () => {
   test('each hostile candidate is contained and counted, and the run goes on', async () => {
     const [word, tag] = [randomUUID(), `${1e6 + Math.random()}`];
     const secret = file('secret.txt', word);

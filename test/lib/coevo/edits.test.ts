@@ -8,7 +8,11 @@ test.each([
   ['spaces at the end of a line', edit('    max = 10', '    max = $&'), code.replace('10  ', () => '$&')],
   ['a lost indent', edit('return y', 'return 2'), code.replace('return y', 'return 2')],
   ['a deletion', edit('    max = 10', ''), code.replace('    max = 10  \n', '')],
-  ['fences and CRLF', `\`\`\`\n${edit('def f():', 'def g():')}\`\`\``.replaceAll('\n', '\r\n'), code.replace('f(', 'g(')],
+  [
+    'fences and CRLF',
+    `\`\`\`\n${edit('def f():', 'def g():')}\`\`\``.replaceAll('\n', '\r\n'),
+    code.replace('f(', 'g('),
+  ],
   ['one that builds on another', edit('def f():', 'def g():') + edit('def g():', 'def h():'), code.replace('f(', 'h(')],
 ])('an edit applies with %s', (_, reply, solution) => {
   expect(applyEdits(code, reply)).toEqual({ ok: true, solution });

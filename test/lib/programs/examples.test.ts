@@ -5,7 +5,8 @@ import { describe, expect, test } from 'vitest';
 import { Bench } from '../../../lib/programs/bench.js';
 import { readRequest } from '../../../lib/programs/request.js';
 import { scratch } from '../../support/models.js';
-import { folderOf, hasPython, hasSandbox, improveHere, reply } from './tasks.js';
+import { canSandbox } from './sandbox/users.js';
+import { folderOf, hasPython, improveHere, reply } from './tasks.js';
 
 const example = (name) => fileURLToPath(new URL(`../../../examples/${name}`, import.meta.url));
 
@@ -18,7 +19,7 @@ async function measured(folder, side, programs, options = {}) {
 const refused = (words) => expect.objectContaining({ ok: false, reason: expect.stringMatching(words) });
 const scoring = (score) => expect.objectContaining({ ok: true, score });
 
-test.skipIf(!hasSandbox)("the template's candidate cannot read the answers or print its score", async () => {
+test.skipIf(!canSandbox)("the template's candidate cannot read the answers or print its score", async () => {
   const programs = [
     `import fs from 'node:fs'; export const syllables = (word) => JSON.parse(fs.readFileSync('held-out.json'))[word];`,
     `console.log('{"score": 1}'); process.exit();`,
@@ -83,7 +84,9 @@ evaluator: {timeout: 30, cascade_thresholds: [0.8], parallel_evaluations: 4}`);
     expect([base.score, best.score, best.metrics]).toEqual([10, 20, { quick: 2, combined_score: 20 }]);
     expect(totals.failures).toEqual({ rejected: 1, 'not-finite': 1, crash: 1 });
     expect(prompts[0]).toMatch(/Make VALUE large[^]*hint: Go higher/);
-    expect(notes[1]).toBe('Ignored there: max_iterations, llm.primary_model, llm.api_key, evaluator.parallel_evaluations.');
+    expect(notes[1]).toBe(
+      'Ignored there: max_iterations, llm.primary_model, llm.api_key, evaluator.parallel_evaluations.',
+    );
     expect(settings.sandbox.evalTimeout).toBe(60);
     expect(await measured(folder, 'search', ['VALUE = 0.7'])).toEqual([scoring(0.7)]);
   });

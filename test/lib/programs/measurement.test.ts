@@ -14,7 +14,10 @@ test.each([
 });
 
 test.each([
-  ...['NaN', '-Infinity', 'inf', '-nan', 'null', '1e999'].map((score) => [`{"score": 9}\n{"score": ${score}}`, 'not-finite']),
+  ...['NaN', '-Infinity', 'inf', '-nan', 'null', '1e999'].map((score) => [
+    `{"score": 9}\n{"score": ${score}}`,
+    'not-finite',
+  ]),
   ['{"score": 9}\ndone', 'no-score'],
   ['{"score": "9"}', 'no-score'],
   ['', 'no-score'],

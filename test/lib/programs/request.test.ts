@@ -10,23 +10,34 @@ const read = (folder, options = {}) => readRequest(folder, { llm: 'm', ...option
 
 afterEach(() => vi.unstubAllEnvs());
 
-test.skipIf(process.platform === 'win32')('no secret, environment or record is copied, even through a link', async () => {
-  const secrets = ['.env', '.git/config', 'a/prod.env', 'id_rsa', 'secrets.yaml', 'env/pyvenv.cfg', 'runs/store/runs/a'];
-  const folder = numberTask('exclude: big/\nheldOut: { evaluate: x, files: [./test] }', {
-    ...Object.fromEntries([...secrets, 'big/data'].map((path) => [path, 'SECRET'])),
-    'config.yaml': 'llm: {api_key: "SECRET", n: 1}\n# api_key: SECRET',
-    'test/answers': '1',
-  });
-  symlinkSync(file('outside', 'SECRET'), join(folder, 'out'));
-  symlinkSync('.env', join(folder, 'in'));
-  symlinkSync('test/answers', join(folder, 'answers'));
-  const { files, notes } = await read(folder);
-  expect(files.filter(({ bytes }) => bytes.includes('SECRET'))).toEqual([]);
-  const paths = (heldOut) => files.flatMap((file) => (file.heldOut === heldOut ? file.path : [])).sort();
-  expect(paths(false)).toEqual(['config.yaml', 'evaluate.mjs', 'factor.txt', 'program.mjs']);
-  expect(paths(true)).toEqual(['answers', 'test/answers']);
-  expect(notes.join()).toContain('.env, .git');
-});
+test.skipIf(process.platform === 'win32')(
+  'no secret, environment or record is copied, even through a link',
+  async () => {
+    const secrets = [
+      '.env',
+      '.git/config',
+      'a/prod.env',
+      'id_rsa',
+      'secrets.yaml',
+      'env/pyvenv.cfg',
+      'runs/store/runs/a',
+    ];
+    const folder = numberTask('exclude: big/\nheldOut: { evaluate: x, files: [./test] }', {
+      ...Object.fromEntries([...secrets, 'big/data'].map((path) => [path, 'SECRET'])),
+      'config.yaml': 'llm: {api_key: "SECRET", n: 1}\n# api_key: SECRET',
+      'test/answers': '1',
+    });
+    symlinkSync(file('outside', 'SECRET'), join(folder, 'out'));
+    symlinkSync('.env', join(folder, 'in'));
+    symlinkSync('test/answers', join(folder, 'answers'));
+    const { files, notes } = await read(folder);
+    expect(files.filter(({ bytes }) => bytes.includes('SECRET'))).toEqual([]);
+    const paths = (heldOut) => files.flatMap((file) => (file.heldOut === heldOut ? file.path : [])).sort();
+    expect(paths(false)).toEqual(['config.yaml', 'evaluate.mjs', 'factor.txt', 'program.mjs']);
+    expect(paths(true)).toEqual(['answers', 'test/answers']);
+    expect(notes.join()).toContain('.env, .git');
+  },
+);
 
 test('the home folder and an oversized one are refused', async () => {
   const folder = numberTask('', { big: '' });

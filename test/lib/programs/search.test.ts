@@ -16,7 +16,10 @@ function evaluator(scoreOf = (value) => value) {
     if (score === null) return { ok: false, kind: 'crash', reason: `Choked on ${value}.` };
     return { ok: true, score, metrics: {}, feedback: `It gave ${score}.` };
   };
-  vi.spyOn(Bench, 'open').mockImplementation(async (_, side) => ({ measure: (code) => measure(code, side), close() {} }));
+  vi.spyOn(Bench, 'open').mockImplementation(async (_, side) => ({
+    measure: (code) => measure(code, side),
+    close() {},
+  }));
   return measured;
 }
 
@@ -55,7 +58,9 @@ test('a small model is shown the region alone, and its reply is begun with the s
   evaluator();
   const program = (value) => `fixed();\n${marked(`function f() {\n  default ${value};\n}`)}`;
   const script = ({ opening }) => `${opening}\n  default 2;\n}\n`;
-  const { best, prompts } = await improveHere(numberTask('', { 'program.mjs': program(1) }), script, { proposer: 'guided' });
+  const { best, prompts } = await improveHere(numberTask('', { 'program.mjs': program(1) }), script, {
+    proposer: 'guided',
+  });
   expect(best.program).toBe(program(2));
   expect(prompts.join()).not.toContain('fixed()');
 });

@@ -4,7 +4,6 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { propose } from '../../../lib/coevo/island.js';
 import { begin } from '../../../lib/coevo/start.js';
-import { openHome } from '../../../lib/home.js';
 import { planImprovement } from '../../../lib/programs/plan.js';
 import { openSearch, select } from '../../../lib/programs/search.js';
 import { improveResult } from '../../../lib/programs/status.js';
@@ -12,11 +11,10 @@ import { conclude } from '../../../lib/programs/winner.js';
 import { Run } from '../../../lib/store/run.js';
 import { scratch } from '../../support/models.js';
 import { completion } from '../chat/scripted.js';
-import { embedder, scriptedChat } from '../coevo/word-game.js';
+import { embedder, MemoryStore, scriptedChat } from '../coevo/word-game.js';
+import { canSandbox } from './sandbox/users.js';
 
-const has = (program) => spawnSync(program, ['--version']).status === 0;
-export const hasSandbox = has('bwrap');
-export const hasPython = hasSandbox && has('python3');
+export const hasPython = canSandbox && spawnSync('python3', ['--version']).status === 0;
 
 export function folderOf(files) {
   const folder = scratch();
@@ -56,7 +54,7 @@ export function inTurn(replies) {
 
 /** Plans a run, and goes through its units in this process. */
 export async function improveHere(folder, script, options = {}) {
-  const home = openHome({ home: scratch() });
+  const home = { folder: scratch(), store: new MemoryStore() };
   const plan = await planImprovement(home, folder, {
     llm: 'm',
     baseUrl: 'http://localhost/v1',
