@@ -10,11 +10,13 @@ import { scorePage, type Scoring } from './ero/score.js';
 import { clip, el } from './parts/markup.js';
 import { documentOf, startedOn, table, verdict, type Page } from './parts/page.js';
 import { counted, listed, MISSING, whole } from './parts/words.js';
+import { improvePage, type Improving } from './programs/improve.js';
 
 interface Subjects extends Record<RunKind, unknown> {
   evolve: Evolution;
   score: Scoring;
   discover: Discovering;
+  improve: Improving;
 }
 
 export type AnySubject = Subjects[RunKind];
@@ -23,6 +25,7 @@ const PAGES: { [Kind in RunKind]: (store: Store, subject: Subjects[Kind]) => Pro
   evolve: evolvePage,
   score: scorePage,
   discover: discoverPage,
+  improve: improvePage,
 };
 
 export async function reportOn(store: Store, subjects: AnySubject[]): Promise<string> {
