@@ -46,13 +46,13 @@ export class Cost {
   }
 
   /** About the logarithm of the error, plus a price for size. Lower is better. */
-  of({ expression, error }: Fitted): number {
+  of({ expression, error, roughness = 0 }: Fitted): number {
     const constants = constantsOf(expression).length;
     const complexity = complexityOf(expression) + oddnessOf(expression);
     const chance = (constants * Math.log(this.rows) + SYMBOL_COST * complexity) / this.rows;
     // Each constant can match one row exactly, so that row is no evidence.
     const evidence = Math.max(1 - constants / this.rows, 1 / this.rows);
-    return evidence * Math.log(Math.max(error, this.floor)) + Math.max(chance, this.pressure * complexity);
+    return evidence * Math.log(Math.max(error, this.floor)) + Math.max(chance, this.pressure * complexity) + roughness;
   }
 
   /** A long series can reach rounding error on smooth data without being the law, so it never counts. */

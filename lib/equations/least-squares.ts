@@ -14,6 +14,8 @@ export interface Point {
 export interface Fitted {
   expression: Expression;
   error: number;
+  /** What it pays for its shape between an input's levels, once `Levels` has judged it. */
+  roughness?: number;
 }
 
 export interface Effort {

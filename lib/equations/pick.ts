@@ -4,6 +4,7 @@ import { Cost, roundingError } from './cost.js';
 import type { Dataset } from './dataset.js';
 import { complexityOf, type Expression } from './expression.js';
 import { polish, type Fitted } from './least-squares.js';
+import type { Levels } from './levels.js';
 import { withoutStrays } from './outliers.js';
 import { normalized, selectRows, type Rows } from './rows.js';
 import { instabilities } from './stability.js';
@@ -101,11 +102,16 @@ export interface Choice {
 }
 
 /** Chooses among candidates whose constants have been fitted to the training rows alone. */
-export function choose(candidates: Expression[], { seen, validation }: Dataset, mayReweigh: boolean): Choice {
+export function choose(
+  candidates: Expression[],
+  { seen, validation }: Dataset,
+  levels: Levels,
+  mayReweigh: boolean,
+): Choice {
   const sample = (rows: Rows): Rows => sampleRows(rows, JUDGING_ROWS, new Random('judging'));
   const plain = withoutStrays(sample(seen));
   const cost = new Cost(plain.count, roundingError(plain));
-  const judge = (rows: Rows): Fitted[] => candidates.map((candidate) => polish(candidate, rows, REFIT));
+  const judge = (rows: Rows): Fitted[] => candidates.map((candidate) => levels.judge(polish(candidate, rows, REFIT)));
   const cheapest = (fits: Fitted[]): Fitted => fits.reduce((a, b) => (cost.of(b) < cost.of(a) ? b : a));
 
   let fits = judge(plain);

@@ -3,6 +3,7 @@ import { Random } from '../random.js';
 import type { Dataset } from './dataset.js';
 import { complexityOf, type Expression } from './expression.js';
 import type { Step } from './kernels.js';
+import type { Levels } from './levels.js';
 import { extremeRows, rangeOf, type Rows } from './rows.js';
 import { BLOCK, type Strip } from './simd/loops.js';
 import { boxOf } from './stability.js';
@@ -11,10 +12,6 @@ import { blocksOf, Tape, valuesOf } from './tape.js';
 /** Between rows, a value further than this many spans outside the target's range is a spike. */
 const SPIKE = 2;
 const NEIGHBOUR_TRIALS = 40;
-const MAX_LEVELS = 12;
-const BRIDGES = 150;
-/** Between two levels of an input, nothing holds an equation down. It may pass its values at both by this share of the span. */
-const SWING = 0.15;
 const SHORT = 35;
 const OUTSIDE_POINTS = 256;
 
@@ -54,36 +51,17 @@ function isTameAt(expression: Expression, points: Rows, [low, high]: [number, nu
   return true;
 }
 
-/** Triples of points for the inputs that take few values: at one level, between it and the next, and at the next. */
-function bridgesOf(inputs: Float64Array[], random: Random): Float64Array[] {
-  const count = inputs[0].length;
-  const stepped = inputs.flatMap((values, index) => {
-    const levels = [...new Set(values.subarray(0, 1e5))];
-    const isStepped = levels.length > 2 && levels.length <= Math.min(MAX_LEVELS, count / 5);
-    return isStepped ? [{ index, levels: levels.sort((a, b) => a - b) }] : [];
-  });
-  const points = Array.from({ length: stepped.length > 0 ? BRIDGES : 0 }, () => {
-    const { index, levels } = random.pick(stepped);
-    const at = random.int(count);
-    const row = inputs.map((values) => values[at]);
-    const lower = Math.max(0, Math.min(levels.length - 2, levels.indexOf(row[index]) - random.int(2)));
-    return [0, random.next(), 1].map((share) =>
-      row.with(index, levels[lower] + share * (levels[lower + 1] - levels[lower])),
-    );
-  }).flat();
-  return inputs.map((_, k) => Float64Array.from(points, (point) => point[k]));
-}
-
 export class PoleCheck {
   private readonly all: Rows;
   /** The extreme rows, and points on the way from rows to their neighbours. */
   private readonly probes: Rows;
   private readonly bounds: [number, number];
-  private readonly bridges: Float64Array[];
   private readonly outside: Float64Array[];
-  private readonly swing: number;
 
-  constructor({ inputs, seen }: Dataset) {
+  constructor(
+    { inputs, seen }: Dataset,
+    private readonly levels: Levels,
+  ) {
     const random = new Random('probes');
     const { count } = (this.all = pointsOf(inputs));
     const spans = inputs.map(rangeOf).map(([low, high]) => high - low || 1);
@@ -104,15 +82,13 @@ export class PoleCheck {
       ),
     );
     const [low, high] = rangeOf(seen.target);
-    this.bridges = bridgesOf(inputs, random);
     this.outside = boxOf(seen, 1, OUTSIDE_POINTS);
-    this.swing = SWING * (high - low);
     this.bounds = [low - SPIKE * (high - low), high + SPIKE * (high - low)];
   }
 
   /** Costs the same on any table. */
   passes(expression: Expression): boolean {
-    return isTameAt(expression, this.probes, this.bounds) && !this.swings(expression);
+    return isTameAt(expression, this.probes, this.bounds) && !this.levels.swings(expression);
   }
 
   /** What the refiner keeps to. Where a short law is undefined, that is part of the law; in a long fit it is an accident. */
@@ -123,15 +99,5 @@ export class PoleCheck {
 
   passesEveryRow(expression: Expression): boolean {
     return this.passes(expression) && isTameAt(expression, this.all, [-Infinity, Infinity]);
-  }
-
-  private swings(expression: Expression): boolean {
-    const count = this.bridges[0].length;
-    const values = count > 0 ? valuesOf(expression, this.bridges, count) : [];
-    for (let i = 0; i < count; i += 3) {
-      const ends = [values[i], values[i + 2]];
-      if (values[i + 1] > Math.max(...ends) + this.swing || values[i + 1] < Math.min(...ends) - this.swing) return true;
-    }
-    return false;
   }
 }

@@ -23,6 +23,7 @@ import {
 } from './expression.js';
 import { readFormula } from './fit.js';
 import { polish, type Fitted } from './least-squares.js';
+import { Levels } from './levels.js';
 import { parseEquation } from './parser.js';
 import { PoleCheck } from './poles.js';
 import { codeOf, describeTask, feedbackOn } from './prompt.js';
@@ -40,6 +41,7 @@ const LINE_GENERATIONS = 3;
 
 export class EquationProblem implements Problem<Expression> {
   readonly dataset: Dataset;
+  readonly levels: Levels;
   readonly poles: PoleCheck;
   private readonly cost: Cost;
 
@@ -51,7 +53,8 @@ export class EquationProblem implements Problem<Expression> {
     private readonly refineWork: number = REFINE_WORK,
   ) {
     this.dataset = splitTable(data, settings, seed);
-    this.poles = new PoleCheck(this.dataset);
+    this.levels = new Levels(this.dataset.scoring);
+    this.poles = new PoleCheck(this.dataset, this.levels);
     this.cost = new Cost(this.dataset.scoring.count, roundingError(this.dataset.scoring));
     for (const guess of settings.guesses) {
       const reason = this.objection(simplify(anonymize(readFormula(guess, this.dataset.variables))));
@@ -101,17 +104,16 @@ export class EquationProblem implements Problem<Expression> {
           "Once fitted, it has a pole, leaves the target's range by far or swings between rows, within the range of the inputs.",
       };
     }
-    return { ok: true, ...this.scored(fitted) };
+    return { ok: true, ...this.scored(this.levels.judge(fitted)) };
   }
 
   async refine({ pool, fresh, generation, island, seed }: RefineRequest<Expression>): Promise<Refined<Expression>[]> {
     const { functions, maxComplexity } = this.settings;
-    const known = pool.map(({ solution, metrics }, index): Candidate => ({
-      expression: solution,
-      error: metrics.error,
-      parents: [index],
-    }));
-    const limits = { functions, poles: this.poles, cap: maxComplexity, cost: this.cost };
+    const { levels, poles, cost } = this;
+    const known = pool.map(({ solution, metrics }, index) =>
+      levels.judge<Candidate>({ expression: solution, error: metrics.error, parents: [index] }),
+    );
+    const limits = { functions, levels, poles, cap: maxComplexity, cost };
     const refiner = new Refiner(this.dataset.scoring, limits, known, new Random(...seed));
     const epoch = Math.floor(generation / LINE_GENERATIONS);
     const niche = `line ${island}.${epoch}`;

@@ -117,7 +117,7 @@ function snap(fitted: Fitted, { scoring }: Dataset, cost: Cost, functions: reado
 
 /** `solutions` are those that the search kept: its survivors and the best of each niche. */
 export function summarize(
-  { dataset, poles, settings }: EquationProblem,
+  { dataset, levels, poles, settings }: EquationProblem,
   solutions: Expression[],
   tests: TestTable[] = [],
 ): Discovery {
@@ -140,6 +140,7 @@ export function summarize(
     : choose(
         usable.map(({ expression }) => expression),
         dataset,
+        levels,
         mayReweigh,
       );
   const picked = choice ? usable[choice.index] : frontOf(usable, cost.floor).at(-1)!;

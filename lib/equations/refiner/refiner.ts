@@ -24,6 +24,9 @@ export interface Candidate extends Fitted {
 
 const NOTHING: Candidate = { expression: constant(0), error: 1, parents: [] };
 
+/** The error that would cost as much as the error and the roughness together. */
+const effectiveError = ({ error, roughness = 0 }: Fitted): number => error * Math.exp(roughness);
+
 /** Makes every number but an exponent or a sign a constant of its own, so that a walk can move it. */
 function thaw(node: Expression, isExponent = false): Expression {
   if (isOperation(node)) return call(node.op, ...node.args.map((arg, i) => thaw(arg, node.op === 'pow' && i === 1)));
@@ -144,10 +147,8 @@ export class Refiner {
     if (!best) return undefined;
 
     const promote = ({ expression }: Fitted): Candidate | undefined => {
-      const promoted = {
-        ...polish(expression, this.rows, { iterations: 10, tolerance: 1e-3 }),
-        parents: start.parents,
-      };
+      const fitted = polish(expression, this.rows, { iterations: 10, tolerance: 1e-3 });
+      const promoted = { ...limits.levels.judge(fitted), parents: start.parents };
       if (
         promoted.error === Infinity ||
         !limits.cost.affords(expression) ||
@@ -160,7 +161,7 @@ export class Refiner {
     const promoted = promote(best);
     const gains = [...walk.front.values()].map((fitted) => ({
       fitted,
-      gain: this.leastErrorAt(fitted) / fitted.error,
+      gain: this.leastErrorAt(fitted) / effectiveError(fitted),
     }));
     const others = gains
       .filter(
@@ -173,7 +174,7 @@ export class Refiner {
 
   private leastErrorAt({ expression }: Fitted): number {
     const size = sizeClass(complexityOf(expression));
-    return Math.min(2, ...[...this.front].filter(([other]) => other <= size).map(([, { error }]) => error));
+    return Math.min(2, ...[...this.front].filter(([other]) => other <= size).map(([, rival]) => effectiveError(rival)));
   }
 
   private offer(candidate: Candidate): void {

@@ -11,6 +11,7 @@ import {
 } from '../expression.js';
 import type { FunctionName } from '../functions.js';
 import { polish, type Fitted } from '../least-squares.js';
+import type { Levels } from '../levels.js';
 import type { PoleCheck } from '../poles.js';
 import { simplify } from '../simplification.js';
 import { meter } from '../tape.js';
@@ -29,6 +30,7 @@ const MAX_OPENINGS = 10;
 
 export interface Limits {
   functions: readonly FunctionName[];
+  levels: Levels;
   poles: PoleCheck;
   cap: number;
   cost: Cost;
@@ -94,9 +96,13 @@ export class Walk {
     let best: Fitted | undefined;
     for (const candidate of move(at, this.context)) {
       if (forbiddenFunction(candidate, functions) || complexityOf(candidate) > 2 * cap + 40) continue;
-      // The error above which the candidate would lose even if pruning took back much of what it adds.
+      // The error above which the candidate would lose even if pruning took back much of what it adds, and it were smoother.
       const growth = complexityOf(candidate) - complexityOf(at.fitted.expression);
-      const slack = threshold - this.costOf(at.fitted) + (6 - Math.min(growth, 0.5 * growth)) * cost.unit;
+      const slack =
+        threshold -
+        this.costOf(at.fitted) +
+        0.5 * (at.fitted.roughness ?? 0) +
+        (6 - Math.min(growth, 0.5 * growth)) * cost.unit;
       const goal = (at.fitted.error + cost.floor) * Math.exp(slack);
       const fitted = polish(candidate, this.context.rows, { iterations: 20, tolerance: 2e-3, goal });
       const settled = fitted.error < goal ? this.settle(fitted, threshold) : undefined;
@@ -108,7 +114,7 @@ export class Walk {
   /** Simplifies and prunes a fitted candidate, and records it if it is within the limits. */
   private settle({ expression }: Fitted, threshold: number): Fitted | undefined {
     const { rows } = this.context;
-    const { cost, cap, poles, functions } = this.limits;
+    const { cost, cap, levels, poles, functions } = this.limits;
     meter.work += 1500 * nodesOf(expression).length;
     const simple = polish(withCoefficients(simplify(expression)), rows, { iterations: 3, tolerance: 1e-2 });
     if (simple.error === Infinity) return undefined;
@@ -120,9 +126,10 @@ export class Walk {
       { functions, targets: shortenings, cost: (fitted) => this.costOf(fitted), tolerable },
       cost.floor,
     );
-    const settled = { expression: withCoefficients(pruned.expression), error: pruned.error };
-    if (!cost.affords(settled.expression) || forbiddenFunction(settled.expression, functions)) return undefined;
-    const complexity = complexityOf(settled.expression);
+    const form = withCoefficients(pruned.expression);
+    if (!cost.affords(form) || forbiddenFunction(form, functions)) return undefined;
+    const settled = levels.judge({ expression: form, error: pruned.error });
+    const complexity = complexityOf(form);
     const rival = this.front.get(sizeClass(complexity));
     const leads = complexity <= cap && (!rival || cost.of(settled) < cost.of(rival));
     if (!leads && this.costOf(settled) >= threshold) return undefined;

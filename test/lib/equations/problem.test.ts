@@ -197,6 +197,34 @@ test('an equation that swings between the few levels of an input is refused', as
   expect((await evaluate(problem, 'x + 0.1*x^2')).ok).toBe(true);
 });
 
+const atLevels = (levels, law, noise) => {
+  const { inputs, target } = tableOf({ x: [0.5, 4], v: [0, levels.length] }, (x, v) => law(x, levels[Math.floor(v)]), {
+    rows: 600,
+    noise,
+  });
+  return { inputs: [inputs[0], { name: 'v', values: inputs[1].values.map((v) => levels[Math.floor(v)]) }], target };
+};
+
+test('of two long equations, the one that is smooth between levels is picked, though the other fits better', async () => {
+  // Each level is off by a little, as a specimen is. A fast wave can match that, and is wrong in every gap.
+  const law = (x, v) => 3.137 + (1.213 * v + 0.674) * Math.tanh(x) + 0.731 * x * Math.exp(-x * v) + 0.018 * (-1) ** v;
+  const problem = problemOf(atLevels([0, 1, 2, 3, 4], law, 0.003));
+  const smooth = 'a + (b*v + c)*tanh(x) + d*x*exp(-x*v)';
+  const rough = `${smooth} + f*sin(pi*v + 0.1)`;
+  const [plain, bent] = await Promise.all([smooth, rough].map((code) => evaluate(problem, code)));
+  expect(bent.metrics.error).toBeLessThan(0.65 * plain.metrics.error);
+  expect(bent.score).toBeLessThan(plain.score);
+  expect((await pickAmong(problem, [smooth, rough])).best.expression).not.toContain('sin');
+});
+
+test('a long law that levels off between levels pays next to nothing for it', async () => {
+  const law = (x, v) => (4.2 * v) / (1.7 * (1 + x / 0.8) + v * (1 + x / 3.1)) + 0.1 * x;
+  const problem = problemOf(atLevels([1, 2, 4, 8, 16, 32], law, 0.01));
+  const { solution, metrics } = await evaluate(problem, 'a*v/(1 + b*x + v*(c + d*x)) + f*x');
+  expect(metrics.complexity).toBeGreaterThan(25);
+  expect(problem.levels.judge({ expression: solution, error: metrics.error }).roughness).toBeLessThan(0.02);
+});
+
 test('a small model may write every beginning of a formula, and no name that does not exist', () => {
   const pattern = new RegExp(problemOf(saturation(), { functions: ['exp', 'max'] }).describe().linePattern);
   const good = ' (x - 0.5)**2 / np.exp(-params[1] * np.maximum(v, np.pi))\n';
