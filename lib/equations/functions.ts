@@ -1,25 +1,23 @@
 interface UnaryFunction {
   value(x: number): number;
-  /** The derivative at `x`, where the function's value is `y`. */
-  slope(x: number, y: number): number;
   latex: string;
 }
 
 /** Keyed by their NumPy names. */
 export const UNARY = {
-  exp: { value: Math.exp, slope: (_, y) => y, latex: '\\exp' },
-  log: { value: Math.log, slope: (x) => 1 / x, latex: '\\ln' },
-  sin: { value: Math.sin, slope: Math.cos, latex: '\\sin' },
-  cos: { value: Math.cos, slope: (x) => -Math.sin(x), latex: '\\cos' },
-  tan: { value: Math.tan, slope: (_, y) => 1 + y * y, latex: '\\tan' },
-  tanh: { value: Math.tanh, slope: (_, y) => 1 - y * y, latex: '\\tanh' },
-  sinh: { value: Math.sinh, slope: Math.cosh, latex: '\\sinh' },
-  cosh: { value: Math.cosh, slope: Math.sinh, latex: '\\cosh' },
-  arcsin: { value: Math.asin, slope: (x) => 1 / Math.sqrt(1 - x * x), latex: '\\arcsin' },
-  arccos: { value: Math.acos, slope: (x) => -1 / Math.sqrt(1 - x * x), latex: '\\arccos' },
-  arctan: { value: Math.atan, slope: (x) => 1 / (1 + x * x), latex: '\\arctan' },
-  abs: { value: Math.abs, slope: Math.sign, latex: '\\operatorname{abs}' },
-  sign: { value: Math.sign, slope: () => 0, latex: '\\operatorname{sgn}' },
+  exp: { value: Math.exp, latex: '\\exp' },
+  log: { value: Math.log, latex: '\\ln' },
+  sin: { value: Math.sin, latex: '\\sin' },
+  cos: { value: Math.cos, latex: '\\cos' },
+  tan: { value: Math.tan, latex: '\\tan' },
+  tanh: { value: Math.tanh, latex: '\\tanh' },
+  sinh: { value: Math.sinh, latex: '\\sinh' },
+  cosh: { value: Math.cosh, latex: '\\cosh' },
+  arcsin: { value: Math.asin, latex: '\\arcsin' },
+  arccos: { value: Math.acos, latex: '\\arccos' },
+  arctan: { value: Math.atan, latex: '\\arctan' },
+  abs: { value: Math.abs, latex: '\\operatorname{abs}' },
+  sign: { value: Math.sign, latex: '\\operatorname{sgn}' },
 } satisfies Record<string, UnaryFunction>;
 
 export type UnaryName = keyof typeof UNARY;

@@ -21,6 +21,17 @@ export interface Step {
   logarithm: Strip;
 }
 
+/** For the functions that have no compiled loop, the derivative at `x`, where the value is `y`. */
+const SLOPES = {
+  tan: (_, y) => 1 + y * y,
+  sinh: Math.cosh,
+  cosh: Math.sinh,
+  arcsin: (x) => 1 / Math.sqrt(1 - x * x),
+  arccos: (x) => -1 / Math.sqrt(1 - x * x),
+  arctan: (x) => 1 / (1 + x * x),
+  sign: () => 0,
+} satisfies Partial<Record<UnaryName, (x: number, y: number) => number>>;
+
 const isSmallWhole = ({ op, number }: Step): boolean =>
   op === 'literal' && Number.isInteger(number) && Math.abs(number) <= 8;
 
@@ -157,7 +168,7 @@ function passByRow({ op, args, value: { values }, adjoint: { values: from } }: S
     for (let i = 0; i < n; i++) out[i] = index === (a[i] < b[i] ? 2 : 3) ? from[i] : 0;
     return 2;
   }
-  const { slope } = UNARY[op as UnaryName];
+  const slope = SLOPES[op as keyof typeof SLOPES];
   for (let i = 0; i < n; i++) out[i] = from[i] * slope(a[i], values[i]);
   return 12;
 }

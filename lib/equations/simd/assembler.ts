@@ -10,11 +10,11 @@ export type Operand = Pair | number | bigint;
 
 type Body = (load: (column: number) => Pair) => void;
 
-/** The SIMD instructions used, by their numbers in the WebAssembly specification. */
+/** The SIMD instructions used, by their numbers in the WebAssembly specification. `loadFirst` leaves the second lane zero. */
 // prettier-ignore
 const SIMD = {
   load: 0, loadFirstTwice: 10, store: 11, constant: 12, anyTrue: 83, loadFirst: 93,
-  equal: 71, unequal: 72, less: 73, and: 78, unless: 79, or: 80, xor: 81, select: 82,
+  equal: 71, unequal: 72, less: 73, and: 78, unless: 79, or: 80, xor: 81,
   shiftLeft: 203, shiftRight: 205, addBits: 206, subtractBits: 209,
   abs: 236, negate: 237, sqrt: 239, add: 240, subtract: 241, multiply: 242, divide: 243,
   min: 244, max: 245, atMost: 246, atLeast: 247,
@@ -24,8 +24,8 @@ const [BLOCK, LOOP, IF, END, BRANCH, BRANCH_IF, GET, SET, INTEGER, ABOVE, PLUS, 
   [0x02, 0x03, 0x04, 0x0b, 0x0c, 0x0d, 0x20, 0x21, 0x41, 0x4a, 0x6a, 0x71, 0x6c, 0x40, 0x7f, 0x7b];
 
 const unsigned = (value: number): number[] => (value < 128 ? [value] : [(value & 127) | 128, ...unsigned(value >> 7)]);
-const list = (items: number[][]): number[] => [...unsigned(items.length), ...items.flat()];
-const sized = (bytes: number[]): number[] => [...unsigned(bytes.length), ...bytes];
+const list = (items: number[][]): number[] => unsigned(items.length).concat(...items);
+const sized = (bytes: number[]): number[] => unsigned(bytes.length).concat(bytes);
 const simd = (name: keyof typeof SIMD): number[] => [0xfd, ...unsigned(SIMD[name])];
 
 function push(operand: Operand): number[] {
@@ -49,14 +49,14 @@ export class Routine {
     this.offset = columns + 1;
   }
 
-  /** `select` takes the values for true and false, then a comparison. `atMost` and `atLeast` keep a NaN in their first operand. */
+  /** A comparison sets every bit where it holds. `atMost` and `atLeast` keep a NaN in their first operand. */
   apply(name: keyof typeof SIMD, ...operands: Operand[]): Pair {
-    return this.keep([...operands.flatMap(push), ...simd(name)]);
+    return this.keep(...operands.map(push), simd(name));
   }
 
   /** By fewer than 64 bits. */
   shift(name: 'shiftLeft' | 'shiftRight', operand: Operand, bits: number): Pair {
-    return this.keep([...push(operand), INTEGER, bits, ...simd(name)]);
+    return this.keep(push(operand), [INTEGER, bits], simd(name));
   }
 
   /** Starts at zero. */
@@ -69,19 +69,19 @@ export class Routine {
   }
 
   load(column: number, how: 'load' | 'loadFirst' | 'loadFirstTwice' = 'load'): Pair {
-    return this.keep([...this.address(column), ...this.access(how)]);
+    return this.keep(this.address(column), this.access(how));
   }
 
   store(column: number, value: Operand): void {
     this.code.push(...this.address(column), ...push(value), ...this.access('store'));
   }
 
-  /** Runs `body` on each two rows. An odd last row is paired with zeros. Unrolling pays only where `body` is short. */
-  forRows(body: Body, unrolled: number = 8): void {
+  /** Runs `body` on each two rows, and loads an odd last row as `odd` says. Unrolling pays only where `body` is short. */
+  forRows(odd: 'loadFirst' | 'loadFirstTwice', unrolled: number, body: Body): void {
     if (unrolled > 1) this.loop(unrolled, body);
     this.loop(1, body);
     this.code.push(GET, 0, INTEGER, 1, AND, IF, VOID);
-    body((column) => this.load(column, 'loadFirst'));
+    body((column) => this.load(column, odd));
     this.code.push(END, INTEGER, 0, SET, this.offset);
   }
 
@@ -90,7 +90,7 @@ export class Routine {
       [1, I32],
       [...unsigned(this.pairs), V128],
     ]);
-    return sized([...locals, ...this.code, ...push(this.result), ...simd('anyTrue'), END]);
+    return sized(locals.concat(this.code, push(this.result), simd('anyTrue'), END));
   }
 
   /** Goes on from the offset while so many whole pairs are left. */
@@ -112,9 +112,10 @@ export class Routine {
     return [GET, column + 1, GET, this.offset, PLUS];
   }
 
-  private keep(code: number[]): Pair {
+  private keep(...parts: number[][]): Pair {
     const pair = this.variable();
-    this.code.push(...code, SET, ...unsigned(pair.local));
+    for (const part of parts) this.code.push(...part);
+    this.code.push(SET, ...unsigned(pair.local));
     return pair;
   }
 }
@@ -133,20 +134,19 @@ export function assemble<Name extends string>(
   memoryBytes: number,
 ): Record<Name, Compiled> & { memory: { buffer: ArrayBuffer } } {
   const entries = Object.entries<Routine>(routines);
-  const section = (id: number, items: number[][]): number[] => [id, ...sized(list(items))];
+  const section = (id: number, items: number[][]): number[] => [id].concat(sized(list(items)));
   const text = (name: string): number[] => sized([...Buffer.from(name)]);
   const pages = unsigned(Math.ceil(memoryBytes / 65536));
   const types = entries.map(([, { columns }]) => [0x60, ...sized(Array<number>(columns + 1).fill(I32)), 1, I32]);
   const functions = entries.map((_, index) => unsigned(index));
   const exported = entries.map(([name], index) => [...text(name), 0, ...unsigned(index)]);
   const bodies = entries.map(([, routine]) => routine.bytes());
-  const bytes = [
-    ...Buffer.from('\0asm\x01\0\0\0'),
-    ...section(1, types),
-    ...section(3, functions),
-    ...section(5, [[1, ...pages, ...pages]]),
-    ...section(7, [...exported, [...text('memory'), 2, 0]]),
-    ...section(10, bodies),
-  ];
-  return new WebAssembly.Instance(new WebAssembly.Module(Uint8Array.from(bytes))).exports as never;
+  const bytes = [...Buffer.from('\0asm\x01\0\0\0')].concat(
+    section(1, types),
+    section(3, functions),
+    section(5, [[1, ...pages, ...pages]]),
+    section(7, [...exported, [...text('memory'), 2, 0]]),
+    section(10, bodies),
+  );
+  return new WebAssembly.Instance(new WebAssembly.Module(new Uint8Array(bytes))).exports as never;
 }

@@ -9,6 +9,7 @@ export const BLOCK = 1024;
 const STRIDE = 8 * BLOCK + 192;
 /** Enough for the longest equation that is read. Pages that are never touched take no memory. */
 const BUFFERS = 8192;
+const UNROLLED = 8;
 
 type Formula = (r: Routine, ...columns: Pair[]) => Pair;
 
@@ -16,14 +17,11 @@ type Formula = (r: Routine, ...columns: Pair[]) => Pair;
 function mapping(formula: Formula, isCostly = false): Routine {
   const r = new Routine(formula.length);
   const found = (r.result = r.variable());
-  r.forRows(
-    (load) => {
-      const value = formula(r, ...Array.from({ length: formula.length - 1 }, (_, k) => load(k + 1)));
-      r.store(0, value);
-      if (isCostly) r.assign(found, r.apply('or', found, r.apply('unequal', value, value)));
-    },
-    isCostly ? 1 : 8,
-  );
+  r.forRows('loadFirstTwice', isCostly ? 1 : UNROLLED, (load) => {
+    const value = formula(r, ...Array.from({ length: formula.length - 1 }, (_, k) => load(k + 1)));
+    r.store(0, value);
+    if (isCostly) r.assign(found, r.apply('or', found, r.apply('unequal', value, value)));
+  });
   return r;
 }
 
@@ -31,7 +29,7 @@ function mapping(formula: Formula, isCostly = false): Routine {
 function updating(formula: Formula): Routine {
   const r = new Routine(Math.max(2, formula.length - 1));
   const number = r.load(0, 'loadFirstTwice');
-  r.forRows((load) =>
+  r.forRows('loadFirstTwice', UNROLLED, (load) =>
     r.store(1, formula(r, number, ...Array.from({ length: formula.length - 2 }, (_, k) => load(k + 1)))),
   );
   return r;
@@ -41,7 +39,7 @@ function updating(formula: Formula): Routine {
 function multiplying(count: number): Routine {
   const r = new Routine(1 + 2 * count);
   const sums = Array.from({ length: count }, () => r.variable());
-  r.forRows((load) => {
+  r.forRows('loadFirst', UNROLLED, (load) => {
     const vector = load(0);
     sums.forEach((sum, k) => r.assign(sum, r.apply('add', sum, r.apply('multiply', vector, load(k + 1)))));
   });
