@@ -4,7 +4,8 @@ import { readdir, readFile, realpath, stat } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join, relative, sep } from 'node:path';
 import pLimit from 'p-limit';
-import { InputError, messageOf, PermanentError } from '../errors.js';
+import { InputError, messageOf } from '../errors.js';
+import { DamageError } from '../store/damage.js';
 import { readList, storeList, type StoredList } from '../store/list.js';
 import type { Store } from '../store/store.js';
 import { isWithin } from './sandbox/paths.js';
@@ -141,9 +142,7 @@ export async function loadFiles(store: Store, list: StoredList, withHeldOut: boo
   const get = async ({ hash, ...file }: StoredFile): Promise<TaskFile> => {
     const bytes = await store.get(keyOf(hash));
     if (bytes && hashOf(bytes) === hash) return { ...file, bytes };
-    throw new PermanentError(
-      `The copy of ${file.path}, ${keyOf(hash)}, is missing or damaged. Restore it from a backup.`,
-    );
+    throw new DamageError(keyOf(hash), bytes ? 'damaged' : 'missing');
   };
   const files = (await readList<StoredFile>(store, list)).filter(({ heldOut }) => withHeldOut || !heldOut);
   return Promise.all(files.map((file) => limit(get, file)));
