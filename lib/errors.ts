@@ -13,6 +13,11 @@ export class UnreachableError extends Error {
   override readonly name: string = 'UnreachableError';
 }
 
+/** Permanent, since each new try could buy replies that cannot be kept. */
+export function diskFull(folder: string): PermanentError {
+  return new PermanentError(`The disk that holds ${folder} is full. Finished work is kept: make room, then go on.`);
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

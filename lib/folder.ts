@@ -1,9 +1,19 @@
-import { mkdir, mkdtemp, readdir, rename, rm } from 'node:fs/promises';
+import { mkdir, mkdtemp, readdir, rename, rm, statfs, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import { InputError, messageOf } from './errors.js';
+import { diskFull, hasCode, InputError, messageOf } from './errors.js';
 
 /** Inside the folder, which may be a disk of its own. One that an interrupted export left behind is removed. */
 const DRAFT = '.skerry-draft-';
+
+/** Throws if a folder's disk is full. Some disks always report no room, so only a refused write counts. */
+export async function checkRoom(folder: string): Promise<void> {
+  const room = await statfs(folder).catch(() => undefined);
+  if (room?.bavail !== 0) return;
+  const probe = join(folder, '.probe');
+  const error = await writeFile(probe, Buffer.alloc(4096)).catch((error: unknown) => error);
+  await rm(probe, { force: true });
+  if (hasCode(error, 'ENOSPC')) throw diskFull(folder);
+}
 
 /** Nothing is overwritten, and nothing appears in `out` until all of it has been written. */
 export async function intoNewFolder(out: string, write: (folder: string) => Promise<void>): Promise<void> {

@@ -3,6 +3,7 @@ import { once, setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client, Connection } from '@temporalio/client';
 import { messageOf } from '../lib/errors.js';
+import { checkRoom } from '../lib/folder.js';
 import type { Home } from '../lib/home.js';
 import { findGpus } from '../lib/model/gpu/device.js';
 import type { Watcher } from '../lib/progress.js';
@@ -13,7 +14,7 @@ import { queuesFor } from './queues.js';
 import { searchOf } from './searches.js';
 import { acquireServer } from './server/server.js';
 import { Workers } from './worker.js';
-import { failureOf, openWorkflow } from './workflow-client.js';
+import { failureOf, openWorkflow, releaseUnits } from './workflow-client.js';
 
 const POLL_MILLISECONDS = 250;
 /** The supervisor brings a dead server back in seconds, so this many failures in a row mean that it cannot. */
@@ -46,11 +47,16 @@ async function driveUntilTold(
   host.warmUp?.();
   const cleanUps: (() => Promise<unknown>)[] = [host.close];
   try {
-    const told = untilTold(run, start, report, signal);
+    const told = untilTold(home, run, start, report, signal);
     told.catch(() => undefined);
     const server = await acquireServer(home.folder, { onProgress: watcher.onDownload });
     cleanUps.push(server.release);
     watcher.onNote?.(`Temporal UI: ${server.uiUrl}/namespaces/${server.namespace}/workflows/${run.name}`);
+    const connection = await Connection.connect({ address: server.address });
+    cleanUps.push(() => connection.close());
+    const client = new Client({ connection, namespace: server.namespace });
+    // Ours will be the run's only worker. If this fails, the units' timeout does the same.
+    await releaseUnits(client, run.name).catch(() => undefined);
     const queues = queuesFor(needs, run.header.id);
     const workers = await Workers.connect(server);
     // Ending the processes ends the activities that the workers wait for.
@@ -60,9 +66,6 @@ async function driveUntilTold(
         workers.serve(queues[work as keyof Queues], { activities, hasWorkflows: work === 'compute' }),
       ),
     );
-    const connection = await Connection.connect({ address: server.address });
-    cleanUps.push(() => connection.close());
-    const client = new Client({ connection, namespace: server.namespace });
 
     const result = client.withAbortSignal(signal, () => awaitWorkflow(client, run, queues, signal));
     await Promise.race([result, workers.failure, told, signal.aborted || once(signal, 'abort')]);
@@ -90,6 +93,7 @@ async function awaitWorkflow(client: Client, run: Run, queues: Queues, signal: A
 
 /** Reports progress until the records say that another command has paused or cancelled the run. */
 async function untilTold(
+  home: Home,
   run: Run,
   start: RunState,
   report: (state: RunState) => Promise<void>,
@@ -98,6 +102,8 @@ async function untilTold(
   while (!signal.aborted) {
     const state = await run.state();
     if (state.isPaused || state.cancelledAt !== start.cancelledAt) return;
+    // A server that cannot write gives out no work, so no unit would ever meet the full disk.
+    await checkRoom(home.folder);
     await report(state);
     await sleep(POLL_MILLISECONDS, undefined, { signal }).catch(() => undefined);
   }

@@ -68,6 +68,19 @@ export async function terminate(client: Client, workflowId: string, reason: stri
   await Promise.all(children.map((child) => terminate(client, child.workflowId!, reason)));
 }
 
+/** For when no worker of a workflow is alive. The units that they held start again now, and not at their timeout. */
+export async function releaseUnits(client: Client, workflowId: string): Promise<void> {
+  const { pendingActivities, pendingChildren } = (await describe(client, workflowId))?.raw ?? {};
+  const lost = new Error('Its worker ended.');
+  await Promise.all([
+    // This is refused for one that no worker has taken, or that has just timed out.
+    ...(pendingActivities ?? []).map(({ activityId }) =>
+      client.activity.fail({ workflowId, activityId: activityId! }, lost).catch(() => undefined),
+    ),
+    ...(pendingChildren ?? []).map((child) => releaseUnits(client, child.workflowId!)),
+  ]);
+}
+
 function ifNotFound(error: unknown): undefined {
   if (!(error instanceof WorkflowNotFoundError)) throw error;
 }

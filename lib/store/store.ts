@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { link, mkdir, open, readdir, readFile, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { hasCode } from '../errors.js';
+import { diskFull, hasCode } from '../errors.js';
 
 /** Immutable values under relative keys such as `runs/first/settings.json`. */
 export interface Store {
@@ -27,8 +27,8 @@ export class FolderStore implements Store {
   async putIfAbsent(key: string, value: Uint8Array): Promise<boolean> {
     const path = join(this.folder, key);
     const draft = join(dirname(path), `.${randomUUID()}`);
-    await mkdir(dirname(path), { recursive: true });
     try {
+      await mkdir(dirname(path), { recursive: true });
       const file = await open(draft, 'wx');
       try {
         await file.writeFile(value);
@@ -41,7 +41,7 @@ export class FolderStore implements Store {
       return true;
     } catch (error) {
       if (hasCode(error, 'EEXIST')) return false;
-      throw error;
+      throw hasCode(error, 'ENOSPC', 'EDQUOT') ? diskFull(this.folder) : error;
     } finally {
       await rm(draft, { force: true });
     }
