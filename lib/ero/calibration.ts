@@ -1,12 +1,14 @@
 // Sets σ and the step from a short probe on training prompts, so that they suit any model.
-import { isMatrix, tensorSpecs, type TensorSpec } from '../model/architecture.js';
+import { isMatrix, type TensorSpec } from '../model/architecture.js';
 import type { Decoder, GenerationRequest } from '../model/decoder.js';
 import { alone } from '../model/population.js';
 import type { Weights } from '../model/weights.js';
+import { evolvingSpecs } from './evolving.js';
 import { Noise, type Deviations } from './noise.js';
 import type { EvolvePlan } from './plan.js';
 import { Probe } from './probe.js';
 import type { Calibration } from './records.js';
+import { isMirrored } from './selection.js';
 
 type Group = keyof Calibration['sigma'];
 
@@ -27,16 +29,18 @@ const SHORT_REPLY = { tokens: 16, least: 1 / 8 };
 const STEP_DECAY = 20;
 /** Attention's value and output matrices teach the most for the harm that noise does them, so they get more of it. */
 const EMPHASIS = { names: /\.[vo]_proj\.weight$/, factor: 4 };
+/** At this correlation int8 needs a quarter more members for the same update, and scores half as many more in the time. */
+const LEAST_AGREEMENT = 0.9;
 const SEARCH = { first: 0.02, most: 0.25, rounds: 4 };
 
 export async function calibrate(
-  { settings, fitness }: EvolvePlan,
+  { settings, fitness, limits }: EvolvePlan,
   engine: Decoder,
   base: Weights,
   requests: GenerationRequest[],
 ): Promise<Calibration> {
-  const { noise, epsilon, population } = settings;
-  const specs = tensorSpecs(engine.architecture).filter((spec) => noise !== 'gains' || !isMatrix(spec));
+  const { epsilon, population } = settings;
+  const specs = evolvingSpecs(engine.architecture, settings);
   const probe = new Probe(
     engine,
     base,
@@ -45,8 +49,9 @@ export async function calibrate(
   const share = fitness === 'score' ? await shareForReplies(engine, base, requests) : 1;
   const none = Object.fromEntries(specs.map(({ name }) => [name, 0]));
   // Low-rank noise stands in for dense: entry for entry it is as large, and it runs in a batch.
-  const divergence = (deviations: Deviations): Promise<number> =>
-    probe.divergence(new Noise({ ...settings, noise: 'low-rank' }, specs, { ...none, ...deviations }));
+  const noiseOf = (deviations: Deviations): Noise =>
+    new Noise({ ...settings, noise: 'low-rank' }, specs, { ...none, ...deviations });
+  const divergence = (deviations: Deviations): Promise<number> => probe.divergence(noiseOf(deviations));
 
   const given = { gains: settings.sigmaGains, matrices: settings.sigma };
   const sigma: Calibration['sigma'] = { gains: null, matrices: null };
@@ -68,12 +73,19 @@ export async function calibrate(
     Object.assign(deviations, at(sigma[group]));
   }
 
-  if (settings.update === 'elite') return { sigma, deviations, step: null };
-  // An update is α/√pairs as long as a member's noise, and divergence grows with the square of that length.
+  let int8: Calibration['int8'];
+  if (limits.int8) {
+    const agreement = Number((await probe.agreement(noiseOf(deviations))).toFixed(3)) || 0;
+    int8 = { isUsed: settings.precision === 'int8' || agreement >= LEAST_AGREEMENT, agreement };
+  }
+
+  if (settings.update === 'elite') return { sigma, deviations, int8, step: null };
+  // An update is α/√directions as long as a member's noise, and divergence grows with the square of that length.
+  const directions = isMirrored(settings) ? population / 2 : population;
   const step =
     settings.step ??
-    rounded(Math.sqrt(population / 2) * growth(share * STEP_DIVERGENCE[fitness], await divergence(deviations)));
-  return { sigma, deviations, step };
+    rounded(Math.sqrt(directions) * growth(share * STEP_DIVERGENCE[fitness], await divergence(deviations)));
+  return { sigma, deviations, int8, step };
 }
 
 /** Late steps are smaller, since each adds noise that no later one removes. The run's length plays no part. */

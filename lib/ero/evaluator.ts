@@ -15,6 +15,7 @@ import { mean } from '../statistics.js';
 import { readList } from '../store/list.js';
 import { numbered, type Records } from '../store/records.js';
 import { calibrate, PROBE_PROMPTS } from './calibration.js';
+import { evolvingSpecs } from './evolving.js';
 import type { Question } from './example.js';
 import { Mean } from './mean.js';
 import { Noise, type Offset } from './noise.js';
@@ -52,7 +53,7 @@ export class Evaluator {
       throw new PermanentError(`${model.id} has changed since the run ${run.name} began. Put the original files back.`);
     }
     const engine = engineFor(checkpoint.architecture, limits, gpu);
-    const base = await checkpoint.load();
+    const base = await checkpoint.loadWithin(limits, evolvingSpecs(checkpoint.architecture, settings));
     const calibration = await run.records.once('calibration', async () => {
       // Recorded updates mean what they do only under the calibration that they were made with.
       if ((await run.state()).finished > 0) return run.records.read<Calibration>('calibration');
@@ -70,7 +71,8 @@ export class Evaluator {
   async fitness(generation: number, offsets: Offset[], batch: number[]): Promise<UnitResult> {
     const questions = await readList<Question>(this.home.store, this.run.plan.examples.train, batch);
     const results: UnitResult[] = [];
-    for await (const population of await this.members(generation, offsets)) {
+    for await (const members of await this.members(generation, offsets)) {
+      const population = { ...members, mayRound: this.calibration.int8?.isUsed };
       if (this.run.plan.fitness === 'log-probability') {
         results.push(await this.logProbabilities(population, questions));
       } else {

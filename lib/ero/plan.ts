@@ -2,7 +2,7 @@
 import type { z } from 'zod';
 import type { OnProgress } from '../download.js';
 import { InputError } from '../errors.js';
-import { parameterCount } from '../model/architecture.js';
+import { parameterCount, tensorSpecs } from '../model/architecture.js';
 import { Checkpoint } from '../model/checkpoint.js';
 import { localGpus } from '../model/gpu/device.js';
 import type { ModelSource } from '../model/hub.js';
@@ -10,6 +10,7 @@ import { batchLimits, type BatchLimits } from '../model/memory.js';
 import { parseSettings } from '../settings.js';
 import { storeList, type StoredList } from '../store/list.js';
 import type { Store } from '../store/store.js';
+import { chooseLayers, evolvingSpecs } from './evolving.js';
 import type { Example, Question } from './example.js';
 import { measure, replyCap } from './questions.js';
 import { chooseScore, isBuiltIn, type ScoreSpec } from './scores.js';
@@ -64,17 +65,30 @@ export async function planEvolution(
     examples.map((example) => ({ ...example, maxTokens: cap(example) }));
   const [train, validation, heldOut] = [splits.train, splits.validation, splits.heldOut].map(asked);
   const { longest, typical } = measure(checkpoint, [...train, ...validation, ...heldOut]);
-  const copies = noise === 'dense' ? 2 : 1;
-  const limits = batchLimits({ model: given.model, architecture, copies, longest, budget: given.memory });
+  const layers = chooseLayers(architecture, given);
+  const limits = batchLimits({
+    ...{ model: given.model, architecture, longest, budget: given.memory },
+    copies: noise === 'dense' ? 2 : 1,
+    evolving: evolvingSpecs(architecture, { noise, layers }),
+    // Each dense member would have to be rounded, which costs more than it saves.
+    wantsInt8: noise !== 'dense' && given.precision !== 'float32',
+  });
+  if (given.precision === 'int8' && !limits.int8) {
+    const cause = noise === 'dense' ? 'does not apply to dense noise' : 'needs more memory, for a copy of the matrices';
+    throw new InputError(`--precision int8 ${cause}. Leave it out.`);
+  }
   await checkpoint.tensors();
 
   const batch = Math.min(given.batch, train.length);
-  const unitPrompts = Math.ceil(UNIT_WORK / parameterCount(architecture) / typical);
-  const unitMembers = noise === 'dense' ? 8 : MAX_UNIT_DIRECTIONS * (update === 'weighted' ? 2 : 1);
+  const unitPrompts = Math.ceil(UNIT_WORK / parameterCount(tensorSpecs(architecture)) / typical);
+  const isArc = train[0].arc !== undefined;
+  const fitness = given.score === undefined && !isArc ? 'log-probability' : 'score';
+  // Log-probability is so nearly linear in the noise that a member's mirror image would tell nothing new.
+  const members = given.members ?? (update === 'weighted' && fitness === 'score' ? 'mirrored' : 'independent');
+  const unitMembers = noise === 'dense' ? 8 : MAX_UNIT_DIRECTIONS * (members === 'mirrored' ? 2 : 1);
   // Two candidates are validated, which should cost about an eighth of what the search does.
   const validateEvery = given.validateEvery ?? Math.min(8, Math.ceil((16 * validation.length) / (population * batch)));
   const speed = (given.device ?? 'cpu') === 'cpu' ? 1 : GPU_SPEED;
-  const isArc = train[0].arc !== undefined;
   // Under ARC each question has its own cap.
   const maxTokens = isArc ? given.maxTokens : train[0].maxTokens;
   // A score of text teaches more slowly than log-probability, and ARC's long prompts make each generation dear.
@@ -84,11 +98,11 @@ export async function planEvolution(
     notes.push(`${population} members do not divide among ${islands} islands, so some have one more.`);
   return {
     tasks,
-    settings: { ...given, islands, generations, batch, validateEvery, stopAt, maxTokens },
+    settings: { ...given, layers, members, islands, generations, batch, validateEvery, stopAt, maxTokens },
     model: { ...checkpoint.repository.source, hash: await checkpoint.hash() },
     isArc,
     score,
-    fitness: given.score === undefined && !isArc ? 'log-probability' : 'score',
+    fitness,
     examples: {
       train: await storeList(store, train),
       validation: await storeList(store, validation),

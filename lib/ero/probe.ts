@@ -1,8 +1,8 @@
 // Measures noise by what it does: the KL divergence of noisy models' predictions from the base's, in nats a token.
 import type { Decoder, ForcedRequest } from '../model/decoder.js';
-import { alone } from '../model/population.js';
+import { alone, type Population } from '../model/population.js';
 import { Weights } from '../model/weights.js';
-import { mean } from '../statistics.js';
+import { mean, sum } from '../statistics.js';
 import type { Noise, Offset } from './noise.js';
 
 const MEMBERS = 6;
@@ -34,18 +34,31 @@ export class Probe {
     const { engine, base, requests } = this;
     this.reference ??= (await engine.force(alone(base), requests, ({ logits }) => logits.slice(), WITH_LOGITS))[0];
     const { reference } = this;
+    const measured = await engine.force(
+      await this.members(noise),
+      requests,
+      ({ logits }, request, token) => klDivergence(reference[request][token], logits),
+      WITH_LOGITS,
+    );
+    return Math.max(0, mean(measured.flat(2)));
+  }
+
+  /** The correlation between int8 and float32, in how members differ on the log-probability of each token. */
+  async agreement(noise: Noise): Promise<number> {
+    const population = await this.members(noise);
+    const differences = async (mayRound: boolean): Promise<number[]> => {
+      const scores = await this.engine.force({ ...population, mayRound }, this.requests, (one) => one.logProbability);
+      const rows = scores.map((member) => member.flat());
+      return rows.flatMap((row) => row.map((value, token) => value - mean(rows.map((other) => other[token]))));
+    };
+    const [exact, rounded] = [await differences(false), await differences(true)];
+    const dot = (a: number[], b: number[]): number => sum(a.map((value, index) => value * b[index]));
+    return dot(exact, rounded) / Math.sqrt(dot(exact, exact) * dot(rounded, rounded));
+  }
+
+  private async members(noise: Noise): Promise<Population> {
     const offsets = Array.from({ length: MEMBERS }, (_, direction): Offset => [[direction, 1]]);
-    const divergences: number[] = [];
-    for await (const population of noise.batches(base, GENERATION, offsets, new Weights())) {
-      const measured = await engine.force(
-        population,
-        requests,
-        ({ logits }, request, token) => klDivergence(reference[request][token], logits),
-        WITH_LOGITS,
-      );
-      divergences.push(...measured.flat(2));
-    }
-    return Math.max(0, mean(divergences));
+    return (await noise.batches(this.base, GENERATION, offsets, new Weights()).next()).value;
   }
 }
 

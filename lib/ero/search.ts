@@ -53,7 +53,7 @@ export class EroSearch {
       const update =
         settings.update === 'elite'
           ? eliteUpdate(settings, fitness)
-          : weightedUpdate(fitness, stepAt(this.evaluator.calibration.step!, generation));
+          : weightedUpdate(settings, fitness, stepAt(this.evaluator.calibration.step!, generation));
       const top = ranked(fitness).at(0) ?? null;
 
       let { champion, origin } =
@@ -138,7 +138,8 @@ export class EroSearch {
       return { ...point, kind, standing: this.standing(replies) };
     };
     const candidates: Candidate[] = [];
-    if (top !== null) {
+    // On log-probability the weighted mean learns from all members, and none of them is worth the time.
+    if (top !== null && (this.run.plan.fitness === 'score' || this.run.plan.settings.update === 'elite')) {
       const member = { generation, offset: memberOffset(this.run.plan.settings, top) };
       candidates.push(await validate('member', member, () => this.evaluator.member(member)));
     }

@@ -5,11 +5,17 @@ import type { EvolveSettings } from './settings.js';
 
 /** [member][prompt]. Null where the score failed. */
 export type Fitness = (number | null)[][];
-type Shape = Pick<EvolveSettings, 'update' | 'population' | 'islands' | 'elites'>;
+type Shape = Pick<EvolveSettings, 'update' | 'population' | 'islands' | 'elites' | 'members'>;
+type Pairing = Pick<EvolveSettings, 'update' | 'members'>;
 
-/** Under `weighted`, members 2k and 2k + 1 mirror each other. */
-export function memberOffset({ update }: Pick<Shape, 'update'>, member: number): Offset {
-  return update === 'weighted' ? [[member >> 1, member % 2 ? -1 : 1]] : [[member, 1]];
+/** A run that records no `members` is mirrored if its update is weighted. */
+export function isMirrored({ update, members }: Pairing): boolean {
+  return members ? members === 'mirrored' : update === 'weighted';
+}
+
+/** Mirrored members 2k and 2k + 1 share a direction. */
+export function memberOffset(pairing: Pairing, member: number): Offset {
+  return isMirrored(pairing) ? [[member >> 1, member % 2 ? -1 : 1]] : [[member, 1]];
 }
 
 /** Islands differ in size by one member at most. */
@@ -35,18 +41,20 @@ export function eliteUpdate(shape: Shape, fitness: Fitness): Offset {
   const elites = Array.from({ length: shape.islands }, (_, island) =>
     ranked(fitness, islandMembers(shape, island)).slice(0, each),
   ).flat();
-  return elites.map((member) => [member, 1 / elites.length]);
+  return elites
+    .flatMap((member) => memberOffset(shape, member))
+    .map(([direction, sign]) => [direction, sign / elites.length]);
 }
 
 /** α × the mean of fitness × noise, with fitness centred within each prompt and divided by its spread. */
-export function weightedUpdate(fitness: Fitness, step: number): Offset {
+export function weightedUpdate(pairing: Pairing, fitness: Fitness, step: number): Offset {
   // A member that failed on one prompt is the worst on all, unless that leaves nobody to learn from.
   const anySound = fitness.some((row) => !row.includes(null));
   const rows = fitness.map((row) => (anySound && row.includes(null) ? row.map(() => null) : row));
   const byPrompt = rows[0].map((_, prompt) => standardised(rows.map((row) => row[prompt])));
   const coefficients = new Map<number, number>();
   for (const member of fitness.keys()) {
-    const [[direction, sign]] = memberOffset({ update: 'weighted' }, member);
+    const [[direction, sign]] = memberOffset(pairing, member);
     const weight = (step * mean(byPrompt.map((scores) => scores[member]))) / fitness.length;
     coefficients.set(direction, (coefficients.get(direction) ?? 0) + sign * weight);
   }

@@ -34,13 +34,26 @@ export const evolveSettings = z.strictObject({
   generations: count(1e6).optional().describe('the most generations (default: 24, or 40 with --score, or 12 for ARC)'),
   batch: count(4096).default(4).describe("prompts that a generation's members share"),
   noise: z.enum(['gains', 'low-rank', 'dense']).default('low-rank').describe('what differs between members'),
+  layers: z
+    .string()
+    .regex(/^(all|\d+(-\d+)?)$/, 'give a range such as 11-20, or all')
+    .optional()
+    .describe('the layers that evolve, such as 11-20, or all (default: the middle third under low-rank, else all)'),
   rank: count(64).default(1).describe('the rank of low-rank noise'),
   update: z.enum(['weighted', 'elite']).default('weighted').describe('how fitness moves the mean'),
+  members: z
+    .enum(['independent', 'mirrored'])
+    .optional()
+    .describe('whether members come in opposite pairs (default: for the weighted update on a score of text)'),
   elites: count(100_000).default(4).describe('members that the elite update averages, μ'),
   sigma: z.number().positive().optional().describe('noise on a matrix, over its RMS (default: calibrated)'),
   sigmaGains: z.number().positive().optional().describe('the same for gains and biases (default: calibrated)'),
   epsilon: z.number().positive().optional().describe("the paper's noise: this × the magnitude of a tensor's mean"),
   step: z.number().positive().optional().describe("the weighted update's first α (default: calibrated)"),
+  precision: z
+    .enum(['int8', 'float32'])
+    .optional()
+    .describe('of the products that rank members on a CPU (default: int8, if a probe finds that they rank alike)'),
   heldOut: z.number().min(0).max(0.9).default(0.2).describe('the share of examples held out, up to 500 of them'),
   validation: count(100_000).default(64).describe('the most examples that pick the best model'),
   validateEvery: count(1e6).optional().describe('generations between validations (default: from their cost)'),

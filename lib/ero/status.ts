@@ -65,7 +65,7 @@ export async function evolveResult(run: EvolveRun, state: RunState, status: RunS
       validation: examples.validation.length,
       heldOut: examples.heldOut.length,
     },
-    calibration: calibration ? { sigma: calibration.sigma, step: calibration.step } : null,
+    calibration: calibration ? { sigma: calibration.sigma, step: calibration.step, int8: calibration.int8 } : null,
     winner: winner ? { kind: winner.kind, generation: winner.kind === 'base' ? 0 : winner.generation + 1 } : null,
     comparison: outcome ? { train: outcome.train, heldOut: outcome.heldOut } : null,
     counts: addCounts(summaries.map(({ counts }) => counts)),
@@ -107,8 +107,9 @@ export async function evolveProgress(run: EvolveRun, state: RunState): Promise<R
 /** The choices made for a run. The list grows when the run has been calibrated. */
 export async function evolveNotes(run: EvolveRun): Promise<string[]> {
   const { settings, examples, model, score, fitness, notes } = run.plan;
-  const { population, islands, batch, noise, update, maxTokens, epsilon } = settings;
+  const { population, islands, batch, noise, layers = 'all', update, maxTokens, epsilon } = settings;
   const calibration = await run.records.find<Calibration>('calibration');
+  const int8 = calibration?.int8;
   const validation = examples.validation.hash === examples.train.hash ? 'the same' : examples.validation.length;
   const values = [
     calibration?.sigma.gains && `σ ${calibration.sigma.gains} on gains`,
@@ -122,8 +123,11 @@ export async function evolveNotes(run: EvolveRun): Promise<string[]> {
     `Score: ${scoreName(score)}${maxTokens ? `, on replies of up to ${maxTokens} tokens` : ''}` +
       (fitness === 'score' ? '' : "; the search follows the answers' log-probability"),
     `Search: ${population} members on ${islands} island${islands > 1 ? 's' : ''}, ${batch} prompt${batch > 1 ? 's' : ''} ` +
-      `a generation, ${noise} noise, ${update} update${settings.shuffleFitness ? ', fitness shuffled' : ''}`,
+      `a generation, ${noise} noise${layers === 'all' ? '' : ` in layers ${layers}`}, ${update} update${settings.shuffleFitness ? ', fitness shuffled' : ''}`,
     ...notes,
     ...(calibration ? [`Noise: ${values.filter(Boolean).join(', ')}`] : []),
+    ...(int8
+      ? [`Members are ranked in ${int8.isUsed ? 'int8' : 'float32'}: the two correlate at ${int8.agreement}`]
+      : []),
   ];
 }

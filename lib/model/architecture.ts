@@ -22,6 +22,8 @@ export interface Architecture {
   headNorms: boolean;
   /** The projections that have a bias, such as `q_proj`. */
   biased: string[];
+  /** Whether the checkpoint says that its weights have 16 bits. */
+  isHalf: boolean;
 }
 
 /** Names are the checkpoint's, without the prefix that differs between model classes. */
@@ -94,6 +96,7 @@ export function readArchitecture(json: Record<string, unknown>, model: string): 
     ropeFrequencies: ropeFrequencies(config, headSize, type === 'qwen2_5_vl' ? 1e6 : 1e4, model),
     tied: config.tie_word_embeddings,
     headNorms: type === 'qwen3',
+    isHalf: /float16$/.test(String(json.dtype ?? json.torch_dtype)),
     biased: type.startsWith('qwen2')
       ? ['q_proj', 'k_proj', 'v_proj']
       : [
@@ -152,6 +155,10 @@ export function tensorSpecs(architecture: Architecture): TensorSpec[] {
   return specs;
 }
 
+export function layerOf(name: string): number | undefined {
+  return name.startsWith('layers.') ? parseInt(name.slice('layers.'.length)) : undefined;
+}
+
 export function isMatrix({ shape }: TensorSpec): boolean {
   return shape.length === 2;
 }
@@ -160,6 +167,6 @@ export function elementCount(shape: readonly number[]): number {
   return shape.reduce((product, size) => product * size, 1);
 }
 
-export function parameterCount(architecture: Architecture): number {
-  return tensorSpecs(architecture).reduce((total, { shape }) => total + elementCount(shape), 0);
+export function parameterCount(specs: TensorSpec[]): number {
+  return specs.reduce((total, { shape }) => total + elementCount(shape), 0);
 }

@@ -3,9 +3,10 @@ import { createHash } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import type { OnProgress } from '../download.js';
 import { InputError, messageOf } from '../errors.js';
-import { readArchitecture, tensorSpecs, type Architecture, type TensorSpec } from './architecture.js';
+import { elementCount, readArchitecture, tensorSpecs, type Architecture, type TensorSpec } from './architecture.js';
 import { openRepository, type ModelSource, type Repository } from './hub.js';
-import { FLOAT_BYTES, listTensors, readFloats, type StoredTensor } from './safetensors.js';
+import { frozenMatrices, type BatchLimits } from './memory.js';
+import { FLOAT_BYTES, listTensors, readFloats, readInto, type StoredTensor } from './safetensors.js';
 import { ChatTokenizer } from './tokenizer.js';
 import { Weights } from './weights.js';
 
@@ -76,11 +77,24 @@ export class Checkpoint {
     return tensors;
   }
 
-  /** Reads tensors as float32, over the ones that `weights` already holds. */
+  /** Reads every tensor, in the form that `batchLimits` found room for. */
+  async loadWithin({ halves }: BatchLimits, evolving?: TensorSpec[]): Promise<Weights> {
+    const tensors = await this.tensors();
+    const weights = new Weights();
+    for (const { name, shape } of halves ? frozenMatrices(this.architecture, evolving) : []) {
+      if (tensors.get(name)!.dtype === 'F32') continue;
+      weights.halves.set(name, { dtype: 'BF16', bits: new Uint16Array(elementCount(shape)) });
+    }
+    return this.load(undefined, weights);
+  }
+
+  /** Reads tensors over the ones that `weights` already holds, and the others as float32. */
   async load(specs: TensorSpec[] = tensorSpecs(this.architecture), weights: Weights = new Weights()): Promise<Weights> {
     const tensors = await this.tensors();
     for (const { name } of specs) {
-      weights.set(name, await readFloats(tensors.get(name)!, weights.get(name)));
+      const [tensor, halves] = [tensors.get(name)!, weights.halves.get(name)];
+      if (halves) Object.assign(halves, { dtype: tensor.dtype, bits: await readInto(tensor, halves.bits) });
+      else weights.set(name, await readFloats(tensor, weights.get(name)));
       weights.changed(name);
     }
     return weights;

@@ -1,13 +1,14 @@
 // The decoder on the CPU.
-import type { InferenceSession } from 'onnxruntime-node';
 import type { Architecture } from './architecture.js';
-import { decoderGraph, type Variation } from './decoder-graph.js';
+import { Context } from './context.js';
 import type { Decoder, ForcedRequest, Generation, GenerationRequest, Prediction } from './decoder.js';
+import { Drafts } from './drafts.js';
 import { KeyValueCache } from './key-value-cache.js';
+import { feedAfter, feedsAfter, Lane, PREFIX, type Feed } from './lane.js';
 import type { BatchLimits } from './memory.js';
 import type { Population } from './population.js';
-import { openSession } from './session.js';
-import { PREFIX, populationInputs, stepInputs, type Feed, type Lane } from './step.js';
+import { StageBinder } from './stages.js';
+import { runStep, type Batch } from './step.js';
 
 /** What one prompt puts into a lane. */
 interface Job {
@@ -20,38 +21,47 @@ interface Job {
 
 /** Prompts are packed into a lane up to this many tokens. Past that, attention wastes too much on its mask. */
 const LANE_TOKENS = 256;
-const NO_LOGITS = new Float32Array(0);
 
 export class Engine implements Decoder {
-  private readonly sessions = new Map<Variation, InferenceSession>();
+  private readonly binder: StageBinder;
   private readonly cache: KeyValueCache;
-  /** Tokens that have gone through the model. */
+  /** The tokens that have gone through the model, and the steps that took them. */
   tokensFed = 0;
+  steps = 0;
 
   constructor(
     readonly architecture: Architecture,
     private readonly limits: BatchLimits,
   ) {
+    this.binder = new StageBinder(architecture);
     this.cache = new KeyValueCache(architecture);
   }
 
   async generate(population: Population, requests: GenerationRequest[]): Promise<Generation[][]> {
     const replies = population.members.map(() => requests.map((): Generation => ({ tokens: [], cutOff: false })));
     const jobs = requests.map(({ prompt, maxTokens, isFinished, choose }, index): Job => {
-      const start = (lane: Lane, feed: Feed): void => {
+      const drafts = new Drafts(prompt);
+      const start = (lane: Lane, last: Feed): void => {
         const reply = replies[lane.member][index];
-        const read = ({ likeliest, logits }: Prediction): void => {
-          const token = choose ? choose(logits, reply.tokens, lane.member) : likeliest;
-          reply.tokens.push(token);
-          if (isFinished(reply.tokens)) return;
-          if (reply.tokens.length < maxTokens) start(lane, { ...feed, token, position: feed.position + 1 });
-          else reply.cutOff = true;
-        };
-        lane.waiting.push({ ...feed, reader: { wantsLogits: choose !== undefined, read } });
+        const guesses = drafts.guess(reply.tokens, maxTokens - reply.tokens.length - 1);
+        [last, ...feedsAfter(last, guesses)].forEach((feed, at) => {
+          const read = ({ likeliest, logits }: Prediction): void => {
+            const token = choose ? choose(logits, reply.tokens, lane.member) : likeliest;
+            reply.tokens.push(token);
+            drafts.learn(reply.tokens);
+            const isWhole = isFinished(reply.tokens);
+            reply.cutOff = !isWhole && reply.tokens.length === maxTokens;
+            if (isWhole || reply.cutOff) return lane.drop(feed.segment, 0);
+            if (token === guesses[at]) return;
+            lane.drop(feed.segment, feed.position + 1);
+            start(lane, feedAfter(feed, token));
+          };
+          lane.waiting.push({ ...feed, reader: { wantsLogits: choose !== undefined, read } });
+        });
       };
       return { prompt, extra: maxTokens - 1, start };
     });
-    await this.run(population, jobs);
+    await this.run(population, jobs, false);
     return replies;
   }
 
@@ -64,57 +74,59 @@ export class Engine implements Decoder {
     const taken = population.members.map(() => requests.map((): T[] => []));
     const jobs = requests.map(({ prompt, reply }, index): Job => {
       const start = (lane: Lane, last: Feed): void =>
-        reply.forEach((target, at) => {
+        [last, ...feedsAfter(last, reply)].slice(0, -1).forEach((feed, at) => {
           const read = (prediction: Prediction): void =>
             void taken[lane.member][index].push(take(prediction, index, at));
-          const token = at === 0 ? last.token : reply[at - 1];
-          lane.waiting.push({ ...last, token, position: last.position + at, reader: { target, wantsLogits, read } });
+          lane.waiting.push({ ...feed, reader: { target: reply[at], wantsLogits, read } });
         });
       return { prompt, extra: reply.length - 1, start };
     });
-    await this.run(population, jobs);
+    await this.run(population, jobs, true);
     return taken;
   }
 
-  private async run(population: Population, jobs: Job[]): Promise<void> {
+  private async run(population: Population, jobs: Job[], scoresTargets: boolean): Promise<void> {
     if (jobs.length === 0) return;
-    const prefix = commonPrefix(jobs.map(({ prompt }) => prompt));
-    const packs = pack(jobs, prefix.length, this.limits.cacheTokens);
+    const { architecture, cache, limits } = this;
+    const stages = await this.binder.bind(population, scoresTargets);
+    const batch: Batch = { architecture, cache, population, stages, trunkRoom: limits.cacheTokens / 4 };
+    const nothing = { position: -1, segment: PREFIX, context: new Context() };
+    const prefix = feedsAfter(nothing, commonPrefix(jobs.map(({ prompt }) => prompt)));
+    const packs = pack(jobs, prefix.length, limits.cacheTokens);
     const stride = packs.reduce((most, { tokens }) => Math.max(most, prefix.length + tokens), 0);
     const planned = population.members.flatMap((_, member) => packs.map(({ jobs }) => ({ member, jobs })));
-    const fitting = Math.max(1, Math.min(this.limits.stepTokens, Math.floor(this.limits.cacheTokens / stride)));
+    const fitting = Math.max(1, Math.min(limits.stepTokens, Math.floor(limits.cacheTokens / stride)));
     const size = Math.ceil(planned.length / Math.ceil(planned.length / fitting));
 
     for (let first = 0; first < planned.length; first += size) {
       const wave = planned.slice(first, first + size);
       const members = [...new Set(wave.map(({ member }) => member))];
-      this.cache.reset(members.length, wave.length, stride);
-      const heads = members.map((member): Lane => ({ member, cached: [], waiting: feedsOf(prefix, 0, PREFIX) }));
-      while (heads[0].waiting.length > 0) await this.step(population, heads, () => true);
+      cache.reset(members.length, wave.length, stride);
+      const heads = members.map((member) => Object.assign(new Lane(member), { waiting: [...prefix] }));
+      while (heads[0].waiting.length > 0) await this.step(batch, heads);
 
       // Each lane starts from its member's prefix. Going backwards overwrites no prefix that is still needed.
-      for (let lane = wave.length - 1; lane >= 0; lane--) this.cache.copy(members.indexOf(wave[lane].member), lane);
-      this.cache.lanes = wave.length;
+      for (let lane = wave.length - 1; lane >= 0; lane--) cache.copy(members.indexOf(wave[lane].member), lane);
+      cache.lanes = wave.length;
       const lanes = wave.map(({ member, jobs }) => {
-        const lane: Lane = { member, cached: prefix.map(() => PREFIX), waiting: [] };
+        const lane = new Lane(member, [...prefix]);
         jobs.forEach(({ prompt, start }, segment) => {
-          const feeds = feedsOf(prompt, prefix.length, segment);
+          const feeds = feedsAfter({ ...(prefix.at(-1) ?? nothing), segment }, prompt.slice(prefix.length));
           const last = feeds.pop()!;
           lane.waiting = lane.waiting.concat(feeds);
           start(lane, last);
         });
         return lane;
       });
-      await this.drain(population, lanes);
+      await this.drain(batch, lanes);
     }
   }
 
-  private async drain(population: Population, lanes: Lane[]): Promise<void> {
-    const isBusy = (lane: Lane): boolean => lane.waiting.length > 0;
+  private async drain(batch: Batch, lanes: Lane[]): Promise<void> {
     while (lanes.length > 0) {
-      await this.step(population, lanes, isBusy);
+      await this.step(batch, lanes);
       for (let index = lanes.length - 1; index >= 0; index--) {
-        if (isBusy(lanes[index])) continue;
+        if (lanes[index].waiting.length > 0) continue;
         this.cache.copy(--this.cache.lanes, index);
         lanes[index] = lanes[lanes.length - 1];
         lanes.pop();
@@ -122,47 +134,22 @@ export class Engine implements Decoder {
     }
   }
 
-  private async step(population: Population, lanes: Lane[], goesOn: (lane: Lane) => boolean): Promise<void> {
+  private async step(batch: Batch, lanes: Lane[]): Promise<void> {
     const longest = Math.max(...lanes.map(({ waiting }) => waiting.length));
     const width = Math.ceil(longest / Math.ceil(longest / Math.floor(this.limits.stepTokens / lanes.length)));
-    const feeds = lanes.map(({ waiting }) => waiting.splice(0, width));
-    const readers = feeds.flat().flatMap(({ reader }) => reader ?? []);
-    const wantsLogits = readers.some((reader) => reader.wantsLogits);
-    this.tokensFed += feeds.flat().length;
-
-    const session = await this.session(population);
-    const inputs = {
-      ...populationInputs(this.architecture, population),
-      ...stepInputs(this.architecture, population, this.cache, lanes, { feeds, width }),
-    };
-    const outputs = await session.run(
-      Object.fromEntries(session.inputNames.map((name) => [name, inputs[name]])),
-      session.outputNames.filter((name) => wantsLogits || name !== 'logits'),
+    const rows = lanes.flatMap((owner, lane) =>
+      owner.take(width).map((slot) => ({ feed: owner.slots[slot]!, owner, lane, slot })),
     );
-
-    const { vocabulary, layers } = this.architecture;
-    const floats = (name: string): Float32Array => outputs[name].data as Float32Array;
-    readers.forEach((reader, row) =>
-      reader.read({
-        likeliest: Number(outputs.likeliest.data[row]),
-        logProbability: floats('logProbability')[row],
-        logits: wantsLogits ? floats('logits').subarray(row * vocabulary, (row + 1) * vocabulary) : NO_LOGITS,
-      }),
-    );
-    const entries = Array.from({ length: 2 * layers }, (_, index) => floats(`new:${index}`));
-    lanes.forEach((lane, index) => {
-      if (!goesOn(lane)) return;
-      this.cache.reserve(lane.cached.length + feeds[index].length);
-      this.cache.write(index, lane.cached.length, feeds[index].length, width, entries);
-      for (const { segment } of feeds[index]) lane.cached.push(segment);
-    });
-  }
-
-  private async session({ directions }: Population): Promise<InferenceSession> {
-    const variation = !directions ? 'none' : directions.factors.size > 0 ? 'all' : 'vectors';
-    const session = this.sessions.get(variation) ?? (await openSession(decoderGraph(this.architecture, variation)));
-    this.sessions.set(variation, session);
-    return session;
+    this.tokensFed += rows.length;
+    this.steps++;
+    this.cache.reserve(Math.max(...lanes.map(({ slots }) => slots.length)));
+    const predictions = await runStep(batch, rows);
+    rows
+      .filter(({ feed }) => feed.reader)
+      .forEach(({ feed, owner, slot }, index) => {
+        // An earlier reader may have dropped this token, as a wrong guess.
+        if (owner.slots[slot] === feed) feed.reader!.read(predictions[index]);
+      });
   }
 }
 
@@ -188,8 +175,4 @@ function pack(jobs: Job[], prefixLength: number, cacheTokens: number): { jobs: J
     }
   }
   return packs;
-}
-
-function feedsOf(tokens: number[], from: number, segment: number): Feed[] {
-  return tokens.slice(from).map((token, index) => ({ token, position: from + index, segment }));
 }

@@ -3,7 +3,7 @@ import { copyFile, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { elementCount } from './architecture.js';
 import { INDEX_FILE, optionalJson, WEIGHTS_FILE, type Checkpoint } from './checkpoint.js';
-import { FLOAT_BYTES, readBytes, readFloats, toBfloat16, writeTensors, type TensorToWrite } from './safetensors.js';
+import { FLOAT_BYTES, readFloats, readInto, toBfloat16, writeTensors, type TensorToWrite } from './safetensors.js';
 import type { Weights } from './weights.js';
 
 export type Precision = 'float32' | 'bfloat16';
@@ -74,8 +74,10 @@ export async function writeCheckpoint(folder: string, contents: CheckpointExport
 async function tensorsToWrite({ base, weights, precision }: CheckpointExport): Promise<TensorToWrite[]> {
   const dtype = precision === 'float32' ? 'F32' : 'BF16';
   return [...(await base.tensors())].map(([name, stored]) => {
-    if (!FLOAT_BYTES[stored.dtype]) return { ...stored, read: () => readBytes(stored) };
     const source = base.architecture.tied && name === 'lm_head.weight' ? 'embed_tokens.weight' : name;
+    if (!FLOAT_BYTES[stored.dtype] || (stored.dtype === dtype && !weights.has(source))) {
+      return { ...stored, read: () => readInto(stored, new Uint8Array(stored.bytes)) };
+    }
     const read = async (): Promise<ArrayBufferView> => {
       const values = weights.get(source) ?? (await readFloats(stored));
       return precision === 'float32' ? values : toBfloat16(values);

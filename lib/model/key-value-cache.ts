@@ -1,3 +1,4 @@
+import { Tensor } from 'onnxruntime-node';
 import type { Architecture } from './architecture.js';
 
 /**
@@ -13,10 +14,6 @@ export class KeyValueCache {
 
   constructor(private readonly architecture: Architecture) {}
 
-  static bytesPerToken({ layers, keyValueHeads, headSize }: Architecture): number {
-    return 2 * layers * keyValueHeads * headSize * 4;
-  }
-
   /** Starts with `lanes` empty lanes, and room for `maxLanes` lanes of `maxStride` tokens. */
   reset(lanes: number, maxLanes: number, maxStride: number): void {
     const { layers, keyValueHeads, headSize } = this.architecture;
@@ -30,8 +27,13 @@ export class KeyValueCache {
     this.reserve(1);
   }
 
-  tensors(): Float32Array[] {
-    return this.buffers.map((buffer) => buffer.subarray(0, this.lanes * this.laneSize()));
+  /** A layer's lanes, from that of the first row to that of the last. */
+  tensors(layer: number, rows: { lane: number }[]): { keys: Tensor; values: Tensor } {
+    const [first, end] = [rows[0].lane, rows[rows.length - 1].lane + 1];
+    const shape = [end - first, this.architecture.keyValueHeads, this.stride, this.architecture.headSize];
+    const tensor = (buffer: Float32Array): Tensor =>
+      new Tensor(buffer.subarray(first * this.laneSize(), end * this.laneSize()), shape);
+    return { keys: tensor(this.buffers[2 * layer]), values: tensor(this.buffers[2 * layer + 1]) };
   }
 
   reserve(tokens: number): void {
@@ -49,15 +51,17 @@ export class KeyValueCache {
     }
   }
 
-  /** Stores a lane's first `count` entries of a step's output, [lanes, key-value heads, width, headSize] a tensor. */
-  write(lane: number, slot: number, count: number, width: number, entries: Float32Array[]): void {
+  /** Stores one token's keys and values of a layer. Each begins with [key-value heads, headSize]. */
+  write(layer: number, { lane, slot }: { lane: number; slot: number }, keys: Float32Array, values: Float32Array): void {
     const { keyValueHeads, headSize } = this.architecture;
-    this.buffers.forEach((buffer, tensor) => {
-      for (let row = lane * keyValueHeads; row < (lane + 1) * keyValueHeads; row++) {
-        const start = row * width * headSize;
-        buffer.set(entries[tensor].subarray(start, start + count * headSize), (row * this.stride + slot) * headSize);
+    const [allKeys, allValues] = [this.buffers[2 * layer], this.buffers[2 * layer + 1]];
+    for (let head = 0, from = 0; head < keyValueHeads; head++) {
+      const start = ((lane * keyValueHeads + head) * this.stride + slot) * headSize;
+      for (let to = start; to < start + headSize; to++, from++) {
+        allKeys[to] = keys[from];
+        allValues[to] = values[from];
       }
-    });
+    }
   }
 
   copy(from: number, to: number): void {

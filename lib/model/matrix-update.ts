@@ -3,14 +3,15 @@ import { Graph } from './onnx.js';
 import type { Factors } from './population.js';
 import { openSession } from './session.js';
 
-/** A large matrix goes through in slices, since ONNX Runtime returns a copy of each. */
-const SLICE_ELEMENTS = 1 << 22;
+/** ONNX Runtime returns a copy of each slice, and one of this size stays in the processor's cache. */
+const SLICE_ELEMENTS = 1 << 18;
 
 let opened: Promise<InferenceSession> | undefined;
 
 /** Adds leftᵀ·right to a matrix, in place. */
 export async function addProduct(matrix: Float32Array, [rows, columns]: number[], factors: Factors): Promise<void> {
-  const session = await (opened ??= openSession(productGraph()));
+  // One thread keeps up with the copying, and gives the same bits on any number of cores.
+  const session = await (opened ??= openSession(productGraph(), 1));
   const count = factors.left.length / rows;
   const left = new Tensor(factors.left, [count, rows]);
   const right = new Tensor(factors.right, [count, columns]);

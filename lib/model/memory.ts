@@ -1,8 +1,7 @@
 // How much memory the engine needs, and how large a batch a budget allows.
 import { totalmem } from 'node:os';
 import { InputError } from '../errors.js';
-import { parameterCount, type Architecture } from './architecture.js';
-import { KeyValueCache } from './key-value-cache.js';
+import { isMatrix, parameterCount, tensorSpecs, type Architecture, type TensorSpec } from './architecture.js';
 
 const GB = 1e9;
 /** Node, ONNX Runtime and a tokenizer, before any weights. */
@@ -16,6 +15,10 @@ export interface BatchLimits {
   stepTokens: number;
   /** The most tokens in the key-value cache. */
   cacheTokens: number;
+  /** Whether matrices that never change stay in their 16 bits, which is exact but slower. */
+  halves?: boolean;
+  /** Whether there is room for an int8 copy of the matrices. */
+  int8?: boolean;
 }
 
 export interface MemoryNeed {
@@ -23,6 +26,9 @@ export interface MemoryNeed {
   architecture: Architecture;
   /** Float32 copies of the weights that are held at once. */
   copies: number;
+  /** The tensors that change, if any. */
+  evolving?: TensorSpec[];
+  wantsInt8?: boolean;
   /** Tokens in the longest prompt with its reply. */
   longest: number;
   /** In GB. By default, nine tenths of the machine's memory. */
@@ -30,28 +36,59 @@ export interface MemoryNeed {
 }
 
 /** Refuses a model that cannot fit. Depends on the machine's size but not on its load, so that runs repeat. */
-export function batchLimits({ model, architecture, copies, longest, budget }: MemoryNeed): BatchLimits {
+export function batchLimits(need: MemoryNeed): BatchLimits {
+  const { model, architecture, copies, longest, budget } = need;
   const allowed = budget ? budget * GB : 0.9 * Math.min(totalmem(), process.constrainedMemory() || Infinity);
-  const weights = 4 * parameterCount(architecture) * copies;
-  const cacheToken = KeyValueCache.bytesPerToken(architecture);
-  const { vocabulary, intermediate, heads } = architecture;
-  const stepToken = 4 * (3 * vocabulary + 4 * intermediate + 4 * heads * longest) + 2 * cacheToken;
-  const least = longest * cacheToken + SMALLEST_STEP * stepToken;
-  const spare = allowed - OVERHEAD - weights - least;
-  if (spare < 0) {
+  const { vocabulary, intermediate, heads, layers, keyValueHeads, headSize } = architecture;
+  // A quarter more is for the work that members share.
+  const cacheToken = 1.25 * 4 * 2 * layers * keyValueHeads * headSize;
+  const stepToken = 4 * (3 * vocabulary + 4 * intermediate + 4 * heads * longest);
+  const running = OVERHEAD + longest * cacheToken + SMALLEST_STEP * stepToken;
+  const ways = waysToHold(need);
+  const way = ways.find(({ bytes }) => bytes + running <= allowed);
+  if (!way) {
+    const { bytes } = ways.reduce((a, b) => (b.bytes < a.bytes ? b : a));
     const gb = (bytes: number): string => `${(bytes / GB).toFixed(1)} GB`;
     throw new InputError(
-      `${model} needs ${gb(allowed - spare)} of memory: ${gb(weights)} for ` +
-        `${copies === 1 ? 'its' : `${copies} copies of its`} weights in float32, and ${gb(OVERHEAD + least)} to run. ` +
+      `${model} needs ${gb(bytes + running)} of memory: ${gb(bytes)} for ` +
+        `${copies === 1 ? 'its' : `${copies} copies of its`} weights, and ${gb(running)} to run. ` +
         (budget
           ? `The budget is ${gb(allowed)}. Raise --memory, or take a smaller model.`
-          : `This machine allows ${gb(allowed)}. Take a smaller model or a larger machine.`),
+          : `This machine allows ${gb(allowed)}. Take a smaller model or a larger machine.`) +
+        (architecture.isHalf && need.evolving?.some(isMatrix) ? ' With --noise gains it needs less.' : ''),
     );
   }
+  const { bytes, ...form } = way;
+  const spare = allowed - bytes - running;
   // Without a budget, leave the machine what larger batches would not repay.
-  const half = (budget ? spare : Math.min(spare, Math.max(1.5 * GB, weights / 2))) / 2;
+  const half = (budget ? spare : Math.min(spare, Math.max(1.5 * GB, bytes / 2))) / 2;
   return {
     stepTokens: Math.min(FULL_STEP, SMALLEST_STEP + Math.floor(half / stepToken)),
     cacheTokens: longest + Math.floor(half / cacheToken),
+    ...form,
   };
+}
+
+/** The matrices that `halves` applies to. */
+export function frozenMatrices(architecture: Architecture, evolving: TensorSpec[] = []): TensorSpec[] {
+  const names = new Set(evolving.map(({ name }) => name));
+  return tensorSpecs(architecture).filter((spec) => isMatrix(spec) && !names.has(spec.name));
+}
+
+/** Fastest first. */
+function waysToHold(need: MemoryNeed): { bytes: number; halves: boolean; int8: boolean }[] {
+  const { architecture, copies, evolving, wantsInt8 } = need;
+  const all = parameterCount(tensorSpecs(architecture));
+  const frozen = parameterCount(frozenMatrices(architecture, evolving));
+  const head = architecture.vocabulary * architecture.hidden;
+  // A layer, and the head, is copied and then widened while it is used.
+  const saved = 2 * frozen - 6 * (head + all / architecture.layers);
+  const canHalve = architecture.isHalf && copies === 1 && saved > 0;
+  return (wantsInt8 ? [true, false] : [false]).flatMap((int8) =>
+    (canHalve ? [false, true] : [false]).map((halves) => ({
+      bytes: 4 * all * copies - (halves ? saved : 0) + (int8 ? all : 0),
+      halves,
+      int8,
+    })),
+  );
 }

@@ -7,13 +7,15 @@ export interface Population {
   members: number[][];
   /** Whether speed matters more than exact numbers, so that the CPU engine may round the products to int8. */
   mayRound?: boolean;
+  /** How many processes share the cores while it runs. */
+  replicas?: number;
 }
 
 export interface Directions {
   rank: number;
-  /** [directions, size] for every gain and bias. */
+  /** [directions, size] for every gain and bias of the layers that vary. */
   vectors: Map<string, Float32Array>;
-  /** For every matrix, or for none. A direction is leftᵀ·right over its `rank` rows. */
+  /** For every matrix of those layers, or for none. A direction is leftᵀ·right over its `rank` rows. */
   factors: Map<string, Factors>;
 }
 

@@ -54,8 +54,9 @@ export async function listTensors(path: string): Promise<StoredTensor[]> {
   });
 }
 
-export function readBytes(tensor: StoredTensor): Promise<Uint8Array> {
-  return withFile(tensor.path, 'r', (file) => fill(file, new Uint8Array(tensor.bytes), tensor.start));
+/** Reads a tensor's bytes as they are. */
+export function readInto<View extends ArrayBufferView>(tensor: StoredTensor, view: View): Promise<View> {
+  return withFile(tensor.path, 'r', (file) => fill(file, view, tensor.start));
 }
 
 export function readFloats(

@@ -1,14 +1,26 @@
 import { availableParallelism } from 'node:os';
 import { InferenceSession } from 'onnxruntime-node';
+import type { Graph } from './onnx.js';
 
-export function openSession(graph: Uint8Array): Promise<InferenceSession> {
+export function openSession(graph: Uint8Array, threads: number = availableParallelism()): Promise<InferenceSession> {
   return InferenceSession.create(graph, {
-    intraOpNumThreads: availableParallelism(),
+    intraOpNumThreads: threads,
     // Our graphs are written fused already, and their shapes change with every step.
     graphOptimizationLevel: 'basic',
     enableMemPattern: false,
-    // Threads that spin on between steps would take the cores from the next session, and from Temporal.
-    extra: { session: { force_spinning_stop: '1' } },
+    // Threads that spin for long would take the cores from the next session, and from Temporal.
+    extra: { session: { force_spinning_stop: '1', intra_op: { spin_duration_us: '200' } } },
     logSeverityLevel: 3,
   });
+}
+
+/** Sessions that are opened when first needed. */
+export class Sessions {
+  private readonly opened = new Map<string, Promise<InferenceSession>>();
+
+  get(name: string, threads: number, build: () => Graph): Promise<InferenceSession> {
+    const key = `${name} ${threads}`;
+    if (!this.opened.has(key)) this.opened.set(key, openSession(build().encode(), threads));
+    return this.opened.get(key)!;
+  }
 }

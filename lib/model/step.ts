@@ -1,149 +1,110 @@
-// Lays out one step's tokens as the inputs that decoder-graph.ts declares.
+// Takes one step's tokens through the layers.
 import { Tensor } from 'onnxruntime-node';
-import { isMatrix, tensorSpecs, type Architecture } from './architecture.js';
+import type { Architecture } from './architecture.js';
 import type { Prediction } from './decoder.js';
 import type { KeyValueCache } from './key-value-cache.js';
 import type { Population } from './population.js';
+import type { Stages, Tensors } from './stages.js';
+import { attention, embedded, mixes, rotations, type Row } from './step-inputs.js';
 
-/** The segment of the prefix that all of a lane's prompts share. */
-export const PREFIX = -1;
-
-/** A token on its way into the model. */
-export interface Feed {
-  token: number;
-  position: number;
-  /** The prompt that it belongs to. It sees that prompt's earlier tokens and the prefix. */
-  segment: number;
-  reader?: { target?: number; wantsLogits: boolean; read(prediction: Prediction): void };
+/** What the steps of one call share. */
+export interface Batch {
+  architecture: Architecture;
+  population: Population;
+  stages: Stages;
+  cache: KeyValueCache;
+  /** For how many more tokens the trunk's work may be kept. */
+  trunkRoom: number;
 }
 
-/** One row of the cache: a member's prefix, with some of its prompts packed behind it. */
-export interface Lane {
-  member: number;
-  /** The segment of each token that is in the cache. */
-  cached: number[];
-  waiting: Feed[];
-}
+const NO_LOGITS = new Float32Array(0);
 
-export interface Step {
-  /** The tokens taken from each lane. */
-  feeds: Feed[][];
-  /** The most taken from any lane. */
-  width: number;
-}
-
-export type Inputs = Record<string, Tensor>;
-
-/** The inputs that are the same for every step of a batch. */
-export function populationInputs(architecture: Architecture, { weights, directions }: Population): Inputs {
-  const inputs: Inputs = {};
-  const add = (name: string, data: Float32Array | undefined, width: number): void => {
-    if (data) inputs[name] = new Tensor(data, [data.length / width, width]);
-  };
-  for (const spec of tensorSpecs(architecture)) {
-    const { name, shape } = spec;
-    inputs[name] = new Tensor(weights.get(name)!, shape);
-    if (isMatrix(spec)) {
-      add(`${name}:left`, directions?.factors.get(name)?.left, shape[0]);
-      add(`${name}:right`, directions?.factors.get(name)?.right, shape[1]);
-    } else {
-      add(`${name}:noise`, directions?.vectors.get(name), shape[0]);
+/** Fills the rows' slots in the cache, and gives a prediction for each row that has a reader. */
+export async function runStep(batch: Batch, rows: Row[]): Promise<Prediction[]> {
+  const { architecture, population, stages, cache } = batch;
+  const read = rows.filter(({ feed }) => feed.reader);
+  let going = rows;
+  let inputs = inputsOf(batch, rows);
+  let x = stages.trunk > 0 ? await runTrunk(batch, rows) : embedded(architecture, population, rows);
+  for (let layer = stages.trunk; layer < architecture.layers; layer++) {
+    const projected = await stages.layers[layer].project({ x, ...inputs });
+    const [keys, values] = [rowsOf(projected.keys, rows.length), rowsOf(projected.values, rows.length)];
+    rows.forEach((row, index) => cache.write(layer, row, keys[index], values[index]));
+    let { queries } = projected;
+    // In the last layer, only the tokens whose output is read go further.
+    if (layer === architecture.layers - 1 && read.length < rows.length) {
+      if (read.length === 0) return [];
+      const kept = (all: Tensor): Tensor => stacked(rowsOf(all, rows.length).filter((_, at) => rows[at].feed.reader));
+      [going, x, queries, inputs] = [read, kept(x), kept(queries), inputsOf(batch, read)];
     }
-  }
-  return inputs;
-}
-
-export function stepInputs(
-  architecture: Architecture,
-  population: Population,
-  cache: KeyValueCache,
-  lanes: Lane[],
-  { feeds, width }: Step,
-): Inputs {
-  const { keyValueHeads, headSize } = architecture;
-  const all = feeds.flatMap((taken, lane) => taken.map((feed, column) => ({ feed, lane, column })));
-  const read = all.flatMap(({ feed }, index) => (feed.reader ? [index] : []));
-  // A step that only fills the cache reads one token and ignores it, since a tensor may not be empty.
-  if (read.length === 0) read.push(0);
-
-  const toLanes: number[] = [];
-  let first = 0;
-  for (const taken of feeds) {
-    for (let head = 0; head < keyValueHeads; head++) {
-      // Padding repeats the lane's own last token, so that no other member's numbers can reach the lane.
-      for (let column = 0; column < width; column++) {
-        toLanes.push((first + Math.min(column, taken.length - 1)) * keyValueHeads + head);
-      }
-    }
-    first += taken.length;
+    x = (await stages.layers[layer].attend({ x, queries, ...inputs, ...cache.tensors(layer, going) })).y;
   }
 
-  const targets = read.map((index) => all[index].feed.reader?.target ?? 0);
-  const inputs: Inputs = {
-    tokens: ints(all.map(({ feed }) => feed.token)),
-    read: ints(read),
-    targets: ints(targets, [read.length, 1]),
-    toLanes: ints(toLanes, [lanes.length, keyValueHeads, width]),
-    spans: new Tensor(BigInt64Array.from([cache.stride, width], BigInt), [2]),
-    mask: mask(architecture, lanes, { feeds, width }, cache.stride),
-    ...rotations(architecture, feeds.flat()),
-  };
-  cache.tensors().forEach((data, index) => {
-    inputs[`past:${index}`] = new Tensor(data, [lanes.length, keyValueHeads, cache.stride, headSize]);
-  });
-  for (const [group, rows] of Object.entries({ all, read: read.map((index) => all[index]) })) {
-    inputs[`${group}:fromLanes`] = ints(
-      rows.flatMap(({ lane, column }) =>
-        Array.from({ length: keyValueHeads }, (_, head) => (lane * keyValueHeads + head) * width + column),
-      ),
-    );
-    if (!population.directions) continue;
-    const coefficients = rows.map(({ lane }) => population.members[lanes[lane].member]);
-    inputs[`${group}:mix`] = mix(coefficients, 1);
-    inputs[`${group}:factorMix`] = mix(coefficients, population.directions.rank);
-  }
-  return inputs;
-}
-
-function ints(values: number[], shape: number[] = [values.length]): Tensor {
-  return new Tensor(Int32Array.from(values), shape);
-}
-
-function mix(rows: number[][], repeat: number): Tensor {
-  const width = rows[0].length * repeat;
-  const data = new Float32Array(rows.length * width);
-  rows.forEach((coefficients, row) => {
-    for (let column = 0; column < width; column++) data[row * width + column] = coefficients[(column / repeat) | 0];
-  });
-  return new Tensor(data, [rows.length, width]);
-}
-
-function rotations({ ropeFrequencies }: Architecture, feeds: Feed[]): Inputs {
-  // Rounded to float32 where transformers rounds, which shows at late positions.
-  const angles = Float32Array.from(
-    feeds.flatMap(({ position }) => ropeFrequencies.map((frequency) => position * Math.fround(frequency))),
+  const targets = new Tensor(
+    Int32Array.from(read, ({ feed }) => feed.reader!.target ?? 0),
+    [read.length, 1],
   );
-  const shape = [1, feeds.length, ropeFrequencies.length];
-  return { cos: new Tensor(angles.map(Math.cos), shape), sin: new Tensor(angles.map(Math.sin), shape) };
+  const wantsLogits = read.some(({ feed }) => feed.reader!.wantsLogits);
+  const outputs = await stages.head({ x, targets, ...inputs }, wantsLogits ? undefined : 'logits');
+  const logits = wantsLogits ? rowsOf(outputs.logits, read.length) : [];
+  return read.map((_, row) => ({
+    likeliest: Number(outputs.likeliest.data[row]),
+    logProbability: Number(outputs.logProbability?.data[row]),
+    logits: logits[row] ?? NO_LOGITS,
+  }));
 }
 
-/** [lanes, 1, width × query heads of a key-value head, stride + width]: 0 where a token may look. */
-function mask({ heads, keyValueHeads }: Architecture, lanes: Lane[], { feeds, width }: Step, stride: number): Tensor {
-  const group = heads / keyValueHeads;
-  const span = stride + width;
-  const data = new Float32Array(lanes.length * width * group * span);
-  lanes.forEach(({ cached }, lane) => {
-    feeds[lane].forEach(({ segment }, column) => {
-      const start = (lane * width + column) * group * span;
-      data.fill(-1e30, start, start + span);
-      for (let slot = 0; slot < cached.length; slot++) {
-        if (cached[slot] === segment || cached[slot] === PREFIX) data[start + slot] = 0;
-      }
-      for (let earlier = 0; earlier <= column; earlier++) {
-        if (feeds[lane][earlier].segment === segment) data[start + stride + earlier] = 0;
-      }
-      for (let head = 1; head < group; head++) data.copyWithin(start + head * span, start, start + span);
-    });
+/** Runs the layers that all members share, on those tokens alone whose text no member has had yet. */
+async function runTrunk(batch: Batch, rows: Row[]): Promise<Tensor> {
+  const { architecture, population, stages, cache } = batch;
+  const size = architecture.keyValueHeads * architecture.headSize;
+  const output = 2 * stages.trunk * size;
+  const fresh = rows.filter(({ feed: { context } }) => {
+    return !context.trunk && (context.trunk = new Float32Array(output + architecture.hidden));
   });
-  return new Tensor(data, [lanes.length, 1, width * group, span]);
+  const keep = (tensor: Tensor, at: number): void =>
+    rowsOf(tensor, fresh.length).forEach((values, row) => fresh[row].feed.context.trunk!.set(values, at));
+  const store = (layer: number): void => {
+    for (const row of rows) {
+      const entries = row.feed.context.trunk!.subarray(2 * layer * size);
+      cache.write(layer, row, entries, entries.subarray(size));
+    }
+  };
+
+  if (fresh.length === 0) {
+    for (let layer = 0; layer < stages.trunk; layer++) store(layer);
+  } else {
+    const inputs = inputsOf(batch, fresh);
+    let x = embedded(architecture, population, fresh);
+    for (let layer = 0; layer < stages.trunk; layer++) {
+      const { queries, keys, values } = await stages.layers[layer].project({ x, ...inputs });
+      keep(keys, 2 * layer * size);
+      keep(values, (2 * layer + 1) * size);
+      store(layer);
+      x = (await stages.layers[layer].attend({ x, queries, ...inputs, ...cache.tensors(layer, fresh) })).y;
+    }
+    keep(x, output);
+  }
+  const x = stacked(rows.map(({ feed }) => feed.context.trunk!.subarray(output)));
+  for (const { feed } of fresh) if (--batch.trunkRoom < 0) feed.context.trunk = undefined;
+  return x;
+}
+
+function inputsOf({ architecture, population, cache }: Batch, rows: Row[]): Tensors {
+  return {
+    ...mixes(population, rows),
+    ...rotations(architecture, rows),
+    ...attention(architecture, cache.stride, rows),
+  };
+}
+
+function rowsOf({ data }: Tensor, count: number): Float32Array[] {
+  const width = data.length / count;
+  return Array.from({ length: count }, (_, row) => (data as Float32Array).subarray(row * width, (row + 1) * width));
+}
+
+function stacked(rows: Float32Array[]): Tensor {
+  const data = new Float32Array(rows.length * rows[0].length);
+  rows.forEach((row, index) => data.set(row, index * row.length));
+  return new Tensor(data, [rows.length, rows[0].length]);
 }

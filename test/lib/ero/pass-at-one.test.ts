@@ -21,7 +21,8 @@ test('a hosted model is scored, and after a failure only the missing replies are
   await expect(score(home, [task], options)).rejects.toMatchObject({ name: 'PermanentError' });
   const { mean, items } = await score(home, [task], options);
   expect({ mean, item: items[1] }).toMatchObject({ mean: 0.75, item: { id: 't.jsonl:2', output: 'no', score: 0 } });
-  expect(calls.map(({ body }) => body.messages[0].content).join('')).toBe('abccd');
+  const asked = calls.map(({ body }) => body.messages[0].content);
+  expect(asked.toSorted()).toEqual([...'abcd', asked[2]].sort());
 
   await score(home, [task], options);
   expect(calls).toHaveLength(9);

@@ -4,6 +4,8 @@ import { eliteUpdate, islandMembers, ranked, weightedUpdate } from '../../../lib
 
 const column = (...scores) => scores.map((score) => [score]);
 
+const mirrored = { update: 'weighted' };
+
 test('every member is on one island, and islands differ by one member at most', () => {
   fc.assert(
     fc.property(fc.integer({ min: 1, max: 40 }), fc.nat(200), (islands, extra) => {
@@ -34,15 +36,21 @@ test('the weighted step is α times the mean of standardised fitness times noise
     [10, 5],
     [30, 5],
   ];
-  expect(weightedUpdate(fitness, 2)).toEqual([
+  expect(weightedUpdate(mirrored, fitness, 2)).toEqual([
     [0, 0.5],
     [1, -0.5],
+  ]);
+  expect(weightedUpdate({ update: 'weighted', members: 'independent' }, fitness, 2)).toEqual([
+    [0, 0.25],
+    [1, -0.25],
+    [2, -0.25],
+    [3, 0.25],
   ]);
 });
 
 test('equal scores get equal weight', () => {
-  expect(weightedUpdate(column(0.1, 0.1, 0.1, 0.1, 0.1, 0.1), 1)).toEqual([]);
-  const [[, first], [, second], ...rest] = weightedUpdate(column(1, 0, 1, 0, 0, 0), 1);
+  expect(weightedUpdate(mirrored, column(0.1, 0.1, 0.1, 0.1, 0.1, 0.1), 1)).toEqual([]);
+  const [[, first], [, second], ...rest] = weightedUpdate(mirrored, column(1, 0, 1, 0, 0, 0), 1);
   expect([first, rest]).toEqual([second, []]);
 });
 
@@ -55,9 +63,9 @@ test('a member whose score failed never wins, even against negative scores', () 
   ];
   expect(ranked(fitness)).toEqual([1, 2, 3]);
   expect(eliteUpdate({ population: 4, islands: 4, elites: 4 }, fitness).map(([member]) => member)).toEqual([1, 2, 3]);
-  expect(weightedUpdate(column(null, -5, -5, -5), 1)[0][1]).toBeLessThan(0);
+  expect(weightedUpdate(mirrored, column(null, -5, -5, -5), 1)[0][1]).toBeLessThan(0);
   expect(
-    weightedUpdate(
+    weightedUpdate(mirrored, 
       [
         [null, 100],
         [0, 0],
