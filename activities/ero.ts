@@ -1,8 +1,7 @@
-import type { ModelProcess } from '../lib/ero/model-process.js';
+import type { ModelWork } from '../lib/ero/look-ahead.js';
 import type { EvolvePlan } from '../lib/ero/plan.js';
 import { sample } from '../lib/ero/sample.js';
 import type { Home } from '../lib/home.js';
-import type { Service } from '../lib/service.js';
 import { Run } from '../lib/store/run.js';
 import type { GenerationResult } from '../workflows/types.js';
 import { activity } from './adapter.js';
@@ -28,16 +27,14 @@ export function eroComputeActivities({ store }: Home): EroComputeActivities {
   };
 }
 
-export function eroModelActivities({ address }: Home, model: Pick<Service<ModelProcess>, 'call'>): EroModelActivities {
+export function eroModelActivities(work: ModelWork): EroModelActivities {
   return {
-    calibrate: activity(({ run }) => model.call('prepare', { ...address, run })),
-    evaluate: activity(({ run, generation, island, unit }) =>
-      model.call('evaluate', { ...address, run }, generation, island, unit),
-    ),
+    calibrate: activity(({ run }) => work.prepare(run)),
+    evaluate: activity(({ run, generation, island, unit }) => work.evaluate(run, generation, island, unit)),
     aggregate: activity(async ({ run, generation }) => {
-      const { champion, stop } = await model.call('aggregate', { ...address, run }, generation);
+      const { champion, stop } = await work.aggregate(run, generation);
       return { best: champion.standing.score, stop };
     }),
-    scoreWinner: activity(({ run, generations }) => model.call('finish', { ...address, run }, generations)),
+    scoreWinner: activity(({ run, generations }) => work.finish(run, generations)),
   };
 }

@@ -42,7 +42,7 @@ export class LocalChat implements ChatModel {
     if ((await checkpoint.hash()) !== model.source.hash) {
       throw new PermanentError(`${checkpoint.id} has changed since the run began. Restore it, or start a new run.`);
     }
-    return new LocalChat(model, checkpoint, await checkpoint.load(), gpu);
+    return new LocalChat(model, checkpoint, await checkpoint.loadWithin(model.limits), gpu);
   }
 
   async complete(request: ChatRequest): Promise<ChatReply> {

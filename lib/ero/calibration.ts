@@ -29,15 +29,16 @@ const SHORT_REPLY = { tokens: 16, least: 1 / 8 };
 const STEP_DECAY = 20;
 /** Attention's value and output matrices teach the most for the harm that noise does them, so they get more of it. */
 const EMPHASIS = { names: /\.[vo]_proj\.weight$/, factor: 4 };
-/** At this correlation int8 needs a quarter more members for the same update, and scores half as many more in the time. */
+/** At this correlation rounding needs a quarter more members for the same update, and scores half as many more in the time. */
 const LEAST_AGREEMENT = 0.9;
 const SEARCH = { first: 0.02, most: 0.25, rounds: 4 };
 
 export async function calibrate(
-  { settings, fitness, limits }: EvolvePlan,
+  { settings, fitness }: EvolvePlan,
   engine: Decoder,
   base: Weights,
   requests: GenerationRequest[],
+  canRound: boolean,
 ): Promise<Calibration> {
   const { epsilon, population } = settings;
   const specs = evolvingSpecs(engine.architecture, settings);
@@ -73,19 +74,19 @@ export async function calibrate(
     Object.assign(deviations, at(sigma[group]));
   }
 
-  let int8: Calibration['int8'];
-  if (limits.int8) {
+  let rounding: Calibration['rounding'];
+  if (canRound) {
     const agreement = Number((await probe.agreement(noiseOf(deviations))).toFixed(3)) || 0;
-    int8 = { isUsed: settings.precision === 'int8' || agreement >= LEAST_AGREEMENT, agreement };
+    rounding = { isUsed: settings.precision === 'reduced' || agreement >= LEAST_AGREEMENT, agreement };
   }
 
-  if (settings.update === 'elite') return { sigma, deviations, int8, step: null };
+  if (settings.update === 'elite') return { sigma, deviations, rounding, step: null };
   // An update is α/√directions as long as a member's noise, and divergence grows with the square of that length.
   const directions = isMirrored(settings) ? population / 2 : population;
   const step =
     settings.step ??
     rounded(Math.sqrt(directions) * growth(share * STEP_DIVERGENCE[fitness], await divergence(deviations)));
-  return { sigma, deviations, int8, step };
+  return { sigma, deviations, rounding, step };
 }
 
 /** Late steps are smaller, since each adds noise that no later one removes. The run's length plays no part. */

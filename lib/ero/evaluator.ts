@@ -37,6 +37,7 @@ export class Evaluator {
     readonly checkpoint: Checkpoint,
     private readonly engine: Decoder,
     readonly calibration: Calibration,
+    private readonly canRound: boolean,
     base: Weights,
   ) {
     const snapshots = new Snapshots(join(home.folder, 'snapshots', run.header.id));
@@ -54,6 +55,7 @@ export class Evaluator {
     }
     const engine = engineFor(checkpoint.architecture, limits, gpu);
     const base = await checkpoint.loadWithin(limits, evolvingSpecs(checkpoint.architecture, settings));
+    const canRound = gpu ? settings.precision !== 'float32' : limits.int8 === true;
     const calibration = await run.records.once('calibration', async () => {
       // Recorded updates mean what they do only under the calibration that they were made with.
       if ((await run.state()).finished > 0) return run.records.read<Calibration>('calibration');
@@ -62,17 +64,22 @@ export class Evaluator {
       const requests = questions.map((question) =>
         inTokens(checkpoint.tokenizer, { ...question, stop: settings.stop }),
       );
-      return calibrate(run.plan, engine, base, requests);
+      return calibrate(run.plan, engine, base, requests, canRound);
     });
-    return new Evaluator(home, run, checkpoint, engine, calibration, base);
+    return new Evaluator(home, run, checkpoint, engine, calibration, canRound, base);
   }
 
   /** The fitness of some of a generation's members on its batch of training examples. */
   async fitness(generation: number, offsets: Offset[], batch: number[]): Promise<UnitResult> {
     const questions = await readList<Question>(this.home.store, this.run.plan.examples.train, batch);
+    const mayRound = this.canRound && this.calibration.rounding?.isUsed;
     const results: UnitResult[] = [];
     for await (const members of await this.members(generation, offsets)) {
-      const population = { ...members, mayRound: this.calibration.int8?.isUsed };
+      const population = {
+        ...members,
+        mayRound,
+        replicas: this.run.plan.limits.replicas,
+      };
       if (this.run.plan.fitness === 'log-probability') {
         results.push(await this.logProbabilities(population, questions));
       } else {

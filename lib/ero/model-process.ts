@@ -1,4 +1,4 @@
-// The process that holds a run's model. It does one unit at a time, with all the cores or with one GPU.
+// The process that holds a run's model. It does one unit at a time, with its share of the cores or with one GPU.
 import pLimit from 'p-limit';
 import { openHome, type RunAddress } from '../home.js';
 import { ownGpu } from '../model/gpu/device.js';

@@ -9,7 +9,7 @@ import type { Home } from '../home.js';
 import { Checkpoint, optionalJson } from '../model/checkpoint.js';
 import { engineFor } from '../model/engines.js';
 import { describeGpus, findGpus, type Gpu } from '../model/gpu/device.js';
-import { batchLimits } from '../model/memory.js';
+import { batchLimits, type BatchLimits } from '../model/memory.js';
 import { alone } from '../model/population.js';
 import { generateReplies, type Reply } from '../model/replies.js';
 import type { Weights } from '../model/weights.js';
@@ -103,7 +103,10 @@ async function local(id: string, gpu: Gpu | undefined, { onDownload, onNote }: W
   const usage = await optionalJson(checkpoint.repository, USAGE_FILE);
   if (Object.keys(usage).length > 0)
     onNote?.(`Asking the model as its ${USAGE_FILE} says, unless a flag says otherwise.`);
-  return { defaults: parseSettings(usageSchema, usage), reply: onEngine(checkpoint, gpu, () => checkpoint.load()) };
+  return {
+    defaults: parseSettings(usageSchema, usage),
+    reply: onEngine(checkpoint, gpu, (limits) => checkpoint.loadWithin(limits)),
+  };
 }
 
 async function evolved(home: Home, name: string, gpu: Gpu | undefined): Promise<Subject> {
@@ -123,18 +126,19 @@ async function evolved(home: Home, name: string, gpu: Gpu | undefined): Promise<
   };
 }
 
-function onEngine(checkpoint: Checkpoint, gpu: Gpu | undefined, load: () => Promise<Weights>): Subject['reply'] {
+function onEngine(
+  checkpoint: Checkpoint,
+  gpu: Gpu | undefined,
+  load: (limits: BatchLimits) => Promise<Weights>,
+): Subject['reply'] {
   return async (examples, { maxTokens, stop, memory }, score, onReplies) => {
     const { id: model, architecture, tokenizer } = checkpoint;
     const cap = replyCap(checkpoint, examples, score, maxTokens);
     const questions = examples.map((example) => ({ ...example, maxTokens: cap(example) }));
     const { longest } = measure(checkpoint, questions);
-    const engine = engineFor(
-      architecture,
-      batchLimits({ model, architecture, copies: 1, longest, budget: memory }),
-      gpu,
-    );
-    const population = alone(await load());
+    const limits = batchLimits({ model, architecture, copies: 1, longest, budget: memory });
+    const engine = engineFor(architecture, limits, gpu);
+    const population = alone(await load(limits));
     const replies: Reply[] = [];
     for (let first = 0; first < questions.length; first += PAGE) {
       const requests = questions

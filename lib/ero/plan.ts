@@ -1,4 +1,5 @@
 // Checks a task and a model against each other, and fixes everything about a run before it starts.
+import { availableParallelism } from 'node:os';
 import type { z } from 'zod';
 import type { OnProgress } from '../download.js';
 import { InputError } from '../errors.js';
@@ -35,11 +36,12 @@ export interface EvolvePlan {
 }
 
 /** Parameters × tokens in a unit: some 15 s on two cores, which is the most that a crash can cost. */
-const UNIT_WORK = 3e12;
+const UNIT_WORK = 4e12;
 /** A GPU is taken to be so much faster. Its units must be large, or their batches would leave it idle. */
 const GPU_SPEED = 100;
 /** Each direction in a batch adds to every member's cost, by about 0.3%. */
 const MAX_UNIT_DIRECTIONS = 32;
+const MAX_REPLICAS = 4;
 
 export async function planEvolution(
   store: Store,
@@ -65,17 +67,19 @@ export async function planEvolution(
     examples.map((example) => ({ ...example, maxTokens: cap(example) }));
   const [train, validation, heldOut] = [splits.train, splits.validation, splits.heldOut].map(asked);
   const { longest, typical } = measure(checkpoint, [...train, ...validation, ...heldOut]);
+  const isCpu = (given.device ?? 'cpu') === 'cpu';
   const layers = chooseLayers(architecture, given);
   const limits = batchLimits({
     ...{ model: given.model, architecture, longest, budget: given.memory },
     copies: noise === 'dense' ? 2 : 1,
     evolving: evolvingSpecs(architecture, { noise, layers }),
     // Each dense member would have to be rounded, which costs more than it saves.
-    wantsInt8: noise !== 'dense' && given.precision !== 'float32',
+    wantsInt8: isCpu && noise !== 'dense' && given.precision !== 'float32',
+    mostReplicas: isCpu && store.location === undefined ? Math.min(islands, availableParallelism(), MAX_REPLICAS) : 1,
   });
-  if (given.precision === 'int8' && !limits.int8) {
-    const cause = noise === 'dense' ? 'does not apply to dense noise' : 'needs more memory, for a copy of the matrices';
-    throw new InputError(`--precision int8 ${cause}. Leave it out.`);
+  if (given.precision === 'reduced' && isCpu && !limits.int8) {
+    const cause = noise === 'dense' ? 'does not apply to dense noise' : 'needs memory for a copy of the matrices';
+    throw new InputError(`--precision reduced ${cause}. Leave it out.`);
   }
   await checkpoint.tensors();
 
@@ -88,11 +92,11 @@ export async function planEvolution(
   const unitMembers = noise === 'dense' ? 8 : MAX_UNIT_DIRECTIONS * (members === 'mirrored' ? 2 : 1);
   // Two candidates are validated, which should cost about an eighth of what the search does.
   const validateEvery = given.validateEvery ?? Math.min(8, Math.ceil((16 * validation.length) / (population * batch)));
-  const speed = (given.device ?? 'cpu') === 'cpu' ? 1 : GPU_SPEED;
+  const speed = isCpu ? 1 : GPU_SPEED;
   // Under ARC each question has its own cap.
   const maxTokens = isArc ? given.maxTokens : train[0].maxTokens;
   // A score of text teaches more slowly than log-probability, and ARC's long prompts make each generation dear.
-  const generations = given.generations ?? (isArc ? 12 : given.score === undefined ? 24 : 40);
+  const generations = given.generations ?? (isArc ? 12 : given.score === undefined ? 16 : 40);
   const stopAt = given.stopAt ?? (isBuiltIn(score) ? 1 : undefined);
   if (population % islands)
     notes.push(`${population} members do not divide among ${islands} islands, so some have one more.`);

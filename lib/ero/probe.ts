@@ -43,7 +43,7 @@ export class Probe {
     return Math.max(0, mean(measured.flat(2)));
   }
 
-  /** The correlation between int8 and float32, in how members differ on the log-probability of each token. */
+  /** The correlation between reduced precision and float32, in how members differ on the log-probability of each token. */
   async agreement(noise: Noise): Promise<number> {
     const population = await this.members(noise);
     const differences = async (mayRound: boolean): Promise<number[]> => {

@@ -13,8 +13,8 @@ export interface Calibration {
   /** The first generation's α. Null under the elite update. */
   step: number | null;
   deviations: Deviations;
-  /** Whether int8 products rank the members, and the correlation with float32 that decided it. */
-  int8?: { isUsed: boolean; agreement: number };
+  /** Whether products of reduced precision rank the members, and the correlation with float32 that decided it. */
+  rounding?: { isUsed: boolean; agreement: number };
 }
 
 /** `generations/G/sample` */

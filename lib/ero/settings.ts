@@ -51,9 +51,9 @@ export const evolveSettings = z.strictObject({
   epsilon: z.number().positive().optional().describe("the paper's noise: this × the magnitude of a tensor's mean"),
   step: z.number().positive().optional().describe("the weighted update's first α (default: calibrated)"),
   precision: z
-    .enum(['int8', 'float32'])
+    .enum(['reduced', 'float32'])
     .optional()
-    .describe('of the products that rank members on a CPU (default: int8, if a probe finds that they rank alike)'),
+    .describe('of the products that rank members (default: reduced, if a probe finds that both rank alike)'),
   heldOut: z.number().min(0).max(0.9).default(0.2).describe('the share of examples held out, up to 500 of them'),
   validation: count(100_000).default(64).describe('the most examples that pick the best model'),
   validateEvery: count(1e6).optional().describe('generations between validations (default: from their cost)'),

@@ -65,7 +65,9 @@ export async function evolveResult(run: EvolveRun, state: RunState, status: RunS
       validation: examples.validation.length,
       heldOut: examples.heldOut.length,
     },
-    calibration: calibration ? { sigma: calibration.sigma, step: calibration.step, int8: calibration.int8 } : null,
+    calibration: calibration
+      ? { sigma: calibration.sigma, step: calibration.step, rounding: calibration.rounding }
+      : null,
     winner: winner ? { kind: winner.kind, generation: winner.kind === 'base' ? 0 : winner.generation + 1 } : null,
     comparison: outcome ? { train: outcome.train, heldOut: outcome.heldOut } : null,
     counts: addCounts(summaries.map(({ counts }) => counts)),
@@ -109,7 +111,10 @@ export async function evolveNotes(run: EvolveRun): Promise<string[]> {
   const { settings, examples, model, score, fitness, notes } = run.plan;
   const { population, islands, batch, noise, layers = 'all', update, maxTokens, epsilon } = settings;
   const calibration = await run.records.find<Calibration>('calibration');
-  const int8 = calibration?.int8;
+  const rounding = calibration?.rounding;
+  const ranking = rounding?.isUsed
+    ? 'reduced precision, which correlates with float32'
+    : 'float32, as reduced precision correlates with it only';
   const validation = examples.validation.hash === examples.train.hash ? 'the same' : examples.validation.length;
   const values = [
     calibration?.sigma.gains && `σ ${calibration.sigma.gains} on gains`,
@@ -126,8 +131,6 @@ export async function evolveNotes(run: EvolveRun): Promise<string[]> {
       `a generation, ${noise} noise${layers === 'all' ? '' : ` in layers ${layers}`}, ${update} update${settings.shuffleFitness ? ', fitness shuffled' : ''}`,
     ...notes,
     ...(calibration ? [`Noise: ${values.filter(Boolean).join(', ')}`] : []),
-    ...(int8
-      ? [`Members are ranked in ${int8.isUsed ? 'int8' : 'float32'}: the two correlate at ${int8.agreement}`]
-      : []),
+    ...(rounding ? [`Members are ranked in ${ranking} at ${rounding.agreement}`] : []),
   ];
 }

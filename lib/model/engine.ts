@@ -89,7 +89,8 @@ export class Engine implements Decoder {
     if (jobs.length === 0) return;
     const { architecture, cache, limits } = this;
     const stages = await this.binder.bind(population, scoresTargets);
-    const batch: Batch = { architecture, cache, population, stages, trunkRoom: limits.cacheTokens / 4 };
+    const trunkRoom = (limits.cacheTokens * architecture.layers) / (4 * (stages.trunk + 1));
+    const batch: Batch = { architecture, cache, population, stages, trunkRoom };
     const nothing = { position: -1, segment: PREFIX, context: new Context() };
     const prefix = feedsAfter(nothing, commonPrefix(jobs.map(({ prompt }) => prompt)));
     const packs = pack(jobs, prefix.length, limits.cacheTokens);

@@ -36,7 +36,12 @@ export class Int8Matrices {
     return copy;
   }
 
-  private async round(weights: Weights, { name, shape: [rows, columns] }: TensorSpec, into: Int8Matrix, threads: number): Promise<void> {
+  private async round(
+    weights: Weights,
+    { name, shape: [rows, columns] }: TensorSpec,
+    into: Int8Matrix,
+    threads: number,
+  ): Promise<void> {
     const halves = weights.halves.get(name);
     const form = halves?.dtype ?? 'float32';
     const step = new Tensor(Float32Array.of(1 / (this.levels ??= await this.usableLevels())), []);

@@ -9,6 +9,9 @@ const OVERHEAD = 0.4 * GB;
 /** Matrix products are at full speed by this many rows. */
 const FULL_STEP = 512;
 const SMALLEST_STEP = 16;
+const BATCH_BYTES = 1.5 * GB;
+/** A small model's products are too short to share among threads, so it runs faster as several processes. */
+const LARGEST_REPLICATED = 3 * GB;
 
 export interface BatchLimits {
   /** The most tokens in one step. */
@@ -19,6 +22,8 @@ export interface BatchLimits {
   halves?: boolean;
   /** Whether there is room for an int8 copy of the matrices. */
   int8?: boolean;
+  /** How many processes, each with its own copy of all this, share the cores. */
+  replicas?: number;
 }
 
 export interface MemoryNeed {
@@ -29,6 +34,7 @@ export interface MemoryNeed {
   /** The tensors that change, if any. */
   evolving?: TensorSpec[];
   wantsInt8?: boolean;
+  mostReplicas?: number;
   /** Tokens in the longest prompt with its reply. */
   longest: number;
   /** In GB. By default, nine tenths of the machine's memory. */
@@ -59,13 +65,16 @@ export function batchLimits(need: MemoryNeed): BatchLimits {
     );
   }
   const { bytes, ...form } = way;
-  const spare = allowed - bytes - running;
+  const fitting = bytes > LARGEST_REPLICATED ? 1 : Math.floor(allowed / 2 / (bytes + running + BATCH_BYTES));
+  const replicas = Math.max(1, Math.min(fitting, need.mostReplicas ?? 1));
+  const spare = allowed / replicas - bytes - running;
   // Without a budget, leave the machine what larger batches would not repay.
-  const half = (budget ? spare : Math.min(spare, Math.max(1.5 * GB, bytes / 2))) / 2;
+  const half = (budget ? spare : Math.min(spare, Math.max(BATCH_BYTES, bytes / 2))) / 2;
   return {
     stepTokens: Math.min(FULL_STEP, SMALLEST_STEP + Math.floor(half / stepToken)),
     cacheTokens: longest + Math.floor(half / cacheToken),
     ...form,
+    replicas,
   };
 }
 

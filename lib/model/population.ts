@@ -5,7 +5,7 @@ export interface Population {
   weights: Weights;
   directions?: Directions;
   members: number[][];
-  /** Whether speed matters more than exact numbers, so that the CPU engine may round the products to int8. */
+  /** Whether speed matters more than exact numbers, so that products may be in int8, or on a GPU in float16. */
   mayRound?: boolean;
   /** How many processes share the cores while it runs. */
   replicas?: number;

@@ -1,4 +1,5 @@
 import { eroComputeActivities, eroModelActivities } from '../../activities/ero.js';
+import { lookingAhead, onDemand } from '../../lib/ero/look-ahead.js';
 import type { ModelProcess } from '../../lib/ero/model-process.js';
 import type { EvolvePlan } from '../../lib/ero/plan.js';
 import { isBuiltIn } from '../../lib/ero/scores.js';
@@ -21,16 +22,17 @@ export const evolve: Search<EvolvePlan> = {
     score: score ? { ...score, timeout: plan.settings.scoreTimeout } : plan.score,
   }),
   host(home, run, gpus) {
-    const [first, ...others] = gpus;
-    const processes = [first, ...others].map(
-      (gpu) => new Service<ModelProcess>('lib/ero/model-process.js', gpuArguments(gpu)),
+    const devices = gpus.length > 0 ? gpus : Array.from({ length: run.plan.limits.replicas ?? 1 }, () => undefined);
+    const pool = new ServicePool(
+      devices.map((gpu) => new Service<ModelProcess>('lib/ero/model-process.js', gpuArguments(gpu))),
     );
-    const model = others.length > 0 ? new ServicePool(processes) : processes[0];
+    const direct = onDemand(pool, home.address);
+    const work = home.store.location === undefined ? lookingAhead(direct, run) : direct;
     return {
-      activities: { compute: eroComputeActivities(home), model: eroModelActivities(home, model) },
+      activities: { compute: eroComputeActivities(home), model: eroModelActivities(work) },
       // The first activity meets, and reports, any failure of this.
-      warmUp: () => void model.call('prepare', { ...home.address, run: run.name }).catch(() => undefined),
-      close: () => model.close(),
+      warmUp: () => void work.prepare(run.name).catch(() => undefined),
+      close: () => pool.close(),
     };
   },
   async change(run, _, { generations, ...others }) {

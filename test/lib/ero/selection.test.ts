@@ -65,7 +65,8 @@ test('a member whose score failed never wins, even against negative scores', () 
   expect(eliteUpdate({ population: 4, islands: 4, elites: 4 }, fitness).map(([member]) => member)).toEqual([1, 2, 3]);
   expect(weightedUpdate(mirrored, column(null, -5, -5, -5), 1)[0][1]).toBeLessThan(0);
   expect(
-    weightedUpdate(mirrored, 
+    weightedUpdate(
+      mirrored,
       [
         [null, 100],
         [0, 0],

@@ -81,7 +81,10 @@ test('the common prefix is fed once a member, and a finished reply is fed no mor
   const { engine, weights } = await load(tiny());
   // No context of these replies is seen twice, so nothing is guessed.
   const choose = (_, tokens, member) => [250 + member, 100 + tokens.length / 2][tokens.length % 2] | 0;
-  await engine.generate({ weights, members: [[], [], []] }, requests.map((request) => ({ ...request, choose })));
+  await engine.generate(
+    { weights, members: [[], [], []] },
+    requests.map((request) => ({ ...request, choose })),
+  );
   const own = requests.reduce(
     (total, { prompt, maxTokens }) => total + prompt.length - prefix.length + maxTokens - 1,
     0,
@@ -103,7 +106,11 @@ test('a reply that mostly repeats its prompt takes few steps, and wrong guesses 
   const [replies] = await engine.generate(alone(weights), asked);
   expect(replies.map(({ tokens }) => tokens)).toEqual(wanted);
   expect(engine.steps).toBeLessThan(45);
-  const whole = await logitsOf(engine, alone(weights), asked.map(({ prompt }, index) => ({ prompt, reply: wanted[index] })));
+  const whole = await logitsOf(
+    engine,
+    alone(weights),
+    asked.map(({ prompt }, index) => ({ prompt, reply: wanted[index] })),
+  );
   expect(largestDifference(seen, whole)).toBeLessThan(1e-4);
 });
 
@@ -111,7 +118,11 @@ describe('members whose noise is in the last layer alone', () => {
   async function members(name, limits) {
     const loaded = await load(tiny(name), limits);
     const specs = evolvingSpecs(loaded.checkpoint.architecture, { noise: 'low-rank', layers: '2' });
-    const noise = new Noise({ seed: 1, noise: 'low-rank', rank: 2 }, specs, Object.fromEntries(specs.map(({ name }) => [name, 0.05])));
+    const noise = new Noise(
+      { seed: 1, noise: 'low-rank', rank: 2 },
+      specs,
+      Object.fromEntries(specs.map(({ name }) => [name, 0.05])),
+    );
     const offsets = [0, 1, 2, 3, 4, 5].map((direction) => [[direction, 1]]);
     return { ...loaded, population: (await noise.batches(loaded.weights, 0, offsets).next()).value };
   }
@@ -139,7 +150,10 @@ describe('members whose noise is in the last layer alone', () => {
     const [exact, rounded] = [await logitsOf(engine, population, forced), await logitsOf(engine, rounding, forced)];
     expect(largestDifference(exact, rounded)).toBeGreaterThan(1e-4);
     expect(largestDifference(exact, rounded)).toBeLessThan(largestDifference(exact[0], exact[1]) / 4);
-    const wild = { ...rounding, members: population.members.map((member, index) => member.map((c) => (index ? 1e3 * c : c))) };
+    const wild = {
+      ...rounding,
+      members: population.members.map((member, index) => member.map((c) => (index ? 1e3 * c : c))),
+    };
     expect((await logitsOf(engine, wild, forced))[0]).toEqual(rounded[0]);
   });
 });

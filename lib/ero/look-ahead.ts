@@ -1,0 +1,75 @@
+// Keeps a local run's model processes busy while Temporal passes from one unit or generation to the next.
+//
+// Units are recorded and return their record, so one that was begun early is simply found by its activity.
+// This never gets more than one generation ahead of the workflow. On a cluster it would repeat other workers' units.
+import type { RunAddress } from '../home.js';
+import type { ServicePool } from '../service.js';
+import type { ModelProcess } from './model-process.js';
+import type { EroSummary, EvolveRun } from './records.js';
+import { sample, unitName } from './sample.js';
+
+/** The units of a run, wherever they are done. */
+export interface ModelWork {
+  prepare(run: string): Promise<void>;
+  evaluate(run: string, generation: number, island: number, unit: number): Promise<void>;
+  aggregate(run: string, generation: number): Promise<EroSummary>;
+  finish(run: string, generations: number): Promise<void>;
+}
+
+export function onDemand(pool: ServicePool<ModelProcess>, address: Omit<RunAddress, 'run'>): ModelWork {
+  return {
+    prepare: (run) => pool.call('prepare', { ...address, run }),
+    evaluate: (run, ...unit) => pool.call('evaluate', { ...address, run }, ...unit),
+    aggregate: (run, generation) => pool.call('aggregate', { ...address, run }, generation),
+    finish: (run, generations) => pool.call('finish', { ...address, run }, generations),
+  };
+}
+
+export function lookingAhead(work: ModelWork, run: EvolveRun): ModelWork {
+  const begun = new Map<number, Map<string, Promise<unknown>>>();
+  let reached = -2;
+
+  /** A call that fails is forgotten, so that its activity tries again and reports the failure. */
+  function once<T>(generation: number, name: string, call: () => Promise<T>): Promise<T> {
+    const calls = begun.get(generation) ?? new Map<string, Promise<unknown>>();
+    begun.set(generation, calls);
+    if (!calls.has(name)) {
+      calls.set(name, call());
+      calls.get(name)!.catch(() => calls.delete(name));
+    }
+    return calls.get(name) as Promise<T>;
+  }
+  const prepare = (): Promise<void> => once(-1, 'prepare', () => work.prepare(run.name));
+  const evaluate = (generation: number, island: number, unit: number): Promise<void> =>
+    once(generation, unitName(island, unit), () => work.evaluate(run.name, generation, island, unit));
+  const aggregate = (generation: number): Promise<EroSummary> =>
+    once(generation, 'summary', () => work.aggregate(run.name, generation));
+
+  async function evaluateAll(generation: number): Promise<void> {
+    const { units } = await sample(run, generation);
+    await Promise.all(units.flatMap((own, island) => own.map((_, unit) => evaluate(generation, island, unit))));
+  }
+
+  /** Finishes the generation that the workflow has reached, and evaluates the next. Preparing counts as -1. */
+  async function advance(generation: number): Promise<void> {
+    if (generation <= reached) return;
+    begun.delete(reached);
+    reached = generation;
+    await (generation < 0 ? prepare() : evaluateAll(generation).then(() => aggregate(generation)));
+    const { finished, generations, stop } = await run.state();
+    if (stop === undefined && finished === generation + 1 && finished < generations) await evaluateAll(finished);
+  }
+
+  return {
+    finish: work.finish,
+    aggregate: (_, generation) => aggregate(generation),
+    prepare() {
+      advance(-1).catch(() => undefined);
+      return prepare();
+    },
+    evaluate(_, generation, island, unit) {
+      advance(generation).catch(() => undefined);
+      return evaluate(generation, island, unit);
+    },
+  };
+}
