@@ -5,7 +5,8 @@ import { appendFileSync, readlinkSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { hasCode } from '../../lib/errors.js';
 
-const UNSHARE = ['--user', '--map-root-user', '--mount'];
+/** The first is for root. In the second we only pose as root, and the sandbox for programs cannot start. */
+const WAYS = [['--mount'], ['--user', '--map-root-user', '--mount']];
 const OUTER = 'SKERRY_FAULTS_OUTER_NAMESPACE';
 const namespace = (): string => readlinkSync('/proc/self/ns/mnt');
 
@@ -14,10 +15,12 @@ export function canMount(): boolean {
 }
 
 /** Runs this script again in a private namespace and ends with it. Returns if it is in one, or the system allows none. */
-export async function enterNamespace(): Promise<void> {
-  if (process.env[OUTER] !== undefined || spawnSync('unshare', [...UNSHARE, 'true']).status !== 0) return;
+export async function enterNamespace(needsSandbox: boolean): Promise<void> {
+  if (process.env[OUTER] !== undefined) return;
+  const way = WAYS.slice(0, needsSandbox ? 1 : 2).find((flags) => spawnSync('unshare', [...flags, 'true']).status === 0);
+  if (!way) return;
   const env = { ...process.env, [OUTER]: namespace() };
-  const inner = spawn('unshare', [...UNSHARE, ...process.argv], { env, stdio: 'inherit' });
+  const inner = spawn('unshare', [...way, ...process.argv], { env, stdio: 'inherit' });
   for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => inner.kill());
   const [status] = await once(inner, 'exit');
   process.exit(status ?? 1);

@@ -33,8 +33,8 @@ const { seed, faults: wanted, perRun, jobs } = parseSettings(counts, numbers);
 if (process.platform !== 'linux') program.error('The suite follows processes through /proc, so it needs Linux.');
 if (places.includes('bucket') && !weed) program.error("A bucket needs SKERRY_WEED, the path of SeaweedFS's weed.");
 
-await enterNamespace();
-if (!canMount()) console.log('This system allows no private mount namespace, so no disk is filled.');
+await enterNamespace(kinds.includes('improve'));
+if (!canMount()) console.log('No disk is filled: that takes root, or user namespaces and --kinds without improve.');
 const suited = (kind: Kind, place: Place): Fault[] =>
   FAULTS.filter(({ name, suits }) => new RegExp(only).test(name) && suits(place, SUBJECTS[kind]));
 const pairs = new Random(seed, 'pairs').shuffled(
