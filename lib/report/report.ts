@@ -3,6 +3,7 @@ import type { RunKind } from '../store/run.js';
 import type { Store } from '../store/store.js';
 import { equationSections } from './comparison/equations.js';
 import { modelSections } from './comparison/models.js';
+import { programSections } from './comparison/programs.js';
 import { discoverPage, type Discovering } from './equations/discover.js';
 import type { Evolution } from './ero/answers.js';
 import { evolvePage } from './ero/evolve.js';
@@ -52,6 +53,7 @@ async function comparisonPage(store: Store, subjects: AnySubject[]): Promise<Pag
   const findings = [
     ...(await modelSections(store, only('evolve'), only('score'))),
     ...(await equationSections(only('discover'))),
+    ...(await programSections(only('improve'))),
   ];
   const verdicts = findings.flatMap((finding) => finding.verdict || []);
   const header = ['Run', 'Kind', 'Status', 'Model', 'Generations', 'Started'];

@@ -53,8 +53,12 @@ export function inTurn(replies) {
 }
 
 /** Plans a run, and goes through its units in this process. */
-export async function improveHere(folder, script, options = {}) {
-  const home = { folder: scratch(), store: new MemoryStore() };
+export async function improveHere(
+  folder,
+  script,
+  options = {},
+  { home = { folder: scratch(), store: new MemoryStore() }, name = 'a' } = {},
+) {
   const plan = await planImprovement(home, folder, {
     llm: 'm',
     baseUrl: 'http://localhost/v1',
@@ -63,7 +67,7 @@ export async function improveHere(folder, script, options = {}) {
     ...options,
   });
   const { generations } = plan.limits;
-  const run = await Run.create(home.store, { name: 'a' }, { kind: 'improve', generations, plan });
+  const run = await Run.create(home.store, { name }, { kind: 'improve', generations, plan });
   const search = openSearch(home, run);
   let calls = 0;
   const chat = scriptedChat(typeof script === 'function' ? script : () => script[calls++ % script.length]);

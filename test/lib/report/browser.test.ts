@@ -10,6 +10,8 @@ import { evolveHere } from '../../support/search.js';
 import { completion, scriptedServer } from '../chat/scripted.js';
 import { csvOf } from '../discovery/runs.js';
 import { tableOf } from '../equations/tables.js';
+import { canSandbox } from '../programs/sandbox/users.js';
+import { improveHere, marked, numberTask, reply } from '../programs/tasks.js';
 import { discoverHere, HOSTILE, theorist } from './runs.js';
 
 /** Runs with hostile text wherever a user or a model can put it. */
@@ -32,7 +34,14 @@ async function hostileRuns(home) {
   const options = { script: theorist(names.map(identifierOf), HOSTILE), model: HOSTILE, about: HOSTILE };
   await discoverHere(home, 'discover', table, options);
   await (await discoverHere(home, 'failed', table, { ...options, stopAfter: 1 })).run.note({ failure: HOSTILE });
-  return ['evolve', 'score', 'discover', 'failed'];
+  if (!canSandbox) return ['evolve', 'score', 'discover', 'failed'];
+  await improveHere(
+    numberTask(),
+    [reply(marked(`export default 2; // ${HOSTILE}`))],
+    { samples: 1, repeats: 0 },
+    { home: place, name: 'improve' },
+  );
+  return ['evolve', 'score', 'discover', 'failed', 'improve'];
 }
 
 /** In the page: the contrast of each piece of text with what is behind it, at its least. */
