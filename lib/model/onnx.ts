@@ -18,7 +18,7 @@ export const ELEMENT_CODES = {
   float16: 10,
   bfloat16: 16,
 };
-const MICROSOFT_OPERATORS = new Set(['FusedMatMul', 'MatMulIntegerToFloat', 'QuickGelu']);
+const MICROSOFT_OPERATORS = new Set(['DynamicQuantizeMatMul', 'FusedMatMul', 'MatMulIntegerToFloat', 'QuickGelu']);
 
 /** What one pass through a loop gives. */
 export interface Pass {

@@ -3,6 +3,8 @@ import { spawnSync } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { InputError } from '../../lib/errors.js';
 
+export const EXAMPLE = fileURLToPath(new URL('../../../examples/sightings.jsonl', import.meta.url));
+
 export interface BenchOptions {
   /** An interpreter with the packages of python/requirements.txt. */
   python: string;

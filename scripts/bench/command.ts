@@ -1,33 +1,69 @@
-// Runs a whole command, and watches the memory of every process that it starts. It needs `ps`.
+// Runs a whole command, and watches every process that it starts. It needs Linux, and `ps`.
 import { execFile } from 'node:child_process';
-import { setTimeout } from 'node:timers/promises';
+import { readFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { compiledFile } from '../../lib/compiled.js';
-import { sum } from '../../lib/statistics.js';
+import { mean, sum } from '../../lib/statistics.js';
 
 const run = promisify(execFile);
 
 export interface Usage {
+  output: string;
   seconds: number;
   /** The peak sum of the resident sets, the server's included. */
   megabytes: number;
+  /** The seconds until the first line that says what is being worked on. */
+  firstProgress: number;
+  /** The share of the time in which no model process was running or ready to run. */
+  engineIdle: number;
 }
 
-async function megabytesUnder(root: number): Promise<number> {
-  const { stdout } = await run('ps', ['-A', '-o', 'pid=,ppid=,rss=']);
-  const processes = stdout.split('\n').map((line) => line.trim().split(/\s+/).map(Number));
-  const total = ([id, , kilobytes]: number[]): number =>
-    kilobytes + sum(processes.filter(([, parent]) => parent === id).map(total));
-  return sum(processes.filter(([id]) => id === root).map(total)) / 1024;
+interface Process {
+  id: number;
+  parent: number;
+  kilobytes: number;
+  command: string;
+}
+
+async function processesUnder(root: number): Promise<Process[]> {
+  const { stdout } = await run('ps', ['-A', '-ww', '-o', 'pid=,ppid=,rss=,args=']);
+  const all = stdout.split('\n').map((command): Process => {
+    const [id, parent, kilobytes] = command.trim().split(/\s+/).map(Number);
+    return { id, parent, kilobytes, command };
+  });
+  const tree = (top: Process): Process[] => [top, ...all.filter(({ parent }) => parent === top.id).flatMap(tree)];
+  return all.filter(({ id }) => id === root).flatMap(tree);
+}
+
+function isRunning({ id }: Process): boolean {
+  try {
+    return readFileSync(`/proc/${id}/stat`, 'utf8').includes(') R ');
+  } catch {
+    return false;
+  }
 }
 
 export async function usageOf(...args: string[]): Promise<Usage> {
   const began = performance.now();
+  const now = (): number => (performance.now() - began) / 1000;
   const command = run(process.execPath, [compiledFile('cli/main.js'), ...args], { maxBuffer: Infinity });
-  const ended = command.then(() => (performance.now() - began) / 1000);
-  for (let megabytes = 0; ;) {
-    const seconds = await Promise.race([ended, setTimeout(500)]);
-    if (seconds) return { seconds, megabytes: Math.round(megabytes) };
-    megabytes = Math.max(megabytes, await megabytesUnder(command.child.pid!));
+  let [firstProgress, megabytes, seconds] = [Infinity, 0, 0];
+  command.child.stderr!.on('data', (text: string) => {
+    if (/^(Calibrating|\d+\/\d+)/m.test(text)) firstProgress = Math.min(firstProgress, now());
+  });
+  command.child.on('exit', () => (seconds = now()));
+  command.catch(() => undefined);
+
+  const idle: number[] = [];
+  while (seconds === 0) {
+    const processes = await processesUnder(command.child.pid!);
+    megabytes = Math.max(megabytes, Math.round(sum(processes.map(({ kilobytes }) => kilobytes)) / 1024));
+    const engines = processes.filter(({ command }) => command.includes('model-process'));
+    for (let look = 0; look < 10 && seconds === 0; look++) {
+      idle.push(Number(!engines.some(isRunning)));
+      await sleep(50);
+    }
   }
+  return { output: (await command).stdout, seconds, megabytes, firstProgress, engineIdle: mean(idle) };
 }

@@ -10,7 +10,12 @@ import { inFreshHome } from './searches.js';
 type Flags = Record<string, string | number>;
 
 async function evolve(flags: Flags, task: string = EXAMPLE): Promise<Usage & { result: EvolveResult }> {
-  const usage = await usageOf('evolve', task, '--json', ...Object.entries(flags).map(([name, value]) => `--${name}=${value}`));
+  const usage = await usageOf(
+    'evolve',
+    task,
+    '--json',
+    ...Object.entries(flags).map(([name, value]) => `--${name}=${value}`),
+  );
   return { ...usage, result: JSON.parse(usage.output) };
 }
 
@@ -85,8 +90,19 @@ export const large: Benchmark = {
         // Random weights give the probe nothing to measure, so the noise and the step are given.
         const search = { noise: 'gains', 'sigma-gains': 0.02, step: 1, population: 4, generations: 1, 'max-tokens': 2 };
         const { result, ...usage } = await evolve({ home, model, name: '7b', memory: 22, ...search }, task);
-        yield { Model: '7B', Command: 'evolve', ...costs(usage), Result: `fitness ${result.generations[0].mean?.toFixed(2)}` };
-        const exported = await usageOf('export', '7b', `--home=${home}`, `--out=${join(home, 'out')}`, '--dtype=bfloat16');
+        yield {
+          Model: '7B',
+          Command: 'evolve',
+          ...costs(usage),
+          Result: `fitness ${result.generations[0].mean?.toFixed(2)}`,
+        };
+        const exported = await usageOf(
+          'export',
+          '7b',
+          `--home=${home}`,
+          `--out=${join(home, 'out')}`,
+          '--dtype=bfloat16',
+        );
         yield { Model: '7B', Command: 'export', ...costs(exported), Result: 'written, read back and scored' };
       }
     }),

@@ -28,7 +28,10 @@ export const inference: Benchmark = {
     const { examples } = await readTasks([EXAMPLE], settings);
     const requests = examples
       .slice(0, settings.batch)
-      .map(({ messages, answer }) => ({ prompt: tokenizer.prompt(messages), reply: tokenizer.reply(messages, answer!) }));
+      .map(({ messages, answer }) => ({
+        prompt: tokenizer.prompt(messages),
+        reply: tokenizer.reply(messages, answer!),
+      }));
     const inputs = plainInputs(architecture, Array(PLAIN_MEMBERS).fill(requests).flat());
     const exact = (await engine.force(alone(weights), requests, ({ logProbability }) => logProbability)).flat(2);
 
@@ -36,7 +39,10 @@ export const inference: Benchmark = {
       const session = await InferenceSession.create(plainGraph(architecture, weights, type));
       const { data } = (await session.run(inputs)).logProbability;
       if (type === 'float32') {
-        assert(sum(exact.map((value, at) => Math.abs(value - Number(data[at])))) < 0.01, 'the baseline is another model');
+        assert(
+          sum(exact.map((value, at) => Math.abs(value - Number(data[at])))) < 0.01,
+          'the baseline is another model',
+        );
       }
       const plain = async (): Promise<void> => {
         for (let first = 0; first < MEMBERS; first += PLAIN_MEMBERS) await session.run(inputs);

@@ -4,12 +4,20 @@ import { Command } from 'commander';
 import { InputError, messageOf } from '../../lib/errors.js';
 import type { Benchmark, BenchOptions } from './benchmark.js';
 import { discoverScaling } from './discover-scaling.js';
+import { evolveScaling, example, large } from './evolutions.js';
 import { fit } from './fit.js';
+import { inference } from './inference.js';
 import { laws } from './laws.js';
 import { ablation, operon } from './llm-sr.js';
+import { members } from './members.js';
 import { nist } from './nist.js';
 
 const BENCHMARKS: Record<string, Benchmark> = {
+  members,
+  inference,
+  example,
+  'evolve-scaling': evolveScaling,
+  large,
   fit,
   nist,
   'discover-scaling': discoverScaling,

@@ -99,7 +99,9 @@ async function secondsAMember({ address }: Home, run: EvolveRun, generations: nu
   const work = onDemand(pool, address);
   const evolve = async (generation: number): Promise<void> => {
     const { units } = await sample(run, generation);
-    await Promise.all(units.flatMap((own, island) => own.map((_, unit) => work.evaluate(run.name, generation, island, unit))));
+    await Promise.all(
+      units.flatMap((own, island) => own.map((_, unit) => work.evaluate(run.name, generation, island, unit))),
+    );
     await work.aggregate(run.name, generation);
   };
   try {

@@ -33,7 +33,10 @@ export function plainGraph(architecture: Architecture, weights: Weights, type: '
   const rotated = (x: Value, count: number): Value =>
     g.op('RotaryEmbedding', [x, g.input('cos'), g.input('sin')], { num_heads: count });
 
-  let x = g.op('Gather', [constant('embed_tokens.weight', [architecture.vocabulary, hidden]), g.input('tokens', 'int32')]);
+  let x = g.op('Gather', [
+    constant('embed_tokens.weight', [architecture.vocabulary, hidden]),
+    g.input('tokens', 'int32'),
+  ]);
   for (let index = 0; index < layers; index++) {
     const [layer, attention, mlp] = ['', '.self_attn', '.mlp'].map((part) => `layers.${index}${part}`);
     const y = norm(x, `${layer}.input_layernorm`);
@@ -61,7 +64,9 @@ export function plainInputs({ ropeFrequencies }: Architecture, requests: ForcedR
   const positions = Array.from({ length: Math.max(...texts.map(({ length }) => length)) }, (_, at) => at);
   const shape = [texts.length, positions.length];
   const angles = Float32Array.from(texts.flatMap(() => positions.flatMap((at) => ropeFrequencies.map((f) => at * f))));
-  const read = requests.flatMap(({ prompt, reply }, row) => reply.map((_, at) => row * shape[1] + prompt.length - 1 + at));
+  const read = requests.flatMap(({ prompt, reply }, row) =>
+    reply.map((_, at) => row * shape[1] + prompt.length - 1 + at),
+  );
   return {
     tokens: new Tensor(Int32Array.from(texts.flatMap((text) => positions.map((at) => text[at] ?? 0))), shape),
     cos: new Tensor(angles.map(Math.cos), [...shape, ropeFrequencies.length]),

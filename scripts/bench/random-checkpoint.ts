@@ -25,7 +25,8 @@ const PERIOD = 1_000_003;
 /** Writes 15 GB in one file, with the tokenizer of the default model. */
 export async function writeRandomCheckpoint(folder: string): Promise<void> {
   const repository = await openRepository(DEFAULT_MODEL, {});
-  for (const name of ['tokenizer.json', 'tokenizer_config.json']) await copyFile(await repository.file(name), join(folder, name));
+  for (const name of ['tokenizer.json', 'tokenizer_config.json'])
+    await copyFile(await repository.file(name), join(folder, name));
   await writeFile(join(folder, 'config.json'), JSON.stringify(QWEN_7B));
   const tensors = tensorSpecs(readArchitecture(QWEN_7B, folder)).map(({ name, shape }) => ({
     name: name === 'lm_head.weight' ? name : `model.${name}`,
