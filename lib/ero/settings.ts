@@ -31,7 +31,7 @@ export const evolveSettings = z.strictObject({
   ...deviceSettings.shape,
   population: z.int().min(2).max(100_000).default(32).describe('members in a generation, λ'),
   islands: count(256).optional().describe('islands that share the population, Z (default: 2)'),
-  generations: count(1e6).optional().describe('the most generations (default: 24, or 40 with --score, or 12 for ARC)'),
+  generations: count(1e6).optional().describe('the most generations (default: 16, or 40 with --score, or 12 for ARC)'),
   batch: count(4096).default(4).describe("prompts that a generation's members share"),
   noise: z.enum(['gains', 'low-rank', 'dense']).default('low-rank').describe('what differs between members'),
   layers: z

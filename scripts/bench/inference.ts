@@ -26,12 +26,10 @@ export const inference: Benchmark = {
     const weights = await checkpoint.load();
     const engine = new Engine(architecture, { stepTokens: 512, cacheTokens: 8192 });
     const { examples } = await readTasks([EXAMPLE], settings);
-    const requests = examples
-      .slice(0, settings.batch)
-      .map(({ messages, answer }) => ({
-        prompt: tokenizer.prompt(messages),
-        reply: tokenizer.reply(messages, answer!),
-      }));
+    const requests = examples.slice(0, settings.batch).map(({ messages, answer }) => ({
+      prompt: tokenizer.prompt(messages),
+      reply: tokenizer.reply(messages, answer!),
+    }));
     const inputs = plainInputs(architecture, Array(PLAIN_MEMBERS).fill(requests).flat());
     const exact = (await engine.force(alone(weights), requests, ({ logProbability }) => logProbability)).flat(2);
 

@@ -2,8 +2,10 @@ import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { Evaluator } from '../../../lib/ero/evaluator.js';
+import { chooseLayers } from '../../../lib/ero/evolving.js';
 import { exportWeights } from '../../../lib/ero/export.js';
 import { passAtOne } from '../../../lib/ero/pass-at-one.js';
+import { Checkpoint } from '../../../lib/model/checkpoint.js';
 import { easyTask } from '../../support/cli.js';
 import { file, load, scratch, tiny, tinyWith } from '../../support/models.js';
 import { evolveHere, plan } from '../../support/search.js';
@@ -65,6 +67,29 @@ describe.each(['weighted', 'elite'])('under the %s update', (update) => {
     const isUntouched = String((await load(out)).weights.get(name)) === String((await load(tiny())).weights.get(name));
     expect(isUntouched).toBe(noise === 'gains');
   });
+});
+
+test('only the chosen layers evolve, and a range that the model lacks is refused', async () => {
+  const { home, run } = await evolveHere(task, { layers: '2', score: codeScore, maxTokens: 6, validateEvery: 1 });
+  const out = scratch();
+  await exportWeights(home, run, { out, dtype: 'float32' });
+  const [base, evolved] = [(await load(tiny())).weights, (await load(out)).weights];
+  const changed = [...base.keys()].filter((name) => String(base.get(name)) !== String(evolved.get(name)));
+  expect(changed).toEqual([...base.keys()].filter((name) => name.startsWith('layers.1.')));
+  await expect(plan(task, { layers: '2-3' })).rejects.toThrow("the model's layers are 1-2");
+  const deep = tinyWith('llama', (config) => ({ ...config, num_hidden_layers: 28 }));
+  expect(chooseLayers((await Checkpoint.open({ id: deep })).architecture, { noise: 'low-rank' })).toBe('10-19');
+});
+
+test('int8 ranks members only where the probe finds that it ranks them as float32 does', async () => {
+  const rounding = async (options) =>
+    (await evolveHere(task, { generations: 1, ...options })).result.calibration.rounding;
+  const drowned = { sigma: 2e-4, sigmaGains: 2e-4 };
+  expect(await rounding({})).toMatchObject({ isUsed: true });
+  expect(await rounding(drowned)).toMatchObject({ isUsed: false });
+  expect(await rounding({ ...drowned, precision: 'reduced' })).toMatchObject({ isUsed: true });
+  expect(await rounding({ precision: 'float32' })).toBeUndefined();
+  await expect(plan(task, { noise: 'dense', precision: 'reduced' })).rejects.toThrow('does not apply to dense noise');
 });
 
 test('a bfloat16 export is scored as rounded, and no folder is overwritten', async () => {
