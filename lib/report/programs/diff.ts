@@ -14,7 +14,7 @@ export function diffOf(from: string, to: string, most: number): Content {
   const hunks = structuredPatch('', '', from, to, undefined, undefined, options)?.hunks;
   if (!hunks) return note('Too many lines differ to be shown. “skerry export” writes the program.');
   const lines = hunks
-    .flatMap((hunk) => [`@ line ${hunk.newStart}`, ...hunk.lines])
+    .flatMap((hunk) => [`@line ${hunk.newStart}`, ...hunk.lines])
     .filter((line) => !line.startsWith('\\'));
   const shown = lines
     .slice(0, most)

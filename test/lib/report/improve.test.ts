@@ -11,8 +11,8 @@ test.skipIf(!canSandbox)(
   'a minimised score keeps its sign, and the page has the diff and each kind of failure',
   async () => {
     const home = openHome({ home: scratch() });
-    const heldOut = 'heldOut:\n  evaluate: node evaluate.mjs secret.txt\n  files: [secret.txt]';
-    const task = numberTask(`minimize: true\n${heldOut}`, { 'secret.txt': '10' });
+    const heldOut = 'heldOut:\n  evaluate: node evaluate.mjs other.txt\n  files: [other.txt]';
+    const task = numberTask(`minimize: true\n${heldOut}`, { 'other.txt': '10' });
     const replies = [...exporting(0.5, 3, NaN), 'No code.'];
     await improveHere(task, replies, { samples: 4, repeats: 0 }, { home, name: 'better' });
     await improveHere(task, exporting(2), { samples: 1, repeats: 0 }, { home, name: 'stuck' });
