@@ -26,8 +26,8 @@ export async function standingOf(runner: Runner, run: Run): Promise<Standing> {
 }
 
 /** A run that is cancelled in its first generation ends with no result. */
-export function hasEnded({ isComplete, cancelledAt }: RunState): boolean {
-  return isComplete || cancelledAt === 0;
+export function hasEnded({ isComplete, cancelledAt, finished }: RunState): boolean {
+  return isComplete || (cancelledAt !== undefined && finished === 0);
 }
 
 /** Gives a function that tells the watcher what is new. */

@@ -132,7 +132,7 @@ export class Run<Plan = unknown> {
     // A saved score is all in its header.
     if (this.header.kind === 'score') return { generations: 0, finished: 0, isComplete: true };
     const event = await this.lastEvent();
-    const finished = event.cancelledAt ?? (await this.countFinished());
+    const finished = Math.min(await this.countFinished(), event.cancelledAt ?? Infinity);
     const mayStop = finished > 0 && finished !== event.changedAt;
     const summary = mayStop ? await this.generation(finished - 1).read<GenerationSummary>('summary') : {};
     const stop = event.cancelledAt === undefined ? summary.stop : 'it is being cancelled.';

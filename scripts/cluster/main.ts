@@ -1,0 +1,38 @@
+// Shows a cluster on one Linux machine: npm run cluster -- [PART...]. It needs SeaweedFS's `weed`, on PATH or in WEED.
+// All of it runs in namespaces of its own, so it needs no root, reaches no other network and leaves no process behind.
+import { spawnSync } from 'node:child_process';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { fetchEmbedder } from '../../lib/model/embeddings.js';
+import { temporalBinary } from '../../workers/server/binary.js';
+import { createNetwork } from './machine.js';
+import { PARTS } from './parts.js';
+import { Testbed } from './testbed.js';
+
+const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS).filter((name) => name !== 'short');
+const { SKERRY_TESTBED, WEED = 'weed' } = process.env;
+
+if (SKERRY_TESTBED) {
+  createNetwork();
+  const testbed = await Testbed.start(JSON.parse(SKERRY_TESTBED));
+  for (const name of names) await PARTS[name](testbed);
+  process.exit(0);
+}
+
+if (!names.every((name) => name in PARTS)) throw new Error(`The parts are: ${Object.keys(PARTS).join(', ')}.`);
+if (spawnSync(WEED, ['version']).error) throw new Error(`There is no ${WEED}. Install SeaweedFS, and set WEED to it.`);
+const paths = {
+  weed: WEED,
+  temporal: await temporalBinary(),
+  embedder: dirname((await fetchEmbedder()).tokenizer),
+  root: mkdtempSync(join(tmpdir(), 'skerry-cluster-')),
+};
+const namespaces = '--user --map-root-user --net --mount --pid --fork --mount-proc --kill-child'.split(' ');
+const { status, error } = spawnSync('unshare', [...namespaces, process.execPath, process.argv[1], ...names], {
+  stdio: 'inherit',
+  env: { PATH: process.env.PATH, SKERRY_TESTBED: JSON.stringify(paths), AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true' },
+});
+rmSync(paths.root, { recursive: true, force: true });
+if (error) throw error;
+process.exitCode = status ?? 1;
