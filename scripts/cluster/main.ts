@@ -13,6 +13,9 @@ import { Testbed } from './testbed.js';
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS).filter((name) => name !== 'short');
 const { SKERRY_TESTBED, WEED = 'weed' } = process.env;
 
+// The first process of a namespace gets only the signals that it handles, and the outer one has a folder to remove.
+for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(1));
+
 if (SKERRY_TESTBED) {
   createNetwork();
   const testbed = await Testbed.start(JSON.parse(SKERRY_TESTBED));
