@@ -6,6 +6,7 @@ import type { ScoreResult } from '../lib/ero/saved-score.js';
 import type { evolveSettings, scoreSettings } from '../lib/ero/settings.js';
 import type { EvolveResult } from '../lib/ero/status.js';
 import { taskFiles } from '../lib/ero/task-files.js';
+import { trustScore } from '../lib/ero/trust.js';
 import { InputError } from '../lib/errors.js';
 import { splitHome, type Home, type HomeOptions } from '../lib/home.js';
 import type { Watcher } from '../lib/progress.js';
@@ -64,7 +65,8 @@ export async function score(tasks: string[], options: ScoreOptions, watcher: Wat
   return result;
 }
 
-function createRun({ store }: Home, plan: EvolvePlan, name: string | undefined): Promise<Run<EvolvePlan>> {
+async function createRun(home: Home, plan: EvolvePlan, name: string | undefined): Promise<Run<EvolvePlan>> {
   const stem = plan.tasks.length === 1 ? parse(plan.tasks[0]).name : 'evolve';
-  return Run.create(store, { name, stem }, { kind: 'evolve', generations: plan.settings.generations, plan });
+  await trustScore(home, plan.score);
+  return Run.create(home.store, { name, stem }, { kind: 'evolve', generations: plan.settings.generations, plan });
 }

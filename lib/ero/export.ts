@@ -12,9 +12,10 @@ import { Evaluator } from './evaluator.js';
 import type { Question } from './example.js';
 import { figures } from './outcome.js';
 import { summaryOf, type Candidate, type EvolveRun } from './records.js';
-import { isBuiltIn } from './scores.js';
+import { isBuiltIn, scoreName } from './scores.js';
 import type { ExportSettings } from './settings.js';
 import { outcomeOf } from './status.js';
+import { isTrusted } from './trust.js';
 
 /** Beside an exported checkpoint: how its reported score was asked for. */
 export const USAGE_FILE = 'skerry.json';
@@ -37,6 +38,12 @@ export async function exportWeights(
 ): Promise<WeightsExport> {
   const { winner, scoredOn, score } = await winnerOf(run);
   const { settings, examples, model } = run.plan;
+  if (dtype === 'bfloat16' && !(await isTrusted(home, run.plan.score))) {
+    throw new InputError(
+      `To score the rounded weights would run ${scoreName(run.plan.score)}, which was not named from this home. ` +
+        `Export in float32, or from the home that started ${run.name}.`,
+    );
+  }
   const questions = await readList<Question>(
     home.store,
     scoredOn === 'heldOut' ? examples.heldOut : examples.validation,

@@ -119,7 +119,7 @@ async function connect(): Promise<S3.S3> {
     forcePathStyle: Boolean(env.AWS_ENDPOINT_URL_S3 || env.AWS_ENDPOINT_URL),
     requestChecksumCalculation: 'WHEN_REQUIRED',
     responseChecksumValidation: 'WHEN_REQUIRED',
-    maxAttempts: 4,
+    maxAttempts: 6,
     requestHandler: { connectionTimeout: 5000, socketTimeout: 20_000 },
   });
 }

@@ -2,7 +2,9 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import pLimit from 'p-limit';
 import type { DiscoverResult, EvolveResult } from '../../index.js';
+import { numbered } from '../../lib/store/records.js';
 import { costs } from './costs.js';
 import { until, type Command } from './machine.js';
 import { CHAT_URL, STORE } from './servers.js';
@@ -19,7 +21,7 @@ async function short(testbed: Testbed): Promise<void> {
   const { laptop } = testbed;
   const searches = [`${EVOLVE} --generations 2 --name e`, `${DISCOVER} --generations 2 --refiner-calls 0 --name d`];
   const alone = Promise.all(searches.map((search) => laptop.run<EvolveResult>(search)));
-  await bucket(testbed);
+  await race(testbed, 'race/short', 3);
   const started = searches.map((search) => laptop.start(`${search} ${SHARED}`));
   await until(() => started.every(({ output }) => /is waiting: .*\n.*--serve compute/.test(output.stderr)));
   console.log('Both runs said that they wait for workers.');
@@ -32,13 +34,20 @@ async function short(testbed: Testbed): Promise<void> {
   for (const [index, expected] of (await alone).entries()) assertSame(JSON.parse(started[index].output.stdout), expected);
 }
 
-async function bucket({ store }: Testbed): Promise<void> {
-  for (let round = 0; round < 10; round++) {
-    const values = Array.from({ length: 8 }, (_, writer) => Buffer.from(`writer ${writer}`));
-    const won = await Promise.all(values.map((value) => store.putIfAbsent(`race/${round}`, value)));
-    assert.deepEqual(values.filter((_, writer) => won[writer]), [await store.get(`race/${round}`)]);
-  }
+async function bucket(testbed: Testbed): Promise<void> {
+  await Promise.all(Array.from({ length: 10 }, (_, round) => race(testbed, `race/${round}`, 8)));
   console.log('In each of 10 races of 8 writers for one key, exactly one won, and its value was kept.');
+  const names = Array.from({ length: 1050 }, (_, index) => numbered(index));
+  const limit = pLimit(16);
+  await Promise.all(names.map((name) => limit(() => testbed.store.putIfAbsent(`pages/${name}/record`, Buffer.from(name)))));
+  assert.deepEqual(await testbed.store.list('pages'), names);
+  console.log('A listing that is longer than a page is whole.');
+}
+
+async function race({ store }: Testbed, key: string, writers: number): Promise<void> {
+  const values = Array.from({ length: writers }, (_, writer) => Buffer.from(`writer ${writer}`));
+  const won = await Promise.all(values.map((value) => store.putIfAbsent(key, value)));
+  assert.deepEqual(values.filter((_, writer) => won[writer]), [await store.get(key)]);
 }
 
 /** With a score of the user's own, and workers that come and are killed. */

@@ -60,14 +60,14 @@ export async function connect({ namespace, ...options }: ClusterSettings): Promi
 /** Tells a store from any other, by whatever path each machine reaches it. */
 export async function identityOf(store: Store): Promise<string> {
   const records = new Records(store, 'cluster');
-  const identity = await records.once<string>('identity', randomUUID);
+  const probe = (): Promise<boolean> => records.create('probe', randomUUID());
   // Some servers ignore the condition on a write, and two workers could then each keep their own record of one unit.
-  if (await records.create('identity', identity)) {
+  if ((await probe()) && (await probe())) {
     throw new InputError(
       `${store.location} overwrote a record that was to be kept. Use a server that honours If-None-Match on writes.`,
     );
   }
-  return identity;
+  return records.once<string>('identity', randomUUID);
 }
 
 /** Work goes only to workers with the same store and the same version of Skerry. */
