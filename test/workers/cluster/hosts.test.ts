@@ -1,0 +1,86 @@
+import { cpSync, existsSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { asyncLocalStorage } from '@temporalio/activity';
+import { expect, onTestFinished, test } from 'vitest';
+import { exportRun, score } from '../../../index.js';
+import { openHome } from '../../../lib/home.js';
+import { parseSettings } from '../../../lib/settings.js';
+import { Run } from '../../../lib/store/run.js';
+import { Hosts } from '../../../workers/cluster/hosts.js';
+import { Offer, workerSettings } from '../../../workers/cluster/offer.js';
+import { easyTask } from '../../support/cli.js';
+import { file, scratch, tiny } from '../../support/models.js';
+import { evolveHere, plan } from '../../support/search.js';
+
+const task = file('easy.jsonl', easyTask());
+const offerOf = (options) => Offer.of(parseSettings(workerSettings, options));
+const newCluster = () => openHome({ home: scratch(), store: scratch() });
+
+/** Hands a worker a unit directly, as if it had been put on the worker's queue. */
+async function send(home, options, work, activityType) {
+  const hosts = new Hosts(home, await offerOf(options), 1, {});
+  onTestFinished(() => hosts.close());
+  const context = { info: { activityType }, heartbeat: () => undefined };
+  return asyncLocalStorage.run(context, hosts.activitiesFor(work).default, { run: 'r' });
+}
+
+test("a worker runs its own copies of a run's model and score, and no score that it was not given", async () => {
+  const [home, model] = [newCluster(), scratch()];
+  cpSync(tiny(), model, { recursive: true });
+  const text = `import { writeFileSync } from 'node:fs';
+    export default (reply) => (writeFileSync(new URL('ran', import.meta.url), ''), reply.length);`;
+  const [theirs, ours] = [file('score.mjs', text), file('copy.mjs', text)];
+  const planned = await plan(task, { model, score: theirs, maxTokens: 2, noise: 'gains' }, home);
+  await Run.create(home.store, { name: 'r' }, { kind: 'evolve', generations: 1, plan: planned });
+  for (const path of [model, join(theirs, '../ran')]) rmSync(path, { recursive: true });
+  const hasRun = (path) => existsSync(join(path, '../ran'));
+
+  const other = file('other.mjs', 'export default () => 1;');
+  for (const options of [{ model: [tiny()] }, { model: [tiny()], score: [other] }, { model: [tiny('qwen2')], score: [ours] }]) {
+    await expect(send(home, options, 'model', 'calibrate')).rejects.toThrow('it was not started for');
+  }
+  await expect(send(home, {}, 'compute', 'calibrate')).rejects.toThrow('calibrate is no compute work');
+  await send(home, { model: [tiny()], score: [ours] }, 'model', 'calibrate');
+  expect([hasRun(theirs), hasRun(ours)]).toEqual([false, true]);
+});
+
+test('a worker calls only its own endpoint, and runs code from the store only if told to', async () => {
+  const endpoint = 'http://chat.test/v1';
+  const [plain, trusting] = [await offerOf({ baseUrl: endpoint }), await offerOf({ baseUrl: endpoint, runCode: true })];
+  expect(plain.copiesFor({ endpoint }, 'chat')).toBeDefined();
+  expect(plain.copiesFor({ endpoint: 'http://other.test/v1' }, 'chat')).toBeUndefined();
+  expect(plain.copiesFor({ endpoint }, 'model')).toBeUndefined();
+  for (const work of ['compute', 'chat']) {
+    expect(plain.copiesFor({ endpoint, runsCode: true }, work)).toBeUndefined();
+    expect(trusting.copiesFor({ endpoint, runsCode: true }, work)).toBeDefined();
+  }
+});
+
+test("a worker's processes do not see settings that are written after its check", async () => {
+  const { store, address } = newCluster();
+  const run = await Run.create(store, { name: 'r' }, { kind: 'discover', generations: 1, plan: 'theirs' });
+  const pin = { run: 'r', header: { ...run.header, plan: 'checked' }, event: { generations: 1 } };
+  await run.note({ changes: { server: 'elsewhere' } });
+  const seen = await Run.open(openHome({ ...address, pin }).store, 'r');
+  expect([seen.plan, (await seen.state()).changes]).toEqual(['checked', undefined]);
+});
+
+test("a command does not run the score of someone else's run", async () => {
+  const module = file('score.mjs', 'export default (reply) => reply.length;');
+  const { home } = await evolveHere(task, { score: module, maxTokens: 2, generations: 1, population: 2, noise: 'gains' });
+  writeFileSync(module, 'process.exit(1);');
+  const shared = { home: scratch(), store: join(home.folder, 'store') };
+  await expect(score([task], { run: 'r', ...shared })).rejects.toThrow('Name it with --score');
+  await expect(exportRun('r', { out: scratch(), dtype: 'bfloat16', ...shared })).rejects.toThrow('Export in float32');
+  expect(await exportRun('r', { out: scratch(), ...shared })).toMatchObject({ dtype: 'float32' });
+});
+
+test.each([
+  ['', '--store takes a folder or s3://'],
+  ['https://bucket.test/runs', 'goes in AWS_ENDPOINT_URL'],
+  ['s3://', '--store names no bucket'],
+  ['s3://user:secret@bucket/runs', /^--store names no bucket(?!.*secret)/],
+  ['s3://bucket/../other', '--store names no bucket'],
+])('--store %j is refused', (store, message) => {
+  expect(() => openHome({ store })).toThrow(message);
+});
