@@ -14,6 +14,8 @@ export interface RunProgress {
   perGeneration: number;
   /** The best so far, in words. */
   best?: string;
+  /** The start of the best solution's text. */
+  leader?: string;
 }
 
 /** How a caller follows and interrupts an operation. */

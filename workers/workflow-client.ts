@@ -7,6 +7,7 @@ import { compiledFile } from '../lib/compiled.js';
 import type { Run } from '../lib/store/run.js';
 import type { searchRun } from '../workflows/index.js';
 import type { Queues, RunRef } from '../workflows/types.js';
+import { searchOf } from './searches.js';
 
 let bundle: Promise<string> | undefined;
 
@@ -21,7 +22,8 @@ export async function openWorkflow(
   queues: Queues,
   { store }: { store?: string } = {},
 ): Promise<WorkflowHandle> {
-  const { finished, generations: total, stop, changedAt, cancelledAt } = await run.state();
+  const state = await run.state();
+  const { finished, generations: total, stop, changedAt, cancelledAt } = state;
   const { id, kind } = run.header;
   // A cluster's workflow runs its workers' code, whose version is in the queues' names.
   const version = createHash('sha256')
@@ -37,6 +39,8 @@ export async function openWorkflow(
 
   if (open) await terminate(client, run.name, 'Replaced by a workflow that starts from the records');
   const generations = stop === undefined ? total : finished;
+  const { best, leader } = await searchOf(run).progress(run, state);
+  const last = best ? { best: null, standing: best, leader } : undefined;
   return client.workflow.start<typeof searchRun>('searchRun', {
     workflowId: run.name,
     // Two commands may resume a cluster's run at once.
@@ -44,7 +48,10 @@ export async function openWorkflow(
     taskQueue: queues.compute,
     memo: { version, id, ...(store && { store }) },
     staticSummary: `A run of ${kind}`,
-    args: [{ run: run.name, kind: kind as RunRef['kind'], queues, from: finished, generations }],
+    staticDetails:
+      'Current Details come from a worker. Without one, the Timeline has each generation and the result. ' +
+      `For held-out figures: \`skerry status ${run.name}\``,
+    args: [{ run: run.name, kind: kind as RunRef['kind'], queues, from: finished, generations, last }],
   });
 }
 

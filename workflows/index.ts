@@ -3,7 +3,7 @@ import { continueAsNew, executeChild, setCurrentDetails, workflowInfo } from '@t
 import { coevo } from './coevo.js';
 import { ero } from './ero.js';
 import type { GenerationInput, GenerationResult, IslandInput, RunInput, RunRef, Steps } from './types.js';
-import { detailsOf, progressOf, summaryOf } from './words.js';
+import { detailsOf, progressOf, standingOf, summaryOf } from './words.js';
 
 const STEPS: Record<RunRef['kind'], Steps> = { evolve: ero, discover: coevo, improve: coevo };
 
@@ -11,8 +11,8 @@ const STEPS: Record<RunRef['kind'], Steps> = { evolve: ero, discover: coevo, imp
 const HISTORY_EVENTS = 500;
 const isHistoryLong = (): boolean => workflowInfo().historyLength > HISTORY_EVENTS;
 
-/** Gives the last generation's result, which the UI shows even when no worker is left to answer for the details. */
-export async function searchRun({ from, generations, last, ...ref }: RunInput): Promise<GenerationResult | undefined> {
+/** Gives its last details too, since the UI can get current ones only from a worker. */
+export async function searchRun({ from, generations, last, ...ref }: RunInput): Promise<object> {
   const steps = STEPS[ref.kind];
   const began = Date.now();
   setCurrentDetails('Preparing');
@@ -34,7 +34,7 @@ export async function searchRun({ from, generations, last, ...ref }: RunInput): 
   setCurrentDetails(detailsOf(`Scoring the result of generation ${generation}`, last));
   await steps.finish(ref, generation);
   setCurrentDetails(detailsOf(`Ended after generation ${generation}`, last));
-  return last;
+  return { generations: generation, best: last && standingOf(last), leader: last?.leader, stop: last?.stop };
 }
 
 export function searchGeneration(input: GenerationInput): Promise<GenerationResult> {

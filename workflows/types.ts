@@ -19,7 +19,7 @@ export interface RunInput extends RunRef {
   /** The first generation to run, and the total. */
   from: number;
   generations: number;
-  /** Of the generation before, when the workflow has continued as new. */
+  /** Of the generation before `from`. */
   last?: GenerationResult;
 }
 

@@ -1,4 +1,5 @@
 // What users are told of a `discover` run, read from its records alone.
+import { summaryAfter } from '../coevo/run/records.js';
 import { coevoNotes, coevoProgress, coevoResult, type CoevoResult } from '../coevo/run/status.js';
 import { formatNumber } from '../equations/notation.js';
 import type { Discovery, Equation } from '../equations/result.js';
@@ -49,13 +50,15 @@ function findingsOf(discovery: Discovery): Pick<DiscoverResult, 'front' | 'best'
   return { front: front.map(reported), best: reported(best, pick), relationFound, details };
 }
 
-export function discoverProgress(run: DiscoverRun, state: RunState): Promise<RunProgress> {
-  return coevoProgress<Leader>(
+export async function discoverProgress(run: DiscoverRun, state: RunState): Promise<RunProgress> {
+  const progress = await coevoProgress<Leader>(
     run,
     state,
     'fitting the front, and making the pick',
     ({ nmse, complexity }) => `training NMSE ${formatNumber(nmse, 3)} at size ${complexity}`,
   );
+  const last = await summaryAfter<Leader>(run, state.finished);
+  return { ...progress, leader: last?.leader?.expression.slice(0, 1000) };
 }
 
 export function discoverNotes(run: DiscoverRun): Promise<string[]> {

@@ -69,7 +69,9 @@ export async function passAtOne(home: Home, tasks: string[], options: object, wa
   const examples = testExamples(await readTasks(tasks, settings));
   if (examples.length === 0) throw new InputError('No test pair of these ARC tasks has an output to score against.');
   if (settings.score === undefined && subject.score && !(await isTrusted(home, subject.score))) {
-    throw new InputError(`${given.run} has the score ${scoreName(subject.score)}, which was not named from this home. Name it with --score.`);
+    throw new InputError(
+      `${given.run} has the score ${scoreName(subject.score)}, which was not named from this home. Name it with --score.`,
+    );
   }
   const spec = (settings.score === undefined && subject.score) || (await chooseScore(settings, examples));
 

@@ -25,7 +25,8 @@ export async function costs(testbed: Testbed): Promise<void> {
     await laptop.run(`${search} --generations ${GENERATIONS + 1} --name ${name} --store ${STORE} --detach`);
     const [before, after] = [await reading(1), await reading(GENERATIONS + 1)];
     const sizes: number[] = [];
-    for (let index = 1; index <= GENERATIONS; index++) sizes.push(...(await sizesBelow(store, `runs/${name}/generations/${numbered(index)}`)));
+    for (let index = 1; index <= GENERATIONS; index++)
+      sizes.push(...(await sizesBelow(store, `runs/${name}/generations/${numbered(index)}`)));
     const each = (total: number): number => Number((total / GENERATIONS).toPrecision(3));
     const [seconds, network, actions] = after.map((value, index) => each(value - before[index]));
     const stored = each(sizes.reduce((sum, size) => sum + size) / 1000);

@@ -18,7 +18,13 @@ export interface Command {
 const ip = (line: string): string => execFileSync('ip', line.split(' '), { encoding: 'utf8' });
 
 export function createNetwork(): void {
-  for (const line of ['link set lo up', 'link add lan type bridge', `addr add ${SERVERS}/24 dev lan`, 'link set lan up']) ip(line);
+  for (const line of [
+    'link set lo up',
+    'link add lan type bridge',
+    `addr add ${SERVERS}/24 dev lan`,
+    'link set lan up',
+  ])
+    ip(line);
 }
 
 export async function until(condition: () => unknown): Promise<void> {

@@ -1,4 +1,4 @@
-// Shows a cluster on one Linux machine: npm run cluster -- [PART...]. It needs SeaweedFS's `weed`, on PATH or in WEED.
+// Shows a cluster on one Linux machine: npm run cluster -- [PART...]. It needs SeaweedFS's `weed`, on PATH or in SKERRY_WEED.
 // All of it runs in namespaces of its own, so it needs no root, reaches no other network and leaves no process behind.
 import { spawnSync } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
@@ -11,7 +11,7 @@ import { PARTS } from './parts.js';
 import { Testbed } from './testbed.js';
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS).filter((name) => name !== 'short');
-const { SKERRY_TESTBED, WEED = 'weed' } = process.env;
+const { SKERRY_TESTBED, SKERRY_WEED: weed = 'weed' } = process.env;
 
 // The first process of a namespace gets only the signals that it handles, and the outer one has a folder to remove.
 for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(1));
@@ -24,9 +24,10 @@ if (SKERRY_TESTBED) {
 }
 
 if (!names.every((name) => name in PARTS)) throw new Error(`The parts are: ${Object.keys(PARTS).join(', ')}.`);
-if (spawnSync(WEED, ['version']).error) throw new Error(`There is no ${WEED}. Install SeaweedFS, and set WEED to it.`);
+if (spawnSync(weed, ['version']).error)
+  throw new Error(`There is no ${weed}. Install SeaweedFS, and set SKERRY_WEED to it.`);
 const paths = {
-  weed: WEED,
+  weed,
   temporal: await temporalBinary(),
   embedder: dirname((await fetchEmbedder()).tokenizer),
   root: mkdtempSync(join(tmpdir(), 'skerry-cluster-')),
@@ -34,7 +35,11 @@ const paths = {
 const namespaces = '--user --map-root-user --net --mount --pid --fork --mount-proc --kill-child'.split(' ');
 const { status, error } = spawnSync('unshare', [...namespaces, process.execPath, process.argv[1], ...names], {
   stdio: 'inherit',
-  env: { PATH: process.env.PATH, SKERRY_TESTBED: JSON.stringify(paths), AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true' },
+  env: {
+    PATH: process.env.PATH,
+    SKERRY_TESTBED: JSON.stringify(paths),
+    AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true',
+  },
 });
 rmSync(paths.root, { recursive: true, force: true });
 if (error) throw error;

@@ -10,7 +10,14 @@ import { until, type Command } from './machine.js';
 import { CHAT_URL, STORE } from './servers.js';
 import type { Testbed } from './testbed.js';
 
-export const PARTS: Record<string, (testbed: Testbed) => Promise<void>> = { short, bucket, evolve, discover, control, costs };
+export const PARTS: Record<string, (testbed: Testbed) => Promise<void>> = {
+  short,
+  bucket,
+  evolve,
+  discover,
+  control,
+  costs,
+};
 
 const SHARED = `--store ${STORE}`;
 const EVOLVE = 'evolve task.jsonl --model model --population 16 --step 25 --stop-at 99';
@@ -25,13 +32,17 @@ async function short(testbed: Testbed): Promise<void> {
   const started = searches.map((search) => laptop.start(`${search} ${SHARED}`));
   await until(() => started.every(({ output }) => /is waiting: .*\n.*--serve compute/.test(output.stderr)));
   console.log('Both runs said that they wait for workers.');
-  const [first, second] = [await testbed.machine('first', { model: 'copy' }), await testbed.machine('second', { chat: true })];
+  const [first, second] = [
+    await testbed.machine('first', { model: 'copy' }),
+    await testbed.machine('second', { chat: true }),
+  ];
   await Promise.all([
     first.startWorker(`${SHARED} --serve model --model copy`),
     second.startWorker(`${SHARED} --serve compute,chat --base-url ${CHAT_URL}`),
   ]);
   await Promise.all(started.map(({ ended }) => ended));
-  for (const [index, expected] of (await alone).entries()) assertSame(JSON.parse(started[index].output.stdout), expected);
+  for (const [index, expected] of (await alone).entries())
+    assertSame(JSON.parse(started[index].output.stdout), expected);
 }
 
 async function bucket(testbed: Testbed): Promise<void> {
@@ -39,7 +50,9 @@ async function bucket(testbed: Testbed): Promise<void> {
   console.log('In each of 10 races of 8 writers for one key, exactly one won, and its value was kept.');
   const names = Array.from({ length: 1050 }, (_, index) => numbered(index));
   const limit = pLimit(16);
-  await Promise.all(names.map((name) => limit(() => testbed.store.putIfAbsent(`pages/${name}/record`, Buffer.from(name)))));
+  await Promise.all(
+    names.map((name) => limit(() => testbed.store.putIfAbsent(`pages/${name}/record`, Buffer.from(name)))),
+  );
   assert.deepEqual(await testbed.store.list('pages'), names);
   console.log('A listing that is longer than a page is whole.');
 }
@@ -47,7 +60,10 @@ async function bucket(testbed: Testbed): Promise<void> {
 async function race({ store }: Testbed, key: string, writers: number): Promise<void> {
   const values = Array.from({ length: writers }, (_, writer) => Buffer.from(`writer ${writer}`));
   const won = await Promise.all(values.map((value) => store.putIfAbsent(key, value)));
-  assert.deepEqual(values.filter((_, writer) => won[writer]), [await store.get(key)]);
+  assert.deepEqual(
+    values.filter((_, writer) => won[writer]),
+    [await store.get(key)],
+  );
 }
 
 /** With a score of the user's own, and workers that come and are killed. */
@@ -60,7 +76,10 @@ async function evolve(testbed: Testbed): Promise<void> {
     await testbed.machine('gpu-1', { model: 'copy', score: 'reward.mjs' }),
     await testbed.machine('gpu-2', { model: 'other-copy', score: 'reward.mjs' }),
   ];
-  const others = [await hub.startWorker(`${SHARED} --serve compute`), await second.startWorker(`${SHARED} --serve model --model other-copy`)];
+  const others = [
+    await hub.startWorker(`${SHARED} --serve compute`),
+    await second.startWorker(`${SHARED} --serve model --model other-copy`),
+  ];
   const { output, ended } = laptop.start(`${search} ${SHARED}`);
   await until(() => /--serve model --model \S+ --score score\.mjs/.test(output.stderr));
   console.log('A worker with the model but not the score took nothing, and the run said what it waits for.');
@@ -88,7 +107,11 @@ async function discover(testbed: Testbed): Promise<void> {
   const expected = await laptop.run<DiscoverResult>(search);
   assert(expected.ideas > 0);
   const calls = chatSenders.splice(0);
-  const [one, two, caller] = [await testbed.machine('cpu-1'), await testbed.machine('cpu-2'), await testbed.machine('caller', { chat: true })];
+  const [one, two, caller] = [
+    await testbed.machine('cpu-1'),
+    await testbed.machine('cpu-2'),
+    await testbed.machine('caller', { chat: true }),
+  ];
   const workers = await Promise.all([
     ...[one, two].map((machine) => machine.startWorker(`${SHARED} --serve compute --slots 1`)),
     caller.startWorker(`${SHARED} --serve chat --base-url ${CHAT_URL}/other`),
@@ -111,7 +134,10 @@ async function discover(testbed: Testbed): Promise<void> {
 async function control(testbed: Testbed): Promise<void> {
   const [{ laptop }, colleague] = [testbed, await testbed.machine('colleague', { model: 'model' })];
   const ask = (line: string): Promise<EvolveResult> => colleague.run(`${line} ${SHARED}`);
-  assert.equal((await laptop.run<EvolveResult>(`${EVOLVE} --generations 999 --name long --detach ${SHARED}`)).status, 'waiting');
+  assert.equal(
+    (await laptop.run<EvolveResult>(`${EVOLVE} --generations 999 --name long --detach ${SHARED}`)).status,
+    'waiting',
+  );
   const worker = await colleague.startWorker(SHARED);
   await testbed.untilFinished('long', 1);
   const paused = await ask('pause long');

@@ -21,7 +21,10 @@ export async function startBucket(weed: string, folder: string): Promise<NodeJS.
   const credentials = { accessKeyId: 'skerry', secretAccessKey: randomUUID() };
   const key = { accessKey: credentials.accessKeyId, secretKey: credentials.secretAccessKey };
   mkdirSync(folder);
-  writeFileSync(join(folder, 's3.json'), JSON.stringify({ identities: [{ name: 'skerry', credentials: [key], actions: ['Admin'] }] }));
+  writeFileSync(
+    join(folder, 's3.json'),
+    JSON.stringify({ identities: [{ name: 'skerry', credentials: [key], actions: ['Admin'] }] }),
+  );
   const flags = [
     `-dir=. -ip=127.0.0.1 -s3 -s3.ip.bind=${SERVERS} -s3.config=s3.json -s3.port.iceberg=0`,
     '-master.telemetry=false -master.peers=none -master.volumeSizeLimitMB=64 -volume.max=32 -volume.minFreeSpace=0',

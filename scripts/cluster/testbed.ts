@@ -41,7 +41,10 @@ export class Testbed {
 
   static async start(paths: Paths): Promise<Testbed> {
     const { root, weed, temporal } = paths;
-    const settings = await Promise.all([startBucket(weed, join(root, 'weed')), startTemporal(temporal, join(root, 'tls'))]);
+    const settings = await Promise.all([
+      startBucket(weed, join(root, 'weed')),
+      startTemporal(temporal, join(root, 'tls')),
+    ]);
     const env = Object.assign({ PATH: `${process.env.PATH}:${dirname(temporal)}`, HF_HUB_OFFLINE: '1' }, ...settings);
     Object.assign(process.env, env);
     const testbed = new Testbed(paths, env);
@@ -51,11 +54,17 @@ export class Testbed {
   }
 
   async machine(name: string, { model, score, chat }: Equipment = {}): Promise<Machine> {
-    const machine = await Machine.create(this.paths.root, name, { ...this.env, ...(chat && { SKERRY_API_KEY: CHAT_KEY }) });
+    const machine = await Machine.create(this.paths.root, name, {
+      ...this.env,
+      ...(chat && { SKERRY_API_KEY: CHAT_KEY }),
+    });
     if (model) cpSync(TINY_MODEL, join(machine.folder, model), { recursive: true });
     if (score) writeFileSync(join(machine.folder, score), "export default (reply) => reply.split('k').length;");
     if (chat) {
-      const [cached, commit] = [join(machine.folder, '.cache/skerry/models/Xenova--all-MiniLM-L6-v2'), basename(this.paths.embedder)];
+      const [cached, commit] = [
+        join(machine.folder, '.cache/skerry/models/Xenova--all-MiniLM-L6-v2'),
+        basename(this.paths.embedder),
+      ];
       cpSync(this.paths.embedder, join(cached, commit), { recursive: true, dereference: true });
       await remember(join(cached, 'refs/main'), commit);
     }
@@ -73,6 +82,8 @@ function writeInputs(folder: string): void {
   writeFileSync(join(folder, 'task.jsonl'), examples.join('\n'));
   const random = new Random(1);
   const draw = (): number => 1 + random.int(2000) / 1000;
-  const rows = Array.from({ length: 60 }, () => [draw(), draw()]).map(([x, v]) => `${x},${v},${x * v + Math.sin(v) + draw() / 20}`);
+  const rows = Array.from({ length: 60 }, () => [draw(), draw()]).map(
+    ([x, v]) => `${x},${v},${x * v + Math.sin(v) + draw() / 20}`,
+  );
   writeFileSync(join(folder, 'table.csv'), ['x,v,y', ...rows].join('\n'));
 }

@@ -36,7 +36,11 @@ test("a worker runs its own copies of a run's model and score, and no score that
   const hasRun = (path) => existsSync(join(path, '../ran'));
 
   const other = file('other.mjs', 'export default () => 1;');
-  for (const options of [{ model: [tiny()] }, { model: [tiny()], score: [other] }, { model: [tiny('qwen2')], score: [ours] }]) {
+  for (const options of [
+    { model: [tiny()] },
+    { model: [tiny()], score: [other] },
+    { model: [tiny('qwen2')], score: [ours] },
+  ]) {
     await expect(send(home, options, 'model', 'calibrate')).rejects.toThrow('it was not started for');
   }
   await expect(send(home, {}, 'compute', 'calibrate')).rejects.toThrow('calibrate is no compute work');
@@ -67,7 +71,13 @@ test("a worker's processes do not see settings that are written after its check"
 
 test("a command does not run the score of someone else's run", async () => {
   const module = file('score.mjs', 'export default (reply) => reply.length;');
-  const { home } = await evolveHere(task, { score: module, maxTokens: 2, generations: 1, population: 2, noise: 'gains' });
+  const { home } = await evolveHere(task, {
+    score: module,
+    maxTokens: 2,
+    generations: 1,
+    population: 2,
+    noise: 'gains',
+  });
   writeFileSync(module, 'process.exit(1);');
   const shared = { home: scratch(), store: join(home.folder, 'store') };
   await expect(score([task], { run: 'r', ...shared })).rejects.toThrow('Name it with --score');
