@@ -38,7 +38,6 @@ test.skipIf(!CHROMIUM)('the UI shows progress and the best solution as text, and
   expect(await details.innerText()).toContain('Generation 2 of 2. So far: best training score 0.25');
   expect(await details.locator('code').innerText()).toBe(leader.replace('\n\n', ' '));
   expect(await details.locator('img, a, em, strong, h1').count()).toBe(0);
-  if (process.env.SHOT) await page.screenshot({ path: process.env.SHOT });
 
   release();
   await handle.result();
