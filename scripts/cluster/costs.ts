@@ -1,6 +1,8 @@
 // What a generation costs a cluster, with default settings and no command watching.
 import { numbered } from '../../lib/store/records.js';
+import { Run } from '../../lib/store/run.js';
 import type { Store } from '../../lib/store/store.js';
+import { until } from './machine.js';
 import { CHAT_URL, STORE, temporalActions } from './servers.js';
 import type { Testbed } from './testbed.js';
 
@@ -10,13 +12,12 @@ const SEARCHES = {
   'discover-llm': `discover table.csv --llm scripted --base-url ${CHAT_URL} --max-calls 9999`,
 };
 /** Measured from the end of the first generation, which loads the inputs. */
-const GENERATIONS = 4;
+const GENERATIONS = 2;
 
 export async function costs(testbed: Testbed): Promise<void> {
   const { laptop, store } = testbed;
   const machine = await testbed.machine('meter', { model: 'model', chat: true });
-  await machine.startWorker(`--store ${STORE} --model model --base-url ${CHAT_URL}`);
-  const rows: Record<string, object> = {};
+  const worker = await machine.startWorker(`--store ${STORE} --model model --base-url ${CHAT_URL}`);
   for (const [name, search] of Object.entries(SEARCHES)) {
     const reading = async (finished: number): Promise<number[]> => {
       await testbed.untilFinished(name, finished);
@@ -30,10 +31,12 @@ export async function costs(testbed: Testbed): Promise<void> {
     const each = (total: number): number => Number((total / GENERATIONS).toPrecision(3));
     const [seconds, network, actions] = after.map((value, index) => each(value - before[index]));
     const stored = each(sizes.reduce((sum, size) => sum + size) / 1000);
-    rows[name] = { seconds, actions, records: each(sizes.length), 'stored kB': stored, 'network kB': network };
-    await laptop.run(`status ${name} --follow --store ${STORE}`);
+    console.log(`${name}: ${seconds} s, ${actions} actions, ${each(sizes.length)} records of ${stored} kB, ${network} kB sent.`);
+    const run = await Run.open(store, name);
+    await until(async () => (await run.state()).isComplete);
   }
-  console.table(rows);
+  worker.child.kill('SIGTERM');
+  await worker.ended;
 }
 
 async function sizesBelow(store: Store, key: string): Promise<number[]> {

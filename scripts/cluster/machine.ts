@@ -28,7 +28,7 @@ export function createNetwork(): void {
 }
 
 export async function until(condition: () => unknown): Promise<void> {
-  while (!(await condition())) await sleep(100);
+  while (!(await condition())) await sleep(250);
 }
 
 export class Machine {

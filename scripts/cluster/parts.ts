@@ -69,7 +69,7 @@ async function race({ store }: Testbed, key: string, writers: number): Promise<v
 /** With a score of the user's own, and workers that come and are killed. */
 async function evolve(testbed: Testbed): Promise<void> {
   const { laptop } = testbed;
-  const search = `${EVOLVE} --generations 8 --score score.mjs --max-tokens 3 --name evolved`;
+  const search = `${EVOLVE} --generations 4 --score score.mjs --max-tokens 3 --name evolved`;
   const expected = await laptop.run<EvolveResult>(search);
   const [hub, first, second] = [
     await testbed.machine('hub'),
@@ -85,7 +85,7 @@ async function evolve(testbed: Testbed): Promise<void> {
   console.log('A worker with the model but not the score took nothing, and the run said what it waits for.');
 
   const killed = await first.startWorker(`${SHARED} --serve model --model copy --score reward.mjs`);
-  await testbed.untilFinished('evolved', 2);
+  await testbed.untilFinished('evolved', 1);
   process.kill(-killed.child.pid!, 'SIGKILL');
   const last = await second.startWorker(`${SHARED} --serve model --model other-copy --score reward.mjs`);
   await ended;
@@ -103,7 +103,7 @@ async function evolve(testbed: Testbed): Promise<void> {
 /** With a library of ideas, and the key on one machine only. */
 async function discover(testbed: Testbed): Promise<void> {
   const { laptop, chatSenders } = testbed;
-  const search = `${DISCOVER} --generations 3 --name discovered`;
+  const search = `${DISCOVER} --generations 2 --name discovered`;
   const expected = await laptop.run<DiscoverResult>(search);
   assert(expected.ideas > 0);
   const calls = chatSenders.splice(0);

@@ -3,7 +3,7 @@ import { execFileSync, spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
-import { connect, createSecureServer } from 'node:http2';
+import { connect, createSecureServer, type ClientHttp2Session } from 'node:http2';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { S3 } from '@aws-sdk/client-s3';
@@ -80,13 +80,16 @@ export async function temporalActions(): Promise<number> {
 
 /** Passes on the gRPC calls of clients that have both a certificate and the key. */
 function startGateway(tls: { key: string; cert: string; ca: string }, apiKey: string): void {
-  const temporal = connect('http://127.0.0.1:7000');
+  const dial = (): ClientHttp2Session => connect('http://127.0.0.1:7000').on('error', () => undefined);
+  let temporal = dial();
   const gateway = createSecureServer({ ...tls, requestCert: true }).listen(7233, SERVERS);
   gateway.on('stream', (stream, headers) => {
     stream.on('error', () => undefined);
     if (headers.authorization !== `Bearer ${apiKey}`) {
       return stream.respond({ 'content-type': 'application/grpc', 'grpc-status': '16' }, { endStream: true });
     }
+    // Temporal retires a connection after five minutes.
+    if (temporal.closed || temporal.destroyed) temporal = dial();
     const call = temporal.request({ ...headers, ':scheme': 'http' }).on('error', () => stream.destroy());
     let trailers = {};
     stream.on('close', () => call.close(8)).on('wantTrailers', () => stream.sendTrailers(trailers));
