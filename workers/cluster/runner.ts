@@ -1,6 +1,6 @@
 // On a cluster, a run is going while its workflow is open. A command only starts, watches or ends that workflow.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isGrpcServiceError, ServiceError, type Client } from '@temporalio/client';
+import { isGrpcServiceError, NamespaceNotFoundError, ServiceError, type Client } from '@temporalio/client';
 import { InputError, messageOf, UnreachableError } from '../../lib/errors.js';
 import type { Home } from '../../lib/home.js';
 import type { Watcher } from '../../lib/progress.js';
@@ -86,8 +86,9 @@ export class ClusterRunner implements Runner {
       try {
         return await work();
       } catch (error) {
-        const isOutage =
-          error instanceof UnreachableError || error instanceof ServiceError || isGrpcServiceError(error);
+        // A server that has just started again does not know its namespaces at first.
+        const outages = [UnreachableError, ServiceError, NamespaceNotFoundError];
+        const isOutage = outages.some((Outage) => error instanceof Outage) || isGrpcServiceError(error);
         if (!isOutage || signal?.aborted) throw error;
         if (said !== messageOf(error)) onNote?.(`Lost sight of the run, and trying again: ${messageOf(error)}`);
         said = messageOf(error);
