@@ -52,7 +52,7 @@ export async function readOpenEvolve(folder: string, names: string[], given: str
   };
   // A single word names one of OpenEvolve's own templates.
   const description = /\s/.test(config.prompt.system_message?.trim() ?? '') && config.prompt.system_message!.trim();
-  const ignored = ignoredKeys(config);
+  const ignored = ignoredKeys(config).sort();
   const others = names.filter((name) => /^config.*\.ya?ml$/.test(name));
   return {
     task: {

@@ -8,6 +8,7 @@ import { recordsFolderOf } from './bench.js';
 import { ProgramProblem, type Subject } from './problem.js';
 import { readRequest, scoreStart, type Options } from './request.js';
 import { storeFiles } from './snapshot.js';
+import { scoreText } from './status.js';
 
 export interface ImprovePlan extends CoevoPlan, Subject {
   files: StoredList;
@@ -20,7 +21,7 @@ export async function planImprovement(
   { onNote, onDownload }: Watcher = {},
 ): Promise<ImprovePlan> {
   const request = await readRequest(folder, options, recordsFolderOf(home));
-  const { settings, search, ideas, limits, files, notes } = request;
+  const { settings, search, ideas, limits, files } = request;
   onNote?.('Scoring the starting program.');
   const subject = await scoreStart(request, recordsFolderOf(home));
   const llm = await pinLlm(home.store, settings, search, onDownload);
@@ -31,7 +32,7 @@ export async function planImprovement(
     ideas,
     limits,
     llm,
-    notes,
+    notes: [...request.notes, startNote(subject)],
     files: await storeFiles(home.store, files),
   };
 }
@@ -40,5 +41,10 @@ export async function previewTask(home: Home, folder: string, options: Options):
   const request = await readRequest(folder, options, recordsFolderOf(home));
   const subject = await scoreStart(request, recordsFolderOf(home));
   const problem = new ProgramProblem(subject, () => Promise.reject(new Error('A dry run evaluates no proposal.')));
-  return previewOf({ ...request, problem });
+  return previewOf({ ...request, problem, notes: [...request.notes, startNote(subject)] });
+}
+
+function startNote({ base, repeats }: Subject): string {
+  const noise = base.standardError > 0 ? ` That varies, so a would-be best is measured ${repeats} more times.` : '';
+  return `The starting program scores ${scoreText(base.score)}.${noise}`;
 }

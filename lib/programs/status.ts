@@ -1,5 +1,5 @@
 // What users are told of an `improve` run, read from its records alone.
-import { coevoNotes, coevoProgress, coevoResult, type CoevoResult } from '../coevo/run/status.js';
+import { coevoProgress, coevoResult, type CoevoResult } from '../coevo/run/status.js';
 import type { Totals } from '../coevo/state.js';
 import type { RunProgress } from '../progress.js';
 import { sum } from '../statistics.js';
@@ -70,11 +70,4 @@ export function improveProgress(run: ImproveRun, state: RunState): Promise<RunPr
     'measuring the winner',
     ({ score }) => `training score ${scoreText(score)} from ${scoreText(run.plan.base.score)}`,
   );
-}
-
-export async function improveNotes(run: ImproveRun): Promise<string[]> {
-  const { base, repeats } = run.plan;
-  const noise =
-    base.standardError > 0 ? ` Its score varies, so a would-be best is measured ${repeats} more times.` : '';
-  return [`The starting program scores ${scoreText(base.score)}.${noise}`, ...(await coevoNotes(run))];
 }

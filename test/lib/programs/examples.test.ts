@@ -85,7 +85,7 @@ evaluator: {timeout: 30, cascade_thresholds: [0.8], parallel_evaluations: 4}`);
     expect(totals.failures).toEqual({ rejected: 1, 'not-finite': 1, crash: 1 });
     expect(prompts[0]).toMatch(/Make VALUE large[^]*hint: Go higher/);
     expect(notes[1]).toBe(
-      'Ignored there: max_iterations, llm.primary_model, llm.api_key, evaluator.parallel_evaluations.',
+      'Ignored there: evaluator.parallel_evaluations, llm.api_key, llm.primary_model, max_iterations.',
     );
     expect(settings.sandbox.evalTimeout).toBe(60);
     expect(await measured(folder, 'search', ['VALUE = 0.7'])).toEqual([scoring(0.7)]);
