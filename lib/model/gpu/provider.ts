@@ -25,6 +25,8 @@ export function openOnGpu(
     extra: {
       session: {
         disable_cpu_ep_fallback: provider === 'cpu' ? '0' : '1',
+        // CUDA's arena grows in powers of two, which could double what the matrices take.
+        use_device_allocator_for_initializers: '1',
         use_external_initializer_file_buffers_directly: '1',
       },
     },
