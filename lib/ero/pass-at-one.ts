@@ -142,7 +142,7 @@ function onEngine(
     const cap = replyCap(checkpoint, examples, score, maxTokens);
     const questions = examples.map((example) => ({ ...example, maxTokens: cap(example) }));
     const { longest } = measure(checkpoint, questions);
-    const limits = batchLimits({ model, architecture, copies: 1, longest, budget: memory });
+    const limits = batchLimits({ model, architecture, copies: 1, longest, budget: memory, gpus: gpu ? 1 : 0 });
     const engine = engineFor(architecture, limits, gpu);
     const population = alone(await load(limits));
     const replies: Reply[] = [];

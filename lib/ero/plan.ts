@@ -75,6 +75,7 @@ export async function planEvolution(
     evolving: evolvingSpecs(architecture, { noise, layers }),
     // Each dense member would have to be rounded, which costs more than it saves.
     wantsInt8: isCpu && noise !== 'dense' && given.precision !== 'float32',
+    gpus: gpus.length,
     mostReplicas: isCpu && store.location === undefined ? Math.min(islands, availableParallelism(), MAX_REPLICAS) : 1,
   });
   if (given.precision === 'reduced' && isCpu && !limits.int8) {

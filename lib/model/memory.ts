@@ -35,6 +35,8 @@ export interface MemoryNeed {
   evolving?: TensorSpec[];
   wantsInt8?: boolean;
   mostReplicas?: number;
+  /** Each has a process with its own weights, and a float16 copy of them. */
+  gpus?: number;
   /** Tokens in the longest prompt with its reply. */
   longest: number;
   /** In GB. By default, nine tenths of the machine's memory. */
@@ -61,6 +63,7 @@ export function batchLimits(need: MemoryNeed): BatchLimits {
         (budget
           ? `The budget is ${gb(allowed)}. Raise --memory, or take a smaller model.`
           : `This machine allows ${gb(allowed)}. Take a smaller model or a larger machine.`) +
+        ((need.gpus ?? 0) > 1 ? ' Each GPU needs its own weights: CUDA_VISIBLE_DEVICES can name fewer.' : '') +
         (architecture.isHalf && need.evolving?.some(isMatrix) ? ' With --noise gains it needs less.' : ''),
     );
   }
@@ -86,7 +89,7 @@ export function frozenMatrices(architecture: Architecture, evolving: TensorSpec[
 
 /** Fastest first. */
 function waysToHold(need: MemoryNeed): { bytes: number; halves: boolean; int8: boolean }[] {
-  const { architecture, copies, evolving, wantsInt8 } = need;
+  const { architecture, copies, evolving, wantsInt8, gpus = 0 } = need;
   const all = parameterCount(tensorSpecs(architecture));
   const frozen = parameterCount(frozenMatrices(architecture, evolving));
   const head = architecture.vocabulary * architecture.hidden;
@@ -95,7 +98,7 @@ function waysToHold(need: MemoryNeed): { bytes: number; halves: boolean; int8: b
   const canHalve = architecture.isHalf && copies === 1 && saved > 0;
   return (wantsInt8 ? [true, false] : [false]).flatMap((int8) =>
     (canHalve ? [false, true] : [false]).map((halves) => ({
-      bytes: 4 * all * copies - (halves ? saved : 0) + (int8 ? all : 0),
+      bytes: (4 * all * copies - (halves ? saved : 0) + (int8 ? all : 0)) * (gpus || 1) + 2 * all * gpus,
       halves,
       int8,
     })),

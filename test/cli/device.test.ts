@@ -4,6 +4,8 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { planEvolution } from '../../lib/ero/plan.js';
 import { sample, unitName } from '../../lib/ero/sample.js';
 import { openHome } from '../../lib/home.js';
+import { Checkpoint } from '../../lib/model/checkpoint.js';
+import { batchLimits } from '../../lib/model/memory.js';
 import { flagOf } from '../../lib/settings.js';
 import { Run } from '../../lib/store/run.js';
 import { Offer, workerSettings } from '../../workers/cluster/offer.js';
@@ -113,6 +115,20 @@ describe.runIf(device)('on a GPU', () => {
     expect(stderr).toContain(`Device: ${device}`);
     expect(json.totals.replyTokens).toBeGreaterThan(0);
   });
+});
+
+test("a machine must have memory for each GPU's copy of the weights", async () => {
+  const { architecture } = await Checkpoint.open({ id: tiny() });
+  // Half a billion parameters or more.
+  const need = {
+    model: 'm',
+    architecture: { ...architecture, vocabulary: 2 ** 12, intermediate: 2 ** 22 },
+    copies: 1,
+    longest: 9,
+    budget: 16,
+  };
+  expect(() => batchLimits({ ...need, gpus: 1 })).not.toThrow();
+  expect(() => batchLimits({ ...need, gpus: 8 })).toThrow(/CUDA_VISIBLE_DEVICES/);
 });
 
 test("a worker takes only its own device's model work", async () => {

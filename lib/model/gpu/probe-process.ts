@@ -20,7 +20,8 @@ env.logLevel = 'fatal';
 
 async function countCuda(): Promise<number> {
   const root = dirname(createRequire(import.meta.url).resolve('onnxruntime-node/package.json'));
-  if (!existsSync(join(root, 'bin/napi-v6/linux/x64/libonnxruntime_providers_cuda.so'))) {
+  const library = join(root, 'bin/napi-v6/linux/x64/libonnxruntime_providers_cuda.so');
+  if (!existsSync(library)) {
     throw new InputError(
       "--device cuda needs ONNX Runtime's CUDA provider, which is not installed. Download it with\n" +
         `  ONNXRUNTIME_NODE_INSTALL=cuda12 node "${join(root, 'script/install.js')}"\n${OR_CPU}`,
@@ -36,7 +37,7 @@ async function countCuda(): Promise<number> {
       throw new InputError(
         `--device cuda cannot use GPU ${index}: ${causeOf(error)}\n` +
           "It needs NVIDIA's driver, and CUDA's libraries on LD_LIBRARY_PATH (see docs/gpu.md). " +
-          `Check nvidia-smi and CUDA_VISIBLE_DEVICES, ${OR_CPU}`,
+          `Check nvidia-smi, CUDA_VISIBLE_DEVICES and "ldd ${library}", ${OR_CPU}`,
       );
     }
   }
