@@ -76,20 +76,22 @@ export class Toolchains {
     private readonly homes: string[],
   ) {}
 
-  /** The well-known ones and those that the command names, also inside a line for a shell. */
+  /**
+   * The well-known ones and those that the command names, also inside a line for a shell. Only the PATH is searched,
+   * since some are run outside the sandbox, and a command may come with a folder from elsewhere.
+   */
   async for(command: string[]): Promise<Toolchain[]> {
     const words = command.flatMap((word) => word.split(/[\s;&|()]+/)).filter((word) => /^\w[\w.+-]*$/.test(word));
-    const programs = command.filter((word, index) => index === 0 && word.startsWith('/'));
-    const names = new Set([...programs, ...WELL_KNOWN, ...words]);
+    const names = new Set([...WELL_KNOWN, ...words]);
     for (const name of names) if (!this.known.has(name)) this.known.set(name, this.find(name));
-    for (const name of [...programs, ...words]) checkReadable(await this.known.get(name));
+    for (const name of words) checkReadable(await this.known.get(name));
     return (await Promise.all([...names].map((name) => this.known.get(name)))).flatMap((found) => found ?? []);
   }
 
   private async find(name: string): Promise<Toolchain | undefined> {
-    const found = findProgram(name, name.startsWith('/') ? ['/'] : this.path);
+    const found = findProgram(name, this.path);
     if (!found) return undefined;
-    if (/^(python|pypy)[\d.]*$/.test(basename(name))) return this.python(found);
+    if (/^(python|pypy)[\d.]*$/.test(name)) return this.python(found);
     const program = isShim(found) ? await this.behind(found) : found;
     return program ? { found, program, shown: this.installationOf(program), projects: [], env: {} } : undefined;
   }
