@@ -11,6 +11,7 @@ import { laws } from './laws.js';
 import { ablation, operon } from './llm-sr.js';
 import { members } from './members.js';
 import { nist } from './nist.js';
+import { openevolve } from './openevolve.js';
 
 const BENCHMARKS: Record<string, Benchmark> = {
   members,
@@ -24,6 +25,7 @@ const BENCHMARKS: Record<string, Benchmark> = {
   operon,
   laws,
   ablation,
+  openevolve,
 };
 
 const listing = Object.entries(BENCHMARKS).map(

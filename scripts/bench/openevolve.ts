@@ -1,0 +1,222 @@
+// `improve` beside OpenEvolve, on one folder and one scripted server. It measures plumbing, not how well either searches.
+import { spawn, type ChildProcess } from 'node:child_process';
+import { randomInt } from 'node:crypto';
+import { once } from 'node:events';
+import { closeSync, mkdtempSync, openSync, readFileSync, rmSync, writeFileSync, mkdirSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { delimiter, dirname, join, resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { compiledFile } from '../../lib/compiled.js';
+import { InputError } from '../../lib/errors.js';
+import { namesIn } from '../../lib/programs/sandbox/paths.js';
+import { isWanted, type Benchmark, type BenchOptions, type Row } from './benchmark.js';
+import { evaluatorOf, programOf, ScriptedPrograms, type Script } from './scripted-programs.js';
+
+/** Model calls at once, and evaluations at once. */
+const PARALLEL = 2;
+/** Skerry's default: four on each of two islands. */
+const PER_GENERATION = 8;
+
+interface Case extends Script {
+  candidates: number;
+  cpuSeconds?: number;
+  timeout?: number;
+}
+
+interface Tool {
+  name: string;
+  checkpointInterval?: number;
+  start(trial: Trial): string[];
+  resume(trial: Trial): string[];
+  /** How many candidates it says that it scored. */
+  scored(log: string): number;
+}
+
+const SKERRY: Tool = {
+  name: 'Skerry',
+  // With no tree and no library it makes one call for a candidate, as OpenEvolve does.
+  start: ({ url, setting }) => [
+    ...skerry('improve task --name bench --llm scripted --tree none --library-size 0'),
+    ...`--base-url ${url} --concurrency ${PARALLEL} --parallel ${PARALLEL}`.split(' '),
+    ...['--generations', `${setting.candidates / PER_GENERATION}`],
+  ],
+  resume: () => skerry('resume bench'),
+  scored: (log) => JSON.parse(/^\{.*/m.exec(log)![0]).totals.valid,
+};
+
+function skerry(words: string): string[] {
+  return [process.execPath, compiledFile('cli/main.js'), ...words.split(' '), '--home', 'home', '--json'];
+}
+
+function openEvolve(checkpointInterval?: number): Tool {
+  const from = ({ python, setting }: Trial, done: number): string[] => [
+    python,
+    ...'-m openevolve.cli task/initial_program.py task/evaluator.py --config task/config.yaml --output out'.split(' '),
+    ...['--iterations', `${setting.candidates - done}`],
+    ...(done > 0 ? ['--checkpoint', `out/checkpoints/checkpoint_${done}`] : []),
+  ];
+  const lastCheckpoint = ({ folder }: Trial): number =>
+    Math.max(0, ...namesIn(join(folder, 'out/checkpoints')).map((name) => Number(/\d+$/.exec(name) ?? 0)));
+  return {
+    name: checkpointInterval ? `OpenEvolve, checkpoint_interval ${checkpointInterval}` : 'OpenEvolve',
+    checkpointInterval,
+    start: (trial) => from(trial, 0),
+    resume: (trial) => from(trial, lastCheckpoint(trial)),
+    scored: (log) => log.match(/ - Metrics: combined_score=/g)?.length ?? 0,
+  };
+}
+
+/** One tool on one case, with a folder and a server of its own. */
+class Trial {
+  readonly folder = mkdtempSync(join(tmpdir(), 'skerry-bench-'));
+  readonly server: ScriptedPrograms;
+  url = '';
+
+  private constructor(
+    readonly python: string,
+    readonly setting: Case,
+  ) {
+    this.server = new ScriptedPrograms(setting);
+  }
+
+  static async of(options: BenchOptions, tool: Tool, setting: Case, work: (trial: Trial) => Promise<Row>): Promise<Row> {
+    const trial = new Trial(options.python.includes('/') ? resolve(options.python) : options.python, setting);
+    trial.url = await trial.server.listen();
+    const config = {
+      checkpoint_interval: tool.checkpointInterval,
+      diff_based_evolution: false,
+      llm: { primary_model: 'scripted', api_base: trial.url, api_key: 'none' },
+      prompt: { system_message: 'Improve the program.' },
+      evaluator: { parallel_evaluations: PARALLEL, cascade_evaluation: false, timeout: setting.timeout },
+    };
+    const task = join(trial.folder, 'task');
+    mkdirSync(task);
+    writeFileSync(join(task, 'config.yaml'), JSON.stringify(config));
+    writeFileSync(join(task, 'initial_program.py'), programOf(0));
+    writeFileSync(join(task, 'evaluator.py'), evaluatorOf(setting.cpuSeconds ?? 0));
+    try {
+      return { Tool: tool.name, ...(await work(trial)) };
+    } finally {
+      trial.server.close();
+      rmSync(trial.folder, { recursive: true, force: true });
+    }
+  }
+
+  /** Output goes to a file, since a process that is left behind would hold a pipe open. */
+  spawn([program, ...args]: string[]): ChildProcess {
+    const log = openSync(join(this.folder, 'log'), 'w');
+    const env = { ...process.env, PATH: dirname(this.python) + delimiter + process.env.PATH };
+    const child = spawn(program, args, { cwd: this.folder, env, stdio: ['ignore', log, log] });
+    closeSync(log);
+    return child;
+  }
+
+  /** Gives what it printed. */
+  async finish(child: ChildProcess): Promise<string> {
+    const [status] = await once(child, 'exit');
+    const log = readFileSync(join(this.folder, 'log'), 'utf8');
+    if (status === 0) return log;
+    throw new InputError(`${child.spawnargs.join(' ')} failed. Give --python an interpreter with openevolve.\n${log.slice(-1000)}`);
+  }
+}
+
+async function speed(tool: Tool, trial: Trial): Promise<Row> {
+  const { replySeconds = 0, cpuSeconds = 0, candidates } = trial.setting;
+  const began = performance.now();
+  const scored = tool.scored(await trial.finish(trial.spawn(tool.start(trial))));
+  const firstCallAt = trial.server.firstCallAt!;
+  return {
+    'Reply (s)': replySeconds,
+    'Evaluation (s)': cpuSeconds,
+    Scored: `${scored} of ${candidates}`,
+    'To the first call (s)': (firstCallAt - began) / 1000,
+    'Candidates a minute': Math.round((60_000 * scored) / (performance.now() - firstCallAt)),
+  };
+}
+
+async function kill(tool: Tool, trial: Trial, after: number): Promise<Row> {
+  const { server } = trial;
+  server.stopAfter = after;
+  const child = trial.spawn(tool.start(trial));
+  const ended = trial.finish(child);
+  while (server.replies < server.stopAfter) await Promise.race([ended, sleep(5)]);
+  const family = descendantsOf(child.pid!);
+  child.kill('SIGKILL');
+  await ended.catch(() => undefined);
+  await sleep(2000);
+  const left = endAll(family.filter((pid) => commandOf(pid) !== ''));
+  const before = server.replies;
+  server.stopAfter = Infinity;
+  await trial.finish(trial.spawn(tool.resume(trial)));
+  return {
+    'Replies before kill -9': before,
+    'Replies bought again': server.replies - trial.setting.candidates,
+    'Processes left': left,
+  };
+}
+
+async function timeout(tool: Tool, trial: Trial, mark: string): Promise<Row> {
+  const scored = tool.scored(await trial.finish(trial.spawn(tool.start(trial))));
+  return {
+    'Sound candidates scored': `${scored} of ${trial.setting.candidates - SLOW.length}`,
+    'Processes left after timeouts': endAll(allProcesses().filter((pid) => commandOf(pid) === `sleep\0${mark}\0`)),
+  };
+}
+
+const SPEED: Case[] = [
+  { candidates: 80 },
+  { candidates: 24, cpuSeconds: 0.5 },
+  { candidates: 16, cpuSeconds: 0.5, replySeconds: 1 },
+];
+/** The candidates that start a child and then outstay the timeout. */
+const SLOW = [3, 6];
+
+export const openevolve: Benchmark = {
+  about: 'improve beside OpenEvolve, on the same scripted server and evaluator',
+  async *run(options) {
+    if (isWanted(options, 'speed'))
+      for (const setting of SPEED)
+        for (const tool of [SKERRY, openEvolve()]) yield Trial.of(options, tool, setting, (trial) => speed(tool, trial));
+
+    if (isWanted(options, 'kill'))
+      for (const tool of [SKERRY, openEvolve(), openEvolve(10), openEvolve(1)])
+        yield Trial.of(options, tool, { candidates: 32 }, (trial) => kill(tool, trial, 27));
+
+    if (isWanted(options, 'timeout'))
+      for (const tool of [SKERRY, openEvolve()]) {
+        // A number of seconds by which the children are known.
+        const mark = `60.${randomInt(1e9)}`;
+        const slow = `import subprocess, time; subprocess.Popen(['sleep', '${mark}']); time.sleep(10)`;
+        const setting = { candidates: 8, timeout: 2, body: (number: number) => (SLOW.includes(number) ? slow : 'pass') };
+        yield Trial.of(options, tool, setting, (trial) => timeout(tool, trial, mark));
+      }
+  },
+};
+
+function allProcesses(): number[] {
+  return namesIn('/proc').map(Number).filter(Boolean);
+}
+
+/** Empty for a process that has ended. */
+function readProcess(pid: number, file: string): string {
+  try {
+    return readFileSync(`/proc/${pid}/${file}`, 'utf8');
+  } catch {
+    return '';
+  }
+}
+
+function commandOf(pid: number): string {
+  return readProcess(pid, 'cmdline');
+}
+
+function descendantsOf(ancestor: number): number[] {
+  const children = allProcesses().filter((pid) => readProcess(pid, 'status').includes(`\nPPid:\t${ancestor}\n`));
+  return children.flatMap((pid) => [pid, ...descendantsOf(pid)]);
+}
+
+/** Gives how many there were. */
+function endAll(pids: number[]): number {
+  for (const pid of pids) if (commandOf(pid) !== '') process.kill(pid, 'SIGKILL');
+  return pids.length;
+}
