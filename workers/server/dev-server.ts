@@ -80,7 +80,11 @@ export class DevServer {
     // The database is named from its own folder: the server puts the name in a URL, where ? # and % would break it.
     const child = spawn(this.binary, argumentsFor(port), {
       cwd: this.database.folder,
-      env: Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('TEMPORAL_'))),
+      env: {
+        // Without a name it fails for a user who is not in /etc/passwd, as in many containers.
+        USER: 'skerry',
+        ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('TEMPORAL_'))),
+      },
       stdio: ['ignore', log, log],
       windowsHide: true,
     });
