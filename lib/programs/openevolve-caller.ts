@@ -57,6 +57,9 @@ def verdict(orders):
     program = shutil.copy(orders['slot'], tempfile.mkdtemp())
     metrics, artifacts = {}, {}
     for result in results(evaluator, program, orders, metrics):
+        if hasattr(result, '__await__'):
+            import asyncio
+            result = asyncio.run(result)
         if not isinstance(getattr(result, 'metrics', result), dict):
             raise TypeError('the evaluator must return a dict or an EvaluationResult, not %.200r' % (result,))
         metrics.update(getattr(result, 'metrics', result))

@@ -15,6 +15,7 @@ function section<Shape extends z.ZodRawShape>(shape: Shape): z.ZodPreprocess<z.Z
 
 /** The keys that are read, with the defaults of OpenEvolve 0.4. */
 const SECTIONS = {
+  llm: section({ system_message: z.string().nullish() }),
   prompt: section({ system_message: z.string().nullish() }),
   database: section({ feature_dimensions: z.array(z.string()).default(['complexity', 'diversity']) }),
   evaluator: section({
@@ -51,7 +52,9 @@ export async function readOpenEvolve(folder: string, names: string[], given: str
     args: evaluator_args ?? {},
   };
   // A single word names one of OpenEvolve's own templates.
-  const description = /\s/.test(config.prompt.system_message?.trim() ?? '') && config.prompt.system_message!.trim();
+  const description = [config.prompt, config.llm]
+    .map(({ system_message }) => system_message?.trim() ?? '')
+    .find((message) => /\s/.test(message));
   const ignored = ignoredKeys(config).sort();
   const others = names.filter((name) => /^config.*\.ya?ml$/.test(name));
   return {

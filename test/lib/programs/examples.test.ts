@@ -91,6 +91,16 @@ evaluator: {timeout: 30, cascade_thresholds: [0.8], parallel_evaluations: 4}`);
     expect(await measured(folder, 'search', ['VALUE = 0.7'])).toEqual([scoring(0.7)]);
   });
 
+  test('an evaluator may be async, and the system message may stand under llm', async () => {
+    const folder = folderOf({
+      'initial_program.rs': 'fn main() {}',
+      'config.yaml': 'llm: {system_message: Write fast Rust.}',
+      'evaluator.py': 'async def evaluate(path): return {"combined_score": len(open(path).read())}',
+    });
+    expect((await readRequest(folder, { llm: 'm' }, scratch())).setup.task.description).toBe('Write fast Rust.');
+    expect(await measured(folder, 'search', ['abc'])).toEqual([scoring(3)]);
+  });
+
   test('without a cascade or a combined_score, the score is the mean of the numbers', async () => {
     const folder = openEvolve('prompt:\nevaluator:\n  cascade_evaluation: no\n  evaluator_args: {n: 5}');
     expect(await measured(folder, 'search', ['VALUE = 2'])).toEqual([scoring(3.5)]);
