@@ -79,7 +79,12 @@ class Trial {
     this.server = new ScriptedPrograms(setting);
   }
 
-  static async of(options: BenchOptions, tool: Tool, setting: Case, work: (trial: Trial) => Promise<Row>): Promise<Row> {
+  static async of(
+    options: BenchOptions,
+    tool: Tool,
+    setting: Case,
+    work: (trial: Trial) => Promise<Row>,
+  ): Promise<Row> {
     const trial = new Trial(options.python.includes('/') ? resolve(options.python) : options.python, setting);
     trial.url = await trial.server.listen();
     const config = {
@@ -116,7 +121,9 @@ class Trial {
     const [status] = await once(child, 'exit');
     const log = readFileSync(join(this.folder, 'log'), 'utf8');
     if (status === 0) return log;
-    throw new InputError(`${child.spawnargs.join(' ')} failed. Give --python an interpreter with openevolve.\n${log.slice(-1000)}`);
+    throw new InputError(
+      `${child.spawnargs.join(' ')} failed. Give --python an interpreter with openevolve.\n${log.slice(-1000)}`,
+    );
   }
 }
 
@@ -176,7 +183,8 @@ export const openevolve: Benchmark = {
   async *run(options) {
     if (isWanted(options, 'speed'))
       for (const setting of SPEED)
-        for (const tool of [SKERRY, openEvolve()]) yield Trial.of(options, tool, setting, (trial) => speed(tool, trial));
+        for (const tool of [SKERRY, openEvolve()])
+          yield Trial.of(options, tool, setting, (trial) => speed(tool, trial));
 
     if (isWanted(options, 'kill'))
       for (const tool of [SKERRY, openEvolve(), openEvolve(10), openEvolve(1)])
@@ -187,7 +195,11 @@ export const openevolve: Benchmark = {
         // A number of seconds by which the children are known.
         const mark = `60.${randomInt(1e9)}`;
         const slow = `import subprocess, time; subprocess.Popen(['sleep', '${mark}']); time.sleep(10)`;
-        const setting = { candidates: 8, timeout: 2, body: (number: number) => (SLOW.includes(number) ? slow : 'pass') };
+        const setting = {
+          candidates: 8,
+          timeout: 2,
+          body: (number: number) => (SLOW.includes(number) ? slow : 'pass'),
+        };
         yield Trial.of(options, tool, setting, (trial) => timeout(tool, trial, mark));
       }
   },
