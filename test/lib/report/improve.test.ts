@@ -13,14 +13,14 @@ test.skipIf(!canSandbox)(
     const home = openHome({ home: scratch() });
     const heldOut = 'heldOut:\n  evaluate: node evaluate.mjs other.txt\n  files: [other.txt]';
     const task = numberTask(`minimize: true\n${heldOut}`, { 'other.txt': '10' });
-    const replies = [...exporting(0.5, 3, NaN), 'No code.'];
+    const replies = exporting(0.5, 3, NaN, 'nothing');
     await improveHere(task, replies, { samples: 4, repeats: 0 }, { home, name: 'better' });
     await improveHere(task, exporting(2), { samples: 1, repeats: 0 }, { home, name: 'stuck' });
 
     const page = await pageOn(home.folder, 'better');
     expect(wordsOf(page)).toMatch(/also beats.*Held-out score 10 → 5 .*Training score 1 → 0.5 /);
     expect(page).toContain('<del>- export default 1;</del><ins>+ export default 0.5;</ins>');
-    expect(wordsOf(page)).toMatch(/2 of 4 proposals failed.*no usable code or edit\|1\|25%.*not finite\|1\|25%/);
+    expect(wordsOf(page)).toMatch(/2 of 4 proposals failed.*ended the evaluator with an error\|1\|25%.*not finite\|1\|25%/);
     expect(wordsOf(page)).toMatch(/Ancestry.*Given at the start.*training score 0.5/);
     expect(wordsOf(await pageOn(home.folder, 'stuck'))).toContain('No candidate has beaten the starting program.');
     expect(wordsOf(await pageOn(home.folder, 'better', 'stuck'))).toMatch(
