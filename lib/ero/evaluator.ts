@@ -7,6 +7,7 @@ import { Checkpoint } from '../model/checkpoint.js';
 import type { Decoder } from '../model/decoder.js';
 import { engineFor } from '../model/engines.js';
 import type { Gpu } from '../model/gpu/device.js';
+import type { BatchLimits } from '../model/memory.js';
 import { alone, type Population } from '../model/population.js';
 import { generateReplies, inTokens } from '../model/replies.js';
 import { Weights } from '../model/weights.js';
@@ -47,8 +48,8 @@ export class Evaluator {
   }
 
   /** Loads the base, and calibrates the run if that has not been done. */
-  static async open(home: Home, run: EvolveRun, gpu?: Gpu): Promise<Evaluator> {
-    const { model, limits, examples, settings } = run.plan;
+  static async open(home: Home, run: EvolveRun, gpu?: Gpu, limits: BatchLimits = run.plan.limits): Promise<Evaluator> {
+    const { model, examples, settings } = run.plan;
     const checkpoint = await Checkpoint.open(model);
     if ((await checkpoint.hash()) !== model.hash) {
       throw new PermanentError(`${model.id} has changed since the run ${run.name} began. Put the original files back.`);

@@ -1,16 +1,20 @@
 import { writeFile } from 'node:fs/promises';
+import { totalmem } from 'node:os';
 import { join, resolve } from 'node:path';
 import { InputError } from '../errors.js';
 import { intoNewFolder } from '../folder.js';
 import type { Home } from '../home.js';
 import { Checkpoint } from '../model/checkpoint.js';
 import { writeCheckpoint, type Precision } from '../model/export.js';
+import { batchLimits } from '../model/memory.js';
 import { alone } from '../model/population.js';
 import { TEMPLATE_ARGUMENTS } from '../model/tokenizer.js';
 import { readList } from '../store/list.js';
 import { Evaluator } from './evaluator.js';
+import { evolvingSpecs } from './evolving.js';
 import type { Question } from './example.js';
 import { figures } from './outcome.js';
+import { measure } from './questions.js';
 import { summaryOf, type Candidate, type EvolveRun } from './records.js';
 import { isBuiltIn, scoreName } from './scores.js';
 import type { ExportSettings } from './settings.js';
@@ -50,12 +54,22 @@ export async function exportWeights(
   );
   const scores: WeightsExport['scores'] = { float32: score };
 
+  // This machine may be smaller than the one that the run was planned for.
+  const checkpoint = await Checkpoint.open(model);
+  const { architecture } = checkpoint;
+  const limits = batchLimits({
+    ...{ model: model.id, architecture, copies: 1 },
+    budget: settings.memory && Math.min(settings.memory, totalmem() / 1e9),
+    evolving: evolvingSpecs(architecture, settings),
+    longest: measure(checkpoint, questions).longest,
+  });
+
   await intoNewFolder(out, async (folder) => {
-    const evaluator = await Evaluator.open(home, run);
+    const evaluator = await Evaluator.open(home, run, undefined, limits);
     try {
       const weights = await evaluator.mean.at(winner);
       const maxTokens = questions.reduce((most, question) => Math.max(most, question.maxTokens), 0);
-      await writeCheckpoint(folder, { base: evaluator.checkpoint, weights, precision: dtype, maxTokens });
+      await writeCheckpoint(folder, { base: checkpoint, weights, precision: dtype, maxTokens });
       if (dtype === 'bfloat16') {
         // Read back from the files, over the float32 weights, which are no longer needed.
         await (await Checkpoint.open({ id: folder })).load(undefined, weights);

@@ -2,6 +2,7 @@
 //
 // Units are recorded and return their record, so one that was begun early is simply found by its activity.
 // This never gets more than one generation ahead of the workflow. On a cluster it would repeat other workers' units.
+import pLimit from 'p-limit';
 import type { RunAddress } from '../home.js';
 import type { ServicePool } from '../service.js';
 import type { ModelProcess } from './model-process.js';
@@ -25,7 +26,8 @@ export function onDemand(pool: ServicePool<ModelProcess>, address: Omit<RunAddre
   };
 }
 
-export function lookingAhead(work: ModelWork, run: EvolveRun): ModelWork {
+/** `width` is how many units the work can do at once. */
+export function lookingAhead(work: ModelWork, run: EvolveRun, width: number): ModelWork {
   const begun = new Map<number, Map<string, Promise<unknown>>>();
   let reached = -2;
 
@@ -47,7 +49,10 @@ export function lookingAhead(work: ModelWork, run: EvolveRun): ModelWork {
 
   async function evaluateAll(generation: number): Promise<void> {
     const { units } = await sample(run, generation);
-    await Promise.all(units.flatMap((own, island) => own.map((_, unit) => evaluate(generation, island, unit))));
+    // Few wait at a time, and none after a failure, so that the retry of a unit is not queued behind a whole generation.
+    const limit = pLimit(width + 1);
+    const all = units.flatMap((own, island) => own.map((_, unit) => limit(() => evaluate(generation, island, unit))));
+    await Promise.all(all).finally(() => limit.clearQueue());
   }
 
   /** Finishes the generation that the workflow has reached, and evaluates the next. Preparing counts as -1. */

@@ -6,6 +6,7 @@ import { ServerChat } from '../chat/server.js';
 import { chatSettings } from '../chat/settings.js';
 import { InputError } from '../errors.js';
 import type { Home } from '../home.js';
+import type { TensorSpec } from '../model/architecture.js';
 import { Checkpoint, optionalJson } from '../model/checkpoint.js';
 import { engineFor } from '../model/engines.js';
 import { describeGpus, findGpus, type Gpu } from '../model/gpu/device.js';
@@ -19,6 +20,7 @@ import { readList } from '../store/list.js';
 import { numbered, Records } from '../store/records.js';
 import { Run } from '../store/run.js';
 import { Evaluator } from './evaluator.js';
+import { evolvingSpecs } from './evolving.js';
 import { promptKey, type Example } from './example.js';
 import { USAGE_FILE, winnerOf } from './export.js';
 import { copies, figures } from './outcome.js';
@@ -123,12 +125,14 @@ async function evolved(home: Home, name: string, gpu: Gpu | undefined): Promise<
   const lists = await Promise.all(
     [examples.train, examples.validation].map((list) => readList<Example>(home.store, list)),
   );
-  const weights = async (): Promise<Weights> => (await Evaluator.open(home, run)).mean.at(winner);
+  const checkpoint = await Checkpoint.open(model);
+  const weights = async (limits: BatchLimits): Promise<Weights> =>
+    (await Evaluator.open(home, run, undefined, limits)).mean.at(winner);
   return {
     defaults: { ...replySettings.parse(settings), score: isBuiltIn(score) ? score.kind : undefined },
     score,
     seen: new Set(lists.flat().map(promptKey)),
-    reply: onEngine(await Checkpoint.open(model), gpu, weights),
+    reply: onEngine(checkpoint, gpu, weights, evolvingSpecs(checkpoint.architecture, settings)),
   };
 }
 
@@ -136,13 +140,22 @@ function onEngine(
   checkpoint: Checkpoint,
   gpu: Gpu | undefined,
   load: (limits: BatchLimits) => Promise<Weights>,
+  evolving?: TensorSpec[],
 ): Subject['reply'] {
   return async (examples, { maxTokens, stop, memory }, score, onReplies) => {
     const { id: model, architecture, tokenizer } = checkpoint;
     const cap = replyCap(checkpoint, examples, score, maxTokens);
     const questions = examples.map((example) => ({ ...example, maxTokens: cap(example) }));
     const { longest } = measure(checkpoint, questions);
-    const limits = batchLimits({ model, architecture, copies: 1, longest, budget: memory, gpus: gpu ? 1 : 0 });
+    const limits = batchLimits({
+      model,
+      architecture,
+      copies: 1,
+      evolving,
+      longest,
+      budget: memory,
+      gpus: gpu ? 1 : 0,
+    });
     const engine = engineFor(architecture, limits, gpu);
     const population = alone(await load(limits));
     const replies: Reply[] = [];

@@ -76,7 +76,11 @@ export async function planEvolution(
     // Each dense member would have to be rounded, which costs more than it saves.
     wantsInt8: isCpu && noise !== 'dense' && given.precision !== 'float32',
     gpus: gpus.length,
-    mostReplicas: isCpu && store.location === undefined ? Math.min(islands, availableParallelism(), MAX_REPLICAS) : 1,
+    // A user's score may not bear a second copy of itself.
+    mostReplicas:
+      isCpu && isBuiltIn(score) && store.location === undefined
+        ? Math.min(islands, availableParallelism(), MAX_REPLICAS)
+        : 1,
   });
   if (given.precision === 'reduced' && isCpu && !limits.int8) {
     const cause = noise === 'dense' ? 'does not apply to dense noise' : 'needs memory for a copy of the matrices';

@@ -138,9 +138,12 @@ export class EroSearch {
       return { ...point, kind, standing: this.standing(replies) };
     };
     const candidates: Candidate[] = [];
-    // On log-probability the weighted mean learns from all members, and none of them is worth the time.
-    if (top !== null && (this.run.plan.fitness === 'score' || this.run.plan.settings.update === 'elite')) {
-      const member = { generation, offset: memberOffset(this.run.plan.settings, top) };
+    const { fitness, settings } = this.run.plan;
+    // Here the mean has learnt from every member, and none of them is worth the time.
+    const isMeanAhead =
+      fitness === 'log-probability' && settings.update === 'weighted' && settings.members === 'independent';
+    if (top !== null && !isMeanAhead) {
+      const member = { generation, offset: memberOffset(settings, top) };
       candidates.push(await validate('member', member, () => this.evaluator.member(member)));
     }
     const next = { generation, offset: update };

@@ -89,9 +89,10 @@ export class Engine implements Decoder {
     if (jobs.length === 0) return;
     const { architecture, cache, limits } = this;
     const stages = await this.binder.bind(population, scoresTargets);
-    const trunkRoom = (limits.cacheTokens * architecture.layers) / (4 * (stages.trunk + 1));
-    const batch: Batch = { architecture, cache, population, stages, trunkRoom };
-    const nothing = { position: -1, segment: PREFIX, context: new Context() };
+    // What members share may take a quarter of the cache's size.
+    const left = stages.trunk > 0 ? (limits.cacheTokens * architecture.layers) / (4 * (stages.trunk + 1)) : 0;
+    const batch: Batch = { architecture, cache, population, stages };
+    const nothing = { position: -1, segment: PREFIX, context: new Context({ left }) };
     const prefix = feedsAfter(nothing, commonPrefix(jobs.map(({ prompt }) => prompt)));
     const packs = pack(jobs, prefix.length, limits.cacheTokens);
     const stride = packs.reduce((most, { tokens }) => Math.max(most, prefix.length + tokens), 0);

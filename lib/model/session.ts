@@ -17,10 +17,22 @@ export function openSession(graph: Uint8Array, threads: number = availableParall
 /** Sessions that are opened when first needed. */
 export class Sessions {
   private readonly opened = new Map<string, Promise<InferenceSession>>();
+  private readonly used = new Set<string>();
 
   get(name: string, threads: number, build: () => Graph): Promise<InferenceSession> {
     const key = `${name} ${threads}`;
     if (!this.opened.has(key)) this.opened.set(key, openSession(build().encode(), threads));
+    this.used.add(key);
     return this.opened.get(key)!;
+  }
+
+  /** Releases those that have not been asked for since the last call. A session keeps the most memory that it has used. */
+  async releaseUnused(): Promise<void> {
+    for (const [key, session] of this.opened) {
+      if (this.used.has(key)) continue;
+      this.opened.delete(key);
+      await (await session).release();
+    }
+    this.used.clear();
   }
 }

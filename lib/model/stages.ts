@@ -51,7 +51,9 @@ export class StageBinder {
     const last = specs.filter(({ name }) => names.includes(name));
     const bound = await this.inputs(population, last);
     const build = (): Graph => headGraph(architecture, bound.layout, scoresTargets);
-    return { layers, head: await this.stage(`head ${scoresTargets}`, bound, build), trunk: trunkLayers(population) };
+    const head = await this.stage(`head ${scoresTargets}`, bound, build);
+    await this.sessions.releaseUnused();
+    return { layers, head, trunk: trunkLayers(population) };
   }
 
   private async stage(kind: string, { layout, tensors, threads }: Bound, build: () => Graph): Promise<Stage> {

@@ -13,8 +13,6 @@ export interface Batch {
   population: Population;
   stages: Stages;
   cache: KeyValueCache;
-  /** For how many more tokens the trunk's work may be kept. */
-  trunkRoom: number;
 }
 
 const NO_LOGITS = new Float32Array(0);
@@ -86,7 +84,7 @@ async function runTrunk(batch: Batch, rows: Row[]): Promise<Tensor> {
     keep(x, output);
   }
   const x = stacked(rows.map(({ feed }) => feed.context.trunk!.subarray(output)));
-  for (const { feed } of fresh) if (--batch.trunkRoom < 0) feed.context.trunk = undefined;
+  for (const { feed } of fresh) if (!feed.context.isKept) feed.context.trunk = undefined;
   return x;
 }
 

@@ -17,6 +17,8 @@ export interface Usage {
   firstProgress: number;
   /** The share of the time in which no model process was running or ready to run. */
   engineIdle: number;
+  /** How many were, on average. */
+  engines: number;
 }
 
 interface Process {
@@ -55,15 +57,16 @@ export async function usageOf(...args: string[]): Promise<Usage> {
   command.child.on('exit', () => (seconds = now()));
   command.catch(() => undefined);
 
-  const idle: number[] = [];
+  const running: number[] = [];
   while (seconds === 0) {
     const processes = await processesUnder(command.child.pid!);
     megabytes = Math.max(megabytes, Math.round(sum(processes.map(({ kilobytes }) => kilobytes)) / 1024));
     const engines = processes.filter(({ command }) => command.includes('model-process'));
     for (let look = 0; look < 10 && seconds === 0; look++) {
-      idle.push(Number(!engines.some(isRunning)));
+      running.push(engines.filter(isRunning).length);
       await sleep(50);
     }
   }
-  return { output: (await command).stdout, seconds, megabytes, firstProgress, engineIdle: mean(idle) };
+  const engineIdle = mean(running.map((count) => Number(count === 0)));
+  return { output: (await command).stdout, seconds, megabytes, firstProgress, engineIdle, engines: mean(running) };
 }

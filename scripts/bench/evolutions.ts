@@ -23,8 +23,8 @@ function costs({ seconds, megabytes }: Usage): Row {
   return { 'Time, s': seconds, 'Memory, MB': megabytes };
 }
 
-function idle({ engineIdle }: Usage): Row {
-  return { 'Engine idle': `${(100 * engineIdle).toFixed(1)}%` };
+function idle({ engineIdle, engines }: Usage): Row {
+  return { 'Engine idle': `${(100 * engineIdle).toFixed(1)}%`, 'Model processes at work': engines };
 }
 
 export const example: Benchmark = {

@@ -74,7 +74,8 @@ export const inference: Benchmark = {
           Method: method,
           'Prompts a second': (MEMBERS * requests.length) / median(seconds[index]),
           'Against plain': times(speed),
-          'For each token fed': times(index === 0 ? 1 : (speed * ourTokens) / plainTokens),
+          // Only where every token goes through every layer.
+          'For each token fed': method.includes('all') ? times((speed * ourTokens) / plainTokens) : '',
         };
       }
       await session.release();

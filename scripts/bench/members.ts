@@ -5,9 +5,9 @@ import type { Question } from '../../lib/ero/example.js';
 import { onDemand } from '../../lib/ero/look-ahead.js';
 import type { ModelProcess } from '../../lib/ero/model-process.js';
 import { planEvolution } from '../../lib/ero/plan.js';
-import type { EvolveRun } from '../../lib/ero/records.js';
+import type { Calibration, EvolveRun } from '../../lib/ero/records.js';
 import { sample } from '../../lib/ero/sample.js';
-import { PAPER_PRESET, type evolveSettings } from '../../lib/ero/settings.js';
+import type { evolveSettings } from '../../lib/ero/settings.js';
 import { openHome, type Home } from '../../lib/home.js';
 import { Checkpoint } from '../../lib/model/checkpoint.js';
 import { Service, ServicePool } from '../../lib/service.js';
@@ -32,7 +32,7 @@ const CASES: Record<string, Case> = {
   example: {
     task: () => EXAMPLE,
     generations: 3,
-    members: 5,
+    members: 6,
     variants: {
       Skerry: {},
       'Skerry, `--layers all --precision float32`': { layers: 'all', precision: 'float32' },
@@ -67,26 +67,31 @@ export const members: Benchmark = {
         for (const [method, settings] of Object.entries(variants)) {
           const plan = await planEvolution(home.store, [task(options)], { ...FIXED, ...settings });
           const run = await Run.create(home.store, { stem: name }, { kind: 'evolve', generations: 1000, plan });
+          const seconds = await secondsAMember(home, run, generations);
           if (!paper) {
-            paper = baseline<Paper>(options, 'ero.py', { ...(await promptsOf(home, run)), members });
+            paper = baseline<Paper>(options, 'ero.py', { ...(await sameWork(home, run, generations)), members });
             yield row(`The paper's, ${paper.dense.dtype}`, paper.dense.seconds);
             yield row(`The paper's with noise on gains, ${paper.gains.dtype}`, paper.gains.seconds);
           }
-          yield row(method, await secondsAMember(home, run, generations));
+          yield row(method, seconds);
         }
       }
     }),
 };
 
-async function promptsOf({ store }: Home, run: EvolveRun): Promise<object> {
+/** The timed generations' prompts, and noise of the run's size, so that replies are as long as ours. */
+async function sameWork({ store }: Home, run: EvolveRun, generations: number): Promise<object> {
   const { examples, model } = run.plan;
-  const questions = await readList<Question>(store, examples.train, (await sample(run, 1)).batch);
   const { tokenizer } = await Checkpoint.open(model);
+  const batches: Question[][] = [];
+  for (let generation = 1; generation <= generations; generation++) {
+    batches.push(await readList<Question>(store, examples.train, (await sample(run, generation)).batch));
+  }
   return {
     model: model.id,
-    epsilon: PAPER_PRESET.epsilon,
-    prompts: questions.map(({ messages }) => tokenizer.prompt(messages)),
-    maxTokens: Math.max(...questions.map(({ maxTokens }) => maxTokens)),
+    deviations: (await run.records.read<Calibration>('calibration')).deviations,
+    batches: batches.map((questions) => questions.map(({ messages }) => tokenizer.prompt(messages))),
+    maxTokens: Math.max(...batches.flat().map(({ maxTokens }) => maxTokens)),
   };
 }
 

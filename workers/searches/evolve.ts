@@ -27,7 +27,7 @@ export const evolve: Search<EvolvePlan> = {
       devices.map((gpu) => new Service<ModelProcess>('lib/ero/model-process.js', gpuArguments(gpu))),
     );
     const direct = onDemand(pool, home.address);
-    const work = home.store.location === undefined ? lookingAhead(direct, run) : direct;
+    const work = home.store.location === undefined ? lookingAhead(direct, run, devices.length) : direct;
     return {
       activities: { compute: eroComputeActivities(home), model: eroModelActivities(work) },
       // The first activity meets, and reports, any failure of this.

@@ -9,15 +9,18 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 job = json.load(sys.stdin)
 tokenizer = AutoTokenizer.from_pretrained(job["model"], padding_side="left")
-prompts = tokenizer.pad({"input_ids": job["prompts"]}, return_tensors="pt")
+batches = [tokenizer.pad({"input_ids": batch}, return_tensors="pt") for batch in job["batches"]]
 
 
 def seconds_a_member(model, noise: str, members: int) -> float:
-    evolving = [p for p in model.parameters() if noise == "dense" or p.dim() == 1]
+    named = {name: p for name, p in model.model.named_parameters() if noise == "dense" or p.dim() == 1}
+    evolving = list(named.values())
     means = [p.clone() for p in evolving]
-    deviations = [job["epsilon"] * abs(float(p.float().mean())) for p in evolving]
+    # A tensor that Skerry leaves alone still gets its noise, too small to change a reply.
+    deviations = [job["deviations"].get(name, 1e-6) for name in named]
     began = time.perf_counter()
-    for _ in range(members):
+    for member in range(members):
+        prompts = batches[member % len(batches)]
         for parameter, mean, deviation in zip(evolving, means, deviations):
             parameter.normal_(0, deviation).add_(mean)
         replies = model.generate(**prompts, max_new_tokens=job["maxTokens"], do_sample=False)
@@ -32,7 +35,7 @@ best = {}
 with torch.inference_mode():
     for dtype in ["float32", "bfloat16"]:
         model = AutoModelForCausalLM.from_pretrained(job["model"], dtype=getattr(torch, dtype))
-        model.generate(**prompts, max_new_tokens=2, do_sample=False)
+        model.generate(**batches[0], max_new_tokens=2, do_sample=False)
         for noise in ["dense", "gains"]:
             seconds = seconds_a_member(model, noise, job["members"])
             if noise not in best or seconds < best[noise]["seconds"]:

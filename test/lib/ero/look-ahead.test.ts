@@ -27,7 +27,7 @@ async function watched({ generations = 5, stopsAt = Infinity, failsOnce = '' } =
         .once('summary', () => ({ stop: generation === stopsAt ? 'enough' : undefined }));
     },
   };
-  const ahead = lookingAhead(work, run);
+  const ahead = lookingAhead(work, run, 1);
   const generation = async (number) => {
     await Promise.all([0, 1].map((island) => ahead.evaluate('r', number, island, 0)));
     await ahead.aggregate('r', number);
