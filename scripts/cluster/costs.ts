@@ -31,7 +31,9 @@ export async function costs(testbed: Testbed): Promise<void> {
     const each = (total: number): number => Number((total / GENERATIONS).toPrecision(3));
     const [seconds, network, actions] = after.map((value, index) => each(value - before[index]));
     const stored = each(sizes.reduce((sum, size) => sum + size) / 1000);
-    console.log(`${name}: ${seconds} s, ${actions} actions, ${each(sizes.length)} records of ${stored} kB, ${network} kB sent.`);
+    console.log(
+      `${name}: ${seconds} s, ${actions} actions, ${each(sizes.length)} records of ${stored} kB, ${network} kB sent.`,
+    );
     const run = await Run.open(store, name);
     await until(async () => (await run.state()).isComplete);
   }
