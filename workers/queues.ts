@@ -5,9 +5,11 @@ import type { Queues } from '../workflows/types.js';
 import type { Needs } from './searches.js';
 
 /** `scope` parts these queues from all others. A local run has its own, so that no command advances another's run. */
-export function queuesFor({ model, device, score, endpoint, runsCode }: Needs, scope: string): Queues {
+export function queuesFor({ model, device, score, endpoint, runsCode, grants = [] }: Needs, scope: string): Queues {
   const name = (...parts: (string | false | undefined)[]): string =>
-    [...parts, runsCode && 'code', scope].filter(Boolean).join('-');
+    [...parts, runsCode && 'code', grants.length > 0 && nameFor(JSON.stringify(grants)), scope]
+      .filter(Boolean)
+      .join('-');
   const scoreName = score && `score-${scoreIdentity(score)}`;
   const gpu = device?.device !== 'cpu' && device?.device;
   const modelQueue = name('model', model?.hash.slice(0, 32), gpu, scoreName);

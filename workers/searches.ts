@@ -33,6 +33,8 @@ export interface Needs {
   endpoint?: string;
   /** Whether compute and chat work run code that lies in the store, such as an evaluator. */
   runsCode?: boolean;
+  /** What that code is given of the worker's machine, as flags. */
+  grants?: string[];
 }
 
 /**

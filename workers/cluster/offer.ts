@@ -1,4 +1,6 @@
 // What a cluster's worker was told that it may do. Nothing in a store can widen it.
+import { resolve } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { keyFor } from '../../lib/chat/keys.js';
 import { chatSettings, OPENAI_URL } from '../../lib/chat/settings.js';
@@ -8,6 +10,8 @@ import { InputError } from '../../lib/errors.js';
 import { Checkpoint } from '../../lib/model/checkpoint.js';
 import { deviceSettings, findGpus, type Gpu } from '../../lib/model/gpu/device.js';
 import type { ModelSource } from '../../lib/model/hub.js';
+import { grantedVariables } from '../../lib/programs/sandbox/grants.js';
+import { grantFlags, grantSettings } from '../../lib/programs/sandbox/settings.js';
 import type { Queues } from '../../workflows/types.js';
 import { queuesFor, scoreIdentity } from '../queues.js';
 import type { Needs } from '../searches.js';
@@ -35,6 +39,7 @@ export const workerSettings = z.strictObject({
     .boolean()
     .optional()
     .describe('also take runs that run code from the store, as improve runs its evaluator'),
+  ...grantSettings.shape,
   slots: z
     .int()
     .min(1)
@@ -57,6 +62,8 @@ export class Offer {
     private readonly endpoint: string | undefined,
     private readonly scores: ScoreLocation[],
     private readonly runsCode: boolean,
+    /** Code gets these only in a run that was started with the same. */
+    private readonly grants: string[],
   ) {}
 
   static async of(settings: WorkerSettings, onDownload?: OnProgress): Promise<Offer> {
@@ -70,6 +77,9 @@ export class Offer {
       !work.includes('chat') && baseUrl && '--base-url is for chat work',
     ].find(Boolean);
     if (stray) throw new InputError(`${stray}, which --serve leaves out. Add it there.`);
+    const grants = grantFlags({ ...settings, allowRead: settings.allowRead.map((path) => resolve(path)) });
+    if (grants.length > 0 && !runCode) throw new InputError(`${grants[0]} is for code from the store. Add --run-code.`);
+    grantedVariables(settings.allowEnv);
     const endpoint = work.includes('chat') ? (baseUrl ?? OPENAI_URL) : undefined;
     if (endpoint) keyFor(endpoint, process.env);
 
@@ -79,6 +89,7 @@ export class Offer {
       endpoint,
       await Promise.all(score.map(locateScore)),
       runCode,
+      grants,
     );
     for (const id of model) await offer.addModel({ id }, onDownload);
     return offer;
@@ -113,10 +124,12 @@ export class Offer {
       model: [...this.models.values()].flatMap((model) => scores.map((score) => ({ model, device, score }))),
       chat: [{ endpoint }],
     };
+    const { runsCode, grants } = this;
     const queues = new Map<string, Work>();
     for (const work of this.work) {
       for (const needs of offered[work]) {
-        for (const runsCode of [false, this.runsCode]) queues.set(queuesFor({ ...needs, runsCode }, scope)[work], work);
+        for (const code of [{}, { runsCode }, { runsCode, grants }])
+          queues.set(queuesFor({ ...needs, ...code }, scope)[work], work);
       }
     }
     return queues;
@@ -125,6 +138,7 @@ export class Offer {
   /** This worker's own copies of what a run needs for some work, or undefined if it may not do that work. */
   copiesFor(needs: Needs, work: Work): Pick<Needs, 'model' | 'score'> | undefined {
     if (needs.runsCode && !this.runsCode) return undefined;
+    if (needs.grants?.length && !isDeepStrictEqual(needs.grants, this.grants)) return undefined;
     if (work === 'compute') return {};
     if (needs.endpoint !== (work === 'chat' ? this.endpoint : undefined)) return undefined;
     if (!this.hasDevice(needs)) return undefined;

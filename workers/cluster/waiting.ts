@@ -36,7 +36,15 @@ export async function waitingFor(
     const request = { namespace: client.options.namespace, taskQueue: { name }, taskQueueType: ACTIVITY_QUEUE };
     const { pollers } = await client.workflowService.describeTaskQueue(request);
     if (pollers.length > 0 && !tasks.some(({ queue }) => queue === name)) continue;
-    const words = ['--store', store, '--serve', work, ...flags, ...(needs.runsCode ? ['--run-code'] : [])];
+    const words = [
+      '--store',
+      store,
+      '--serve',
+      work,
+      ...flags,
+      ...(needs.runsCode ? ['--run-code'] : []),
+      ...(needs.grants ?? []),
+    ];
     commands.push(`\n  skerry worker ${words.map(quoted).join(' ')}`);
   }
   return `no free worker serves it. On any machine, start${commands.length > 0 ? `:${commands.join('')}` : ' another.'}`;

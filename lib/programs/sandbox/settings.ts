@@ -30,3 +30,14 @@ export const sandboxSettings = z.object({ ...limitSettings.shape, ...grantSettin
 export type Grants = z.output<typeof grantSettings>;
 export type Limits = z.output<typeof limitSettings>;
 export type SandboxSettings = z.output<typeof sandboxSettings>;
+
+/** As words of a command, which are the same for the same grants in any order. */
+export function grantFlags({ allowRead, allowEnv, allowNetwork }: Grants): string[] {
+  const each = (flag: string, values: string[]): string[] =>
+    [...new Set(values)].sort().flatMap((value) => [flag, value]);
+  return [
+    ...each('--allow-read', allowRead),
+    ...each('--allow-env', allowEnv),
+    ...(allowNetwork ? ['--allow-network'] : []),
+  ];
+}

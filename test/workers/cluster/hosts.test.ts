@@ -8,6 +8,8 @@ import { parseSettings } from '../../../lib/settings.js';
 import { Run } from '../../../lib/store/run.js';
 import { Hosts } from '../../../workers/cluster/hosts.js';
 import { Offer, workerSettings } from '../../../workers/cluster/offer.js';
+import { queuesFor } from '../../../workers/queues.js';
+import { searchOf } from '../../../workers/searches.js';
 import { easyTask } from '../../support/cli.js';
 import { file, scratch, tiny } from '../../support/models.js';
 import { evolveHere, plan } from '../../support/search.js';
@@ -58,6 +60,24 @@ test('a worker calls only its own endpoint, and runs code from the store only if
     expect(plain.copiesFor({ endpoint, runsCode: true }, work)).toBeUndefined();
     expect(trusting.copiesFor({ endpoint, runsCode: true }, work)).toBeDefined();
   }
+});
+
+test("a run is given a worker's variables, files and network only by that worker's own flags", async () => {
+  const home = newCluster();
+  const sandbox = { allowEnv: ['PATH'], allowRead: [scratch()], allowNetwork: true };
+  const plan = { sandbox, llm: null, search: { islands: 1, tree: [] } };
+  const run = await Run.create(home.store, { name: 'r' }, { kind: 'improve', generations: 1, plan });
+  const { compute } = queuesFor(searchOf(run).needs(run, await run.lastEvent()), 'scope');
+  const isPolled = async (options) => (await offerOf(options)).queues('scope').has(compute);
+
+  const granting = { runCode: true, ...sandbox };
+  for (const less of [{ allowEnv: [] }, { allowRead: [scratch()] }, { allowNetwork: false }]) {
+    expect(await isPolled({ ...granting, ...less })).toBe(false);
+    await expect(send(home, { ...granting, ...less }, 'compute', 'outline')).rejects.toThrow('not started for');
+  }
+  expect(await isPolled(granting)).toBe(true);
+  expect(await send(home, granting, 'compute', 'outline')).toMatchObject({ islands: 1 });
+  await expect(offerOf(sandbox)).rejects.toThrow('Add --run-code');
 });
 
 test("a worker's processes do not see settings that are written after its check", async () => {
