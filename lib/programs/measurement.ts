@@ -41,8 +41,8 @@ export type Measurement = Reading | Failure;
 
 const MOST_TEXT = 2000;
 const MOST_METRICS = 40;
-/** Lines that begin with a brace, counted from the end, at which the result may begin. */
-const MOST_STARTS = 50;
+/** Lines that end with a brace, counted from the last, at which the result may end. */
+const MOST_ENDS = 10_000;
 /** A string, or one of the ways in which languages print a number that JSON lacks. */
 const STRING_OR_NOT_FINITE = /"[^"\\]*(?:\\.[^"\\]*)*"|[-+]?\b(?:nan|inf(?:inity)?)\b/gi;
 
@@ -59,11 +59,11 @@ export function measurementOf({ ending, stdout, stderr }: Outcome, limits: Limit
   if (ending.code !== 0) {
     return failure('crash', `The evaluator ${describeEnding(ending, limits)}.${lastWords(stderr.trim() || stdout)}`);
   }
-  const { score, error, feedback, metrics, ...others } = lastObject(stdout) ?? {};
+  const { score, error, feedback, metrics, ...others } = lastVerdict(stdout) ?? {};
   if (error) return failure('rejected', [error, feedback].map(textOf).join('\n').trim());
   if (score === undefined || !(score === null || typeof score === 'number')) {
     const wanted = 'a JSON object with a number as its "score", such as {"score": 0.5}';
-    return failure('no-score', `The evaluator's output must end with ${wanted}.${lastWords(stdout.trim() || stderr)}`);
+    return failure('no-score', `The evaluator must print ${wanted}.${lastWords(stdout.trim() || stderr)}`);
   }
   if (!Number.isFinite(score))
     return failure('not-finite', `The score is not a finite number. ${textOf(feedback)}`.trim());
@@ -74,19 +74,36 @@ export function measurementOf({ ending, stdout, stderr }: Outcome, limits: Limit
   return { ok: true, score: score!, metrics: Object.fromEntries(figures), feedback: textOf(feedback) };
 }
 
-/** The object with which the output ends, on one line or several. Nothing printed before it counts. */
-function lastObject(output: string): Record<string, unknown> | undefined {
+/** The last object that ends a line and has a score or an error. It may take several lines, and logs may surround it. */
+function lastVerdict(output: string): Record<string, unknown> | undefined {
+  const ends = Array.from(output.matchAll(/\}[ \t\r]*$/gm), ({ index }) => index);
   let start = output.length;
-  for (let tries = 0; tries < MOST_STARTS && start > 0; tries++) {
-    start = start > 1 ? output.lastIndexOf('\n{', start - 2) + 1 : 0;
+  for (const end of ends.slice(-MOST_ENDS).reverse()) {
+    if (end >= start) continue;
+    start = openingOf(output, end);
+    if (start < 0) return undefined;
+    const text = output.slice(start, end + 1);
     try {
-      const json = output.slice(start).replace(STRING_OR_NOT_FINITE, (text) => (text.startsWith('"') ? text : 'null'));
-      return Object(JSON.parse(json.trim()));
+      const object = JSON.parse(text.replace(STRING_OR_NOT_FINITE, (part) => (part.startsWith('"') ? part : 'null')));
+      if ('score' in object || object.error) return object;
     } catch {
-      // It may be a part of an object that begins further up.
+      // An earlier score must not stand in for a malformed one.
+      if (/\b(score|error)["']?:/.test(text)) return undefined;
     }
   }
   return undefined;
+}
+
+/** Where the brace opens that closes at `end`, or -1. */
+function openingOf(text: string, end: number): number {
+  let [depth, isQuoted] = [0, false];
+  for (let at = end; at >= 0; at--) {
+    // Backwards, a quote ends a string unless it is escaped, and no backslash comes before a string.
+    if (text[at] === '"') isQuoted = !isQuoted || text[at - 1] === '\\';
+    else if (!isQuoted && text[at] === '}') depth++;
+    else if (!isQuoted && text[at] === '{' && --depth === 0) return at;
+  }
+  return -1;
 }
 
 function textOf(value: unknown): string {

@@ -9,7 +9,9 @@ test.each([
   '{"score": 2, "metrics": {"a": 1, "b": NaN, "c": "x"}, "feedback": "NaN {"}',
   'log\n{"score": 9}\n{"score": 2, "a": 1, "feedback": "NaN {", "error": null}\r\n\n',
   'log\n{\n"score": 2e0,\n"metrics":\n{"a": 1},\n"feedback": "NaN {"\n}\n',
-])('the object that ends the output is the result: %#', (stdout) => {
+  'working...{"score": 2, "note": "\\"} \\\\", "a": 1, "feedback": "NaN {"} \r\ndone\r\n',
+  '  {"score": 2, "a": 1, "feedback": "NaN {"}\n{"level": "info", "was": {"score": 9}}\nsettings {\'n\': 1}\n',
+])('the last object with a score is the result: %#', (stdout) => {
   expect(read(stdout)).toEqual({ ok: true, score: 2, metrics: { a: 1 }, feedback: 'NaN {' });
 });
 
@@ -18,7 +20,7 @@ test.each([
     `{"score": 9}\n{"score": ${score}}`,
     'not-finite',
   ]),
-  ['{"score": 9}\ndone', 'no-score'],
+  [`{"score": 9}\n{'score': 0}`, 'no-score'],
   ['{"score": "9"}', 'no-score'],
   ['', 'no-score'],
   ['{"score": 0, "error": "overlap"}', 'rejected'],
