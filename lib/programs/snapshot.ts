@@ -62,11 +62,13 @@ export async function readFolder(
     const missing = selection.heldOut.find((top) => ![...sources.keys()].some((path) => isAmong([top], path)));
     if (missing !== undefined)
       throw new Error(`the held-out "${missing}" is not among its files. Correct heldOut.files`);
+    // A file is held out under each of its names.
+    const heldOut = new Set([...sources].flatMap(([path, source]) => (isAmong(selection.heldOut, path) ? source : [])));
     const read = async (path: string, source: string): Promise<TaskFile> => ({
       path,
       bytes: withoutKeys(path, await readFile(join(root, source))),
       executable: ((await stat(join(root, source))).mode & 0o100) !== 0,
-      heldOut: isAmong(selection.heldOut, path) || isAmong(selection.heldOut, source),
+      heldOut: heldOut.has(source),
     });
     const files = await Promise.all([...sources].map(([path, source]) => limit(read, path, source)));
     for (const [path, text] of Object.entries(selection.added)) {

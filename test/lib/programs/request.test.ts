@@ -22,19 +22,21 @@ test.skipIf(process.platform === 'win32')(
       'env/pyvenv.cfg',
       'runs/store/runs/a',
     ];
-    const folder = numberTask('exclude: big/\nheldOut: { evaluate: x, files: [./test] }', {
+    const folder = numberTask('exclude: big/\nheldOut: { evaluate: x, files: [./test, last] }', {
       ...Object.fromEntries([...secrets, 'big/data'].map((path) => [path, 'SECRET'])),
       'config.yaml': 'llm: {api_key: "SECRET", n: 1}\n# api_key: SECRET',
       'test/answers': '1',
+      'data/last': '1',
     });
     symlinkSync(file('outside', 'SECRET'), join(folder, 'out'));
     symlinkSync('.env', join(folder, 'in'));
     symlinkSync('test/answers', join(folder, 'answers'));
+    symlinkSync('data/last', join(folder, 'last'));
     const { files, notes } = await read(folder);
     expect(files.filter(({ bytes }) => bytes.includes('SECRET'))).toEqual([]);
     const paths = (heldOut) => files.flatMap((file) => (file.heldOut === heldOut ? file.path : [])).sort();
     expect(paths(false)).toEqual(['config.yaml', 'evaluate.mjs', 'factor.txt', 'program.mjs']);
-    expect(paths(true)).toEqual(['answers', 'test/answers']);
+    expect(paths(true)).toEqual(['answers', 'data/last', 'last', 'test/answers']);
     expect(notes.join()).toContain('.env, .git');
   },
 );
