@@ -1,12 +1,14 @@
 // An evaluator with its files, ready to measure programs in the sandbox.
 import { rmSync } from 'node:fs';
-import { mkdir, mkdtemp, writeFile } from 'node:fs/promises';
-import { availableParallelism, tmpdir } from 'node:os';
+import { mkdir, writeFile } from 'node:fs/promises';
+import { availableParallelism } from 'node:os';
 import { dirname, isAbsolute, join } from 'node:path';
 import pLimit, { type LimitFunction } from 'p-limit';
+import { PermanentError } from '../errors.js';
 import type { Home } from '../home.js';
 import { measurementOf, type Measurement } from './measurement.js';
-import { Sandbox } from './sandbox/sandbox.js';
+import { isWithin } from './sandbox/paths.js';
+import { Sandbox, temporaryFolder } from './sandbox/sandbox.js';
 import type { SandboxSettings } from './sandbox/settings.js';
 import type { TaskFile } from './snapshot.js';
 import type { Task } from './task.js';
@@ -40,17 +42,19 @@ export class Bench {
     private readonly copy: string,
   ) {
     this.limit = pLimit(setup.parallel ?? Math.min(MOST_PARALLEL, availableParallelism()));
-    process.on('exit', this.close);
   }
 
   static async open(setup: Setup, side: Side, files: TaskFile[], records: string): Promise<Bench> {
     const sandbox = await Sandbox.open(setup.sandbox, { records, hidden: [setup.folder] });
     const command = side === 'search' ? setup.task.command : setup.task.heldOutCommand!;
-    const bench = new Bench(setup, command, sandbox, await mkdtemp(join(tmpdir(), 'skerry-task-')));
+    const bench = new Bench(setup, command, sandbox, await temporaryFolder());
     for (const { path, bytes, executable, heldOut } of files) {
       if (heldOut && side === 'search') continue;
-      await mkdir(dirname(join(bench.copy, path)), { recursive: true });
-      await writeFile(join(bench.copy, path), bytes, { mode: executable ? 0o755 : 0o644 });
+      const to = join(bench.copy, path);
+      // On a cluster, the list comes from whoever can write to the store.
+      if (!isWithin(to, bench.copy)) throw new PermanentError(`The task's file ${path} lies outside its folder.`);
+      await mkdir(dirname(to), { recursive: true });
+      await writeFile(to, bytes, { mode: executable ? 0o755 : 0o644 });
     }
     return bench;
   }
@@ -60,8 +64,7 @@ export class Bench {
     return this.limit(async () => measurementOf(await this.sandbox.run(job), this.setup.sandbox));
   }
 
-  readonly close = (): void => {
-    process.off('exit', this.close);
+  close(): void {
     rmSync(this.copy, { recursive: true, force: true });
-  };
+  }
 }

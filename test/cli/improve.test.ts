@@ -81,10 +81,15 @@ describe.skipIf(!canSandbox)('in the sandbox', () => {
     const replies = [edit('/[aeiou]/g', '/[aeiou]+/g'), reply(marked('export const syllables = () => 9;'))];
     // The second generation's first call is never answered.
     const model = await scriptedServer((_, index) => index !== 1 && completion(replies[Math.min(index, 1)]));
-    const { child, ended } = start(['improve', folder, ...plain(model), '--samples', 1, '--generations', 2, ...home]);
+    const TMPDIR = scratch();
+    const copies = () => readdirSync(TMPDIR).filter((name) => name.startsWith('skerry-task-'));
+    const command = ['improve', folder, ...plain(model), '--samples', 1, '--generations', 2, ...home];
+    const { child, ended } = start(command, { TMPDIR });
     await until(() => model.calls.length === 2 || child.exitCode !== null);
+    expect(copies()).toHaveLength(1);
     process.kill(-child.pid, 'SIGKILL');
     await ended;
+    await until(() => copies().length === 0);
     rmSync(folder, { recursive: true });
 
     const { json } = await skerry('resume', 'task-1', '--json', ...home);

@@ -1,11 +1,14 @@
 // The process that starts sandboxes and holds them to their limits. It is apart from the worker, so that the limits hold
 // while the worker is busy or suspended. It ends when the worker does, and its sandboxes die with it.
-import { closeSync, existsSync, readdirSync, readFileSync } from 'node:fs';
+import { closeSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { serve } from '../../service.js';
 import type { Order } from './launch.js';
 import { supervise } from './supervision.js';
 
 const running = new Map<string, AbortController>();
+const folders: string[] = [];
 
 const methods = {
   run: async (id: string, order: Order) => {
@@ -14,6 +17,11 @@ const methods = {
     return supervise(order, controller.signal).finally(() => running.delete(id));
   },
   cancel: async (id: string) => running.get(id)?.abort(),
+  temporaryFolder: async () => {
+    const folder = mkdtempSync(join(tmpdir(), 'skerry-task-'));
+    folders.push(folder);
+    return folder;
+  },
 };
 export type GuardProcess = typeof methods;
 
@@ -29,4 +37,5 @@ function closeInherited(): void {
 }
 
 closeInherited();
+process.on('exit', () => folders.forEach((folder) => rmSync(folder, { recursive: true, force: true })));
 serve(methods);

@@ -46,6 +46,11 @@ const ONE_THREAD = { OMP_NUM_THREADS: '1', OPENBLAS_NUM_THREADS: '1', MKL_NUM_TH
 
 const guard = new Service<GuardProcess>('lib/programs/sandbox/guard-process.js', { background: true });
 
+/** For a job's `task`. It is removed when this process ends, even by `kill -9`. */
+export function temporaryFolder(): Promise<string> {
+  return guard.call('temporaryFolder');
+}
+
 /** Each `run` has a sandbox of its own, and any number may run at once. There is nothing to close. */
 export class Sandbox {
   private readonly view: View;

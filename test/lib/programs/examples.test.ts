@@ -13,7 +13,7 @@ const example = (name) => fileURLToPath(new URL(`../../../examples/${name}`, imp
 async function measured(folder, side, programs, options = {}) {
   const { setup, files } = await readRequest(folder, { llm: 'm', ...options }, scratch());
   const bench = await Bench.open(setup, side, files, scratch());
-  return Promise.all(programs.map((program) => bench.measure(program))).finally(bench.close);
+  return Promise.all(programs.map((program) => bench.measure(program))).finally(() => bench.close());
 }
 
 const refused = (words) => expect.objectContaining({ ok: false, reason: expect.stringMatching(words) });
