@@ -66,7 +66,9 @@ function caveats({ base, best, improved, unconfirmed, settings }: ImproveResult)
     unconfirmed.length > 0 && `Measured afresh, these showed no clear gain: ${unconfirmed.join(', ')}.`,
     improved && !wasHeldOut(base) && 'Nothing was held out, so the gain is on the cases that the search saw.',
     improved && heldOutGain <= 0 && 'The gain does not carry over to the held-out evaluation.',
-    best.heldOutError && `The held-out evaluation failed: ${best.heldOutError}`,
+    base.heldOutError !== null
+      ? `The held-out evaluation failed on the starting program. The pick does not depend on it: export the result, and score it yourself. ${base.heldOutError}`
+      : best.heldOutError && `The held-out evaluation failed on the winner: ${best.heldOutError}`,
   ];
 }
 

@@ -35,7 +35,7 @@ export class Ledger {
 
   private async take(program: string): Promise<Measurement> {
     try {
-      const bench = await (this.bench ??= this.open());
+      const bench = await (this.bench ??= this.open(this.side));
       const measurement = await bench.measure(program);
       if (!measurement.ok && !(measurement.kind in CONTAINED)) await (this.check ??= this.checkMachine(bench));
       return measurement;
@@ -46,17 +46,23 @@ export class Ledger {
     }
   }
 
-  private async open(): Promise<Bench> {
+  private async open(side: Side): Promise<Bench> {
     const { plan } = this.run;
-    const files = await loadFiles(this.home.store, plan.files, this.side === 'held-out');
-    return Bench.open(plan, this.side, files, recordsFolderOf(this.home));
+    const files = await loadFiles(this.home.store, plan.files, side === 'held-out');
+    return Bench.open(plan, side, files, recordsFolderOf(this.home));
   }
 
-  /** A run may be resumed where an interpreter or a package is missing. Its candidates must not be blamed for that. */
-  private async checkMachine(bench: Bench): Promise<void> {
+  /**
+   * A run may be resumed where an interpreter or a package is missing. Its candidates must not be blamed for that.
+   * Only the search's evaluator is known to have worked, so a held-out one that never did cannot hold up the result.
+   */
+  private async checkMachine(own: Bench): Promise<void> {
     const { program } = this.run.plan.base;
-    if ((await bench.measure(program)).ok) return;
-    const again = await bench.measure(program);
+    const bench = this.side === 'search' ? own : await this.open('search');
+    const again = await bench
+      .measure(program)
+      .then((first) => (first.ok ? first : bench.measure(program)))
+      .finally(() => bench !== own && bench.close());
     if (again.ok) return;
     throw new PermanentError(
       `The evaluator no longer scores the starting program here. Give this machine what the run began with, such as its virtual environment, and resume. ${again.reason}`,

@@ -6,7 +6,8 @@ import { paragraphs } from '../coevo/writer.js';
 import { InputError } from '../errors.js';
 import { parseSettings } from '../settings.js';
 import { remeasured, type Estimate } from './assessment.js';
-import { Bench, type Setup, type Side } from './bench.js';
+import { Bench, type Setup } from './bench.js';
+import { checkHeldOut } from './held-out-check.js';
 import { MOST_PROGRAM_BYTES, type Subject } from './problem.js';
 import { Regions } from './regions.js';
 import { sandboxSettings } from './sandbox/settings.js';
@@ -49,26 +50,24 @@ export async function readRequest(folder: string, options: Options, records: str
   return { ...course, settings, setup, program, files, notes: [...notes, ...remarks] };
 }
 
-/** Refuses a task whose evaluators cannot score its own starting program. */
+/** Refuses a task whose evaluator cannot score its own starting program. */
 export async function scoreStart(request: Request, records: string): Promise<Subject> {
-  const { setup, program, settings } = request;
+  const { setup, files, program, settings } = request;
   const { minimize, repeats } = settings;
-  const base = await scoreOn('search', repeats, request, records);
-  // Only a trial, whose score is dropped. A fault that showed after the search could not be mended.
-  if (setup.task.heldOutCommand) await scoreOn('held-out', 0, request, records);
+  const base = await estimateStart(request, records);
+  await checkHeldOut(setup, files, records);
   return { ...setup, minimize, repeats, base: { ...base, program } };
 }
 
-async function scoreOn(side: Side, repeats: number, request: Request, records: string): Promise<Estimate> {
-  const { setup, files, program, notes } = request;
-  const bench = await Bench.open(setup, side, files, records);
+async function estimateStart({ setup, files, program, settings, notes }: Request, records: string): Promise<Estimate> {
+  const bench = await Bench.open(setup, 'search', files, records);
   try {
     const first = await bench.measure(program);
-    const estimate = first.ok ? await remeasured(() => bench.measure(program), first, repeats, false) : first;
+    const estimate = first.ok ? await remeasured(() => bench.measure(program), first, settings.repeats, false) : first;
     if (estimate.ok) return estimate;
     throw new InputError(
       paragraphs(
-        `The ${side === 'search' ? '' : 'held-out '}evaluator cannot score the starting program, ${setup.task.program}, so no model was called.`,
+        `The evaluator cannot score the starting program, ${setup.task.program}, so no model was called.`,
         estimate.reason,
         [
           'It runs in a sandbox, on a copy of the folder. --allow-read, --allow-env and --allow-network give it more.',

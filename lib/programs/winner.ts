@@ -5,7 +5,7 @@ import { resultAfter } from '../coevo/results.js';
 import type { Home } from '../home.js';
 import { agree, estimateOf, estimateOrFailure, isClearGain, type Estimate } from './assessment.js';
 import { Ledger } from './ledger.js';
-import type { Failure, Reading } from './measurement.js';
+import type { Failure, Measurement, Reading } from './measurement.js';
 import type { ImprovePlan } from './plan.js';
 import { signOf } from './problem.js';
 import type { Improvement, ImproveRun, ScoredProgram } from './records.js';
@@ -20,7 +20,10 @@ export function conclude(home: Home, run: ImproveRun, generations: number): Prom
     const [search, heldOut] = [new Ledger(home, run, 'search'), new Ledger(home, run, 'held-out')];
     try {
       const { base, best, unconfirmed } = await choose(run.plan, await finalistsOf(run, generations), search);
-      const scored = (entrant: Entrant): Promise<ScoredProgram> => withHeldOut(run.plan, entrant, heldOut);
+      // Each ending has its own, so that a failure there does not outlast an extension.
+      const measure = (program: string, number: number): Promise<Measurement> =>
+        heldOut.measure(program, `${generations}-${number}`);
+      const scored = (entrant: Entrant): Promise<ScoredProgram> => withHeldOut(run.plan, entrant, measure);
       return { base: await scored(base), best: await scored(best), unconfirmed };
     } finally {
       await Promise.all([search.close(), heldOut.close()]);
@@ -79,10 +82,14 @@ async function rematch(plan: ImprovePlan, finalist: Entrant, ledger: Ledger): Pr
   return [base, { ...finalist, ...estimateOf(ofFinalist) }];
 }
 
-async function withHeldOut({ task, repeats }: ImprovePlan, entrant: Entrant, ledger: Ledger): Promise<ScoredProgram> {
+async function withHeldOut(
+  { task, repeats }: ImprovePlan,
+  entrant: Entrant,
+  measure: (program: string, number: number) => Promise<Measurement>,
+): Promise<ScoredProgram> {
   if (!task.heldOutCommand) return reported(entrant);
   const count = entrant.standardError > 0 ? Math.max(1, repeats) : 1;
-  const measurements = Array.from({ length: count }, (_, number) => ledger.measure(entrant.program, `${number}`));
+  const measurements = Array.from({ length: count }, (_, number) => measure(entrant.program, number));
   const result = estimateOrFailure(await allFinished(measurements));
   return { ...reported(entrant), ...(result.ok ? { heldOut: result.score } : { heldOutError: result.reason }) };
 }

@@ -4,6 +4,7 @@ import { Bench } from '../../../lib/programs/bench.js';
 import { Random } from '../../../lib/random.js';
 import { edit, improveHere, marked, numberTask, reply } from './tasks.js';
 
+vi.mock('../../../lib/programs/held-out-check.js', () => ({ checkHeldOut() {} }));
 afterEach(() => vi.restoreAllMocks());
 
 /** Returns the list of what gets measured. `scoreOf` gives null for a crash. */
@@ -98,11 +99,20 @@ test('the held-out score neither reaches the model nor picks the winner', async 
   expect(prompts.join()).not.toContain('4321');
 });
 
-test.each(['search', 'held-out'])('a broken %s evaluator costs no call', async (broken) => {
-  evaluator((value, _, side) => (side === broken ? null : value));
-  const script = vi.fn();
+test('nothing held out is scored until the last call, and a broken held-out evaluator loses no result', async () => {
+  const events = [];
+  evaluator((value, _, side) => (events.push(side), side === 'search' ? value : null));
+  const script = () => (events.push('call'), exporting(2)[0]);
   const task = numberTask('heldOut: { evaluate: x, files: [] }');
-  await expect(improveHere(task, script)).rejects.toThrow(/cannot score the starting program[^]*Choked/);
+  const { base, best } = await improveHere(task, script, { generations: 2 });
+  expect(events.indexOf('held-out')).toBeGreaterThan(events.lastIndexOf('call'));
+  expect([base.heldOutError, best.score, best.heldOut]).toEqual(['Choked on 1.', 2, null]);
+});
+
+test('a broken evaluator costs no call', async () => {
+  evaluator(() => null);
+  const script = vi.fn();
+  await expect(improveHere(numberTask(), script)).rejects.toThrow(/cannot score the starting program[^]*Choked/);
   expect(script).not.toHaveBeenCalled();
 });
 
