@@ -69,8 +69,9 @@ async function race({ store }: Testbed, key: string, writers: number): Promise<v
 /** With a score of the user's own, and workers that come and are killed. */
 async function evolve(testbed: Testbed): Promise<void> {
   const { laptop } = testbed;
-  const search = `${EVOLVE} --generations 4 --score score.mjs --max-tokens 3 --name evolved`;
+  const search = `${EVOLVE} --generations 4 --score score.mjs --max-tokens 3 --validate-every 1 --name evolved`;
   const expected = await laptop.run<EvolveResult>(search);
+  assert.notEqual(expected.winner?.kind, 'base', 'The base won, so equal weights would show nothing.');
   const [hub, first, second] = [
     await testbed.machine('hub'),
     await testbed.machine('gpu-1', { model: 'copy', score: 'reward.mjs' }),
@@ -95,7 +96,7 @@ async function evolve(testbed: Testbed): Promise<void> {
 
   await Promise.all([laptop.run('export evolved --out alone'), laptop.run(`export evolved --out shared ${SHARED}`)]);
   const weights = (folder: string): Buffer => readFileSync(join(laptop.folder, folder, 'model.safetensors'));
-  assert(weights('shared').equals(weights('alone')) && !weights('shared').equals(weights('model')));
+  assert(weights('shared').equals(weights('alone')), 'The exported weights differ.');
   console.log('The exported weights are the same, byte for byte.');
   await stop([...others, last]);
 }

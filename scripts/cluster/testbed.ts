@@ -59,7 +59,7 @@ export class Testbed {
       ...(chat && { SKERRY_API_KEY: CHAT_KEY }),
     });
     if (model) cpSync(TINY_MODEL, join(machine.folder, model), { recursive: true });
-    if (score) writeFileSync(join(machine.folder, score), "export default (reply) => reply.split('k').length;");
+    if (score) writeFileSync(join(machine.folder, score), 'export default (reply) => reply.codePointAt(0) % 97 || 0;');
     if (chat) {
       const [cached, commit] = [
         join(machine.folder, '.cache/skerry/models/Xenova--all-MiniLM-L6-v2'),
