@@ -40,7 +40,10 @@ export async function salvageRun(
     const value = await run.records.read(path);
     if (generationsIn(path, value) <= kept) await copy.create(path, value);
   };
-  const sound = paths.filter((path, index) => verdicts[index] && path !== 'run');
+  // Replies beside a result are made only on the way to it, so if one is lost the copy works its results out again.
+  const isRedone = damaged.some((path) => /^(base|outcomes)\//.test(path));
+  const isLeftOut = (path: string): boolean => path === 'run' || (isRedone && /^outcomes\/\d+\/result$/.test(path));
+  const sound = paths.filter((path, index) => verdicts[index] && !isLeftOut(path));
   await Promise.all(sound.map((path) => limit(copyIfKept, path)));
   // Last, so that a copy that was cut short is never taken for a run.
   await copy.create('run', { ...run.header, id: randomUUID(), createdAt: new Date().toISOString() });

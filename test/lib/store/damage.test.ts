@@ -1,7 +1,7 @@
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, describe, expect, test, vi } from 'vitest';
-import { exportRun, predict, resume, runs, salvage, status } from '../../../index.js';
+import { exportRun, predict, report, resume, runs, salvage, status } from '../../../index.js';
 import { planDiscovery } from '../../../lib/discovery/plan.js';
 import { openHome } from '../../../lib/home.js';
 import { Records } from '../../../lib/store/records.js';
@@ -124,6 +124,15 @@ describe('salvage', () => {
       status: 'paused',
       generations: generations.slice(0, 5),
     });
+  });
+
+  test('makes the lost replies behind a result again, so that the copy has a report', async () => {
+    useTinyModel();
+    const { home } = harmed('evolve', 'runs/evolve-finished/base/heldOut/000000.jsonl');
+    await expect(report('evolve-finished', { home })).rejects.toThrow('"skerry salvage evolve-finished"');
+    await salvage('evolve-finished', { home, name: 'copy' });
+    expect(await resume('copy', { home })).toMatchObject({ status: 'completed' });
+    expect(readFileSync((await report('copy', { home })).path, 'utf8')).toContain('Replies, before and after');
   });
 
   test('leaves exactly the records that a run stopped at that generation has', async () => {
