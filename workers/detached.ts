@@ -1,4 +1,5 @@
 // The process behind --detach on one machine. It goes through its runs in turn, and ends with the last.
+import { messageOf } from '../lib/errors.js';
 import { resume } from './control.js';
 
 const [home, ...names] = process.argv.slice(2);
@@ -10,6 +11,12 @@ const log = (text: string): void => console.log(new Date().toISOString(), text);
 const onStart = (): void => void process.send?.('started', () => undefined);
 
 for (const name of names) {
-  const { status } = await resume(name, { home }, { onStart, onNote: log, onReport: log, signal: pausing.signal });
-  log(`${name}: ${status}`);
+  try {
+    const { status } = await resume(name, { home }, { onStart, onNote: log, onReport: log, signal: pausing.signal });
+    log(`${name}: ${status}`);
+  } catch (error) {
+    // One run that was deleted, or that another command has taken, must not strand those after it.
+    log(`${name}: ${messageOf(error)}`);
+    process.exitCode = 1;
+  }
 }

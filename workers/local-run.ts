@@ -24,6 +24,8 @@ const RECONNECTIONS = 10;
 export async function driveLocally(home: Home, run: Run, watcher: Watcher): Promise<void> {
   const report = reporterOf(run, watcher);
   const before = await run.state();
+  // Another command may have paused or cancelled it while Temporal was loading.
+  if (before.isPaused || hasEnded(before)) return;
   await driveUntilTold(home, run, before, watcher, report);
   // A cancel drops the units in flight, and leaves the scoring to do.
   const after = await run.state();

@@ -22,6 +22,8 @@ export async function openWorkflow(
   queues: Queues,
   { store }: { store?: string } = {},
 ): Promise<WorkflowHandle> {
+  // Before the records are read, or a workflow that went on in between would seem to have got past them.
+  const open = await describe(client, run.name);
   const state = await run.state();
   const { finished, generations: total, stop, changedAt, cancelledAt } = state;
   const { id, kind } = run.header;
@@ -29,7 +31,6 @@ export async function openWorkflow(
   const version = createHash('sha256')
     .update(JSON.stringify([store ?? (await workflowBundle()), id, queues, total, changedAt, cancelledAt]))
     .digest('hex');
-  const open = await describe(client, run.name);
   // An open workflow believes its history, so one that has got past the records, say of a restored backup, is replaced.
   const child = open?.raw.pendingChildren?.[0]?.workflowId;
   const isAhead = Number(child?.split('-').at(-1)) > finished + 1;
