@@ -48,12 +48,17 @@ export function describeEach(results: EvolveResult[]): string {
     ...[comparison?.copies?.input, comparison?.copies?.demonstration],
   ];
   const values = shown.map(columns);
+  const figuresOf = (result: EvolveResult): string => (result.comparison?.heldOut ? 'Held out' : trainLabel(result));
+  // A mean of training and held-out figures would be neither.
+  const isMixed = new Set(results.map(figuresOf)).size > 1;
   const means = values[0].map((_, column) => {
     const known = values.map((row) => row[column]).filter((value) => typeof value === 'number');
-    return known.length === values.length ? mean(known) : null;
+    return known.length === values.length && !isMixed ? mean(known) : null;
   });
-  const label = (result: EvolveResult): string =>
-    result.status !== 'completed' ? result.status : result.comparison?.heldOut ? 'Held out' : trainLabel(result);
+  const label = (result: EvolveResult): string => {
+    if (!result.comparison) return result.status;
+    return result.status === 'completed' ? figuresOf(result) : `${figuresOf(result)}, ${result.status}`;
+  };
   return paragraphs(
     table(
       [
