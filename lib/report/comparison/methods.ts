@@ -19,7 +19,7 @@ export interface Method<E> {
 }
 
 /** These choose how a run is served, and not what it finds. */
-const NEUTRAL = ['seed', 'device', 'memory', 'concurrency', 'timeout'];
+const NEUTRAL = ['seed', 'device', 'gpuMemory', 'memory', 'concurrency', 'timeout'];
 const MOST_DETAILS = 3;
 
 /** `perTask` names the settings that a task decides, which count only between runs on the same one. */

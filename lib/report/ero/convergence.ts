@@ -97,6 +97,7 @@ function fitnessChart({ result }: Evolution, summaries: EroSummary[], baselines:
     ],
     caption: sentences(
       `Each generation's ${counted(population, 'member')} share a batch of ${counted(batch, 'prompt')}.`,
+      result.calibration?.rounding?.isUsed && 'Fitness is in reduced precision, and every other score in float32.',
       batch < result.examples.train && 'The batch changes, and the curve moves with it.',
       parts.length < known.length && `Each point is the mean of ${parts[0].length} generations.`,
     ),

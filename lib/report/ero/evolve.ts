@@ -44,9 +44,10 @@ export function trainLabel({ selectedOnTest }: EvolveResult): string {
 }
 
 function calibrated({ calibration }: EvolveResult): object {
-  return calibration
-    ? { sigma: calibration.sigma.matrices, sigmaGains: calibration.sigma.gains, step: calibration.step }
-    : {};
+  if (!calibration) return {};
+  const { sigma, step, rounding } = calibration;
+  const precision = rounding && { precision: rounding.isUsed ? 'reduced' : 'float32' };
+  return { sigma: sigma.matrices, sigmaGains: sigma.gains, step, ...precision };
 }
 
 function verdictOn({ comparison, selectedOnTest, winner, score }: EvolveResult): string {
