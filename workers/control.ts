@@ -7,6 +7,7 @@ import { describeGpus, deviceSettings, localGpus, type DeviceSettings } from '..
 import type { Watcher } from '../lib/progress.js';
 import { parseSettings } from '../lib/settings.js';
 import { Run, type RunKind, type RunStatus } from '../lib/store/run.js';
+import { readEach } from '../lib/store/store.js';
 import { follow, hasEnded, standingOf } from './following.js';
 import { leaveReport } from './report-file.js';
 import { withRunner, type Runner } from './runner.js';
@@ -90,19 +91,22 @@ export async function cancel(name: string, options: HomeOptions = {}, watcher: W
 /** Oldest first. */
 export async function runs(options: HomeOptions = {}): Promise<RunList> {
   const home = openHome(options);
-  const list: RunList = { runs: [], unreadable: [] };
-  await withRunner(home, async (runner) => {
-    for (const name of await Run.names(home.store)) {
+  const names = await Run.names(home.store);
+  // Side by side, since on a cluster it takes over a second to see that a run is waiting.
+  const entries = await withRunner(home, (runner) =>
+    readEach(names, async (name) => {
       try {
-        list.runs.push(await listingOf(runner, await Run.open(home.store, name)));
+        return await listingOf(runner, await Run.open(home.store, name));
       } catch (error) {
         if (!(error instanceof PermanentError)) throw error;
-        list.unreadable.push({ run: name, reason: error.message });
+        return { run: name, reason: error.message };
       }
-    }
-  });
-  list.runs.sort((a, b) => a.createdAt.localeCompare(b.createdAt));
-  return list;
+    }),
+  );
+  return {
+    runs: entries.filter((entry) => 'kind' in entry).sort((a, b) => a.createdAt.localeCompare(b.createdAt)),
+    unreadable: entries.flatMap((entry) => ('kind' in entry ? [] : entry)),
+  };
 }
 
 async function listingOf(runner: Runner, run: Run): Promise<RunListing> {
@@ -151,11 +155,14 @@ export function drive(
 
 /** Drives new runs in turn. On a cluster, detached ones go side by side. */
 export async function driveEach(home: Home, all: Run[], watcher: Watcher): Promise<RunResult[]> {
+  if (watcher.detach) {
+    return withRunner(home, async (runner) => {
+      await runner.detach(all, watcher);
+      return readEach(all, (run) => resultOf(runner, run));
+    });
+  }
   const results: RunResult[] = [];
-  await withRunner(home, async (runner) => {
-    if (watcher.detach) await runner.detach(all, watcher);
-    for (const run of all) results.push(await (watcher.detach ? resultOf(runner, run) : drive(home, run, watcher)));
-  });
+  for (const run of all) results.push(await drive(home, run, watcher));
   if (results.length > 1) await leaveReport(home, results, watcher);
   return results;
 }

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { link, mkdir, open, readdir, readFile, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import pLimit from 'p-limit';
 import { diskFull, hasCode } from '../errors.js';
 
 /** Immutable values under relative keys such as `runs/first/settings.json`. */
@@ -12,6 +13,12 @@ export interface Store {
   putIfAbsent(key: string, value: Uint8Array): Promise<boolean>;
   /** The sorted names directly below a prefix. */
   list(prefix: string): Promise<string[]>;
+}
+
+/** A few at a time, since a bucket answers slowly and a process may open only so many files. */
+export function readEach<T, Value>(items: readonly T[], read: (item: T) => Promise<Value>): Promise<Value[]> {
+  const limit = pLimit(16);
+  return Promise.all(items.map((item) => limit(read, item)));
 }
 
 export class FolderStore implements Store {

@@ -2,8 +2,9 @@
 import type { Idea } from '../../coevo/library.js';
 import { stateAfter } from '../../coevo/state.js';
 import { sum } from '../../statistics.js';
+import { readEach } from '../../store/store.js';
 import { chart, colourClass, COLOURS, GENERATIONS, type Colour, type Mark, type Span } from '../parts/chart.js';
-import { evenIndices, groupBy, readEach } from '../parts/lists.js';
+import { evenIndices, groupBy } from '../parts/lists.js';
 import { clip, el, type Markup } from '../parts/markup.js';
 import { note, type Section } from '../parts/page.js';
 import { counted, sentences, whole } from '../parts/words.js';

@@ -1,8 +1,9 @@
 // Every sample of a search, the share that was valid, and what they cost.
 import { summaryAfter } from '../../coevo/run/records.js';
 import { harvestsOf, type Proposal, type Totals } from '../../coevo/state.js';
+import { readEach } from '../../store/store.js';
 import { chart, charts, GENERATIONS, LEAST_ON_LOG, type Mark, type Point, type Span } from '../parts/chart.js';
-import { evenIndices, readEach } from '../parts/lists.js';
+import { evenIndices } from '../parts/lists.js';
 import { note, tiles, type Section } from '../parts/page.js';
 import { counted, percent, sentences, whole } from '../parts/words.js';
 import { recordsOf, type Lens, type Search } from './lens.js';

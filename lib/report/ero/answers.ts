@@ -7,8 +7,8 @@ import type { Judged } from '../../ero/scores.js';
 import type { EvolveResult } from '../../ero/status.js';
 import { readList, type StoredList } from '../../store/list.js';
 import { numbered, type Records } from '../../store/records.js';
-import type { Store } from '../../store/store.js';
-import { groupBy, readEach } from '../parts/lists.js';
+import { readEach, type Store } from '../../store/store.js';
+import { groupBy } from '../parts/lists.js';
 import type { Subject } from '../parts/page.js';
 
 export type Evolution = Subject<EvolvePlan, EvolveResult>;

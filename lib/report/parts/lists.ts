@@ -1,5 +1,4 @@
 // Keeps a page small, however long the run was.
-import pLimit from 'p-limit';
 
 /** At most so many items at even steps, with the first and the last. */
 export function evenly<T>(items: readonly T[], most: number): T[] {
@@ -24,10 +23,4 @@ export function groupBy<T, Key>(items: readonly T[], keyOf: (item: T) => Key): M
     if (!groups.get(key)?.push(item)) groups.set(key, [item]);
   }
   return groups;
-}
-
-/** A few at a time, since a bucket answers slowly and a process may open only so many files. */
-export function readEach<T, Value>(items: readonly T[], read: (item: T) => Promise<Value>): Promise<Value[]> {
-  const limit = pLimit(16);
-  return Promise.all(items.map((item) => limit(read, item)));
 }
