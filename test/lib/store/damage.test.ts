@@ -38,6 +38,7 @@ describe.each(Object.entries(HARMS))('a record that is %s', (_, harm) => {
     useTinyModel();
     await expect(status(run, { home })).rejects.toThrow(naming(key));
     await expect(resume(run, { home })).rejects.toThrow(naming(key));
+    await expect(report(run, { home })).rejects.toThrow(naming(key));
     await expect(exportRun(run, { home, out: scratch() })).rejects.toThrow(naming(key));
   });
 
@@ -45,6 +46,7 @@ describe.each(Object.entries(HARMS))('a record that is %s', (_, harm) => {
     const key = 'runs/discover-finished/generations/000000/island-0/refine.jsonl';
     const { home } = harmed('discover', key, harm);
     await expect(exportRun('discover-finished', { home, out: scratch() })).rejects.toThrow(naming(key));
+    await expect(report('discover-finished', { home })).rejects.toThrow(naming(key));
   });
 
   test('is named when it is a page of the examples', async () => {

@@ -2,13 +2,14 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'csv-parse/sync';
 import { describe, expect, test } from 'vitest';
-import { exportRun, predict, runs, status } from '../../../index.js';
+import { exportRun, predict, report, runs, status } from '../../../index.js';
 import { listTensors, readFloats } from '../../../lib/model/safetensors.js';
 import { start } from '../../support/cli.js';
 import { scratch } from '../../support/models.js';
 import { contentsOf, storedHome, tinyInCache } from '../../support/stored.js';
-import { scriptedServer } from '../chat/scripted.js';
+import { completion, scriptedServer } from '../chat/scripted.js';
 import { proposer } from '../discovery/runs.js';
+import { canSandbox } from '../programs/sandbox/users.js';
 
 const near = (values, digits) => values.map((value) => expect.closeTo(value, digits));
 
@@ -20,12 +21,18 @@ async function resumed(home, args, env = {}) {
   return json;
 }
 
-test.each(['evolve', 'discover'])('stored runs of %s are listed, and show the status that they had', async (kind) => {
-  const { home, expected } = storedHome(kind);
-  const listed = (await runs({ home })).runs;
-  expect(listed.map(({ status }) => status)).toEqual(['completed', 'paused']);
-  for (const { run } of listed) expect(await status(run, { home })).toMatchObject(expected(run));
-});
+test.each(['evolve', 'discover', 'improve', 'score'])(
+  'stored runs of %s are listed, reported and shown as they were',
+  async (kind) => {
+    const { home, expected } = storedHome(kind);
+    const listed = (await runs({ home })).runs;
+    expect(listed.map(({ status }) => status)).toEqual(kind === 'score' ? ['completed'] : ['completed', 'paused']);
+    for (const { run } of listed) {
+      expect(await status(run, { home })).toMatchObject(expected(run));
+      expect(readFileSync((await report(run, { home })).path, 'utf8')).toContain(run);
+    }
+  },
+);
 
 describe('a stored run of evolve', () => {
   test('exports the weights that it did', async () => {
@@ -72,5 +79,20 @@ describe('a stored run of discover', () => {
     expect([status, best.expression]).toEqual(['completed', expected('discover-finished').best.expression]);
     expect(server.calls.filter(({ body }) => bought.includes(body.seed))).toEqual([]);
     expect(bought.length + server.calls.length).toBe(totals.calls);
+  });
+});
+
+describe('a stored run of improve', () => {
+  test('exports the patch that it did', async () => {
+    const [{ home, expected }, out] = [storedHome('improve'), scratch()];
+    await exportRun('improve-finished', { home, out });
+    expect(readFileSync(join(out, 'changes.patch'), 'utf8')).toBe(expected('improve-finished').patch);
+  });
+
+  test.skipIf(!canSandbox)('goes on from a pause with its own copy of the task', async () => {
+    const { home } = storedHome('improve');
+    const server = await scriptedServer(() => completion('Code:\n```\nexport default 5000;\n```'));
+    const { status, best } = await resumed(home, ['improve-paused', '--base-url', server.baseUrl]);
+    expect([status, best.score]).toEqual(['completed', 5000]);
   });
 });
