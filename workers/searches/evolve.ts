@@ -37,7 +37,10 @@ export const evolve: Search<EvolvePlan> = {
   },
   async change(run, _, { generations, ...others }) {
     const [other] = Object.keys(others);
-    if (other) throw new InputError(`${flagOf(other)} is for a discover run, and ${run.name} is none. Leave it out.`);
+    if (other)
+      throw new InputError(
+        `${flagOf(other)} is for a run of discover or improve, and ${run.name} is neither. Leave it out.`,
+      );
     return { generations };
   },
   notes: evolveNotes,
