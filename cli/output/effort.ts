@@ -10,7 +10,7 @@ export function describeCalls({ model, totals, ideas, settings }: Result): strin
   const share = proposals > 0 ? Math.round((100 * valid) / proposals) : 0;
   return lines(
     `${model}: ${counted(calls, 'call')}, ${counted(promptTokens, 'prompt token')} and ${counted(replyTokens, 'reply token')}.`,
-    `Of its ${counted(proposals, 'proposal')}, ${valid} were valid (${share}%) and ${totals.new} new. The library holds ${counted(ideas, 'idea')}.`,
+    `Of its ${counted(proposals, 'proposal')}, ${valid} ${valid === 1 ? 'was' : 'were'} valid (${share}%) and ${totals.new} new. The library holds ${counted(ideas, 'idea')}.`,
     // A guided reply is meant to be cut short.
     cutOff > 0 && settings.search.proposer === 'chat' && `--max-tokens cut off ${cutOff} of its replies.`,
   );
