@@ -62,7 +62,7 @@ export async function readOpenEvolve(folder: string, names: string[], given: str
       description: description || NO_DESCRIPTION,
       program,
       slot,
-      command: ['python3', `${OURS}/caller.py`, JSON.stringify(orders)],
+      command: ['python3', `${OURS}/caller.py`, JSON.stringify(orders, withoutKey)],
       heldOutCommand: null,
     },
     // There, each stage has the whole timeout.
@@ -81,6 +81,11 @@ export async function readOpenEvolve(folder: string, names: string[], given: str
       !description && 'There is no system message. --about can tell the model what the task is.',
     ].filter((note) => note !== false),
   };
+}
+
+/** The command is kept in the run's records. */
+function withoutKey(name: string, value: unknown): unknown {
+  return /api_key$/i.test(name) ? null : value;
 }
 
 /** Only names, since a value may be a key. */
