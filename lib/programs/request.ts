@@ -10,6 +10,7 @@ import { Bench, type Setup } from './bench.js';
 import { checkHeldOut } from './held-out-check.js';
 import { MOST_PROGRAM_BYTES, type Subject } from './problem.js';
 import { Regions } from './regions.js';
+import { isWithin, realPathOf } from './sandbox/paths.js';
 import { sandboxSettings } from './sandbox/settings.js';
 import { improveSettings, type ImproveSettings } from './settings.js';
 import { readFolder, type TaskFile } from './snapshot.js';
@@ -33,6 +34,7 @@ export async function readRequest(folder: string, options: Options, records: str
   const course = await readCourse(settings, { ...options, refinerCalls: 0, representations: settings.representations });
   const excluded = [...(own.exclude ?? []), ...settings.exclude].map(relativePath);
   const { files, leftOut } = await readFolder(folder, { ...selection, excluded, records });
+  checkGrants(settings.allowRead, folder, files);
   const program = programIn(files, folder, task.program);
   const { isMarked, count } = new Regions(program, join(folder, task.program));
   const setup = {
@@ -77,6 +79,21 @@ async function estimateStart({ setup, files, program, settings, notes }: Request
     );
   } finally {
     bench.close();
+  }
+}
+
+/** The sandbox hides the task's folder from a grant above it, but not from one inside it. */
+function checkGrants(granted: string[], folder: string, files: TaskFile[]): void {
+  const root = realPathOf(folder)!;
+  for (const given of granted) {
+    const grant = realPathOf(given);
+    if (!grant || !isWithin(grant, root)) continue;
+    const shown = files.find(({ path, heldOut }) => heldOut && isWithin(join(root, path), grant));
+    if (shown) {
+      throw new InputError(
+        `--allow-read ${given} would show the held-out ${shown.path} to the search. Grant less, or move that file.`,
+      );
+    }
   }
 }
 

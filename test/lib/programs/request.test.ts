@@ -41,6 +41,19 @@ test.skipIf(process.platform === 'win32')(
   },
 );
 
+test.skipIf(process.platform === 'win32')('a grant that would show a held-out file is refused', async () => {
+  const folder = numberTask('heldOut: { evaluate: x, files: [data/test] }', { 'data/test': '1', 'data/train': '1' });
+  await expect(read(folder, { allowRead: [join(folder, 'data')] })).rejects.toThrow('held-out data/test');
+  await read(folder, { allowRead: [join(folder, 'data/train')] });
+});
+
+test("a key among an OpenEvolve evaluator's arguments is not kept", async () => {
+  const config = 'evaluator: {evaluator_args: {judge_api_key: SECRET, n: 12345}}';
+  const { setup } = await read(folderOf({ 'initial_program.py': 'x = 1', 'evaluator.py': '', 'config.yaml': config }));
+  expect(JSON.stringify(setup)).toContain('12345');
+  expect(JSON.stringify(setup)).not.toContain('SECRET');
+});
+
 test('the home folder and an oversized one are refused', async () => {
   const folder = numberTask('', { big: '' });
   truncateSync(join(folder, 'big'), 2 ** 30);
