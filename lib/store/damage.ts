@@ -26,5 +26,7 @@ function wayOut(key: string, state: 'missing' | 'damaged'): string {
   }
   if (top !== 'runs' || path === 'run.jsonl') return `delete ${top}/${run} and start again`;
   const kept = generationsBefore(path);
-  return `copy the sound work into a new run with "skerry salvage ${run}${kept < Infinity ? ` --generations ${kept}` : ''}"`;
+  // Salvage cannot see that a record is missing, so a flag asks it for the copy.
+  const flag = kept < Infinity ? ` --generations ${kept}` : state === 'missing' ? ' --name NEW' : '';
+  return `copy the sound work into a new run with "skerry salvage ${run}${flag}"`;
 }

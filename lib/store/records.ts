@@ -3,7 +3,7 @@ import { PermanentError } from '../errors.js';
 import { DamageError } from './damage.js';
 import type { Store } from './store.js';
 
-export const FORMAT_VERSION = 1;
+const FORMAT_VERSION = 1;
 
 /**
  * The JSON records below one prefix of a store. A record never changes once written.

@@ -9,7 +9,10 @@ import type { Store } from './store.js';
 
 export const salvageSettings = z.strictObject({
   generations: z.int().min(0).optional().describe('keep at most so many generations (default: all before the damage)'),
-  name: z.string().optional().describe("the new run's name (default: the old one's, with -salvaged)"),
+  name: z
+    .string()
+    .optional()
+    .describe("the name of a copy, made even if no damage is found (default: the run's, with -salvaged)"),
 });
 
 export interface Salvage {
@@ -17,21 +20,18 @@ export interface Salvage {
   /** How many records were read, and those that are damaged or missing, by their paths within the run. */
   checked: number;
   damaged: string[];
-  /** Null if the run is sound and no shorter copy was asked for. */
+  /** Null if the run is sound and no copy was asked for. */
   copy: { run: string; generations: number } | null;
 }
 
-export async function salvageRun(
-  store: Store,
-  run: Run,
-  { generations = Infinity, name = `${run.name}-salvaged` }: z.output<typeof salvageSettings>,
-): Promise<Salvage> {
+export async function salvageRun(store: Store, run: Run, settings: z.output<typeof salvageSettings>): Promise<Salvage> {
+  const { generations = Infinity, name = `${run.name}-salvaged` } = settings;
   const limit = pLimit(16);
   const paths = await pathsBelow(store, `runs/${run.name}`);
   const verdicts = await Promise.all(paths.map((path) => limit(isSound, run.records, path)));
   const damaged = [...paths.filter((_, index) => !verdicts[index]), ...missingSummaries(paths)].sort();
   const found = { run: run.name, checked: paths.length, damaged: damaged.map((path) => `${path}.jsonl`) };
-  if (damaged.length === 0 && generations === Infinity) return { ...found, copy: null };
+  if (damaged.length === 0 && generations === Infinity && settings.name === undefined) return { ...found, copy: null };
 
   await Run.checkName(store, name);
   const kept = damaged.reduce((least, path) => Math.min(least, generationsBefore(path)), generations);
@@ -40,10 +40,8 @@ export async function salvageRun(
     const value = await run.records.read(path);
     if (generationsIn(path, value) <= kept) await copy.create(path, value);
   };
-  // Replies beside a result are made only on the way to it, so if one is lost the copy works its results out again.
-  const isRedone = damaged.some((path) => /^(base|outcomes)\//.test(path));
-  const isLeftOut = (path: string): boolean => path === 'run' || (isRedone && /^outcomes\/\d+\/result$/.test(path));
-  const sound = paths.filter((path, index) => verdicts[index] && !isLeftOut(path));
+  // The copy works its result out again, since only that makes a lost reply behind it.
+  const sound = paths.filter((path, index) => verdicts[index] && !/^(run|outcomes\/\d+\/result)$/.test(path));
   await Promise.all(sound.map((path) => limit(copyIfKept, path)));
   // Last, so that a copy that was cut short is never taken for a run.
   await copy.create('run', { ...run.header, id: randomUUID(), createdAt: new Date().toISOString() });

@@ -130,8 +130,8 @@ describe('salvage', () => {
 
   test('makes the lost replies behind a result again, so that the copy has a report', async () => {
     useTinyModel();
-    const { home } = harmed('evolve', 'runs/evolve-finished/base/heldOut/000000.jsonl');
-    await expect(report('evolve-finished', { home })).rejects.toThrow('"skerry salvage evolve-finished"');
+    const { home } = harmed('evolve', 'runs/evolve-finished/base/heldOut/000000.jsonl', HARMS.missing);
+    await expect(report('evolve-finished', { home })).rejects.toThrow('"skerry salvage evolve-finished --name NEW"');
     await salvage('evolve-finished', { home, name: 'copy' });
     expect(await resume('copy', { home })).toMatchObject({ status: 'completed' });
     expect(readFileSync((await report('copy', { home })).path, 'utf8')).toContain('Replies, before and after');
