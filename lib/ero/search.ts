@@ -139,7 +139,7 @@ export class EroSearch {
     };
     const candidates: Candidate[] = [];
     const { fitness, settings } = this.run.plan;
-    // Here the mean has learnt from every member, and none of them is worth the time.
+    // Here the mean learns from every member and soon passes them all, so none is worth the time.
     const isMeanAhead =
       fitness === 'log-probability' && settings.update === 'weighted' && settings.members === 'independent';
     if (top !== null && !isMeanAhead) {
