@@ -1,4 +1,4 @@
-import type { ModelWork } from '../lib/ero/look-ahead.js';
+import type { ModelWork } from '../lib/ero/model-work.js';
 import type { EvolvePlan } from '../lib/ero/plan.js';
 import { sample } from '../lib/ero/sample.js';
 import type { Home } from '../lib/home.js';
@@ -29,12 +29,12 @@ export function eroComputeActivities({ store }: Home): EroComputeActivities {
 
 export function eroModelActivities(work: ModelWork): EroModelActivities {
   return {
-    calibrate: activity(({ run }) => work.prepare(run)),
-    evaluate: activity(({ run, generation, island, unit }) => work.evaluate(run, generation, island, unit)),
-    aggregate: activity(async ({ run, generation }) => {
-      const { champion, stop } = await work.aggregate(run, generation);
+    calibrate: activity(() => work.prepare()),
+    evaluate: activity(({ generation, island, unit }) => work.evaluate(generation, island, unit)),
+    aggregate: activity(async ({ generation }) => {
+      const { champion, stop } = await work.aggregate(generation);
       return { best: champion.standing.score, stop };
     }),
-    scoreWinner: activity(({ run, generations }) => work.finish(run, generations)),
+    scoreWinner: activity(({ generations }) => work.finish(generations)),
   };
 }

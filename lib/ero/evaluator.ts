@@ -1,13 +1,9 @@
 // A run's model, loaded: it scores members and candidates, and can be moved to any point of the run.
 import { join } from 'node:path';
-import { PermanentError } from '../errors.js';
 import type { Home } from '../home.js';
 import { tensorSpecs } from '../model/architecture.js';
-import { Checkpoint } from '../model/checkpoint.js';
+import type { Checkpoint } from '../model/checkpoint.js';
 import type { Decoder } from '../model/decoder.js';
-import { engineFor } from '../model/engines.js';
-import type { Gpu } from '../model/gpu/device.js';
-import type { BatchLimits } from '../model/memory.js';
 import { alone, type Population } from '../model/population.js';
 import { generateReplies, inTokens } from '../model/replies.js';
 import { Weights } from '../model/weights.js';
@@ -15,8 +11,8 @@ import { Random } from '../random.js';
 import { mean } from '../statistics.js';
 import { readList } from '../store/list.js';
 import { numbered, type Records } from '../store/records.js';
+import { loadBase, type BaseModel } from './base-model.js';
 import { calibrate, PROBE_PROMPTS } from './calibration.js';
-import { evolvingSpecs } from './evolving.js';
 import type { Question } from './example.js';
 import { Mean } from './mean.js';
 import { Noise, type Offset } from './noise.js';
@@ -47,16 +43,10 @@ export class Evaluator {
     this.mean = new Mean(run, checkpoint, this.noise, snapshots, base);
   }
 
-  /** Loads the base, and calibrates the run if that has not been done. */
-  static async open(home: Home, run: EvolveRun, gpu?: Gpu, limits: BatchLimits = run.plan.limits): Promise<Evaluator> {
-    const { model, examples, settings } = run.plan;
-    const checkpoint = await Checkpoint.open(model);
-    if ((await checkpoint.hash()) !== model.hash) {
-      throw new PermanentError(`${model.id} has changed since the run ${run.name} began. Put the original files back.`);
-    }
-    const engine = engineFor(checkpoint.architecture, limits, gpu);
-    const base = await checkpoint.loadWithin(limits, evolvingSpecs(checkpoint.architecture, settings));
-    const canRound = gpu ? settings.precision !== 'float32' : limits.int8 === true;
+  /** Calibrates the run if that has not been done. The base, which is loaded unless given, is the evaluator's to change. */
+  static async open(home: Home, run: EvolveRun, given?: BaseModel): Promise<Evaluator> {
+    const { examples, settings } = run.plan;
+    const { checkpoint, engine, weights: base, canRound } = given ?? (await loadBase(run));
     const calibration = await run.records.once('calibration', async () => {
       // Recorded updates mean what they do only under the calibration that they were made with.
       if ((await run.state()).finished > 0) return run.records.read<Calibration>('calibration');
@@ -104,15 +94,22 @@ export class Evaluator {
     return (await (await this.members(generation, [offset])).next()).value;
   }
 
-  /** A model's judged replies to a split, recorded a page at a time. The model is made only if a page is missing. */
-  async replies(records: Records, split: Split, model: () => Promise<Population>): Promise<Judged[]> {
+  /** A model's judged replies to a split, recorded a page at a time. The model is made only if `earlier` lacks a page too. */
+  async replies(
+    records: Records,
+    split: Split,
+    model: () => Promise<Population>,
+    earlier?: Records,
+  ): Promise<Judged[]> {
     const { examples, unitSizes } = this.run.plan;
     const questions = await readList<Question>(this.home.store, examples[split]);
     let made: Promise<Population> | undefined;
     const pages: Judged[][] = [];
     for (let first = 0; first < questions.length; first += unitSizes.replies) {
       const page = questions.slice(first, first + unitSizes.replies);
-      const work = async (): Promise<Judged[]> => (await this.ask(await (made ??= model()), page))[0];
+      const work = async (): Promise<Judged[]> =>
+        (await earlier?.at(split).find<Judged[]>(numbered(first))) ??
+        (await this.ask(await (made ??= model()), page))[0];
       pages.push(await records.at(split).once(numbered(first), work));
     }
     return pages.flat();

@@ -10,6 +10,7 @@ import { batchLimits } from '../model/memory.js';
 import { alone } from '../model/population.js';
 import { TEMPLATE_ARGUMENTS } from '../model/tokenizer.js';
 import { readList } from '../store/list.js';
+import { loadBase } from './base-model.js';
 import { Evaluator } from './evaluator.js';
 import { evolvingSpecs } from './evolving.js';
 import type { Question } from './example.js';
@@ -65,7 +66,7 @@ export async function exportWeights(
   });
 
   await intoNewFolder(out, async (folder) => {
-    const evaluator = await Evaluator.open(home, run, undefined, limits);
+    const evaluator = await Evaluator.open(home, run, await loadBase(run, undefined, limits));
     try {
       const weights = await evaluator.mean.at(winner);
       const maxTokens = questions.reduce((most, question) => Math.max(most, question.maxTokens), 0);

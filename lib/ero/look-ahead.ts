@@ -3,31 +3,11 @@
 // Units are recorded and return their record, so one that was begun early is simply found by its activity.
 // This never gets more than one generation ahead of the workflow. On a cluster it would repeat other workers' units.
 import pLimit from 'p-limit';
-import type { RunAddress } from '../home.js';
-import type { ServicePool } from '../service.js';
-import type { ModelProcess } from './model-process.js';
+import type { ModelWork } from './model-work.js';
 import type { EroSummary, EvolveRun } from './records.js';
 import { sample, unitName } from './sample.js';
 
-/** The units of a run, wherever they are done. */
-export interface ModelWork {
-  prepare(run: string): Promise<void>;
-  evaluate(run: string, generation: number, island: number, unit: number): Promise<void>;
-  aggregate(run: string, generation: number): Promise<EroSummary>;
-  finish(run: string, generations: number): Promise<void>;
-}
-
-export function onDemand(pool: ServicePool<ModelProcess>, address: Omit<RunAddress, 'run'>): ModelWork {
-  return {
-    prepare: (run) => pool.call('prepare', { ...address, run }),
-    evaluate: (run, ...unit) => pool.call('evaluate', { ...address, run }, ...unit),
-    aggregate: (run, generation) => pool.call('aggregate', { ...address, run }, generation),
-    finish: (run, generations) => pool.call('finish', { ...address, run }, generations),
-  };
-}
-
-/** `width` is how many units the work can do at once. */
-export function lookingAhead(work: ModelWork, run: EvolveRun, width: number): ModelWork {
+export function lookingAhead(work: ModelWork, run: EvolveRun): ModelWork {
   const begun = new Map<number, Map<string, Promise<unknown>>>();
   let reached = -2;
 
@@ -41,16 +21,16 @@ export function lookingAhead(work: ModelWork, run: EvolveRun, width: number): Mo
     }
     return calls.get(name) as Promise<T>;
   }
-  const prepare = (): Promise<void> => once(-1, 'prepare', () => work.prepare(run.name));
+  const prepare = (): Promise<void> => once(-1, 'prepare', () => work.prepare());
   const evaluate = (generation: number, island: number, unit: number): Promise<void> =>
-    once(generation, unitName(island, unit), () => work.evaluate(run.name, generation, island, unit));
+    once(generation, unitName(island, unit), () => work.evaluate(generation, island, unit));
   const aggregate = (generation: number): Promise<EroSummary> =>
-    once(generation, 'summary', () => work.aggregate(run.name, generation));
+    once(generation, 'summary', () => work.aggregate(generation));
 
   async function evaluateAll(generation: number): Promise<void> {
     const { units } = await sample(run, generation);
     // Few wait at a time, and none after a failure, so that the retry of a unit is not queued behind a whole generation.
-    const limit = pLimit(width + 1);
+    const limit = pLimit(work.width + 1);
     const all = units.flatMap((own, island) => own.map((_, unit) => limit(() => evaluate(generation, island, unit))));
     await Promise.all(all).finally(() => limit.clearQueue());
   }
@@ -66,13 +46,13 @@ export function lookingAhead(work: ModelWork, run: EvolveRun, width: number): Mo
   }
 
   return {
-    finish: work.finish,
-    aggregate: (_, generation) => aggregate(generation),
+    ...work,
+    aggregate,
     prepare() {
       advance(-1).catch(() => undefined);
       return prepare();
     },
-    evaluate(_, generation, island, unit) {
+    evaluate(generation, island, unit) {
       advance(generation).catch(() => undefined);
       return evaluate(generation, island, unit);
     },

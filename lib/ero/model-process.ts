@@ -1,30 +1,36 @@
-// The process that holds a run's model. It does one unit at a time, with its share of the cores or with one GPU.
+// The process that holds one run's model. It does one unit at a time, with its share of the cores or with one GPU.
 import pLimit from 'p-limit';
 import { openHome, type RunAddress } from '../home.js';
 import { ownGpu } from '../model/gpu/device.js';
 import { serve } from '../service.js';
 import { Run } from '../store/run.js';
+import { loadBase, type BaseModel } from './base-model.js';
 import type { EvolvePlan } from './plan.js';
 import { EroSearch } from './search.js';
 
 const inTurn = pLimit(1);
-let loaded: EroSearch | undefined;
+let base: BaseModel | undefined;
+let search: EroSearch | undefined;
 
 function withSearch<T>(place: RunAddress, work: (search: EroSearch) => Promise<T>): Promise<T> {
   return inTurn(async () => {
-    const home = openHome(place);
-    const run = await Run.open<EvolvePlan>(home.store, place.run);
-    if (loaded?.run.header.id !== run.header.id) {
-      loaded?.close();
-      // Let go before loading, so that two models are never held at once.
-      loaded = undefined;
-      loaded = await EroSearch.open(home, run, ownGpu());
+    if (!search) {
+      const home = openHome(place);
+      const run = await Run.open<EvolvePlan>(home.store, place.run);
+      search = await EroSearch.open(home, run, (base ??= await loadBase(run, ownGpu())));
     }
-    return work(loaded);
+    return work(search);
   });
 }
 
 const methods = {
+  /** For a process that will only rank members. In int8 it reads the matrices that do not evolve just once. */
+  preload: (place: RunAddress) =>
+    inTurn(async () => {
+      const run = await Run.open<EvolvePlan>(openHome(place).store, place.run);
+      const { limits } = run.plan;
+      base ??= await loadBase(run, ownGpu(), { ...limits, halves: limits.halves || limits.int8 });
+    }),
   prepare: (place: RunAddress) => withSearch(place, async (search) => void (await search.prepare())),
   evaluate: (place: RunAddress, generation: number, island: number, unit: number) =>
     withSearch(place, (search) => search.evaluate(generation, island, unit)),

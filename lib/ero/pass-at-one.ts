@@ -19,6 +19,7 @@ import { parseSettings } from '../settings.js';
 import { readList } from '../store/list.js';
 import { numbered, Records } from '../store/records.js';
 import { Run } from '../store/run.js';
+import { loadBase } from './base-model.js';
 import { Evaluator } from './evaluator.js';
 import { evolvingSpecs } from './evolving.js';
 import { promptKey, type Example } from './example.js';
@@ -127,7 +128,7 @@ async function evolved(home: Home, name: string, gpu: Gpu | undefined): Promise<
   );
   const checkpoint = await Checkpoint.open(model);
   const weights = async (limits: BatchLimits): Promise<Weights> =>
-    (await Evaluator.open(home, run, undefined, limits)).mean.at(winner);
+    (await Evaluator.open(home, run, await loadBase(run, undefined, limits))).mean.at(winner);
   return {
     defaults: { ...replySettings.parse(settings), score: isBuiltIn(score) ? score.kind : undefined },
     score,

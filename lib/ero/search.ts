@@ -1,11 +1,11 @@
 // ERO as units of work. Each depends only on the seed and on earlier records, and returns its record if there is one.
 import { PermanentError } from '../errors.js';
 import type { Home } from '../home.js';
-import type { Gpu } from '../model/gpu/device.js';
 import type { Population } from '../model/population.js';
 import { Random } from '../random.js';
 import { mean, spread } from '../statistics.js';
 import { readList } from '../store/list.js';
+import type { BaseModel } from './base-model.js';
 import { stepAt } from './calibration.js';
 import { Evaluator } from './evaluator.js';
 import type { Question } from './example.js';
@@ -25,8 +25,8 @@ export class EroSearch {
     private readonly evaluator: Evaluator,
   ) {}
 
-  static async open(home: Home, run: EvolveRun, gpu?: Gpu): Promise<EroSearch> {
-    return new EroSearch(home, run, await Evaluator.open(home, run, gpu));
+  static async open(home: Home, run: EvolveRun, base?: BaseModel): Promise<EroSearch> {
+    return new EroSearch(home, run, await Evaluator.open(home, run, base));
   }
 
   /** Validates the base, which is the first best ever. */
@@ -90,10 +90,12 @@ export class EroSearch {
       const { champion, top, update } = await summaryOf(this.run, generations - 1);
       // This last validation stays out of the summary, so that an extended run equals one that was longer from the start.
       const winner = (await this.candidates(generations - 1, top, update)).reduce(better, champion);
+      // A member was validated with its noise added on the fly, so it is scored again as it will be exported.
+      const earlier = winner.kind === 'mean' ? this.run.generation(winner.generation).at('mean') : undefined;
       const best = (split: 'validation' | 'heldOut'): Promise<Judged[]> =>
         winner.kind === 'base'
           ? this.baseReplies(split)
-          : this.evaluator.replies(records, split, () => this.evaluator.writtenOut(winner));
+          : this.evaluator.replies(records, split, () => this.evaluator.writtenOut(winner), earlier);
       const evolved = { validation: await best('validation'), heldOut: await best('heldOut') };
       const against = async (split: 'validation' | 'heldOut'): Promise<Outcome['heldOut']> => {
         const questions = await readList<Question>(this.home.store, this.run.plan.examples[split]);

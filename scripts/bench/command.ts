@@ -60,7 +60,7 @@ export async function usageOf(...args: string[]): Promise<Usage> {
   const running: number[] = [];
   while (seconds === 0) {
     const processes = await processesUnder(command.child.pid!);
-    megabytes = Math.max(megabytes, Math.round(sum(processes.map(({ kilobytes }) => kilobytes)) / 1024));
+    megabytes = Math.max(megabytes, Math.round(sum(processes.map(({ kilobytes }) => kilobytes)) * 1.024e-3));
     const engines = processes.filter(({ command }) => command.includes('model-process'));
     for (let look = 0; look < 10 && seconds === 0; look++) {
       running.push(engines.filter(isRunning).length);

@@ -2,15 +2,13 @@
 import { join } from 'node:path';
 import type { z } from 'zod';
 import type { Question } from '../../lib/ero/example.js';
-import { onDemand } from '../../lib/ero/look-ahead.js';
-import type { ModelProcess } from '../../lib/ero/model-process.js';
+import { modelWork } from '../../lib/ero/model-work.js';
 import { planEvolution } from '../../lib/ero/plan.js';
 import type { Calibration, EvolveRun } from '../../lib/ero/records.js';
 import { sample } from '../../lib/ero/sample.js';
 import type { evolveSettings } from '../../lib/ero/settings.js';
 import { openHome, type Home } from '../../lib/home.js';
 import { Checkpoint } from '../../lib/model/checkpoint.js';
-import { Service, ServicePool } from '../../lib/service.js';
 import { readList } from '../../lib/store/list.js';
 import { Run } from '../../lib/store/run.js';
 import { baseline, dataFolder, EXAMPLE, isWanted, timed, times } from './benchmark.js';
@@ -96,27 +94,21 @@ async function sameWork({ store }: Home, run: EvolveRun, generations: number): P
 }
 
 /** Whole generations in a run's own processes, with their scores, records and updates. The first is not timed. */
-async function secondsAMember({ address }: Home, run: EvolveRun, generations: number): Promise<number> {
-  const { limits, settings } = run.plan;
-  const pool = new ServicePool(
-    Array.from({ length: limits.replicas! }, () => new Service<ModelProcess>('lib/ero/model-process.js')),
-  );
-  const work = onDemand(pool, address);
+async function secondsAMember(home: Home, run: EvolveRun, generations: number): Promise<number> {
+  const work = modelWork(home, run, []);
   const evolve = async (generation: number): Promise<void> => {
     const { units } = await sample(run, generation);
-    await Promise.all(
-      units.flatMap((own, island) => own.map((_, unit) => work.evaluate(run.name, generation, island, unit))),
-    );
-    await work.aggregate(run.name, generation);
+    await Promise.all(units.flatMap((own, island) => own.map((_, unit) => work.evaluate(generation, island, unit))));
+    await work.aggregate(generation);
   };
   try {
-    await work.prepare(run.name);
+    await work.prepare();
     await evolve(0);
     const seconds = await timed(async () => {
       for (let generation = 1; generation <= generations; generation++) await evolve(generation);
     });
-    return seconds / generations / settings.population;
+    return seconds / generations / run.plan.settings.population;
   } finally {
-    await pool.close();
+    await work.close();
   }
 }

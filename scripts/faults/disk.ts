@@ -17,7 +17,9 @@ export function canMount(): boolean {
 /** Runs this script again in a private namespace and ends with it. Returns if it is in one, or the system allows none. */
 export async function enterNamespace(needsSandbox: boolean): Promise<void> {
   if (process.env[OUTER] !== undefined) return;
-  const way = WAYS.slice(0, needsSandbox ? 1 : 2).find((flags) => spawnSync('unshare', [...flags, 'true']).status === 0);
+  const way = WAYS.slice(0, needsSandbox ? 1 : 2).find(
+    (flags) => spawnSync('unshare', [...flags, 'true']).status === 0,
+  );
   if (!way) return;
   const env = { ...process.env, [OUTER]: namespace() };
   const inner = spawn('unshare', [...way, ...process.argv], { env, stdio: 'inherit' });

@@ -1,12 +1,11 @@
 import { eroComputeActivities, eroModelActivities } from '../../activities/ero.js';
-import { lookingAhead, onDemand } from '../../lib/ero/look-ahead.js';
-import type { ModelProcess } from '../../lib/ero/model-process.js';
+import { lookingAhead } from '../../lib/ero/look-ahead.js';
+import { modelWork } from '../../lib/ero/model-work.js';
 import type { EvolvePlan } from '../../lib/ero/plan.js';
 import { isBuiltIn } from '../../lib/ero/scores.js';
 import { evolveNotes, evolveProgress, evolveResult } from '../../lib/ero/status.js';
 import { InputError } from '../../lib/errors.js';
-import { deviceSettings, gpuArguments } from '../../lib/model/gpu/device.js';
-import { Service, ServicePool } from '../../lib/service.js';
+import { deviceSettings } from '../../lib/model/gpu/device.js';
 import { flagOf } from '../../lib/settings.js';
 import type { Search } from '../searches.js';
 
@@ -22,17 +21,13 @@ export const evolve: Search<EvolvePlan> = {
     score: score ? { ...score, timeout: plan.settings.scoreTimeout } : plan.score,
   }),
   host(home, run, gpus) {
-    const devices = gpus.length > 0 ? gpus : Array.from({ length: run.plan.limits.replicas ?? 1 }, () => undefined);
-    const pool = new ServicePool(
-      devices.map((gpu) => new Service<ModelProcess>('lib/ero/model-process.js', gpuArguments(gpu))),
-    );
-    const direct = onDemand(pool, home.address);
-    const work = home.store.location === undefined ? lookingAhead(direct, run, devices.length) : direct;
+    const direct = modelWork(home, run, gpus);
+    const work = home.store.location === undefined ? lookingAhead(direct, run) : direct;
     return {
       activities: { compute: eroComputeActivities(home), model: eroModelActivities(work) },
       // The first activity meets, and reports, any failure of this.
-      warmUp: () => void work.prepare(run.name).catch(() => undefined),
-      close: () => pool.close(),
+      warmUp: () => void work.prepare().catch(() => undefined),
+      close: work.close,
     };
   },
   async change(run, _, { generations, ...others }) {

@@ -14,23 +14,24 @@ async function watched({ generations = 5, stopsAt = Infinity, failsOnce = '' } =
   );
   const calls = [];
   const work = {
+    width: 1,
     prepare: async () => void calls.push('prepare'),
-    async evaluate(_, generation, island) {
+    async evaluate(generation, island) {
       const name = `${generation}/${island}`;
       calls.push(name);
       if (name === failsOnce && calls.indexOf(name) === calls.length - 1) throw new Error('lost');
     },
-    aggregate(_, generation) {
+    aggregate(generation) {
       calls.push(`sum ${generation}`);
       return run
         .generation(generation)
         .once('summary', () => ({ stop: generation === stopsAt ? 'enough' : undefined }));
     },
   };
-  const ahead = lookingAhead(work, run, 1);
+  const ahead = lookingAhead(work, run);
   const generation = async (number) => {
-    await Promise.all([0, 1].map((island) => ahead.evaluate('r', number, island, 0)));
-    await ahead.aggregate('r', number);
+    await Promise.all([0, 1].map((island) => ahead.evaluate(number, island, 0)));
+    await ahead.aggregate(number);
   };
   const settled = async (last) => {
     await vi.waitFor(() => expect(calls).toContain(last), 60_000);
@@ -42,7 +43,7 @@ async function watched({ generations = 5, stopsAt = Infinity, failsOnce = '' } =
 
 test('the next generation is evaluated unasked, no further one is, and no unit is done twice', async () => {
   const { ahead, generation, settled } = await watched();
-  await ahead.prepare('r');
+  await ahead.prepare();
   expect(await settled('0/1')).toEqual(['prepare', '0/0', '0/1']);
   await generation(0);
   expect(await settled('1/1')).toEqual(['prepare', '0/0', '0/1', 'sum 0', '1/0', '1/1']);

@@ -20,7 +20,9 @@ test.skipIf(!canSandbox)(
     const page = await pageOn(home.folder, 'better');
     expect(wordsOf(page)).toMatch(/also beats.*Held-out score 10 → 5 .*Training score 1 → 0.5 /);
     expect(page).toContain('<del>- export default 1;</del><ins>+ export default 0.5;</ins>');
-    expect(wordsOf(page)).toMatch(/2 of 4 proposals failed.*ended the evaluator with an error\|1\|25%.*not finite\|1\|25%/);
+    expect(wordsOf(page)).toMatch(
+      /2 of 4 proposals failed.*ended the evaluator with an error\|1\|25%.*not finite\|1\|25%/,
+    );
     expect(wordsOf(page)).toMatch(/Ancestry.*Given at the start.*training score 0.5/);
     expect(wordsOf(await pageOn(home.folder, 'stuck'))).toContain('No candidate has beaten the starting program.');
     expect(wordsOf(await pageOn(home.folder, 'better', 'stuck'))).toMatch(
