@@ -1,5 +1,6 @@
 // What a run records of a chat model on our own engine. Nothing here loads ONNX Runtime.
 import type { OnProgress } from '../download.js';
+import { parameterCount, tensorSpecs } from '../model/architecture.js';
 import { Checkpoint } from '../model/checkpoint.js';
 import type { ModelSource } from '../model/hub.js';
 import { batchLimits, type BatchLimits } from '../model/memory.js';
@@ -16,6 +17,8 @@ export interface LocalModel extends Sampling {
 
 /** Memory is set aside for the longest prompt, and a processor would take minutes to read more than this. */
 const MOST_CONTEXT = 4096;
+/** Past this many parameters, each token waits for the weights to be read, and int8 has a quarter of the bytes. */
+const LARGEST_IN_FLOAT32 = 1e9;
 
 /** Checks that the model fits this machine, and downloads it. */
 export async function pinLocalModel(
@@ -26,7 +29,8 @@ export async function pinLocalModel(
   const checkpoint = await Checkpoint.open({ id }, onProgress);
   const { architecture } = checkpoint;
   const context = Math.min(MOST_CONTEXT, architecture.contextWindow);
-  const limits = batchLimits({ model: id, architecture, copies: 1, longest: context });
+  const wantsInt8 = parameterCount(tensorSpecs(architecture)) > LARGEST_IN_FLOAT32;
+  const limits = batchLimits({ model: id, architecture, copies: 1, longest: context, wantsInt8 });
   await checkpoint.tensors();
   const source = { ...checkpoint.repository.source, hash: await checkpoint.hash() };
   return { source, limits, context, temperature, topP, maxTokens };

@@ -81,7 +81,7 @@ export class LocalChat implements ChatModel {
           ),
       }),
     );
-    const population = { ...alone(this.weights), mayRound: this.gpu !== undefined };
+    const population = { ...alone(this.weights), mayRound: this.gpu !== undefined || this.model.limits.int8 };
     const [replies] = await generateReplies(this.engine, this.checkpoint.tokenizer, population, requests);
     batch.forEach(({ request, promptTokens, resolve }, index) => {
       const { text, cutOff } = replies[index];

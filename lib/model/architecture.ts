@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { InputError } from '../errors.js';
 
-export const MODEL_TYPES = ['llama', 'qwen2', 'qwen3', 'qwen2_5_vl'] as const;
+export const MODEL_TYPES = ['llama', 'qwen2', 'qwen3', 'qwen2_5_vl', 'smollm3'] as const;
 
 export interface Architecture {
   layers: number;
@@ -16,6 +16,8 @@ export interface Architecture {
   normEpsilon: number;
   /** Radians per position, for each of a head's `headSize / 2` pairs. */
   ropeFrequencies: number[];
+  /** The layers whose queries and keys are not rotated, and so carry no position. */
+  unrotated: number[];
   /** Whether the embedding is also the output matrix. */
   tied: boolean;
   /** Whether queries and keys are normalised head by head. */
@@ -32,6 +34,8 @@ export interface TensorSpec {
   /** `[out, in]` for a matrix, `[size]` for a norm's gain or a bias. */
   shape: number[];
 }
+
+const DEFAULT_THETAS: Record<string, number> = { qwen2_5_vl: 1e6, smollm3: 2e6 };
 
 const count = z.int().positive();
 const ropeSchema = z.object({
@@ -60,6 +64,8 @@ const configSchema = z.object({
   tie_word_embeddings: z.boolean().default(false),
   attention_bias: z.boolean().default(false),
   mlp_bias: z.boolean().default(false),
+  no_rope_layers: z.array(z.coerce.boolean()).nullish(),
+  no_rope_layer_interval: count.default(4),
   rope_theta: z.number().optional(),
   rope_scaling: ropeSchema.nullish(),
   rope_parameters: ropeSchema.nullish(),
@@ -75,7 +81,7 @@ export function readArchitecture(json: Record<string, unknown>, model: string): 
     );
   }
   const text = json.text_config as Record<string, unknown> | undefined;
-  const tied = json.tie_word_embeddings || text?.tie_word_embeddings;
+  const tied = (json.tie_word_embeddings ?? type === 'smollm3') || text?.tie_word_embeddings;
   const parsed = configSchema.safeParse({ ...json, ...text, tie_word_embeddings: Boolean(tied) });
   if (!parsed.success) {
     const [{ path, message }] = parsed.error.issues;
@@ -93,7 +99,8 @@ export function readArchitecture(json: Record<string, unknown>, model: string): 
     vocabulary: config.vocab_size,
     contextWindow: config.max_position_embeddings,
     normEpsilon: config.rms_norm_eps,
-    ropeFrequencies: ropeFrequencies(config, headSize, type === 'qwen2_5_vl' ? 1e6 : 1e4, model),
+    ropeFrequencies: ropeFrequencies(config, headSize, DEFAULT_THETAS[type] ?? 1e4, model),
+    unrotated: type === 'smollm3' ? unrotatedLayers(config) : [],
     tied: config.tie_word_embeddings,
     headNorms: type === 'qwen3',
     isHalf: /float16$/.test(String(json.dtype ?? json.torch_dtype)),
@@ -104,6 +111,12 @@ export function readArchitecture(json: Record<string, unknown>, model: string): 
           ...(config.mlp_bias ? ['gate_proj', 'up_proj', 'down_proj'] : []),
         ],
   };
+}
+
+/** Despite its name, `no_rope_layers` is true for a layer that is rotated. */
+function unrotatedLayers({ num_hidden_layers, no_rope_layers, no_rope_layer_interval }: Config): number[] {
+  const isRotated = (layer: number): boolean => no_rope_layers?.[layer] ?? (layer + 1) % no_rope_layer_interval !== 0;
+  return [...Array(num_hidden_layers).keys()].filter((layer) => !isRotated(layer));
 }
 
 function ropeFrequencies(config: Config, headSize: number, defaultTheta: number, model: string): number[] {

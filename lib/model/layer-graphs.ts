@@ -15,7 +15,7 @@ export interface Layout {
 }
 
 /** From a layer's input `x` to its queries, keys and values. */
-export function projectionGraph(architecture: Architecture, layout: Layout): Graph {
+export function projectionGraph(architecture: Architecture, layout: Layout, rotates: boolean): Graph {
   const { hidden, heads, keyValueHeads, headSize } = architecture;
   const { g, norm, linearsOf } = parts(architecture, layout);
   const linear = linearsOf(norm(g.input('x'), 'input_layernorm.weight', [-1, hidden]), hidden);
@@ -25,7 +25,7 @@ export function projectionGraph(architecture: Architecture, layout: Layout): Gra
       y = norm(g.reshape(y, -1, count, headSize), `self_attn.${kind}_norm.weight`, [-1, 1, headSize]);
     }
     const flat = g.reshape(y, 1, -1, count * headSize);
-    return g.op('RotaryEmbedding', [flat, g.input('cos'), g.input('sin')], { num_heads: count });
+    return rotates ? g.op('RotaryEmbedding', [flat, g.input('cos'), g.input('sin')], { num_heads: count }) : flat;
   };
   g.output('queries', rotated('q', heads));
   g.output('keys', rotated('k', keyValueHeads));

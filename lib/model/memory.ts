@@ -97,7 +97,8 @@ function waysToHold(need: MemoryNeed): { bytes: number; halves: boolean; int8: b
   const saved = 2 * frozen - 6 * (head + all / architecture.layers);
   const canHalve = architecture.isHalf && copies === 1 && saved > 0;
   return (wantsInt8 ? [true, false] : [false]).flatMap((int8) =>
-    (canHalve ? [false, true] : [false]).map((halves) => ({
+    // A model that does not evolve runs on its int8 copy alone, so widening would gain it nothing.
+    (canHalve ? (int8 && !evolving ? [true] : [false, true]) : [false]).map((halves) => ({
       bytes: (4 * all * copies - (halves ? saved : 0) + (int8 ? all : 0)) * (gpus || 1) + 2 * all * gpus,
       halves,
       int8,

@@ -42,8 +42,9 @@ export class StageBinder {
     for (let index = 0; index < architecture.layers; index++) {
       const own = specs.filter(({ name }) => layerOf(name) === index);
       const bound = await this.inputs(population, own);
+      const rotates = !architecture.unrotated.includes(index);
       layers.push({
-        project: await this.stage('project', bound, () => projectionGraph(architecture, bound.layout)),
+        project: await this.stage(`project ${rotates}`, bound, () => projectionGraph(architecture, bound.layout, rotates)),
         attend: await this.stage('attend', bound, () => attentionGraph(architecture, bound.layout)),
       });
     }

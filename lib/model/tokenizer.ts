@@ -13,6 +13,10 @@ export interface Message {
  */
 export const TEMPLATE_ARGUMENTS = { enable_thinking: false, date_string: '26 Jul 2024' };
 
+/** That same day, for templates that ask the clock, as SmolLM3's does. */
+const DATE_FIELDS: Record<string, string> = { Y: '2024', m: '07', d: '26', b: 'Jul', B: 'July', H: '00', M: '00' };
+const fixedDate = (format: string): string => format.replace(/%(.)/g, (_, field) => DATE_FIELDS[field] ?? field);
+
 export interface TokenizerFiles {
   tokenizer: object;
   config: Record<string, unknown>;
@@ -30,7 +34,8 @@ export class ChatTokenizer {
 
   constructor({ tokenizer, config, template, endTokens }: TokenizerFiles) {
     this.tokenizer = new Tokenizer(tokenizer, config);
-    this.template = template === undefined ? undefined : new Template(template);
+    // The library's own `strftime_now` cannot be overridden by name.
+    this.template = template === undefined ? undefined : new Template(template.replaceAll('strftime_now', 'fixedDate'));
     for (const [name, value] of Object.entries(config)) {
       const text = (value as { content?: unknown } | null)?.content ?? value;
       if (name.endsWith('_token') && typeof text === 'string') this.specialTokens[name] = text;
@@ -48,6 +53,7 @@ export class ChatTokenizer {
         add_generation_prompt: true,
         ...this.specialTokens,
         ...TEMPLATE_ARGUMENTS,
+        fixedDate,
       });
     } catch (error) {
       throw new InputError(`The model's chat template refuses these messages: ${messageOf(error)}`);

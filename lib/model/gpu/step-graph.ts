@@ -104,11 +104,13 @@ export function decoderStep(g: Graph, model: DeviceModel, { ofStep, picked, cach
     return g.op('Mul', [normalised(x, architecture.hidden), vectors.get(`${module}.weight`)!]);
   }
 
-  function rotated(x: Value, attention: string, kind: 'q' | 'k'): Value {
+  function rotated(x: Value, layer: number, kind: 'q' | 'k'): Value {
+    const attention = `layers.${layer}.self_attn`;
     let y = g.reshape(linear(x, `${attention}.${kind}_proj`), 0, -1, headSize);
     if (architecture.headNorms) {
       y = g.op('Mul', [normalised(y, headSize), g.reshape(vectors.get(`${attention}.${kind}_norm.weight`)!, 0, 1, -1)]);
     }
+    if (architecture.unrotated.includes(layer)) return y;
     const partners = Int32Array.from({ length: headSize }, (_, index) => (index + headSize / 2) % headSize);
     const swapped = g.op('Gather', [y, g.constant('partners', 'int32', [headSize], partners)], { axis: 2 });
     return g.op('Add', [g.op('Mul', [y, cos]), g.op('Mul', [swapped, sin])]);
@@ -119,9 +121,9 @@ export function decoderStep(g: Graph, model: DeviceModel, { ofStep, picked, cach
     const attention = `layers.${layer}.self_attn`;
     const inLanes = (value: Value, ...perm: number[]): Value =>
       g.op('Transpose', [g.op('Reshape', [value, grid])], { perm });
-    const scaled = g.op('Mul', [rotated(x, attention, 'q'), g.float(headSize ** -0.5)]);
+    const scaled = g.op('Mul', [rotated(x, layer, 'q'), g.float(headSize ** -0.5)]);
     const queries = g.reshape(inLanes(scaled, 0, 2, 1, 3), 0, 0, -1, headSize);
-    const keys = g.op('Concat', [cache[2 * layer], inLanes(rotated(x, attention, 'k'), 0, 2, 3, 1)], { axis: 3 });
+    const keys = g.op('Concat', [cache[2 * layer], inLanes(rotated(x, layer, 'k'), 0, 2, 3, 1)], { axis: 3 });
     const added = inLanes(linear(x, `${attention}.v_proj`), 0, 2, 1, 3);
     const values = g.op('Concat', [cache[2 * layer + 1], added], { axis: 2 });
     grown.push(keys, values);

@@ -30,6 +30,14 @@ test('a prompt past the context costs its reply and not the run', async () => {
   expect(await chat.complete({ messages: user('x'.repeat(2000)) })).toMatchObject({ text: '', cutOff: true });
 });
 
+test('a model that is held in int8 writes with that copy, and a small one is not held so', async () => {
+  expect(model.limits.int8).toBe(false);
+  const rounded = await LocalChat.open({ ...model, limits: { ...model.limits, int8: true } });
+  const generate = vi.spyOn(Engine.prototype, 'generate');
+  expect((await rounded.complete({ messages: user('hello') })).replyTokens).toBeGreaterThan(0);
+  expect(generate.mock.lastCall[0].mayRound).toBe(true);
+});
+
 test('a checkpoint that has changed is refused', async () => {
   await expect(LocalChat.open({ ...model, source: { ...model.source, hash: 'other' } })).rejects.toThrow('has changed');
 });

@@ -30,12 +30,13 @@ test('a model that cannot fit is refused with its sizes, and the batch follows t
   const id = tinyWith('qwen2', (config) => ({ ...config, ...size, num_attention_heads: 28, num_key_value_heads: 4 }));
   const need = { model: 'big', architecture: (await Checkpoint.open({ id })).architecture, copies: 1, longest: 1000 };
   expect(() => batchLimits({ ...need, budget: 16 })).toThrow(/needs 20\.7 GB.*20\.1 GB for its weights.*is 16\.0 GB/);
-  const held = (budget) => batchLimits({ ...need, budget, wantsInt8: true });
+  const held = (budget) => batchLimits({ ...need, budget, wantsInt8: true, evolving: [] });
   expect([22, 30, 40].map(held)).toMatchObject([
     { halves: true, int8: false },
     { halves: true, int8: true },
     { halves: false, int8: true },
   ]);
+  expect(batchLimits({ ...need, budget: 40, wantsInt8: true })).toMatchObject({ halves: true, int8: true });
   const [small, large] = [32, 40].map((budget) => batchLimits({ ...need, budget }));
   expect(small.stepTokens).toBeLessThan(large.stepTokens);
   expect(small.cacheTokens).toBeLessThan(large.cacheTokens);
