@@ -17,6 +17,8 @@ export class Family {
   private known = new Map<number, string>();
   /** An orphan is known by its session, which no stranger can join. */
   private sessions = new Set<number>();
+  /** A look can miss both a parent that ends and the child that it has just started, so a session gets a second. */
+  private fading = new Set<number>();
   private readonly timer = setInterval(() => this.living(), 2000).unref();
   private readonly killAll = (): void => void this.kill(this.living());
 
@@ -33,9 +35,11 @@ export class Family {
 
   living(): Member[] {
     const all = readdirSync('/proc').flatMap((name) => (/^\d+$/.test(name) && memberOf(Number(name))) || []);
-    const ours = new Set(all.filter((one) => this.known.get(one.pid) === one.born || this.sessions.has(one.session)));
+    const sessions = new Set([...this.sessions, ...this.fading]);
+    const ours = new Set(all.filter((one) => this.known.get(one.pid) === one.born || sessions.has(one.session)));
     for (const { pid } of ours) for (const other of all) if (other.parent === pid) ours.add(other);
     this.known = new Map([...ours].map(({ pid, born }) => [pid, born]));
+    this.fading = this.sessions;
     this.sessions = new Set([...ours].map(({ session }) => session));
     return [...ours];
   }
