@@ -44,7 +44,9 @@ export class StageBinder {
       const bound = await this.inputs(population, own);
       const rotates = !architecture.unrotated.includes(index);
       layers.push({
-        project: await this.stage(`project ${rotates}`, bound, () => projectionGraph(architecture, bound.layout, rotates)),
+        project: await this.stage(`project ${rotates}`, bound, () =>
+          projectionGraph(architecture, bound.layout, rotates),
+        ),
         attend: await this.stage('attend', bound, () => attentionGraph(architecture, bound.layout)),
       });
     }

@@ -1,0 +1,68 @@
+// One process of the inference benchmark. It scores the example's answers, plainly or as members.
+import assert from 'node:assert';
+import { availableParallelism } from 'node:os';
+import { InferenceSession } from 'onnxruntime-node';
+import { chooseLayers, evolvingSpecs } from '../../lib/ero/evolving.js';
+import { Noise, type Offset } from '../../lib/ero/noise.js';
+import { evolveSettings } from '../../lib/ero/settings.js';
+import { readTasks } from '../../lib/ero/task-files.js';
+import { Checkpoint } from '../../lib/model/checkpoint.js';
+import { Engine } from '../../lib/model/engine.js';
+import { alone } from '../../lib/model/population.js';
+import { Weights } from '../../lib/model/weights.js';
+import { serve } from '../../lib/service.js';
+import { sum } from '../../lib/statistics.js';
+import { EXAMPLE } from './benchmark.js';
+import { plainGraph, plainInputs } from './plain-graph.js';
+
+export interface Work {
+  prompts: number;
+  tokens: number;
+}
+
+const MEMBERS = 16;
+/** Plain inference takes so many members' prompts at once, which is past where its speed levels off. */
+const PLAIN_MEMBERS = 4;
+
+const [type, replicas] = [process.argv[2] as 'float32' | 'int8', Number(process.argv[3])];
+const settings = evolveSettings.parse({});
+const checkpoint = await Checkpoint.open({ id: settings.model });
+const { architecture, tokenizer } = checkpoint;
+const weights = await checkpoint.load();
+const engine = new Engine(architecture, { stepTokens: 512, cacheTokens: 8192 });
+const { examples } = await readTasks([EXAMPLE], settings);
+const requests = examples.slice(0, settings.batch).map(({ messages, answer }) => ({
+  prompt: tokenizer.prompt(messages),
+  reply: tokenizer.reply(messages, answer!),
+}));
+const prompts = MEMBERS * requests.length;
+
+const inputs = plainInputs(architecture, Array(PLAIN_MEMBERS).fill(requests).flat());
+const session = await InferenceSession.create(plainGraph(architecture, weights, type), {
+  intraOpNumThreads: Math.floor(availableParallelism() / replicas),
+});
+if (type === 'float32') {
+  const exact = (await engine.force(alone(weights), requests, ({ logProbability }) => logProbability)).flat(2);
+  const { data } = (await session.run(inputs)).logProbability;
+  assert(sum(exact.map((value, at) => Math.abs(value - Number(data[at])))) < 0.01, 'the baseline is another model');
+}
+
+const methods = {
+  async plain(): Promise<Work> {
+    for (let first = 0; first < MEMBERS; first += PLAIN_MEMBERS) await session.run(inputs);
+    return { prompts, tokens: (inputs.tokens.size * MEMBERS) / PLAIN_MEMBERS };
+  },
+  async members(layers: string = chooseLayers(architecture, settings)): Promise<Work> {
+    const fed = engine.tokensFed;
+    const specs = evolvingSpecs(architecture, { ...settings, layers });
+    const noise = new Noise(settings, specs, Object.fromEntries(specs.map(({ name }) => [name, 1e-3])));
+    const offsets = Array.from({ length: MEMBERS }, (_, member): Offset => [[member, 1]]);
+    for await (const members of noise.batches(weights, 0, offsets, new Weights())) {
+      await engine.force({ ...members, mayRound: type === 'int8', replicas }, requests, () => undefined);
+    }
+    return { prompts, tokens: engine.tokensFed - fed };
+  },
+};
+export type InferenceProcess = typeof methods;
+
+serve(methods);
