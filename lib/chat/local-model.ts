@@ -17,8 +17,8 @@ export interface LocalModel extends Sampling {
 
 /** Memory is set aside for the longest prompt, and a processor would take minutes to read more than this. */
 const MOST_CONTEXT = 4096;
-/** Past this many parameters, each token waits for the weights to be read, and int8 has a quarter of the bytes. */
-const LARGEST_IN_FLOAT32 = 1e9;
+/** Past this many parameters, float32 takes too long to read for each token. Replies in int8 depend more on their batch. */
+const LARGEST_IN_FLOAT32 = 2e9;
 
 /** Checks that the model fits this machine, and downloads it. */
 export async function pinLocalModel(

@@ -84,7 +84,7 @@ export function guidedWriter<S>(problem: Problem<S>, { representations }: CoevoS
       const maxTokens = Math.max(BLOCK_TOKENS, ...shown.map(({ length }) => Math.ceil(length / 2)));
       const { text, cutOff } = await exchange.ask('solve', {
         ...prompt(shortTask, [begun || long ? '' : format, ...shown, ...advice, ask, 'Write the new code.']),
-        ...(begun ? { ...LINE, pattern: linePattern } : { stop: ['```'], maxTokens }),
+        ...(begun ? { ...LINE, pattern: linePattern } : { stop: ['```', ...(long?.stop ?? [])], maxTokens }),
         opening: fence + (long?.firstLine ?? begun),
       });
       const code = text.slice(fence.length).trimEnd();

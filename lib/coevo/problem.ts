@@ -37,6 +37,8 @@ export interface LongCode {
   excerpt(code: string): string;
   /** The line with which that part is begun for it. */
   firstLine?: string;
+  /** Up to three strings which show that it has gone past the end of that part. */
+  stop?: string[];
 }
 
 export interface Refusal {

@@ -1,6 +1,6 @@
 // What a model is told about a task, and about a program's evaluation.
 import { extname } from 'node:path';
-import type { ProblemDescription } from '../coevo/problem.js';
+import type { LongCode, ProblemDescription } from '../coevo/problem.js';
 import { paragraphs } from '../coevo/writer.js';
 import type { Estimate } from './assessment.js';
 import type { Subject } from './problem.js';
@@ -24,7 +24,7 @@ const LANGUAGES: Record<string, string> = {
   txt: 'text',
 };
 
-const SIGNATURE = /^\s*(\w+ )*(def|function|fn|func) .*[:{]$/;
+const SIGNATURE = /^(\s*(?:\w+ )*(?:def|function|fn|func) ).*[:{]$/;
 
 export function languageOf(file: string): string {
   const extension = extname(file).slice(1).toLowerCase().replace(/\W/g, '');
@@ -32,7 +32,6 @@ export function languageOf(file: string): string {
 }
 
 export function describeTask({ task, minimize, sandbox }: Subject, regions: Regions): ProblemDescription {
-  const [firstLine] = plain(regions.excerpt(regions.start)).split('\n');
   return {
     task: paragraphs(
       task.description,
@@ -46,12 +45,18 @@ export function describeTask({ task, minimize, sandbox }: Subject, regions: Regi
         'Nothing can be installed. Solve the task itself: code that exploits the evaluator, or fits only its cases, is of no use.',
     ),
     language: languageOf(task.program),
-    long: {
-      excerpt: (code) => regions.excerpt(code),
-      firstLine: regions.count === 1 && SIGNATURE.test(firstLine) ? firstLine : undefined,
-    },
+    long: { excerpt: (code) => regions.excerpt(code), ...functionIn(regions) },
     starters: [regions.start],
   };
+}
+
+/** After the one function that it was asked for, a small model goes on with others, and with examples of their use. */
+function functionIn(regions: Regions): Pick<LongCode, 'firstLine' | 'stop'> {
+  const [firstLine, ...rest] = plain(regions.excerpt(regions.start)).split('\n');
+  const keywords = regions.count === 1 ? SIGNATURE.exec(firstLine)?.[1] : undefined;
+  if (keywords === undefined) return {};
+  const isAlone = /^\S/.test(keywords) && rest.every((line) => /^(\s|\}|$)/.test(line));
+  return { firstLine, stop: isAlone ? [`\n${keywords}`, '\n#', '\n//'] : [] };
 }
 
 function regionRule({ isMarked, count }: Regions): string {
