@@ -23,6 +23,9 @@ export interface Definition<Options, Result> {
   stay?(result: Result): Promise<void>;
 }
 
+/** Output that names a command on a run. */
+const ADVICE = /\bskerry (export|predict|report|resume|status) /;
+
 export function defineCommand<Options, Result>(definition: Definition<Options, Result>): Command {
   const [name, ...args] = definition.usage.split(' ');
   const command = new Command(name).description(definition.description);
@@ -41,10 +44,13 @@ export function defineCommand<Options, Result>(definition: Definition<Options, R
     const display = new Display(process.stderr);
     const reports: string[] = [];
     const onReport = (path: string): void => void reports.push(path);
+    const place = placeFlags(options);
     const result = await definition
-      .run(command.args, options as Options, { ...display.watcher, ...pauseOnSignal(display), onReport, detach })
+      .run(command.args, options as Options, { ...display.watcher, ...pauseOnSignal(display, place), onReport, detach })
       .finally(() => display.clear());
-    console.log(json ? JSON.stringify(result) : printable(definition.describe(result)));
+    const text = json ? JSON.stringify(result) : printable(definition.describe(result));
+    console.log(text);
+    if (place && !json && ADVICE.test(text)) console.error(printable(`\nAdd${place} to any command on this run.`));
     // Of several runs, the last report compares them.
     if (reports.length > 0) (json ? console.error : console.log)(printable(`\nReport: ${reports.at(-1)}`));
     if (!detach && definition.failed?.(result)) process.exitCode = 1;
@@ -95,8 +101,14 @@ function toNumber(text: string): number {
   return Number(text);
 }
 
+/** The flags that say where the run is kept, each after a space, and quoted for a shell where need be. */
+function placeFlags(options: Record<string, string | undefined>): string {
+  const quoted = (text: string): string => (/^[\w./:@-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
+  return ['home', 'store'].map((name) => (options[name] ? ` --${name} ${quoted(options[name])}` : '')).join('');
+}
+
 /** Until a run starts there is nothing to pause, and Ctrl-C just ends the command. */
-function pauseOnSignal(display: Display): Watcher {
+function pauseOnSignal(display: Display, place: string): Watcher {
   const controller = new AbortController();
   let isListening = false;
   const pause = (): void => {
@@ -106,7 +118,7 @@ function pauseOnSignal(display: Display): Watcher {
   const onStart = (run: string): void => {
     if (!isListening) onSignal(pause);
     isListening = true;
-    display.note(`Run: ${run}. After Ctrl-C or a crash, "skerry resume ${run}" goes on with it.`);
+    display.note(`Run: ${run}. After Ctrl-C or a crash, "skerry resume ${run}${place}" goes on with it.`);
   };
   return { onStart, signal: controller.signal };
 }

@@ -132,8 +132,9 @@ export function drive(
     const lock = await runner.claim(run);
     let isDue: boolean;
     try {
-      if (device ?? gpuMemory) await move(run, { device, gpuMemory });
+      const moved = (device ?? gpuMemory) ? await checkedDevice(run, { device, gpuMemory }) : undefined;
       await change(run, changes);
+      if (moved) await run.note({ device: moved });
       isDue = !hasEnded(await run.state()) && !watcher.signal?.aborted;
       const gpus = isDue
         ? await localGpus(home.store, searchOf(run).needs(run, await run.lastEvent()).device ?? {})
@@ -167,13 +168,13 @@ export async function driveEach(home: Home, all: Run[], watcher: Watcher): Promi
   return results;
 }
 
-/** Records another device for the run's model, once that device is known to be there. */
-async function move(run: Run, given: DeviceSettings): Promise<void> {
+/** Another device for the run's model, once it is known to be there. */
+async function checkedDevice(run: Run, given: DeviceSettings): Promise<DeviceSettings> {
   const last = searchOf(run).needs(run, await run.lastEvent()).device;
   if (!last) throw new InputError(`${run.name} runs no model of its own. Leave out --device and --gpu-memory.`);
   const device = { device: given.device ?? last.device, gpuMemory: given.gpuMemory };
   await localGpus(run.records.store, device);
-  await run.note({ device });
+  return device;
 }
 
 /** Records the changes, and lifts a pause or a failure. Only a change lifts a cancel. */

@@ -60,6 +60,8 @@ async function driveUntilTold(
     // Ours will be the run's only worker. If this fails, the units' timeout does the same.
     await releaseUnits(client, run.name).catch(() => undefined);
     const queues = queuesFor(needs, run.header.id);
+    // Before any worker, or a workflow with an older total would go on for a moment. A failure is met again below.
+    await openWorkflow(client, run, queues).catch(() => undefined);
     const workers = await Workers.connect(server);
     // Ending the processes ends the activities that the workers wait for.
     cleanUps.push(() => Promise.allSettled([workers.stop(), host.close()]));

@@ -68,6 +68,8 @@ test.runIf(process.platform === 'linux')(
     const run = await created(home);
     const resume = ['resume', 'r', '--device', 'webgpu', '--home', home.folder];
     expect(await refusal(resume, NO_GPU)).toMatch(/--device webgpu found no GPU.*driver.*--device cpu/s);
+    const mixed = ['resume', 'r', '--device', 'cpu', '--patience', 3, '--home', home.folder];
+    expect(await refusal(mixed)).toContain('--patience is for');
     expect((await run.state()).device).toBeUndefined();
   },
 );

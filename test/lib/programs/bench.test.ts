@@ -1,0 +1,17 @@
+import { existsSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { basename, join } from 'node:path';
+import { expect, test } from 'vitest';
+import { Bench } from '../../../lib/programs/bench.js';
+import { readRequest } from '../../../lib/programs/request.js';
+import { scratch } from '../../support/models.js';
+import { canSandbox } from './sandbox/users.js';
+import { numberTask } from './tasks.js';
+
+test.skipIf(!canSandbox)("a stored file whose path leaves the task's folder is refused, and not written", async () => {
+  const { setup } = await readRequest(numberTask(), { llm: 'm' }, scratch());
+  const name = `${basename(scratch())}.txt`;
+  const files = [{ path: `../${name}`, bytes: Buffer.from('x') }];
+  await expect(Bench.open(setup, 'search', files, scratch())).rejects.toThrow('lies outside its folder');
+  expect(existsSync(join(tmpdir(), name))).toBe(false);
+});
