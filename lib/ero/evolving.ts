@@ -1,17 +1,23 @@
 // Which tensors get noise.
 import { InputError } from '../errors.js';
 import { isMatrix, layerOf, tensorSpecs, type Architecture, type TensorSpec } from '../model/architecture.js';
+import type { EvolvePlan } from './plan.js';
 import type { EvolveSettings } from './settings.js';
 
 type Choice = Pick<EvolveSettings, 'noise' | 'layers'>;
 
 /**
- * By default, low-rank noise goes to the middle third. Later layers and the embedding learn far less for the harm that
- * noise does them, and earlier ones, if left alone, are computed once for all members.
+ * By default, low-rank noise spares the first third, which is then computed once for all members. On log-probability it
+ * spares the last third too, which learns far less for the harm that noise does it. A score of text needs those layers.
  */
-export function chooseLayers({ layers: count }: Architecture, { noise, layers }: Choice): string {
+export function chooseLayers(
+  { layers: count }: Architecture,
+  { noise, layers }: Choice,
+  fitness: EvolvePlan['fitness'],
+): string {
   const third = Math.floor(count / 3);
-  if (layers === undefined) return noise === 'low-rank' && third > 0 ? `${third + 1}-${count - third}` : 'all';
+  const end = fitness === 'score' ? count : count - third;
+  if (layers === undefined) return noise === 'low-rank' && third > 0 ? `${third + 1}-${end}` : 'all';
   const [first, last] = rangeOf(layers);
   if (layers === 'all' || (first >= 1 && first <= last && last <= count)) return layers;
   throw new InputError(`--layers cannot be ${layers}: the model's layers are 1-${count}.`);

@@ -68,7 +68,9 @@ export async function planEvolution(
   const [train, validation, heldOut] = [splits.train, splits.validation, splits.heldOut].map(asked);
   const { longest, typical } = measure(checkpoint, [...train, ...validation, ...heldOut]);
   const isCpu = (given.device ?? 'cpu') === 'cpu';
-  const layers = chooseLayers(architecture, given);
+  const isArc = train[0].arc !== undefined;
+  const fitness = given.score === undefined && !isArc ? 'log-probability' : 'score';
+  const layers = chooseLayers(architecture, given, fitness);
   const limits = batchLimits({
     ...{ model: given.model, architecture, longest, budget: given.memory },
     copies: noise === 'dense' ? 2 : 1,
@@ -90,8 +92,6 @@ export async function planEvolution(
 
   const batch = Math.min(given.batch, train.length);
   const unitPrompts = Math.ceil(UNIT_WORK / parameterCount(tensorSpecs(architecture)) / typical);
-  const isArc = train[0].arc !== undefined;
-  const fitness = given.score === undefined && !isArc ? 'log-probability' : 'score';
   // Log-probability is so nearly linear in the noise that a member's mirror image would tell nothing new.
   const members = given.members ?? (update === 'weighted' && fitness === 'score' ? 'mirrored' : 'independent');
   const unitMembers = noise === 'dense' ? 8 : MAX_UNIT_DIRECTIONS * (members === 'mirrored' ? 2 : 1);

@@ -38,7 +38,9 @@ export const evolveSettings = z.strictObject({
     .string()
     .regex(/^(all|\d+(-\d+)?)$/, 'give a range such as 11-20, or all')
     .optional()
-    .describe('the layers that evolve, such as 11-20, or all (default: the middle third under low-rank, else all)'),
+    .describe(
+      'the layers that evolve, such as 11-20, or all (default: all, but under low-rank the middle third, and with a score of text the last too)',
+    ),
   rank: count(64).default(1).describe('the rank of low-rank noise'),
   update: z.enum(['weighted', 'elite']).default('weighted').describe('how fitness moves the mean'),
   members: z

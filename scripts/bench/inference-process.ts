@@ -52,7 +52,7 @@ const methods = {
     for (let first = 0; first < MEMBERS; first += PLAIN_MEMBERS) await session.run(inputs);
     return { prompts, tokens: (inputs.tokens.size * MEMBERS) / PLAIN_MEMBERS };
   },
-  async members(layers: string = chooseLayers(architecture, settings)): Promise<Work> {
+  async members(layers: string = chooseLayers(architecture, settings, 'log-probability')): Promise<Work> {
     const fed = engine.tokensFed;
     const specs = evolvingSpecs(architecture, { ...settings, layers });
     const noise = new Noise(settings, specs, Object.fromEntries(specs.map(({ name }) => [name, 1e-3])));

@@ -78,7 +78,9 @@ test('only the chosen layers evolve, and a range that the model lacks is refused
   expect(changed).toEqual([...base.keys()].filter((name) => name.startsWith('layers.1.')));
   await expect(plan(task, { layers: '2-3' })).rejects.toThrow("the model's layers are 1-2");
   const deep = tinyWith('llama', (config) => ({ ...config, num_hidden_layers: 28 }));
-  expect(chooseLayers((await Checkpoint.open({ id: deep })).architecture, { noise: 'low-rank' })).toBe('10-19');
+  const { architecture } = await Checkpoint.open({ id: deep });
+  const chosen = (fitness) => chooseLayers(architecture, { noise: 'low-rank' }, fitness);
+  expect(['log-probability', 'score'].map(chosen)).toEqual(['10-19', '10-28']);
 });
 
 test('int8 ranks members only where the probe finds that it ranks them as float32 does', async () => {
