@@ -4,6 +4,8 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import pLimit from 'p-limit';
 import type { DiscoverResult, EvolveResult } from '../../index.js';
+import { UnreachableError } from '../../lib/errors.js';
+import type { Store } from '../../lib/store/store.js';
 import { numbered } from '../../lib/store/records.js';
 import { costs } from './costs.js';
 import { until, type Command } from './machine.js';
@@ -50,16 +52,24 @@ async function bucket(testbed: Testbed): Promise<void> {
   console.log('In each of 10 races of 8 writers for one key, exactly one won, and its value was kept.');
   const names = Array.from({ length: 1050 }, (_, index) => numbered(index));
   const limit = pLimit(16);
-  await Promise.all(
-    names.map((name) => limit(() => testbed.store.putIfAbsent(`pages/${name}/record`, Buffer.from(name)))),
-  );
+  await Promise.all(names.map((name) => limit(() => put(testbed.store, `pages/${name}/record`, Buffer.from(name)))));
   assert.deepEqual(await testbed.store.list('pages'), names);
   console.log('A listing that is longer than a page is whole.');
 }
 
+/** Racing writers can make SeaweedFS drop an inner connection, and answer 500 for a moment. A unit would try again too. */
+async function put(store: Store, key: string, value: Buffer, tries = 5): Promise<boolean> {
+  try {
+    return await store.putIfAbsent(key, value);
+  } catch (error) {
+    if (!(error instanceof UnreachableError) || tries === 1) throw error;
+    return put(store, key, value, tries - 1);
+  }
+}
+
 async function race({ store }: Testbed, key: string, writers: number): Promise<void> {
   const values = Array.from({ length: writers }, (_, writer) => Buffer.from(`writer ${writer}`));
-  const won = await Promise.all(values.map((value) => store.putIfAbsent(key, value)));
+  const won = await Promise.all(values.map((value) => put(store, key, value)));
   assert.deepEqual(
     values.filter((_, writer) => won[writer]),
     [await store.get(key)],
