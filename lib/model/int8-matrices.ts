@@ -1,4 +1,5 @@
-// Int8 copies of matrices, whose products are about three times as fast. They rank members and write proposals, and never give a score that is reported.
+// Int8 copies of matrices, whose products are about three times as fast.
+// They rank members and write proposals, and never give a score that is reported.
 import { Tensor } from 'onnxruntime-node';
 import type { TensorSpec } from './architecture.js';
 import { Graph } from './onnx.js';
