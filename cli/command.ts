@@ -2,7 +2,7 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { z } from 'zod';
 import type { Watcher } from '../lib/progress.js';
-import { flagOf } from '../lib/settings.js';
+import { flagOf, shellWord } from '../lib/settings.js';
 import { Display } from './output/display.js';
 import { printable } from './output/text.js';
 
@@ -103,8 +103,7 @@ function toNumber(text: string): number {
 
 /** The flags that say where the run is kept, each after a space, and quoted for a shell where need be. */
 function placeFlags(options: Record<string, string | undefined>): string {
-  const quoted = (text: string): string => (/^[\w./:@-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
-  return ['home', 'store'].map((name) => (options[name] ? ` --${name} ${quoted(options[name])}` : '')).join('');
+  return ['home', 'store'].map((name) => (options[name] ? ` --${name} ${shellWord(options[name])}` : '')).join('');
 }
 
 /** Until a run starts there is nothing to pause, and Ctrl-C just ends the command. */

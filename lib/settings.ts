@@ -21,3 +21,8 @@ export function parseSettings<Schema extends z.ZodType>(
   const value = name in defined && !/url/i.test(name) ? ` cannot be ${JSON.stringify(defined[name])}` : '';
   throw new InputError(`${flagOf(name)}${value}: ${message.replace(/^Invalid (input|option): /, '')}.`);
 }
+
+/** As one word of a POSIX shell. */
+export function shellWord(word: string): string {
+  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}

@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import type { Client } from '@temporalio/client';
+import { shellWord } from '../../lib/settings.js';
 import type { Queues } from '../../workflows/types.js';
 import type { Needs } from '../searches.js';
 import { describe } from '../workflow-client.js';
@@ -45,7 +46,7 @@ export async function waitingFor(
       ...(needs.runsCode ? ['--run-code'] : []),
       ...(needs.grants ?? []),
     ];
-    commands.push(`\n  skerry worker ${words.map(quoted).join(' ')}`);
+    commands.push(`\n  skerry worker ${words.map(shellWord).join(' ')}`);
   }
   return `no free worker serves it. On any machine, start${commands.length > 0 ? `:${commands.join('')}` : ' another.'}`;
 }
@@ -76,9 +77,4 @@ function workersFor({ model, device, score, endpoint }: Needs): Map<keyof Queues
     ]);
   if (endpoint) workers.set('chat', ['--base-url', endpoint]);
   return workers;
-}
-
-/** As one word of a POSIX shell. */
-function quoted(word: string): string {
-  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }

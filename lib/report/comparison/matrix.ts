@@ -1,5 +1,5 @@
 // A table of tasks by methods, and the methods' mean curves.
-import { mean } from '../../statistics.js';
+import { mean, median } from '../../statistics.js';
 import type { Colour, Mark, Point, Span } from '../parts/chart.js';
 import { evenIndices, groupBy } from '../parts/lists.js';
 import { clip, el, type Content } from '../parts/markup.js';
@@ -39,11 +39,6 @@ export interface Finding extends Section {
 }
 
 const MOST_POINTS = 300;
-
-function median(values: number[]): number {
-  const sorted = values.toSorted((a, b) => a - b);
-  return mean([sorted[(sorted.length - 1) >> 1], sorted[sorted.length >> 1]]);
-}
 
 /** The runs' held-out figures, or if they have none their training figures. The two are never mixed. */
 function usable(figures: Figure[] = []): Figure[] {
