@@ -1,15 +1,17 @@
 // Operations on runs of any kind.
 import { z } from 'zod';
 import { resumableSettings } from '../lib/coevo/run/settings.js';
+import { describeChoice, recordOf } from '../lib/devices/choice.js';
+import { deviceSettings, type DeviceSettings } from '../lib/devices/settings.js';
 import { InputError, PermanentError } from '../lib/errors.js';
 import { openHome, splitHome, type Home, type HomeOptions } from '../lib/home.js';
-import { describeGpus, deviceSettings, localGpus, type DeviceSettings } from '../lib/model/gpu/device.js';
 import type { Watcher } from '../lib/progress.js';
 import { parseSettings } from '../lib/settings.js';
 import { Run, type RunKind, type RunStatus } from '../lib/store/run.js';
 import { readEach } from '../lib/store/store.js';
 import { follow, hasEnded, standingOf } from './following.js';
 import { leaveReport } from './report-file.js';
+import { readyDevice } from './run-device.js';
 import { withRunner, type Runner } from './runner.js';
 import { searchOf, type Changes, type RunResult } from './searches.js';
 
@@ -85,7 +87,7 @@ export async function cancel(name: string, options: HomeOptions = {}, watcher: W
     watcher.onNote?.(`Cancelling ${name}${state.finished > 0 ? ', and scoring its best result' : ''}.`);
     await withRunner(home, (runner) => runner.halt(run));
   }
-  return drive(home, run, watcher);
+  return drive(home, run, watcher, {});
 }
 
 /** Oldest first. */
@@ -122,24 +124,20 @@ async function listingOf(runner: Runner, run: Run): Promise<RunListing> {
   };
 }
 
-export function drive(
-  home: Home,
-  run: Run,
-  watcher: Watcher,
-  { device, gpuMemory, ...changes }: Changes & DeviceSettings = {},
-): Promise<RunResult> {
+/** A new run has no `resumed`, and its plan has already announced its device. */
+export function drive(home: Home, run: Run, watcher: Watcher, resumed?: Changes & DeviceSettings): Promise<RunResult> {
+  const { device, gpuMemory, ...changes } = resumed ?? {};
   return withRunner(home, async (runner) => {
     const lock = await runner.claim(run);
     let isDue: boolean;
     try {
-      const moved = (device ?? gpuMemory) ? await checkedDevice(run, { device, gpuMemory }) : undefined;
+      const moved =
+        (device ?? gpuMemory) ? await readyDevice(run, { device, gpuMemory }, watcher.onDownload) : undefined;
       await change(run, changes);
-      if (moved) await run.note({ device: moved });
+      if (moved) await run.note({ device: recordOf(moved) });
       isDue = !hasEnded(await run.state()) && !watcher.signal?.aborted;
-      const gpus = isDue
-        ? await localGpus(home.store, searchOf(run).needs(run, await run.lastEvent()).device ?? {})
-        : [];
-      if (gpus.length > 0) watcher.onNote?.(describeGpus(gpus));
+      const choice = isDue && resumed && (moved ?? (await readyDevice(run, {}, watcher.onDownload)));
+      if (choice) watcher.onNote?.(describeChoice(choice));
       if (isDue && !watcher.detach) {
         watcher.onStart?.(run.name);
         await runner.drive(run, watcher);
@@ -166,15 +164,6 @@ export async function driveEach(home: Home, all: Run[], watcher: Watcher): Promi
   for (const run of all) results.push(await drive(home, run, watcher));
   if (results.length > 1) await leaveReport(home, results, watcher);
   return results;
-}
-
-/** Another device for the run's model, once it is known to be there. */
-async function checkedDevice(run: Run, given: DeviceSettings): Promise<DeviceSettings> {
-  const last = searchOf(run).needs(run, await run.lastEvent()).device;
-  if (!last) throw new InputError(`${run.name} runs no model of its own. Leave out --device and --gpu-memory.`);
-  const device = { device: given.device ?? last.device, gpuMemory: given.gpuMemory };
-  await localGpus(run.records.store, device);
-  return device;
 }
 
 /** Records the changes, and lifts a pause or a failure. Only a change lifts a cancel. */

@@ -27,7 +27,7 @@ export async function discover(
 ): Promise<DiscoverResult> {
   const [home, { name, ...settings }] = splitHome(options);
   if (name !== undefined) await Run.checkName(home.store, name);
-  const plan = await planDiscovery(home.store, table, settings, watcher.onDownload);
+  const plan = await planDiscovery(home.store, table, settings, watcher);
   const { generations } = plan.limits;
   const run = await Run.create(home.store, { name, stem: parse(table).name }, { kind: 'discover', generations, plan });
   return drive(home, run, watcher) as Promise<DiscoverResult>;

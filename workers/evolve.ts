@@ -25,7 +25,7 @@ export async function evolve(
 ): Promise<EvolveResult> {
   const [home, { name, ...settings }] = splitHome(options);
   if (name !== undefined) await Run.checkName(home.store, name);
-  const plan = await planEvolution(home.store, tasks, settings, watcher.onDownload);
+  const plan = await planEvolution(home.store, tasks, settings, watcher);
   return drive(home, await createRun(home, plan, name), watcher) as Promise<EvolveResult>;
 }
 
@@ -48,7 +48,12 @@ export async function evolveEach(
   }
   const plans: EvolvePlan[] = [];
   for (const [index, file] of files.entries()) {
-    plans.push(await planEvolution(home.store, [file], { ...settings, seed: seed + index }, watcher.onDownload));
+    // The first task's device holds for all, and is announced once.
+    const { device, gpuMemory } = plans.at(0)?.settings ?? settings;
+    const own = { ...settings, device, gpuMemory, seed: seed + index };
+    plans.push(
+      await planEvolution(home.store, [file], own, index === 0 ? watcher : { onDownload: watcher.onDownload }),
+    );
   }
   const created: Run[] = [];
   for (const [index, plan] of plans.entries()) created.push(await createRun(home, plan, names[index]));

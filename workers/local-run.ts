@@ -5,12 +5,12 @@ import { Client, Connection } from '@temporalio/client';
 import { messageOf } from '../lib/errors.js';
 import { checkRoom } from '../lib/folder.js';
 import type { Home } from '../lib/home.js';
-import { findGpus } from '../lib/model/gpu/device.js';
 import type { Watcher } from '../lib/progress.js';
 import type { Run, RunState } from '../lib/store/run.js';
 import type { Queues } from '../workflows/types.js';
 import { hasEnded, reporterOf } from './following.js';
 import { queuesFor } from './queues.js';
+import { readyDevice } from './run-device.js';
 import { searchOf } from './searches.js';
 import { acquireServer } from './server/server.js';
 import { Workers } from './worker.js';
@@ -45,7 +45,8 @@ async function driveUntilTold(
   // Temporal's client adds a listener for each poll, and removes none.
   setMaxListeners(0, signal);
   const needs = searchOf(run).needs(run, start);
-  const host = searchOf(run).host(home, run, await findGpus(needs.device ?? {}));
+  const choice = await readyDevice(run, {}, watcher.onDownload);
+  const host = searchOf(run).host(home, run, choice?.gpus ?? []);
   host.warmUp?.();
   const cleanUps: (() => Promise<unknown>)[] = [host.close];
   try {

@@ -1,23 +1,29 @@
 // The names of task queues. A name says what its work needs, so work reaches only a worker that has it.
 import { nameFor } from '../lib/cache.js';
+import type { DeviceName } from '../lib/devices/settings.js';
 import type { ScoreLocation } from '../lib/ero/user-score.js';
 import type { Queues } from '../workflows/types.js';
 import type { Needs } from './searches.js';
 
 /** `scope` parts these queues from all others. A local run has its own, so that no command advances another's run. */
-export function queuesFor({ model, device, score, endpoint, runsCode, grants = [] }: Needs, scope: string): Queues {
+export function queuesFor(needs: Needs, scope: string): Queues {
+  const { model, score, endpoint, runsCode, grants = [] } = needs;
   const name = (...parts: (string | false | undefined)[]): string =>
     [...parts, runsCode && 'code', grants.length > 0 && nameFor(JSON.stringify(grants)), scope]
       .filter(Boolean)
       .join('-');
   const scoreName = score && `score-${scoreIdentity(score)}`;
-  const gpu = device?.device !== 'cpu' && device?.device;
+  const gpu = deviceOf(needs) !== 'cpu' && deviceOf(needs);
   const modelQueue = name('model', model?.hash.slice(0, 32), gpu, scoreName);
   return {
     compute: name('compute'),
     model: modelQueue,
     chat: model ? modelQueue : name('chat', endpoint && nameFor(endpoint)),
   };
+}
+
+export function deviceOf({ device }: Needs): DeviceName {
+  return device?.device ?? 'cpu';
 }
 
 /** A module is known by its content, and a command by its text. */

@@ -1,12 +1,13 @@
 // What the runtime needs of each kind of search.
 import type { Resumable } from '../lib/coevo/run/settings.js';
+import type { Gpu } from '../lib/devices/gpu.js';
+import type { DeviceSettings } from '../lib/devices/settings.js';
 import type { DiscoverResult } from '../lib/discovery/status.js';
 import type { ScoreResult } from '../lib/ero/saved-score.js';
 import type { EvolveResult } from '../lib/ero/status.js';
 import type { ScoreLocation } from '../lib/ero/user-score.js';
 import { PermanentError } from '../lib/errors.js';
 import type { Home } from '../lib/home.js';
-import type { DeviceSettings, Gpu } from '../lib/model/gpu/device.js';
 import type { ModelSource } from '../lib/model/hub.js';
 import type { ImproveResult } from '../lib/programs/status.js';
 import type { RunProgress } from '../lib/progress.js';
@@ -52,6 +53,8 @@ export interface Search<Plan> {
   needs(run: Run<Plan>, event: RunEvent): Needs;
   /** The plan with a worker's own copies of the model and score that `needs` names, which may lie elsewhere there. */
   withCopies(plan: Plan, copies: Pick<Needs, 'model' | 'score'>): Plan;
+  /** Whether its host puts several GPUs to work. Otherwise it is given one. */
+  sharesGpus?: boolean;
   /** With no `gpus`, the run's checkpoint runs on the processor. */
   host(home: Home, run: Run<Plan>, gpus: Gpu[]): Host;
   /** What to record of the changes. Refuses those that cannot apply. */

@@ -1,10 +1,10 @@
 // A chat model on our own engine. Calls that are made at about the same time go through it as one batch.
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Gpu } from '../devices/gpu.js';
 import { PermanentError } from '../errors.js';
 import { Checkpoint } from '../model/checkpoint.js';
 import type { Decoder } from '../model/decoder.js';
 import { engineFor } from '../model/engines.js';
-import type { Gpu } from '../model/gpu/device.js';
 import { alone } from '../model/population.js';
 import { generateReplies } from '../model/replies.js';
 import type { Weights } from '../model/weights.js';

@@ -1,8 +1,8 @@
 // Fixes everything about a run before it starts: its settings, its copy of the tables, and its model.
 import { pinLlm, type CoevoPlan } from '../coevo/run/plan.js';
-import type { OnProgress } from '../download.js';
 import type { Dataset } from '../equations/dataset.js';
 import type { EquationSettings } from '../equations/settings.js';
+import type { Watcher } from '../progress.js';
 import type { Store } from '../store/store.js';
 import { readRequest, type Options } from './request.js';
 import { storeTable, type StoredTable } from './snapshot.js';
@@ -17,10 +17,10 @@ export async function planDiscovery(
   store: Store,
   file: string,
   options: Options,
-  onDownload?: OnProgress,
+  watcher: Watcher = {},
 ): Promise<DiscoverPlan> {
   const { settings, search, limits, problem, ideas, notes, ...tables } = await readRequest(file, options);
-  const llm = await pinLlm(store, settings, search, onDownload);
+  const llm = await pinLlm(store, settings, search, watcher);
   const tests: StoredTable[] = [];
   for (const test of tables.tests) tests.push(await storeTable(store, test));
   return {

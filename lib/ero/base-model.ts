@@ -1,8 +1,8 @@
+import type { Gpu } from '../devices/gpu.js';
 import { PermanentError } from '../errors.js';
 import { Checkpoint } from '../model/checkpoint.js';
 import type { Decoder } from '../model/decoder.js';
 import { engineFor } from '../model/engines.js';
-import type { Gpu } from '../model/gpu/device.js';
 import type { BatchLimits } from '../model/memory.js';
 import type { Weights } from '../model/weights.js';
 import { evolvingSpecs } from './evolving.js';

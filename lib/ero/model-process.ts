@@ -1,7 +1,7 @@
 // The process that holds one run's model. It does one unit at a time, with its share of the cores or with one GPU.
 import pLimit from 'p-limit';
+import { ownGpu } from '../devices/gpu.js';
 import { openHome, type RunAddress } from '../home.js';
-import { ownGpu } from '../model/gpu/device.js';
 import { serve } from '../service.js';
 import { Run } from '../store/run.js';
 import { loadBase, type BaseModel } from './base-model.js';

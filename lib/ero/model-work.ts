@@ -1,6 +1,6 @@
 // The processes that do a run's model work on this machine: one for each GPU, or the plan's replicas.
+import { gpuArguments, type Gpu } from '../devices/gpu.js';
 import type { Home } from '../home.js';
-import { gpuArguments, type Gpu } from '../model/gpu/device.js';
 import { Service, ServicePool } from '../service.js';
 import type { ModelProcess } from './model-process.js';
 import type { EroSummary, EvolveRun } from './records.js';

@@ -4,12 +4,13 @@ import { z } from 'zod';
 import { allFinished, recorded } from '../chat/recording.js';
 import { ServerChat } from '../chat/server.js';
 import { chatSettings } from '../chat/settings.js';
+import { chooseDevice, readied } from '../devices/choice.js';
+import type { Gpu } from '../devices/gpu.js';
 import { InputError } from '../errors.js';
 import type { Home } from '../home.js';
 import type { TensorSpec } from '../model/architecture.js';
 import { Checkpoint, optionalJson } from '../model/checkpoint.js';
 import { engineFor } from '../model/engines.js';
-import { describeGpus, findGpus, type Gpu } from '../model/gpu/device.js';
 import { batchLimits, type BatchLimits } from '../model/memory.js';
 import { alone } from '../model/population.js';
 import { generateReplies, type Reply } from '../model/replies.js';
@@ -61,10 +62,12 @@ export async function passAtOne(home: Home, tasks: string[], options: object, wa
     throw new InputError('Say what to score with one of --model, --run and --llm.');
   }
   if (given.name !== undefined) await Run.checkName(home.store, given.name);
-  if (given.llm && given.device)
-    throw new InputError('--device is for a checkpoint, and --llm names a hosted model. Leave it out.');
-  const [gpu] = await findGpus(given);
-  if (gpu) watcher.onNote?.(describeGpus([gpu]));
+  if (given.llm && (given.device ?? given.gpuMemory))
+    throw new InputError(
+      `${given.device ? '--device' : '--gpu-memory'} is for a checkpoint, and --llm names a hosted model. Leave it out.`,
+    );
+  const choice = given.llm ? undefined : await readied(await chooseDevice(given, { oneGpu: true }), watcher);
+  const gpu = choice?.gpus.at(0);
   const subject = given.llm
     ? hosted(home)
     : await (given.run ? evolved(home, given.run, gpu) : local(given.model!, gpu, watcher));
@@ -93,7 +96,7 @@ export async function passAtOne(home: Home, tasks: string[], options: object, wa
     // A hosted model's settings mean nothing for one of ours.
     settings: settings.llm
       ? { ...settings, name: undefined }
-      : { ...replySettings.parse(settings), device: settings.device },
+      : { ...replySettings.parse(settings), device: choice?.device },
     figures: { model, mean, score: scoreName(spec), ...rest, copies: copies(examples), seen },
     examples,
     items,

@@ -1,13 +1,13 @@
 // Checks a task and a model against each other, and fixes everything about a run before it starts.
 import { availableParallelism } from 'node:os';
 import type { z } from 'zod';
-import type { OnProgress } from '../download.js';
+import { chooseDevice, readied, recordOf } from '../devices/choice.js';
 import { InputError } from '../errors.js';
 import { parameterCount, tensorSpecs } from '../model/architecture.js';
 import { Checkpoint } from '../model/checkpoint.js';
-import { localGpus } from '../model/gpu/device.js';
 import type { ModelSource } from '../model/hub.js';
 import { batchLimits, type BatchLimits } from '../model/memory.js';
+import type { Watcher } from '../progress.js';
 import { parseSettings } from '../settings.js';
 import { storeList, type StoredList } from '../store/list.js';
 import type { Store } from '../store/store.js';
@@ -47,27 +47,29 @@ export async function planEvolution(
   store: Store,
   tasks: string[],
   options: z.input<typeof evolveSettings>,
-  onDownload?: OnProgress,
+  watcher: Watcher = {},
 ): Promise<EvolvePlan> {
   const given = parseSettings(evolveSettings, options, options.preset === 'paper' ? PAPER_PRESET : {});
   const { population, islands = 2, update, noise } = given;
   if (islands > population) {
     throw new InputError(`A population of ${population} cannot fill ${islands} islands. Lower --islands.`);
   }
-  const gpus = await localGpus(store, given);
+  const choice = await chooseDevice(given, { store });
   const test = given.test.length > 0 ? await readTasks(given.test, given) : undefined;
   const { notes, ...splits } = splitTasks(await readTasks(tasks, given), test, given);
   const known = [...new Set([...splits.train, ...splits.validation])];
   const score = await chooseScore(given, [...known, ...splits.heldOut]);
 
-  const checkpoint = await Checkpoint.open({ id: given.model }, onDownload);
+  const checkpoint = await Checkpoint.open({ id: given.model }, watcher.onDownload);
   const { architecture } = checkpoint;
   const cap = replyCap(checkpoint, known, score, given.maxTokens);
   const asked = (examples: Example[]): Question[] =>
     examples.map((example) => ({ ...example, maxTokens: cap(example) }));
   const [train, validation, heldOut] = [splits.train, splits.validation, splits.heldOut].map(asked);
   const { longest, typical } = measure(checkpoint, [...train, ...validation, ...heldOut]);
-  const isCpu = (given.device ?? 'cpu') === 'cpu';
+  const ready = await readied(choice, watcher);
+  const { gpus } = ready;
+  const isCpu = ready.device === 'cpu';
   const isArc = train[0].arc !== undefined;
   const fitness = given.score === undefined && !isArc ? 'log-probability' : 'score';
   const layers = chooseLayers(architecture, given, fitness);
@@ -107,7 +109,18 @@ export async function planEvolution(
     notes.push(`${population} members do not divide among ${islands} islands, so some have one more.`);
   return {
     tasks,
-    settings: { ...given, layers, members, islands, generations, batch, validateEvery, stopAt, maxTokens },
+    settings: {
+      ...given,
+      ...recordOf(ready),
+      layers,
+      members,
+      islands,
+      generations,
+      batch,
+      validateEvery,
+      stopAt,
+      maxTokens,
+    },
     model: { ...checkpoint.repository.source, hash: await checkpoint.hash() },
     isArc,
     score,

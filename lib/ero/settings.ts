@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { chatSettings } from '../chat/settings.js';
-import { deviceSettings } from '../model/gpu/device.js';
+import { deviceSettings } from '../devices/settings.js';
 
 export const DEFAULT_MODEL = 'HuggingFaceTB/SmolLM2-135M-Instruct';
 export const DEFAULT_ARC_PROMPT =

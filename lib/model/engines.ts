@@ -1,7 +1,7 @@
+import type { Gpu } from '../devices/gpu.js';
 import type { Architecture } from './architecture.js';
 import type { Decoder } from './decoder.js';
 import { Engine } from './engine.js';
-import type { Gpu } from './gpu/device.js';
 import { GpuEngine } from './gpu/engine.js';
 import type { BatchLimits } from './memory.js';
 

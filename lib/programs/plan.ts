@@ -18,13 +18,13 @@ export async function planImprovement(
   home: Home,
   folder: string,
   options: Options,
-  { onNote, onDownload }: Watcher = {},
+  watcher: Watcher = {},
 ): Promise<ImprovePlan> {
   const request = await readRequest(folder, options, recordsFolderOf(home));
   const { settings, search, ideas, limits, files } = request;
-  onNote?.('Scoring the starting program.');
+  watcher.onNote?.('Scoring the starting program.');
   const subject = await scoreStart(request, recordsFolderOf(home));
-  const llm = await pinLlm(home.store, settings, search, onDownload);
+  const llm = await pinLlm(home.store, settings, search, watcher);
   return {
     ...subject,
     seed: settings.seed,

@@ -1,8 +1,8 @@
 // What every kind of run keeps in the store. A search adds its own records beside these.
 import { randomUUID } from 'node:crypto';
 import pLimit from 'p-limit';
+import type { DeviceSettings } from '../devices/settings.js';
 import { InputError } from '../errors.js';
-import type { DeviceSettings } from '../model/gpu/device.js';
 import { numbered, Records } from './records.js';
 import type { Store } from './store.js';
 

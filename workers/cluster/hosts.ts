@@ -2,12 +2,13 @@
 import { Context } from '@temporalio/activity';
 import pLimit, { type LimitFunction } from 'p-limit';
 import { activity } from '../../activities/adapter.js';
+import type { Gpu } from '../../lib/devices/gpu.js';
 import { messageOf, PermanentError } from '../../lib/errors.js';
 import { openHome, type Home } from '../../lib/home.js';
-import type { Gpu } from '../../lib/model/gpu/device.js';
 import type { Watcher } from '../../lib/progress.js';
 import type { Pin } from '../../lib/store/pinned.js';
 import { Run } from '../../lib/store/run.js';
+import { deviceOf } from '../queues.js';
 import { searchOf, type Host } from '../searches.js';
 import type { Offer, Work } from './offer.js';
 
@@ -31,26 +32,28 @@ const ID = /^[\w-]+$/;
 export class Hosts {
   private readonly entries = new Map<string, Entry>();
   /** Over all the models' queues, since they share the memory. */
-  private readonly inModelSlot: LimitFunction;
-  /** Under --device, each of those slots is a GPU. */
+  private readonly inCpuSlot: LimitFunction;
+  private readonly inGpuSlot: LimitFunction;
   private readonly idleGpus: Gpu[];
 
   constructor(
     private readonly home: Home,
     private readonly offer: Offer,
-    modelSlots: number,
+    cpuSlots: number,
     private readonly watcher: Watcher,
   ) {
-    this.inModelSlot = pLimit(modelSlots);
+    this.inCpuSlot = pLimit(cpuSlots);
+    this.inGpuSlot = pLimit(offer.gpus.length || 1);
     this.idleGpus = [...offer.gpus];
   }
 
   /** Temporal calls `default` for an activity of any name. */
-  activitiesFor(work: Work): object {
+  activitiesFor(work: Work, isOnGpu: boolean = false): object {
     const perform = async (input: Input): Promise<unknown> => {
       const { activityType } = Context.current().info;
       const unit = (gpu?: Gpu): Promise<unknown> => this.perform(work, activityType, input, gpu);
-      return (work === 'model' ? this.inModelSlot(() => this.withGpu(unit)) : unit()).catch((error: unknown) => {
+      const result = isOnGpu ? this.withGpu(unit) : work === 'model' ? this.inCpuSlot(unit) : unit();
+      return result.catch((error: unknown) => {
         this.watcher.onNote?.(`${input.run}: ${activityType} failed here: ${messageOf(error)}`);
         throw error;
       });
@@ -63,12 +66,14 @@ export class Hosts {
   }
 
   private withGpu(unit: (gpu?: Gpu) => Promise<unknown>): Promise<unknown> {
-    const gpu = this.idleGpus.pop();
-    return unit(gpu).finally(() => gpu && this.idleGpus.push(gpu));
+    return this.inGpuSlot(() => {
+      const gpu = this.idleGpus.pop()!;
+      return unit(gpu).finally(() => this.idleGpus.push(gpu));
+    });
   }
 
   private async perform(work: Work, name: string, input: Input, gpu?: Gpu): Promise<unknown> {
-    const pin = await this.pinOf(input.run, work);
+    const pin = await this.pinOf(input.run, work, gpu);
     const key = JSON.stringify([work, pin.header.id, pin.event, gpu]);
     const entry = await this.entryFor(key, work, pin, gpu);
     entry.busy++;
@@ -85,13 +90,15 @@ export class Hosts {
   }
 
   /** A queue's name is no proof of what a task needs: anyone in the namespace can put a task on it. */
-  private async pinOf(name: string, work: Work): Promise<Pin> {
+  private async pinOf(name: string, work: Work, gpu?: Gpu): Promise<Pin> {
     const run = await Run.open(this.home.store, name);
     const search = searchOf(run);
     const { generations, changes, changedAt, device } = await run.lastEvent();
     const event = { generations, changes, changedAt, device };
-    const copies = this.offer.copiesFor(search.needs(run, event), work);
-    if (!copies || !ID.test(run.header.id)) {
+    const needs = search.needs(run, event);
+    const copies = this.offer.copiesFor(needs, work);
+    const isOnItsDevice = work !== 'model' || deviceOf(needs) === (gpu?.provider ?? 'cpu');
+    if (!copies || !isOnItsDevice || !ID.test(run.header.id)) {
       throw new PermanentError(`A worker was sent ${work} work of ${name} that it was not started for.`);
     }
     return { run: name, header: { ...run.header, plan: search.withCopies(run.plan, copies) }, event };

@@ -4,19 +4,27 @@ import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { keyFor } from '../../lib/chat/keys.js';
 import { chatSettings, OPENAI_URL } from '../../lib/chat/settings.js';
+import { chooseDevice, readied } from '../../lib/devices/choice.js';
+import type { Gpu } from '../../lib/devices/gpu.js';
+import { deviceSettings, type DeviceName } from '../../lib/devices/settings.js';
 import type { OnProgress } from '../../lib/download.js';
 import { locateScore, type ScoreLocation } from '../../lib/ero/user-score.js';
 import { InputError } from '../../lib/errors.js';
 import { Checkpoint } from '../../lib/model/checkpoint.js';
-import { deviceSettings, findGpus, type Gpu } from '../../lib/model/gpu/device.js';
 import type { ModelSource } from '../../lib/model/hub.js';
 import { grantedVariables } from '../../lib/programs/sandbox/grants.js';
 import { grantFlags, grantSettings } from '../../lib/programs/sandbox/settings.js';
+import type { Watcher } from '../../lib/progress.js';
 import type { Queues } from '../../workflows/types.js';
-import { queuesFor, scoreIdentity } from '../queues.js';
+import { deviceOf, queuesFor, scoreIdentity } from '../queues.js';
 import type { Needs } from '../searches.js';
 
 export type Work = keyof Queues;
+export interface Queue {
+  work: Work;
+  /** Whether each of its units takes one of the worker's GPUs. */
+  isOnGpu: boolean;
+}
 type Model = NonNullable<Needs['model']>;
 
 export const workerSettings = z.strictObject({
@@ -57,8 +65,9 @@ export class Offer {
 
   private constructor(
     readonly work: Work[],
-    /** With none, models run on the processor. */
     readonly gpus: Gpu[],
+    /** A run's model runs only on the device that the run names. */
+    private readonly devices: DeviceName[],
     private readonly endpoint: string | undefined,
     private readonly scores: ScoreLocation[],
     private readonly runsCode: boolean,
@@ -66,7 +75,7 @@ export class Offer {
     private readonly grants: string[],
   ) {}
 
-  static async of(settings: WorkerSettings, onDownload?: OnProgress): Promise<Offer> {
+  static async of(settings: WorkerSettings, watcher: Watcher = {}): Promise<Offer> {
     const { model, score, baseUrl, runCode = false } = settings;
     const work: Work[] = [
       ...new Set<Work>(settings.serve ?? ['compute', 'model', ...(baseUrl ? ['chat' as const] : [])]),
@@ -74,6 +83,7 @@ export class Offer {
     const stray = [
       !work.includes('model') && model.length + score.length > 0 && '--model and --score are for model work',
       !work.includes('model') && settings.device && '--device is for model work',
+      !work.includes('model') && settings.gpuMemory && '--gpu-memory is for model work',
       !work.includes('chat') && baseUrl && '--base-url is for chat work',
     ].find(Boolean);
     if (stray) throw new InputError(`${stray}, which --serve leaves out. Add it there.`);
@@ -83,25 +93,22 @@ export class Offer {
     const endpoint = work.includes('chat') ? (baseUrl ?? OPENAI_URL) : undefined;
     if (endpoint) keyFor(endpoint, process.env);
 
-    const offer = new Offer(
-      work,
-      await findGpus(settings),
-      endpoint,
-      await Promise.all(score.map(locateScore)),
-      runCode,
-      grants,
-    );
-    for (const id of model) await offer.addModel({ id }, onDownload);
+    const scores = await Promise.all(score.map(locateScore));
+
+    const choice = work.includes('model') ? await readied(await chooseDevice(settings), watcher) : undefined;
+    const devices = [choice?.device ?? 'cpu'];
+    // A cluster's run is a cpu run unless it says otherwise, so a card that nobody asked for must not turn those away.
+    if (choice?.by === 'machine' && choice.device !== 'cpu') {
+      devices.push('cpu');
+      watcher.onNote?.(`Runs on cpu are served too. With --device ${choice.device}, they are left to other workers.`);
+    }
+    const offer = new Offer(work, choice?.gpus ?? [], devices, endpoint, scores, runCode, grants);
+    for (const id of model) await offer.addModel({ id }, watcher.onDownload);
     return offer;
   }
 
   hasModel(hash: string): boolean {
     return this.models.has(hash);
-  }
-
-  /** A run's model runs only on the device that the run names. */
-  private hasDevice({ device }: Needs): boolean {
-    return !device || (device.device ?? 'cpu') === (this.gpus.at(0)?.provider ?? 'cpu');
   }
 
   /** Downloads the weights, so that no unit waits for them. */
@@ -115,21 +122,22 @@ export class Offer {
   }
 
   /** The queues to poll, by name. */
-  queues(scope: string): Map<string, Work> {
+  queues(scope: string): Map<string, Queue> {
     const { endpoint } = this;
-    const device = { device: this.gpus.at(0)?.provider };
     const scores = [undefined, ...this.scores];
     const offered: Record<Work, Needs[]> = {
       compute: [{}],
-      model: [...this.models.values()].flatMap((model) => scores.map((score) => ({ model, device, score }))),
+      model: [...this.models.values()].flatMap((model) =>
+        scores.flatMap((score) => this.devices.map((device) => ({ model, device: { device }, score }))),
+      ),
       chat: [{ endpoint }],
     };
     const { runsCode, grants } = this;
-    const queues = new Map<string, Work>();
+    const queues = new Map<string, Queue>();
     for (const work of this.work) {
       for (const needs of offered[work]) {
         for (const code of [{}, { runsCode }, { runsCode, grants }])
-          queues.set(queuesFor({ ...needs, ...code }, scope)[work], work);
+          queues.set(queuesFor({ ...needs, ...code }, scope)[work], { work, isOnGpu: deviceOf(needs) !== 'cpu' });
       }
     }
     return queues;
@@ -141,7 +149,7 @@ export class Offer {
     if (needs.grants?.length && !isDeepStrictEqual(needs.grants, this.grants)) return undefined;
     if (work === 'compute') return {};
     if (needs.endpoint !== (work === 'chat' ? this.endpoint : undefined)) return undefined;
-    if (!this.hasDevice(needs)) return undefined;
+    if (needs.device && !this.devices.includes(deviceOf(needs))) return undefined;
     const model = needs.model && this.models.get(needs.model.hash);
     const score = this.scores.find((own) => needs.score && scoreIdentity(own) === scoreIdentity(needs.score));
     return (needs.model && !model) || (needs.score && !score) ? undefined : { model, score };

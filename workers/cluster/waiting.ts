@@ -72,7 +72,7 @@ function workersFor({ model, device, score, endpoint }: Needs): Map<keyof Queues
     workers.set('model', [
       '--model',
       model.id,
-      ...(device?.device ? ['--device', device.device] : []),
+      ...(device?.device && device.device !== 'cpu' ? ['--device', device.device] : []),
       ...(score ? ['--score', score.source] : []),
     ]);
   if (endpoint) workers.set('chat', ['--base-url', endpoint]);

@@ -4,7 +4,6 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
 import { messageOf } from '../../lib/errors.js';
 import type { Home } from '../../lib/home.js';
-import { describeGpus } from '../../lib/model/gpu/device.js';
 import type { Watcher } from '../../lib/progress.js';
 import { Run } from '../../lib/store/run.js';
 import { searchOf } from '../searches.js';
@@ -29,8 +28,7 @@ const SCAN_MILLISECONDS = 2000;
 const RETRY_MILLISECONDS = 60_000;
 
 export async function joinCluster(home: Home, settings: WorkerSettings, watcher: Watcher): Promise<ClusterWorker> {
-  const offer = await Offer.of(settings, watcher.onDownload);
-  if (offer.gpus.length > 0) watcher.onNote?.(describeGpus(offer.gpus));
+  const offer = await Offer.of(settings, watcher);
   const cluster = clusterSettings();
   const identity = await identityOf(home.store);
   const client = await connect(cluster);
@@ -39,17 +37,17 @@ export async function joinCluster(home: Home, settings: WorkerSettings, watcher:
   const { slots: given } = settings;
   const slots = {
     compute: given ?? availableParallelism(),
-    model: offer.gpus.length || (given ?? 1),
+    model: given ?? 1,
     chat: given ?? 16,
   };
   const hosts = new Hosts(home, offer, slots.model, watcher);
 
   const poll = async (): Promise<void> => {
-    for (const [queue, work] of offer.queues(scopeOf(identity))) {
+    for (const [queue, { work, isOnGpu }] of offer.queues(scopeOf(identity))) {
       await workers.serve(queue, {
-        activities: hosts.activitiesFor(work),
+        activities: hosts.activitiesFor(work, isOnGpu),
         hasWorkflows: work === 'compute',
-        slots: slots[work],
+        slots: isOnGpu ? offer.gpus.length : slots[work],
       });
     }
   };

@@ -4,7 +4,8 @@ import { changeRun } from '../../lib/coevo/run/changes.js';
 import type { CoevoPlan } from '../../lib/coevo/run/plan.js';
 import type { SearchProcess } from '../../lib/coevo/run/process.js';
 import { termsOf } from '../../lib/coevo/run/records.js';
-import { deviceSettings, gpuArguments } from '../../lib/model/gpu/device.js';
+import { gpuArguments } from '../../lib/devices/gpu.js';
+import { deviceSettings } from '../../lib/devices/settings.js';
 import { Service, ServicePool } from '../../lib/service.js';
 import type { Search } from '../searches.js';
 

@@ -1,11 +1,11 @@
 import { eroComputeActivities, eroModelActivities } from '../../activities/ero.js';
+import { deviceSettings } from '../../lib/devices/settings.js';
 import { lookingAhead } from '../../lib/ero/look-ahead.js';
 import { modelWork } from '../../lib/ero/model-work.js';
 import type { EvolvePlan } from '../../lib/ero/plan.js';
 import { isBuiltIn } from '../../lib/ero/scores.js';
 import { evolveNotes, evolveProgress, evolveResult } from '../../lib/ero/status.js';
 import { InputError } from '../../lib/errors.js';
-import { deviceSettings } from '../../lib/model/gpu/device.js';
 import { flagOf } from '../../lib/settings.js';
 import type { Search } from '../searches.js';
 
@@ -20,6 +20,7 @@ export const evolve: Search<EvolvePlan> = {
     model,
     score: score ? { ...score, timeout: plan.settings.scoreTimeout } : plan.score,
   }),
+  sharesGpus: true,
   host(home, run, gpus) {
     const direct = modelWork(home, run, gpus);
     const work = home.store.location === undefined ? lookingAhead(direct, run) : direct;

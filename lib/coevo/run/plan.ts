@@ -3,10 +3,11 @@ import { readFile } from 'node:fs/promises';
 import { keyFor } from '../../chat/keys.js';
 import { pinLocalModel, type LocalModel } from '../../chat/local-model.js';
 import { chatSettings, type ChatSettings } from '../../chat/settings.js';
-import type { OnProgress } from '../../download.js';
+import { chooseDevice, readied, recordOf } from '../../devices/choice.js';
+import { deviceSettings, type DeviceSettings } from '../../devices/settings.js';
 import { InputError, messageOf } from '../../errors.js';
 import { fetchEmbedder } from '../../model/embeddings.js';
-import { deviceSettings, localGpus, type DeviceSettings } from '../../model/gpu/device.js';
+import type { Watcher } from '../../progress.js';
 import { flagOf } from '../../settings.js';
 import type { Store } from '../../store/store.js';
 import { checkCaps, mostCallsPerGeneration, type Caps } from '../caps.js';
@@ -65,7 +66,7 @@ export async function pinLlm(
   store: Store,
   settings: RunSettings,
   search: CoevoSettings,
-  onDownload?: OnProgress,
+  watcher: Watcher = {},
 ): Promise<Llm | null> {
   if (settings.llm === 'none') return null;
   const local = localModelOf(settings.llm);
@@ -73,12 +74,17 @@ export async function pinLlm(
   const isHere = store.location === undefined;
   // The key itself is read only by the process that sends it.
   if (isHere && !local) keyFor(settings.baseUrl, process.env);
-  await localGpus(store, settings);
   const llm: Llm = local
-    ? { kind: 'local', ...deviceSettings.parse(settings), ...(await pinLocalModel(local, settings, onDownload)) }
+    ? await pinLocalLlm(store, local, settings, watcher)
     : { kind: 'server', settings: chatSettings.parse({ ...settings, model: settings.llm }) };
-  if (isHere && search.librarySize > 0) await fetchEmbedder(onDownload);
+  if (isHere && search.librarySize > 0) await fetchEmbedder(watcher.onDownload);
   return llm;
+}
+
+async function pinLocalLlm(store: Store, id: string, settings: RunSettings, watcher: Watcher): Promise<Llm> {
+  const choice = await chooseDevice(settings, { store, oneGpu: true });
+  const model = await pinLocalModel(id, settings, watcher.onDownload);
+  return { kind: 'local', ...recordOf(await readied(choice, watcher)), ...model };
 }
 
 function searchOf({ llm, proposer, preset }: RunSettings, given: Record<string, unknown>): CoevoSettings {

@@ -1,8 +1,8 @@
 // A process that does a run's units, which may block their thread. Only one that asks a model loads ONNX Runtime.
 import type { ChatModel } from '../../chat/model.js';
+import { ownGpu } from '../../devices/gpu.js';
 import { openHome, type Home, type RunAddress } from '../../home.js';
 import { SentenceEmbedder } from '../../model/embeddings.js';
-import { ownGpu } from '../../model/gpu/device.js';
 import { serve } from '../../service.js';
 import { Run } from '../../store/run.js';
 import { updateLibrary } from '../generation.js';

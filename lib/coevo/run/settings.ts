@@ -1,7 +1,7 @@
 // The options that `discover` and `improve` share.
 import { z } from 'zod';
 import { chatSettings } from '../../chat/settings.js';
-import { deviceSettings } from '../../model/gpu/device.js';
+import { deviceSettings } from '../../devices/settings.js';
 import { OPEN_ENDED } from '../../store/run.js';
 import { capSettings } from '../caps.js';
 import { coevoSettings } from '../settings.js';

@@ -1,0 +1,16 @@
+import { z } from 'zod';
+
+export const deviceSettings = z.object({
+  device: z
+    .enum(['cpu', 'webgpu', 'cuda'])
+    .optional()
+    .describe(
+      "what runs the model (default: cuda with a usable NVIDIA card, otherwise cpu; cpu for a cluster's run; for resume what the run last used)",
+    ),
+  gpuMemory: z.number().positive().optional().describe('GB to use on each GPU (default: a little over the weights)'),
+});
+export type DeviceSettings = z.output<typeof deviceSettings>;
+export type DeviceName = NonNullable<DeviceSettings['device']>;
+
+/** Set to 1, it lets WebGPU run on a driver that only imitates a GPU. */
+export const SOFTWARE_VARIABLE = 'SKERRY_SOFTWARE_GPU';
