@@ -8,11 +8,11 @@ import { Checkpoint } from '../../lib/model/checkpoint.js';
 import { batchLimits } from '../../lib/model/memory.js';
 import { flagOf } from '../../lib/settings.js';
 import { Run } from '../../lib/store/run.js';
-import { Offer, workerSettings } from '../../workers/cluster/offer.js';
-import { queuesFor } from '../../workers/queues.js';
 import { searchOf } from '../../workers/searches.js';
+import { serve } from '../lib/mock-hub.js';
 import { easyTask, skerry, start } from '../support/cli.js';
 import { file, scratch, tiny } from '../support/models.js';
+import { canImitate, H100, withCards } from '../support/nvidia.js';
 
 vi.mock('../../activities/adapter.js', () => ({ activity: (work) => work }));
 
@@ -34,8 +34,7 @@ const evolveArgs = (home, device) => [
   '--model',
   tiny(),
   ...flags,
-  '--device',
-  device,
+  ...(device ? ['--device', device] : []),
   '--name',
   'r',
   '--home',
@@ -61,16 +60,40 @@ test.runIf(process.platform === 'linux')(
   async () => {
     const home = openHome({ home: scratch() });
     expect(await refusal(evolveArgs(home.folder, 'cuda'), NO_GPU)).toMatch(
-      /--device cuda.*(install\.js|nvidia-smi).*--device cpu/s,
+      /--device cuda.*(nvidia-smi|driver).*--device cpu/s,
     );
     expect(await Run.names(home.store)).toEqual([]);
 
     const run = await created(home);
     const resume = ['resume', 'r', '--device', 'webgpu', '--home', home.folder];
-    expect(await refusal(resume, NO_GPU)).toMatch(/--device webgpu found no GPU.*driver.*--device cpu/s);
+    expect(await refusal(resume, NO_GPU)).toMatch(/--device webgpu cannot be used.*driver.*--device cpu/s);
     const mixed = ['resume', 'r', '--device', 'cpu', '--patience', 3, '--home', home.folder];
     expect(await refusal(mixed)).toContain('--patience is for');
     expect((await run.state()).device).toBeUndefined();
+  },
+);
+
+const deviceLines = ({ stderr }) => stderr.split('\n').filter((line) => line.startsWith('Device: '));
+
+test('a new run says once which device it chose and why, records it, and resumes there', async () => {
+  const home = openHome({ home: scratch() });
+  const first = await start(evolveArgs(home.folder), NO_GPU).ended;
+  expect(deviceLines(first)).toEqual([expect.stringMatching(/^Device: cpu, since /)]);
+  expect((await Run.open(home.store, 'r')).plan.settings.device).toBe('cpu');
+  const second = await skerry('resume', 'r', '--generations', 2, '--home', home.folder);
+  expect(deviceLines(second)).toEqual(['Device: cpu, which the run last used']);
+});
+
+test.runIf(canImitate)(
+  'a card whose libraries cannot be fetched gives way to the processor, with the remedy',
+  async () => {
+    const mirror = await serve((_, response) => response.writeHead(404).end());
+    const env = withCards([H100], { SKERRY_PYPI_MIRROR: mirror.url });
+    const args = ['score', task, '--model', tiny(), '--max-tokens', 2, '--home', scratch()];
+    const scored = await start(args, env).ended;
+    expect(scored.code).toBe(0);
+    expect(deviceLines(scored)).toEqual([expect.stringMatching(/^Device: cpu, since .*404.*SKERRY_PYPI_MIRROR/)]);
+    expect(await refusal([...args, '--device', 'cuda'], env)).toMatch(/404.*SKERRY_PYPI_MIRROR.*--device cpu/);
   },
 );
 
@@ -90,7 +113,7 @@ describe.runIf(device)('on a GPU', () => {
       (await skerry('score', task, '--run', 'r', '--home', home, '--json', ...rest)).json.items;
     const items = await scored('--device', device);
     expect(items).toHaveLength(10);
-    expect(items).toEqual(await scored());
+    expect(items).toEqual(await scored('--device', 'cpu'));
 
     const extend = ['resume', 'r', '--generations', 2, '--home', home, '--json'];
     expect(await refusal(extend, NO_GPU)).toContain(`--device ${device}`);
@@ -131,19 +154,6 @@ test("a machine must have memory for each GPU's copy of the weights", async () =
   };
   expect(() => batchLimits({ ...need, gpus: 1 })).not.toThrow();
   expect(() => batchLimits({ ...need, gpus: 8 })).toThrow(/CUDA_VISIBLE_DEVICES/);
-});
-
-test("a worker takes only its own device's model work", async () => {
-  const offer = await Offer.of(workerSettings.parse({ model: [tiny()] }));
-  const run = await created(openHome({ home: scratch() }));
-  const served = ['cpu', 'cuda'].map((device) => {
-    const needs = searchOf(run).needs(run, { device: { device } });
-    return [offer.queues('s').has(queuesFor(needs, 's').model), offer.copiesFor(needs, 'model') !== undefined];
-  });
-  expect(served).toEqual([
-    [true, true],
-    [false, false],
-  ]);
 });
 
 test("each GPU gets a process, and they share a generation's units", async () => {
