@@ -1,8 +1,17 @@
 // Reads a checkpoint's config.json, and lists the tensors that its text decoder needs.
-import { z } from 'zod';
-import { InputError } from '../errors.js';
+import { isDeepStrictEqual } from 'node:util';
+import { Unsupported, type Config, type Json } from './config.js';
+import { readTextDecoder, type Family, type TextDecoder } from './families.js';
+import { readRope, type Rope } from './rope.js';
 
-export const MODEL_TYPES = ['llama', 'qwen2', 'qwen3', 'qwen2_5_vl', 'smollm3'] as const;
+export type { Rope };
+
+export interface LayerAttention {
+  /** An index into `ropes`. Without one, the layer's queries and keys are not rotated, and so carry no position. */
+  rope?: number;
+  /** A token sees this many positions, its own included. Without a window it sees all. */
+  window?: number;
+}
 
 export interface Architecture {
   layers: number;
@@ -12,18 +21,33 @@ export interface Architecture {
   keyValueHeads: number;
   headSize: number;
   vocabulary: number;
+  /** The longest sequence that this description is right for, which may be less than the model can take. */
   contextWindow: number;
   normEpsilon: number;
-  /** Radians per position, for each of a head's `headSize / 2` pairs. */
-  ropeFrequencies: number[];
-  /** The layers whose queries and keys are not rotated, and so carry no position. */
-  unrotated: number[];
+  /** The distinct ones. */
+  ropes: Rope[];
+  /** One for each layer. */
+  attention: LayerAttention[];
+  /** Multiplies q·k. */
+  attentionScale: number;
+  activation: 'silu' | 'gelu-tanh';
+  /** Every norm multiplies by this plus its weight. */
+  gainOffset: number;
+  /** Multiplies the embedded tokens, but not the output matrix that is tied to them. */
+  embeddingScale: number;
+  /**
+   * Whether `post_attention_layernorm` and `post_feedforward_layernorm` normalise the outputs of attention and of the
+   * MLP, and `pre_feedforward_layernorm` the MLP's input. Otherwise `post_attention_layernorm` does the last.
+   */
+  outputNorms: boolean;
   /** Whether the embedding is also the output matrix. */
   tied: boolean;
   /** Whether queries and keys are normalised head by head. */
   headNorms: boolean;
   /** The projections that have a bias, such as `q_proj`. */
   biased: string[];
+  /** Matrices that the files hold as one, such as `qkv_proj`, each with its parts from the top rows down. */
+  fused: Record<string, string[]>;
   /** Whether the checkpoint says that its weights have 16 bits. */
   isHalf: boolean;
 }
@@ -35,60 +59,23 @@ export interface TensorSpec {
   shape: number[];
 }
 
-const DEFAULT_THETAS: Record<string, number> = { qwen2_5_vl: 1e6, smollm3: 2e6 };
+const ACTIVATIONS = new Map<unknown, Architecture['activation']>([
+  ['silu', 'silu'],
+  ['gelu_pytorch_tanh', 'gelu-tanh'],
+  ['gelu_new', 'gelu-tanh'],
+]);
 
-const count = z.int().positive();
-const ropeSchema = z.object({
-  rope_type: z.string().optional(),
-  type: z.string().optional(),
-  rope_theta: z.number().optional(),
-  factor: z.number().default(8),
-  low_freq_factor: z.number().default(1),
-  high_freq_factor: z.number().default(4),
-  original_max_position_embeddings: z.number().default(8192),
-});
-const configSchema = z.object({
-  num_hidden_layers: count,
-  hidden_size: count,
-  intermediate_size: count,
-  num_attention_heads: count,
-  num_key_value_heads: count.nullish(),
-  head_dim: count.nullish(),
-  vocab_size: count,
-  max_position_embeddings: count,
-  rms_norm_eps: z.number().default(1e-6),
-  hidden_act: z.literal('silu', 'only "silu" is supported').optional(),
-  use_sliding_window: z.literal(false, 'sliding-window attention is not supported').nullish(),
-  partial_rotary_factor: z.literal(1, 'partial rotary embeddings are not supported').nullish(),
-  quantization_config: z.null('quantised checkpoints are not supported').optional(),
-  tie_word_embeddings: z.boolean().default(false),
-  attention_bias: z.boolean().default(false),
-  mlp_bias: z.boolean().default(false),
-  no_rope_layers: z.array(z.coerce.boolean()).nullish(),
-  no_rope_layer_interval: count.default(4),
-  rope_theta: z.number().optional(),
-  rope_scaling: ropeSchema.nullish(),
-  rope_parameters: ropeSchema.nullish(),
-});
-type Config = z.infer<typeof configSchema>;
+export function readArchitecture(json: Json, model: string): Architecture {
+  try {
+    const isHalf = /float16$/.test(String(json.dtype ?? json.torch_dtype));
+    return { ...describe(readTextDecoder(json, model)), isHalf };
+  } catch (error) {
+    throw error instanceof Unsupported ? error.of(model) : error;
+  }
+}
 
-export function readArchitecture(json: Record<string, unknown>, model: string): Architecture {
-  const type = MODEL_TYPES.find((name) => name === json.model_type);
-  if (!type) {
-    const classes = Array.isArray(json.architectures) ? ` (${json.architectures.join(', ')})` : '';
-    throw new InputError(
-      `${model} has the architecture "${json.model_type}"${classes}. Skerry runs: ${MODEL_TYPES.join(', ')}.`,
-    );
-  }
-  const text = json.text_config as Record<string, unknown> | undefined;
-  const tied = (json.tie_word_embeddings ?? type === 'smollm3') || text?.tie_word_embeddings;
-  const parsed = configSchema.safeParse({ ...json, ...text, tie_word_embeddings: Boolean(tied) });
-  if (!parsed.success) {
-    const [{ path, message }] = parsed.error.issues;
-    throw new InputError(`Cannot run ${model}, because of ${path.join('.')} in its config.json: ${message}.`);
-  }
-  const config = parsed.data;
-  const headSize = config.head_dim ?? (type === 'qwen3' ? 128 : config.hidden_size / config.num_attention_heads);
+function describe({ family, config, tied }: TextDecoder): Omit<Architecture, 'isHalf'> {
+  const headSize = config.head_dim ?? config.hidden_size / config.num_attention_heads;
   return {
     layers: config.num_hidden_layers,
     hidden: config.hidden_size,
@@ -97,41 +84,70 @@ export function readArchitecture(json: Record<string, unknown>, model: string): 
     keyValueHeads: config.num_key_value_heads ?? config.num_attention_heads,
     headSize,
     vocabulary: config.vocab_size,
-    contextWindow: config.max_position_embeddings,
     normEpsilon: config.rms_norm_eps,
-    ropeFrequencies: ropeFrequencies(config, headSize, DEFAULT_THETAS[type] ?? 1e4, model),
-    unrotated: type === 'smollm3' ? unrotatedLayers(config) : [],
-    tied: config.tie_word_embeddings,
-    headNorms: type === 'qwen3',
-    isHalf: /float16$/.test(String(json.dtype ?? json.torch_dtype)),
-    biased: type.startsWith('qwen2')
-      ? ['q_proj', 'k_proj', 'v_proj']
-      : [
-          ...(config.attention_bias ? ['q_proj', 'k_proj', 'v_proj', 'o_proj'] : []),
-          ...(config.mlp_bias ? ['gate_proj', 'up_proj', 'down_proj'] : []),
-        ],
+    ...readAttention(config, family, headSize),
+    attentionScale: 1 / Math.sqrt(family.attentionDivisor?.(config) ?? headSize),
+    activation: readActivation(config, family),
+    gainOffset: family.gainOffset ?? 0,
+    embeddingScale: family.scalesEmbedding ? Math.sqrt(config.hidden_size) : 1,
+    outputNorms: family.outputNorms ?? false,
+    tied,
+    headNorms: family.headNorms ?? false,
+    biased: family.biased ?? [
+      ...(config.attention_bias ? ['q_proj', 'k_proj', 'v_proj', 'o_proj'] : []),
+      ...(config.mlp_bias ? ['gate_proj', 'up_proj', 'down_proj'] : []),
+    ],
+    fused: family.fused ?? {},
   };
 }
 
-/** Despite its name, `no_rope_layers` is true for a layer that is rotated. */
-function unrotatedLayers({ num_hidden_layers, no_rope_layers, no_rope_layer_interval }: Config): number[] {
-  const isRotated = (layer: number): boolean => no_rope_layers?.[layer] ?? (layer + 1) % no_rope_layer_interval !== 0;
-  return [...Array(num_hidden_layers).keys()].filter((layer) => !isRotated(layer));
+function readActivation(config: Config, { activationField }: Family): Architecture['activation'] {
+  const field = activationField ?? 'hidden_act';
+  const activation = ACTIVATIONS.get(config[field]);
+  if (activation) return activation;
+  throw new Unsupported(field, `"${config[field]}" is not among ${[...ACTIVATIONS.keys()].join(', ')}`);
 }
 
-function ropeFrequencies(config: Config, headSize: number, defaultTheta: number, model: string): number[] {
-  const rope = config.rope_scaling ?? config.rope_parameters ?? ropeSchema.parse({});
-  const theta = rope.rope_theta ?? config.rope_theta ?? defaultTheta;
-  const plain = Array.from({ length: headSize / 2 }, (_, pair) => theta ** ((-2 * pair) / headSize));
-  const type = rope.rope_type ?? rope.type ?? 'default';
-  // On text, the three axes of multimodal rope hold the same position, which makes it the plain kind.
-  if (type === 'default' || type === 'mrope') return plain;
-  if (type !== 'llama3') throw new InputError(`${model} uses "${type}" rope scaling. Skerry runs only "llama3".`);
-  return plain.map((frequency) => {
-    const turns = (rope.original_max_position_embeddings * frequency) / (2 * Math.PI);
-    const ramp = (turns - rope.low_freq_factor) / (rope.high_freq_factor - rope.low_freq_factor);
-    const kept = Math.min(1, Math.max(0, ramp));
-    return frequency * (kept + (1 - kept) / rope.factor);
+function readAttention(
+  config: Config,
+  family: Family,
+  headSize: number,
+): Pick<Architecture, 'contextWindow' | 'ropes' | 'attention'> {
+  const windows = readWindows(config, family);
+  const layerRopes = windows.map((window) => readRope(config, family, headSize, window !== undefined));
+  const contextWindow = Math.min(...layerRopes.map(({ positions }) => positions));
+  const ropes: Rope[] = [];
+  const indexOf = ({ frequencies, scale }: Rope): number => {
+    const index = ropes.findIndex((rope) => isDeepStrictEqual(rope, { frequencies, scale }));
+    return index >= 0 ? index : ropes.push({ frequencies, scale }) - 1;
+  };
+  const attention = windows.map((window, layer) => ({
+    rope: (family.rotates?.(config, layer) ?? true) ? indexOf(layerRopes[layer]) : undefined,
+    // A window that holds the whole context hides nothing.
+    window: window && window < contextWindow ? window : undefined,
+  }));
+  return { contextWindow, ropes, attention };
+}
+
+function readWindows(config: Config, family: Family): (number | undefined)[] {
+  const { num_hidden_layers: layers, layer_types: types, use_sliding_window } = config;
+  if (use_sliding_window && !family.slides) {
+    throw new Unsupported('use_sliding_window', 'this architecture has no sliding-window attention');
+  }
+  const window = family.windowSwitch && !use_sliding_window ? undefined : (config.sliding_window ?? undefined);
+  if (window !== undefined && types && types.length < layers) {
+    throw new Unsupported('layer_types', `it lists fewer than ${layers} layers`);
+  }
+  return Array.from({ length: layers }, (_, layer) => {
+    const byRule = window !== undefined && Boolean(family.slides?.(config, layer));
+    const slides = types ? types[layer] === 'sliding_attention' : byRule;
+    if (slides !== byRule && !family.layerTypes) {
+      throw new Unsupported('layer_types', 'this architecture does not choose its windows layer by layer');
+    }
+    if (!slides) return undefined;
+    if (window === undefined) throw new Unsupported('layer_types', `layer ${layer} slides, but no window is in use`);
+    if (window < 1) throw new Unsupported('sliding_window', 'a window holds at least one position');
+    return window;
   });
 }
 
@@ -159,9 +175,11 @@ export function tensorSpecs(architecture: Architecture): TensorSpec[] {
     }
     add(`${layer}.self_attn.o_proj`, hidden, queries);
     add(`${layer}.post_attention_layernorm`, hidden);
+    if (architecture.outputNorms) add(`${layer}.pre_feedforward_layernorm`, hidden);
     add(`${layer}.mlp.gate_proj`, intermediate, hidden);
     add(`${layer}.mlp.up_proj`, intermediate, hidden);
     add(`${layer}.mlp.down_proj`, hidden, intermediate);
+    if (architecture.outputNorms) add(`${layer}.post_feedforward_layernorm`, hidden);
   }
   add('norm', hidden);
   if (!architecture.tied) add('lm_head', vocabulary, hidden);

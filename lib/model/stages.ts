@@ -42,7 +42,7 @@ export class StageBinder {
     for (let index = 0; index < architecture.layers; index++) {
       const own = specs.filter(({ name }) => layerOf(name) === index);
       const bound = await this.inputs(population, own);
-      const rotates = !architecture.unrotated.includes(index);
+      const rotates = architecture.attention[index].rope !== undefined;
       layers.push({
         project: await this.stage(`project ${rotates}`, bound, () =>
           projectionGraph(architecture, bound.layout, rotates),

@@ -46,7 +46,8 @@ export function mixes({ directions, members }: Population, rows: Row[]): Tensors
   return directions ? { mix: mix(1), factorMix: mix(directions.rank) } : {};
 }
 
-export function rotations({ ropeFrequencies }: Architecture, rows: Row[]): Tensors {
+export function rotations({ ropes }: Architecture, rows: Row[]): Tensors {
+  const ropeFrequencies = ropes[0].frequencies;
   const pairs = ropeFrequencies.length;
   const [cos, sin] = [new Float32Array(rows.length * pairs), new Float32Array(rows.length * pairs)];
   rows.forEach(({ feed }, row) => {

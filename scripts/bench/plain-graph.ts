@@ -59,7 +59,8 @@ export function plainGraph(architecture: Architecture, weights: Weights, type: '
   return g.encode();
 }
 
-export function plainInputs({ ropeFrequencies }: Architecture, requests: ForcedRequest[]): Record<string, Tensor> {
+export function plainInputs({ ropes }: Architecture, requests: ForcedRequest[]): Record<string, Tensor> {
+  const ropeFrequencies = ropes[0].frequencies;
   const texts = requests.map(({ prompt, reply }) => [...prompt, ...reply.slice(0, -1)]);
   const positions = Array.from({ length: Math.max(...texts.map(({ length }) => length)) }, (_, at) => at);
   const shape = [texts.length, positions.length];

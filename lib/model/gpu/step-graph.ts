@@ -110,7 +110,7 @@ export function decoderStep(g: Graph, model: DeviceModel, { ofStep, picked, cach
     if (architecture.headNorms) {
       y = g.op('Mul', [normalised(y, headSize), g.reshape(vectors.get(`${attention}.${kind}_norm.weight`)!, 0, 1, -1)]);
     }
-    if (architecture.unrotated.includes(layer)) return y;
+    if (architecture.attention[layer].rope === undefined) return y;
     const partners = Int32Array.from({ length: headSize }, (_, index) => (index + headSize / 2) % headSize);
     const swapped = g.op('Gather', [y, g.constant('partners', 'int32', [headSize], partners)], { axis: 2 });
     return g.op('Add', [g.op('Mul', [y, cos]), g.op('Mul', [swapped, sin])]);

@@ -167,11 +167,11 @@ function slotsOf({ prefix, sequences }: Lane, { known, rounds, width }: Shape, f
 }
 
 /** [positions, 1, headSize]. They come from the host, since a shader's sine is coarse at large angles. */
-function rotations({ ropeFrequencies, headSize }: Architecture, positions: number): Inputs {
+function rotations({ ropes, headSize }: Architecture, positions: number): Inputs {
   const pairs = headSize / 2;
   // Rounded to float32 where transformers rounds, which shows at late positions.
   const angles = new Float32Array(positions * headSize).map(
-    (_, index) => Math.floor(index / headSize) * Math.fround(ropeFrequencies[index % pairs]),
+    (_, index) => Math.floor(index / headSize) * Math.fround(ropes[0].frequencies[index % pairs]),
   );
   const sines = angles.map((angle, index) => (index % headSize < pairs ? -1 : 1) * Math.sin(angle));
   return {
