@@ -5,7 +5,7 @@ import { InputError } from '../errors.js';
 import { intoNewFolder } from '../folder.js';
 import type { Home } from '../home.js';
 import { Checkpoint } from '../model/checkpoint.js';
-import { writeCheckpoint, type Precision } from '../model/export.js';
+import { writeCheckpoint, type ChangedTensors, type Precision } from '../model/export.js';
 import { batchLimits } from '../model/memory.js';
 import { alone } from '../model/population.js';
 import { TEMPLATE_ARGUMENTS } from '../model/tokenizer.js';
@@ -70,7 +70,8 @@ export async function exportWeights(
     try {
       const weights = await evaluator.mean.at(winner);
       const maxTokens = questions.reduce((most, question) => Math.max(most, question.maxTokens), 0);
-      await writeCheckpoint(folder, { base: checkpoint, weights, precision: dtype, maxTokens });
+      const changed: ChangedTensors = { has: (name) => weights.has(name), read: async (name) => weights.get(name)! };
+      await writeCheckpoint(folder, { base: checkpoint, changed, precision: dtype, maxTokens });
       if (dtype === 'bfloat16') {
         // Read back from the files, over the float32 weights, which are no longer needed.
         await (await Checkpoint.open({ id: folder })).load(undefined, weights);

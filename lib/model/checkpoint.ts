@@ -4,13 +4,12 @@ import { readFile } from 'node:fs/promises';
 import type { OnProgress } from '../download.js';
 import { InputError, messageOf } from '../errors.js';
 import { elementCount, readArchitecture, tensorSpecs, type Architecture, type TensorSpec } from './architecture.js';
+import type { Json } from './config.js';
 import { openRepository, type ModelSource, type Repository } from './hub.js';
 import { frozenMatrices, type BatchLimits } from './memory.js';
 import { FLOAT_BYTES, listTensors, readFloats, readInto, type StoredTensor } from './safetensors.js';
 import { ChatTokenizer } from './tokenizer.js';
 import { Weights } from './weights.js';
-
-type Json = Record<string, unknown>;
 
 export const WEIGHTS_FILE = 'model.safetensors';
 export const INDEX_FILE = 'model.safetensors.index.json';
@@ -56,20 +55,22 @@ export class Checkpoint {
     return hash.digest('hex');
   }
 
-  /** Every tensor in the files, the decoder's and any others, by its name in a spec. Downloads the weights. */
+  /**
+   * Every tensor in the files, the decoder's and any others, by its name in a spec. Downloads the weights.
+   * A fused matrix comes as its parts, in order, and each keeps the whole's stored `name`.
+   */
   async tensors(): Promise<Map<string, StoredTensor>> {
+    const shapes = new Map(tensorSpecs(this.architecture).map(({ name, shape }) => [name, shape]));
     const tensors = new Map<string, StoredTensor>();
     for (const file of await this.weightFiles()) {
       for (const tensor of await listTensors(await this.repository.file(file))) {
-        tensors.set(tensor.name.replace(NAME_PREFIX, ''), tensor);
+        for (const [name, part] of this.partsOf(tensor, shapes)) tensors.set(name, part);
       }
     }
-    for (const { name, shape } of tensorSpecs(this.architecture)) {
+    for (const [name, shape] of shapes) {
       const tensor = tensors.get(name);
       if (!tensor) throw new InputError(`${this.id} lacks the tensor ${name}, which its config.json calls for.`);
-      if (String(tensor.shape) !== String(shape)) {
-        throw new InputError(`${tensor.name} in ${this.id} is [${tensor.shape}], but config.json says [${shape}].`);
-      }
+      this.checkShape(tensor, shape);
       if (!FLOAT_BYTES[tensor.dtype]) {
         throw new InputError(`${tensor.name} in ${this.id} is ${tensor.dtype}. Skerry reads F32, F16 and BF16.`);
       }
@@ -98,6 +99,27 @@ export class Checkpoint {
       weights.changed(name);
     }
     return weights;
+  }
+
+  private partsOf(tensor: StoredTensor, shapes: Map<string, number[]>): [string, StoredTensor][] {
+    const name = tensor.name.replace(NAME_PREFIX, '');
+    const fusion = Object.entries(this.architecture.fused).find(([whole]) => name.endsWith(`.${whole}.weight`));
+    const parts = fusion?.[1].map((part) => name.replace(fusion[0], part));
+    if (!parts?.every((part) => shapes.has(part))) return [[name, tensor]];
+    const rows = parts.reduce((total, part) => total + shapes.get(part)![0], 0);
+    this.checkShape(tensor, [rows, shapes.get(parts[0])![1]]);
+    let end = tensor.start;
+    return parts.map((part) => {
+      const shape = shapes.get(part)!;
+      const bytes = (tensor.bytes / rows) * shape[0];
+      end += bytes;
+      return [part, { ...tensor, shape, start: end - bytes, bytes }];
+    });
+  }
+
+  private checkShape(tensor: StoredTensor, shape: number[]): void {
+    if (String(tensor.shape) === String(shape)) return;
+    throw new InputError(`${tensor.name} in ${this.id} is [${tensor.shape}], but config.json says [${shape}].`);
   }
 
   private async weightFiles(): Promise<string[]> {

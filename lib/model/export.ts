@@ -3,8 +3,15 @@ import { copyFile, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { elementCount } from './architecture.js';
 import { INDEX_FILE, optionalJson, WEIGHTS_FILE, type Checkpoint } from './checkpoint.js';
-import { FLOAT_BYTES, readFloats, readInto, toBfloat16, writeTensors, type TensorToWrite } from './safetensors.js';
-import type { Weights } from './weights.js';
+import {
+  FLOAT_BYTES,
+  readFloats,
+  readInto,
+  toBfloat16,
+  writeTensors,
+  type StoredTensor,
+  type TensorToWrite,
+} from './safetensors.js';
 
 export type Precision = 'float32' | 'bfloat16';
 
@@ -15,10 +22,16 @@ const COPIED_FILES = [
   ...['preprocessor_config.json', 'video_preprocessor_config.json', 'processor_config.json', 'LICENSE'],
 ];
 
+/** Tensors by the name in their spec. */
+export interface ChangedTensors {
+  has(name: string): boolean;
+  read(name: string): Promise<Float32Array>;
+}
+
 export interface CheckpointExport {
   base: Checkpoint;
   /** Tensors that are not here, such as a vision tower's, come from the base. */
-  weights: Weights;
+  changed: ChangedTensors;
   precision: Precision;
   maxTokens: number;
   shardBytes?: number;
@@ -56,7 +69,8 @@ export async function writeCheckpoint(folder: string, contents: CheckpointExport
   const config = JSON.parse(await readFile(await base.repository.file('config.json'), 'utf8'), (key, value) =>
     key === 'dtype' || key === 'torch_dtype' ? precision : value,
   );
-  await writeJson('config.json', config);
+  // `auto_map` names Python files of the base's, which are not copied: transformers has these architectures built in.
+  await writeJson('config.json', { ...config, auto_map: undefined });
   // The base's sampling and penalties are left out, so that `generate` gives the replies that were scored.
   const { bos_token_id, pad_token_id } = {
     ...config,
@@ -71,17 +85,45 @@ export async function writeCheckpoint(folder: string, contents: CheckpointExport
   });
 }
 
-async function tensorsToWrite({ base, weights, precision }: CheckpointExport): Promise<TensorToWrite[]> {
+async function tensorsToWrite(contents: CheckpointExport): Promise<TensorToWrite[]> {
+  const parts = new Map<string, TensorToWrite[]>();
+  for (const [name, stored] of await contents.base.tensors()) {
+    parts.set(stored.name, [...(parts.get(stored.name) ?? []), tensorToWrite(name, stored, contents)]);
+  }
+  return [...parts.values()].map(fuse);
+}
+
+function tensorToWrite(
+  name: string,
+  stored: StoredTensor,
+  { base, changed, precision }: CheckpointExport,
+): TensorToWrite {
   const dtype = precision === 'float32' ? 'F32' : 'BF16';
-  return [...(await base.tensors())].map(([name, stored]) => {
-    const source = base.architecture.tied && name === 'lm_head.weight' ? 'embed_tokens.weight' : name;
-    if (!FLOAT_BYTES[stored.dtype] || (stored.dtype === dtype && !weights.has(source))) {
-      return { ...stored, read: () => readInto(stored, new Uint8Array(stored.bytes)) };
+  const source = base.architecture.tied && name === 'lm_head.weight' ? 'embed_tokens.weight' : name;
+  if (!FLOAT_BYTES[stored.dtype] || (stored.dtype === dtype && !changed.has(source))) {
+    return { ...stored, read: () => readInto(stored, new Uint8Array(stored.bytes)) };
+  }
+  const read = async (): Promise<ArrayBufferView> => {
+    const values = await (changed.has(source) ? changed.read(source) : readFloats(stored));
+    return precision === 'float32' ? values : toBfloat16(values);
+  };
+  return { ...stored, dtype, bytes: FLOAT_BYTES[dtype]! * elementCount(stored.shape), read };
+}
+
+/** Stacks the row ranges of one stored matrix. */
+function fuse(parts: TensorToWrite[]): TensorToWrite {
+  if (parts.length === 1) return parts[0];
+  const rows = parts.reduce((total, { shape }) => total + shape[0], 0);
+  const bytes = parts.reduce((total, part) => total + part.bytes, 0);
+  const read = async (): Promise<Uint8Array> => {
+    const whole = new Uint8Array(bytes);
+    let done = 0;
+    for (const part of parts) {
+      const { buffer, byteOffset, byteLength } = await part.read();
+      whole.set(new Uint8Array(buffer, byteOffset, byteLength), done);
+      done += byteLength;
     }
-    const read = async (): Promise<ArrayBufferView> => {
-      const values = weights.get(source) ?? (await readFloats(stored));
-      return precision === 'float32' ? values : toBfloat16(values);
-    };
-    return { ...stored, dtype, bytes: FLOAT_BYTES[dtype]! * elementCount(stored.shape), read };
-  });
+    return whole;
+  };
+  return { ...parts[0], shape: [rows, parts[0].shape[1]], bytes, read };
 }

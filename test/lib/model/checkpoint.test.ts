@@ -9,7 +9,7 @@ import { load, scratch, tiny, tinyWith } from '../../support/models.js';
 
 test.each([
   [{ model_type: 'gpt2', architectures: ['GPT2LMHeadModel'] }, /"gpt2" \(GPT2LMHeadModel\).*llama, qwen2/],
-  [{ rope_parameters: { rope_type: 'yarn' } }, /"yarn" rope scaling/],
+  [{ rope_parameters: { rope_type: 'dynamic' } }, /"dynamic" rope scaling/],
   [{ use_sliding_window: true }, /sliding-window/],
   [{ quantization_config: { bits: 4 } }, /quantised/],
   [{ num_hidden_layers: 3 }, /lacks the tensor layers\.2/],
@@ -46,7 +46,8 @@ test('an export holds the new weights, the untouched tensors, the tokenizer and 
   const { checkpoint: base, weights } = await load(tiny('qwen2.5-vl'));
   weights.get('norm.weight')[3] = 0.123456789;
   const folder = scratch();
-  await writeCheckpoint(folder, { base, weights, precision: 'float32', maxTokens: 9, shardBytes: 50_000 });
+  const changed = { has: (name) => weights.has(name), read: async (name) => weights.get(name) };
+  await writeCheckpoint(folder, { base, changed, precision: 'float32', maxTokens: 9, shardBytes: 50_000 });
 
   const copy = await load(folder);
   expect(readdirSync(folder).filter((name) => name.endsWith('.safetensors')).length).toBeGreaterThan(1);
