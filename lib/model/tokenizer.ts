@@ -41,7 +41,28 @@ export class ChatTokenizer {
       if (name.endsWith('_token') && typeof text === 'string') this.specialTokens[name] = text;
     }
     const own = this.tokenizer.token_to_id(this.specialTokens.eos_token);
-    this.endTokens = [...new Set([...(own === undefined ? [] : [own]), ...endTokens])];
+    const named = [...(own === undefined ? [] : [own]), ...endTokens];
+    const closing = this.tokensAfterReply().filter((token) => named.includes(token));
+    this.endTokens = [...new Set([...closing.slice(0, 1), ...named])];
+  }
+
+  /**
+   * What the template puts between a reply and the next message. Gemma and Phi close a turn there with an end token
+   * other than their `eos_token`. A base model's template may use a token that the model does not stop at.
+   */
+  private tokensAfterReply(): number[] {
+    const [reply, next] = ['SkerryReply', 'SkerryNext'];
+    try {
+      const text = this.render([
+        { role: 'user', content: 'Hello' },
+        { role: 'assistant', content: reply },
+        { role: 'user', content: next },
+      ]);
+      return this.encode(text.split(reply)[1]?.split(next)[0] ?? '');
+    } catch {
+      // A template that refuses a second turn still serves for the first.
+      return [];
+    }
   }
 
   /** What the model is given. With no chat template, that is the messages' text alone. */
