@@ -25,3 +25,8 @@ export function messageOf(error: unknown): string {
 export function hasCode(error: unknown, ...codes: string[]): boolean {
   return codes.includes((error as NodeJS.ErrnoException | undefined)?.code ?? '');
 }
+
+/** Native code has failed, and may have left its process unfit for more work, as CUDA does after a bad address. */
+export class NativeError extends Error {
+  override name = 'NativeError';
+}

@@ -3,7 +3,7 @@
 import { fork, type ChildProcess } from 'node:child_process';
 import pLimit, { type LimitFunction } from 'p-limit';
 import { compiledFile } from './compiled.js';
-import { InputError, messageOf, PermanentError, UnreachableError } from './errors.js';
+import { InputError, messageOf, NativeError, PermanentError, UnreachableError } from './errors.js';
 
 type Methods<T> = { [Name in keyof T]: (...args: never[]) => Promise<unknown> };
 interface Call {
@@ -68,7 +68,13 @@ export class Service<T extends Methods<T>> {
       serialization: 'advanced',
       stdio: ['ignore', 2, 2, 'ipc'],
     });
+    let nativeError: Error | undefined;
     child.on('message', ({ id, value, error }: Answer) => {
+      // A retry gets a new process. The calls that wait for this one fail with it.
+      if (error?.name === NativeError.name) {
+        nativeError = revived(error);
+        return void child.kill('SIGKILL');
+      }
       if (error) this.waiting.get(id)?.reject(revived(error));
       else this.waiting.get(id)?.resolve(value);
       this.waiting.delete(id);
@@ -81,7 +87,7 @@ export class Service<T extends Methods<T>> {
     };
     child.on('error', fail).on('exit', (code, signal) => {
       const hint = signal === 'SIGKILL' ? ', perhaps for want of memory' : '';
-      fail(new Error(`The process that does the work ended with ${signal ?? `status ${code}`}${hint}.`));
+      fail(nativeError ?? new Error(`The process that does the work ended with ${signal ?? `status ${code}`}${hint}.`));
     });
     return child;
   }

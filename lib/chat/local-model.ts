@@ -1,15 +1,16 @@
 // What a run records of a chat model on our own engine. Nothing here loads ONNX Runtime.
-import type { OnProgress } from '../download.js';
+import { recordOf, type Choice } from '../devices/choice.js';
+import type { DeviceSettings } from '../devices/settings.js';
+import { place, type Demand } from '../engine/placement.js';
 import { parameterCount, tensorSpecs } from '../model/architecture.js';
 import { Checkpoint } from '../model/checkpoint.js';
 import type { ModelSource } from '../model/hub.js';
-import { batchLimits, type BatchLimits } from '../model/memory.js';
+import type { Watcher } from '../progress.js';
 import type { Sampling } from './sampling.js';
 import type { ChatSettings } from './settings.js';
 
-export interface LocalModel extends Sampling {
+export interface LocalModel extends Sampling, DeviceSettings {
   source: ModelSource & { hash: string };
-  limits: BatchLimits;
   /** The most tokens in a prompt with its reply. */
   context: number;
   maxTokens: number;
@@ -20,18 +21,22 @@ const MOST_CONTEXT = 4096;
 /** Past this many parameters, float32 takes too long to read for each token. Replies in int8 depend more on their batch. */
 const LARGEST_IN_FLOAT32 = 2e9;
 
-/** Checks that the model fits this machine, and downloads it. */
+/** Checks that the model fits its device, and downloads it. */
 export async function pinLocalModel(
   id: string,
   { temperature = 0.8, topP = 0.9, maxTokens }: Pick<ChatSettings, 'temperature' | 'topP' | 'maxTokens'>,
-  onProgress?: OnProgress,
+  choice: Choice,
+  watcher: Watcher = {},
 ): Promise<LocalModel> {
-  const checkpoint = await Checkpoint.open({ id }, onProgress);
-  const { architecture } = checkpoint;
-  const context = Math.min(MOST_CONTEXT, architecture.contextWindow);
-  const wantsInt8 = parameterCount(tensorSpecs(architecture)) > LARGEST_IN_FLOAT32;
-  const limits = batchLimits({ model: id, architecture, copies: 1, longest: context, wantsInt8 });
+  const checkpoint = await Checkpoint.open({ id }, watcher.onDownload);
+  const demand = demandOf(checkpoint, choice.device !== 'cpu');
+  const ready = await place(choice, demand, watcher);
   await checkpoint.tensors();
   const source = { ...checkpoint.repository.source, hash: await checkpoint.hash() };
-  return { source, limits, context, temperature, topP, maxTokens };
+  return { source, ...recordOf(ready), context: demand.longest, temperature, topP, maxTokens };
+}
+
+export function demandOf({ id, architecture }: Checkpoint, isOnGpu: boolean): Demand {
+  const rounds = isOnGpu || parameterCount(tensorSpecs(architecture)) > LARGEST_IN_FLOAT32 ? 'all' : undefined;
+  return { model: id, architecture, longest: Math.min(MOST_CONTEXT, architecture.contextWindow), rounds };
 }

@@ -1,16 +1,13 @@
 // A chat model on our own engine. Calls that are made at about the same time go through it as one batch.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Gpu } from '../devices/gpu.js';
-import { PermanentError } from '../errors.js';
+import { Engine } from '../engine/engine.js';
+import { limitsOn } from '../engine/placement.js';
+import { generateReplies } from '../engine/replies.js';
 import { Checkpoint } from '../model/checkpoint.js';
-import type { Decoder } from '../model/decoder.js';
-import { engineFor } from '../model/engines.js';
-import { alone } from '../model/population.js';
-import { generateReplies } from '../model/replies.js';
-import type { Weights } from '../model/weights.js';
-import type { LocalModel } from './local-model.js';
+import { demandOf, type LocalModel } from './local-model.js';
 import type { ChatModel, ChatReply, ChatRequest } from './model.js';
-import { drawOf, sampleAllowed } from './sampling.js';
+import { sampleAllowed } from './sampling.js';
 
 /** Callers store one reply before they ask for the next, so calls that belong together come some milliseconds apart. */
 const GATHER_MILLISECONDS = 100;
@@ -24,25 +21,19 @@ interface Call {
 }
 
 export class LocalChat implements ChatModel {
-  private readonly engine: Decoder;
   private readonly waiting: Call[] = [];
   private isBusy = false;
 
   private constructor(
     private readonly model: LocalModel,
     private readonly checkpoint: Checkpoint,
-    private readonly weights: Weights,
-    private readonly gpu?: Gpu,
-  ) {
-    this.engine = engineFor(checkpoint.architecture, model.limits, gpu);
-  }
+    private readonly engine: Engine,
+  ) {}
 
   static async open(model: LocalModel, gpu?: Gpu): Promise<LocalChat> {
-    const checkpoint = await Checkpoint.open(model.source);
-    if ((await checkpoint.hash()) !== model.source.hash) {
-      throw new PermanentError(`${checkpoint.id} has changed since the run began. Restore it, or start a new run.`);
-    }
-    return new LocalChat(model, checkpoint, await checkpoint.loadWithin(model.limits), gpu);
+    const checkpoint = await Checkpoint.pinned(model.source);
+    const limits = limitsOn(demandOf(checkpoint, gpu !== undefined), gpu);
+    return new LocalChat(model, checkpoint, await Engine.open(checkpoint, limits, gpu));
   }
 
   async complete(request: ChatRequest): Promise<ChatReply> {
@@ -74,14 +65,15 @@ export class LocalChat implements ChatModel {
         opening,
         stop,
         maxTokens,
-        draw: drawOf(this.model, (place) => [seed, 'token', place]),
-        choose: (logits: Float32Array, tokens: number[]) =>
-          sampleAllowed(logits, this.model, [seed, 'token', written[index]++], (token) =>
+        choose: (logits: Float32Array, tokens: number[]) => {
+          written[index] = tokens.length + 1;
+          return sampleAllowed(logits, this.model, [seed, 'token', tokens.length], (token) =>
             this.fits(pattern, tokens, token),
-          ),
+          );
+        },
       }),
     );
-    const population = { ...alone(this.weights), mayRound: this.gpu !== undefined || this.model.limits.int8 };
+    const population = { size: 1, mayRound: this.engine.limits.canRound };
     const [replies] = await generateReplies(this.engine, this.checkpoint.tokenizer, population, requests);
     batch.forEach(({ request, promptTokens, resolve }, index) => {
       const { text, cutOff } = replies[index];

@@ -11,9 +11,3 @@ export function recorded(chat: ChatModel, records: Records, signal?: AbortSignal
     return call.reply;
   };
 }
-
-/** Like Promise.all, but a failure waits for the rest: replies in flight are paid for, and must be stored before a retry. */
-export async function allFinished<T>(work: Promise<T>[]): Promise<T[]> {
-  await Promise.allSettled(work);
-  return Promise.all(work);
-}

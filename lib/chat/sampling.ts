@@ -1,4 +1,3 @@
-import type { Draw } from '../model/decoder.js';
 import { streamKey, streamWord, type SeedPath } from '../random.js';
 
 export interface Sampling {
@@ -25,18 +24,6 @@ export function sampleAllowed(
     if (isAllowed(token) || draws === MOST_DRAWS) return token;
     left[token] = -Infinity;
   }
-}
-
-/** How `sampleAllowed` makes its first draw for each place in a reply. At temperature 0 it draws nothing. */
-export function drawOf({ temperature, topP }: Sampling, seedAt: (place: number) => SeedPath): Draw | undefined {
-  if (temperature === 0) return undefined;
-  const uniforms = (place: number, into: Float32Array): void => {
-    const [key0, key1] = streamKey(seedAt(place));
-    // The word's first 23 bits, since float32 could round all 32 up to 1.
-    for (let token = 0; token < into.length; token++)
-      into[token] = ((streamWord(key0, key1, token) >>> 9) + 0.5) / 2 ** 23;
-  };
-  return { temperature, topP, uniforms };
 }
 
 /**

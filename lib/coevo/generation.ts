@@ -1,5 +1,6 @@
 // The two units that close a generation once its islands are done. Only they change what the islands share.
-import { allFinished, recorded } from '../chat/recording.js';
+import { recorded } from '../chat/recording.js';
+import { allFinished } from '../promises.js';
 import { numbered } from '../store/records.js';
 import { remember } from './known.js';
 import { organise, withCredit } from './library.js';

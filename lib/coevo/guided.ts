@@ -1,7 +1,7 @@
 // Prompts for small models, which follow no format and read slowly. Each part of a reply is a short call of its own,
 // begun for the model and ended by a stop string.
 import type { ChatRequest } from '../chat/model.js';
-import { allFinished } from '../chat/recording.js';
+import { allFinished } from '../promises.js';
 import { draftOf, type Draft } from './evaluator.js';
 import type { Operator } from './operators.js';
 import type { Problem } from './problem.js';

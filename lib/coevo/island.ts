@@ -1,5 +1,6 @@
 // An island's two units of work in a generation: the model's, then the refiner's.
-import { allFinished, recorded } from '../chat/recording.js';
+import { recorded } from '../chat/recording.js';
+import { allFinished } from '../promises.js';
 import { evaluate } from './evaluator.js';
 import { keyOf, recall } from './known.js';
 import { ranked, survivors, type Candidate, type Origin } from './population.js';

@@ -1,7 +1,8 @@
 // What comes before the first generation.
 import type { ChatRequest } from '../chat/model.js';
-import { allFinished, type RecordedChat } from '../chat/recording.js';
+import { type RecordedChat } from '../chat/recording.js';
 import { InputError } from '../errors.js';
+import { allFinished } from '../promises.js';
 import type { Embedder } from './clusters.js';
 import { draftOf, evaluate } from './evaluator.js';
 import { keyOf, remember } from './known.js';

@@ -1,6 +1,7 @@
 // The idea tree. On each level a model is inspired by the library, thinks, and solves; the evaluator's verdict feeds
 // the next level.
-import { allFinished, type RecordedChat } from '../chat/recording.js';
+import { type RecordedChat } from '../chat/recording.js';
+import { allFinished } from '../promises.js';
 import { Random } from '../random.js';
 import type { Embedder } from './clusters.js';
 import type { Draft } from './evaluator.js';

@@ -1,5 +1,5 @@
 // What NVIDIA's driver says of its cards. It shows only those that CUDA_VISIBLE_DEVICES allows.
-import koffi from 'koffi';
+import { loadLibrary } from '../native.js';
 
 export interface Card {
   index: number;
@@ -27,7 +27,7 @@ const [CAPABILITY_MAJOR, CAPABILITY_MINOR] = [75, 76];
 /** Whether the system's loader finds a library and all that it links. */
 export function canLoad(library: string): boolean {
   try {
-    koffi.load(library).unload();
+    loadLibrary(library).unload();
     return true;
   } catch {
     return false;
@@ -70,7 +70,7 @@ type Driver = Record<'start' | 'name' | 'enter' | 'memory' | 'release', Call> &
 
 /** Only functions that drivers have had for many years, so that an old one can still be named as old. */
 function bindDriver(): Driver {
-  const library = koffi.load(DRIVER_LIBRARY);
+  const library = loadLibrary(DRIVER_LIBRARY);
   const errorName = library.func('int cuGetErrorName(int, _Out_ const char **)');
   const call = (signature: string): Call => {
     const native = library.func(`int ${signature}`);

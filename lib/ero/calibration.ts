@@ -1,12 +1,13 @@
 // Sets σ and the step from a short probe on training prompts, so that they suit any model.
+import type { Engine } from '../engine/engine.js';
+import { ALONE } from '../engine/population.js';
+import type { GenerationRequest } from '../engine/requests.js';
 import { isMatrix, type TensorSpec } from '../model/architecture.js';
-import type { Decoder, GenerationRequest } from '../model/decoder.js';
-import { alone } from '../model/population.js';
-import type { Weights } from '../model/weights.js';
 import { evolvingSpecs } from './evolving.js';
-import { Noise, type Deviations } from './noise.js';
+import { GuidedNoise, segmentsOf } from './guided/noise.js';
+import { WeightSpaceNoise, type Deviations, type Noise } from './noise.js';
 import type { EvolvePlan } from './plan.js';
-import { Probe } from './probe.js';
+import { Probe, PROBE_POSITIONS } from './probe.js';
 import type { Calibration } from './records.js';
 import { isMirrored } from './selection.js';
 
@@ -18,6 +19,10 @@ const MEMBER_DIVERGENCE: Record<EvolvePlan['fitness'], Record<Group, number>> = 
   'log-probability': { gains: 0.015, matrices: 0.03 },
   score: { gains: 0.08, matrices: 0.16 },
 };
+/** Near the best first step of guided noise, over the root of the number of directions. */
+const GUIDED_STEP = 6;
+/** Noise on outputs leaves no trace in the weights, so it can be larger, which keeps it clear of rounding. */
+const GUIDED_DIVERGENCE = 0.1;
 /**
  * The divergence that the first update should cause, if all its prompts agree. On log-probability they nearly do, and
  * four times this ruins a model. On a score of text they seldom do, which shortens the update.
@@ -31,51 +36,53 @@ const STEP_DECAY = 20;
 const EMPHASIS = { names: /\.[vo]_proj\.weight$/, factor: 4 };
 /** At this correlation rounding needs a quarter more members for the same update, and scores half as many more in the time. */
 const LEAST_AGREEMENT = 0.9;
-const SEARCH = { first: 0.02, most: 0.25, rounds: 4 };
+/** Where the search for σ starts, and the most that it gives. */
+const SEARCHES = { weights: { first: 0.02, most: 0.25 }, outputs: { first: 0.3, most: 2 } };
+const SEARCH_ROUNDS = 4;
 
-export async function calibrate(
-  { settings, fitness }: EvolvePlan,
-  engine: Decoder,
-  base: Weights,
-  requests: GenerationRequest[],
-  canRound: boolean,
-): Promise<Calibration> {
-  const { epsilon, population } = settings;
+export async function calibrate(plan: EvolvePlan, engine: Engine, requests: GenerationRequest[]): Promise<Calibration> {
+  const { settings, fitness, generator = 'stream' } = plan;
+  const { epsilon, population, seed } = settings;
+  const isGuided = settings.noise === 'guided';
   const specs = evolvingSpecs(engine.architecture, settings);
   const probe = new Probe(
     engine,
-    base,
     requests.map(({ prompt }) => prompt),
   );
-  const share = fitness === 'score' ? await shareForReplies(engine, base, requests) : 1;
+  const share = fitness === 'score' ? await shareForReplies(engine, requests) : 1;
   const none = Object.fromEntries(specs.map(({ name }) => [name, 0]));
-  // Low-rank noise stands in for dense: entry for entry it is as large, and it runs in a batch.
   const noiseOf = (deviations: Deviations): Noise =>
-    new Noise({ ...settings, noise: 'low-rank' }, specs, { ...none, ...deviations });
+    isGuided
+      ? new GuidedNoise(engine, { seed, segments: Math.min(segmentsOf(plan), PROBE_POSITIONS) }, deviations)
+      : // Low-rank noise stands in for dense: entry for entry it is as large, and it runs in a batch.
+        new WeightSpaceNoise(engine, { ...settings, noise: 'low-rank' }, { ...none, ...deviations }, generator);
   const divergence = (deviations: Deviations): Promise<number> => probe.divergence(noiseOf(deviations));
 
   const given = { gains: settings.sigmaGains, matrices: settings.sigma };
   const sigma: Calibration['sigma'] = { gains: null, matrices: null };
   const deviations: Deviations = {};
   for (const group of new Set(specs.map(groupOf))) {
-    const sizes = specs
-      .filter((spec) => groupOf(spec) === group)
-      .map(({ name }) => ({ name, ...moments(base.get(name)!) }));
+    const own = specs.filter((spec) => groupOf(spec) === group);
+    const moments = await engine.weights.forEach(own, (spec) => engine.weights.moments(spec));
     if (epsilon !== undefined && given[group] === undefined) {
-      for (const { name, mean } of sizes) deviations[name] = epsilon * Math.abs(mean);
+      own.forEach(({ name }, index) => (deviations[name] = epsilon * Math.abs(moments[index].mean)));
       continue;
     }
+    // Guided noise is as large as what noise of that σ on the matrix would do to its output.
+    const factors = isGuided
+      ? await probe.inputLengths(own)
+      : own.map(({ name }) => (EMPHASIS.names.test(name) ? EMPHASIS.factor : 1));
     const at = (sigma: number): Deviations =>
-      Object.fromEntries(
-        sizes.map(({ name, rms }) => [name, sigma * rms * (EMPHASIS.names.test(name) ? EMPHASIS.factor : 1)]),
-      );
+      Object.fromEntries(own.map(({ name }, index) => [name, sigma * moments[index].rms * factors[index]]));
+    const wanted = share * (isGuided ? GUIDED_DIVERGENCE : MEMBER_DIVERGENCE[fitness][group]);
     sigma[group] =
-      given[group] ?? (await sigmaFor(share * MEMBER_DIVERGENCE[fitness][group], (sigma) => divergence(at(sigma))));
+      given[group] ??
+      (await sigmaFor(wanted, SEARCHES[isGuided ? 'outputs' : 'weights'], (sigma) => divergence(at(sigma))));
     Object.assign(deviations, at(sigma[group]));
   }
 
   let rounding: Calibration['rounding'];
-  if (canRound) {
+  if (engine.limits.canRound) {
     const agreement = Number((await probe.agreement(noiseOf(deviations))).toFixed(3)) || 0;
     rounding = { isUsed: settings.precision === 'reduced' || agreement >= LEAST_AGREEMENT, agreement };
   }
@@ -83,6 +90,9 @@ export async function calibrate(
   if (settings.update === 'elite') return { sigma, deviations, rounding, step: null };
   // An update is α/√directions as long as a member's noise, and divergence grows with the square of that length.
   const directions = isMirrored(settings) ? population / 2 : population;
+  // Under guided noise, this is only where validation starts to look.
+  if (isGuided)
+    return { sigma, deviations, rounding, step: settings.step ?? rounded(GUIDED_STEP * Math.sqrt(directions)) };
   const step =
     settings.step ??
     rounded(Math.sqrt(directions) * growth(share * STEP_DIVERGENCE[fitness], await divergence(deviations)));
@@ -94,18 +104,22 @@ export function stepAt(first: number, generation: number): number {
   return first / Math.sqrt(1 + generation / STEP_DECAY);
 }
 
-async function shareForReplies(engine: Decoder, base: Weights, requests: GenerationRequest[]): Promise<number> {
+async function shareForReplies(engine: Engine, requests: GenerationRequest[]): Promise<number> {
   const { tokens, least } = SHORT_REPLY;
   const capped = requests.map((request) => ({ ...request, maxTokens: Math.min(request.maxTokens, tokens / least) }));
-  const [replies] = await engine.generate(alone(base), capped);
+  const [replies] = await engine.generate(ALONE, capped);
   return Math.min(1, (tokens * replies.length) / replies.flatMap((reply) => reply.tokens).length);
 }
 
-async function sigmaFor(wanted: number, divergenceAt: (sigma: number) => Promise<number>): Promise<number> {
-  let sigma = SEARCH.first;
-  for (let round = 0; round < SEARCH.rounds; round++) {
+async function sigmaFor(
+  wanted: number,
+  { first, most }: typeof SEARCHES.weights,
+  divergenceAt: (sigma: number) => Promise<number>,
+): Promise<number> {
+  let sigma = first;
+  for (let round = 0; round < SEARCH_ROUNDS; round++) {
     const factor = growth(wanted, await divergenceAt(sigma));
-    sigma = Math.min(SEARCH.most, sigma * factor);
+    sigma = Math.min(most, sigma * factor);
     if (factor > 2 / 3 && factor < 3 / 2) break;
   }
   return rounded(sigma);
@@ -118,16 +132,6 @@ function growth(wanted: number, measured: number): number {
 
 function groupOf(spec: TensorSpec): Group {
   return isMatrix(spec) ? 'matrices' : 'gains';
-}
-
-function moments(tensor: Float32Array): { mean: number; rms: number } {
-  let total = 0;
-  let squares = 0;
-  for (let i = 0; i < tensor.length; i++) {
-    total += tensor[i];
-    squares += tensor[i] * tensor[i];
-  }
-  return { mean: total / tensor.length, rms: Math.sqrt(squares / tensor.length) };
 }
 
 /** To the two digits that are shown, so that passing the shown value gives the same run. */

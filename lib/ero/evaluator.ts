@@ -1,97 +1,115 @@
 // A run's model, loaded: it scores members and candidates, and can be moved to any point of the run.
 import { join } from 'node:path';
+import type { Engine } from '../engine/engine.js';
+import { ALONE, type Population } from '../engine/population.js';
+import { generateReplies, inTokens } from '../engine/replies.js';
+import type { ForcedRequest, GenerationRequest } from '../engine/requests.js';
 import type { Home } from '../home.js';
-import { tensorSpecs } from '../model/architecture.js';
 import type { Checkpoint } from '../model/checkpoint.js';
-import type { Decoder } from '../model/decoder.js';
-import { alone, type Population } from '../model/population.js';
-import { generateReplies, inTokens } from '../model/replies.js';
-import { Weights } from '../model/weights.js';
 import { Random } from '../random.js';
-import { mean } from '../statistics.js';
+import { mean, sum } from '../statistics.js';
 import { readList } from '../store/list.js';
 import { numbered, type Records } from '../store/records.js';
 import { loadBase, type BaseModel } from './base-model.js';
 import { calibrate, PROBE_PROMPTS } from './calibration.js';
+import type { Offset } from './draws.js';
 import type { Question } from './example.js';
+import type { Direction } from './guided/direction.js';
+import { GuidedNoise, segmentsOf } from './guided/noise.js';
 import { Mean } from './mean.js';
-import { Noise, type Offset } from './noise.js';
-import { addCounts, type Calibration, type EvolveRun, type Point, type UnitResult } from './records.js';
+import { WeightSpaceNoise, type Noise } from './noise.js';
+import { joined, type Calibration, type EvolveRun, type Point, type UnitResult } from './records.js';
 import { countsOf, Judge, type Judged } from './scores.js';
 import { Snapshots } from './snapshots.js';
 import type { Split } from './splits.js';
 
 export class Evaluator {
-  private readonly judge: Judge;
-  private readonly noise: Noise;
+  readonly noise: Noise;
   readonly mean: Mean;
-  /** Where a dense member is written out. */
-  private readonly scratch = new Weights();
+  /** Whether members are ranked in reduced precision. */
+  readonly mayRound: boolean;
+  private readonly judge: Judge;
 
   private constructor(
-    private readonly home: Home,
+    home: Home,
     private readonly run: EvolveRun,
     readonly checkpoint: Checkpoint,
-    private readonly engine: Decoder,
+    readonly engine: Engine,
     readonly calibration: Calibration,
-    private readonly canRound: boolean,
-    base: Weights,
   ) {
-    const snapshots = new Snapshots(join(home.folder, 'snapshots', run.header.id));
-    this.judge = new Judge(run.plan.score);
-    this.noise = new Noise(run.plan.settings, tensorSpecs(checkpoint.architecture), calibration.deviations);
-    this.mean = new Mean(run, checkpoint, this.noise, snapshots, base);
+    const { settings, score, generator = 'stream' } = run.plan;
+    const { deviations, rounding } = calibration;
+    const directionOf = (generation: number): Promise<Direction> => run.generation(generation).read('direction');
+    this.noise =
+      settings.noise === 'guided'
+        ? new GuidedNoise(engine, { seed: settings.seed, segments: segmentsOf(run.plan) }, deviations, directionOf)
+        : new WeightSpaceNoise(engine, settings, deviations, generator);
+    this.mean = new Mean(
+      run,
+      engine.weights,
+      this.noise,
+      new Snapshots(join(home.folder, 'snapshots', run.header.id), engine),
+    );
+    this.mayRound = engine.limits.canRound && rounding?.isUsed === true;
+    this.judge = new Judge(score);
   }
 
   /** Calibrates the run if that has not been done. The base, which is loaded unless given, is the evaluator's to change. */
   static async open(home: Home, run: EvolveRun, given?: BaseModel): Promise<Evaluator> {
     const { examples, settings } = run.plan;
-    const { checkpoint, engine, weights: base, canRound } = given ?? (await loadBase(run));
+    const { checkpoint, engine } = given ?? (await loadBase(run));
     const calibration = await run.records.once('calibration', async () => {
       // Recorded updates mean what they do only under the calibration that they were made with.
       if ((await run.state()).finished > 0) return run.records.read<Calibration>('calibration');
       const chosen = new Random(settings.seed, 'probe').indices(examples.train.length, PROBE_PROMPTS);
       const questions = await readList<Question>(home.store, examples.train, chosen);
-      const requests = questions.map((question) =>
-        inTokens(checkpoint.tokenizer, { ...question, stop: settings.stop }),
-      );
-      return calibrate(run.plan, engine, base, requests, canRound);
+      return calibrate(run.plan, engine, generationRequests(checkpoint, run, questions));
     });
-    return new Evaluator(home, run, checkpoint, engine, calibration, canRound, base);
+    return new Evaluator(home, run, checkpoint, engine, calibration);
+  }
+
+  questions(split: Split, chosen?: number[]): Promise<Question[]> {
+    return readList<Question>(this.run.records.store, this.run.plan.examples[split], chosen);
   }
 
   /** The fitness of some of a generation's members on its batch of training examples. */
   async fitness(generation: number, offsets: Offset[], batch: number[]): Promise<UnitResult> {
-    const questions = await readList<Question>(this.home.store, this.run.plan.examples.train, batch);
-    const mayRound = this.canRound && this.calibration.rounding?.isUsed;
+    const questions = await this.questions('train', batch);
+    await this.mean.at({ generation, offset: [] });
     const results: UnitResult[] = [];
-    for await (const members of await this.members(generation, offsets)) {
-      const population = {
-        ...members,
-        mayRound,
-        replicas: this.run.plan.limits.replicas,
-      };
-      if (this.run.plan.fitness === 'log-probability') {
-        results.push(await this.logProbabilities(population, questions));
-      } else {
-        const judged = await this.ask(population, questions);
-        results.push({ fitness: judged.map((row) => row.map(({ score }) => score)), counts: countsOf(judged.flat()) });
-      }
+    for (const population of this.noise.populations(generation, offsets)) {
+      results.push(await this.measure(population, questions));
     }
-    return {
-      fitness: results.flatMap(({ fitness }) => fitness),
-      counts: addCounts(results.map(({ counts }) => counts)),
-    };
+    return joined(results);
+  }
+
+  /** What drives the search, for any members of the mean as it stands. */
+  async measure(members: Population, questions: Question[]): Promise<UnitResult> {
+    const population = { ...members, mayRound: this.mayRound };
+    if (this.run.plan.fitness === 'log-probability') return this.logProbabilities(population, questions);
+    const judged = await this.ask(population, questions);
+    return { fitness: judged.map((row) => row.map(({ score }) => score)), counts: countsOf(judged.flat()) };
+  }
+
+  /** The tokens on which fitness was measured: the answers, or under a score of text one model's own replies. */
+  async repliesToFit(questions: Question[], model: Population): Promise<ForcedRequest[]> {
+    if (this.run.plan.fitness === 'log-probability') return this.answers(questions);
+    const requests = generationRequests(this.checkpoint, this.run, questions);
+    const [replies] = await this.engine.generate({ ...model, mayRound: this.mayRound }, requests);
+    return requests.map(({ prompt }, index) => ({ prompt, reply: replies[index].tokens }));
   }
 
   /** The model at a point, with its weights written out as `export` writes them. */
   async writtenOut(point: Point): Promise<Population> {
-    return alone(await this.mean.at(point));
+    await this.mean.at(point);
+    return ALONE;
   }
 
-  /** One member, leaving the mean where it is. */
-  async member({ generation, offset }: Point): Promise<Population> {
-    return (await (await this.members(generation, [offset])).next()).value;
+  /** One member. It leaves the mean where it is, unless a dense one has no room beside that in float32. */
+  async member(point: Point): Promise<Population> {
+    if (this.run.plan.settings.noise === 'dense' && this.engine.limits.canRound) return this.writtenOut(point);
+    await this.mean.at({ ...point, offset: [] });
+    return this.noise.populations(point.generation, [point.offset])[0];
   }
 
   /** A model's judged replies to a split, recorded a page at a time. The model is made only if `earlier` lacks a page too. */
@@ -101,8 +119,8 @@ export class Evaluator {
     model: () => Promise<Population>,
     earlier?: Records,
   ): Promise<Judged[]> {
-    const { examples, unitSizes } = this.run.plan;
-    const questions = await readList<Question>(this.home.store, examples[split]);
+    const { unitSizes } = this.run.plan;
+    const questions = await this.questions(split);
     let made: Promise<Population> | undefined;
     const pages: Judged[][] = [];
     for (let first = 0; first < questions.length; first += unitSizes.replies) {
@@ -116,11 +134,11 @@ export class Evaluator {
   }
 
   /** Judged replies as [member][question]. */
-  async ask(population: Population, questions: Question[]): Promise<Judged[][]> {
+  async ask(population: Population, questions: Question[], engine: Engine = this.engine): Promise<Judged[][]> {
     const { stop } = this.run.plan.settings;
     const requests = questions.map(({ messages, maxTokens }) => ({ messages, maxTokens, stop }));
     const judged: Judged[][] = [];
-    for (const replies of await generateReplies(this.engine, this.checkpoint.tokenizer, population, requests)) {
+    for (const replies of await generateReplies(engine, this.checkpoint.tokenizer, population, requests)) {
       judged.push(await this.judge.judge(questions, replies));
     }
     return judged;
@@ -128,23 +146,36 @@ export class Evaluator {
 
   close(): void {
     this.judge.close();
+    this.engine.close();
   }
 
-  private async members(generation: number, offsets: Offset[]): Promise<AsyncGenerator<Population>> {
-    return this.noise.batches(await this.mean.at({ generation, offset: [] }), generation, offsets, this.scratch);
+  private answers(questions: Question[]): ForcedRequest[] {
+    const { tokenizer } = this.checkpoint;
+    return questions.map(({ messages, answer, maxTokens }) => ({
+      prompt: tokenizer.prompt(messages),
+      reply: tokenizer.reply(messages, answer!).slice(0, maxTokens),
+    }));
   }
 
   /** For each token of the answer, on average. */
   private async logProbabilities(population: Population, questions: Question[]): Promise<UnitResult> {
-    const { tokenizer } = this.checkpoint;
-    const requests = questions.map(({ messages, answer, maxTokens }) => ({
-      prompt: tokenizer.prompt(messages),
-      reply: tokenizer.reply(messages, answer!).slice(0, maxTokens),
-    }));
-    const tokens = await this.engine.force(population, requests, ({ logProbability }) => logProbability);
-    const fitness = tokens.map((row) => row.map(mean).map((value) => (Number.isFinite(value) ? value : null)));
+    const tokens = await this.engine.force(population, this.answers(questions), ({ logProbability }) => logProbability);
+    const finite = (value: number): number | null => (Number.isFinite(value) ? value : null);
+    const fitness = tokens.map((row) => row.map(mean).map(finite));
     const failed = fitness.flat().filter((value) => value === null).length;
     const firstError = failed > 0 ? 'a log-probability was not finite' : undefined;
-    return { fitness, counts: { replies: 0, cutOff: 0, failed, firstError } };
+    const count = segmentsOf(this.run.plan);
+    const segmented = (reply: number[]): (number | null)[] =>
+      Array.from({ length: count }, (_, segment) => finite(sum(reply.filter((_, token) => token % count === segment))));
+    const segments = population.noise?.kind === 'outputs' ? tokens.map((row) => row.flatMap(segmented)) : undefined;
+    return { fitness, segments, counts: { replies: 0, cutOff: 0, failed, firstError } };
   }
+}
+
+function generationRequests(
+  { tokenizer }: Checkpoint,
+  { plan }: EvolveRun,
+  questions: Question[],
+): GenerationRequest[] {
+  return questions.map((question) => inTokens(tokenizer, { ...question, stop: plan.settings.stop }));
 }

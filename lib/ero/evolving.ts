@@ -1,23 +1,24 @@
-// Which tensors get noise.
+// Which tensors get noise, and the memory that this takes.
+import type { Demand } from '../engine/placement.js';
 import { InputError } from '../errors.js';
 import { isMatrix, layerOf, tensorSpecs, type Architecture, type TensorSpec } from '../model/architecture.js';
-import type { EvolvePlan } from './plan.js';
-import type { EvolveSettings } from './settings.js';
+import type { Checkpoint } from '../model/checkpoint.js';
+import type { EvolveSettings, FitnessKind } from './settings.js';
 
 type Choice = Pick<EvolveSettings, 'noise' | 'layers'>;
 
+/** The matrices that write to the residual stream. */
+const GUIDED = /\.(o|down)_proj\.weight$/;
+
 /**
- * By default, low-rank noise spares the first third, which is then computed once for all members. On log-probability it
- * spares the last third too, which learns far less for the harm that noise does it. A score of text needs those layers.
+ * By default, noise on matrices spares the first third, which is then computed once for all members. On log-probability
+ * it spares the last layers too, which learn far less for the harm that noise does them: a third under low-rank noise,
+ * and a sixth under guided noise, which learns labels best in late layers. A score of text needs them all.
  */
-export function chooseLayers(
-  { layers: count }: Architecture,
-  { noise, layers }: Choice,
-  fitness: EvolvePlan['fitness'],
-): string {
+export function chooseLayers({ layers: count }: Architecture, { noise, layers }: Choice, fitness: FitnessKind): string {
   const third = Math.floor(count / 3);
-  const end = fitness === 'score' ? count : count - third;
-  if (layers === undefined) return noise === 'low-rank' && third > 0 ? `${third + 1}-${end}` : 'all';
+  const end = fitness === 'score' ? count : count - Math.floor(count / (noise === 'guided' ? 6 : 3));
+  if (layers === undefined) return noise !== 'gains' && noise !== 'dense' && third > 0 ? `${third + 1}-${end}` : 'all';
   const [first, last] = rangeOf(layers);
   if (layers === 'all' || (first >= 1 && first <= last && last <= count)) return layers;
   throw new InputError(`--layers cannot be ${layers}: the model's layers are 1-${count}.`);
@@ -28,8 +29,28 @@ export function evolvingSpecs(architecture: Architecture, { noise, layers = 'all
   const [first, last] = rangeOf(layers);
   return tensorSpecs(architecture).filter((spec) => {
     const number = (layerOf(spec.name) ?? NaN) + 1;
-    return (layers === 'all' || (number >= first && number <= last)) && (noise !== 'gains' || !isMatrix(spec));
+    const isOfKind = noise === 'guided' ? GUIDED.test(spec.name) : noise !== 'gains' || !isMatrix(spec);
+    return isOfKind && (layers === 'all' || (number >= first && number <= last));
   });
+}
+
+export function demandOf(
+  { id, architecture }: Checkpoint,
+  settings: Choice & Pick<EvolveSettings, 'precision' | 'memory'>,
+  longest: number,
+): Demand {
+  const needOf = (choice: Choice): Pick<Demand, 'evolving' | 'isDense'> => {
+    const layers = chooseLayers(architecture, choice, 'log-probability');
+    return { evolving: evolvingSpecs(architecture, { ...choice, layers }), isDense: choice.noise === 'dense' };
+  };
+  return {
+    ...{ model: id, architecture, longest, memory: settings.memory, ...needOf(settings) },
+    rounds: settings.precision === 'float32' ? undefined : 'members',
+    alternatives: (['low-rank', 'guided', 'gains'] as const).map((noise) => [
+      `--noise ${noise}${settings.layers && noise !== 'gains' ? ` --layers ${chooseLayers(architecture, { noise }, 'log-probability')}` : ''}`,
+      needOf({ noise }),
+    ]),
+  };
 }
 
 function rangeOf(layers: string): [number, number] {

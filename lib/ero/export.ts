@@ -1,18 +1,18 @@
 import { writeFile } from 'node:fs/promises';
 import { totalmem } from 'node:os';
 import { join, resolve } from 'node:path';
+import { Engine } from '../engine/engine.js';
+import { limitsOn, type Demand } from '../engine/placement.js';
+import { ALONE } from '../engine/population.js';
 import { InputError } from '../errors.js';
 import { intoNewFolder } from '../folder.js';
 import type { Home } from '../home.js';
 import { Checkpoint } from '../model/checkpoint.js';
 import { writeCheckpoint, type ChangedTensors, type Precision } from '../model/export.js';
-import { batchLimits } from '../model/memory.js';
-import { alone } from '../model/population.js';
 import { TEMPLATE_ARGUMENTS } from '../model/tokenizer.js';
 import { readList } from '../store/list.js';
-import { loadBase } from './base-model.js';
 import { Evaluator } from './evaluator.js';
-import { evolvingSpecs } from './evolving.js';
+import { demandOf } from './evolving.js';
 import type { Question } from './example.js';
 import { figures } from './outcome.js';
 import { measure } from './questions.js';
@@ -55,29 +55,35 @@ export async function exportWeights(
   );
   const scores: WeightsExport['scores'] = { float32: score };
 
-  // This machine may be smaller than the one that the run was planned for.
-  const checkpoint = await Checkpoint.open(model);
-  const { architecture } = checkpoint;
-  const limits = batchLimits({
-    ...{ model: model.id, architecture, copies: 1 },
-    budget: settings.memory && Math.min(settings.memory, totalmem() / 1e9),
-    evolving: evolvingSpecs(architecture, settings),
-    longest: measure(checkpoint, questions).longest,
-  });
+  const checkpoint = await Checkpoint.pinned(model);
+  const demand: Demand = {
+    ...demandOf(checkpoint, settings, measure(checkpoint, questions).longest),
+    ...{ rounds: undefined, isDense: false, alternatives: [] },
+    // This machine may be smaller than the one that the run was planned for.
+    memory: settings.memory && Math.min(settings.memory, totalmem() / 1e9),
+  };
+  const limits = limitsOn(demand);
 
   await intoNewFolder(out, async (folder) => {
-    const evaluator = await Evaluator.open(home, run, await loadBase(run, undefined, limits));
+    const evaluator = await Evaluator.open(home, run, { checkpoint, engine: await Engine.open(checkpoint, limits) });
+    let rounded: Engine | undefined;
     try {
-      const weights = await evaluator.mean.at(winner);
+      await evaluator.mean.at(winner);
+      const evolved = new Map(evaluator.noise.specs.map((spec) => [spec.name, spec]));
+      const changed: ChangedTensors = {
+        has: (name) => evolved.has(name),
+        read: (name) => evaluator.engine.weights.read(evolved.get(name)!),
+      };
       const maxTokens = questions.reduce((most, question) => Math.max(most, question.maxTokens), 0);
-      const changed: ChangedTensors = { has: (name) => weights.has(name), read: async (name) => weights.get(name)! };
       await writeCheckpoint(folder, { base: checkpoint, changed, precision: dtype, maxTokens });
       if (dtype === 'bfloat16') {
-        // Read back from the files, over the float32 weights, which are no longer needed.
-        await (await Checkpoint.open({ id: folder })).load(undefined, weights);
-        scores.bfloat16 = figures((await evaluator.ask(alone(weights), questions))[0]).score;
+        // Read back from the files, in place of the float32 weights.
+        evaluator.engine.close();
+        rounded = await Engine.open(await Checkpoint.open({ id: folder }), { ...limits, evolving: [] });
+        scores.bfloat16 = figures((await evaluator.ask(ALONE, questions, rounded))[0]).score;
       }
     } finally {
+      rounded?.close();
       evaluator.close();
     }
     const { system, stop, maxTokens, arcPrompt } = settings;

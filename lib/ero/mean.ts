@@ -1,6 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Checkpoint } from '../model/checkpoint.js';
-import type { Weights } from '../model/weights.js';
+import type { Weights } from '../engine/weights.js';
 import type { Noise } from './noise.js';
 import { BASE, summaryOf, type EvolveRun, type Point } from './records.js';
 import type { Snapshots } from './snapshots.js';
@@ -20,15 +19,13 @@ export class Mean {
   /** `weights` must hold the base. */
   constructor(
     private readonly run: EvolveRun,
-    private readonly checkpoint: Checkpoint,
+    private readonly weights: Weights,
     private readonly noise: Noise,
     private readonly snapshots: Snapshots,
-    private readonly weights: Weights,
   ) {}
 
-  /** The weights are valid until the next call. */
-  async at({ generation, offset }: Point): Promise<Weights> {
-    if (isDeepStrictEqual(this.point, { generation, offset })) return this.weights;
+  async at({ generation, offset }: Point): Promise<void> {
+    if (isDeepStrictEqual(this.point, { generation, offset })) return;
     const held = await this.heldGeneration(generation);
     this.point = undefined;
     for (let next = await this.startFrom(held, generation); next < generation; next++) {
@@ -36,14 +33,13 @@ export class Mean {
     }
     await this.fold({ generation, offset });
     this.point = { generation, offset };
-    return this.weights;
   }
 
   /** Snapshots a generation's mean if replaying it has become slow. `wanted` must stay quick to reach as well. */
   async snapshot(generation: number, wanted: number, after: number = REPLAY_MILLISECONDS): Promise<void> {
     await this.at({ generation, offset: [] });
     if (this.replay < after) return;
-    await this.snapshots.write(generation, this.noise.specs, this.weights, wanted);
+    await this.snapshots.write(generation, this.noise.specs, wanted);
     this.replay = 0;
   }
 
@@ -63,14 +59,14 @@ export class Mean {
     const snapshot = (await this.snapshots.latest(generation)) ?? 0;
     if (held !== undefined && held >= Math.max(origin, snapshot)) return held;
     this.replay = 0;
-    if (snapshot > origin && (await this.snapshots.read(snapshot, this.weights))) return snapshot;
-    await this.checkpoint.load(this.noise.specs, this.weights);
+    if (snapshot > origin && (await this.snapshots.read(snapshot, this.noise.specs))) return snapshot;
+    await this.weights.restore(this.noise.specs);
     return origin;
   }
 
   private async fold({ generation, offset }: Point): Promise<void> {
     const began = performance.now();
-    await this.noise.fold(this.weights, generation, offset);
+    if (offset.length > 0) await this.noise.fold(generation, offset);
     this.replay += performance.now() - began;
   }
 }

@@ -1,7 +1,8 @@
-// The process that holds one run's model. It does one unit at a time, with its share of the cores or with one GPU.
+// The process that holds one run's model. It does one unit at a time, on the processor or on one GPU.
 import pLimit from 'p-limit';
 import { ownGpu } from '../devices/gpu.js';
 import { openHome, type RunAddress } from '../home.js';
+import { tensorSpecs } from '../model/architecture.js';
 import { serve } from '../service.js';
 import { Run } from '../store/run.js';
 import { loadBase, type BaseModel } from './base-model.js';
@@ -24,12 +25,12 @@ function withSearch<T>(place: RunAddress, work: (search: EroSearch) => Promise<T
 }
 
 const methods = {
-  /** For a process that will only rank members. In int8 it reads the matrices that do not evolve just once. */
+  /** For a process that will only rank members, while the first calibrates. */
   preload: (place: RunAddress) =>
     inTurn(async () => {
-      const run = await Run.open<EvolvePlan>(openHome(place).store, place.run);
-      const { limits } = run.plan;
-      base ??= await loadBase(run, ownGpu(), { ...limits, halves: limits.halves || limits.int8 });
+      base ??= await loadBase(await Run.open<EvolvePlan>(openHome(place).store, place.run), ownGpu());
+      const { weights, architecture } = base.engine;
+      await weights.forEach(tensorSpecs(architecture), (spec) => weights.tensor(spec));
     }),
   prepare: (place: RunAddress) => withSearch(place, async (search) => void (await search.prepare())),
   evaluate: (place: RunAddress, generation: number, island: number, unit: number) =>

@@ -1,4 +1,4 @@
-// The processes that do a run's model work on this machine: one for each GPU, or the plan's replicas.
+// The processes that do a run's model work on this machine: one for each GPU, or one for the processor.
 import { gpuArguments, type Gpu } from '../devices/gpu.js';
 import type { Home } from '../home.js';
 import { Service, ServicePool } from '../service.js';
@@ -15,9 +15,9 @@ export interface ModelWork {
   close(): Promise<void>;
 }
 
-/** Any process evaluates members. The first does the rest, so that only it needs every weight in float32. */
+/** Any process evaluates members. The first does the rest. */
 export function modelWork(home: Home, run: EvolveRun, gpus: Gpu[]): ModelWork {
-  const devices = gpus.length > 0 ? gpus : Array.from({ length: run.plan.limits.replicas ?? 1 }, () => undefined);
+  const devices = gpus.length > 0 ? gpus : [undefined];
   const processes = devices.map((gpu) => new Service<ModelProcess>('lib/ero/model-process.js', gpuArguments(gpu)));
   const [first, ...others] = processes;
   const pool = new ServicePool(processes);

@@ -1,111 +1,117 @@
 // Each generation has its own numbered directions in weight space. Members and updates are both sums of them.
-import { isMatrix, type TensorSpec } from '../model/architecture.js';
-import { addProduct } from '../model/matrix-update.js';
-import type { Directions, Factors, Population } from '../model/population.js';
-import type { Weights } from '../model/weights.js';
-import type { SeedPath } from '../random.js';
-import { addGaussian } from './gaussian.js';
+import type { Engine } from '../engine/engine.js';
+import type { Factors, Offsets, Population } from '../engine/population.js';
+import { floats, type DeviceTensor } from '../engine/runtime/tensor.js';
+import { addProduct } from '../engine/updates.js';
+import { isMatrix, tensorSpecs, type TensorSpec } from '../model/architecture.js';
+import { drawsOf, type Draws, type Generator, type Offset } from './draws.js';
 import type { EvolveSettings } from './settings.js';
 
-/** `[direction, coefficient]` pairs. */
-export type Offset = [number, number][];
 /** The noise's standard deviation, by tensor. A tensor that is not listed does not evolve. */
 export type Deviations = Record<string, number>;
 
-/** Bounds the memory that an update's factors take, whatever the population. */
-const DIRECTIONS_AT_ONCE = 32;
-
-export class Noise {
+export interface Noise {
   /** The tensors that evolve. */
   readonly specs: TensorSpec[];
+  /** The members in order, in as few batches as the kind of noise allows. */
+  populations(generation: number, offsets: Offset[]): Population[];
+  /** Adds an offset to the engine's weights, in place. */
+  fold(generation: number, offset: Offset): Promise<void>;
+}
+
+/** Gains, low-rank and dense noise. */
+export class WeightSpaceNoise implements Noise {
+  readonly specs: TensorSpec[];
+  private readonly draws: Draws;
 
   constructor(
+    private readonly engine: Engine,
     private readonly settings: Pick<EvolveSettings, 'seed' | 'noise' | 'rank'>,
-    specs: TensorSpec[],
     private readonly deviations: Deviations,
+    generator: Generator = 'table',
   ) {
-    this.specs = specs.filter(({ name }) => name in deviations);
+    this.specs = tensorSpecs(engine.architecture).filter(({ name }) => name in deviations);
+    this.draws = drawsOf(generator, engine, settings.seed);
   }
 
-  /** The members `weights + offset` in order, in as few batches as the kind of noise allows. Dense members share `scratch`. */
-  async *batches(
-    weights: Weights,
-    generation: number,
-    offsets: Offset[],
-    scratch: Weights,
-  ): AsyncGenerator<Population> {
-    if (this.settings.noise !== 'dense') {
-      const numbers = [...new Set(offsets.flat().map(([direction]) => direction))];
-      const members = offsets.map((offset) => numbers.map((number) => new Map(offset).get(number) ?? 0));
-      const unit: Offset = numbers.map((number) => [number, 1]);
-      yield { weights, members, directions: this.directions(generation, unit) };
-      return;
+  populations(generation: number, offsets: Offset[]): Population[] {
+    const { specs } = this;
+    if (this.settings.noise === 'dense') {
+      return offsets.map((offset) => ({
+        size: 1,
+        noise: { kind: 'dense', specs, add: (spec, copy) => this.add(spec, copy, generation, offset) },
+      }));
     }
-    for (const offset of offsets) {
-      for (const [name, tensor] of weights) {
-        if (scratch.has(name)) scratch.get(name)!.set(tensor);
-        else scratch.set(name, tensor.slice());
-        scratch.changed(name);
-      }
-      await this.fold(scratch, generation, offset);
-      yield { weights: scratch, members: [[]] };
+    const draw = (members: number[]): Promise<Offsets> =>
+      this.offsets(
+        generation,
+        members.map((member) => offsets[member][0]),
+      );
+    return [{ size: offsets.length, noise: { kind: 'weights', specs, draw } }];
+  }
+
+  fold(generation: number, offset: Offset): Promise<void> {
+    return this.engine.weights.change(this.specs, (spec, tensor) => this.add(spec, tensor, generation, offset));
+  }
+
+  private async add(spec: TensorSpec, tensor: DeviceTensor, generation: number, offset: Offset): Promise<void> {
+    const { draws, engine } = this;
+    if (!isMatrix(spec) || this.settings.noise === 'dense') {
+      return draws.add(generation, spec, scaled(offset, this.deviations[spec.name]), tensor);
+    }
+    for (let first = 0; first < offset.length; first += draws.directionsAtOnce) {
+      const factors = await this.factors(spec, generation, offset.slice(first, first + draws.directionsAtOnce));
+      await addProduct(engine.device, tensor, factors).finally(() =>
+        engine.device.release(factors.left, factors.right),
+      );
     }
   }
 
-  /** Adds an offset to the weights, in place. */
-  async fold(weights: Weights, generation: number, offset: Offset): Promise<void> {
-    if (offset.length === 0) return;
+  /** `members` has each one's direction and sign. Mirrored members share their factors. */
+  private async offsets(generation: number, members: Offset): Promise<Offsets> {
+    const { rank } = this.settings;
+    const directions = [...new Set(members.map(([direction]) => direction))];
+    const mix = new Float32Array(members.length * directions.length * rank);
+    members.forEach(([direction, sign], member) => {
+      const start = (member * directions.length + directions.indexOf(direction)) * rank;
+      mix.fill(sign, start, start + rank);
+    });
+    const offsets: Offsets = {
+      vectors: new Map(),
+      factors: new Map(),
+      mix: floats(mix, [members.length, mix.length / members.length]),
+    };
+    const units: Offset = directions.map((direction) => [direction, 1]);
     for (const spec of this.specs) {
       const { name, shape } = spec;
-      const tensor = weights.get(name)!;
-      weights.changed(name);
-      if (isMatrix(spec) && this.settings.noise === 'low-rank') {
-        for (let first = 0; first < offset.length; first += DIRECTIONS_AT_ONCE) {
-          await addProduct(
-            tensor,
-            shape,
-            this.factors(spec, generation, offset.slice(first, first + DIRECTIONS_AT_ONCE)),
-          );
-        }
-      } else {
-        for (const [direction, coefficient] of offset) {
-          addGaussian(tensor, tensor, coefficient * this.deviations[name], this.stream(generation, direction, name));
-        }
-      }
+      if (isMatrix(spec)) offsets.factors.set(name, await this.factors(spec, generation, units));
+      else
+        offsets.vectors.set(
+          name,
+          await this.draws.rows(generation, name, scaled(members, this.deviations[name]), 1, shape[0]),
+        );
     }
-  }
-
-  private directions(generation: number, offset: Offset): Directions {
-    const directions: Directions = { rank: this.settings.rank, vectors: new Map(), factors: new Map() };
-    for (const spec of this.specs) {
-      const { name, shape } = spec;
-      if (isMatrix(spec)) directions.factors.set(name, this.factors(spec, generation, offset));
-      else directions.vectors.set(name, this.rows(shape[0], generation, offset, this.deviations[name], name));
-    }
-    return directions;
+    return offsets;
   }
 
   /** σ·ABᵀ/√r for each direction, so that an entry has the same deviation as under dense noise. */
-  private factors({ name, shape }: TensorSpec, generation: number, offset: Offset): Factors {
+  private async factors(
+    { name, shape }: TensorSpec,
+    generation: number,
+    offset: Offset,
+  ): Promise<Factors<DeviceTensor>> {
     const { rank } = this.settings;
-    const unit: Offset = offset.map(([direction]) => [direction, 1]);
+    const [left, right] = [
+      scaled(offset, this.deviations[name] / Math.sqrt(rank)),
+      offset.map(([direction]): Offset[0] => [direction, 1]),
+    ];
     return {
-      left: this.rows(rank * shape[0], generation, offset, this.deviations[name] / Math.sqrt(rank), `${name}:left`),
-      right: this.rows(rank * shape[1], generation, unit, 1, `${name}:right`),
+      left: await this.draws.rows(generation, `${name}:left`, left, rank, shape[0]),
+      right: await this.draws.rows(generation, `${name}:right`, right, rank, shape[1]),
     };
   }
+}
 
-  /** [offset.length, size] */
-  private rows(size: number, generation: number, offset: Offset, scale: number, name: string): Float32Array {
-    const rows = new Float32Array(offset.length * size);
-    offset.forEach(([direction, coefficient], index) => {
-      const row = rows.subarray(index * size, (index + 1) * size);
-      addGaussian(row, row, coefficient * scale, this.stream(generation, direction, name));
-    });
-    return rows;
-  }
-
-  private stream(generation: number, direction: number, name: string): SeedPath {
-    return [this.settings.seed, 'noise', generation, direction, name];
-  }
+function scaled(offset: Offset, factor: number): Offset {
+  return offset.map(([direction, coefficient]) => [direction, coefficient * factor]);
 }

@@ -1,26 +1,25 @@
 // One reply to each example, from a checkpoint, a run's winner or a hosted model.
 import { createHash } from 'node:crypto';
 import { z } from 'zod';
-import { allFinished, recorded } from '../chat/recording.js';
+import { recorded } from '../chat/recording.js';
 import { ServerChat } from '../chat/server.js';
 import { chatSettings } from '../chat/settings.js';
-import { chooseDevice, readied } from '../devices/choice.js';
-import type { Gpu } from '../devices/gpu.js';
+import { chooseDevice } from '../devices/choice.js';
+import type { DeviceName } from '../devices/settings.js';
+import { Engine } from '../engine/engine.js';
+import { limitsOn, place } from '../engine/placement.js';
+import { ALONE } from '../engine/population.js';
+import { generateReplies, type Reply } from '../engine/replies.js';
 import { InputError } from '../errors.js';
 import type { Home } from '../home.js';
 import type { TensorSpec } from '../model/architecture.js';
 import { Checkpoint, optionalJson } from '../model/checkpoint.js';
-import { engineFor } from '../model/engines.js';
-import { batchLimits, type BatchLimits } from '../model/memory.js';
-import { alone } from '../model/population.js';
-import { generateReplies, type Reply } from '../model/replies.js';
-import type { Weights } from '../model/weights.js';
 import type { Watcher } from '../progress.js';
+import { allFinished } from '../promises.js';
 import { parseSettings } from '../settings.js';
 import { readList } from '../store/list.js';
 import { numbered, Records } from '../store/records.js';
 import { Run } from '../store/run.js';
-import { loadBase } from './base-model.js';
 import { Evaluator } from './evaluator.js';
 import { evolvingSpecs } from './evolving.js';
 import { promptKey, type Example } from './example.js';
@@ -49,7 +48,7 @@ interface Subject {
     settings: Settings,
     score: ScoreSpec,
     onReplies: (count: number) => void,
-  ): Promise<Reply[]>;
+  ): Promise<{ replies: Reply[]; device?: DeviceName }>;
   /** Called once the score is saved. */
   settle?(): Promise<unknown>;
 }
@@ -66,11 +65,9 @@ export async function passAtOne(home: Home, tasks: string[], options: object, wa
     throw new InputError(
       `${given.device ? '--device' : '--gpu-memory'} is for a checkpoint, and --llm names a hosted model. Leave it out.`,
     );
-  const choice = given.llm ? undefined : await readied(await chooseDevice(given, { oneGpu: true }), watcher);
-  const gpu = choice?.gpus.at(0);
   const subject = given.llm
     ? hosted(home)
-    : await (given.run ? evolved(home, given.run, gpu) : local(given.model!, gpu, watcher));
+    : await (given.run ? evolved(home, given.run, watcher) : local(given.model!, watcher));
   const settings = parseSettings(scoreSettings, options, subject.defaults);
   const examples = testExamples(await readTasks(tasks, settings));
   if (examples.length === 0) throw new InputError('No test pair of these ARC tasks has an output to score against.');
@@ -82,7 +79,7 @@ export async function passAtOne(home: Home, tasks: string[], options: object, wa
   const spec = (settings.score === undefined && subject.score) || (await chooseScore(settings, examples));
 
   let done = 0;
-  const replies = await subject.reply(examples, settings, spec, (count) => {
+  const { replies, device } = await subject.reply(examples, settings, spec, (count) => {
     done += count;
     watcher.onProgress?.({ run: 'score', done, generations: examples.length, unit: 'replies', perGeneration: 1 });
   });
@@ -94,9 +91,7 @@ export async function passAtOne(home: Home, tasks: string[], options: object, wa
   const run = await saveScore(home.store, given.name, {
     tasks,
     // A hosted model's settings mean nothing for one of ours.
-    settings: settings.llm
-      ? { ...settings, name: undefined }
-      : { ...replySettings.parse(settings), device: choice?.device },
+    settings: settings.llm ? { ...settings, name: undefined } : { ...replySettings.parse(settings), device },
     figures: { model, mean, score: scoreName(spec), ...rest, copies: copies(examples), seen },
     examples,
     items,
@@ -110,18 +105,19 @@ const usageSchema = replySettings
   .pick({ system: true, stop: true, maxTokens: true, arcPrompt: true })
   .extend({ score: z.enum(['exact', 'levenshtein']).optional() });
 
-async function local(id: string, gpu: Gpu | undefined, { onDownload, onNote }: Watcher): Promise<Subject> {
+async function local(id: string, watcher: Watcher): Promise<Subject> {
+  const { onDownload, onNote } = watcher;
   const checkpoint = await Checkpoint.open({ id }, onDownload);
   const usage = await optionalJson(checkpoint.repository, USAGE_FILE);
   if (Object.keys(usage).length > 0)
     onNote?.(`Asking the model as its ${USAGE_FILE} says, unless a flag says otherwise.`);
   return {
     defaults: parseSettings(usageSchema, usage),
-    reply: onEngine(checkpoint, gpu, (limits) => checkpoint.loadWithin(limits)),
+    reply: onEngine(checkpoint, watcher),
   };
 }
 
-async function evolved(home: Home, name: string, gpu: Gpu | undefined): Promise<Subject> {
+async function evolved(home: Home, name: string, watcher: Watcher): Promise<Subject> {
   const run = await Run.open<EvolvePlan>(home.store, name);
   if (run.header.kind !== 'evolve') throw new InputError(`The run ${name} did not evolve a model.`);
   const { winner } = await winnerOf(run);
@@ -129,48 +125,48 @@ async function evolved(home: Home, name: string, gpu: Gpu | undefined): Promise<
   const lists = await Promise.all(
     [examples.train, examples.validation].map((list) => readList<Example>(home.store, list)),
   );
-  const checkpoint = await Checkpoint.open(model);
-  const weights = async (limits: BatchLimits): Promise<Weights> =>
-    (await Evaluator.open(home, run, await loadBase(run, undefined, limits))).mean.at(winner);
+  const checkpoint = await Checkpoint.pinned(model);
+  const evolve = async (engine: Engine): Promise<void> =>
+    (await Evaluator.open(home, run, { checkpoint, engine })).mean.at(winner);
   return {
     defaults: { ...replySettings.parse(settings), score: isBuiltIn(score) ? score.kind : undefined },
     score,
     seen: new Set(lists.flat().map(promptKey)),
-    reply: onEngine(checkpoint, gpu, weights, evolvingSpecs(checkpoint.architecture, settings)),
+    reply: onEngine(checkpoint, watcher, evolvingSpecs(checkpoint.architecture, settings), evolve),
   };
 }
 
 function onEngine(
   checkpoint: Checkpoint,
-  gpu: Gpu | undefined,
-  load: (limits: BatchLimits) => Promise<Weights>,
+  watcher: Watcher,
   evolving?: TensorSpec[],
+  evolve?: (engine: Engine) => Promise<void>,
 ): Subject['reply'] {
-  return async (examples, { maxTokens, stop, memory }, score, onReplies) => {
+  return async (examples, settings, score, onReplies) => {
     const { id: model, architecture, tokenizer } = checkpoint;
-    const cap = replyCap(checkpoint, examples, score, maxTokens);
+    const { stop, memory } = settings;
+    const cap = replyCap(checkpoint, examples, score, settings.maxTokens);
     const questions = examples.map((example) => ({ ...example, maxTokens: cap(example) }));
-    const { longest } = measure(checkpoint, questions);
-    const limits = batchLimits({
-      model,
-      architecture,
-      copies: 1,
-      evolving,
-      longest,
-      budget: memory,
-      gpus: gpu ? 1 : 0,
-    });
-    const engine = engineFor(architecture, limits, gpu);
-    const population = alone(await load(limits));
-    const replies: Reply[] = [];
-    for (let first = 0; first < questions.length; first += PAGE) {
-      const requests = questions
-        .slice(first, first + PAGE)
-        .map(({ messages, maxTokens }) => ({ messages, maxTokens, stop }));
-      replies.push(...(await generateReplies(engine, tokenizer, population, requests))[0]);
-      onReplies(requests.length);
+    const demand = { model, architecture, evolving, memory, longest: measure(checkpoint, questions).longest };
+    const {
+      device,
+      gpus: [gpu],
+    } = await place(await chooseDevice(settings, { oneGpu: true }), demand, watcher);
+    const engine = await Engine.open(checkpoint, limitsOn(demand, gpu), gpu);
+    try {
+      await evolve?.(engine);
+      const replies: Reply[] = [];
+      for (let first = 0; first < questions.length; first += PAGE) {
+        const requests = questions
+          .slice(first, first + PAGE)
+          .map(({ messages, maxTokens }) => ({ messages, maxTokens, stop }));
+        replies.push(...(await generateReplies(engine, tokenizer, ALONE, requests))[0]);
+        onReplies(requests.length);
+      }
+      return { replies, device };
+    } finally {
+      engine.close();
     }
-    return replies;
   };
 }
 
@@ -192,7 +188,8 @@ function hosted({ store }: Home): Subject {
     records = attempts.at(numbered(attempt));
 
     const ask = recorded(new ServerChat(chat), records);
-    return allFinished(requests.map((request, index) => ask(numbered(index), request).finally(() => onReplies(1))));
+    const asked = requests.map((request, index) => ask(numbered(index), request).finally(() => onReplies(1)));
+    return { replies: await allFinished(asked) };
   };
   return { defaults: {}, reply, settle: () => records.create('done', true) };
 }

@@ -1,6 +1,7 @@
 // The records of an `evolve` run.
 import type { GenerationSummary, Run } from '../store/run.js';
-import type { Deviations, Offset } from './noise.js';
+import type { Offset } from './draws.js';
+import type { Deviations } from './noise.js';
 import type { EvolvePlan } from './plan.js';
 import type { Fitness } from './selection.js';
 
@@ -36,6 +37,8 @@ export interface Counts {
 /** `generations/G/unit-ISLAND-UNIT` */
 export interface UnitResult {
   fitness: Fitness;
+  /** Under guided noise on log-probability: the same for each segment of each prompt, summed over its tokens. */
+  segments?: Fitness;
   counts: Counts;
 }
 
@@ -63,7 +66,10 @@ export interface EroSummary extends GenerationSummary {
   /** Over the members whose scores all worked, and null if there is none. */
   fitness: { best: number; mean: number; spread: number } | null;
   counts: Counts;
+  /** Under guided noise, direction 0 is the generation's record `direction`. */
   update: Offset;
+  /** Under guided noise: the step around which the next generation looks for its own. */
+  step?: number;
   /** The last generation, up to the next one, whose mean is the base. */
   origin: number;
   /** The best ever on the validation examples. */
@@ -77,6 +83,15 @@ export const BASE: Point = { generation: 0, offset: [] };
 
 export function summaryOf(run: EvolveRun, generation: number): Promise<EroSummary> {
   return run.generation(generation).read<EroSummary>('summary');
+}
+
+/** The members of several units, in order. */
+export function joined(units: UnitResult[]): UnitResult {
+  return {
+    fitness: units.flatMap(({ fitness }) => fitness),
+    segments: units[0].segments && units.flatMap(({ segments }) => segments!),
+    counts: addCounts(units.map(({ counts }) => counts)),
+  };
 }
 
 export function addCounts(all: Counts[]): Counts {

@@ -1,7 +1,7 @@
 // Judges replies, by a built-in score or by the user's own.
 import { distance } from 'fastest-levenshtein';
 import { InputError } from '../errors.js';
-import type { Reply } from '../model/replies.js';
+import type { Reply } from '../engine/replies.js';
 import { canonicalGrid } from './arc.js';
 import type { Example } from './example.js';
 import type { Counts } from './records.js';

@@ -1,32 +1,31 @@
 // ERO as units of work. Each depends only on the seed and on earlier records, and returns its record if there is one.
+import type { Population } from '../engine/population.js';
 import { PermanentError } from '../errors.js';
 import type { Home } from '../home.js';
-import type { Population } from '../model/population.js';
 import { Random } from '../random.js';
 import { mean, spread } from '../statistics.js';
-import { readList } from '../store/list.js';
 import type { BaseModel } from './base-model.js';
 import { stepAt } from './calibration.js';
+import type { Offset } from './draws.js';
 import { Evaluator } from './evaluator.js';
-import type { Question } from './example.js';
-import type { Offset } from './noise.js';
+import { GuidedNoise } from './guided/noise.js';
+import { guidedUpdate } from './guided/update.js';
 import { compare, type Outcome } from './outcome.js';
-import { addCounts, BASE, summaryOf } from './records.js';
+import { BASE, joined, summaryOf } from './records.js';
 import type { Candidate, EroSummary, EvolveRun, Point, Standing, UnitResult } from './records.js';
 import { sample, unitName } from './sample.js';
 import { countsOf, scoreName, scoresOf, type Judged } from './scores.js';
-import { eliteUpdate, memberFitness, memberOffset, ranked, weightedUpdate } from './selection.js';
+import { eliteUpdate, memberFitness, memberOffset, ranked, weightedUpdate, type Fitness } from './selection.js';
 
 /** Takes one call at a time. */
 export class EroSearch {
   private constructor(
-    private readonly home: Home,
     readonly run: EvolveRun,
-    private readonly evaluator: Evaluator,
+    readonly evaluator: Evaluator,
   ) {}
 
   static async open(home: Home, run: EvolveRun, base?: BaseModel): Promise<EroSearch> {
-    return new EroSearch(home, run, await Evaluator.open(home, run, base));
+    return new EroSearch(run, await Evaluator.open(home, run, base));
   }
 
   /** Validates the base, which is the first best ever. */
@@ -49,11 +48,9 @@ export class EroSearch {
   async aggregate(generation: number): Promise<EroSummary> {
     return this.run.generation(generation).once<EroSummary>('summary', async () => {
       const { settings } = this.run.plan;
-      const { fitness, counts } = await this.gather(generation);
-      const update =
-        settings.update === 'elite'
-          ? eliteUpdate(settings, fitness)
-          : weightedUpdate(settings, fitness, stepAt(this.evaluator.calibration.step!, generation));
+      const members = await this.gather(generation);
+      const { fitness, counts } = members;
+      const { update, step } = await this.update(generation, members);
       const top = ranked(fitness).at(0) ?? null;
 
       let { champion, origin } =
@@ -74,6 +71,7 @@ export class EroSearch {
         fitness: top === null ? null : { best: memberFitness(fitness[top])!, mean: mean(means), spread: spread(means) },
         counts,
         update,
+        step,
         origin,
         champion,
         top,
@@ -98,7 +96,7 @@ export class EroSearch {
           : this.evaluator.replies(records, split, () => this.evaluator.writtenOut(winner), earlier);
       const evolved = { validation: await best('validation'), heldOut: await best('heldOut') };
       const against = async (split: 'validation' | 'heldOut'): Promise<Outcome['heldOut']> => {
-        const questions = await readList<Question>(this.home.store, this.run.plan.examples[split]);
+        const questions = await this.evaluator.questions(split);
         return questions.length > 0 ? compare(questions, await this.baseReplies(split), evolved[split]) : null;
       };
       return { winner, train: (await against('validation'))!, heldOut: await against('heldOut') };
@@ -116,8 +114,7 @@ export class EroSearch {
     for (const [island, units] of (await sample(this.run, generation)).units.entries()) {
       for (const unit of units.keys()) results.push(await this.run.generation(generation).read(unitName(island, unit)));
     }
-    const fitness = results.flatMap((result) => result.fitness);
-    const counts = addCounts(results.map((result) => result.counts));
+    const { fitness, segments, counts } = joined(results);
     const hasOnlyFailed = generation === 0 && counts.failed === fitness.flat().length;
     if (hasOnlyFailed && (await this.baseReplies('validation')).every((reply) => reply.score === null)) {
       throw new PermanentError(
@@ -125,8 +122,18 @@ export class EroSearch {
           'Have it return a low score for a reply that it cannot read, and start a new run.',
       );
     }
-    const shuffled = settings.shuffleFitness && new Random(settings.seed, 'control', generation).shuffled(fitness);
-    return { fitness: shuffled || fitness, counts };
+    const dealt = (rows: Fitness): Fitness =>
+      settings.shuffleFitness ? new Random(settings.seed, 'control', generation).shuffled(rows) : rows;
+    return { fitness: dealt(fitness), segments: segments && dealt(segments), counts };
+  }
+
+  private async update(generation: number, members: UnitResult): Promise<Pick<EroSummary, 'update' | 'step'>> {
+    const { run, evaluator } = this;
+    const { noise, calibration } = evaluator;
+    const { settings } = run.plan;
+    if (noise instanceof GuidedNoise) return guidedUpdate(run, evaluator, noise, generation, members);
+    if (settings.update === 'elite') return { update: eliteUpdate(settings, members.fitness) };
+    return { update: weightedUpdate(settings, members.fitness, stepAt(calibration.step!, generation)) };
   }
 
   /** The generation's top member and its new mean, validated. */
@@ -144,7 +151,8 @@ export class EroSearch {
     // Here the mean learns from every member and soon passes them all, so none is worth the time.
     const isMeanAhead =
       fitness === 'log-probability' && settings.update === 'weighted' && settings.members === 'independent';
-    if (top !== null && !isMeanAhead) {
+    // A guided member is no model that could be exported.
+    if (top !== null && !isMeanAhead && settings.noise !== 'guided') {
       const member = { generation, offset: memberOffset(settings, top) };
       candidates.push(await validate('member', member, () => this.evaluator.member(member)));
     }

@@ -1,6 +1,6 @@
 // Who is in a generation, and how their fitness becomes an update.
 import { mean, spread } from '../statistics.js';
-import type { Offset } from './noise.js';
+import type { Offset } from './draws.js';
 import type { EvolveSettings } from './settings.js';
 
 /** [member][prompt]. Null where the score failed. */
@@ -48,10 +48,7 @@ export function eliteUpdate(shape: Shape, fitness: Fitness): Offset {
 
 /** α × the mean of fitness × noise, with fitness centred within each prompt and divided by its spread. */
 export function weightedUpdate(pairing: Pairing, fitness: Fitness, step: number): Offset {
-  // A member that failed on one prompt is the worst on all, unless that leaves nobody to learn from.
-  const anySound = fitness.some((row) => !row.includes(null));
-  const rows = fitness.map((row) => (anySound && row.includes(null) ? row.map(() => null) : row));
-  const byPrompt = rows[0].map((_, prompt) => standardised(rows.map((row) => row[prompt])));
+  const byPrompt = filled(fitness).map(standardised);
   const coefficients = new Map<number, number>();
   for (const member of fitness.keys()) {
     const [[direction, sign]] = memberOffset(pairing, member);
@@ -61,11 +58,20 @@ export function weightedUpdate(pairing: Pairing, fitness: Fitness, step: number)
   return [...coefficients].filter(([, coefficient]) => coefficient !== 0);
 }
 
-function standardised(scores: (number | null)[]): number[] {
-  const valid = scores.filter((score) => score !== null);
-  // A failure counts as worse than the worst score.
-  const floor = valid.length > 0 ? valid.reduce((a, b) => Math.min(a, b)) - (spread(valid) || 1) : 0;
-  const values = scores.map((score) => score ?? floor);
-  const [centre, width] = [mean(values), spread(values)];
-  return values.map((value) => (width > 0 ? (value - centre) / width : 0));
+/** [prompt][member], where a failure counts as worse than the worst score. */
+export function filled(fitness: Fitness): number[][] {
+  // A member that failed on one prompt is the worst on all, unless that leaves nobody to learn from.
+  const anySound = fitness.some((row) => !row.includes(null));
+  const rows = fitness.map((row) => (anySound && row.includes(null) ? row.map(() => null) : row));
+  return rows[0].map((_, prompt) => {
+    const scores = rows.map((row) => row[prompt]);
+    const valid = scores.filter((score) => score !== null);
+    const floor = valid.length > 0 ? valid.reduce((a, b) => Math.min(a, b)) - (spread(valid) || 1) : 0;
+    return scores.map((score) => score ?? floor);
+  });
+}
+
+function standardised(scores: number[]): number[] {
+  const [centre, width] = [mean(scores), spread(scores)];
+  return scores.map((score) => (width > 0 ? (score - centre) / width : 0));
 }

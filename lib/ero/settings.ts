@@ -21,7 +21,11 @@ export const replySettings = z.object({
   arcPrompt: z.string().default(DEFAULT_ARC_PROMPT).describe("the words before an ARC task's grids"),
   maxTokens: count(1e6).optional().describe('the most tokens in a reply (default: from the answers)'),
   stop: z.array(z.string().min(1)).default([]).describe('text that ends a reply'),
-  memory: z.number().positive().optional().describe("the engine's memory budget in GB (default: from the machine)"),
+  memory: z
+    .number()
+    .positive()
+    .optional()
+    .describe('GB that the engine may use on the processor (default: from the machine)'),
 });
 
 export const evolveSettings = z.strictObject({
@@ -29,17 +33,29 @@ export const evolveSettings = z.strictObject({
   test: z.array(z.string()).default([]).describe('held-out examples, in place of a split of the task'),
   ...replySettings.shape,
   ...deviceSettings.shape,
-  population: z.int().min(2).max(100_000).default(32).describe('members in a generation, λ'),
-  islands: count(256).optional().describe('islands that share the population, Z (default: 2)'),
-  generations: count(1e6).optional().describe('the most generations (default: 16, or 40 with --score, or 12 for ARC)'),
-  batch: count(4096).default(4).describe("prompts that a generation's members share"),
-  noise: z.enum(['gains', 'low-rank', 'dense']).default('low-rank').describe('what differs between members'),
+  population: z
+    .int()
+    .min(2)
+    .max(100_000)
+    .optional()
+    .describe('members in a generation, λ (default: 32, or 16 if guided)'),
+  islands: count(256)
+    .optional()
+    .describe('islands that share the population, Z (default: 2 for the elite update or on a cluster, else 1)'),
+  generations: count(1e6)
+    .optional()
+    .describe('the most generations (default: 12 if guided or for ARC, 40 with --score, else 16)'),
+  batch: count(4096).optional().describe("prompts that a generation's members share (default: 4, or 16 if guided)"),
+  noise: z
+    .enum(['guided', 'low-rank', 'gains', 'dense'])
+    .optional()
+    .describe('what differs between members (default: guided on log-probability, and low-rank on a score of text)'),
   layers: z
     .string()
     .regex(/^(all|\d+(-\d+)?)$/, 'give a range such as 11-20, or all')
     .optional()
     .describe(
-      'the layers that evolve, such as 11-20, or all (default: all, but under low-rank the middle third, and with a score of text the last too)',
+      'the layers that evolve, such as 11-20, or all (default: all under gains and dense; otherwise from a third of the way up)',
     ),
   rank: count(64).default(1).describe('the rank of low-rank noise'),
   update: z.enum(['weighted', 'elite']).default('weighted').describe('how fitness moves the mean'),
@@ -103,6 +119,9 @@ export const exportSettings = z.strictObject({
 
 export type ExportSettings = z.output<typeof exportSettings>;
 export type ReplySettings = z.output<typeof replySettings>;
+export type GivenSettings = z.output<typeof evolveSettings>;
 /** As a run records them, with the defaults that depend on the task filled in. */
-export type EvolveSettings = z.output<typeof evolveSettings> &
-  Record<'islands' | 'generations' | 'validateEvery', number>;
+export type EvolveSettings = GivenSettings &
+  Required<Pick<GivenSettings, 'noise' | 'population' | 'batch' | 'islands' | 'generations' | 'validateEvery'>>;
+/** What drives the search: the answers' log-probability, or the score of generated replies. */
+export type FitnessKind = 'log-probability' | 'score';

@@ -2,12 +2,16 @@
 import { mkdir, readdir, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { digestOf } from '../download.js';
-import type { TensorSpec } from '../model/architecture.js';
+import type { Engine } from '../engine/engine.js';
+import { floats } from '../engine/runtime/tensor.js';
+import { elementCount, type TensorSpec } from '../model/architecture.js';
 import { listTensors, readFloats, writeTensors } from '../model/safetensors.js';
-import type { Weights } from '../model/weights.js';
 
 export class Snapshots {
-  constructor(private readonly folder: string) {}
+  constructor(
+    private readonly folder: string,
+    private readonly engine: Engine,
+  ) {}
 
   /** The latest generation up to `limit` that has a snapshot. */
   async latest(limit: number): Promise<number | undefined> {
@@ -16,17 +20,18 @@ export class Snapshots {
   }
 
   /** Returns false, and may leave the weights half read, if the snapshot is damaged. */
-  async read(generation: number, weights: Weights): Promise<boolean> {
+  async read(generation: number, specs: TensorSpec[]): Promise<boolean> {
     try {
       const path = join(
         this.folder,
         (await this.names()).find((name) => parseInt(name) === generation)!,
       );
       if (!path.endsWith(`-${await digestOf(path, 'sha256')}.safetensors`)) return false;
-      for (const tensor of await listTensors(path)) {
-        weights.changed(tensor.name);
-        await readFloats(tensor, weights.get(tensor.name));
-      }
+      const { device, weights } = this.engine;
+      const stored = new Map((await listTensors(path)).map((tensor) => [tensor.name, tensor]));
+      await weights.change(specs, async ({ name, shape }, tensor) =>
+        device.copy(floats(await readFloats(stored.get(name)!), shape), tensor),
+      );
       return true;
     } catch {
       return false;
@@ -34,12 +39,15 @@ export class Snapshots {
   }
 
   /** Keeps only this one and the latest from which generation `wanted` can be reached. */
-  async write(generation: number, specs: TensorSpec[], weights: Weights, wanted: number): Promise<void> {
+  async write(generation: number, specs: TensorSpec[], wanted: number): Promise<void> {
     const draft = join(this.folder, 'draft');
-    const tensors = specs.map(({ name, shape }) => {
-      const data = weights.get(name)!;
-      return { name, shape, dtype: 'F32', bytes: data.byteLength, read: () => data };
-    });
+    const { weights } = this.engine;
+    const tensors = specs.map((spec) => ({
+      ...spec,
+      dtype: 'F32',
+      bytes: 4 * elementCount(spec.shape),
+      read: () => weights.read(spec),
+    }));
     try {
       await mkdir(this.folder, { recursive: true });
       await writeTensors(draft, tensors);

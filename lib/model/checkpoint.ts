@@ -2,14 +2,12 @@
 import { createHash } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import type { OnProgress } from '../download.js';
-import { InputError, messageOf } from '../errors.js';
-import { elementCount, readArchitecture, tensorSpecs, type Architecture, type TensorSpec } from './architecture.js';
+import { InputError, messageOf, PermanentError } from '../errors.js';
+import { readArchitecture, tensorSpecs, type Architecture } from './architecture.js';
 import type { Json } from './config.js';
 import { openRepository, type ModelSource, type Repository } from './hub.js';
-import { frozenMatrices, type BatchLimits } from './memory.js';
-import { FLOAT_BYTES, listTensors, readFloats, readInto, type StoredTensor } from './safetensors.js';
+import { FLOAT_BYTES, listTensors, type StoredTensor } from './safetensors.js';
 import { ChatTokenizer } from './tokenizer.js';
-import { Weights } from './weights.js';
 
 export const WEIGHTS_FILE = 'model.safetensors';
 export const INDEX_FILE = 'model.safetensors.index.json';
@@ -44,6 +42,13 @@ export class Checkpoint {
     }
   }
 
+  /** Opens the checkpoint that a run began with, and no other. */
+  static async pinned(source: ModelSource & { hash: string }): Promise<Checkpoint> {
+    const checkpoint = await Checkpoint.open(source);
+    if ((await checkpoint.hash()) === source.hash) return checkpoint;
+    throw new PermanentError(`${source.id} has changed since the run began. Put the original files back.`);
+  }
+
   get id(): string {
     return this.repository.source.id;
   }
@@ -76,29 +81,6 @@ export class Checkpoint {
       }
     }
     return tensors;
-  }
-
-  /** Reads every tensor, in the form that `batchLimits` found room for. */
-  async loadWithin({ halves }: BatchLimits, evolving?: TensorSpec[]): Promise<Weights> {
-    const tensors = await this.tensors();
-    const weights = new Weights();
-    for (const { name, shape } of halves ? frozenMatrices(this.architecture, evolving) : []) {
-      if (tensors.get(name)!.dtype === 'F32') continue;
-      weights.halves.set(name, { dtype: 'BF16', bits: new Uint16Array(elementCount(shape)) });
-    }
-    return this.load(undefined, weights);
-  }
-
-  /** Reads tensors over the ones that `weights` already holds, and the others as float32. */
-  async load(specs: TensorSpec[] = tensorSpecs(this.architecture), weights: Weights = new Weights()): Promise<Weights> {
-    const tensors = await this.tensors();
-    for (const { name } of specs) {
-      const [tensor, halves] = [tensors.get(name)!, weights.halves.get(name)];
-      if (halves) Object.assign(halves, { dtype: tensor.dtype, bits: await readInto(tensor, halves.bits) });
-      else weights.set(name, await readFloats(tensor, weights.get(name)));
-      weights.changed(name);
-    }
-    return weights;
   }
 
   private partsOf(tensor: StoredTensor, shapes: Map<string, number[]>): [string, StoredTensor][] {

@@ -1,8 +1,8 @@
 // The end of a run. The leader has been the luckiest of many, so it meets the starting program again on fresh
 // measurements. Only after that is anything held out scored.
-import { allFinished } from '../chat/recording.js';
 import { resultAfter } from '../coevo/results.js';
 import type { Home } from '../home.js';
+import { allFinished } from '../promises.js';
 import { agree, estimateOf, estimateOrFailure, isClearGain, type Estimate } from './assessment.js';
 import { Ledger } from './ledger.js';
 import type { Failure, Measurement, Reading } from './measurement.js';

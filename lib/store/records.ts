@@ -3,7 +3,8 @@ import { PermanentError } from '../errors.js';
 import { DamageError } from './damage.js';
 import type { Store } from './store.js';
 
-const FORMAT_VERSION = 1;
+/** Format 2 has guided noise and another generator, which a reader of format 1 would take for what it knows. */
+const FORMAT_VERSION = 2;
 
 /**
  * The JSON records below one prefix of a store. A record never changes once written.

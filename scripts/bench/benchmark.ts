@@ -8,8 +8,12 @@ export const EXAMPLE = fileURLToPath(new URL('../../../examples/sightings.jsonl'
 export interface BenchOptions {
   /** An interpreter with the packages of python/requirements.txt. */
   python: string;
-  /** A folder with the public data: arc/, llm-sr/ and nist/. */
+  /** A folder with the public data: arc/, banking/, llm-sr/ and nist/. */
   data?: string;
+  /** A built clone of another version, to run beside this one. */
+  release?: string;
+  /** The GPU to measure. */
+  device: 'cuda' | 'webgpu';
   /** How many seeds or repeats, where a benchmark takes a median. */
   seeds: number;
   /** Limits a benchmark to the cases of these names. */

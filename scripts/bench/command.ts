@@ -1,6 +1,6 @@
 // Runs a whole command, and watches every process that it starts. It needs Linux, and `ps`.
 import { execFile } from 'node:child_process';
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { compiledFile } from '../../lib/compiled.js';
@@ -17,8 +17,6 @@ export interface Usage {
   firstProgress: number;
   /** The share of the time in which no model process was running or ready to run. */
   engineIdle: number;
-  /** How many were, on average. */
-  engines: number;
 }
 
 interface Process {
@@ -40,16 +38,18 @@ async function processesUnder(root: number): Promise<Process[]> {
 
 function isRunning({ id }: Process): boolean {
   try {
-    return readFileSync(`/proc/${id}/stat`, 'utf8').includes(') R ');
+    const threads = readdirSync(`/proc/${id}/task`);
+    return threads.some((thread) => readFileSync(`/proc/${id}/task/${thread}/stat`, 'utf8').includes(') R '));
   } catch {
     return false;
   }
 }
 
-export async function usageOf(...args: string[]): Promise<Usage> {
+/** `main` is the command's script, which may be another release's. */
+export async function usageOf(args: string[], main: string = compiledFile('cli/main.js')): Promise<Usage> {
   const began = performance.now();
   const now = (): number => (performance.now() - began) / 1000;
-  const command = run(process.execPath, [compiledFile('cli/main.js'), ...args], { maxBuffer: Infinity });
+  const command = run(process.execPath, [main, ...args], { maxBuffer: Infinity });
   let [firstProgress, megabytes, seconds] = [Infinity, 0, 0];
   command.child.stderr!.on('data', (text: string) => {
     if (/^(Calibrating|\d+\/\d+)/m.test(text)) firstProgress = Math.min(firstProgress, now());
@@ -68,5 +68,5 @@ export async function usageOf(...args: string[]): Promise<Usage> {
     }
   }
   const engineIdle = mean(running.map((count) => Number(count === 0)));
-  return { output: (await command).stdout, seconds, megabytes, firstProgress, engineIdle, engines: mean(running) };
+  return { output: (await command).stdout, seconds, megabytes, firstProgress, engineIdle };
 }

@@ -34,11 +34,11 @@ export const discoverScaling: Benchmark = {
         await writeFile(file, table(rows));
         // A home of its own, so that each run starts its own server.
         const flags = { home: join(folder, grown ?? 'base'), population, generations };
-        const usage = await usageOf(
+        const usage = await usageOf([
           'discover',
           file,
           ...Object.entries(flags).map(([name, value]) => `--${name}=${value}`),
-        );
+        ]);
         base ??= usage;
         yield {
           Rows: rows,

@@ -2,14 +2,16 @@
 import assert from 'node:assert';
 import { availableParallelism } from 'node:os';
 import { InferenceSession } from 'onnxruntime-node';
-import { chooseLayers, evolvingSpecs } from '../../lib/ero/evolving.js';
-import { Noise, type Offset } from '../../lib/ero/noise.js';
+import { Engine } from '../../lib/engine/engine.js';
+import { limitsOn } from '../../lib/engine/placement.js';
+import { ALONE } from '../../lib/engine/population.js';
+import type { Offset } from '../../lib/ero/draws.js';
+import { chooseLayers, demandOf, evolvingSpecs } from '../../lib/ero/evolving.js';
+import { WeightSpaceNoise } from '../../lib/ero/noise.js';
 import { evolveSettings } from '../../lib/ero/settings.js';
 import { readTasks } from '../../lib/ero/task-files.js';
 import { Checkpoint } from '../../lib/model/checkpoint.js';
-import { Engine } from '../../lib/model/engine.js';
-import { alone } from '../../lib/model/population.js';
-import { Weights } from '../../lib/model/weights.js';
+import { readFloats } from '../../lib/model/safetensors.js';
 import { serve } from '../../lib/service.js';
 import { sum } from '../../lib/statistics.js';
 import { EXAMPLE } from './benchmark.js';
@@ -20,18 +22,19 @@ export interface Work {
   tokens: number;
 }
 
-const MEMBERS = 16;
+const [MEMBERS, PROMPTS] = [32, 4];
 /** Plain inference takes so many members' prompts at once, which is past where its speed levels off. */
 const PLAIN_MEMBERS = 4;
 
 const [type, replicas] = [process.argv[2] as 'float32' | 'int8', Number(process.argv[3])];
-const settings = evolveSettings.parse({});
+const settings = { ...evolveSettings.parse({}), noise: 'low-rank' } as const;
 const checkpoint = await Checkpoint.open({ id: settings.model });
 const { architecture, tokenizer } = checkpoint;
-const weights = await checkpoint.load();
-const engine = new Engine(architecture, { stepTokens: 512, cacheTokens: 8192 });
+const weights = new Map<string, Float32Array>();
+for (const [name, stored] of await checkpoint.tensors()) weights.set(name, await readFloats(stored));
+const engine = await Engine.open(checkpoint, limitsOn(demandOf(checkpoint, { ...settings, layers: 'all' }, 128)));
 const { examples } = await readTasks([EXAMPLE], settings);
-const requests = examples.slice(0, settings.batch).map(({ messages, answer }) => ({
+const requests = examples.slice(0, PROMPTS).map(({ messages, answer }) => ({
   prompt: tokenizer.prompt(messages),
   reply: tokenizer.reply(messages, answer!),
 }));
@@ -42,7 +45,7 @@ const session = await InferenceSession.create(plainGraph(architecture, weights, 
   intraOpNumThreads: Math.floor(availableParallelism() / replicas),
 });
 if (type === 'float32') {
-  const exact = (await engine.force(alone(weights), requests, ({ logProbability }) => logProbability)).flat(2);
+  const exact = (await engine.force(ALONE, requests, ({ logProbability }) => logProbability)).flat(2);
   const { data } = (await session.run(inputs)).logProbability;
   assert(sum(exact.map((value, at) => Math.abs(value - Number(data[at])))) < 0.01, 'the baseline is another model');
 }
@@ -53,14 +56,12 @@ const methods = {
     return { prompts, tokens: (inputs.tokens.size * MEMBERS) / PLAIN_MEMBERS };
   },
   async members(layers: string = chooseLayers(architecture, settings, 'log-probability')): Promise<Work> {
-    const fed = engine.tokensFed;
+    const fed = engine.counts.tokens;
     const specs = evolvingSpecs(architecture, { ...settings, layers });
-    const noise = new Noise(settings, specs, Object.fromEntries(specs.map(({ name }) => [name, 1e-3])));
+    const noise = new WeightSpaceNoise(engine, settings, Object.fromEntries(specs.map(({ name }) => [name, 1e-3])));
     const offsets = Array.from({ length: MEMBERS }, (_, member): Offset => [[member, 1]]);
-    for await (const members of noise.batches(weights, 0, offsets, new Weights())) {
-      await engine.force({ ...members, mayRound: type === 'int8', replicas }, requests, () => undefined);
-    }
-    return { prompts, tokens: engine.tokensFed - fed };
+    await engine.force({ ...noise.populations(0, offsets)[0], mayRound: type === 'int8' }, requests, () => undefined);
+    return { prompts, tokens: engine.counts.tokens - fed };
   },
 };
 export type InferenceProcess = typeof methods;

@@ -4,8 +4,9 @@ import { Command } from 'commander';
 import { InputError, messageOf } from '../../lib/errors.js';
 import type { Benchmark, BenchOptions } from './benchmark.js';
 import { discoverScaling } from './discover-scaling.js';
-import { evolveScaling, example, large } from './evolutions.js';
+import { defaults, evolveScaling, large } from './evolutions.js';
 import { fit } from './fit.js';
+import { gpu } from './gpu.js';
 import { inference } from './inference.js';
 import { laws } from './laws.js';
 import { ablation, operon } from './llm-sr.js';
@@ -16,9 +17,10 @@ import { openevolve } from './openevolve.js';
 const BENCHMARKS: Record<string, Benchmark> = {
   members,
   inference,
-  example,
+  defaults,
   'evolve-scaling': evolveScaling,
   large,
+  gpu,
   fit,
   nist,
   'discover-scaling': discoverScaling,
@@ -34,7 +36,9 @@ const listing = Object.entries(BENCHMARKS).map(
 const program = new Command('npm run bench --')
   .argument('[names...]')
   .option('--python <path>', 'an interpreter with the packages of scripts/bench/python/requirements.txt', 'python3')
-  .option('--data <folder>', 'the public data, in the folders arc, llm-sr and nist')
+  .option('--data <folder>', 'the public data, in the folders arc, banking, llm-sr and nist')
+  .option('--release <folder>', 'a built clone of another version, to run beside this one')
+  .option('--device <name>', 'the GPU to measure: cuda, or webgpu with a toy model', 'cuda')
   .option('--seeds <count>', 'seeds or repeats for a median', Number, 3)
   .option('--only <cases...>', 'the cases to run, of a benchmark that has several')
   .option('--time <limit>', 'the time of each search, where searches get equal time', '60s')

@@ -1,16 +1,20 @@
 // A Llama as it is usually exported: one graph, constant weights that ONNX Runtime repacks, and a padded batch.
 import { Tensor } from 'onnxruntime-node';
+import type { ForcedRequest } from '../../lib/engine/requests.js';
+import { Graph, type Value } from '../../lib/engine/runtime/graph.js';
+import { floats } from '../../lib/engine/runtime/tensor.js';
 import type { Architecture } from '../../lib/model/architecture.js';
-import type { ForcedRequest } from '../../lib/model/decoder.js';
-import { Graph, type Value } from '../../lib/model/onnx.js';
-import type { Weights } from '../../lib/model/weights.js';
 
 /** `int8` has one scale for the whole batch's activations, which is the fastest way and too coarse to rank members. */
-export function plainGraph(architecture: Architecture, weights: Weights, type: 'float32' | 'int8'): Uint8Array {
+export function plainGraph(
+  architecture: Architecture,
+  weights: Map<string, Float32Array>,
+  type: 'float32' | 'int8',
+): Uint8Array {
   const { layers, hidden, heads, keyValueHeads, normEpsilon } = architecture;
   const g = new Graph();
   const constant = (name: string, shape: number[], data: Float32Array = weights.get(name)!): Value =>
-    g.constant(name, 'float32', shape, data);
+    g.constant(name, floats(data, shape));
   const norm = (x: Value, module: string): Value =>
     g.op('RMSNormalization', [x, constant(`${module}.weight`, [hidden])], { epsilon: { float: normEpsilon } });
   const linear = (x: Value, module: string, width: number = hidden): Value => {
@@ -25,9 +29,9 @@ export function plainGraph(architecture: Architecture, weights: Weights, type: '
         values[at * outputs + row] = type === 'int8' ? Math.round(entries[at] / scales[row]) : entries[at];
       }
     }
-    const transposed = g.constant(module, type, [width, outputs], values);
+    const transposed = g.constant(module, { type, shape: [width, outputs], data: values });
     return type === 'int8'
-      ? g.op('DynamicQuantizeMatMul', [x, transposed, constant(`${module}:scales`, [outputs], scales)])
+      ? g.op('microsoft.DynamicQuantizeMatMul', [x, transposed, constant(`${module}:scales`, [outputs], scales)])
       : g.op('MatMul', [x, transposed]);
   };
   const rotated = (x: Value, count: number): Value =>
@@ -48,7 +52,7 @@ export function plainGraph(architecture: Architecture, weights: Weights, type: '
     });
     x = g.op('Add', [x, linear(attended, `${attention}.o_proj`)]);
     const z = norm(x, `${layer}.post_attention_layernorm`);
-    const gate = g.op('QuickGelu', [linear(z, `${mlp}.gate_proj`)], { alpha: { float: 1 } });
+    const gate = g.op('microsoft.QuickGelu', [linear(z, `${mlp}.gate_proj`)], { alpha: { float: 1 } });
     const inner = g.op('Mul', [gate, linear(z, `${mlp}.up_proj`)]);
     x = g.op('Add', [x, linear(inner, `${mlp}.down_proj`, architecture.intermediate)]);
   }

@@ -1,13 +1,13 @@
-import { copyFile, writeFile } from 'node:fs/promises';
+import { copyFile, mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { addGaussian } from '../../lib/ero/gaussian.js';
 import { DEFAULT_MODEL } from '../../lib/ero/settings.js';
+import { addGaussian } from '../../lib/gaussian.js';
 import { elementCount, readArchitecture, tensorSpecs } from '../../lib/model/architecture.js';
 import { WEIGHTS_FILE } from '../../lib/model/checkpoint.js';
 import { openRepository } from '../../lib/model/hub.js';
 import { toBfloat16, writeTensors } from '../../lib/model/safetensors.js';
 
-const QWEN_7B = {
+export const QWEN_7B = {
   model_type: 'qwen2',
   dtype: 'bfloat16',
   num_hidden_layers: 28,
@@ -22,13 +22,14 @@ const QWEN_7B = {
 /** A tensor repeats so many random numbers. It is prime, so no two rows are alike. */
 const PERIOD = 1_000_003;
 
-/** Writes 15 GB in one file, with the tokenizer of the default model. */
-export async function writeRandomCheckpoint(folder: string): Promise<void> {
+/** Writes the weights in one file, 15 GB for a 7B model, with the tokenizer of the default model. */
+export async function writeRandomCheckpoint(folder: string, config: typeof QWEN_7B): Promise<void> {
+  await mkdir(folder);
   const repository = await openRepository(DEFAULT_MODEL, {});
   for (const name of ['tokenizer.json', 'tokenizer_config.json'])
     await copyFile(await repository.file(name), join(folder, name));
-  await writeFile(join(folder, 'config.json'), JSON.stringify(QWEN_7B));
-  const tensors = tensorSpecs(readArchitecture(QWEN_7B, folder)).map(({ name, shape }) => ({
+  await writeFile(join(folder, 'config.json'), JSON.stringify(config));
+  const tensors = tensorSpecs(readArchitecture(config, folder)).map(({ name, shape }) => ({
     name: name === 'lm_head.weight' ? name : `model.${name}`,
     dtype: 'BF16',
     shape,

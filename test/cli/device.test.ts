@@ -4,8 +4,6 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { planEvolution } from '../../lib/ero/plan.js';
 import { sample, unitName } from '../../lib/ero/sample.js';
 import { openHome } from '../../lib/home.js';
-import { Checkpoint } from '../../lib/model/checkpoint.js';
-import { batchLimits } from '../../lib/model/memory.js';
 import { flagOf } from '../../lib/settings.js';
 import { Run } from '../../lib/store/run.js';
 import { searchOf } from '../../workers/searches.js';
@@ -19,6 +17,7 @@ vi.mock('../../activities/adapter.js', () => ({ activity: (work) => work }));
 const task = file('easy.jsonl', easyTask(10));
 const small = {
   population: 4,
+  islands: 2,
   generations: 1,
   batch: 1,
   maxTokens: 2,
@@ -142,24 +141,10 @@ describe.runIf(device)('on a GPU', () => {
   });
 });
 
-test("a machine must have memory for each GPU's copy of the weights", async () => {
-  const { architecture } = await Checkpoint.open({ id: tiny() });
-  // Half a billion parameters or more.
-  const need = {
-    model: 'm',
-    architecture: { ...architecture, vocabulary: 2 ** 12, intermediate: 2 ** 22 },
-    copies: 1,
-    longest: 9,
-    budget: 16,
-  };
-  expect(() => batchLimits({ ...need, gpus: 1 })).not.toThrow();
-  expect(() => batchLimits({ ...need, gpus: 8 })).toThrow(/CUDA_VISIBLE_DEVICES/);
-});
-
 test("each GPU gets a process, and they share a generation's units", async () => {
   const home = openHome({ home: scratch() });
   const run = await created(home);
-  // CUDA's graph on the processor. The memory marks this test's processes.
+  // The processor stands in for two GPUs. The memory marks this test's processes.
   const host = searchOf(run).host(
     home,
     run,

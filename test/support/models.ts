@@ -3,8 +3,9 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { afterAll } from 'vitest';
+import { tensorSpecs } from '../../lib/model/architecture.js';
 import { Checkpoint } from '../../lib/model/checkpoint.js';
-import { Engine } from '../../lib/model/engine.js';
+import { readFloats } from '../../lib/model/safetensors.js';
 
 export const fixture = (path) => fileURLToPath(new URL(`../fixtures/${path}`, import.meta.url));
 export const tiny = (name = 'llama') => fixture(`checkpoints/${name}`);
@@ -30,15 +31,13 @@ export function tinyWith(name, change) {
   return folder;
 }
 
-export async function load(id, limits = { stepTokens: 512, cacheTokens: 4096 }) {
+/** A checkpoint with its decoder's tensors, as the files have them. */
+export async function load(id) {
   const checkpoint = await Checkpoint.open({ id });
-  const engine = new Engine(checkpoint.architecture, limits);
-  return { checkpoint, engine, tokenizer: checkpoint.tokenizer, weights: await checkpoint.load() };
+  const [stored, weights] = [await checkpoint.tensors(), new Map()];
+  for (const { name } of tensorSpecs(checkpoint.architecture)) weights.set(name, await readFloats(stored.get(name)));
+  return { checkpoint, tokenizer: checkpoint.tokenizer, weights };
 }
-
-/** The logits at each token of the replies, as [member][request][token]. */
-export const logitsOf = (engine, population, requests) =>
-  engine.force(population, requests, ({ logits }) => [...logits], { wantsLogits: true });
 
 export function largestDifference(a, b) {
   const [x, y] = [a.flat(Infinity), b.flat(Infinity)];

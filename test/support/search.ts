@@ -11,24 +11,40 @@ export async function plan(tasks, options = {}, home = openHome({ home: scratch(
   return planEvolution(home.store, [tasks].flat(), { model: tiny(), population: 16, generations: 4, ...options });
 }
 
-/** Goes through a run's units in this process, in the order that the workflows do. */
-export async function evolveHere(tasks, options, { home = openHome({ home: scratch() }), name = 'r' } = {}) {
+/** Goes through a run's units in this process, in the order that the workflows do. One that `forgets` loads the model anew for each. */
+export async function evolveHere(
+  tasks,
+  options,
+  {
+    home = openHome({ home: scratch() }),
+    name = 'r',
+    forgets = false,
+    open = (run) => EroSearch.open(home, run),
+    onGeneration = () => undefined,
+  } = {},
+) {
   const planned = await plan(tasks, options, home);
   const run = await Run.create(
     home.store,
     { name },
     { kind: 'evolve', generations: planned.settings.generations, plan: planned },
   );
-  const search = await EroSearch.open(home, run);
+  let search = await open(run);
+  const next = async () => {
+    if (!forgets) return search;
+    search.close();
+    return (search = await open(run));
+  };
   const summaries = [];
   try {
     await search.prepare();
     while (summaries.length < planned.settings.generations && !summaries.at(-1)?.stop) {
       const generation = summaries.length;
       for (const [island, units] of (await sample(run, generation)).units.entries()) {
-        for (const unit of units.keys()) await search.evaluate(generation, island, unit);
+        for (const unit of units.keys()) await (await next()).evaluate(generation, island, unit);
       }
-      await search.aggregate(generation);
+      await (await next()).aggregate(generation);
+      await onGeneration(search.evaluator);
       summaries.push(await summaryOf(run, generation));
     }
     await search.finish(summaries.length);

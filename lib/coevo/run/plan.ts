@@ -3,7 +3,7 @@ import { readFile } from 'node:fs/promises';
 import { keyFor } from '../../chat/keys.js';
 import { pinLocalModel, type LocalModel } from '../../chat/local-model.js';
 import { chatSettings, type ChatSettings } from '../../chat/settings.js';
-import { chooseDevice, readied, recordOf } from '../../devices/choice.js';
+import { chooseDevice } from '../../devices/choice.js';
 import { deviceSettings, type DeviceSettings } from '../../devices/settings.js';
 import { InputError, messageOf } from '../../errors.js';
 import { fetchEmbedder } from '../../model/embeddings.js';
@@ -83,8 +83,7 @@ export async function pinLlm(
 
 async function pinLocalLlm(store: Store, id: string, settings: RunSettings, watcher: Watcher): Promise<Llm> {
   const choice = await chooseDevice(settings, { store, oneGpu: true });
-  const model = await pinLocalModel(id, settings, watcher.onDownload);
-  return { kind: 'local', ...recordOf(await readied(choice, watcher)), ...model };
+  return { kind: 'local', ...(await pinLocalModel(id, settings, choice, watcher)) };
 }
 
 function searchOf({ llm, proposer, preset }: RunSettings, given: Record<string, unknown>): CoevoSettings {

@@ -3,7 +3,8 @@ import { readdirSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import koffi from 'koffi';
-import { messageOf } from '../../errors.js';
+import { messageOf, NativeError } from '../../errors.js';
+import { loadLibrary, type NativeLibrary } from '../../native.js';
 
 /** The address of one of the library's objects. */
 export type Handle = bigint;
@@ -15,7 +16,6 @@ const FUNCTIONS = {
   DisableTelemetryEvents: [6, 'void *'],
   CreateSessionFromArray: [8, 'void *, void *, size_t, void *, _Out_ void **'],
   CreateSessionOptions: [10, '_Out_ void **'],
-  EnableProfiling: [14, 'void *, const char *'],
   DisableMemPattern: [17, 'void *'],
   SetSessionLogSeverityLevel: [22, 'void *, int'],
   SetSessionGraphOptimizationLevel: [23, 'void *, int'],
@@ -25,18 +25,19 @@ const FUNCTIONS = {
   CreateTensorWithDataAsOrtValue: [49, 'void *, void *, size_t, int64_t *, size_t, int, _Out_ void **'],
   GetTensorMutableData: [51, 'void *, _Out_ void **'],
   CreateMemoryInfo: [68, 'const char *, int, int, int, _Out_ void **'],
+  GetAllocatorWithDefaultOptions: [78, '_Out_ void **'],
   AddSessionConfigEntry: [130, 'void *, const char *, const char *'],
   CreateAllocator: [131, 'void *, void *, _Out_ void **'],
   RunWithBinding: [133, 'void *, void *, void *'],
   CreateIoBinding: [134, 'void *, _Out_ void **'],
   BindInput: [136, 'void *, const char *, void *'],
   BindOutput: [137, 'void *, const char *, void *'],
-  CreateAndRegisterAllocator: [144, 'void *, void *, void *'],
   CreateArenaCfg: [156, 'size_t, int, int, int, _Out_ void **'],
   SessionOptionsAppendExecutionProvider_CUDA_V2: [204, 'void *, void *'],
   CreateCUDAProviderOptions: [205, '_Out_ void **'],
   UpdateCUDAProviderOptions: [206, 'void *, const char **, const char **, size_t'],
   SessionOptionsAppendExecutionProvider: [216, 'void *, const char *, const char **, const char **, size_t'],
+  CreateAndRegisterAllocatorV2: [259, 'void *, const char *, void *, void *, void *, void *, size_t'],
 } as const;
 const GET_ERROR_MESSAGE = 2;
 const RELEASES = {
@@ -50,7 +51,7 @@ const RELEASES = {
 } as const;
 
 type Name = keyof typeof FUNCTIONS;
-type NativeFunction = ReturnType<ReturnType<typeof koffi.load>['func']>;
+type NativeFunction = ReturnType<NativeLibrary['func']>;
 
 export interface Api {
   /** Throws the library's error. A function that makes an object returns it. */
@@ -73,9 +74,7 @@ const loaded: unknown[] = [];
 
 /** Loads the libraries in order. The last is ONNX Runtime, and the others are what its provider links. */
 export function loadApi(paths: string[]): Api {
-  // The default stack for calls on other threads is too small for a shader compiler.
-  if (loaded.length === 0) koffi.config({ ...koffi.config(), async_stack_size: 8 << 20, sync_stack_size: 8 << 20 });
-  const libraries = paths.map((path) => koffi.load(path));
+  const libraries = paths.map(loadLibrary);
   loaded.push(...libraries);
   const entry = (table: Handle, index: number, result: string, parameters: string): NativeFunction =>
     koffi.decode(koffi.decode(table, 8 * index, 'void *'), koffi.proto(`${result} (${parameters})`));
@@ -91,7 +90,7 @@ export function loadApi(paths: string[]): Api {
     ]),
   );
   const errorOf = (status: Handle): Error => {
-    const error = new Error(errorMessage(status));
+    const error = new NativeError(errorMessage(status));
     releases.get('Status')!(status);
     return error;
   };

@@ -3,7 +3,7 @@ import pLimit from 'p-limit';
 import { loadApi, packagedLibrary, type Api, type Handle } from './api.js';
 import { BACKENDS, type Backend, type Provider } from './backends.js';
 import { Graph } from './graph.js';
-import { bytesOf, ELEMENT_TYPES, sizeOf, zeros } from './tensor.js';
+import { bytesOf, ELEMENT_TYPES, zeros } from './tensor.js';
 import type { DeviceTensor, ElementType, HostTensor, Tensor, Tensors } from './tensor.js';
 
 export interface Target {
@@ -32,13 +32,13 @@ interface Runtime {
   env: Handle;
   host: Handle;
   runOptions: Handle;
+  arenas: Set<string>;
 }
 
 export const PROCESSOR: Target = { provider: 'cpu', index: 0 };
 
 /** Errors reach us as statuses, so the library's own log is silent. */
 const FATAL = 4;
-const SAME_AS_REQUESTED = 1;
 
 /** A process has one. */
 let runtime: Runtime | undefined;
@@ -48,7 +48,7 @@ export class Device {
   readonly traffic = { sent: 0, received: 0 };
   private readonly sessions = new Map<string, Session>();
   private readonly tensors = new Set<DeviceTensor>();
-  private readonly memory?: { info: Handle; allocator: Handle };
+  private readonly memory: { info: Handle; allocator: Handle };
   /** A GPU runs one graph at a time, while the host prepares the next. */
   private readonly inTurn;
 
@@ -59,10 +59,15 @@ export class Device {
   ) {
     const { api } = runtime;
     this.inTurn = pLimit(backend.memory ? 1 : Infinity);
-    if (!backend.memory) return;
+    if (!backend.memory) {
+      // Not Node's own memory, of which every few MB would start its garbage collector.
+      this.memory = { info: runtime.host, allocator: api.call('GetAllocatorWithDefaultOptions') };
+      return;
+    }
     const info = api.call('CreateMemoryInfo', backend.memory.name, Number(backend.memory.isArena), target.index, 0);
-    // An allocator belongs to a session.
+    // An allocator belongs to a session. This one opens before the shared arena, so that tensors take only their size.
     this.memory = { info, allocator: api.call('CreateAllocator', this.session(copying('float32')).handle, info) };
+    if (backend.arena) shareArena(runtime, backend.arena, backend.memory.name, target.index);
   }
 
   /** Tests change a back end, to run one device's graphs on another. */
@@ -78,7 +83,6 @@ export class Device {
 
   /** Its elements are undefined until they are written. */
   allocate(type: ElementType, shape: number[]): DeviceTensor {
-    if (!this.memory) return this.adopt(zeros(type, shape));
     const { code } = ELEMENT_TYPES[type];
     const handle = this.runtime.api.call('CreateTensorAsOrtValue', this.memory.allocator, shape, shape.length, code);
     return this.keep({ type, shape, handle });
@@ -86,12 +90,11 @@ export class Device {
 
   /** Rows `from` up to `to`, in the tensor's own memory. It is released like any other, and before the tensor. */
   rows(tensor: DeviceTensor, from: number, to: number): DeviceTensor {
-    const { type, data } = tensor;
+    const { type } = tensor;
     const [shape, row] = [tensor.shape.with(0, to - from), tensor.shape.with(0, 1)];
-    if (data) return this.adopt({ type, shape, data: data.subarray(from * sizeOf(row), to * sizeOf(row)) });
     const start = this.runtime.api.call('GetTensorMutableData', tensor.handle);
     const address = start + BigInt(from * bytesOf({ type, shape: row }));
-    return this.keep({ type, shape, handle: this.wrap(this.memory!.info, address, { type, shape }) });
+    return this.keep({ type, shape, handle: this.wrap(this.memory.info, address, { type, shape }) });
   }
 
   release(...tensors: (DeviceTensor | undefined)[]): void {
@@ -102,9 +105,9 @@ export class Device {
 
   /** The host must leave its tensor alone afterwards, since the processor takes it as it is. */
   async upload(tensor: HostTensor): Promise<DeviceTensor> {
-    if (this.memory) return this.copy(tensor, this.allocate(tensor.type, tensor.shape));
+    if (this.backend.memory) return this.copy(tensor, this.allocate(tensor.type, tensor.shape));
     this.traffic.sent += bytesOf(tensor);
-    return this.adopt(tensor);
+    return this.keep({ ...tensor, handle: this.wrap(this.memory.info, tensor.data, tensor) });
   }
 
   download(tensor: DeviceTensor): Promise<HostTensor> {
@@ -116,14 +119,14 @@ export class Device {
     return to;
   }
 
-  /** Runs a graph. `tensors` has its inputs, and its outputs in their final shapes. An output may be an input's tensor. */
-  run(program: Program, tensors: Tensors): Promise<void> {
+  /** Runs a graph. Its inputs, and its outputs in their final shapes, are among those given. An output may be an input's tensor. */
+  run(program: Program, ...given: Tensors[]): Promise<void> {
     const { api, host, runOptions } = this.runtime;
     return this.inTurn(async () => {
       const { handle, inputs, outputs } = this.session(program);
       const binding = api.call('CreateIoBinding', handle);
       const bind = (how: 'BindInput' | 'BindOutput', way: keyof Device['traffic'], name: string): void => {
-        const tensor = tensors[name];
+        const tensor = given.find((tensors) => name in tensors)?.[name];
         if (!tensor) throw new Error(`The graph "${program.key}" was not given ${name}.`);
         if ('handle' in tensor) return void api.call(how, binding, name, tensor.handle);
         this.traffic[way] += bytesOf(tensor);
@@ -147,7 +150,7 @@ export class Device {
   close(): void {
     const { api } = this.runtime;
     this.release(...this.tensors);
-    if (this.memory && this.sessions.size > 0) api.release('Allocator', this.memory.allocator);
+    if (this.backend.memory && this.sessions.size > 0) api.release('Allocator', this.memory.allocator);
     for (const { handle } of this.sessions.values()) api.release('Session', handle);
     this.sessions.clear();
   }
@@ -167,7 +170,6 @@ export class Device {
     const { api, env } = this.runtime;
     const options = api.call('CreateSessionOptions');
     const settings = {
-      // One arena for the processor's graphs, each of which would otherwise keep the most that it has used.
       'session.use_env_allocators': '1',
       // Threads that spin for long would take the cores from the next graph, and from Temporal.
       'session.force_spinning_stop': '1',
@@ -182,8 +184,6 @@ export class Device {
       api.call('DisableMemPattern', options);
       api.call('SetIntraOpNumThreads', options, threads);
       api.call('SetSessionLogSeverityLevel', options, FATAL);
-      if (process.env.SKERRY_PROFILE)
-        api.call('EnableProfiling', options, `${process.env.SKERRY_PROFILE}-${this.sessions.size}`);
       this.backend.attach?.(api, options, this.target.index);
       return api.call('CreateSessionFromArray', env, model, model.length, options);
     } finally {
@@ -197,10 +197,6 @@ export class Device {
     return this.runtime.api.call('CreateTensorWithDataAsOrtValue', ...values);
   }
 
-  private adopt(tensor: HostTensor): DeviceTensor {
-    return this.keep({ ...tensor, handle: this.wrap(this.runtime.host, tensor.data, tensor) });
-  }
-
   private keep(tensor: DeviceTensor): DeviceTensor {
     this.tensors.add(tensor);
     return tensor;
@@ -211,9 +207,27 @@ function startRuntime(libraries: string[]): Runtime {
   const api = loadApi(libraries);
   const env = api.call('CreateEnv', FATAL, 'skerry');
   api.call('DisableTelemetryEvents', env);
-  const arena = api.call('CreateArenaCfg', 0, SAME_AS_REQUESTED, -1, -1);
-  api.call('CreateAndRegisterAllocator', env, api.call('CreateMemoryInfo', 'Cpu', 1, 0, 0), arena);
-  return { api, env, host: api.call('CreateMemoryInfo', 'Cpu', 0, 0, 0), runOptions: api.call('CreateRunOptions') };
+  const host = api.call('CreateMemoryInfo', 'Cpu', 0, 0, 0);
+  const started = { api, env, host, runOptions: api.call('CreateRunOptions'), arenas: new Set<string>() };
+  shareArena(started, 'CPUExecutionProvider', 'Cpu', 0);
+  return started;
+}
+
+/** Gives all graphs on a device one arena for their activations. Each would otherwise keep the most that it has used. */
+function shareArena({ api, env, arenas }: Runtime, provider: string, memory: string, index: number): void {
+  if (arenas.has(`${provider} ${index}`)) return;
+  const info = api.call('CreateMemoryInfo', memory, 1, index, 0);
+  api.call(
+    'CreateAndRegisterAllocatorV2',
+    env,
+    provider,
+    info,
+    api.call('CreateArenaCfg', 0, -1, -1, -1),
+    null,
+    null,
+    0,
+  );
+  arenas.add(`${provider} ${index}`);
 }
 
 function copying(type: ElementType): Program {

@@ -27,7 +27,7 @@ export interface DeviceTensor {
   type: ElementType;
   shape: number[];
   handle: Handle;
-  /** Where the device is the processor. */
+  /** The host's array, where the processor has taken that as it is. */
   data?: Elements;
 }
 

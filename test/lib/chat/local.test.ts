@@ -1,11 +1,18 @@
 import { expect, test, vi } from 'vitest';
-import { pinLocalModel } from '../../../lib/chat/local-model.js';
+import { demandOf, pinLocalModel } from '../../../lib/chat/local-model.js';
 import { LocalChat } from '../../../lib/chat/local.js';
 import { sampleAllowed } from '../../../lib/chat/sampling.js';
-import { Engine } from '../../../lib/model/engine.js';
-import { tiny, user } from '../../support/models.js';
+import { chooseDevice } from '../../../lib/devices/choice.js';
+import { Engine } from '../../../lib/engine/engine.js';
+import { limitsOn } from '../../../lib/engine/placement.js';
+import { Checkpoint } from '../../../lib/model/checkpoint.js';
+import { tiny, tinyWith, user } from '../../support/models.js';
 
-const model = await pinLocalModel(tiny(), { temperature: 2, topP: 1, maxTokens: 12 });
+const model = await pinLocalModel(
+  tiny(),
+  { temperature: 2, topP: 1, maxTokens: 12 },
+  await chooseDevice({ device: 'cpu' }),
+);
 const chat = await LocalChat.open(model);
 
 test('concurrent calls share a batch, and each gets the reply that it would get alone', async () => {
@@ -30,12 +37,10 @@ test('a prompt past the context costs its reply and not the run', async () => {
   expect(await chat.complete({ messages: user('x'.repeat(2000)) })).toMatchObject({ text: '', cutOff: true });
 });
 
-test('a model that is held in int8 writes with that copy, and a small one is not held so', async () => {
-  expect(model.limits.int8).toBe(false);
-  const rounded = await LocalChat.open({ ...model, limits: { ...model.limits, int8: true } });
-  const generate = vi.spyOn(Engine.prototype, 'generate');
-  expect((await rounded.complete({ messages: user('hello') })).replyTokens).toBeGreaterThan(0);
-  expect(generate.mock.lastCall[0].mayRound).toBe(true);
+test('a large model writes in int8, and a small one in float32', async () => {
+  const large = tinyWith('llama', (config) => ({ ...config, hidden_size: 2048, intermediate_size: 200_000 }));
+  const canRound = async (id) => limitsOn({ ...demandOf(await Checkpoint.open({ id }), false), memory: 20 }).canRound;
+  expect([await canRound(tiny()), await canRound(large)]).toEqual([false, true]);
 });
 
 test('a checkpoint that has changed is refused', async () => {

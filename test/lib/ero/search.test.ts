@@ -21,29 +21,48 @@ const codeScore = file(
   'codes.ts',
   'export default (reply: string): number => [...reply].reduce((sum, c) => sum + (c.charCodeAt(0) % 97), 0);',
 );
-const bytesOf = (weights) =>
-  Buffer.concat([...weights.values()].map((tensor) => Buffer.from(tensor.buffer))).toString('base64');
+async function bytesAt({ mean, noise, engine }, point) {
+  await mean.at(point);
+  const tensors = await engine.weights.forEach(noise.specs, (spec) => engine.weights.read(spec));
+  return Buffer.concat(tensors.map((tensor) => Buffer.from(tensor.buffer))).toString('base64');
+}
 
-test('the search learns a task and stops early, and with its fitness shuffled it does not', async () => {
-  const options = { population: 128, generations: 40, heldOut: 0.5 };
-  const { result } = await evolveHere(task, options);
-  expect(result).toMatchObject({ base: { heldOut: 0 }, best: { train: 1 }, reason: 'the validation score reached 1' });
-  expect(result.comparison.heldOut.verdict).toBe('gain');
-  const control = await evolveHere(task, { ...options, generations: result.generations.length, shuffleFitness: true });
-  expect(control.result.comparison.heldOut).toMatchObject({ gain: 0, verdict: 'no gain' });
-});
+test.each(['guided', 'low-rank'])(
+  '%s noise learns a task and stops early, and with its fitness shuffled it does not',
+  async (noise) => {
+    const options = { noise, population: 128, generations: 40, heldOut: 0.5 };
+    const { result } = await evolveHere(task, options);
+    expect(result).toMatchObject({
+      base: { heldOut: 0 },
+      best: { train: 1 },
+      reason: 'the validation score reached 1',
+    });
+    expect(result.comparison.heldOut.verdict).toBe('gain');
+    const control = await evolveHere(task, {
+      ...options,
+      generations: result.generations.length,
+      shuffleFitness: true,
+    });
+    expect(control.result.comparison.heldOut).toMatchObject({ gain: 0, verdict: 'no gain' });
+  },
+);
 
-test('no held-out answer reaches selection', async () => {
+test.each(['guided', 'low-rank'])('no held-out answer reaches selection under %s noise', async (noise) => {
   const [a, b] = await Promise.all(
-    ['k', 'a much longer answer'].map((answer) => evolveHere(task, { test: [tested(answer)], validateEvery: 1 })),
+    ['k', 'a much longer answer'].map((answer) =>
+      evolveHere(task, { noise, test: [tested(answer)], validateEvery: 1 }),
+    ),
   );
   expect(b.summaries).toEqual(a.summaries);
   expect(b.result.winner).toEqual(a.result.winner);
   expect(b.result.settings.maxTokens).toBe(a.result.settings.maxTokens);
 });
 
-describe.each(['weighted', 'elite'])('under the %s update', (update) => {
-  test.each(['gains', 'low-rank', 'dense'])('weights exported from %s noise give the reported score', async (noise) => {
+describe.each([
+  ['weighted', ['gains', 'low-rank', 'dense', 'guided']],
+  ['elite', ['gains', 'low-rank', 'dense']],
+])('under the %s update', (update, noises) => {
+  test.each(noises)('weights exported from %s noise give the reported score', async (noise) => {
     const test = tested('k');
     const asking = { score: codeScore, maxTokens: 6 };
     const { home, run, result } = await evolveHere(task, {
@@ -63,11 +82,41 @@ describe.each(['weighted', 'elite'])('under the %s update', (update) => {
     expect((await passAtOne(home, [test], { model: out, score: codeScore }, {})).mean).toBe(result.best.heldOut);
     expect(await passAtOne(home, [test], { run: 'r' }, {})).toMatchObject({ mean: result.best.heldOut, seen: 0 });
     expect(await passAtOne(home, [task], { run: 'r' }, {})).toMatchObject({ mean: result.best.train, seen: 30 });
-    const name = 'layers.1.self_attn.v_proj.weight';
+    const name = 'layers.1.self_attn.o_proj.weight';
     const isUntouched = String((await load(out)).weights.get(name)) === String((await load(tiny())).weights.get(name));
     expect(isUntouched).toBe(noise === 'gains');
   });
 });
+
+test.each([
+  [{}, 'guided'],
+  [{ score: 'levenshtein' }, 'low-rank'],
+  ...[{ update: 'elite' }, { rank: 2 }, { sigma: 0.1 }, { step: 2 }, { epsilon: 0.1 }, { batch: 300 }].map((given) => [
+    given,
+    'low-rank',
+  ]),
+])('with %o, the noise is %s', async (options, noise) => {
+  expect((await plan(task, options)).settings.noise).toBe(noise);
+});
+
+test('validation cuts short a guided step that would ruin the model', async () => {
+  const options = { noise: 'guided', generations: 6, stopAt: 99 };
+  const chosen = await evolveHere(task, options);
+  const fixed = await evolveHere(task, { ...options, step: 1e4 });
+  const last = ({ result }) => result.generations.at(-1).mean;
+  expect(last(chosen)).toBeGreaterThan(chosen.result.generations[0].mean + 1);
+  expect(last(chosen)).toBeGreaterThan(last(fixed) + 1);
+  expect(new Set(chosen.summaries.map(({ step }) => step)).size).toBeGreaterThan(1);
+});
+
+test.each(['guided', 'low-rank', 'dense'])(
+  'a run of %s noise is the same when every unit is done by a new process',
+  async (noise) => {
+    const options = { noise, islands: 2, population: 8, generations: 3, validateEvery: 1, stopAt: 99 };
+    const [whole, broken] = [await evolveHere(task, options), await evolveHere(task, options, { forgets: true })];
+    expect(broken.summaries).toEqual(whole.summaries);
+  },
+);
 
 test('only the chosen layers evolve, and a range that the model lacks is refused', async () => {
   const { home, run } = await evolveHere(task, { layers: '2', score: codeScore, maxTokens: 6, validateEvery: 1 });
@@ -119,39 +168,42 @@ test('a run that stagnates returns to the base, and keeps its best ever', async 
   const { home, run, summaries, result } = await evolveHere(task, options);
   expect(summaries.map(({ origin }) => origin)).toEqual([0, 2, 2, 4, 4]);
   expect(result.winner.kind).toBe('base');
-  const { mean } = await Evaluator.open(home, run);
-  const at = async (generation) => bytesOf(await mean.at({ generation, offset: [] }));
+  const evaluator = await Evaluator.open(home, run);
+  const at = (generation) => bytesAt(evaluator, { generation, offset: [] });
   const base = await at(0);
   expect([(await at(1)) === base, (await at(2)) === base, (await at(3)) === base]).toEqual([false, true, false]);
 });
 
-test('every route to a mean gives the same bits, with a snapshot or with a damaged one', async () => {
-  const { home, run, summaries } = await evolveHere(task, { generations: 5 });
-  const target = { generation: 4, offset: summaries[4].update };
-  const fresh = async () => (await Evaluator.open(home, run)).mean;
-  const direct = bytesOf(await (await fresh()).at(target));
+test.each(['guided', 'low-rank'])(
+  'every route to a mean of %s noise gives the same bits, with a snapshot or with a damaged one',
+  async (noise) => {
+    const { home, run, summaries } = await evolveHere(task, { noise, generations: 5, stopAt: 99 });
+    const target = { generation: 4, offset: summaries[4].update };
+    const fresh = () => Evaluator.open(home, run);
+    const direct = await bytesAt(await fresh(), target);
 
-  const wanderer = await fresh();
-  await wanderer.at({ generation: 3, offset: [[1, -1]] });
-  await wanderer.at({ generation: 1, offset: summaries[1].update });
-  for (const generation of [2, 3, 4]) await wanderer.snapshot(generation, 2, 0);
-  expect(bytesOf(await wanderer.at(target))).toBe(direct);
+    const wanderer = await fresh();
+    await wanderer.mean.at({ generation: 3, offset: [[1, -1]] });
+    await wanderer.mean.at({ generation: 1, offset: summaries[1].update });
+    for (const generation of [2, 3, 4]) await wanderer.mean.snapshot(generation, 2, 0);
+    expect(await bytesAt(wanderer, target)).toBe(direct);
 
-  const folder = join(home.folder, 'snapshots', run.header.id);
-  const names = readdirSync(folder).sort();
-  expect(names.map((name) => parseInt(name))).toEqual([2, 4]);
-  expect(bytesOf(await (await fresh()).at(target))).toBe(direct);
-  const bytes = readFileSync(join(folder, names[1]));
-  bytes[bytes.length - 2] ^= 1;
-  writeFileSync(join(folder, names[1]), bytes);
-  expect(bytesOf(await (await fresh()).at(target))).toBe(direct);
-});
+    const folder = join(home.folder, 'snapshots', run.header.id);
+    const names = readdirSync(folder).sort();
+    expect(names.map((name) => parseInt(name))).toEqual([2, 4]);
+    expect(await bytesAt(await fresh(), target)).toBe(direct);
+    const bytes = readFileSync(join(folder, names[1]));
+    bytes[bytes.length - 2] ^= 1;
+    writeFileSync(join(folder, names[1]), bytes);
+    expect(await bytesAt(await fresh(), target)).toBe(direct);
+  },
+);
 
 test('a base checkpoint that has changed is noticed', async () => {
   const model = tinyWith('llama', (config) => config);
   const { home, run } = await evolveHere(task, { model, generations: 1 });
   writeFileSync(join(model, 'chat_template.jinja'), '{{ messages[0].content }}');
-  await expect(Evaluator.open(home, run)).rejects.toThrow('has changed since the run r began');
+  await expect(Evaluator.open(home, run)).rejects.toThrow('has changed since the run began');
 });
 
 test('failed scores are counted, and a score that never works stops the run', async () => {
@@ -189,8 +241,10 @@ test.each([
   ],
   [[{ prompt: 'p', label: 'k' }], {}, /t\.jsonl:1 has no "answer"\. Its fields are: prompt, label/],
   [easyTask(), { population: 3, islands: 4 }, /population of 3 cannot fill 4 islands/],
-  [easyTask(), { memory: 0.1 }, /needs 0\.4 GB.*budget is 0\.1 GB/],
+  [easyTask(), { memory: 0.1 }, /needs 0\.4 GB.*--memory allows 0\.1 GB/],
   [easyTask(), { score: 'levenstein' }, /--score levenstein does not work[^]*levenshtein, exact/],
+  [easyTask(), { noise: 'guided', update: 'elite' }, /--update elite does not go with --noise guided/],
+  [easyTask(), { noise: 'guided', sigmaGains: 0.1 }, /--sigma-gains does not go with --noise guided/],
   [easyTask(), { selectOn: 'test' }, /--select-on test needs ARC tasks/],
 ])('bad input %# is refused while planning', async (examples, options, message) => {
   await expect(plan(file('t.jsonl', examples), options)).rejects.toMatchObject({

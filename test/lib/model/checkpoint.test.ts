@@ -1,9 +1,7 @@
 import { readdirSync, readFileSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { Checkpoint } from '../../../lib/model/checkpoint.js';
 import { writeCheckpoint } from '../../../lib/model/export.js';
-import { batchLimits } from '../../../lib/model/memory.js';
 import { readFloats, toBfloat16 } from '../../../lib/model/safetensors.js';
 import { load, scratch, tiny, tinyWith } from '../../support/models.js';
 
@@ -23,23 +21,6 @@ test('a file of weights that is cut short is named', async () => {
   const folder = tinyWith('llama', (config) => config);
   truncateSync(join(folder, 'model.safetensors'), 20_000);
   await expect(load(folder)).rejects.toThrow(/model\.safetensors is cut short/);
-});
-
-test('a model that cannot fit is refused with its sizes, and the batch follows the budget', async () => {
-  const size = { hidden_size: 3584, intermediate_size: 18944, num_hidden_layers: 28, vocab_size: 152064 };
-  const id = tinyWith('qwen2', (config) => ({ ...config, ...size, num_attention_heads: 28, num_key_value_heads: 4 }));
-  const need = { model: 'big', architecture: (await Checkpoint.open({ id })).architecture, copies: 1, longest: 1000 };
-  expect(() => batchLimits({ ...need, budget: 16 })).toThrow(/needs 20\.7 GB.*20\.1 GB for its weights.*is 16\.0 GB/);
-  const held = (budget) => batchLimits({ ...need, budget, wantsInt8: true, evolving: [] });
-  expect([22, 30, 40].map(held)).toMatchObject([
-    { halves: true, int8: false },
-    { halves: true, int8: true },
-    { halves: false, int8: true },
-  ]);
-  expect(batchLimits({ ...need, budget: 40, wantsInt8: true })).toMatchObject({ halves: true, int8: true });
-  const [small, large] = [32, 40].map((budget) => batchLimits({ ...need, budget }));
-  expect(small.stepTokens).toBeLessThan(large.stepTokens);
-  expect(small.cacheTokens).toBeLessThan(large.cacheTokens);
 });
 
 test('an export holds the new weights, the untouched tensors, the tokenizer and the template', async () => {

@@ -90,11 +90,11 @@ test('a damaged column is stored again once it is deleted, as its message says',
 
 test('a run from a newer version is refused by name, whether its format or its kind is new', async () => {
   const key = 'runs/evolve-paused/run.jsonl';
-  const newer = edit((text) => text.replace('"format":1', '"format":2'));
+  const newer = edit((text) => text.replace(/"format":\d+/, '"format":99'));
   const { home } = harmed('evolve', key, newer);
   await new Records(openHome({ home }).store, 'runs/other').create('run', { kind: 'dream', generations: 1 });
   expect((await runs({ home })).unreadable.map(({ reason }) => reason)).toEqual([
-    `The record ${key} has format 2, from a newer Skerry. Upgrade to open it.`,
+    `The record ${key} has format 99, from a newer Skerry. Upgrade to open it.`,
     'other is a run of dream, from a newer Skerry. Upgrade to open it.',
   ]);
 });

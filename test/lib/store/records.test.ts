@@ -33,6 +33,6 @@ test('a damaged record is named', async () => {
 test('a record of a later format asks for an upgrade', async () => {
   const { records, file } = fresh();
   await records.create('a', 1);
-  writeFileSync(file, readFileSync(file, 'utf8').replace('"format":1', '"format":99'));
+  writeFileSync(file, readFileSync(file, 'utf8').replace(/"format":\d+/, '"format":99'));
   await expect(records.read('a')).rejects.toThrow('newer Skerry');
 });

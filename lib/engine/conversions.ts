@@ -1,0 +1,103 @@
+// Turns a tensor from one form into another, on its device.
+import { sum } from '../statistics.js';
+import { as, HALF_SCALE, panelWidth, roundedRows, type MatrixForm } from './products.js';
+import type { Device } from './runtime/device.js';
+import type { Graph, Value } from './runtime/graph.js';
+import { sizeOf, zeros, type DeviceTensor, type ElementType } from './runtime/tensor.js';
+import { inSlices } from './updates.js';
+
+/** A tensor in some form. Int8 values are [panels, in, panel width], and their scales [panels, 1, panel width]. */
+export interface Rounded {
+  values: DeviceTensor;
+  scales?: DeviceTensor;
+}
+
+export class Conversions {
+  private levels?: Promise<number>;
+
+  constructor(private readonly device: Device) {}
+
+  allocate(form: MatrixForm, shape: number[]): Rounded {
+    const { device } = this;
+    if (form !== 'int8') return { values: device.allocate(form, shape) };
+    const width = panelWidth(shape[0]);
+    return {
+      values: device.allocate('int8', [shape[0] / width, shape[1], width]),
+      scales: device.allocate('float32', [shape[0] / width, 1, width]),
+    };
+  }
+
+  /** From a checkpoint's own type to float32, which is exact. */
+  widen(from: DeviceTensor, to: DeviceTensor): Promise<void> {
+    const build = (g: Graph): Value => g.output('to', as(g, g.input('from', from.type), from.type, 'float32'));
+    return this.device.run({ key: `widen ${from.type}`, build }, { from, to });
+  }
+
+  async round(matrix: DeviceTensor, { values, scales }: Rounded): Promise<void> {
+    const { device } = this;
+    const { type, shape } = matrix;
+    if (!scales) {
+      const build = (g: Graph): Value =>
+        g.output('values', g.cast(g.op('Mul', [g.input('matrix'), g.float(HALF_SCALE)]), 'float16'), 'float16');
+      return inSlices(device, shape, (from, to, rows) =>
+        device.run({ key: 'halve', build }, { matrix: rows(matrix, from, to), values: rows(values, from, to) }),
+      );
+    }
+    const [, columns, width] = values.shape;
+    const levels = await (this.levels ??= this.usableLevels());
+    const build = (g: Graph): void => {
+      const rounded = roundedRows(g, plain(g, type), columns, 'int8', g.float(1 / levels));
+      const panels = g.op('Transpose', [g.reshape(rounded.values, -1, width, columns)], { perm: [0, 2, 1] });
+      g.output('values', panels, 'int8');
+      g.output('scales', g.reshape(rounded.scales, -1, 1, width));
+    };
+    const program = { key: `round ${type} ${columns} ${width}`, build };
+    await inSlices(
+      device,
+      shape,
+      (from, to, rows) =>
+        device.run(program, {
+          matrix: rows(matrix, from, to),
+          values: rows(values, from / width, to / width),
+          scales: rows(scales, from / width, to / width),
+        }),
+      width,
+    );
+  }
+
+  async moments(tensor: DeviceTensor): Promise<{ mean: number; rms: number }> {
+    const { type, shape } = tensor;
+    const build = (g: Graph): void => {
+      const x = plain(g, type);
+      g.output('sums', g.op('ReduceSum', [x, g.ints(-1)]));
+      g.output('squares', g.op('ReduceSum', [g.op('Mul', [x, x]), g.ints(-1)]));
+    };
+    const total = { sums: 0, squares: 0 };
+    await inSlices(this.device, shape, async (from, to, rows) => {
+      const matrix = rows(tensor, from, to);
+      const [sums, squares] = [0, 1].map(() => zeros('float32', matrix.shape.with(-1, 1)));
+      await this.device.run({ key: `moments ${type}`, build }, { matrix, sums, squares });
+      total.sums += sum([...sums.data]);
+      total.squares += sum([...squares.data]);
+    });
+    return { mean: total.sums / sizeOf(shape), rms: Math.sqrt(total.squares / sizeOf(shape)) };
+  }
+
+  /** x86 processors without VNNI add pairs of products in 16 bits, which only 7-bit weights cannot overflow. */
+  private async usableLevels(): Promise<number> {
+    const size = 64;
+    const [a, b, sums] = (['uint8', 'int8', 'int32'] as const).map((type) => zeros(type, [size, size]));
+    a.data.fill(255);
+    b.data.fill(127);
+    const build = (g: Graph): Value =>
+      g.output('sums', g.op('MatMulInteger', [g.input('a', 'uint8'), g.input('b', 'int8')]), 'int32');
+    await this.device.run({ key: 'overflow', build }, { a, b, sums });
+    return sums.data[0] === size * 255 * 127 ? 127 : 63;
+  }
+}
+
+/** The input `matrix` in float32, without the scale that a float16 one is held in. */
+function plain(g: Graph, type: ElementType): Value {
+  const matrix = g.input('matrix', type);
+  return type === 'float32' ? matrix : g.op('Mul', [g.cast(matrix, 'float32'), g.float(1 / HALF_SCALE)]);
+}

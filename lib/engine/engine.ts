@@ -1,0 +1,138 @@
+// Runs many members on many prompts at once, on any device. It takes one call at a time.
+import { availableParallelism } from 'node:os';
+import { messageOf, PermanentError } from '../errors.js';
+import type { Architecture } from '../model/architecture.js';
+import type { Checkpoint } from '../model/checkpoint.js';
+import { allFinished } from '../promises.js';
+import { bind, ropeTables, type Model } from './binding.js';
+import type { HeadOutput } from './decoder-graph.js';
+import type { BatchLimits } from './memory.js';
+import { Normals } from './normals.js';
+import type { Population } from './population.js';
+import type { ForcedRequest, Generation, GenerationRequest, Prediction, Wanted } from './requests.js';
+import { causeOf } from './runtime/api.js';
+import type { Backend } from './runtime/backends.js';
+import { Device, type Target } from './runtime/device.js';
+import type { Tensors } from './runtime/tensor.js';
+import { ForcedSequence, GeneratedSequence, type Sequence } from './sequence.js';
+import { Speculation } from './speculation.js';
+import { Overflow } from './step.js';
+import { Stream } from './stream.js';
+import { Weights } from './weights.js';
+
+/** The products of a narrower model are over before a second thread has woken. */
+const LEAST_WIDTH_FOR_THREADS = 256;
+const OUT_OF_MEMORY = /out of memory|OUT_OF_DEVICE_MEMORY|OUTOFMEMORY|Failed to allocate|ALLOC_FAILED/i;
+
+/** A member and a request, by their numbers. */
+type Pair = [number, number];
+
+export class Engine implements Model {
+  readonly normals: Normals;
+  private readonly streams: Stream[];
+  private ropes?: Tensors;
+
+  private constructor(
+    readonly architecture: Architecture,
+    readonly device: Device,
+    readonly weights: Weights,
+    readonly limits: BatchLimits,
+  ) {
+    this.normals = new Normals(device);
+    this.streams = Array.from({ length: limits.streams }, () => new Stream(this, limits));
+  }
+
+  /** Downloads the weights if need be. They go to the device when they are first used. */
+  static async open(
+    checkpoint: Checkpoint,
+    limits: BatchLimits,
+    target?: Target,
+    backend?: Partial<Backend>,
+  ): Promise<Engine> {
+    const [stored, device] = [await checkpoint.tensors(), Device.open(target, backend)];
+    return new Engine(checkpoint.architecture, device, new Weights(device, stored, limits), limits);
+  }
+
+  /** The tokens that have gone through the layers that members do not share, and the steps that took them. */
+  get counts(): Stream['counts'] {
+    const total = (name: keyof Stream['counts']): number =>
+      this.streams.reduce((all, one) => all + one.counts[name], 0);
+    return { tokens: total('tokens'), steps: total('steps') };
+  }
+
+  /** Replies as [member][request]. */
+  async generate(population: Population, requests: GenerationRequest[]): Promise<Generation[][]> {
+    const wanted = { logits: requests.some(({ choose }) => choose) };
+    const sequences = await this.run(population, requests, 'likeliest', wanted, (pairs) => {
+      // A stream learns only from its own replies, whose order does not depend on the clock.
+      const speculations: Speculation[] = [];
+      return pairs.map(([member, request]) => {
+        const speculation = (speculations[request] ??= new Speculation(requests[request].prompt));
+        return new GeneratedSequence(member, request, requests[request], speculation);
+      });
+    });
+    return sequences.map((row) => row.map(({ reply }) => reply));
+  }
+
+  /** Feeds given replies, and gives what `take` makes of the prediction of each token, as [member][request][token]. */
+  async force<T>(
+    population: Population,
+    requests: ForcedRequest[],
+    take: (prediction: Prediction, request: number, token: number) => T,
+    wanted: Wanted = {},
+  ): Promise<T[][][]> {
+    const sequences = await this.run(population, requests, 'logProbability', wanted, (pairs) =>
+      pairs.map(([member, request]) => new ForcedSequence(member, request, requests[request], take)),
+    );
+    return sequences.map((row) => row.map(({ taken }) => taken));
+  }
+
+  close(): void {
+    this.device.close();
+  }
+
+  private async run<Kind extends Sequence>(
+    population: Population,
+    requests: { prompt: number[] }[],
+    output: HeadOutput,
+    wanted: Wanted,
+    make: (pairs: Pair[]) => Kind[],
+  ): Promise<Kind[][]> {
+    const { architecture, device, limits } = this;
+    const dealt = deal(population, requests, this.streams.length).map(make);
+    const cores = device.backend.memory || architecture.hidden < LEAST_WIDTH_FOR_THREADS ? 1 : availableParallelism();
+    // The streams share a graph's other threads.
+    const threads = Math.max(1, cores - dealt.length + 1);
+    try {
+      const binding = await bind(this, population, output, wanted);
+      Object.assign(binding.tensors, (this.ropes ??= await ropeTables(this, limits.longest)));
+      await allFinished(dealt.map((sequences, index) => this.streams[index].run(binding, sequences, threads)));
+    } catch (error) {
+      if (error instanceof Overflow)
+        return this.run({ ...population, mayRound: false }, requests, output, wanted, make);
+      if (!device.backend.memory || !OUT_OF_MEMORY.test(messageOf(error))) throw error;
+      throw new PermanentError(
+        `GPU ${device.target.index} ran out of memory: ${causeOf(error)}\n` +
+          'Close what else uses it, lower --gpu-memory, or take a smaller model.',
+      );
+    }
+    const table = Array.from({ length: population.size }, (): Kind[] => []);
+    for (const sequence of dealt.flat()) table[sequence.member][sequence.request] = sequence;
+    return table;
+  }
+}
+
+/** Shares the work among streams, and keeps together what shares most: a member's prompts, or a prompt's members. */
+function deal({ size, noise }: Population, requests: { prompt: number[] }[], streams: number): Pair[][] {
+  const members = [...Array(size).keys()];
+  // A step pads attention to its longest text.
+  const byLength = [...requests.keys()].sort((a, b) => requests[a].prompt.length - requests[b].prompt.length);
+  const families =
+    noise?.kind === 'weights'
+      ? members.map((member) => byLength.map((request): Pair => [member, request]))
+      : byLength.map((request) => members.map((member): Pair => [member, request]));
+  const lots = families.length < streams ? families.flat().map((pair) => [pair]) : families;
+  return Array.from({ length: streams }, (_, stream) =>
+    lots.filter((_, lot) => lot % streams === stream).flat(),
+  ).filter((pairs) => pairs.length > 0);
+}

@@ -1,0 +1,159 @@
+// How a model is held on a device, and how large a batch the rest of the memory allows. Nothing here loads ONNX Runtime.
+import { availableParallelism, totalmem } from 'node:os';
+import { isMatrix, parameterCount, tensorSpecs, type Architecture, type TensorSpec } from '../model/architecture.js';
+import { BACKENDS, type Provider } from './runtime/backends.js';
+import type { Holding } from './weights.js';
+
+export const GB = 1e9;
+
+export interface Need {
+  architecture: Architecture;
+  /** Tokens in the longest prompt with its reply. */
+  longest: number;
+  /** The tensors that change, if any. */
+  evolving?: TensorSpec[];
+  /** Whether a member's weights are written out beside the mean's. */
+  isDense?: boolean;
+  /** Whether reduced precision is wanted: to rank members, or for all the work. */
+  rounds?: 'members' | 'all';
+}
+
+export interface Room {
+  provider: Provider;
+  /** Absent where the device cannot tell. */
+  bytes?: number;
+  /** Whether the user chose that amount, so that all of it is meant to be used. */
+  isGiven?: boolean;
+}
+
+/** All but the holding are for one stream. */
+export interface BatchLimits extends Holding {
+  /** Whether there is room for the reduced precision that was wanted. */
+  canRound: boolean;
+  /** How many batches run side by side. */
+  streams: number;
+  longest: number;
+  stepTokens: number;
+  /** In float32. In half precision the same bytes hold twice as many. */
+  cacheTokens: number;
+  /** The most that a step's attention may take. */
+  attentionBytes: number;
+  /** The most rows of logits at once. */
+  headRows: number;
+}
+
+interface Way extends Omit<Holding, 'evolving'> {
+  canRound: boolean;
+  bytes: number;
+}
+
+/**
+ * `overhead` is taken before any weights. Products are at full speed by `step` rows. Larger batches than `batches`
+ * bytes, or than half the weights' size, would not repay the machine's memory, while a card has no other use for its own.
+ */
+const SIZES: Record<Provider, { overhead: number; step: number; batches: number }> = {
+  cpu: { overhead: 0.4 * GB, step: 512, batches: 1.2 * GB },
+  cuda: { overhead: 0.6 * GB, step: 4096, batches: Infinity },
+  webgpu: { overhead: 0, step: 512, batches: 2 * GB },
+};
+const SMALLEST_STEP = 16;
+/** A step is full with this many sequences, so the cache need not hold more. */
+const MOST_SEQUENCES = 1024;
+/** A small model's products are too short to share among threads, so each core takes a batch of its own. */
+const LARGEST_WITH_STREAMS = 3 * GB;
+/** Node has four threads for calls into ONNX Runtime. */
+const MOST_STREAMS = 4;
+/** The size of a buffer that every WebGPU adapter can bind. */
+const WEBGPU_BUFFER = 1 << 27;
+
+/** It depends on the machine's size but not on its load, so that runs repeat. */
+export function machineRoom(gigabytes?: number): Room {
+  const most = 0.9 * Math.min(totalmem(), process.constrainedMemory() || Infinity);
+  return { provider: 'cpu', bytes: gigabytes ? gigabytes * GB : most, isGiven: gigabytes !== undefined };
+}
+
+/** The bytes with which the model would just run. */
+export function leastBytes(need: Need, provider: Provider): { weights: number; running: number } {
+  const weights = Math.min(...waysToHold(need, provider).map(({ bytes }) => bytes));
+  const { cacheToken, stepToken, headRow } = costsOf(need);
+  return {
+    weights,
+    running: SIZES[provider].overhead + need.longest * cacheToken + SMALLEST_STEP * (stepToken + headRow),
+  };
+}
+
+/** Undefined if the model does not fit. */
+export function batchLimits(
+  need: Need,
+  { provider, bytes: allowed = Infinity, isGiven }: Room,
+): BatchLimits | undefined {
+  const { architecture, longest, evolving = [] } = need;
+  const { running } = leastBytes(need, provider);
+  const way = waysToHold(need, provider).find(({ bytes }) => bytes + running <= allowed);
+  if (!way) return undefined;
+  const { bytes, ...holding } = way;
+  const { step, batches, overhead } = SIZES[provider];
+  const spare = Math.min(allowed - bytes - running, isGiven ? Infinity : Math.max(batches, bytes / 2));
+  const { cacheToken, stepToken, headRow } = costsOf(need);
+
+  const isSmall = 4 * parameterCount(tensorSpecs(architecture)) <= LARGEST_WITH_STREAMS;
+  // A GPU runs one stream's step while the host prepares the other's.
+  const wanted = { cpu: isSmall ? Math.min(MOST_STREAMS, availableParallelism()) : 1, cuda: 2, webgpu: 1 }[provider];
+  // Each further stream needs what the first does, and is worth that only while it is a small share.
+  const streams = Math.min(wanted, 1 + Math.floor(spare / 2 / (running - overhead)));
+  const own = (spare - (streams - 1) * (running - overhead)) / streams;
+  // For each of a step's activations, its attention and its logits. The cache takes the rest.
+  const share = own / 12;
+  const stepTokens = Math.min(step, SMALLEST_STEP + Math.floor(share / stepToken));
+  const slots = longest + Math.floor((own - 3 * share) / cacheToken);
+  const widest = 4 * Math.max(architecture.hidden, architecture.keyValueHeads * architecture.headSize);
+  const buffer = provider === 'webgpu' ? WEBGPU_BUFFER : Infinity;
+  return {
+    ...{ ...holding, evolving, streams, longest, stepTokens },
+    cacheTokens: Math.max(longest, Math.min(slots, MOST_SEQUENCES * longest, Math.floor(buffer / widest))),
+    attentionBytes: Math.min(buffer, share),
+    headRows: Math.min(step / 4, SMALLEST_STEP + Math.floor(Math.min(buffer, share) / headRow)),
+  };
+}
+
+/** The elements of a step's scores, and of the keys and values that it gathers for each piece of a sequence. */
+export function attentionWork(architecture: Architecture, rows: number, pieces: number, longest: number): number {
+  const { heads, keyValueHeads, headSize } = architecture;
+  return longest * (rows * heads + 2 * pieces * keyValueHeads * headSize);
+}
+
+function costsOf({ architecture, longest }: Need): Record<'cacheToken' | 'stepToken' | 'headRow', number> {
+  const { vocabulary, intermediate, hidden, heads, layers, keyValueHeads, headSize } = architecture;
+  return {
+    cacheToken: 4 * (2 * layers * keyValueHeads * headSize + hidden),
+    stepToken: 4 * (4 * intermediate + 8 * hidden + 2 * heads * longest),
+    headRow: 4 * 3 * vocabulary,
+  };
+}
+
+/** Fastest first. */
+function waysToHold({ architecture, evolving = [], isDense, rounds }: Need, provider: Provider): Way[] {
+  const { reduced, memory, castsBfloat16 } = BACKENDS[provider];
+  const specs = tensorSpecs(architecture);
+  const [all, changing] = [parameterCount(specs), parameterCount(evolving)];
+  const frozen = parameterCount(specs.filter(isMatrix)) - parameterCount(evolving.filter(isMatrix));
+  const embedding = architecture.vocabulary * architecture.hidden;
+  // A matrix is in float32 while it is loaded, and while it is used in that precision. The embedding is the largest.
+  const widened = 6 * embedding;
+  const ways: Way[] = [];
+  // Each dense member would have to be rounded to int8, which costs more than it saves.
+  for (const canRound of rounds && reduced && !(isDense && reduced === 'int8') ? [true, false] : [false]) {
+    // On a GPU, the halves are the very matrices that members are ranked with.
+    for (const halves of architecture.isHalf ? (memory ? [true] : [false, true]) : [false]) {
+      for (const keepsBase of memory && changing > 0 ? [true, false] : [false]) {
+        const isOnlyInt8 = canRound && reduced === 'int8' && rounds === 'all';
+        const exact = isOnlyInt8 ? 4 * embedding : 4 * all - (halves ? 2 * frozen - widened : 0);
+        const copies = canRound ? (reduced === 'int8' ? all : 2 * (all - (halves ? frozen : 0))) : 0;
+        const member = isDense ? (canRound ? widened : 4 * changing) : 0;
+        const base = keepsBase ? (architecture.isHalf && castsBfloat16 ? 2 : 4) * changing : 0;
+        ways.push({ canRound, halves, keepsBase, bytes: exact + copies + member + base });
+      }
+    }
+  }
+  return ways;
+}

@@ -1,0 +1,39 @@
+// What the engine is asked, and what it answers. It works on tokens; replies.ts works on text.
+import type { TensorSpec } from '../model/architecture.js';
+
+export interface GenerationRequest {
+  prompt: number[];
+  maxTokens: number;
+  /** Whether the reply is whole with these tokens. */
+  isFinished(tokens: number[]): boolean;
+  /** Picks the next token. By default, the likeliest. */
+  choose?(logits: Float32Array, tokens: number[], member: number): number;
+}
+
+export interface Generation {
+  tokens: number[];
+  /** Whether it reached `maxTokens` unfinished. */
+  cutOff: boolean;
+}
+
+export interface ForcedRequest {
+  prompt: number[];
+  reply: number[];
+}
+
+/** What is brought back from the device, beside a number for each prediction. */
+export interface Wanted {
+  logits?: boolean;
+  /** What some matrices are given, at the tokens of a reply that `at` picks. */
+  inputs?: { matrices: TensorSpec[]; at(request: number, token: number): boolean };
+}
+
+export interface Prediction {
+  /** Of a generated token. */
+  likeliest: number;
+  /** Of a forced token. */
+  logProbability: number;
+  logits?: Float32Array;
+  /** In the order of the wanted matrices. */
+  inputs?: Float32Array[];
+}

@@ -1,0 +1,55 @@
+// The settings of the search whose defaults depend on the task, or on each other.
+import { InputError } from '../errors.js';
+import { flagOf } from '../settings.js';
+import type { EvolveSettings, FitnessKind, GivenSettings } from './settings.js';
+
+type Search = Required<Pick<EvolveSettings, 'noise' | 'population' | 'islands' | 'batch' | 'members' | 'generations'>>;
+
+/** The regression behind a guided update needs a token of each prompt, and its cost grows with the cube of their number. */
+export const MOST_FITTED_TOKENS = 256;
+/** A guided member costs only its replies' tokens, and the update is as rich as its prompts are many. */
+const SIZES = { guided: { population: 16, batch: 16 }, others: { population: 32, batch: 4 } };
+
+interface Task {
+  isArc: boolean;
+  /** To train on. */
+  examples: number;
+  isCluster: boolean;
+}
+
+export function searchDefaults(
+  given: GivenSettings,
+  fitness: FitnessKind,
+  { isArc, examples, isCluster }: Task,
+): Search {
+  const obstacle = obstacleToGuided(given);
+  if (given.noise === 'guided' && obstacle) {
+    throw new InputError(`${obstacle} does not go with --noise guided. Leave out one of them.`);
+  }
+  // A σ or a step that was found for one kind of noise means something else for another.
+  const isTuned = given.sigma !== undefined || given.step !== undefined;
+  const noise = given.noise ?? (fitness === 'score' || obstacle || isTuned ? 'low-rank' : 'guided');
+  const sizes = SIZES[noise === 'guided' ? 'guided' : 'others'];
+  const { population = sizes.population, batch = sizes.batch } = given;
+  // Islands do not change a weighted update. They share it among workers, and on one machine only make its batches smaller.
+  const islands = given.islands ?? (given.update === 'elite' || isCluster ? 2 : 1);
+  if (islands > population) {
+    throw new InputError(`A population of ${population} cannot fill ${islands} islands. Lower --islands.`);
+  }
+  return {
+    ...{ noise, population, islands, batch: Math.min(batch, examples) },
+    // Log-probability is so nearly linear in the noise that a member's mirror image would tell nothing new.
+    members: given.members ?? (given.update === 'weighted' && fitness === 'score' ? 'mirrored' : 'independent'),
+    // A score of text teaches more slowly than log-probability, and ARC's long prompts make each generation dear.
+    generations: given.generations ?? (isArc ? 12 : fitness === 'score' ? 40 : noise === 'guided' ? 12 : 16),
+  };
+}
+
+/** A setting that only noise on the weights can honour. */
+function obstacleToGuided(given: GivenSettings): string | undefined {
+  if (given.update === 'elite') return '--update elite';
+  if (given.rank > 1) return '--rank';
+  if ((given.batch ?? 0) > MOST_FITTED_TOKENS) return `A --batch of over ${MOST_FITTED_TOKENS}`;
+  const name = (['sigmaGains', 'epsilon'] as const).find((name) => given[name] !== undefined);
+  return name && flagOf(name);
+}

@@ -1,0 +1,142 @@
+// Turns the members' fitness into a direction in weight space. Fitness × noise, summed over the members, estimates
+// where a segment's outputs should move. Ridge regression finds the change of a matrix that moves them there, given
+// what the mean feeds it at those tokens.
+import type { Engine } from '../../engine/engine.js';
+import { drawn } from '../../engine/normals.js';
+import type { ForcedRequest } from '../../engine/requests.js';
+import type { Graph } from '../../engine/runtime/graph.js';
+import { floats, indices, zeros, type HostTensor } from '../../engine/runtime/tensor.js';
+import { Random } from '../../random.js';
+import { MOST_FITTED_TOKENS } from '../defaults.js';
+import type { Offset } from '../draws.js';
+import { storedRows, type Direction } from './direction.js';
+import type { GuidedNoise } from './noise.js';
+
+type Matrix = HostTensor<Float32Array>;
+
+/** Over the mean squared length of the inputs. The estimates are mostly noise, which a closer fit would follow token by token. */
+const RIDGE = 10;
+/** The random numbers that are summed at once. */
+const DRAWN_AT_ONCE = 1 << 22;
+
+export interface Findings {
+  generation: number;
+  /** The replies that the mean is fitted on. */
+  requests: ForcedRequest[];
+  members: Offset[];
+  /** [segment of the batch][member]: how much better than the others a member did. */
+  advantages: number[][];
+  mayRound: boolean;
+}
+
+export async function fitDirection(engine: Engine, noise: GuidedNoise, findings: Findings): Promise<Direction> {
+  const { generation, members, advantages } = findings;
+  const tokens = await inputsOfMean(engine, noise, findings);
+  const segments = [...new Set(tokens.map(({ segment }) => segment))];
+  const keys = members.map(([term]) => noise.rowKeys(generation, term));
+  const rows = segments.map((segment) => keys.map((keyOf) => keyOf(segment)));
+  const choices = segments.map((segment) => tokens.map((token) => Number(token.segment === segment)));
+
+  const entries = await engine.weights.forEach(noise.specs, async (spec) => {
+    const scale = noise.deviations[spec.name] / members.length;
+    const weights = segments.map((segment) => advantages[segment].map((advantage) => scale * advantage));
+    const left = await weightedSums(engine, rows, noise.columns(generation, spec), weights);
+    const x = stacked(tokens.map(({ inputs }) => inputs[noise.specs.indexOf(spec)]));
+    const duals = solveRidge(await times(engine, x, x, 1), choices);
+    return [
+      spec.name,
+      { left: storedRows(left), right: storedRows(await times(engine, stacked(duals), x, 0)) },
+    ] as const;
+  });
+  return Object.fromEntries(entries);
+}
+
+async function inputsOfMean(
+  engine: Engine,
+  noise: GuidedNoise,
+  { generation, requests, mayRound }: Findings,
+): Promise<{ segment: number; inputs: Float32Array[] }[]> {
+  const { seed, segments } = noise.shape;
+  const random = new Random(seed, 'fitted', generation);
+  const chosen = requests.map(
+    ({ reply }) => new Set(random.indices(reply.length, Math.floor(MOST_FITTED_TOKENS / requests.length))),
+  );
+  const [tokens] = await engine.force(
+    { ...noise.populations(generation, [[]])[0], mayRound },
+    requests,
+    ({ inputs }, request, token) => (inputs ? [{ segment: request * segments + (token % segments), inputs }] : []),
+    { inputs: { matrices: noise.specs, at: (request, token) => chosen[request].has(token) } },
+  );
+  return tokens.flat(2);
+}
+
+/** For each list of rows' keys, the sum of their random numbers by their weights. */
+async function weightedSums(
+  engine: Engine,
+  rows: number[][],
+  columns: Int32Array,
+  weights: number[][],
+): Promise<Matrix> {
+  const [count, width] = [rows[0].length, columns.length];
+  const build = (g: Graph): void => {
+    const numbers = drawn(g, width, g.input('rows', 'int32'), g.input('columns', 'int32'), g.float(1));
+    g.output('sums', g.op('MatMul', [g.input('weights'), g.reshape(numbers, -1, count, width)]));
+  };
+  const sums = zeros('float32', [rows.length, width]);
+  const height = Math.ceil(DRAWN_AT_ONCE / count / width);
+  for (let from = 0; from < rows.length; from += height) {
+    const to = Math.min(rows.length, from + height);
+    await engine.device.run(
+      { key: `weighted sums ${count} ${width}`, build },
+      {
+        normals: await engine.normals.table,
+        rows: indices(rows.slice(from, to).flat(), [(to - from) * count, 1]),
+        columns: indices(columns),
+        weights: floats(Float32Array.from(weights.slice(from, to).flat()), [to - from, 1, count]),
+        sums: floats(sums.data.subarray(from * width, to * width), [to - from, 1, width]),
+      },
+    );
+  }
+  return sums;
+}
+
+/** a·b, or a·bᵀ. */
+async function times({ device }: Engine, a: Matrix, b: Matrix, transB: 0 | 1): Promise<Matrix> {
+  const product = zeros('float32', [a.shape[0], b.shape[1 - transB]]);
+  const build = (g: Graph): void => void g.output('product', g.op('Gemm', [g.input('a'), g.input('b')], { transB }));
+  await device.run({ key: `times ${transB}`, build }, { a, b, product });
+  return product;
+}
+
+/** (gram + λ)⁻¹ times each of some vectors, by Cholesky's factors. */
+function solveRidge({ data: gram, shape: [size] }: Matrix, vectors: number[][]): Float64Array[] {
+  const lower = Float64Array.from(gram);
+  let trace = 0;
+  for (let i = 0; i < size; i++) trace += gram[i * size + i];
+  for (let i = 0; i < size; i++) {
+    lower[i * size + i] += (RIDGE * trace) / size;
+    for (let j = 0; j <= i; j++) {
+      let rest = lower[i * size + j];
+      for (let k = 0; k < j; k++) rest -= lower[i * size + k] * lower[j * size + k];
+      lower[i * size + j] = j < i ? rest / lower[j * size + j] : Math.sqrt(rest);
+    }
+  }
+  return vectors.map((vector) => {
+    const x = Float64Array.from(vector);
+    for (let i = 0; i < size; i++) {
+      for (let k = 0; k < i; k++) x[i] -= lower[i * size + k] * x[k];
+      x[i] /= lower[i * size + i];
+    }
+    for (let i = size - 1; i >= 0; i--) {
+      x[i] /= lower[i * size + i];
+      for (let k = 0; k < i; k++) x[k] -= lower[i * size + k] * x[i];
+    }
+    return x;
+  });
+}
+
+function stacked(rows: ArrayLike<number>[]): Matrix {
+  const matrix = zeros('float32', [rows.length, rows[0].length]);
+  rows.forEach((row, index) => matrix.data.set(row, index * row.length));
+  return matrix;
+}

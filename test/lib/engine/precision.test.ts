@@ -1,0 +1,102 @@
+import { describe, expect, test, vi } from 'vitest';
+import { ALONE } from '../../../lib/engine/population.js';
+import { addGaussian } from '../../../lib/gaussian.js';
+import { writeCheckpoint } from '../../../lib/model/export.js';
+import { directions, engineOf, gpu, HALF, logitsOf, noiseOf } from '../../support/engines.js';
+import { largestDifference, load, scratch, tiny } from '../../support/models.js';
+
+const forced = [3, 40, 17].map((length) => ({
+  prompt: Array.from({ length }, (_, at) => (length + 11 * at) % 250),
+  reply: [5, 6, 7],
+}));
+const ROUNDED = { ...ALONE, mayRound: true };
+
+/** A copy of a tiny checkpoint in which some tensors are multiplied by a factor. */
+async function scaledCopy(name, factorOf, precision = 'float32') {
+  const [{ checkpoint: base, weights }, folder] = [await load(tiny(name)), scratch()];
+  const changed = {
+    has: (name) => weights.has(name),
+    read: async (name) => weights.get(name).map((value) => value * factorOf(name)),
+  };
+  await writeCheckpoint(folder, { base, changed, precision, maxTokens: 1 });
+  return folder;
+}
+
+describe.each([['int8', {}], ...(gpu ? [['float16', HALF]] : [])])('in %s', (_, device) => {
+  test.each(['llama3', 'qwen3', 'gemma3', 'phi3'])(
+    'members of %s keep their differences, whoever is beside them',
+    async (name) => {
+      const { engine } = await engineOf(tiny(name), { ...device, streams: 1 });
+      const members = (offsets, mayRound) =>
+        logitsOf(engine, { ...noiseOf(engine, 'low-rank', { rank: 2 }).populations(0, offsets)[0], mayRound }, forced);
+      const [exact, rounded] = [await members(directions(4)), await members(directions(4), true)];
+      expect(largestDifference(exact, rounded)).toBeGreaterThan(1e-4);
+      expect(largestDifference(exact, rounded)).toBeLessThan(largestDifference(exact[0], exact[1]) / 4);
+      const wild = directions(4).map(([[direction]]) => [[direction, direction ? 10 : 1]]);
+      expect((await members(wild, true))[0]).toEqual(rounded[0]);
+    },
+  );
+
+  test('the rounded copy follows the weights, and a dense member leaves no trace in it', async () => {
+    const { engine } = await engineOf(tiny('llama3'), device);
+    const before = await logitsOf(engine, ROUNDED, forced);
+    const noise = noiseOf(engine, 'dense');
+    const member = await logitsOf(engine, { ...noise.populations(0, [[[0, 1]]])[0], mayRound: true }, forced);
+    expect(await logitsOf(engine, ROUNDED, forced)).toEqual(before);
+    await noise.fold(0, [[0, 1]]);
+    expect(await logitsOf(engine, ROUNDED, forced)).toEqual(member);
+    expect(largestDifference(member, before)).toBeGreaterThan(0.5);
+  });
+});
+
+test('a wide int8 matrix gives the same in panels', async () => {
+  const { engine, architecture } = await engineOf(tiny());
+  const shape = [2304, architecture.hidden];
+  const embedding = new Float32Array(shape[0] * shape[1]);
+  addGaussian(embedding, embedding, 0.2, [1]);
+  architecture.vocabulary = shape[0];
+  const upload = engine.weights.upload.bind(engine.weights);
+  vi.spyOn(engine.weights, 'upload').mockImplementation((stored) =>
+    stored.name.includes('embed') ? engine.device.upload({ type: 'float32', shape, data: embedding }) : upload(stored),
+  );
+  const [exact, rounded] = [await logitsOf(engine, ALONE, forced), await logitsOf(engine, ROUNDED, forced)];
+  expect(exact[0][0][0]).toHaveLength(2304);
+  expect(largestDifference(exact, rounded)).toBeLessThan(Math.max(...exact.flat(3)) / 10);
+});
+
+test('a matrix whose values float16 cannot hold stays in float32', async () => {
+  const folder = await scaledCopy('llama3', (name) => (name.includes('down_proj') ? 4096 : 1), 'bfloat16');
+  const [whole, halved] = [await engineOf(folder), await engineOf(folder, { halves: true, evolving: [] })];
+  const [a, b] = [await logitsOf(whole.engine, ALONE, forced), await logitsOf(halved.engine, ALONE, forced)];
+  expect(largestDifference(a, b)).toBeLessThan(1e-4);
+});
+
+describe.runIf(gpu)('half precision', () => {
+  /** The MLP's inside grows by `gate`² or so, and its output and the residual stream by `down` more. */
+  async function tried(gate, down) {
+    const factorOf = (name) => (/(gate|up)_proj/.test(name) ? gate : name.includes('down_proj') ? down : 1);
+    const { engine, architecture } = await engineOf(await scaledCopy('qwen3', factorOf), HALF);
+    const matrices = [
+      { name: 'layers.0.mlp.down_proj.weight', shape: [architecture.hidden, architecture.intermediate] },
+    ];
+    const inside = await engine.force(ALONE, forced, ({ inputs }) => [...inputs[0]], {
+      inputs: { matrices, at: () => true },
+    });
+    const [exact, rounded] = [await logitsOf(engine, ALONE, forced), await logitsOf(engine, ROUNDED, forced)];
+    return { largest: Math.max(...inside.flat(3).map(Math.abs)), error: largestDifference(exact, rounded) };
+  }
+
+  test('holds activations of some hundred thousand, as real models have', async () => {
+    const { largest, error } = await tried(120, 1);
+    expect(largest).toBeGreaterThan(1e5);
+    // An error of 0 would mean that float32 had done the work.
+    expect(error).toBeGreaterThan(1e-4);
+    expect(error).toBeLessThan(0.05);
+  });
+
+  test('gives way to float32 in a batch that overflows all the same', async () => {
+    const { largest, error } = await tried(250, 200);
+    expect(largest).toBeGreaterThan(1e5);
+    expect(error).toBe(0);
+  });
+});
