@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { Engine } from '../engine/engine.js';
 import { ALONE, type Population } from '../engine/population.js';
 import { generateReplies, inTokens } from '../engine/replies.js';
-import type { ForcedRequest, GenerationRequest } from '../engine/requests.js';
+import type { ForcedRequest } from '../engine/requests.js';
 import type { Home } from '../home.js';
 import type { Checkpoint } from '../model/checkpoint.js';
 import { Random } from '../random.js';
@@ -18,7 +18,7 @@ import type { Direction } from './guided/direction.js';
 import { GuidedNoise, segmentsOf } from './guided/noise.js';
 import { Mean } from './mean.js';
 import { WeightSpaceNoise, type Noise } from './noise.js';
-import { joined, type Calibration, type EvolveRun, type Point, type UnitResult } from './records.js';
+import { joined, leadersOf, type Calibration, type EvolveRun, type Point, type UnitResult } from './records.js';
 import { countsOf, Judge, type Judged } from './scores.js';
 import { Snapshots } from './snapshots.js';
 import type { Split } from './splits.js';
@@ -63,7 +63,8 @@ export class Evaluator {
       if ((await run.state()).finished > 0) return run.records.read<Calibration>('calibration');
       const chosen = new Random(settings.seed, 'probe').indices(examples.train.length, PROBE_PROMPTS);
       const questions = await readList<Question>(home.store, examples.train, chosen);
-      return calibrate(run.plan, engine, generationRequests(checkpoint, run, questions));
+      const requests = questions.map((question) => inTokens(checkpoint.tokenizer, { ...question, stop: settings.stop }));
+      return calibrate(run.plan, engine, requests);
     });
     return new Evaluator(home, run, checkpoint, engine, calibration);
   }
@@ -88,15 +89,12 @@ export class Evaluator {
     const population = { ...members, mayRound: this.mayRound };
     if (this.run.plan.fitness === 'log-probability') return this.logProbabilities(population, questions);
     const judged = await this.ask(population, questions);
-    return { fitness: judged.map((row) => row.map(({ score }) => score)), counts: countsOf(judged.flat()) };
-  }
-
-  /** The tokens on which fitness was measured: the answers, or under a score of text one model's own replies. */
-  async repliesToFit(questions: Question[], model: Population): Promise<ForcedRequest[]> {
-    if (this.run.plan.fitness === 'log-probability') return this.answers(questions);
-    const requests = generationRequests(this.checkpoint, this.run, questions);
-    const [replies] = await this.engine.generate({ ...model, mayRound: this.mayRound }, requests);
-    return requests.map(({ prompt }, index) => ({ prompt, reply: replies[index].tokens }));
+    const replies = judged.map((row) => row.map(({ score, output }) => ({ score, output })));
+    return {
+      fitness: judged.map((row) => row.map(({ score }) => score)),
+      leaders: population.noise?.kind === 'outputs' ? leadersOf(replies) : undefined,
+      counts: countsOf(judged.flat()),
+    };
   }
 
   /** The model at a point, with its weights written out as `export` writes them. */
@@ -149,11 +147,12 @@ export class Evaluator {
     this.engine.close();
   }
 
-  private answers(questions: Question[]): ForcedRequest[] {
+  /** The questions' answers as tokens, or other replies in their place. */
+  answers(questions: Question[], replies?: string[]): ForcedRequest[] {
     const { tokenizer } = this.checkpoint;
-    return questions.map(({ messages, answer, maxTokens }) => ({
+    return questions.map(({ messages, answer, maxTokens }, index) => ({
       prompt: tokenizer.prompt(messages),
-      reply: tokenizer.reply(messages, answer!).slice(0, maxTokens),
+      reply: tokenizer.reply(messages, replies?.[index] ?? answer!).slice(0, maxTokens),
     }));
   }
 
@@ -170,12 +169,4 @@ export class Evaluator {
     const segments = population.noise?.kind === 'outputs' ? tokens.map((row) => row.flatMap(segmented)) : undefined;
     return { fitness, segments, counts: { replies: 0, cutOff: 0, failed, firstError } };
   }
-}
-
-function generationRequests(
-  { tokenizer }: Checkpoint,
-  { plan }: EvolveRun,
-  questions: Question[],
-): GenerationRequest[] {
-  return questions.map((question) => inTokens(tokenizer, { ...question, stop: plan.settings.stop }));
 }

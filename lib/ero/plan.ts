@@ -98,9 +98,12 @@ export async function planEvolution(
     Math.max(32, Math.floor(directions / given.rank)) * (members === 'mirrored' ? 2 : 1);
   // Every GPU gets a unit.
   const unitMembers = Math.min(mostMembers, Math.ceil(unitPrompts / batch), Math.ceil(population / (gpus.length || 1)));
-  // Two candidates are validated, which should cost about an eighth of what the search does.
+  // Validation should cost about an eighth of what the search does. That is two candidates' replies against the members',
+  // which under guided noise on log-probability are only a few tokens each.
+  const cheapness = noise === 'guided' && fitness === 'log-probability' ? 4 : 1;
   const validateEvery =
-    given.validateEvery ?? Math.min(8, Math.ceil((16 * Math.max(validation.length, freeRows)) / (population * batch)));
+    given.validateEvery ??
+    Math.min(8, Math.ceil((16 * cheapness * Math.max(validation.length, freeRows)) / (population * batch)));
   // Under ARC each question has its own cap.
   const maxTokens = isArc ? given.maxTokens : train[0].maxTokens;
   const stopAt = given.stopAt ?? (isBuiltIn(score) ? 1 : undefined);

@@ -34,11 +34,18 @@ export interface Counts {
   firstError?: string;
 }
 
+export interface Leader {
+  output: string;
+  score: number | null;
+}
+
 /** `generations/G/unit-ISLAND-UNIT` */
 export interface UnitResult {
   fitness: Fitness;
   /** Under guided noise on log-probability: the same for each segment of each prompt, summed over its tokens. */
   segments?: Fitness;
+  /** Under guided noise on a score of text: the best reply to each prompt, on whose tokens the update is fitted. */
+  leaders?: Leader[];
   counts: Counts;
 }
 
@@ -85,11 +92,18 @@ export function summaryOf(run: EvolveRun, generation: number): Promise<EroSummar
   return run.generation(generation).read<EroSummary>('summary');
 }
 
+/** The best of each column, and of equals the first. */
+export function leadersOf(rows: Leader[][]): Leader[] {
+  const isBetter = (a: Leader, b: Leader): boolean => (a.score ?? -Infinity) > (b.score ?? -Infinity);
+  return rows.reduce((best, row) => row.map((reply, prompt) => (isBetter(reply, best[prompt]) ? reply : best[prompt])));
+}
+
 /** The members of several units, in order. */
 export function joined(units: UnitResult[]): UnitResult {
   return {
     fitness: units.flatMap(({ fitness }) => fitness),
     segments: units[0].segments && units.flatMap(({ segments }) => segments!),
+    leaders: units[0].leaders && leadersOf(units.map(({ leaders }) => leaders!)),
     counts: addCounts(units.map(({ counts }) => counts)),
   };
 }

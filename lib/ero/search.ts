@@ -114,7 +114,7 @@ export class EroSearch {
     for (const [island, units] of (await sample(this.run, generation)).units.entries()) {
       for (const unit of units.keys()) results.push(await this.run.generation(generation).read(unitName(island, unit)));
     }
-    const { fitness, segments, counts } = joined(results);
+    const { fitness, segments, leaders, counts } = joined(results);
     const hasOnlyFailed = generation === 0 && counts.failed === fitness.flat().length;
     if (hasOnlyFailed && (await this.baseReplies('validation')).every((reply) => reply.score === null)) {
       throw new PermanentError(
@@ -124,7 +124,7 @@ export class EroSearch {
     }
     const dealt = (rows: Fitness): Fitness =>
       settings.shuffleFitness ? new Random(settings.seed, 'control', generation).shuffled(rows) : rows;
-    return { fitness: dealt(fitness), segments: segments && dealt(segments), counts };
+    return { fitness: dealt(fitness), segments: segments && dealt(segments), leaders, counts };
   }
 
   private async update(generation: number, members: UnitResult): Promise<Pick<EroSummary, 'update' | 'step'>> {

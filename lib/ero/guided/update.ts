@@ -19,7 +19,7 @@ export async function guidedUpdate(
   evaluator: Evaluator,
   noise: GuidedNoise,
   generation: number,
-  { fitness, segments = fitness }: UnitResult,
+  { fitness, segments = fitness, leaders }: UnitResult,
 ): Promise<Pick<EroSummary, 'update' | 'step'>> {
   const { settings, examples } = run.plan;
   const { engine, mayRound, calibration } = evaluator;
@@ -31,7 +31,7 @@ export async function guidedUpdate(
   const direction = await run.generation(generation).once<Direction>('direction', async () => {
     const questions = await evaluator.questions('train', (await sample(run, generation)).batch);
     const members = fitness.map((_, member) => memberOffset(settings, member));
-    const requests = await evaluator.repliesToFit(questions, noise.populations(generation, [[]])[0]);
+    const requests = evaluator.answers(questions, leaders?.map(({ output }) => output));
     return fitDirection(engine, noise, { generation, requests, members, advantages, mayRound });
   });
   if (settings.step !== undefined) return { update: [[0, stepAt(settings.step, generation)]], step: last };
