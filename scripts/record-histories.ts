@@ -12,7 +12,7 @@ import { argsOf, CHEAPEST, ROOT, SUBJECTS, writeInputs, type Subject } from './f
 
 /** Each with its generations and more flags. */
 const RUNS: Record<string, [Subject, number, string]> = {
-  evolve: [SUBJECTS.evolve, 2, '--islands 2'],
+  evolve: [SUBJECTS.evolve, 2, '--seed 0'],
   'evolve-stopped': [CHEAPEST, 2, '--stop-at 0'],
   // Long enough that the run, and then an island, continue as new.
   'evolve-long': [CHEAPEST, 60, '--validate-every 60'],

@@ -9,19 +9,10 @@ type Search = Required<Pick<EvolveSettings, 'noise' | 'population' | 'islands' |
 export const MOST_FITTED_TOKENS = 256;
 /** A guided member costs only its replies' tokens, and the update is as rich as its prompts are many. */
 const SIZES = { guided: { population: 16, batch: 16 }, others: { population: 32, batch: 4 } };
+/** So many members run fastest together. */
+const ONE_BATCH = 32;
 
-interface Task {
-  isArc: boolean;
-  /** To train on. */
-  examples: number;
-  isCluster: boolean;
-}
-
-export function searchDefaults(
-  given: GivenSettings,
-  fitness: FitnessKind,
-  { isArc, examples, isCluster }: Task,
-): Search {
+export function searchDefaults(given: GivenSettings, fitness: FitnessKind, isArc: boolean, examples: number): Search {
   const obstacle = obstacleToGuided(given);
   if (given.noise === 'guided' && obstacle) {
     throw new InputError(`${obstacle} does not go with --noise guided. Leave out one of them.`);
@@ -31,8 +22,8 @@ export function searchDefaults(
   const noise = given.noise ?? (fitness === 'score' || obstacle || isTuned ? 'low-rank' : 'guided');
   const sizes = SIZES[noise === 'guided' ? 'guided' : 'others'];
   const { population = sizes.population, batch = sizes.batch } = given;
-  // Islands do not change a weighted update. They share it among workers, and on one machine only make its batches smaller.
-  const islands = given.islands ?? (given.update === 'elite' || isCluster ? 2 : 1);
+  // Islands do not change a weighted update. They only share it among workers, which pays once it is several batches.
+  const islands = given.islands ?? (given.update === 'elite' || population > ONE_BATCH ? 2 : 1);
   if (islands > population) {
     throw new InputError(`A population of ${population} cannot fill ${islands} islands. Lower --islands.`);
   }

@@ -63,7 +63,9 @@ export class Evaluator {
       if ((await run.state()).finished > 0) return run.records.read<Calibration>('calibration');
       const chosen = new Random(settings.seed, 'probe').indices(examples.train.length, PROBE_PROMPTS);
       const questions = await readList<Question>(home.store, examples.train, chosen);
-      const requests = questions.map((question) => inTokens(checkpoint.tokenizer, { ...question, stop: settings.stop }));
+      const requests = questions.map((question) =>
+        inTokens(checkpoint.tokenizer, { ...question, stop: settings.stop }),
+      );
       return calibrate(run.plan, engine, requests);
     });
     return new Evaluator(home, run, checkpoint, engine, calibration);

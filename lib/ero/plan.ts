@@ -75,11 +75,7 @@ export async function planEvolution(
   const { longest, typical } = measure(checkpoint, [...train, ...validation, ...heldOut]);
   const isArc = train[0].arc !== undefined;
   const fitness = given.score === undefined && !isArc ? 'log-probability' : 'score';
-  const search = searchDefaults(given, fitness, {
-    isArc,
-    examples: train.length,
-    isCluster: store.location !== undefined,
-  });
+  const search = searchDefaults(given, fitness, isArc, train.length);
   const { noise, population, islands, batch, members } = search;
   const layers = chooseLayers(architecture, { ...given, noise }, fitness);
   const demand = demandOf(checkpoint, { ...given, noise, layers }, longest);

@@ -41,7 +41,7 @@ export const evolveSettings = z.strictObject({
     .describe('members in a generation, λ (default: 32, or 16 if guided)'),
   islands: count(256)
     .optional()
-    .describe('islands that share the population, Z (default: 2 for the elite update or on a cluster, else 1)'),
+    .describe('islands that share the population, Z (default: 2, or 1 for a weighted update of up to 32 members)'),
   generations: count(1e6)
     .optional()
     .describe('the most generations (default: 12 if guided or for ARC, 40 with --score, else 16)'),

@@ -60,7 +60,15 @@ const CASES: Record<string, Case> = {
 };
 
 /** The step is too small to change a reply, so that the work stays what the baseline's is. The mean still moves. */
-const FIXED: Settings = { score: 'levenshtein', step: 1e-6, validateEvery: 1000, validation: 4, device: 'cpu', population: 32, batch: 4 };
+const FIXED: Settings = {
+  score: 'levenshtein',
+  step: 1e-6,
+  validateEvery: 1000,
+  validation: 4,
+  device: 'cpu',
+  population: 32,
+  batch: 4,
+};
 
 export const members: Benchmark = {
   about: "members a second, against the paper's method",
@@ -75,10 +83,19 @@ export const members: Benchmark = {
         for (let seed = 0; seed < options.seeds; seed++) {
           for (const [method, settings] of Object.entries(variants)) {
             const own = settings.score === OWN_SCORE && { score: join(folder, OWN_SCORE) };
-            const plan = await planEvolution(home.store, [task(options)], { ...FIXED, maxTokens, seed, ...settings, ...own });
+            const plan = await planEvolution(home.store, [task(options)], {
+              ...FIXED,
+              maxTokens,
+              seed,
+              ...settings,
+              ...own,
+            });
             const run = await Run.create(home.store, { stem: name }, { kind: 'evolve', generations: 1000, plan });
             seconds.get(method)!.push(await secondsAMember(home, run, generations));
-            papers[seed] ??= baseline<Paper>(options, 'ero.py', { ...(await sameWork(home, run, generations)), members });
+            papers[seed] ??= baseline<Paper>(options, 'ero.py', {
+              ...(await sameWork(home, run, generations)),
+              members,
+            });
           }
         }
         const paper = (noise: keyof Paper): number[] => papers.map((one) => one[noise].seconds);

@@ -22,7 +22,7 @@ export const PARTS: Record<string, (testbed: Testbed) => Promise<void>> = {
 };
 
 const SHARED = `--store ${STORE}`;
-const EVOLVE = 'evolve task.jsonl --model model --population 16 --step 25 --stop-at 99';
+const EVOLVE = 'evolve task.jsonl --model model --population 16 --islands 2 --step 25 --stop-at 99';
 const DISCOVER = `discover table.csv --llm scripted --base-url ${CHAT_URL} --samples 2`;
 
 /** Both searches side by side, for the test suite. */

@@ -22,6 +22,11 @@ export const FAILURES = {
   /** With no pause between tries, so that they are soon used up. */
   down: refuse(503, 0),
   hang: () => undefined,
+  /** A gateway has sent its 200 before the model behind it failed. */
+  'error inside a 200': (response: ServerResponse) =>
+    response
+      .writeHead(200, { 'content-type': 'application/json' })
+      .end(JSON.stringify({ choices: [{ message: { content: 'Code:' }, finish_reason: 'error' }] })),
   cut: (response: ServerResponse) =>
     response.writeHead(200, { 'content-length': 500 }).write('{"choices":[{"mess', () => response.destroy()),
 };

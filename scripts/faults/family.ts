@@ -49,12 +49,12 @@ export class Family {
     return this.living().filter((member) => pattern.test(commandOf(member)));
   }
 
-  /** With SIGKILL. Returns whether there was anything to kill. */
-  kill(members: Member[]): boolean {
+  /** Returns whether there was anything to signal. */
+  kill(members: Member[], signal: NodeJS.Signals = 'SIGKILL'): boolean {
     const alive = members.filter(({ pid, born }) => memberOf(pid)?.born === born);
     for (const { pid } of alive) {
       try {
-        process.kill(pid, 'SIGKILL');
+        process.kill(pid, signal);
       } catch {
         // It has just ended with another.
       }

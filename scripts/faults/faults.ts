@@ -36,11 +36,11 @@ async function kill({ family }: Rig, { child, ended }: Command, random: Random):
   return hasHit;
 }
 
-function killOne(pattern: RegExp): Fault['strike'] {
+function killOne(pattern: RegExp, signal?: NodeJS.Signals): Fault['strike'] {
   return async (rig, random) => {
     let members: Member[] = [];
     await waitFor(rig, () => (members = rig.family.running(pattern)).length > 0, 30);
-    return members.length > 0 && rig.family.kill([random.pick(members)]);
+    return members.length > 0 && rig.family.kill([random.pick(members)], signal);
   };
 }
 
@@ -94,6 +94,27 @@ export const FAULTS: Fault[] = [
     strike: (rig, random) => kill(rig, random.pick(rig.cluster!.workers), random),
   },
   { name: "kill a worker's child", suits: () => true, killsWork: true, strike: killOne(/-process\.js$/) },
+  {
+    name: 'crash in native code',
+    suits: (_, { args }) => args[0] === 'evolve',
+    killsWork: true,
+    strike: killOne(/model-process\.js$/, 'SIGSEGV'),
+  },
+  {
+    name: 'suspend the machine',
+    suits: local,
+    // For longer than a heartbeat, a chat call or an evaluation may take.
+    async strike({ family }, random) {
+      const stopped = new Map<number, Member>();
+      // A second look finds what started during the first.
+      for (let look = 0; look < 2; look++) {
+        for (const member of family.living()) stopped.set(member.pid, member);
+        family.kill([...stopped.values()], 'SIGSTOP');
+      }
+      await sleep(11_000 + random.int(4000));
+      return family.kill([...stopped.values()], 'SIGCONT');
+    },
+  },
   { name: 'kill the supervisor', suits: local, strike: killOne(/supervisor\.js/) },
   { name: 'kill the embedded server', suits: local, strike: killOne(/ server start-dev /) },
   {
@@ -126,6 +147,10 @@ export const FAULTS: Fault[] = [
       return !rig.isComplete;
     },
   },
-  ...([500, 429, 'hang', 'cut'] as const).map((how) => ({ name: `chat: ${how}`, suits: chats, strike: failChat(how) })),
+  ...([500, 429, 'hang', 'cut', 'error inside a 200'] as const).map((how) => ({
+    name: `chat: ${how}`,
+    suits: chats,
+    strike: failChat(how),
+  })),
   { name: 'chat: down until the run fails', suits: chats, mayStop: true, strike: failChat('down') },
 ];

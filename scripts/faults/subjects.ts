@@ -17,11 +17,17 @@ export const ROOT = join(dirname(compiledFile('index.js')), '..');
 const TINY_MODEL = join(ROOT, 'test/fixtures/checkpoints/llama');
 
 const words = (text: string): string[] => text.split(' ');
+const EVOLVE = 'evolve task.jsonl --population 16 --islands 2 --validate-every 3 --stop-at 99';
 
 export const SUBJECTS = {
   evolve: {
     chats: false,
-    args: [...words('evolve task.jsonl --population 16 --validate-every 3 --step 25 --stop-at 99 --model'), TINY_MODEL],
+    args: [...words(`${EVOLVE} --noise low-rank --step 25 --model`), TINY_MODEL],
+    offer: ['--model', TINY_MODEL],
+  },
+  guided: {
+    chats: false,
+    args: [...words(`${EVOLVE} --noise guided --model`), TINY_MODEL],
     offer: ['--model', TINY_MODEL],
   },
   discover: {
@@ -37,7 +43,9 @@ export const SUBJECTS = {
 export const CHEAPEST: Subject = {
   ...SUBJECTS.evolve,
   args: [
-    ...words('evolve task.jsonl --population 2 --islands 1 --batch 1 --validation 1 --held-out 0 --max-tokens 1'),
+    ...words(
+      'evolve task.jsonl --noise low-rank --population 2 --islands 1 --batch 1 --validation 1 --held-out 0 --max-tokens 1',
+    ),
     ...['--stop-at', '99', '--model', TINY_MODEL],
   ],
 };

@@ -138,7 +138,9 @@ test('two commands on one home share a server, and a run takes one command at a 
 
 test('a run has a child for each generation and island, continues as new, and keeps prompts out of its history', async () => {
   const home = scratch();
-  const { json } = await skerry(...evolveArgs(home, '--generations', 60, '--population', 2, '--validate-every', 100));
+  const { json } = await skerry(
+    ...evolveArgs(home, '--generations', 60, '--population', 2, '--islands', 2, '--validate-every', 100),
+  );
   expect(json.generations).toHaveLength(60);
   const server = await acquireServer(home);
   const connection = await Connection.connect({ address: server.address });

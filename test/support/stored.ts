@@ -1,13 +1,13 @@
-// Runs that earlier versions stored. test/fixtures/format-1/README.md says how each was made.
+// Runs that earlier versions stored. The README of each format's fixtures says how each was made.
 import { cpSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { extract } from 'tar';
 import { fixture, scratch, tiny } from './models.js';
 
 /** A fresh home with the stored runs of one kind, and what the version that made them printed. */
-export function storedHome(kind) {
+export function storedHome(kind, format = 1) {
   const home = scratch();
-  extract({ file: fixture(`format-1/${kind}.tar.gz`), cwd: home, sync: true });
+  extract({ file: fixture(`format-${format}/${kind}.tar.gz`), cwd: home, sync: true });
   return { home, expected: (name) => JSON.parse(readFileSync(join(home, 'expected', `${name}.json`), 'utf8')) };
 }
 

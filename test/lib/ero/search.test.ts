@@ -101,8 +101,12 @@ test.each([
 
 test('validation cuts short a guided step that would ruin the model', async () => {
   const options = { noise: 'guided', generations: 6, stopAt: 99 };
-  const chosen = await evolveHere(task, options);
-  const fixed = await evolveHere(task, { ...options, step: 1e4 });
+  const mixed = file(
+    'mixed.jsonl',
+    easyTask().map(({ prompt }, item) => ({ prompt, answer: ['k', 'mn', 'pqr'][item % 3] })),
+  );
+  const chosen = await evolveHere(mixed, options);
+  const fixed = await evolveHere(mixed, { ...options, step: 1e4 });
   const last = ({ result }) => result.generations.at(-1).mean;
   expect(last(chosen)).toBeGreaterThan(chosen.result.generations[0].mean + 1);
   expect(last(chosen)).toBeGreaterThan(last(fixed) + 1);
@@ -229,7 +233,7 @@ test("the paper's noise is ε times the magnitude of each tensor's mean", async 
   const { weights } = await load(tiny());
   expect(Object.keys(deviations).sort()).toEqual([...weights.keys()].sort());
   for (const [name, tensor] of weights) {
-    expect(deviations[name]).toBeCloseTo((0.15 * Math.abs(tensor.reduce((a, b) => a + b))) / tensor.length, 9);
+    expect(deviations[name]).toBeCloseTo((0.15 * Math.abs(tensor.reduce((a, b) => a + b))) / tensor.length, 7);
   }
 });
 

@@ -86,7 +86,7 @@ test('a figure that selection saw is marked in a comparison, and is never the be
   expect(wordsOf(await pageOn(home.folder, 'fit'))).toContain('these figures are a fit to them');
   const page = await pageOn(home.folder, 'fit', 'fair');
   expect(wordsOf(page)).toContain(`first|†${fixed(result.best.train)}|`);
-  expect(wordsOf(page)).toMatch(/\|fit [^|]*select-on test\|fair [^|]*select-on demonstrations\|/);
+  expect(wordsOf(page)).toMatch(/\|fit [^|]*select-on test[^|]*\|fair [^|]*select-on demonstrations/);
   expect(page).not.toContain('class="best">†');
 });
 

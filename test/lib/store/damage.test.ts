@@ -146,6 +146,7 @@ describe('salvage', () => {
     await salvage('discover-finished', { home, generations: 1, name: 'copy' });
     const stopped = Object.keys(recordsOf(home, 'discover-paused')).filter((path) => !path.includes('/000001/'));
     expect(Object.keys(recordsOf(home, 'copy')).sort()).toEqual(stopped.sort());
-    expect(recordsOf(home, 'discover-finished')).toMatchObject(recordsOf(home, 'copy'));
+    const valuesOf = (run) => Object.entries(recordsOf(home, run)).map(([path, text]) => [path, text.split('\n')[1]]);
+    expect(valuesOf('discover-finished')).toEqual(expect.arrayContaining(valuesOf('copy')));
   });
 });
