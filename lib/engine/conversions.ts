@@ -3,7 +3,7 @@ import { sum } from '../statistics.js';
 import { as, HALF_SCALE, panelWidth, roundedRows, type MatrixForm } from './products.js';
 import type { Device } from './runtime/device.js';
 import type { Graph, Value } from './runtime/graph.js';
-import { sizeOf, zeros, type DeviceTensor, type ElementType } from './runtime/tensor.js';
+import { sizeOf, zeros, type DeviceTensor } from './runtime/tensor.js';
 import { inSlices } from './updates.js';
 
 /** A tensor in some form. Int8 values are [panels, in, panel width], and their scales [panels, 1, panel width]. */
@@ -33,9 +33,10 @@ export class Conversions {
     return this.device.run({ key: `widen ${from.type}`, build }, { from, to });
   }
 
+  /** From float32. */
   async round(matrix: DeviceTensor, { values, scales }: Rounded): Promise<void> {
     const { device } = this;
-    const { type, shape } = matrix;
+    const { shape } = matrix;
     if (!scales) {
       const build = (g: Graph): Value =>
         g.output('values', g.cast(g.op('Mul', [g.input('matrix'), g.float(HALF_SCALE)]), 'float16'), 'float16');
@@ -46,12 +47,12 @@ export class Conversions {
     const [, columns, width] = values.shape;
     const levels = await (this.levels ??= this.usableLevels());
     const build = (g: Graph): void => {
-      const rounded = roundedRows(g, plain(g, type), columns, 'int8', g.float(1 / levels));
+      const rounded = roundedRows(g, g.input('matrix'), columns, 'int8', g.float(1 / levels));
       const panels = g.op('Transpose', [g.reshape(rounded.values, -1, width, columns)], { perm: [0, 2, 1] });
       g.output('values', panels, 'int8');
       g.output('scales', g.reshape(rounded.scales, -1, 1, width));
     };
-    const program = { key: `round ${type} ${columns} ${width}`, build };
+    const program = { key: `round ${columns} ${width}`, build };
     await inSlices(
       device,
       shape,
@@ -68,7 +69,8 @@ export class Conversions {
   async moments(tensor: DeviceTensor): Promise<{ mean: number; rms: number }> {
     const { type, shape } = tensor;
     const build = (g: Graph): void => {
-      const x = plain(g, type);
+      const wide = as(g, g.input('matrix', type), type, 'float32');
+      const x = type === 'float16' ? g.op('Mul', [wide, g.float(1 / HALF_SCALE)]) : wide;
       g.output('sums', g.op('ReduceSum', [x, g.ints(-1)]));
       g.output('squares', g.op('ReduceSum', [g.op('Mul', [x, x]), g.ints(-1)]));
     };
@@ -94,10 +96,4 @@ export class Conversions {
     await this.device.run({ key: 'overflow', build }, { a, b, sums });
     return sums.data[0] === size * 255 * 127 ? 127 : 63;
   }
-}
-
-/** The input `matrix` in float32, without the scale that a float16 one is held in. */
-function plain(g: Graph, type: ElementType): Value {
-  const matrix = g.input('matrix', type);
-  return type === 'float32' ? matrix : g.op('Mul', [g.cast(matrix, 'float32'), g.float(1 / HALF_SCALE)]);
 }

@@ -66,7 +66,8 @@ export class Weights {
     if (!copy.isStale && !isPerturbed) return copy;
     copy.isStale = true;
     // A matrix that is only ever multiplied in int8 need not be held in any other form.
-    const held = this.exact.has(spec.name) || this.evolving.has(spec.name) ? await this.tensor(spec) : undefined;
+    const isHeld = this.evolving.has(spec.name) || (this.exact.has(spec.name) && !this.isHalved(spec));
+    const held = isHeld ? await this.tensor(spec) : undefined;
     const source = held ?? (await this.widened(spec));
     let member: DeviceTensor | undefined;
     try {

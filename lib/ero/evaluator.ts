@@ -71,6 +71,11 @@ export class Evaluator {
     return new Evaluator(home, run, checkpoint, engine, calibration);
   }
 
+  /** A GPU sets aside room for a dense member in half precision only. In float32, it takes the mean's place. */
+  private get lacksRoomForMember(): boolean {
+    return this.run.plan.settings.noise === 'dense' && this.engine.limits.canRound;
+  }
+
   questions(split: Split, chosen?: number[]): Promise<Question[]> {
     return readList<Question>(this.run.records.store, this.run.plan.examples[split], chosen);
   }
@@ -78,10 +83,12 @@ export class Evaluator {
   /** The fitness of some of a generation's members on its batch of training examples. */
   async fitness(generation: number, offsets: Offset[], batch: number[]): Promise<UnitResult> {
     const questions = await this.questions('train', batch);
-    await this.mean.at({ generation, offset: [] });
     const results: UnitResult[] = [];
-    for (const population of this.noise.populations(generation, offsets)) {
-      results.push(await this.measure(population, questions));
+    if (this.lacksRoomForMember && !this.mayRound) {
+      for (const offset of offsets) results.push(await this.measure(await this.writtenOut({ generation, offset }), questions));
+    } else {
+      await this.mean.at({ generation, offset: [] });
+      for (const population of this.noise.populations(generation, offsets)) results.push(await this.measure(population, questions));
     }
     return joined(results);
   }
@@ -105,9 +112,9 @@ export class Evaluator {
     return ALONE;
   }
 
-  /** One member. It leaves the mean where it is, unless a dense one has no room beside that in float32. */
+  /** One member, leaving the mean where it is if there is room. */
   async member(point: Point): Promise<Population> {
-    if (this.run.plan.settings.noise === 'dense' && this.engine.limits.canRound) return this.writtenOut(point);
+    if (this.lacksRoomForMember) return this.writtenOut(point);
     await this.mean.at({ ...point, offset: [] });
     return this.noise.populations(point.generation, [point.offset])[0];
   }
