@@ -1,12 +1,12 @@
 // An OpenEvolve example as a task. Its evaluator is called by a script of ours, which prints what Skerry reads.
 import { existsSync } from 'node:fs';
-import { readFile } from 'node:fs/promises';
+import { readdir, readFile } from 'node:fs/promises';
 import { extname, join } from 'node:path';
 import { z } from 'zod';
+import { compiledFile } from '../compiled.js';
 import { InputError } from '../errors.js';
-import { CALLER, RESULT_CLASS } from './openevolve-caller.js';
 import type { TaskFolder } from './task.js';
-import { readYaml, yamlBoolean } from './yaml.js';
+import { KEY_NAME, readYaml, yamlBoolean } from './yaml.js';
 
 /** A section may be missing, or have nothing under its name. */
 function section<Shape extends z.ZodRawShape>(shape: Shape): z.ZodPreprocess<z.ZodObject<Shape, z.core.$loose>> {
@@ -42,12 +42,14 @@ export async function readOpenEvolve(folder: string, names: string[], given: str
   const file = given === undefined ? own && join(folder, own) : existsSync(given) ? given : join(folder, given);
   const config = file ? await readYaml(file, configFile) : configFile.parse({});
   const { timeout, cascade_evaluation: cascade, cascade_thresholds: thresholds, evaluator_args } = config.evaluator;
-  const stages = new Set((await readFile(join(folder, 'evaluator.py'), 'utf8')).match(/\bevaluate_stage[123]\b/g));
+  const evaluator = await readFile(join(folder, 'evaluator.py'), 'utf8');
+  const stages = new Set(evaluator.match(/\bevaluate_stage[123]\b/g));
   const slot = `${OURS}/candidate${extname(program)}`;
   const orders = {
     slot,
     cascade,
     thresholds,
+    combines: /["']combined_score["']/.test(evaluator),
     features: config.database.feature_dimensions,
     args: evaluator_args ?? {},
   };
@@ -69,11 +71,7 @@ export async function readOpenEvolve(folder: string, names: string[], given: str
     settings: { evalTimeout: timeout * (cascade ? Math.max(1, stages.size) : 1) },
     heldOut: [],
     omitted: [],
-    added: {
-      [`${OURS}/caller.py`]: CALLER,
-      [`${OURS}/openevolve/__init__.py`]: 'from .evaluation_result import EvaluationResult\n',
-      [`${OURS}/openevolve/evaluation_result.py`]: RESULT_CLASS,
-    },
+    added: await ourPython(),
     notes: [
       `Read as an OpenEvolve example, with ${file ?? 'no configuration'}.`,
       !file && others.length > 0 && `--config can name one of: ${others.join(', ')}.`,
@@ -83,9 +81,17 @@ export async function readOpenEvolve(folder: string, names: string[], given: str
   };
 }
 
+/** It goes into the run's snapshot, so a run is measured the same way from start to end. */
+async function ourPython(): Promise<Record<string, string>> {
+  const folder = join(compiledFile('lib/compiled.js'), '../../../lib/programs/python');
+  const paths = (await readdir(folder, { recursive: true })).filter((path) => path.endsWith('.py')).sort();
+  const read = async (path: string): Promise<string[]> => [`${OURS}/${path}`, await readFile(join(folder, path), 'utf8')];
+  return Object.fromEntries(await Promise.all(paths.map(read)));
+}
+
 /** The command is kept in the run's records. */
 function withoutKey(name: string, value: unknown): unknown {
-  return /api_key$/i.test(name) ? null : value;
+  return KEY_NAME.test(name) ? null : value;
 }
 
 /** Only names, since a value may be a key. */

@@ -1,0 +1,1 @@
+from .evaluation_result import EvaluationResult
