@@ -26,6 +26,8 @@ export type Side = 'search' | 'held-out';
 
 /** Each evaluation may take as much memory as its limit allows. */
 const MOST_PARALLEL = 4;
+/** A machine that stalls all the time must still get on. */
+const MOST_TRIES = 3;
 
 /** The folder that holds the runs, which neither a task's copy nor an evaluation may take in. */
 export function recordsFolderOf({ folder, store: { location } }: Home): string {
@@ -61,7 +63,12 @@ export class Bench {
 
   measure(program: string): Promise<Measurement> {
     const job = { command: this.command, task: this.copy, files: { [this.setup.task.slot]: program } };
-    return this.limit(async () => measurementOf(await this.sandbox.run(job), this.setup.sandbox));
+    return this.limit(async () => {
+      let outcome = await this.sandbox.run(job);
+      // The evaluator's own clocks and timeouts have counted the suspension.
+      for (let tries = 1; outcome.wasSuspended && tries < MOST_TRIES; tries++) outcome = await this.sandbox.run(job);
+      return measurementOf(outcome, this.setup.sandbox);
+    });
   }
 
   close(): void {

@@ -2,11 +2,24 @@
 import { createHash } from 'node:crypto';
 import { PermanentError } from '../errors.js';
 import type { Home } from '../home.js';
+import type { Records } from '../store/records.js';
 import { Bench, recordsFolderOf, type Side } from './bench.js';
-import { CONTAINED, type Measurement } from './measurement.js';
+import { CONTAINED, type Measurement, type Reading } from './measurement.js';
 import type { ImproveRun } from './records.js';
 import { essenceOf } from './regions.js';
 import { loadFiles } from './snapshot.js';
+
+const recordsOf = (run: ImproveRun, side: Side): Records => run.records.at(`measurements/${side}`);
+const keyOf = (program: string, name: string): string =>
+  `${createHash('sha256').update(essenceOf(program)).digest('hex').slice(0, 32)}-${name}`;
+
+/** The readings from which the search took a program's score: those after its first, if it had any. */
+export async function repeatedReadings(run: ImproveRun, program: string): Promise<Reading[]> {
+  const find = (_: unknown, index: number): Promise<Measurement | undefined> =>
+    recordsOf(run, 'search').find<Measurement>(keyOf(program, `${index + 1}`));
+  const found = await Promise.all(Array.from({ length: run.plan.repeats }, find));
+  return found.filter((measurement): measurement is Reading => measurement?.ok === true);
+}
 
 export class Ledger {
   private readonly pending = new Map<string, Promise<Measurement>>();
@@ -21,8 +34,7 @@ export class Ledger {
 
   /** `name` tells apart the measurements of one program. */
   measure(program: string, name: string): Promise<Measurement> {
-    const key = `${createHash('sha256').update(essenceOf(program)).digest('hex').slice(0, 32)}-${name}`;
-    const records = this.run.records.at(`measurements/${this.side}`);
+    const [key, records] = [keyOf(program, name), recordsOf(this.run, this.side)];
     const measurement =
       this.pending.get(key) ?? records.once(key, () => this.take(program)).finally(() => this.pending.delete(key));
     this.pending.set(key, measurement);

@@ -1,12 +1,12 @@
 // An OpenEvolve example as a task. Its evaluator is called by a script of ours, which prints what Skerry reads.
 import { existsSync } from 'node:fs';
 import { readdir, readFile } from 'node:fs/promises';
-import { extname, join } from 'node:path';
+import { extname, join, relative } from 'node:path';
 import { z } from 'zod';
 import { compiledFile } from '../compiled.js';
 import { InputError } from '../errors.js';
 import type { TaskFolder } from './task.js';
-import { KEY_NAME, readYaml, yamlBoolean } from './yaml.js';
+import { readYaml, yamlBoolean } from './yaml.js';
 
 /** A section may be missing, or have nothing under its name. */
 function section<Shape extends z.ZodRawShape>(shape: Shape): z.ZodPreprocess<z.ZodObject<Shape, z.core.$loose>> {
@@ -28,6 +28,7 @@ const SECTIONS = {
 const configFile = z.looseObject(SECTIONS);
 
 const OURS = '.skerry-openevolve';
+const MEASURES_ITSELF = /\b(tracemalloc|memory_info|RUSAGE_SELF|settrace|setprofile|cProfile)\b/;
 const NO_DESCRIPTION = "Improve the program, so that its evaluator's score rises.";
 
 export async function readOpenEvolve(folder: string, names: string[], given: string | undefined): Promise<TaskFolder> {
@@ -64,18 +65,22 @@ export async function readOpenEvolve(folder: string, names: string[], given: str
       description: description || NO_DESCRIPTION,
       program,
       slot,
-      command: ['python3', `${OURS}/caller.py`, JSON.stringify(orders, withoutKey)],
+      command: ['python3', `${OURS}/caller.py`, JSON.stringify(orders)],
       heldOutCommand: null,
     },
     // There, each stage has the whole timeout.
     settings: { evalTimeout: timeout * (cascade ? Math.max(1, stages.size) : 1) },
     heldOut: [],
     omitted: [],
+    configuration: file && relative(folder, file),
     added: await ourPython(),
     notes: [
       `Read as an OpenEvolve example, with ${file ?? 'no configuration'}.`,
       !file && others.length > 0 && `--config can name one of: ${others.join(', ')}.`,
       ignored.length > 0 && `Ignored there: ${ignored.join(', ')}.`,
+      program.endsWith('.py') &&
+        MEASURES_ITSELF.test(evaluator) &&
+        "The evaluator seems to measure its own process's memory or calls, and a candidate runs in another. See docs/openevolve.md.",
       !description && 'There is no system message. --about can tell the model what the task is.',
     ].filter((note) => note !== false),
   };
@@ -87,11 +92,6 @@ async function ourPython(): Promise<Record<string, string>> {
   const paths = (await readdir(folder, { recursive: true })).filter((path) => path.endsWith('.py')).sort();
   const read = async (path: string): Promise<string[]> => [`${OURS}/${path}`, await readFile(join(folder, path), 'utf8')];
   return Object.fromEntries(await Promise.all(paths.map(read)));
-}
-
-/** The command is kept in the run's records. */
-function withoutKey(name: string, value: unknown): unknown {
-  return KEY_NAME.test(name) ? null : value;
 }
 
 /** Only names, since a value may be a key. */

@@ -8,6 +8,7 @@ import { InputError, messageOf } from '../errors.js';
 import { DamageError } from '../store/damage.js';
 import { readList, storeList, type StoredList } from '../store/list.js';
 import type { Store } from '../store/store.js';
+import { fileWithoutApiKeys } from './api-keys.js';
 import { isWithin } from './sandbox/paths.js';
 import { MEGABYTE } from './sandbox/settings.js';
 
@@ -27,6 +28,8 @@ export interface Selection {
   excluded: string[];
   /** By us, and without a word. */
   omitted: string[];
+  /** A file that is YAML whatever its name. */
+  configuration?: string;
   /** Files of our own, by path. */
   added: Record<string, string>;
   /** The folder that holds the runs, in full. */
@@ -41,7 +44,8 @@ const PRIVATE =
 const OUTPUT = /^(__pycache__|openevolve_output)$/;
 /** A folder with one of these is an environment of Python's, or a home of Skerry's. */
 const FOREIGN = ['pyvenv.cfg', 'conda-meta', 'store/runs'];
-const KEY_IN_YAML = /(api_key["']?[ \t]*:[ \t]*)("[^"\n]*"|'[^'\n]*'|\$\{\w+\}|[^\s,}#]+)/gi;
+/** With copies such as config.yaml.bak. */
+const YAML = /\.ya?ml\b[^/]*$/i;
 
 const limit = pLimit(16);
 const hashOf = (bytes: Uint8Array): string => createHash('sha256').update(bytes).digest('hex');
@@ -64,9 +68,14 @@ export async function readFolder(
       throw new Error(`the held-out "${missing}" is not among its files. Correct heldOut.files`);
     // A file is held out under each of its names.
     const heldOut = new Set([...sources].flatMap(([path, source]) => (isAmong(selection.heldOut, path) ? source : [])));
+    const contentOf = async (path: string, source: string): Promise<Buffer> => {
+      const bytes = await readFile(join(root, source));
+      const isYaml = [path, source].some((name) => YAML.test(name) || name === selection.configuration);
+      return isYaml ? fileWithoutApiKeys(bytes) : bytes;
+    };
     const read = async (path: string, source: string): Promise<TaskFile> => ({
       path,
-      bytes: withoutKeys(path, await readFile(join(root, source))),
+      bytes: await contentOf(path, source),
       executable: ((await stat(join(root, source))).mode & 0o100) !== 0,
       heldOut: heldOut.has(source),
     });
@@ -124,11 +133,6 @@ async function survey(
 async function isForeign(folder: string, records: string): Promise<boolean> {
   const signs = await Promise.allSettled(FOREIGN.map((name) => stat(join(folder, name))));
   return folder === records || signs.some(({ status }) => status === 'fulfilled');
-}
-
-/** OpenEvolve's configuration may hold a key, and some evaluators read the rest of it. */
-function withoutKeys(path: string, bytes: Buffer): Buffer {
-  return /\.ya?ml$/.test(path) ? Buffer.from(bytes.toString('latin1').replace(KEY_IN_YAML, '$1null'), 'latin1') : bytes;
 }
 
 export async function storeFiles(store: Store, files: TaskFile[]): Promise<StoredList> {

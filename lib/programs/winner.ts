@@ -4,7 +4,7 @@ import { resultAfter } from '../coevo/results.js';
 import type { Home } from '../home.js';
 import { allFinished } from '../promises.js';
 import { agree, estimateOf, estimateOrFailure, isClearGain, type Estimate } from './assessment.js';
-import { Ledger } from './ledger.js';
+import { Ledger, repeatedReadings } from './ledger.js';
 import type { Failure, Measurement, Reading } from './measurement.js';
 import type { ImprovePlan } from './plan.js';
 import { signOf } from './problem.js';
@@ -34,6 +34,8 @@ export function conclude(home: Home, run: ImproveRun, generations: number): Prom
 /** What a run that has not ended has to show. Nothing is measured for it. */
 export async function standingAfter(run: ImproveRun, generations: number): Promise<Improvement> {
   const [leader] = generations > 0 ? await finalistsOf(run, generations) : [];
+  const readings = leader ? await repeatedReadings(run, leader.program) : [];
+  if (readings.length > 0) leader.standardError = estimateOf(readings).standardError;
   return { base: reported(run.plan.base), best: reported(leader ?? run.plan.base), unconfirmed: [] };
 }
 

@@ -1,15 +1,17 @@
 import { readFile } from 'node:fs/promises';
+import { parse } from 'yaml';
 import { z } from 'zod';
 import { InputError, messageOf } from '../errors.js';
+import { fileWithoutApiKeys } from './api-keys.js';
 
 /** Older YAML, which Python still reads, has yes and no too. */
 export const yamlBoolean = z.union([z.boolean(), z.stringbool()], 'true or false is needed');
 
+/** What is read may reach a record or a prompt, so it holds no key. */
 export async function readYaml<Schema extends z.ZodObject>(file: string, schema: Schema): Promise<z.output<Schema>> {
-  const { parse } = await import('yaml');
   let value: unknown;
   try {
-    value = parse(await readFile(file, 'utf8'), { merge: true, logLevel: 'error' });
+    value = parse(fileWithoutApiKeys(await readFile(file)).toString(), { merge: true, logLevel: 'error' });
   } catch (error) {
     // The lines after the first quote the file, which may hold a key.
     throw new InputError(`Cannot read ${file}: ${messageOf(error).split('\n')[0].replace(/:$/, '')}.`);

@@ -21,6 +21,10 @@ const INSTALL =
 const IN_CONTAINER =
   'Start the container with "--security-opt seccomp=unconfined --security-opt apparmor=unconfined ' +
   '--security-opt systempaths=unconfined" (Docker) or "--security-opt unmask=ALL" (Podman).';
+const UBUNTU_RULE = 'kernel.apparmor_restrict_unprivileged_userns';
+/** Ubuntu has it from 25.04. */
+const UBUNTU_PROFILE = '/etc/apparmor.d/bwrap-userns-restrict';
+const SYSTEM_BWRAP = '/usr/bin/bwrap';
 const ELSEWHERE: Record<string, string> = {
   darwin: 'On macOS, run Skerry in a Linux virtual machine, such as Lima ("brew install lima && limactl start").',
   win32: 'On Windows, run Skerry in WSL 2 ("wsl --install").',
@@ -54,14 +58,28 @@ export function cannotStart({ bwrap }: Bubblewrap, complaint: string): InputErro
   return refusal(`bubblewrap cannot make one here (${complaint.trim()})`, remedyFor(realPathOf(bwrap)!));
 }
 
-function remedyFor(bwrap: string): string {
-  const setting = (name: string): string | undefined => {
-    const file = `/proc/sys/${name.replaceAll('.', '/')}`;
-    return existsSync(file) ? readFileSync(file, 'utf8').trim() : undefined;
-  };
-  if (existsSync('/.dockerenv') || existsSync('/run/.containerenv') || process.env.KUBERNETES_SERVICE_HOST)
-    return IN_CONTAINER;
-  if (setting('kernel.apparmor_restrict_unprivileged_userns') === '1') {
+function readIfThere(file: string): string | undefined {
+  return existsSync(file) ? readFileSync(file, 'utf8').trim() : undefined;
+}
+
+/** `read` gives the text of one of the machine's files, if it is there. */
+export function remedyFor(bwrap: string, read: (file: string) => string | undefined = readIfThere): string {
+  const setting = (name: string): string | undefined => read(`/proc/sys/${name.replaceAll('.', '/')}`);
+  const isRestricted = setting(UBUNTU_RULE) === '1';
+  const marks = ['/.dockerenv', '/run/.containerenv'];
+  if (marks.some((file) => read(file) !== undefined) || process.env.KUBERNETES_SERVICE_HOST) {
+    // The rule is the host's, and it binds just those processes that AppArmor leaves unconfined.
+    const onHost = ` The host's AppArmor also keeps user namespaces from such a container. On the host, run "sudo sysctl ${UBUNTU_RULE}=0".`;
+    return IN_CONTAINER + (isRestricted ? onHost : '');
+  }
+  if (isRestricted) {
+    // Two profiles for one path conflict, and then neither applies.
+    if (read(UBUNTU_PROFILE) !== undefined) {
+      return (
+        `Ubuntu's AppArmor profile allows ${SYSTEM_BWRAP} to an ordinary user, so add no other. Install it with "sudo apt install bubblewrap", ` +
+        `put it first on the PATH, load the profile with "sudo apparmor_parser -r ${UBUNTU_PROFILE}", and run Skerry without sudo.`
+      );
+    }
     const profile = `abi <abi/4.0>, profile skerry-bwrap ${bwrap} flags=(unconfined) { userns, }`;
     return (
       "Ubuntu's AppArmor rule keeps user namespaces from it. Allow them with:\n" +

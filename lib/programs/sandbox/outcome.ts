@@ -10,7 +10,9 @@ export interface Outcome {
   /** Together, at most `maxOutput`. */
   stdout: string;
   stderr: string;
+  /** Without the time in which the machine was suspended. */
   seconds: number;
+  wasSuspended: boolean;
 }
 
 /** Completes a sentence such as "The evaluator …". */

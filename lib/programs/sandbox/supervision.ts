@@ -5,6 +5,7 @@ import { Socket } from 'node:net';
 import { createInterface } from 'node:readline';
 import type { Duplex, Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
+import { awakeNow } from '../../clock.js';
 import { isRoot, mapUsers } from './identity.js';
 import { FD, launchOf, STDERR_PIPE, type Order } from './launch.js';
 import { Meter } from './meter.js';
@@ -14,6 +15,8 @@ import { fill, layOut } from './working-folder.js';
 
 /** A core fills about 80 MB of fresh memory in this time. */
 const METER_MS = 50;
+/** Two clocks that are read one after the other differ by less, even on a busy machine. */
+const NOTICEABLE_PAUSE_MS = 250;
 
 /** Returns once every process of the sandbox has gone. Throws only if the command was never started, or on `signal`. */
 export async function supervise(order: Order, signal: AbortSignal): Promise<Outcome> {
@@ -24,16 +27,18 @@ export async function supervise(order: Order, signal: AbortSignal): Promise<Outc
   let meter: Meter | undefined;
   let ending: Ending;
   let seconds: number;
+  let wasSuspended: boolean;
   try {
     const root = await cell.ready();
     await fill(root, layout);
     meter = new Meter(root);
-    const start = performance.now();
+    const [start, startOnWall] = [awakeNow(), Date.now()];
     const exit = cell.start();
     for (;;) {
       const code = await within(METER_MS, exit);
       signal.throwIfAborted();
-      seconds = (performance.now() - start) / 1000;
+      seconds = (awakeNow() - start) / 1000;
+      wasSuspended = Date.now() - startOnWall - 1000 * seconds > NOTICEABLE_PAUSE_MS;
       const late = code === undefined && seconds > limits.evalTimeout;
       const limit: Limit | undefined = cell.flooded
         ? 'output'
@@ -49,7 +54,7 @@ export async function supervise(order: Order, signal: AbortSignal): Promise<Outc
   }
   // The last of the output may have come after the status.
   if (cell.flooded && ending.kind === 'exit') ending = { kind: 'limit', limit: 'output' };
-  return { ending, seconds, ...cell.output() };
+  return { ending, seconds, wasSuspended, ...cell.output() };
 }
 
 function within<T>(milliseconds: number, promise: Promise<T>): Promise<T | undefined> {

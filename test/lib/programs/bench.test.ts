@@ -1,9 +1,10 @@
 import { existsSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { Bench } from '../../../lib/programs/bench.js';
 import { readRequest } from '../../../lib/programs/request.js';
+import { Sandbox } from '../../../lib/programs/sandbox/sandbox.js';
 import { scratch } from '../../support/models.js';
 import { canSandbox } from './sandbox/users.js';
 import { numberTask } from './tasks.js';
@@ -14,4 +15,16 @@ test.skipIf(!canSandbox)("a stored file whose path leaves the task's folder is r
   const files = [{ path: `../${name}`, bytes: Buffer.from('x') }];
   await expect(Bench.open(setup, 'search', files, scratch())).rejects.toThrow('lies outside its folder');
   expect(existsSync(join(tmpdir(), name))).toBe(false);
+});
+
+test.skipIf(!canSandbox)('an evaluation during which the machine was suspended is made again', async () => {
+  const run = vi
+    .fn()
+    .mockResolvedValueOnce({ ending: { kind: 'exit', code: 0 }, stdout: '{"error": "Too slow."}', wasSuspended: true })
+    .mockResolvedValueOnce({ ending: { kind: 'exit', code: 0 }, stdout: '{"score": 2}', wasSuspended: false });
+  const open = vi.spyOn(Sandbox, 'open').mockResolvedValue({ run });
+  const { setup } = await readRequest(numberTask(), { llm: 'm' }, scratch());
+  const bench = await Bench.open(setup, 'search', [], scratch()).finally(() => open.mockRestore());
+  expect(await bench.measure('')).toMatchObject({ score: 2 });
+  bench.close();
 });

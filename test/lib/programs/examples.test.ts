@@ -82,13 +82,13 @@ evaluator: {timeout: 30, cascade_thresholds: [0.8], parallel_evaluations: 4}`);
     const replies = ['0.7', '-1', 'float("nan")', '1 / 0', '2'].map((value) => reply(`VALUE = ${value}`));
     const { base, best, totals, notes, prompts, settings } = await improveHere(folder, replies, { samples: 5 });
     expect([base.score, best.score, best.metrics]).toEqual([10, 20, { quick: 2, combined_score: 20 }]);
-    expect(totals.failures).toEqual({ rejected: 1, 'not-finite': 1, crash: 1 });
+    expect(totals.failures).toEqual({ rejected: 3, crash: 1 });
     expect(prompts[0]).toMatch(/Make VALUE large[^]*hint: Go higher/);
     expect(notes[1]).toBe(
       'Ignored there: evaluator.parallel_evaluations, llm.api_key, llm.primary_model, max_iterations.',
     );
     expect(settings.sandbox.evalTimeout).toBe(60);
-    expect(await measured(folder, 'search', ['VALUE = 0.7'])).toEqual([scoring(0.7)]);
+    expect(await measured(folder, 'search', ['VALUE = 0.7'])).toEqual([refused(/no combined_score.*quick/)]);
   });
 
   test('an evaluator may be async, and the system message may stand under llm', async () => {
@@ -101,8 +101,8 @@ evaluator: {timeout: 30, cascade_thresholds: [0.8], parallel_evaluations: 4}`);
     expect(await measured(folder, 'search', ['abc'])).toEqual([scoring(3)]);
   });
 
-  test('without a cascade or a combined_score, the score is the mean of the numbers', async () => {
+  test('without a cascade or a combined_score, metrics are not averaged', async () => {
     const folder = openEvolve('prompt:\nevaluator:\n  cascade_evaluation: no\n  evaluator_args: {n: 5}');
-    expect(await measured(folder, 'search', ['VALUE = 2'])).toEqual([scoring(3.5)]);
+    expect(await measured(folder, 'search', ['VALUE = 2'])).toEqual([refused(/no combined_score.*a, b/)]);
   });
 });

@@ -1,7 +1,11 @@
 // The search's rules, with a function in the evaluator's place.
 import { afterEach, expect, test, vi } from 'vitest';
+import { standingAfter } from '../../../lib/programs/winner.js';
+import { Run } from '../../../lib/store/run.js';
 import { Bench } from '../../../lib/programs/bench.js';
 import { Random } from '../../../lib/random.js';
+import { scratch } from '../../support/models.js';
+import { MemoryStore } from '../coevo/word-game.js';
 import { edit, improveHere, marked, numberTask, reply } from './tasks.js';
 
 vi.mock('../../../lib/programs/held-out-check.js', () => ({ checkHeldOut() {} }));
@@ -73,6 +77,14 @@ test.each([
 ])('a candidate that %s does not win', async (_, luck) => {
   evaluator((value, count) => (value === 7 ? luck(count) : value));
   expect((await improveHere(numberTask(), exporting(7, 2))).best).toMatchObject({ score: 2, standardError: null });
+});
+
+test('a run that has not ended shows the standard error that its leader was measured with', async () => {
+  const home = { folder: scratch(), store: new MemoryStore() };
+  evaluator((value, before) => value + (before % 2));
+  await improveHere(numberTask(), exporting(5), {}, { home });
+  const { best } = await standingAfter(await Run.open(home.store, 'a'), 1);
+  expect([best.score, best.standardError]).toEqual([5.5, expect.closeTo(0.5 / Math.sqrt(3))]);
 });
 
 test('noise alone seldom gives a winner, and a real gain is found and reported without the luck', async () => {

@@ -4,7 +4,9 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { propose } from '../../../lib/coevo/island.js';
 import { begin } from '../../../lib/coevo/start.js';
+import { Bench } from '../../../lib/programs/bench.js';
 import { planImprovement } from '../../../lib/programs/plan.js';
+import { readRequest } from '../../../lib/programs/request.js';
 import { openSearch, select } from '../../../lib/programs/search.js';
 import { improveResult } from '../../../lib/programs/status.js';
 import { conclude } from '../../../lib/programs/winner.js';
@@ -80,4 +82,12 @@ export async function improveHere(
   await conclude(home, run, generations);
   const prompts = chat.requests.map(({ messages }) => messages.map(({ content }) => content).join('\n'));
   return { ...(await improveResult(run, await run.state(), 'completed')), prompts, requests: chat.requests };
+}
+
+/** Measures programs with the evaluator of a folder that holds these files. */
+export async function measuredBy(files, programs) {
+  const records = scratch();
+  const request = await readRequest(folderOf(files), { llm: 'm' }, records);
+  const bench = await Bench.open(request.setup, 'search', request.files, records);
+  return Promise.all(programs.map((program) => bench.measure(program))).finally(() => bench.close());
 }

@@ -22,8 +22,8 @@ from types import ModuleType
 from typing import Any
 
 from . import HOME, confinement
-from .peer import OPERATIONS, Channel, Peer
-from .values import Reader, Writer, content_of, text_of
+from .peer import OPERATIONS, Channel, Peer, lineage, shared_class
+from .values import Reader, Writer, text_of
 
 real_open = open
 
@@ -43,17 +43,17 @@ class Host(Peer):
     def describe(self, value: Any, writer: Writer) -> list | None:
         kind = type(value)
         package = str(kind.__module__).partition('.')[0]
-        if inspect.isfunction(value) or inspect.ismethod(value):
+        if inspect.isfunction(value.__func__ if inspect.ismethod(value) else value):
             parameters = [[each.name, int(each.kind), each.default is not each.empty,
                            each.default if type(each.default) in (bool, int, float, str) else None]
                           for each in inspect.signature(value).parameters.values()]
-            return ['function', self.lend(value), value.__name__, value.__doc__, parameters, inspect.iscoroutinefunction(value)]
-        if isinstance(value, tuple) and hasattr(value, '_fields'):
-            return ['record', kind.__name__, value._fields, writer.items(value)]
-        if not hasattr(value, '_value_'):
-            for plain, convert in ((int, int.__int__), (float, float.__float__), (str, str.__str__)):
-                if isinstance(value, plain):
-                    return ['plain', convert(value)]
+            return ['function', self.lend(value), value.__name__, value.__doc__, parameters,
+                    inspect.iscoroutinefunction(value), getattr(inspect.unwrap(value), '__code__', value.__code__).co_firstlineno]
+        if isinstance(value, type):
+            return ['class', self.lend(value), lineage(value)]
+        if hasattr(kind, '__dataclass_fields__') and shared_class(lineage(kind)[:1]):
+            fields = [field.name for field in import_module('dataclasses').fields(value)]
+            return ['fields', self.handle(value), writer.items(getattr(value, name) for name in fields)]
         if package == 'torch' and hasattr(value, 'detach'):
             return ['tensor', writer.write(value.detach().cpu().numpy())]
         if package == 'pandas' and kind.__name__ in ('Series', 'DataFrame'):
@@ -73,7 +73,8 @@ class Host(Peer):
         own = getattr(self.local, 'channel', None)
         with threading.RLock() if own else self.asking:
             channel = own or self.latest
-            channel.send('ask', operation, Writer(self).items(arguments))
+            writer = Writer(self)
+            channel.send('ask', operation, writer.items(arguments))
             while True:
                 kind, *parts = channel.receive()
                 if kind == 'ask':
@@ -81,6 +82,7 @@ class Host(Peer):
                 elif kind == 'raise':
                     raise Reader(self).read(parts[0])
                 else:
+                    self.take_changes(writer.seen, parts[1])
                     return Reader(self).read(parts[0])
 
     def load(self, source: str, given: dict) -> None:
@@ -124,15 +126,6 @@ class Host(Peer):
             frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith(HOME)]
             reply = ['raise', Writer(self).write(error), ''.join(traceback.format_list(frames[-8:]))]
         channel.send(*reply, Writer(self).write(self.rebound()), self.written())
-
-    def changes_to(self, given: list, arguments: list, nodes: list) -> list:
-        """The new content of the mutable arguments, if any has changed."""
-        if not given or Writer(self).items(arguments) == nodes:
-            return []
-        writer = Writer(self)
-        for value in given:
-            writer.remember(value)
-        return [writer.write(content_of(value)) for value in given]
 
     def rebound(self) -> list:
         """Containers may be large, or change in place, so a module's are fetched when the evaluator asks."""

@@ -8,6 +8,7 @@ import builtins
 import os
 import re
 import sys
+import time
 
 from . import CANDIDATE, HOME, TASK
 
@@ -23,14 +24,14 @@ def is_library(path: str) -> bool:
     return path.startswith(LIBRARIES) or 'site-packages' in path or 'dist-packages' in path
 
 
-def load(source: str) -> None:
+def load(source: str, has_sequel: bool) -> None:
     from .stand_in import load_into
     frame = sys._getframe(1)
-    load_into(frame.f_globals, frame.f_locals, source)
+    load_into(frame.f_globals, frame.f_locals, source, has_sequel)
 
 
-def call_for(text: str) -> str:
-    return '%s(%s)' % (ENTRY, ascii(text))
+def call_for(text: str, has_sequel: bool = False) -> str:
+    return '%s(%s, %s)' % (ENTRY, ascii(text), has_sequel)
 
 
 def lines_of(text: str) -> list[str]:
@@ -54,7 +55,7 @@ def swapped(source: object, filename: object = '') -> object:
         return call_for(candidate)
     before, found, after = text.partition(candidate.strip())
     if found and not before.rpartition('\n')[2]:
-        return before + call_for(candidate) + '\n' * found.count('\n') + after
+        return before + call_for(candidate, bool(after.strip())) + '\n' * found.count('\n') + after
     lines, known = lines_of(text), set(lines_of(candidate))
     shared = [line for line in lines if line in known]
     is_part = 2 * len(shared) > len(lines) and any(line.startswith(('def ', 'class ')) for line in shared)
@@ -87,8 +88,8 @@ def exec_apart(source: object, globals: dict | None = None, locals: object = Non
     frame = sys._getframe(1)
     if globals is None:
         globals, locals = frame.f_globals, frame.f_locals if locals is None else locals
-    if isinstance(source, (str, bytes)) and not is_library(frame.f_code.co_filename):
-        source = compile_apart(source.lstrip(b' \t' if isinstance(source, bytes) else ' \t'), '<string>', 'exec')
+    if isinstance(source, (str, bytes)):
+        source = compile_apart(source, '<string>', 'exec')
     if ENTRY in getattr(source, 'co_names', ()):
         # The evaluator may have taken the builtins away.
         globals[ENTRY] = load
@@ -109,6 +110,16 @@ def keep_in_children(event: str, arguments: tuple) -> None:
             at += 1
 
 
+def process_time() -> float:
+    """With the candidate's time, which an evaluator that reads this clock means to measure."""
+    stand_in = getattr(sys.modules.get('skerry_apart.stand_in'), 'current', None)
+    seconds = time.clock_gettime(time.CLOCK_PROCESS_CPUTIME_ID)
+    if stand_in and stand_in.process.poll() is None:
+        # The kernel's number for another process's clock, as clock_getcpuclockid(3) gives it.
+        seconds += time.clock_gettime(~stand_in.process.pid << 3 | 2)
+    return seconds
+
+
 def install() -> None:
     global candidate
     if candidate or not os.path.exists(CANDIDATE) or 'SKERRY_CANDIDATE' in os.environ:
@@ -118,6 +129,7 @@ def install() -> None:
     builtins.compile, builtins.exec = compile_apart, exec_apart
     setattr(builtins, ENTRY, load)
     sys.addaudithook(keep_in_children)
+    time.process_time = process_time
 
 
 def take_over_script() -> None:

@@ -2,14 +2,19 @@
 from __future__ import annotations
 
 import builtins
+import collections
 import copy
+import enum
+import functools
 import json
 import operator
 import socket
+import sys
 import threading
 from typing import Any, Callable
 
-from .values import Reader, Writer
+from . import HOME, TASK
+from .values import Reader, Writer, content_of, refill
 
 ARITHMETIC = 'add sub mul truediv floordiv mod pow matmul and or xor lshift rshift'.split()
 BINARY = ARITHMETIC + 'eq ne lt le gt ge'.split()
@@ -26,6 +31,26 @@ OPERATIONS: dict[str, Callable] = {
     'exit': lambda target: target.__exit__(None, None, None),
     'call': lambda target, arguments, named: target(*arguments, **dict(named)),
 }
+
+
+def shared_class(names: list) -> type | None:
+    """The first of these classes that is in one of the task's own modules, which both sides may have imported."""
+    for module, name in names:
+        space = getattr(sys.modules.get(module), '__dict__', {})
+        path, kind = space.get('__file__') or '', space.get(name)
+        is_shared = path.startswith(TASK) and not path.startswith(HOME) and module != 'evaluator'
+        if is_shared and isinstance(kind, type) and kind.__module__ == module:
+            return kind
+    return None
+
+
+@functools.lru_cache(None)
+def record_class(name: str, fields: tuple) -> type:
+    return collections.namedtuple(name, fields, rename=True)
+
+
+def lineage(kind: type) -> list:
+    return [[base.__module__, base.__name__] for base in kind.__mro__[:-1]]
 
 
 class Channel:
@@ -46,11 +71,15 @@ class Channel:
 
 
 class Proxy:
-    __slots__ = ('_peer', '_number', '__weakref__')
+    __slots__ = ('_peer', '_kind', '__weakref__')
 
-    def __init__(self, peer: Peer, number: int) -> None:
+    def __init__(self, peer: Peer, kind: type | None) -> None:
         object.__setattr__(self, '_peer', peer)
-        object.__setattr__(self, '_number', number)
+        object.__setattr__(self, '_kind', kind)
+
+    @property
+    def __class__(self) -> type:
+        return self._kind or type(self)
 
     def __getattr__(self, name: str) -> Any:
         # Libraries trust such attributes as __array_interface__, which holds an address.
@@ -124,22 +153,44 @@ class Peer:
             return ['yours', self.numbers[id(value)]]
         if isinstance(value, type) and issubclass(value, BaseException):
             base = next(kind for kind in value.__mro__ if kind.__module__ == 'builtins')
-            return ['fault', self.lend(value), value.__name__, base.__name__]
+            return ['fault', self.lend(value), lineage(value), base.__name__]
         if isinstance(value, BaseException):
             arguments = [each if type(each) in (int, float, str) else repr(each) for each in value.args]
             return ['error', writer.write(type(value)), [str(value)] if isinstance(value, (OSError, SyntaxError)) else arguments]
-        return self.describe(value, writer) or ['object', self.lend(value), callable(value)]
+        if isinstance(value, tuple) and hasattr(value, '_fields'):
+            return ['record', lineage(type(value)), value._fields, writer.items(value)]
+        if isinstance(value, enum.Enum):
+            return ['member', self.handle(value), value.name, value.value if isinstance(value, (int, str)) else None]
+        for plain, convert in ((int, int.__int__), (float, float.__float__), (str, str.__str__)):
+            if isinstance(value, plain):
+                return ['plain', convert(value)]
+        return self.describe(value, writer) or ['object', *self.handle(value)]
+
+    def handle(self, value: Any) -> list:
+        return [self.lend(value), callable(value), lineage(type(value))]
 
     def resolve(self, tag: str, parts: list, reader: Reader) -> Any:
         if tag == 'yours':
             return self.own[parts[0]]
         if tag == 'object':
-            return self.borrow(parts[0], lambda: (CallableProxy if parts[1] else Proxy)(self, parts[0]))
+            return self.borrow(parts[0], lambda: (CallableProxy if parts[1] else Proxy)(self, shared_class(parts[2])))
+        if tag == 'record':
+            kind, items = shared_class(parts[0][:1]), reader.items(parts[2])
+            if not (kind and issubclass(kind, tuple)):
+                kind = record_class(parts[0][0][1], tuple(parts[1]))
+            return kind._make(items)
+        if tag == 'member':
+            kind = shared_class(parts[0][2][:1])
+            if kind:
+                return kind.__members__[parts[1]]
+            return self.resolve('object', parts[0], reader) if parts[2] is None else parts[2]
+        if tag == 'plain':
+            return parts[0]
         if tag == 'fault':
-            number, name, base = parts
-            known = getattr(builtins, base, None)
+            number, names, base = parts
+            name, known = names[0][1], shared_class(names) or getattr(builtins, base, None)
             known = known if isinstance(known, type) and issubclass(known, BaseException) else Exception
-            return known if name == base else self.borrow(number, lambda: self.fault_named(name, known))
+            return known if name == known.__name__ else self.borrow(number, lambda: type(name, (known,), {'__module__': '__main__'}))
         if tag == 'error':
             kind = reader.read(parts[0])
             if not (isinstance(kind, type) and issubclass(kind, BaseException)):
@@ -151,8 +202,20 @@ class Peer:
             return error
         return self.rebuild(tag, parts, reader)
 
-    def fault_named(self, name: str, base: type) -> type:
-        return type(name, (base,), {'__module__': '__main__'})
+    def changes_to(self, given: list, arguments: list, nodes: list) -> list:
+        """The new content of the mutable arguments, if any has changed."""
+        if not given or Writer(self).items(arguments) == nodes:
+            return []
+        writer = Writer(self)
+        for value in given:
+            writer.remember(value)
+        return [writer.write(content_of(value)) for value in given]
+
+    def take_changes(self, originals: list, nodes: list) -> None:
+        reader = Reader(self, originals)
+        for original, content in zip(originals, [reader.read(node) for node in nodes]):
+            if not hasattr(original, 'dtype') or original.flags.writeable:
+                refill(original, content)
 
     def ask(self, operation: str, *arguments: Any) -> Any:
         raise NotImplementedError

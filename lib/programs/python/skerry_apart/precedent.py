@@ -45,4 +45,10 @@ READ = {node.attr for node in ATTRIBUTES if not node.attr.startswith('__')}
 ASSIGNED = {node.attr for node in ATTRIBUTES if isinstance(node.ctx, ast.Store)}
 IMPORTED = ({node.module for node in NODES if isinstance(node, ast.ImportFrom)}
             | {node.name for node in NODES if isinstance(node, ast.alias)})
-USED = {node.id for node in NODES if isinstance(node, ast.Name)} - DEFINED
+TOP = NODES[0].body if NODES else []
+IMPORTS = ast.Module([node for node in TOP if isinstance(node, (ast.Import, ast.ImportFrom))], [])
+# The names that it offers to the evaluator, and those that it expects from the evaluator.
+OFFERED = DEFINED | {target.id for node in TOP if isinstance(node, ast.Assign) for target in node.targets if isinstance(target, ast.Name)}
+EXPECTED = ({node.id for node in NODES if isinstance(node, ast.Name)} - DEFINED
+            - {node.id for node in NODES if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+            - {node.arg for node in NODES if isinstance(node, ast.arg)})

@@ -1,15 +1,14 @@
 """The evaluator's side. All that arrives here is the candidate's word, and is read as data."""
 from __future__ import annotations
 
+import abc
 import binascii
 import builtins
-import collections
 import inspect
 import itertools
 import json
 import os
 import pickle
-import re
 import socket
 import subprocess
 import sys
@@ -20,15 +19,21 @@ import zlib
 from importlib import import_module
 from typing import Any, Callable
 
-from . import JOURNAL, TASK, precedent
+from . import JOURNAL, START, TASK, precedent
 from .interception import is_library
-from .peer import OPERATIONS, CallableProxy, Channel, Peer, Proxy
-from .values import Reader, Writer, refill, text_of
+from .peer import OPERATIONS, Channel, Peer, Proxy, shared_class
+from .values import Reader, Writer, text_of
 
 # Each of these leads to the evaluator's variables or memory.
 INTERNALS = (types.FrameType, types.TracebackType, types.CodeType, types.CellType)
 CODE = ('.py', '.pyc', '.pth', '.so')
+PICKLES = ('.pkl', '.pickle', '.joblib', '.pt')
 SPARSE_FORMATS = ('coo', 'csr', 'csc', 'lil', 'dok', 'dia', 'bsr')
+
+SEEDS: dict[str, Callable[[Any], int]] = {
+    'random': lambda module: hash(module.getstate()[1]) % 2 ** 32,
+    'numpy.random': lambda module: zlib.crc32(*module.get_state()[1:3]),
+}
 
 noted: set[str] = set()
 
@@ -51,6 +56,31 @@ def is_installed(kind: Any) -> bool:
         module.__name__ in sys.builtin_module_names or is_library(getattr(module, '__file__', None) or ''))
 
 
+class ProgramClass(abc.ABCMeta):
+    """The type of what stands for a class of the program's."""
+
+    def __call__(cls, /, *arguments: Any, **named: Any) -> Any:
+        return cls._peer.ask('call', cls, arguments, tuple(named.items()))
+
+    def __getattribute__(cls, name: str) -> Any:
+        return super().__getattribute__(name) if name.startswith('_') else cls._peer.ask('getattr', cls, name)
+
+    def __instancecheck__(cls, value: Any) -> bool:
+        return isinstance(value, Proxy) and cls._peer.ask('isinstance', value, cls)
+
+    __subclasscheck__ = type.__subclasscheck__
+
+    def __iter__(cls) -> Any:
+        return cls._peer.ask('iter', cls)
+
+
+def class_like(peer: Peer, names: list) -> type:
+    base = shared_class(names)
+    bases = (base,) if type(base) in (type, abc.ABCMeta) else ()
+    # The class's own abstract methods are checked where it is really made.
+    return type.__new__(ProgramClass, names[0][1], bases, {'_peer': peer, '__module__': names[0][0]})
+
+
 class StandIn(Peer):
     def __init__(self, is_script: bool) -> None:
         super().__init__()
@@ -60,6 +90,9 @@ class StandIn(Peer):
         self.spaces: list[tuple[dict, dict]] = []
         self.exported: list[set[str]] = []
         self.surroundings: dict[str, Any] = {}
+        self.watched: set[str] = set()
+        if 'numpy' in sys.modules:
+            import_module('numpy.random')
         self.named_paths: set[str] = set()
         self.made_paths: set[str] = set()
         self.control, far = socket.socketpair(type=socket.SOCK_SEQPACKET)
@@ -107,12 +140,18 @@ class StandIn(Peer):
         return None if b'evaluator' in data else ['copy', text_of(data)]
 
     def rebuild(self, tag: str, parts: list, reader: Reader) -> Any:
-        if tag == 'plain':
-            return parts[0]
         if tag == 'function':
             return self.borrow(parts[0], lambda: self.function(*parts))
-        if tag == 'record':
-            return collections.namedtuple(parts[0], parts[1], rename=True)(*reader.items(parts[2]))
+        if tag == 'class':
+            return shared_class(parts[1][:1]) or self.borrow(parts[0], lambda: class_like(self, parts[1]))
+        if tag == 'fields':
+            kind, items = shared_class(parts[0][2][:1]), reader.items(parts[1])
+            if kind is None:
+                return self.resolve('object', parts[0], reader)
+            value = object.__new__(kind)
+            for field, item in zip(import_module('dataclasses').fields(kind), items):
+                object.__setattr__(value, field.name, item)
+            return value
         if tag == 'tensor':
             return import_module('torch').from_numpy(reader.read(parts[0]))
         if tag == 'frame':
@@ -124,7 +163,7 @@ class StandIn(Peer):
             return import_module('scipy.sparse').coo_matrix((data, (rows, columns)), shape).asformat(parts[0])
         raise TypeError('the program sent a value of no known kind')
 
-    def function(self, number: int, name: str, doc: str | None, parameters: list, is_async: bool) -> Callable:
+    def function(self, number: int, name: str, doc: str | None, parameters: list, is_async: bool, line: int) -> Callable:
         """A real function, for evaluators that inspect it or hand it to a pool."""
         def call(*arguments: Any, **named: Any) -> Any:
             return self.ask('call', function, arguments, tuple(named.items()))
@@ -133,6 +172,8 @@ class StandIn(Peer):
             return call(*arguments, **named)
 
         function = call_later if is_async else call
+        # So inspect.getsource finds the program's own text.
+        function.__code__ = function.__code__.replace(co_filename=self.spaces[-1][0].get('__file__') or '<program>', co_firstlineno=line)
         function.__name__ = function.__qualname__ = name
         function.__doc__, function.__module__ = doc, self.spaces[-1][0].get('__name__')
         function.__signature__ = inspect.Signature([
@@ -153,17 +194,32 @@ class StandIn(Peer):
                     shared[name] = space[name]
                     changes['names'].append((number, name, space[name]))
         now: dict = {'place': (os.getcwd(), sys.argv[:], sys.path[:], os.environ._data.copy())}
-        if 'random' in sys.modules:
-            now['random'] = hash(sys.modules['random'].getstate()[1]) % 2 ** 32
-        if 'numpy.random' in sys.modules:
-            _, keys, position, *_ = sys.modules['numpy.random'].get_state()
-            now['numpy.random'] = zlib.crc32(keys, position)
+        for name, summary in SEEDS.items():
+            if name in sys.modules:
+                now[name] = summary(sys.modules[name])
+                if name not in self.watched:
+                    self.watch(name, now[name])
         changes.update({name: value for name, value in now.items() if self.surroundings.get(name) != value})
         if 'place' in changes:
             variables = {name: value for name, value in os.environ.items() if name not in ('HOME', 'TMPDIR')}
             changes['place'] = (*now['place'][:3], variables)
         self.surroundings = now
         return changes
+
+    def watch(self, name: str, state: int) -> None:
+        """The same seed, set again, leaves no trace in the state."""
+        module = sys.modules[name]
+        seed = module.seed
+
+        def seed_both(*arguments: Any, **named: Any) -> None:
+            self.surroundings.pop(name, None)
+            seed(*arguments, **named)
+
+        module.seed = seed_both
+        self.watched.add(name)
+        # A late import must not undo a seed that the program has set for itself.
+        if self.surroundings:
+            self.surroundings[name] = state
 
     def ask(self, operation: str, *arguments: Any) -> Any:
         if operation == 'contains' and '__contains__' not in precedent.DEFINED:
@@ -188,14 +244,11 @@ class StandIn(Peer):
             if operation == 'call':
                 note('raised', value)
             raise value from (ProgramTraceback('\n%s' % more) if more else None)
-        if operation == 'call' and not isinstance(arguments[0], CallableProxy):
+        if operation == 'call' and not isinstance(arguments[0], ProgramClass):
             note('returned')
         # Otherwise a program could change the question to suit its answer.
         if more and operation == 'call' and (value is None or getattr(arguments[0], '__name__', '') in precedent.IN_PLACE):
-            reader = Reader(self, writer.seen)
-            for original, content in zip(writer.seen, [reader.read(node) for node in more]):
-                if not hasattr(original, 'dtype') or original.flags.writeable:
-                    refill(original, content)
+            self.take_changes(writer.seen, more)
         return value
 
     def exchange(self, request: tuple) -> list:
@@ -221,7 +274,8 @@ class StandIn(Peer):
     def answer(self, operation: str, nodes: list) -> list:
         """The program may use what it was handed, through its public names."""
         try:
-            arguments = Reader(self).items(nodes)
+            reader = Reader(self)
+            arguments = reader.items(nodes)
             if not any(id(each) in self.own for each in arguments[:2 if operation not in ('call', 'getattr', 'setattr') else 1]):
                 raise TypeError('the program was not handed that object')
             name = arguments[1] if operation in ('getattr', 'setattr') else ''
@@ -229,15 +283,15 @@ class StandIn(Peer):
                 raise AttributeError("%s is private to the evaluator" % name)
             if operation == 'setattr' and name not in precedent.ASSIGNED:
                 raise AttributeError("the program cannot set the evaluator's %s" % name)
-            return ['return', Writer(self).write(OPERATIONS[operation](*arguments))]
+            return ['return', Writer(self).write(OPERATIONS[operation](*arguments)), self.changes_to(reader.seen, arguments, nodes)]
         except Exception as error:
             return ['raise', Writer(self).write(error)]
 
     def rebind(self, changes: list) -> None:
-        """The namespace may be the evaluator's own, so no name that it has, or a builtin, is replaced."""
+        """The namespace may be the evaluator's own, so its names and the builtins give way only as they do to the starting program."""
         for number, name, *value in changes:
             space, shared = self.spaces[number]
-            is_taken = (name in space and name not in self.exported[number]) or (hasattr(builtins, name) and name not in precedent.DEFINED)
+            is_taken = (name in space or hasattr(builtins, name)) and name not in self.exported[number] and name not in precedent.OFFERED
             if name.startswith('__') or is_taken:
                 continue
             self.exported[number].add(name)
@@ -248,7 +302,7 @@ class StandIn(Peer):
                 shared[name] = self
 
     def name_paths(self, values: list) -> None:
-        self.named_paths.update(os.path.abspath(each) for each in values
+        self.named_paths.update(os.fspath(each) for each in values
                                 if isinstance(each, os.PathLike) or (isinstance(each, str) and len(each) < 256))
 
     def save(self, files: dict[str, str]) -> None:
@@ -256,22 +310,24 @@ class StandIn(Peer):
         for path, content in files.items():
             path = os.path.abspath(path)
             is_new = path in self.made_paths or not os.path.lexists(path)
-            is_wanted = path in self.named_paths and (is_new or not path.startswith(TASK))
-            if not path.endswith(CODE) and path != JOURNAL and (is_wanted or (is_new and os.path.dirname(path) in {os.getcwd(), *self.named_paths})):
+            named = set(map(os.path.abspath, self.named_paths))
+            is_named = path in named and (is_new or not path.startswith(TASK))
+            is_beside = is_new and os.path.dirname(path) in {os.getcwd(), *named} and not path.endswith(PICKLES)
+            if (is_named or is_beside) and not path.endswith(CODE) and path != JOURNAL:
                 self.made_paths.add(path)
                 with open(path, 'wb') as file:
                     file.write(binascii.a2b_base64(content))
 
     def load(self, outer: dict, space: dict, source: str) -> None:
-        number, words = len(self.spaces), set(re.findall(r'\w+', source))
+        number = len(self.spaces)
         is_module = outer.get('__spec__') is not None and outer.get('__name__') != 'evaluator' and space is outer
         # A namespace that is the evaluator's own holds its answers, so only what the starting program names is shown.
         given = {name: value for name, value in {**outer, **space}.items()
-                 if name in precedent.USED and not name.startswith('__')}
+                 if name in precedent.EXPECTED and not name.startswith('__')}
         # The evaluator may also set these later.
-        shared = {**dict.fromkeys((name for name in words & precedent.USED if not name.startswith('__')), self), **given}
+        shared = {**dict.fromkeys((name for name in precedent.EXPECTED if not name.startswith('__')), self), **given}
         self.spaces.append((space, shared))
-        self.exported.append(set())
+        self.exported.append(set().union(*(names for (other, _), names in zip(self.spaces, self.exported) if other is space)))
         self.name_paths(sys.argv[1:])
 
         def fetch(name: str) -> Any:
@@ -290,11 +346,14 @@ class StandIn(Peer):
 current: StandIn | None = None
 
 
-def load_into(outer: dict, space: dict, source: str) -> None:
+def load_into(outer: dict, space: dict, source: str, has_sequel: bool) -> None:
     """Runs `source` in the candidate's process, and gives `space` a stand-in for each name that it defines."""
     global current
     if current is None or current.pid != os.getpid() or current.process.poll() is not None:
         current = StandIn(outer.get('__name__') == '__main__')
+    if has_sequel:
+        # The evaluator's code that follows must get the real libraries, not the candidate's.
+        exec(compile(precedent.IMPORTS, START, 'exec'), outer, space)
     try:
         current.load(outer, space, source)
     except Exception as error:

@@ -67,6 +67,23 @@ forEachUser((user) => {
     await worker.exited;
   });
 
+  test('time in which the guard was suspended is no timeout', async () => {
+    const mark = newMark();
+    const worker = user.startWorker();
+    const outcome = worker.ask(`sleep ${mark}; echo finished`, { settings: { evalTimeout: 3 } });
+    await until(() => processesWith(mark).some(isSleep));
+    const sleeper = processesWith(mark).find(isSleep);
+    const guard = ancestorsOf(sleeper).find((pid) => commandOf(pid).includes('guard-process'));
+    process.kill(guard, 'SIGSTOP');
+    await setTimeout(3500);
+    process.kill(guard, 'SIGCONT');
+    await setTimeout(200);
+    process.kill(sleeper, 'SIGKILL');
+    expect(await outcome).toMatchObject({ ending: DONE, stdout: 'finished\n', wasSuspended: true });
+    worker.child.stdin.end();
+    await worker.exited;
+  });
+
   test('a flood of output is cut at the limit, on either stream', async () => {
     for (const to of ['', '>&2']) {
       const flood = `yes | head -c 3000000 ${to}`;
