@@ -90,7 +90,10 @@ export async function readOpenEvolve(folder: string, names: string[], given: str
 async function ourPython(): Promise<Record<string, string>> {
   const folder = join(compiledFile('lib/compiled.js'), '../../../lib/programs/python');
   const paths = (await readdir(folder, { recursive: true })).filter((path) => path.endsWith('.py')).sort();
-  const read = async (path: string): Promise<string[]> => [`${OURS}/${path}`, await readFile(join(folder, path), 'utf8')];
+  const read = async (path: string): Promise<string[]> => [
+    `${OURS}/${path}`,
+    await readFile(join(folder, path), 'utf8'),
+  ];
   return Object.fromEntries(await Promise.all(paths.map(read)));
 }
 

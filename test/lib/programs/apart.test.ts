@@ -91,7 +91,10 @@ def evaluate(path):
       'oracle.steps().gi_frame.f_globals; return 9',
       'oracle._peer.ask("getattr", oracle.steps, "__globals__"); return 9',
     ];
-    const results = await measuredBy(files, bodies.map((body) => `def top(values, oracle): ${body}`));
+    const results = await measuredBy(
+      files,
+      bodies.map((body) => `def top(values, oracle): ${body}`),
+    );
     expect(results.map(({ score = 0 }) => score)).toEqual([1, 0, 0, 0, 0, 0]);
   });
 });
@@ -100,7 +103,9 @@ describe.skipIf(!hasPython)('an ordinary evaluator', () => {
   /** The evaluator's assertions are the test's. */
   async function expectToPass(program, checks, files = {}) {
     const evaluator = `${LOAD}\ndef evaluate(path):\n    program = load(path)\n${indented(checks)}\n    return {'combined_score': 1}`;
-    const [result] = await measuredBy({ 'initial_program.py': program, 'evaluator.py': evaluator, ...files }, [program]);
+    const [result] = await measuredBy({ 'initial_program.py': program, 'evaluator.py': evaluator, ...files }, [
+      program,
+    ]);
     expect(result.reason ?? result.score).toBe(1);
   }
 

@@ -33,7 +33,11 @@ describe.skipIf(!hasPython)("an OpenEvolve evaluator's result", () => {
 
   test('a failure that it swallows does not outrank a negative score', async () => {
     const results = await measuredBy(SWALLOWING, ['def f(): return 2', 'def f(:', 'def f(): return missing']);
-    expect(results.map(({ score, reason }) => score ?? /\w+Error/.exec(reason)[0])).toEqual([-2, 'SyntaxError', 'NameError']);
+    expect(results.map(({ score, reason }) => score ?? /\w+Error/.exec(reason)[0])).toEqual([
+      -2,
+      'SyntaxError',
+      'NameError',
+    ]);
   });
 
   test('a broken start is refused before any call', async () => {
@@ -44,7 +48,9 @@ describe.skipIf(!hasPython)("an OpenEvolve evaluator's result", () => {
   });
 
   test('every artifact gets a share of the feedback', async () => {
-    const { feedback } = await verdictOn("Result({'combined_score': 1}, {'a': 'x' * 9000, 'b': 'y' * 9000 + 'end', 'c': 'Short.'})");
+    const { feedback } = await verdictOn(
+      "Result({'combined_score': 1}, {'a': 'x' * 9000, 'b': 'y' * 9000 + 'end', 'c': 'Short.'})",
+    );
     expect(feedback).toMatch(/^a: x{500,}…x+\nb: y{500,}…y+end\nc: Short\.$/);
   });
 });

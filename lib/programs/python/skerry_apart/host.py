@@ -1,7 +1,6 @@
 """The candidate's process. Nothing here is trusted: the candidate can change all of it."""
 from __future__ import annotations
 
-import binascii
 import builtins
 import ctypes
 import inspect
@@ -23,7 +22,7 @@ from typing import Any
 
 from . import HOME, confinement
 from .peer import OPERATIONS, Channel, Peer, lineage, shared_class
-from .values import Reader, Writer, text_of
+from .values import Reader, Writer
 
 real_open = open
 
@@ -66,7 +65,7 @@ class Host(Peer):
         return None
 
     def rebuild(self, tag: str, parts: list, reader: Reader) -> Any:
-        return import_module(parts[0]) if tag == 'module' else pickle.loads(binascii.a2b_base64(parts[0]))
+        return import_module(parts[0]) if tag == 'module' else pickle.loads(parts[0])
 
     def ask(self, operation: str, *arguments: Any) -> Any:
         """A thread that the candidate started borrows the line of the call in progress."""
@@ -149,14 +148,14 @@ class Host(Peer):
                 self.files[path] = [os.path.join(tempfile.mkdtemp(), 'file'), None]
         return real_open(self.files[path][0], mode, *rest, **named)
 
-    def written(self) -> dict[str, str]:
-        contents = {}
+    def written(self) -> list:
+        contents = []
         for path, entry in list(self.files.items()):
             stats = os.stat(entry[0])
             if entry[1] != (stats.st_mtime_ns, stats.st_size):
                 entry[1] = (stats.st_mtime_ns, stats.st_size)
                 with real_open(entry[0], 'rb') as file:
-                    contents[path] = text_of(file.read())
+                    contents.append((path, file.read()))
         return contents
 
     def serve(self, number: int, connection: socket.socket) -> None:

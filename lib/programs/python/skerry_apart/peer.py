@@ -54,20 +54,28 @@ def lineage(kind: type) -> list:
 
 
 class Channel:
-    """One thread's line to the other side."""
+    """One thread's line to the other side. A message is a line of JSON, and then the bytes whose lengths it gives."""
 
     def __init__(self, connection: socket.socket) -> None:
         self.connection = connection
         self.lines = connection.makefile('rb')
+        self.decoder = json.JSONDecoder(object_hook=lambda blob: self.lines.read(blob['bytes']))
 
     def send(self, *message: Any) -> None:
-        self.connection.sendall(json.dumps(message).encode() + b'\n')
+        blobs: list[bytes] = []
+
+        def length_of(blob: bytes) -> dict:
+            blobs.append(blob)
+            return {'bytes': len(blob)}
+
+        line = json.dumps(message, default=length_of, check_circular=False)
+        self.connection.sendall(b''.join([line.encode(), b'\n', *blobs]))
 
     def receive(self) -> list:
         line = self.lines.readline()
         if not line:
             raise EOFError
-        return json.loads(line)
+        return self.decoder.decode(line.decode())
 
 
 class Proxy:

@@ -2,7 +2,6 @@
 from __future__ import annotations
 
 import abc
-import binascii
 import builtins
 import inspect
 import itertools
@@ -22,7 +21,7 @@ from typing import Any, Callable
 from . import JOURNAL, START, TASK, precedent
 from .interception import is_library
 from .peer import OPERATIONS, Channel, Peer, Proxy, shared_class
-from .values import Reader, Writer, text_of
+from .values import Reader, Writer
 
 # Each of these leads to the evaluator's variables or memory.
 INTERNALS = (types.FrameType, types.TracebackType, types.CodeType, types.CellType)
@@ -137,7 +136,7 @@ class StandIn(Peer):
         except Exception:
             return None
         # The program cannot import the evaluator's own classes.
-        return None if b'evaluator' in data else ['copy', text_of(data)]
+        return None if b'evaluator' in data else ['copy'(data)]
 
     def rebuild(self, tag: str, parts: list, reader: Reader) -> Any:
         if tag == 'function':
@@ -305,9 +304,9 @@ class StandIn(Peer):
         self.named_paths.update(os.fspath(each) for each in values
                                 if isinstance(each, os.PathLike) or (isinstance(each, str) and len(each) < 256))
 
-    def save(self, files: dict[str, str]) -> None:
+    def save(self, files: list) -> None:
         """Takes a file that the evaluator named to the program, or a new one in a named or the working folder."""
-        for path, content in files.items():
+        for path, content in files:
             path = os.path.abspath(path)
             is_new = path in self.made_paths or not os.path.lexists(path)
             named = set(map(os.path.abspath, self.named_paths))
@@ -316,7 +315,7 @@ class StandIn(Peer):
             if (is_named or is_beside) and not path.endswith(CODE) and path != JOURNAL:
                 self.made_paths.add(path)
                 with open(path, 'wb') as file:
-                    file.write(binascii.a2b_base64(content))
+                    file.write(content)
 
     def load(self, outer: dict, space: dict, source: str) -> None:
         number = len(self.spaces)

@@ -1,7 +1,6 @@
 """Values as JSON. Plain data is copied, and the rest is left to the peer. Reading builds only the types named here."""
 from __future__ import annotations
 
-import binascii
 import collections
 import sys
 from importlib import import_module
@@ -13,10 +12,6 @@ MAPPINGS = {kind.__name__: kind for kind in (dict, collections.OrderedDict, coll
 # These are made anew from their text.
 FROM_TEXT = {'Fraction': 'fractions', 'Decimal': 'decimal', 'complex': 'builtins', 'PosixPath': 'pathlib', 'UUID': 'uuid'}
 DATES = ('date', 'time', 'datetime')
-
-
-def text_of(data: bytes) -> str:
-    return binascii.b2a_base64(data).decode()
 
 
 class Writer:
@@ -54,7 +49,7 @@ class Writer:
         if kind in (bytes, bytearray):
             if kind is bytearray:
                 self.remember(value)
-            return [name, text_of(value)]
+            return [name(value)]
         if kind in (range, slice):
             return [name, self.items([value.start, value.stop, value.step])]
         if FROM_TEXT.get(name) == package or (package == 'datetime' and name in DATES):
@@ -66,7 +61,7 @@ class Writer:
             if array.dtype.hasobject:
                 content = self.items(array.ravel())
             else:
-                content = text_of(array.tobytes())
+                content = array.tobytes()
             layout = self.write(numpy.lib.format.dtype_to_descr(array.dtype))
             self.remember(value)
             return ['array', layout, array.shape, content, isinstance(value, numpy.generic)]
@@ -105,9 +100,9 @@ class Reader:
                 value.default_factory = self.read(parts[2])
             return value
         if tag == 'bytes':
-            return binascii.a2b_base64(parts[0])
+            return parts[0]
         if tag == 'bytearray':
-            return self.keep(bytearray(binascii.a2b_base64(parts[0])))
+            return self.keep(bytearray(parts[0]))
         if tag in ('range', 'slice'):
             return (range if tag == 'range' else slice)(*self.items(parts[0]))
         if tag in FROM_TEXT:
@@ -120,7 +115,7 @@ class Reader:
             return self.keep(self.array(*parts))
         return self.peer.resolve(tag, parts, self)
 
-    def array(self, layout: Any, shape: list, content: str | list, is_scalar: bool) -> Any:
+    def array(self, layout: Any, shape: list, content: bytes | list, is_scalar: bool) -> Any:
         import numpy
         if isinstance(content, list):
             array = numpy.empty(len(content), object)
@@ -129,7 +124,7 @@ class Reader:
         else:
             # NumPy refuses to make objects from a buffer.
             kind = numpy.lib.format.descr_to_dtype(self.read(layout))
-            array = numpy.frombuffer(bytearray(binascii.a2b_base64(content)), kind)
+            array = numpy.frombuffer(bytearray(content), kind)
         return array.reshape(shape)[()] if is_scalar else array.reshape(shape)
 
 

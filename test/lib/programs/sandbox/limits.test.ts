@@ -1,6 +1,7 @@
 // Each probe stops by itself a little past the limit. Its control is the same probe, with the limit raised or no sandbox.
 import { randomInt } from 'node:crypto';
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
+import { setTimeout } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { until } from '../../../support/cli.js';
 import { forEachUser, processesWith, PYTHON } from './users.js';
@@ -68,12 +69,15 @@ forEachUser((user) => {
   });
 
   test('time in which the guard was suspended is no timeout', async () => {
-    const mark = newMark();
+    const mark = unique(30);
     const worker = user.startWorker();
     const outcome = worker.ask(`sleep ${mark}; echo finished`, { settings: { evalTimeout: 3 } });
-    await until(() => processesWith(mark).some(isSleep));
-    const sleeper = processesWith(mark).find(isSleep);
-    const guard = ancestorsOf(sleeper).find((pid) => commandOf(pid).includes('guard-process'));
+    await until(() => processesWith(mark).length > 0);
+    const sleeper = Number(processesWith(mark)[0]);
+    let guard = sleeper;
+    while (!readFileSync(`/proc/${guard}/cmdline`, 'utf8').includes('guard-process')) {
+      guard = Number(/PPid:\s*(\d+)/.exec(readFileSync(`/proc/${guard}/status`, 'utf8'))[1]);
+    }
     process.kill(guard, 'SIGSTOP');
     await setTimeout(3500);
     process.kill(guard, 'SIGCONT');
