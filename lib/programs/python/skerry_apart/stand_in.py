@@ -136,7 +136,7 @@ class StandIn(Peer):
         except Exception:
             return None
         # The program cannot import the evaluator's own classes.
-        return None if b'evaluator' in data else ['copy'(data)]
+        return None if b'evaluator' in data else ['copy', data]
 
     def rebuild(self, tag: str, parts: list, reader: Reader) -> Any:
         if tag == 'function':
