@@ -49,7 +49,7 @@ class Writer:
         if kind in (bytes, bytearray):
             if kind is bytearray:
                 self.remember(value)
-            return [name(value)]
+            return [name, bytes(value)]
         if kind in (range, slice):
             return [name, self.items([value.start, value.stop, value.step])]
         if FROM_TEXT.get(name) == package or (package == 'datetime' and name in DATES):
