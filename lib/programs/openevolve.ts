@@ -1,10 +1,10 @@
 // An OpenEvolve example as a task. Its evaluator is called by a script of ours, which prints what Skerry reads.
 import { existsSync } from 'node:fs';
-import { readFile } from 'node:fs/promises';
-import { extname, join } from 'node:path';
+import { readdir, readFile } from 'node:fs/promises';
+import { extname, join, relative } from 'node:path';
 import { z } from 'zod';
+import { compiledFile } from '../compiled.js';
 import { InputError } from '../errors.js';
-import { CALLER, RESULT_CLASS } from './openevolve-caller.js';
 import type { TaskFolder } from './task.js';
 import { readYaml, yamlBoolean } from './yaml.js';
 
@@ -28,6 +28,7 @@ const SECTIONS = {
 const configFile = z.looseObject(SECTIONS);
 
 const OURS = '.skerry-openevolve';
+const MEASURES_ITSELF = /\b(tracemalloc|memory_info|RUSAGE_SELF|settrace|setprofile|cProfile)\b/;
 const NO_DESCRIPTION = "Improve the program, so that its evaluator's score rises.";
 
 export async function readOpenEvolve(folder: string, names: string[], given: string | undefined): Promise<TaskFolder> {
@@ -42,12 +43,14 @@ export async function readOpenEvolve(folder: string, names: string[], given: str
   const file = given === undefined ? own && join(folder, own) : existsSync(given) ? given : join(folder, given);
   const config = file ? await readYaml(file, configFile) : configFile.parse({});
   const { timeout, cascade_evaluation: cascade, cascade_thresholds: thresholds, evaluator_args } = config.evaluator;
-  const stages = new Set((await readFile(join(folder, 'evaluator.py'), 'utf8')).match(/\bevaluate_stage[123]\b/g));
+  const evaluator = await readFile(join(folder, 'evaluator.py'), 'utf8');
+  const stages = new Set(evaluator.match(/\bevaluate_stage[123]\b/g));
   const slot = `${OURS}/candidate${extname(program)}`;
   const orders = {
     slot,
     cascade,
     thresholds,
+    combines: /["']combined_score["']/.test(evaluator),
     features: config.database.feature_dimensions,
     args: evaluator_args ?? {},
   };
@@ -62,30 +65,36 @@ export async function readOpenEvolve(folder: string, names: string[], given: str
       description: description || NO_DESCRIPTION,
       program,
       slot,
-      command: ['python3', `${OURS}/caller.py`, JSON.stringify(orders, withoutKey)],
+      command: ['python3', `${OURS}/caller.py`, JSON.stringify(orders)],
       heldOutCommand: null,
     },
     // There, each stage has the whole timeout.
     settings: { evalTimeout: timeout * (cascade ? Math.max(1, stages.size) : 1) },
     heldOut: [],
     omitted: [],
-    added: {
-      [`${OURS}/caller.py`]: CALLER,
-      [`${OURS}/openevolve/__init__.py`]: 'from .evaluation_result import EvaluationResult\n',
-      [`${OURS}/openevolve/evaluation_result.py`]: RESULT_CLASS,
-    },
+    configuration: file && relative(folder, file),
+    added: await ourPython(),
     notes: [
       `Read as an OpenEvolve example, with ${file ?? 'no configuration'}.`,
       !file && others.length > 0 && `--config can name one of: ${others.join(', ')}.`,
       ignored.length > 0 && `Ignored there: ${ignored.join(', ')}.`,
+      program.endsWith('.py') &&
+        MEASURES_ITSELF.test(evaluator) &&
+        "The evaluator seems to measure its own process's memory or calls, and a candidate runs in another. See docs/openevolve.md.",
       !description && 'There is no system message. --about can tell the model what the task is.',
     ].filter((note) => note !== false),
   };
 }
 
-/** The command is kept in the run's records. */
-function withoutKey(name: string, value: unknown): unknown {
-  return /api_key$/i.test(name) ? null : value;
+/** It goes into the run's snapshot, so a run is measured the same way from start to end. */
+async function ourPython(): Promise<Record<string, string>> {
+  const folder = join(compiledFile('lib/compiled.js'), '../../../lib/programs/python');
+  const paths = (await readdir(folder, { recursive: true })).filter((path) => path.endsWith('.py')).sort();
+  const read = async (path: string): Promise<string[]> => [
+    `${OURS}/${path}`,
+    await readFile(join(folder, path), 'utf8'),
+  ];
+  return Object.fromEntries(await Promise.all(paths.map(read)));
 }
 
 /** Only names, since a value may be a key. */

@@ -1,6 +1,7 @@
 // Each probe stops by itself a little past the limit. Its control is the same probe, with the limit raised or no sandbox.
 import { randomInt } from 'node:crypto';
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
+import { setTimeout } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { until } from '../../../support/cli.js';
 import { forEachUser, processesWith, PYTHON } from './users.js';
@@ -63,6 +64,26 @@ forEachUser((user) => {
     await until(() => processesWith(mark).length === 0);
     process.kill(-worker.child.pid, 'SIGCONT');
     expect(await outcome).toMatchObject({ ending: { limit: 'time' }, stdout: '' });
+    worker.child.stdin.end();
+    await worker.exited;
+  });
+
+  test('time in which the guard was suspended is no timeout', async () => {
+    const mark = unique(30);
+    const worker = user.startWorker();
+    const outcome = worker.ask(`sleep ${mark}; echo finished`, { settings: { evalTimeout: 3 } });
+    await until(() => processesWith(mark).length > 0);
+    const sleeper = Number(processesWith(mark)[0]);
+    let guard = sleeper;
+    while (!readFileSync(`/proc/${guard}/cmdline`, 'utf8').includes('guard-process')) {
+      guard = Number(/PPid:\s*(\d+)/.exec(readFileSync(`/proc/${guard}/status`, 'utf8'))[1]);
+    }
+    process.kill(guard, 'SIGSTOP');
+    await setTimeout(3500);
+    process.kill(guard, 'SIGCONT');
+    await setTimeout(200);
+    process.kill(sleeper, 'SIGKILL');
+    expect(await outcome).toMatchObject({ ending: DONE, stdout: 'finished\n', wasSuspended: true });
     worker.child.stdin.end();
     await worker.exited;
   });
