@@ -10,7 +10,7 @@ import { parseSettings } from '../lib/settings.js';
 import { Run, type RunKind, type RunStatus } from '../lib/store/run.js';
 import { readEach } from '../lib/store/store.js';
 import { follow, hasEnded, standingOf } from './following.js';
-import { leaveReport } from './report-file.js';
+import { discardReport, leaveReport } from './report-file.js';
 import { readyDevice } from './run-device.js';
 import { withRunner, type Runner } from './runner.js';
 import { searchOf, type Changes, type RunResult } from './searches.js';
@@ -73,7 +73,9 @@ export async function pause(name: string, options: HomeOptions = {}): Promise<Ru
       await run.note({ isPaused: true });
       await runner.halt(run);
     }
-    return resultOf(runner, run);
+    const result = await resultOf(runner, run);
+    if (result.status === 'paused') await leaveReport(home, [result], {});
+    return result;
   });
 }
 
@@ -136,6 +138,7 @@ export function drive(home: Home, run: Run, watcher: Watcher, resumed?: Changes 
       await change(run, changes);
       if (moved) await run.note({ device: recordOf(moved) });
       isDue = !hasEnded(await run.state()) && !watcher.signal?.aborted;
+      if (isDue) await discardReport(home, run.name);
       const choice = isDue && resumed && (moved ?? (await readyDevice(run, {}, watcher.onDownload)));
       if (choice) watcher.onNote?.(describeChoice(choice));
       if (isDue && !watcher.detach) {

@@ -1,5 +1,6 @@
 // Puts a report on disk.
 import { createHash, randomUUID } from 'node:crypto';
+import { existsSync } from 'node:fs';
 import { mkdir, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { InputError, messageOf } from '../lib/errors.js';
@@ -16,7 +17,7 @@ export async function writeReport(home: Home, results: RunResult[], out?: string
   const subjects = [];
   for (const result of results) subjects.push({ run: await Run.open(home.store, result.run), result });
   const page = await reportOn(home.store, subjects as AnySubject[]);
-  const path = resolve(out ?? join(home.folder, 'reports', `${stemOf(results.map(({ run }) => run))}.html`));
+  const path = out === undefined ? pathOf(home, results) : resolve(out);
   const draft = join(dirname(path), `.${randomUUID()}`);
   try {
     await mkdir(dirname(path), { recursive: true });
@@ -29,15 +30,30 @@ export async function writeReport(home: Home, results: RunResult[], out?: string
   return path;
 }
 
-/** Writes the report of runs that have ended. Their results are safe in the store, so a failure here is only told. */
+/**
+ * Writes the report of runs that have ended, and that of a paused run if it has one from while it went. Their results
+ * are safe in the store, so a failure here is only told.
+ */
 export async function leaveReport(home: Home, results: RunResult[], { onNote, onReport }: Watcher): Promise<void> {
-  if (!results.every(({ status }) => ['completed', 'cancelled', 'failed'].includes(status))) return;
+  const statuses = results.map(({ status }) => status);
+  if (statuses.includes('running') || statuses.includes('waiting')) return;
+  if (statuses.includes('paused') && !existsSync(pathOf(home, results))) return;
   try {
     const path = await writeReport(home, results);
     onReport?.(path);
   } catch (error) {
     onNote?.(`The report was not written. ${messageOf(error)}`);
   }
+}
+
+/** For a run that is about to go on, whose page would be out of date however that ends. */
+export async function discardReport(home: Home, run: string): Promise<void> {
+  const path = pathOf(home, [{ run }]);
+  if (existsSync(path)) await rm(path, { force: true });
+}
+
+function pathOf(home: Home, results: { run: string }[]): string {
+  return join(home.folder, 'reports', `${stemOf(results.map(({ run }) => run))}.html`);
 }
 
 /** No run's name has a plus sign, so a comparison never takes a run's file. */

@@ -32,6 +32,7 @@ import { chooseScore, isBuiltIn, Judge, scoreName, type ScoreSpec } from './scor
 import { replySettings, scoreSettings } from './settings.js';
 import { testExamples } from './splits.js';
 import { readTasks } from './task-files.js';
+import { scoreIdOf } from './score-id.js';
 import { isTrusted } from './trust.js';
 
 type Settings = z.output<typeof scoreSettings>;
@@ -90,6 +91,7 @@ export async function passAtOne(home: Home, tasks: string[], options: object, wa
   const model = given.llm ?? given.model ?? `the winner of ${given.run}`;
   const run = await saveScore(home.store, given.name, {
     tasks,
+    scoreId: await scoreIdOf(spec),
     // A hosted model's settings mean nothing for one of ours.
     settings: settings.llm ? { ...settings, name: undefined } : { ...replySettings.parse(settings), device },
     figures: { model, mean, score: scoreName(spec), ...rest, copies: copies(examples), seen },

@@ -17,6 +17,7 @@ import { chooseLayers, demandOf } from './evolving.js';
 import type { Example, Question } from './example.js';
 import { measure, replyCap } from './questions.js';
 import { chooseScore, isBuiltIn, type ScoreSpec } from './scores.js';
+import { scoreIdOf } from './score-id.js';
 import { evolveSettings, PAPER_PRESET, type EvolveSettings, type FitnessKind } from './settings.js';
 import { splitTasks, type Splits } from './splits.js';
 import { readTasks } from './task-files.js';
@@ -27,6 +28,8 @@ export interface EvolvePlan {
   model: ModelSource & { hash: string };
   isArc: boolean;
   score: ScoreSpec;
+  /** Equal for runs with the same score. Format 1 has none. */
+  scoreId?: string;
   fitness: FitnessKind;
   examples: Splits<StoredList>;
   /** Tokens in the longest prompt with its reply. Format 1 has none. */
@@ -115,6 +118,7 @@ export async function planEvolution(
     model: { ...checkpoint.repository.source, hash: await checkpoint.hash() },
     isArc,
     score,
+    scoreId: await scoreIdOf(score),
     fitness,
     examples: {
       train: await storeList(store, train),

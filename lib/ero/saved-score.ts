@@ -29,6 +29,8 @@ export interface ScoreResult extends ScoreFigures {
 export interface ScorePlan {
   tasks: string[];
   settings: object;
+  /** Equal for runs with the same score. Format 1 has none. */
+  scoreId?: string;
   figures: ScoreFigures;
   examples: StoredList;
   items: StoredList;

@@ -14,7 +14,7 @@ export interface Estimate extends Reading {
 }
 
 /** How many standard errors a gain must be. With three finalists, luck passes about one time in thirty. */
-const CLEAR_GAIN = 2.5;
+export const CLEAR_GAIN = 2.5;
 
 export function agree(a: number, b: number): boolean {
   // Sums in another order differ by this much.

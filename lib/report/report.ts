@@ -45,6 +45,7 @@ async function comparisonPage(store: Store, subjects: AnySubject[]): Promise<Pag
       run.name,
       result.kind,
       result.status,
+      result.kind === 'score' ? MISSING : String(result.settings.seed),
       clip(result.model ?? 'none', 60),
       result.kind === 'score' ? MISSING : whole(result.generations.length),
       startedOn(run),
@@ -52,11 +53,11 @@ async function comparisonPage(store: Store, subjects: AnySubject[]): Promise<Pag
   }));
   const findings = [
     ...(await modelSections(store, only('evolve'), only('score'))),
-    ...(await equationSections(only('discover'))),
-    ...(await programSections(only('improve'))),
+    ...(await equationSections(store, only('discover'))),
+    ...(await programSections(store, only('improve'))),
   ];
-  const verdicts = findings.flatMap((finding) => finding.verdict || []);
-  const header = ['Run', 'Kind', 'Status', 'Model', 'Generations', 'Started'];
+  const verdicts = [...new Set(findings.flatMap((finding) => finding.verdict || []))];
+  const header = ['Run', 'Kind', 'Status', 'Seed', 'Model', 'Generations', 'Started'];
   return {
     kind: 'comparison',
     title: counted(subjects.length, 'run'),
@@ -67,9 +68,11 @@ async function comparisonPage(store: Store, subjects: AnySubject[]): Promise<Pag
       ),
     ],
     headline: [
-      verdicts.length > 0 ? verdicts.map(verdict) : verdict('No held-out figure tells these runs apart.'),
+      verdicts.length > 0
+        ? verdicts.map(verdict)
+        : verdict('There is no winner: no two of these runs have figures by the same measure.'),
       unfinished.length > 0 && el('p.notice', `Not finished: ${listed(unfinished, 10)}.`),
     ],
-    sections: [...findings, { title: 'Runs', content: table('Runs', header, rows, { text: [1, 2, 3] }) }],
+    sections: [...findings, { title: 'Runs', content: table('Runs', header, rows, { text: [1, 2, 4] }) }],
   };
 }

@@ -1,7 +1,7 @@
-import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { easyTask, skerry } from '../support/cli.js';
+import { easyTask, skerry, until } from '../support/cli.js';
 import { file, scratch, tiny } from '../support/models.js';
 
 test('a run ends by printing the path of its report, and does not fail if that cannot be written', async () => {
@@ -17,7 +17,8 @@ test('a run ends by printing the path of its report, and does not fail if that c
     path: out,
     runs: ['r'],
   });
-  expect(readFileSync(out, 'utf8')).toBe(readFileSync(path, 'utf8'));
+  const undated = (page) => readFileSync(page, 'utf8').replace(/page written [^<]*/, '');
+  expect(undated(out)).toBe(undated(path));
 
   rmSync(join(home, 'reports'), { recursive: true });
   writeFileSync(join(home, 'reports'), 'in the way');
@@ -26,4 +27,39 @@ test('a run ends by printing the path of its report, and does not fail if that c
     json: { status: 'completed' },
     stderr: expect.stringContaining('The report was not written.'),
   });
+});
+
+test('a run that goes on leaves no page with its old standing, and a comparison says when it was written', async () => {
+  const home = scratch();
+  const command = (...args) => skerry(...args, '--home', home);
+  const task = file('t.jsonl', easyTask());
+  await command(
+    'evolve',
+    task,
+    '--model',
+    tiny(),
+    '--population',
+    2,
+    '--stop-at',
+    2,
+    '--generations',
+    1,
+    '--name',
+    'r',
+  );
+  await command('score', task, '--model', tiny(), '--name', 's');
+  const both = (await command('report', 'r', 's', '--json')).json.path;
+  expect(readFileSync(both, 'utf8')).toMatch(/page written \d{4}-\d\d-\d\d \d\d:\d\d UTC/);
+  const path = join(home, 'reports', 'r.html');
+  expect(readFileSync(path, 'utf8')).toContain('status completed');
+  try {
+    await command('resume', 'r', '--generations', 100_000, '--detach');
+    expect(existsSync(path)).toBe(false);
+    await until(async () => (await command('status', 'r', '--json')).json.status === 'running');
+    await command('report', 'r');
+    expect(readFileSync(path, 'utf8')).toContain('status running');
+  } finally {
+    await command('pause', 'r');
+  }
+  expect(readFileSync(path, 'utf8')).toContain('status paused');
 });

@@ -8,6 +8,10 @@ export interface Entrant {
   name: string;
   /** Equal for runs on the same data. */
   task: string;
+  /** What the user calls that data. */
+  label: string;
+  /** The rows of the table in which it has a held-out figure. */
+  heldOut: string[];
   settings: Record<string, unknown>;
 }
 
@@ -22,21 +26,28 @@ export interface Method<E> {
 const NEUTRAL = ['seed', 'device', 'gpuMemory', 'memory', 'concurrency', 'timeout'];
 const MOST_DETAILS = 3;
 
-/** `perTask` names the settings that a task decides, which count only between runs on the same one. */
+/**
+ * `perTask` names the settings that a task decides, which count only between runs that meet in the table. Runs that learnt
+ * from other data and were tested on the same rows are other methods.
+ */
 export function methodsOf<E extends Entrant>(entrants: E[], perTask: string[]): Method<E>[] {
-  const differences = (a: E, b: E): string[] =>
-    Object.keys({ ...a.settings, ...b.settings }).filter(
+  const differences = (a: E, b: E): string[] => {
+    const meet = a.task === b.task || a.heldOut.some((row) => b.heldOut.includes(row));
+    const settings = Object.keys({ ...a.settings, ...b.settings }).filter(
       (name) =>
         !NEUTRAL.includes(name) &&
-        (a.task === b.task || !perTask.includes(name)) &&
+        (meet || !perTask.includes(name)) &&
         JSON.stringify(a.settings[name]) !== JSON.stringify(b.settings[name]),
     );
+    return meet && a.task !== b.task ? ['data', ...settings] : settings;
+  };
+  const valueOf = (run: E, name: string): unknown => (name === 'data' ? run.label : run.settings[name]);
   const groups: E[][] = [];
   for (const entrant of entrants) {
     const group = groups.find((runs) => runs.every((other) => differences(entrant, other).length === 0));
     if (!group?.push(entrant)) groups.push([entrant]);
   }
-  const isShared = (name: string): boolean => groups.every(([run]) => run.settings[name] !== undefined);
+  const isShared = (name: string): boolean => groups.every(([run]) => valueOf(run, name) !== undefined);
   // A setting that only some methods have, such as a server's address, mostly follows from another.
   const telling = [...new Set(groups.flatMap(([a]) => groups.flatMap(([b]) => differences(a, b))))].sort(
     (a, b) => Number(isShared(b)) - Number(isShared(a)),
@@ -46,9 +57,9 @@ export function methodsOf<E extends Entrant>(entrants: E[], perTask: string[]): 
     name: names.indexOf(names[index]) === names.lastIndexOf(names[index]) ? names[index] : runs[0].name,
     detail: [
       ...telling
-        .filter((name) => (runs[0].settings[name] ?? false) !== false)
+        .filter((name) => (valueOf(runs[0], name) ?? false) !== false)
         .slice(0, MOST_DETAILS)
-        .map((name) => describe(name, runs[0].settings[name])),
+        .map((name) => describe(name, valueOf(runs[0], name))),
       ...(runs.length > 1 ? [counted(runs.length, 'run')] : []),
     ].join(', '),
     runs,

@@ -4,21 +4,21 @@ import type { Search } from '../coevo/lens.js';
 import { VALID_SHARE } from '../coevo/samples.js';
 import { chart, charts, GENERATIONS, type Axis, type Mark } from '../parts/chart.js';
 import { groupBy } from '../parts/lists.js';
-import { clip } from '../parts/markup.js';
+import { clip, type Content } from '../parts/markup.js';
 import { folded, note } from '../parts/page.js';
 import { sentences } from '../parts/words.js';
-import { byRow, leaderOf, matrix, meanCurve } from './matrix.js';
-import type { Column, Curve, Finding, Measure, Results } from './matrix.js';
+import { standingsOf, verdictOn } from './contest.js';
+import { meanCurve, type Curve } from './curves.js';
+import { byRow, type Column, type Figure, type Measure } from './figures.js';
+import { matrix, type Finding } from './matrix.js';
 import { methodsOf, type Entrant } from './methods.js';
 
 export interface SearchEntrant extends Entrant {
   search: Search;
-  /** What the user calls its problem. */
-  label: string;
   /** For each measure. */
-  figures: Results[];
+  figures: Figure[][];
   /** Of what the search began with, if it had a solution then. */
-  start?: Results;
+  start?: Figure[];
   /** The leader's training figure after each number of generations, from 0. */
   best: number[];
 }
@@ -31,6 +31,8 @@ export interface Family {
   axis: Axis;
   /** The settings that a problem decides. */
   perTask: string[];
+  /** What each run found. */
+  solutions?: Content;
 }
 
 const MOST_PROBLEMS = 24;
@@ -45,9 +47,9 @@ export async function searchSections(entrants: SearchEntrant[], family: Family):
     const isShared = problems.some((other) => other !== first && other.label === first.label);
     return `${clip(first.label, 40)}${isShared ? ` (${first.name})` : ''}`;
   };
-  const figuresOf = (runs: SearchEntrant[], results: (run: SearchEntrant) => Results): Column['figures'] =>
-    byRow(runs.flatMap((run) => results(run).map(([row, figure]): Results[0] => [`${labelOf(run)}, ${row}`, figure])));
-  const start = { name: 'The start', figures: figuresOf(entrants, (run) => run.start ?? []) };
+  const figuresOf = (runs: SearchEntrant[], results: (run: SearchEntrant) => Figure[]): Column['figures'] =>
+    byRow(runs.flatMap((run) => results(run).map((one) => ({ ...one, label: `${labelOf(run)}, ${one.label}` }))));
+  const start = { name: 'The start', isReference: true, figures: figuresOf(entrants, (run) => run.start ?? []) };
   const columns = family.measures.map((_, index): Column[] => [
     ...methods.map(({ name, detail, runs }) => ({
       name,
@@ -56,12 +58,13 @@ export async function searchSections(entrants: SearchEntrant[], family: Family):
     })),
     ...(start.figures.size > 0 ? [start] : []),
   ]);
-  const [first, ...others] = family.measures.map((measure, index) => matrix(columns[index], measure));
+  const standings = family.measures.map((measure, index) => standingsOf(columns[index], measure));
+  const [first, ...others] = standings.map(matrix);
   const tables = [
     first,
     others.map((table, index) => folded(`The same, by ${family.measures[index + 1].title}`, table)),
   ];
-  const verdict = leaderOf(columns[0], family.measures[0], family.figure);
+  const verdict = verdictOn(standings[0], entrants, family.figure);
 
   const drawn = [];
   for (const problem of problems.slice(0, MOST_PROBLEMS)) {
@@ -86,7 +89,7 @@ export async function searchSections(entrants: SearchEntrant[], family: Family):
     family.axis.scale === 'log' && 'For errors the mean is geometric.',
     problems.length > MOST_PROBLEMS && `The first ${MOST_PROBLEMS} problems are drawn.`,
   );
-  return [{ title: family.title, verdict, content: [tables, charts(drawn), note(curvesNote)] }];
+  return [{ title: family.title, verdict, content: [tables, family.solutions, charts(drawn), note(curvesNote)] }];
 }
 
 function curveOf({ search }: SearchEntrant, values: number[]): Curve {

@@ -17,7 +17,7 @@ import type { Axis } from '../parts/chart.js';
 import { clip, el, type Content } from '../parts/markup.js';
 import { folded, note, scrolling, settingsSection, standing, startedOn, table, tiles, verdict } from '../parts/page.js';
 import type { Page, Subject, Tile } from '../parts/page.js';
-import { counted, lastPart, listed, sentences, significant } from '../parts/words.js';
+import { counted, lastPart, listed, sentences, shortNames, significant } from '../parts/words.js';
 import { fitSection } from './fit.js';
 import { frontSection, type Entry } from './front.js';
 import { typeset } from './maths.js';
@@ -26,7 +26,7 @@ export type Discovering = Subject<DiscoverPlan, DiscoverResult>;
 
 export const TRAINING_NMSE: Axis = { label: 'Training NMSE', scale: 'log' };
 /** For an equation in a list. */
-const DIGITS = 4;
+export const DIGITS = 4;
 
 const WEIGHTS: Record<Discovery['error'], string | false> = {
   absolute: false,
@@ -55,7 +55,12 @@ export async function discoverPage(store: Store, subject: Discovering): Promise<
     kind: 'discover',
     title: run.name,
     status: result.status,
-    facts: [lastPart(plan.table.file), result.model ?? 'no model', counted(finished, 'generation'), startedOn(run)],
+    facts: [
+      lastPart(plan.table.file),
+      result.model ?? 'no model',
+      counted(finished, 'generation'),
+      `started ${startedOn(run)}`,
+    ],
     headline: [
       found ? pickOf(found) : leader ? leaderOf(leader, variables) : verdict('No valid equation has been found.'),
       standing(result, finished),
@@ -110,6 +115,7 @@ function leaderOf({ solution, metrics }: Candidate<Expression>, variables: Varia
 
 function pickOf(found: Discovery): Content {
   const { best, rows, error } = found;
+  const names = shortNames(best.tests.map(({ file }) => file));
   const tile = (label: string, { mse, nmse }: Errors, where: string): Tile => ({
     label,
     value: significant(nmse),
@@ -122,11 +128,11 @@ function pickOf(found: Discovery): Content {
     };
   });
   return [
-    verdict(sentences(verdictOn(found), warningOn(found))),
+    verdict(sentences(verdictOn(found), warningOn(found, names))),
     displayed(best.latex, best.tree, found),
     tiles(
       best.heldOut && tile('Held-out NMSE', best.heldOut, counted(rows.heldOut, 'row')),
-      ...best.tests.map((test) => tile('Test NMSE', test, clip(lastPart(test.file), 40))),
+      ...best.tests.map((test) => tile('Test NMSE', test, clip(names.get(test.file)!, 40))),
       tile('Training NMSE', best.train, counted(rows.train + rows.validation, 'row')),
       { label: 'Size', value: best.complexity, detail: `Picked by ${found.pickedBy}` },
     ),
@@ -166,9 +172,11 @@ function verdictOn({ relationFound, exact, best, target }: Discovery): string {
 }
 
 /** Held-out rows come from the same table, so they do not show how an equation fares beyond it. */
-function warningOn({ best: { heldOut, train, tests } }: Discovery): string | false {
+function warningOn({ best: { heldOut, train, tests } }: Discovery, names: Map<string, string>): string | false {
   const tolerable = Math.max(0.01, 10 * (heldOut ?? train).nmse);
-  const failed = tests.filter(({ nmse }) => (nmse ?? Infinity) > tolerable).map(({ file }) => clip(lastPart(file), 40));
+  const failed = tests
+    .filter(({ nmse }) => (nmse ?? Infinity) > tolerable)
+    .map(({ file }) => clip(names.get(file)!, 40));
   return failed.length > 0 && `It does far worse on ${listed(failed)}.`;
 }
 

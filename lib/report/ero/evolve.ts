@@ -26,7 +26,7 @@ export async function evolvePage(store: Store, evolution: Evolution): Promise<Pa
       result.model,
       listed(run.plan.tasks.map(lastPart)),
       `${counted(result.generations.length, 'generation')} of ${counted(result.settings.population, 'member')}`,
-      startedOn(run),
+      `started ${startedOn(run)}`,
     ],
     headline: [verdict(verdictOn(result)), headlineTiles(result), standing(result, result.generations.length)],
     sections: [

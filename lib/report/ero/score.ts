@@ -24,7 +24,7 @@ export async function scorePage(store: Store, { run, result }: Scoring): Promise
     kind: 'score',
     title: run.name,
     status: result.status,
-    facts: [model, listed(run.plan.tasks.map(lastPart)), startedOn(run)],
+    facts: [model, listed(run.plan.tasks.map(lastPart)), `started ${startedOn(run)}`],
     headline: [
       verdict(
         seen

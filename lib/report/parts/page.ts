@@ -58,7 +58,9 @@ export function documentOf({ kind, title, status, facts, headline, sections: giv
       el('div.title', el('h1', title), status && el(`span.status.${status}`, status)),
       el(
         'ul.facts',
-        facts.map((fact) => fact && el('li', clip(fact, 120))),
+        [...facts, `page written ${timeText(new Date().toISOString())}`].map(
+          (fact) => fact && el('li', clip(fact, 120)),
+        ),
       ),
     ),
     el(
@@ -145,7 +147,11 @@ export function folded(summary: string, ...content: Content[]): Markup {
 }
 
 export function startedOn({ header }: Run): string {
-  return `${header.createdAt.slice(0, 16).replace('T', ' ')} UTC`;
+  return timeText(header.createdAt);
+}
+
+function timeText(iso: string): string {
+  return `${iso.slice(0, 16).replace('T', ' ')} UTC`;
 }
 
 /** Why a search is not finished or ended early, and how to go on. */

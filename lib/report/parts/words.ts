@@ -44,6 +44,21 @@ export function lastPart(path: string): string {
   return path.split(/[\\/]/).filter(Boolean).at(-1) ?? path;
 }
 
+/** For each path, as little of its end as tells it from the others. */
+export function shortNames(paths: string[]): Map<string, string> {
+  const all = [...new Set(paths)].map((path) => ({ path, parts: path.split(/[\\/]/) }));
+  return new Map(
+    all.map(({ path, parts }) => {
+      const end = (other: string[], count: number): string => other.slice(-count).join('/');
+      const isShared = (count: number): boolean =>
+        all.some((other) => other.path !== path && end(other.parts, count) === end(parts, count));
+      let count = 1;
+      while (count < parts.length && isShared(count)) count++;
+      return [path, end(parts, count)];
+    }),
+  );
+}
+
 export function listed(names: string[], most = 3): string {
   const rest = names.length > most ? [`${whole(names.length - most)} more`] : [];
   return new Intl.ListFormat('en-GB').format([...names.slice(0, most), ...rest]);

@@ -1,5 +1,6 @@
 // The page of an `improve` run.
 import { resultAfter } from '../../coevo/results.js';
+import { CLEAR_GAIN } from '../../programs/assessment.js';
 import { CONTAINED, FAILURES, type FailureKind } from '../../programs/measurement.js';
 import type { ImprovePlan } from '../../programs/plan.js';
 import { signOf } from '../../programs/problem.js';
@@ -36,6 +37,18 @@ export function leaderScores({ run, result }: Improving): number[] {
 export const wasHeldOut = ({ heldOut, heldOutError }: ScoredProgram): boolean =>
   heldOut !== null || heldOutError !== null;
 
+/**
+ * The standard error of a held-out score, taken from that of the training score, in proportion if the held-out one is larger.
+ * It is a mean of half as many measurements.
+ */
+export function heldOutNoise({ score, standardError, heldOut }: ScoredProgram): number {
+  return Math.SQRT2 * (standardError ?? 0) * Math.max(1, score && Math.abs((heldOut ?? 0) / score));
+}
+
+export function isBeyondNoise(difference: number, noises: number[]): boolean {
+  return Math.abs(difference) > CLEAR_GAIN * Math.hypot(...noises);
+}
+
 export async function improvePage(_: Store, subject: Improving): Promise<Page> {
   const { run, result } = subject;
   const { plan } = run;
@@ -52,7 +65,12 @@ export async function improvePage(_: Store, subject: Improving): Promise<Page> {
     kind: 'improve',
     title: run.name,
     status: result.status,
-    facts: [`${lastPart(plan.folder)}/${result.file}`, result.model, counted(finished, 'generation'), startedOn(run)],
+    facts: [
+      `${lastPart(plan.folder)}/${result.file}`,
+      result.model,
+      counted(finished, 'generation'),
+      `started ${startedOn(run)}`,
+    ],
     headline: [verdict(verdictOn(subject)), scoresOf(result), standing(result, finished)],
     sections: [
       finished > 0 && progressSection(subject),
@@ -80,9 +98,11 @@ function verdictOn({ run: { plan }, result: { base, best, improved, status } }: 
   }
   if (best.heldOut === null) return 'The best program failed the held-out evaluation.';
   if (base.heldOut === null) return 'The best program passed the held-out evaluation, which the starting one failed.';
-  return signOf(plan) * (best.heldOut - base.heldOut) > 0
+  const gain = signOf(plan) * (best.heldOut - base.heldOut);
+  if (gain <= 0) return 'The gain does not carry over to the held-out evaluation.';
+  return isBeyondNoise(gain, [base, best].map(heldOutNoise))
     ? 'The best program also beats the starting one on the held-out evaluation.'
-    : 'The gain does not carry over to the held-out evaluation.';
+    : 'The held-out score is better too, but it varies so much that this could be chance.';
 }
 
 function scoresOf({ base, best, improved, unconfirmed, settings }: ImproveResult): Content {

@@ -12,7 +12,8 @@ import { csvOf } from '../discovery/runs.js';
 import { tableOf } from '../equations/tables.js';
 import { canSandbox } from '../programs/sandbox/users.js';
 import { improveHere, marked, numberTask, reply } from '../programs/tasks.js';
-import { discoverHere, HOSTILE, theorist } from './runs.js';
+import { layoutFaults } from './layout.js';
+import { arcTask, discoverHere, HOSTILE, theorist } from './runs.js';
 
 /** Runs with hostile text wherever a user or a model can put it. */
 async function hostileRuns(home) {
@@ -44,6 +45,38 @@ async function hostileRuns(home) {
   return ['evolve', 'score', 'discover', 'failed', 'improve'];
 }
 
+/** Runs whose names, equations and figures are as long as they come. */
+async function longRuns(home) {
+  const place = openHome({ home });
+  const long = (start) => `${start}_measured_at_the_outlet_of_the_second_reactor_after_calibration`;
+  const examples = Array.from({ length: 20 }, (_, item) => ({ prompt: long(item), answer: long('answer') }));
+  const task = file(`${long('questions')}.jsonl`, examples);
+  const quick = { population: 4, generations: 2, maxTokens: 3 };
+  await evolveHere(task, quick, { home: place, name: long('guided') });
+  await evolveHere(arcTask(long('grid'), 4), quick, { home: place, name: long('arc') });
+  const { baseUrl } = await scriptedServer(() => completion(long('reply')));
+  await passAtOne(place, [task], { llm: long('model'), baseUrl, name: long('score') }, {});
+
+  const [x, v] = [long('pressure'), 'v'];
+  const law = (p, q) => 1e-7 * (p / 1e6 + Math.sin(3 * q) / (1 + q * q) + Math.exp(-q) * Math.log(p)) + 1.234567e-3;
+  const data = tableOf({ [x]: [1e6, 3e6], v: [1, 2] }, law);
+  const table = csvOf({ ...data, target: { ...data.target, name: long('yield') } });
+  const guess = [`a*${x} + b*sin(3*v)/(1 + v**2) + c*exp(-v)*log(${x}) + d`, `(a*${x} + b*v + c)/(d*${x} + v**2)`];
+  await discoverHere(home, long('full'), table, {
+    guess,
+    script: theorist([x, v]),
+    model: long('model'),
+    test: [table],
+  });
+  await discoverHere(home, long('ratio'), table, { guess: guess.slice(1), generations: 1 });
+  await discoverHere(home, long('paused'), table, { guess, seed: 123456789, stopAfter: 1 });
+  const names = ['guided', 'arc', 'score', 'full', 'ratio', 'paused'];
+  if (!canSandbox) return names.map(long);
+  const program = marked(`export default 123456789.123; // ${long('why').repeat(3)}`);
+  await improveHere(numberTask(), [reply(program)], { samples: 1, repeats: 0 }, { home: place, name: long('improve') });
+  return [...names, 'improve'].map(long);
+}
+
 /** In the page: the contrast of each piece of text with what is behind it, at its least. */
 function leastContrast() {
   const { document, getComputedStyle } = globalThis;
@@ -65,6 +98,30 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
   let browser;
   beforeAll(async () => void (browser = await launchBrowser()));
   afterAll(() => browser.close());
+
+  test('no text is cut off or lies over other text, at any width, however long the names are', async () => {
+    const home = process.env.KEEP ?? scratch();
+    const runs = await longRuns(home);
+    const page = await browser.newPage();
+    const faults = [];
+    for (const names of [...runs.map((run) => [run]), runs]) {
+      await page.goto(pathToFileURL((await report(names, { home })).path).href);
+      await page.locator('details').evaluateAll((all) => all.forEach((details) => (details.open = true)));
+      for (const width of [320, 390, 700, 1200]) {
+        await page.setViewportSize({ width, height: 800 });
+        const place = `${names.length > 1 ? 'the comparison' : names[0].split('_')[0]} at ${width}`;
+        if ((await page.evaluate('document.documentElement.scrollWidth')) > width) faults.push(`${place}: too wide`);
+        faults.push(...(await page.evaluate(layoutFaults)).map((fault) => `${place}: ${fault}`));
+      }
+    }
+    expect(faults).toEqual([]);
+  });
+
+  test('the check of a layout sees text that is cut off, and text over text', async () => {
+    const page = await browser.newPage();
+    await page.setContent('<p style="margin-left: -40px">outside</p><p>under</p><p style="margin-top: -34px">over</p>');
+    expect(await page.evaluate(layoutFaults)).toEqual(['cut: outside', expect.stringMatching(/^overlap/)]);
+  });
 
   test('every kind of page keeps hostile text as text, fetches nothing, fits a phone and reads in light and dark', async () => {
     const home = scratch();

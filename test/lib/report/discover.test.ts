@@ -71,13 +71,13 @@ test('seeds of one method share a column with their median, and other settings g
   const errors = [];
   for (const seed of [0, 1, 2]) {
     const options = { guess: ['a*x*v'], test: [beyond], generations: 1, seed };
-    errors.push((await discoverHere(home, `plain-${seed}`, table, options)).found.best.heldOut.nmse);
+    errors.push((await discoverHere(home, `plain-${seed}`, table, options)).found.best.tests[0].nmse);
   }
   await discoverHere(home, 'guided', table, { script: theorist(), generations: 1 });
   const words = wordsOf(await pageOn(home, 'plain-0', 'plain-1', 'plain-2', 'guided'));
   const [low, median, high] = errors.sort((a, b) => a - b).map((error) => significant(error));
   expect(words).toMatch(/NMSE\|plain llm none[^|]*3 runs\|guided llm m[^|]*\|/);
-  expect(words).toContain(`table.csv, held out|${median} ${low} to ${high}|`);
+  expect(words).toContain(`table.csv, table.csv|${median} ${low} to ${high}|`);
   expect(words).toMatch(/table.csv, training\|†.*Convergence on table.csv.*Valid proposals on table.csv/);
 });
 
