@@ -8,6 +8,7 @@ import { discoverPage, type Discovering } from './equations/discover.js';
 import type { Evolution } from './ero/answers.js';
 import { evolvePage } from './ero/evolve.js';
 import { scorePage, type Scoring } from './ero/score.js';
+import { groupBy } from './parts/lists.js';
 import { clip, el } from './parts/markup.js';
 import { documentOf, startedOn, table, verdict, type Page } from './parts/page.js';
 import { counted, listed, MISSING, whole } from './parts/words.js';
@@ -56,7 +57,13 @@ async function comparisonPage(store: Store, subjects: AnySubject[]): Promise<Pag
     ...(await equationSections(store, only('discover'))),
     ...(await programSections(store, only('improve'))),
   ];
-  const verdicts = [...new Set(findings.flatMap((finding) => finding.verdict || []))];
+  const byVerdict = groupBy(
+    findings.filter((finding) => finding.verdict),
+    (finding) => finding.verdict as string,
+  );
+  const verdicts = [...byVerdict].map(([text, sections]) =>
+    verdict([byVerdict.size > 1 && el('small', listed(sections.map(({ title }) => title))), text]),
+  );
   const header = ['Run', 'Kind', 'Status', 'Seed', 'Model', 'Generations', 'Started'];
   return {
     kind: 'comparison',
@@ -69,7 +76,7 @@ async function comparisonPage(store: Store, subjects: AnySubject[]): Promise<Pag
     ],
     headline: [
       verdicts.length > 0
-        ? verdicts.map(verdict)
+        ? verdicts
         : verdict('There is no winner: no two of these runs have figures by the same measure.'),
       unfinished.length > 0 && el('p.notice', `Not finished: ${listed(unfinished, 10)}.`),
     ],

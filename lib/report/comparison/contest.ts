@@ -66,7 +66,7 @@ export function verdictOn(standings: Standings, entrants: Entrant[], what: strin
   const byMean = mean && mean.rivals.length > 1 ? mean : undefined;
   const deciding = byMean ? [byMean] : shared;
   const won = deciding.filter(({ winner }) => winner !== undefined);
-  const quoted = (at: number): string => `“${clip(columns[at].name, 60)}”`;
+  const quoted = (at: number): string => `“${clip(columns[at].name, 100)}”`;
   const absent = [...columns.keys()].filter(
     (at) => !columns[at].isReference && !deciding.some(({ rivals }) => rivals.includes(at)),
   );
@@ -76,7 +76,7 @@ export function verdictOn(standings: Standings, entrants: Entrant[], what: strin
   const isPartial = [...rows.values()].some(({ rivals }) => rivals.length === 1);
   if (won.length === 0) {
     return sentences(
-      `There is no winner by held-out ${what}: on the rows that runs share, none leads by more than chance would give.`,
+      `There is no winner by held-out ${what}: on the rows that runs share, none is ahead of the rest by more than chance would give.`,
       leftOut || (isPartial && 'Their other rows differ, and are not compared.'),
     );
   }

@@ -31,6 +31,8 @@ export function matrix({ columns, measure, rows, mean }: Standings): Content {
     const figures = methods.flatMap((column) => column.figures.get(row) ?? []);
     return { contest, figures, label: listed([...new Set(figures.map(({ label }) => clip(label, 70)))], 2) };
   });
+  const isTraining = ({ figures }: (typeof named)[0]): number => Number(figures.every((figure) => figure.isTraining));
+  named.sort((a, b) => isTraining(a) - isTraining(b));
   const namesakes = [...groupBy(named, ({ label }) => label).values()];
   const lines = namesakes.flatMap((group) =>
     group.map(({ contest, figures, label }) => line([label, group.length > 1 && el('small', whose(figures))], contest)),
@@ -38,12 +40,9 @@ export function matrix({ columns, measure, rows, mean }: Standings): Content {
   const cells = named.flatMap(({ contest }) => contest.cells.flatMap((cell) => cell ?? []));
   const total = mean && line(mean.rows < rows.size ? `Mean of the ${mean.rows} shared` : 'Mean', mean);
   return [
-    table(
-      title,
-      [title, ...columns.map(({ name, detail }) => [el('b', clip(name, 60)), detail && el('small', detail)])],
-      lines,
-      { last: total && { ...total, style: 'total' } },
-    ),
+    table(title, [title, ...columns.map(({ name, detail }) => ({ name: clip(name, 100), detail }))], lines, {
+      last: total && { ...total, style: 'total' },
+    }),
     note(
       sentences(
         `${isLowerBetter ? 'Lower' : 'Higher'} is better. Unmarked figures are held out.`,
@@ -61,7 +60,7 @@ export function matrix({ columns, measure, rows, mean }: Standings): Content {
 
 function whose(figures: Figure[]): string {
   const [{ items }] = figures;
-  const runs = listed([...new Set(figures.map(({ run }) => clip(run, 40)))]);
+  const runs = listed([...new Set(figures.map(({ run }) => run))]);
   return `${items ? `${counted(items.length, 'item')}, in` : 'In'} ${runs}`;
 }
 

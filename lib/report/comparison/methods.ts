@@ -2,7 +2,7 @@
 import { flagOf } from '../../settings.js';
 import { clip } from '../parts/markup.js';
 import { settingText } from '../parts/page.js';
-import { counted, lastPart } from '../parts/words.js';
+import { counted, lastPart, listed } from '../parts/words.js';
 
 export interface Entrant {
   name: string;
@@ -78,5 +78,10 @@ function commonName(runs: Entrant[]): string {
   let length = name.length;
   while (!runs.every((run) => run.name.startsWith(name.slice(0, length)))) length--;
   const stem = name.slice(0, length).replace(/[-_.]\w?$|\d+$/, '');
-  return stem.length > 1 ? stem : `${name} and others`;
+  return stem.length > 1
+    ? stem
+    : listed(
+        runs.map((run) => run.name),
+        2,
+      );
 }

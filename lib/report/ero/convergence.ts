@@ -67,7 +67,12 @@ function validationChart(evolution: Evolution, summaries: EroSummary[], baseline
         label: `Winner, held out, ${decimal(heldOut)}`,
       },
     ],
-    caption: `On the ${counted(result.examples.validation, 'validation example')} that picked the winner.`,
+    caption: sentences(
+      `On the ${counted(result.examples.validation, 'validation example')} that picked the winner.`,
+      summaries.some(({ validated }) => validated) &&
+        summaries.every(({ validated }) => validated?.member === undefined) &&
+        'Only the mean weights were validated, and no member.',
+    ),
   });
 }
 

@@ -45,8 +45,8 @@ const SIZE = 1000;
 const CROWD = 800;
 /** An exact fit has an error of 0, which a logarithmic axis draws at about the square of float64's precision. */
 export const LEAST_ON_LOG = 1e-33;
-/** The characters of tick labels that fit side by side on a phone. */
-const TICK_ROOM = 40;
+/** The characters of tick labels that fit side by side on a phone, with those of the upright axis. */
+const TICK_ROOM = 38;
 
 export const colourClass = (colour: Colour): string => (colour === 'grey' ? colour : `c${colour % COLOURS}`);
 
@@ -55,7 +55,8 @@ export function chart({ title, x, y, marks: given, caption }: Chart): Markup | u
   const xs = marks.flatMap((mark) => rowsOf(mark).map(([value]) => value));
   const ys = marks.flatMap((mark) => (mark.kind === 'rule' ? mark.y : rowsOf(mark).flatMap((row) => row.slice(1))));
   if (xs.length === 0) return undefined;
-  const [across, up] = [rulerFor(x, xs, TICK_ROOM), rulerFor(y, ys, Infinity)];
+  const up = rulerFor(y, ys, Infinity);
+  const across = rulerFor(x, xs, TICK_ROOM - longest(up.ticks.map(({ text }) => text)).length);
   const share = (at: number): string => `${(100 * at) / SIZE}%`;
   const plot = el(
     'svg',
@@ -75,13 +76,15 @@ export function chart({ title, x, y, marks: given, caption }: Chart): Markup | u
       ),
     ),
   );
-  const widest = up.ticks.map(({ text }) => text).reduce((a, b) => (b.length > a.length ? b : a), '');
+  // A label at either end of the axis hangs over by half.
+  const overhang = '0'.repeat(Math.ceil(longest(across.ticks.map(({ text }) => text)).length / 2));
+  const margin = (text: string): Markup => el('span', { 'aria-hidden': 'true' }, text);
   return el(
     'figure.chart',
     el('h3', clip(title, 120)),
     el('div.axis', clip(y.label, 80)),
-    // The unseen label makes the margin as wide as the ticks need.
-    el('div.plot', el('span', { 'aria-hidden': 'true' }, widest), plot),
+    // Unseen labels make the margins as wide as the ticks need.
+    el('div.plot', margin(longest([...up.ticks.map(({ text }) => text), overhang])), plot, margin(overhang)),
     el('div.axis.across', clip(x.label, 80)),
     legend(marks),
     caption && el('figcaption', caption),
@@ -91,6 +94,10 @@ export function chart({ title, x, y, marks: given, caption }: Chart): Markup | u
 /** Side by side where there is room. */
 export function charts(...all: Content[]): Markup {
   return el('div.charts', all);
+}
+
+function longest(texts: string[]): string {
+  return texts.reduce((a, b) => (b.length > a.length ? b : a), '');
 }
 
 function legend(marks: Mark[]): Content {

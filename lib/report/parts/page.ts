@@ -4,7 +4,7 @@ import { flagOf } from '../../settings.js';
 import type { Run, RunStatus } from '../../store/run.js';
 import { clip, el, Markup, type Content } from './markup.js';
 import { STYLE } from './style.js';
-import { counted, whole } from './words.js';
+import { counted, MISSING, whole } from './words.js';
 
 /** A run, with what `status` says of it. */
 export interface Subject<Plan, Result> {
@@ -29,7 +29,12 @@ export interface Page {
   sections: (Section | false | null | undefined)[];
 }
 
+/** A column's title, and what more there is to say of it. */
+export type Heading = string | { name: string; detail?: string };
+
 const MOST_ROWS = 400;
+/** On a phone, a table with more columns sets each row as a block, so that no figure is out of sight. */
+const PHONE_COLUMNS = 3;
 
 /** The page can run no script and fetch nothing, and only our own style sheet applies. */
 const POLICY = [
@@ -82,7 +87,7 @@ export function documentOf({ kind, title, status, facts, headline, sections: giv
   return `<!doctype html>\n${el('html', { lang: 'en' }, head, body).source}\n`;
 }
 
-export const verdict = (text: string): Markup => el('p.verdict', text);
+export const verdict = (text: Content): Markup => el('p.verdict', text);
 
 export const note = (...content: Content[]): Content => content.some(Boolean) && el('p.note', content);
 
@@ -115,23 +120,41 @@ export interface Row {
 /** Columns hold figures, but for the first and those in `text`. The `last` row stays when a long table is cut. */
 export function table(
   label: string,
-  header: Content[],
+  header: Heading[],
   given: (Row | false | null | undefined)[],
   { text = [], last }: { text?: number[]; last?: Row | false } = {},
 ): Content {
   const rows = given.flatMap((row) => row || []);
   const align = (column: number): string => (column === 0 || text.includes(column) ? 'text' : '');
+  const isWide = header.length > PHONE_COLUMNS;
+  const names = header.map((title) => (typeof title === 'string' ? title : title.name));
   const line = ({ cells: [name, ...cells], style }: Row): Markup =>
     el(
       `tr.${style ?? ''}`,
       el('th.text', { scope: 'row' }, name),
-      cells.map((cell, column) => el(`td.${align(column + 1)}`, cell)),
+      cells.map((cell, column) =>
+        el(
+          `td.${cell === MISSING ? 'missing' : align(column + 1)}`,
+          { 'data-title': isWide ? names[column + 1] : undefined },
+          cell,
+        ),
+      ),
     );
-  const titles = header.map((title, column) => el(`th.${align(column)}`, { scope: 'col' }, title));
+  const titles = header.map((title, column) =>
+    el(
+      `th.${align(column)}`,
+      { scope: 'col' },
+      typeof title === 'string' ? title : [el('b', title.name), title.detail && el('small', title.detail)],
+    ),
+  );
   return [
     scrolling(
       label,
-      el('table', el('thead', el('tr', titles)), el('tbody', rows.slice(0, MOST_ROWS).map(line), last && line(last))),
+      el(
+        isWide ? 'table.wide' : 'table',
+        el('thead', el('tr', titles)),
+        el('tbody', rows.slice(0, MOST_ROWS).map(line), last && line(last)),
+      ),
     ),
     rows.length > MOST_ROWS && note(`The first ${MOST_ROWS} of ${whole(rows.length)} rows are shown.`),
   ];

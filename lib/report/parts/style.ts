@@ -34,12 +34,12 @@ small { display: block; color: var(--soft); font-size: 0.75rem; font-weight: 400
 .status, .notice { --c: var(--warn) } .completed { --c: var(--good) } .failed { --c: var(--bad) } .running { --c: var(--c0) }
 .status { padding: 0.05rem 0.65rem; border: 1px solid; border-radius: 1rem; color: var(--c); font-size: 0.78rem }
 .facts { margin-top: 0.5rem; color: var(--soft); font-size: 0.9rem }
-.facts li { display: inline } .facts li:not(:last-child)::after { content: ' · '; margin: 0 0.25em }
+.facts li { display: inline-block } .facts li:not(:last-child)::after { content: '·'; margin: 0 0.5em }
 section { margin-top: 3.25rem; scroll-margin-top: 1rem } section > * + * { margin-top: 1.1rem }
 .headline { margin-top: 1.75rem }
 .verdict { text-wrap: pretty; font-size: clamp(1.1rem, 3vw, 1.3rem); line-height: 1.4; letter-spacing: -0.008em }
 .note, figcaption, footer { max-width: 46rem; color: var(--soft); font-size: 0.875rem }
-.verdict + .verdict, .note + .note, h2 + .note { margin-top: 0.35rem }
+.verdict + .verdict { margin-top: 0.7rem } .note + .note, h2 + .note { margin-top: 0.35rem }
 .notice { padding: 0.7rem 1rem; border-left: 3px solid var(--c); background: var(--card); font-size: 0.9rem }
 nav { display: flex; flex-wrap: wrap; gap: 0.2rem 1.4rem; margin-top: 1.75rem; padding: 0.6rem 0;
   border-block: 1px solid var(--rule); font-size: 0.85rem }
@@ -66,12 +66,20 @@ th, td { padding: 0.5rem 0.7rem; border-bottom: 1px solid var(--rule); font-weig
 tr > :first-child { padding-left: 0 } tr > :last-child { padding-right: 0 }
 thead th { min-width: 3.5rem; border-color: var(--grey); color: var(--soft); font-size: 0.78rem; font-weight: 500; vertical-align: bottom;
   white-space: normal; overflow-wrap: normal }
-.text { text-align: left } td.text { white-space: normal; overflow-wrap: break-word; min-width: 9rem }
+thead b, thead small { display: block; min-width: 6rem; overflow-wrap: anywhere }
+.text { text-align: left } tbody .text { white-space: normal; min-width: 6rem }
+@media (min-width: 40.01rem) { thead:has(b) + tbody th { min-width: 13rem } }
 td:has(> .scroll) { width: 100%; max-width: 0; min-width: 15rem }
 @media (max-width: 40rem) {
-  table:has(.scroll), table:has(.scroll) > * { display: block } table:has(.scroll) tr { display: flex; flex-wrap: wrap }
-  table:has(.scroll) tr > * { flex: 1; padding-inline: 0 } table:has(.scroll) thead th:last-child { display: none }
-  tr:has(.scroll) > :not(:last-child) { padding-bottom: 0; border: 0 } table:has(.scroll) td:last-child { flex: 100%; max-width: 100% }
+  .wide, .wide > *, .wide thead :is(tr, th:has(small)) { display: block; text-align: left }
+  .wide thead th { display: none; padding: 0 0 0.4rem; border: 0 }
+  .wide tbody tr { display: flex; flex-wrap: wrap; gap: 0.3rem 1rem; padding: 0.6rem 0; border-top: 1px solid var(--rule) }
+  .wide tbody tr > :is(th, td) { min-width: 4rem; max-width: 100%; padding: 0; border: 0; text-align: left; white-space: normal }
+  .wide tbody th, .wide td:has(> .scroll) { flex: 100% } .wide tbody th { font-weight: 620 } .wide .minor th { font-weight: 400 }
+  .wide td:is(:empty, .missing), .wide .minor td:nth-child(2):has(+ :empty)::before { display: none }
+  thead b, thead small, tbody .text { min-width: 3.5rem } th, td { padding-inline: 0.45rem }
+  .wide td:not(:has(> .scroll))::before { content: attr(data-title); display: block; color: var(--soft); font-size: 0.72rem; font-weight: 400 }
+  .headline .tiles > :first-child { flex-basis: 100% }
   .tiles > div { padding: 0.75rem 0.85rem } .tiles .value { font-size: 1.3rem } }
 .strong > *, b { font-weight: 620 } .minor > * { color: var(--soft) } .minor > :first-child { padding-left: 1rem }
 .total > * { border-top: 1px solid var(--grey); border-bottom: 0; font-weight: 500 } .best { color: var(--c0) } thead b { color: var(--ink) }
@@ -80,19 +88,19 @@ td:has(> .scroll) { width: 100%; max-width: 0; min-width: 15rem }
 .settings div { display: flex; justify-content: space-between; gap: 1rem; padding: 0.25rem 0;
   border-bottom: 1px solid var(--rule); break-inside: avoid }
 .settings dt { color: var(--soft); white-space: nowrap } .settings dd { text-align: right }
-math { display: inline-flex; flex-wrap: wrap; align-items: baseline; row-gap: 0.3em; padding: 0.2em 0; font-size: 1.15em; font-weight: 400;
+math { display: inline-flex; max-width: 100%; flex-wrap: wrap; align-items: baseline; row-gap: 0.3em; padding: 0.2em 0; font-size: 1.15em; font-weight: 400;
   font-family: 'Latin Modern Math', 'STIX Two Math', 'Cambria Math', 'Noto Sans Math', math }
 math > mrow { padding: 0.1em 0 } mtd { padding: 0.1em 0.4em; text-align: left }
 .equation { padding: 1.1rem; border: 1px solid var(--rule); border-radius: 0.6rem; font-size: clamp(1rem, 3vw, 1.4rem); text-align: center }
-.equation math { justify-content: center }`;
+.equation math { justify-content: safe center }`;
 
 const CHARTS = `
 .charts { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(100%, 22rem), 1fr)); gap: 2rem 2.75rem }
 .chart { min-width: 0; break-inside: avoid }
 .axis { color: var(--soft); font-size: 0.75rem } .across { margin-top: 1.6rem; text-align: right }
-.plot { display: grid; grid-template-columns: auto minmax(0, 1fr); gap: 10px; margin: 0.9rem 0.75rem 0 0; font-size: 0.72rem;
+.plot { display: grid; grid-template-columns: auto minmax(0, 1fr) auto; margin-top: 0.9rem; font-size: 0.72rem;
   font-variant-numeric: tabular-nums }
-.plot > span { visibility: hidden; white-space: nowrap }
+.plot > span { padding-right: 4px; visibility: hidden; white-space: nowrap } .plot > :first-child { padding-right: 10px }
 .plot svg { overflow: visible } .plot > svg { width: 100%; height: 14rem }
 .plot text { fill: var(--soft) } .y { text-anchor: end } .x { text-anchor: middle } .grid { stroke: var(--rule) }
 .plot path { fill: none; stroke: var(--c); stroke-width: 2; stroke-linecap: round; stroke-linejoin: round; vector-effect: non-scaling-stroke }
@@ -101,7 +109,8 @@ const CHARTS = `
 .plot .band { fill: var(--c); stroke: none; opacity: 0.17 }
 .plot .layer { fill: var(--c); fill-opacity: 0.7; stroke: var(--paper); stroke-width: 0.75 }
 .legend { display: flex; flex-wrap: wrap; gap: 0.15rem 1.1rem; margin-top: 0.4rem; font-size: 0.78rem }
-.key { display: inline-block; width: 1rem; height: 2px; margin-right: 0.4rem; background: var(--c); vertical-align: middle; print-color-adjust: exact }
+.legend li { padding-left: 1.4rem; position: relative }
+.key { position: absolute; left: 0.5rem; top: 0.78em; translate: -50% -50%; width: 1rem; height: 2px; background: var(--c); print-color-adjust: exact }
 .key.rule, .key.dashes { height: 0; border-top: 2px dashed var(--c); background: none }
 .key.dots { width: 6px; height: 6px; border-radius: 50% } .key.discs { width: 9px; height: 9px; border-radius: 50% }
 .key.band { height: 0.65rem; opacity: 0.25 } .key.layer { width: 0.65rem; height: 0.65rem; opacity: 0.7 }

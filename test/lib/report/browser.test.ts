@@ -100,7 +100,7 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
   afterAll(() => browser.close());
 
   test('no text is cut off or lies over other text, at any width, however long the names are', async () => {
-    const home = process.env.KEEP ?? scratch();
+    const home = scratch();
     const runs = await longRuns(home);
     const page = await browser.newPage();
     const faults = [];

@@ -1,6 +1,6 @@
 /** In the page: each piece of text that is cut off, spills from its box, lies over another or is too small to read. */
 export function layoutFaults() {
-  const { document, getComputedStyle, NodeFilter } = globalThis;
+  const { document, getComputedStyle, innerWidth, NodeFilter } = globalThis;
   const faults = new Set();
   const pieces = [];
   const walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
@@ -34,11 +34,10 @@ export function layoutFaults() {
       if (Math.min(a.right, b.right) - Math.max(a.left, b.left) > 1) faults.add(`overlap: ${a.text} | ${b.text}`);
     }
   });
-  // The names of a table's rows must leave room for a figure.
-  for (const name of document.querySelectorAll('tbody th')) {
-    const room = name.closest('.scroll').clientWidth;
-    const isStacked = getComputedStyle(name.parentElement).display === 'flex';
-    if (!isStacked && name.offsetWidth > room - 60) faults.add(`crowding: ${name.textContent.slice(0, 30)}`);
+  // Only a formula may need scrolling on a phone.
+  for (const table of innerWidth <= 640 ? document.querySelectorAll('table') : []) {
+    const { scrollWidth, clientWidth } = table.parentElement;
+    if (scrollWidth > clientWidth) faults.add(`out of sight: ${table.parentElement.ariaLabel}`);
   }
   return [...faults];
 }
