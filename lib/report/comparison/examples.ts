@@ -3,7 +3,7 @@ import { promptKey, type Example } from '../../ero/example.js';
 import { copies, figures, type Copies } from '../../ero/outcome.js';
 import type { Judged } from '../../ero/scores.js';
 import { mean, pairedInterval } from '../../statistics.js';
-import { byTask } from '../ero/answers.js';
+import { taskOf } from '../ero/answers.js';
 import { groupBy } from '../parts/lists.js';
 import { contentKey, type Figure } from './figures.js';
 
@@ -19,6 +19,8 @@ export interface Sheet {
   run: string;
   examples: Example[];
   replies: Judged[];
+  /** The replies that the run's own result set these beside, which decide what a failed score counts for. */
+  rival?: Judged[];
   /** The run's own. */
   score: Score;
   /** The run's --system, which is part of how the model was asked and not of the examples. */
@@ -37,7 +39,7 @@ export function exampleKey(example: Example, system: string | undefined, hasReco
     id: undefined,
     maxTokens: undefined,
     messages: messages.filter(({ role, content }) => role !== 'system' || content !== system),
-    record: hasRecord ? record : undefined,
+    ...(!hasRecord && { record: undefined, json: undefined }),
   });
 }
 
@@ -48,7 +50,8 @@ export function figuresOf(sheet: Sheet, score: string): (Figure & { copies: Copi
     score === sheet.score.id ? reply.score : isBuiltIn(score) ? reply[score] : undefined,
   );
   if (scores.includes(undefined)) return [];
-  return [...byTask(replies)].flatMap(([label, indices]) => {
+  return [...groupBy([...replies.keys()], (index) => taskOf(replies[index]))].flatMap(([label, indices]) => {
+    const within = (all: Judged[]): Judged[] => indices.map((index) => all[index]);
     // A mean that lacks some scores is of other rows.
     const scored = indices
       .filter((index) => scores[index] !== null)
@@ -60,7 +63,7 @@ export function figuresOf(sheet: Sheet, score: string): (Figure & { copies: Copi
       row: contentKey([scored.map(({ key }) => key), indices.length]),
       label,
       run,
-      value: score === sheet.score.id ? figures(indices.map((index) => replies[index])).score : mean(items),
+      value: score === sheet.score.id ? figures(within(replies), within(sheet.rival ?? replies)).score : mean(items),
       isTraining,
       items,
       groups: scored.map(({ index }) => promptKey(examples[index])),

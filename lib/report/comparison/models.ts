@@ -124,8 +124,8 @@ async function evolveRunOf(store: Store, evolution: Evolution): Promise<EvolveRu
       settings: { ...result.settings, score: result.fitness === 'score' ? result.score : undefined },
       model: result.model,
       asked: contentKey([plan.model.hash, system, arcPrompt, stop]),
-      base: sheet(answers.base),
-      sheet: sheet(answers.best),
+      base: { ...sheet(answers.base), rival: answers.best },
+      sheet: { ...sheet(answers.best), rival: answers.base },
       curve: { values: bestSoFar(evolution, summaries), isComplete: result.status === 'completed' },
     },
   ];

@@ -45,7 +45,7 @@ async function repliesIn(records: Records, { length }: StoredList, { unitSizes }
 }
 
 /** An id is an ARC task with its pair, or a file with its line. */
-function taskOf({ id }: { id: string }): string {
+export function taskOf({ id }: { id: string }): string {
   return id.replace(/\/(train|test)\/\d+$|:\d+$/, '');
 }
 
