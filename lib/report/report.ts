@@ -8,6 +8,7 @@ import { discoverPage, type Discovering } from './equations/discover.js';
 import type { Evolution } from './ero/answers.js';
 import { evolvePage } from './ero/evolve.js';
 import { scorePage, type Scoring } from './ero/score.js';
+import { groupBy } from './parts/lists.js';
 import { clip, el } from './parts/markup.js';
 import { documentOf, startedOn, table, verdict, type Page } from './parts/page.js';
 import { counted, listed, MISSING, whole } from './parts/words.js';
@@ -45,6 +46,7 @@ async function comparisonPage(store: Store, subjects: AnySubject[]): Promise<Pag
       run.name,
       result.kind,
       result.status,
+      result.kind === 'score' ? MISSING : String(result.settings.seed),
       clip(result.model ?? 'none', 60),
       result.kind === 'score' ? MISSING : whole(result.generations.length),
       startedOn(run),
@@ -52,11 +54,17 @@ async function comparisonPage(store: Store, subjects: AnySubject[]): Promise<Pag
   }));
   const findings = [
     ...(await modelSections(store, only('evolve'), only('score'))),
-    ...(await equationSections(only('discover'))),
-    ...(await programSections(only('improve'))),
+    ...(await equationSections(store, only('discover'))),
+    ...(await programSections(store, only('improve'))),
   ];
-  const verdicts = findings.flatMap((finding) => finding.verdict || []);
-  const header = ['Run', 'Kind', 'Status', 'Model', 'Generations', 'Started'];
+  const byVerdict = groupBy(
+    findings.filter((finding) => finding.verdict),
+    (finding) => finding.verdict as string,
+  );
+  const verdicts = [...byVerdict].map(([text, sections]) =>
+    verdict([byVerdict.size > 1 && el('small', listed(sections.map(({ title }) => title))), text]),
+  );
+  const header = ['Run', 'Kind', 'Status', 'Seed', 'Model', 'Generations', 'Started'];
   return {
     kind: 'comparison',
     title: counted(subjects.length, 'run'),
@@ -67,9 +75,11 @@ async function comparisonPage(store: Store, subjects: AnySubject[]): Promise<Pag
       ),
     ],
     headline: [
-      verdicts.length > 0 ? verdicts.map(verdict) : verdict('No held-out figure tells these runs apart.'),
+      verdicts.length > 0
+        ? verdicts
+        : verdict('There is no winner: no two of these runs have figures by the same measure.'),
       unfinished.length > 0 && el('p.notice', `Not finished: ${listed(unfinished, 10)}.`),
     ],
-    sections: [...findings, { title: 'Runs', content: table('Runs', header, rows, { text: [1, 2, 3] }) }],
+    sections: [...findings, { title: 'Runs', content: table('Runs', header, rows, { text: [1, 2, 4] }) }],
   };
 }
