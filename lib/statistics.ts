@@ -17,13 +17,15 @@ export function spread(values: readonly number[]): number {
  * A 95% interval for the mean of paired differences, or null for fewer than two groups. The differences in one group,
  * such as repeats of a prompt, are not independent. As in Bonett and Price's interval for paired proportions, one
  * made-up gain and one loss join the variance, so that a few equal differences do not look like certainty. They are as
- * large as the largest difference, or as `possible` if that is larger.
+ * large as the largest difference, or as `possible` if that is larger. If both are 0, nothing gives the interval a
+ * width, and it is null.
  */
 export function pairedInterval(groups: number[][], possible = 0): [number, number] | null {
   if (groups.length < 2) return null;
   const differences = groups.flat();
   const size = differences.length / groups.length;
   const largest = differences.reduce((most, difference) => Math.max(most, Math.abs(difference)), possible);
+  if (largest === 0) return null;
   const padded = [
     ...groups.map((group) => [sum(group), group.length]),
     [largest * size, size],

@@ -1,5 +1,5 @@
 // The results of ERO, in words.
-import type { Comparison, Copies } from '../../lib/ero/outcome.js';
+import { shortOfCommonest, type Comparison, type Copies } from '../../lib/ero/outcome.js';
 import type { Counts } from '../../lib/ero/records.js';
 import type { EvolveResult } from '../../lib/ero/status.js';
 import { mean } from '../../lib/statistics.js';
@@ -14,6 +14,7 @@ export function describeEvolution(result: EvolveResult): string {
       heading,
       best.train !== null &&
         `${trainLabel(result)} ${result.score}: base ${figure(base.train)}, best so far ${figure(best.train)}.`,
+      result.noSignal,
       describeCounts("the members'", result.counts),
       wayOn(result),
     );
@@ -29,6 +30,8 @@ export function describeEvolution(result: EvolveResult): string {
     ]),
     lines(
       verdict(result, heldOut),
+      !heldOut && shortOfCommonest(train),
+      result.noSignal,
       winner?.kind === 'base'
         ? 'No evolved model beat the base on the validation examples, so the winner is the base.'
         : `The winner is ${winnerWords} generation ${winner?.generation}.`,
@@ -45,7 +48,7 @@ export function describeEach(results: EvolveResult[]): string {
   const shown = results.map(({ comparison }) => comparison?.heldOut ?? comparison?.train);
   const columns = (comparison: Comparison | undefined): (number | null | undefined)[] => [
     ...[comparison?.base.score, comparison?.best.score, comparison?.base.exact, comparison?.best.exact],
-    ...[comparison?.copies?.input, comparison?.copies?.demonstration],
+    ...[comparison?.copies?.input, comparison?.copies?.demonstration, comparison?.commonest?.score],
   ];
   const values = shown.map(columns);
   const figuresOf = (result: EvolveResult): string => (result.comparison?.heldOut ? 'Held out' : trainLabel(result));
@@ -62,7 +65,18 @@ export function describeEach(results: EvolveResult[]): string {
   return paragraphs(
     table(
       [
-        ['Run', 'Figures', 'Items', 'Base', 'Evolved', 'Exact: base', 'evolved', 'Copying: input', 'demonstration'],
+        [
+          'Run',
+          'Figures',
+          'Items',
+          'Base',
+          'Evolved',
+          'Exact: base',
+          'evolved',
+          'Copying: input',
+          'demonstration',
+          'Commonest',
+        ],
         ...results.map((result, row) => [
           result.run,
           label(result),
@@ -74,14 +88,16 @@ export function describeEach(results: EvolveResult[]): string {
       2,
     ),
     lines(...results.map(({ run, status, reason }) => status === 'failed' && `${run} failed: ${reason}`)),
+    lines(...results.map(({ run, noSignal }) => noSignal !== null && `${run}: ${noSignal}`)),
     'See one with "skerry status RUN", and go on with an unfinished one with "skerry resume RUN".',
   );
 }
 
-export function describeCounts(whose: string, { replies, cutOff, failed, firstError }: Counts): string {
+export function describeCounts(whose: string, { replies, cutOff, failed, unscored, firstError }: Counts): string {
   return lines(
     cutOff > 0 && `The reply cap cut off ${cutOff} of ${whose} ${replies} replies.`,
     failed > 0 && `The score failed on ${failed} of ${whose} replies, first because ${firstError}`,
+    !!unscored && `The score gave None or null to ${unscored} of ${whose} replies, which have no score.`,
   );
 }
 
@@ -94,7 +110,7 @@ export function copyRows(copies: Copies | null): string[][] {
 }
 
 function rows(label: string, comparison: Comparison, score: string, isHeldOut: boolean): string[][] {
-  const { items, base, best, gain, interval, copies } = comparison;
+  const { items, base, best, gain, interval, copies, commonest } = comparison;
   // Selection saw the training examples, so an interval on them would mean nothing.
   const range = isHeldOut && interval ? `${signed(interval[0])} to ${signed(interval[1])}` : '';
   return [
@@ -103,6 +119,7 @@ function rows(label: string, comparison: Comparison, score: string, isHeldOut: b
       ? [['  exact match', '', figure(base.exact), figure(best.exact)]]
       : []),
     ...copyRows(copies).map(([name, value]) => [name, '', value]),
+    ...(commonest ? [['  commonest answer', '', figure(commonest.score)]] : []),
   ];
 }
 
@@ -110,7 +127,8 @@ function trainLabel({ selectedOnTest }: EvolveResult): string {
   return selectedOnTest ? 'Fit to the test answers' : 'Training';
 }
 
-function verdict({ selectedOnTest, score }: EvolveResult, heldOut: Comparison | null): string {
+function verdict({ selectedOnTest, score, examples }: EvolveResult, heldOut: Comparison | null): string {
+  if (!heldOut && examples.heldOut > 0) return 'No held-out example has a score, so these figures show no gain.';
   if (!heldOut) {
     return selectedOnTest
       ? 'The search selected on the test answers. These figures are a fit to them, and show no ability.'
@@ -119,10 +137,17 @@ function verdict({ selectedOnTest, score }: EvolveResult, heldOut: Comparison | 
   const { copies, best } = heldOut;
   const isBelowCopying =
     score === 'levenshtein' && copies && best.score <= Math.max(copies.input, copies.demonstration);
+  const shortfall = shortOfCommonest(heldOut);
   const words = {
-    gain: 'The evolved model is better on held-out examples.',
+    gain: shortfall
+      ? 'The evolved model scores above the base on held-out examples.'
+      : 'The evolved model is better on held-out examples.',
     unclear: 'No clear gain: the held-out score rose, but with so few items chance could explain it.',
     'no gain': 'No gain on held-out examples.',
   };
-  return words[heldOut.verdict] + (isBelowCopying ? ' Copying a grid scores at least as well.' : '');
+  return (
+    words[heldOut.verdict] +
+    (isBelowCopying ? ' Copying a grid scores at least as well.' : '') +
+    (shortfall ? `\n${shortfall}` : '')
+  );
 }

@@ -13,7 +13,7 @@ export function describeScore(result: ScoreResult): string {
     table([['Item', 'Score', 'Reply'], ...rows], 3),
     items.length > ITEMS_SHOWN && `--json lists all ${items.length} items.`,
     table([
-      [`Mean ${result.score} of ${items.length}`, figure(result.mean)],
+      [`Mean ${result.score} of ${items.length - (result.unscored ?? 0)}`, figure(result.mean)],
       ...(result.score !== 'exact' && result.exact !== null ? [['  exact match', figure(result.exact)]] : []),
       ...copyRows(result.copies),
     ]),

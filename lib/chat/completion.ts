@@ -16,6 +16,7 @@ const completion = z.object({
             content: z.union([z.string(), parts]).nullish(),
             reasoning_content: thoughts,
             reasoning: thoughts,
+            tool_calls: z.array(z.unknown()).optional().catch(undefined),
           })
           .nullish(),
       }),
@@ -38,7 +39,9 @@ export function readCompletion(body: unknown, request: ChatRequest): ChatReply |
     : (message.content ?? '');
   const thinking = message.reasoning_content || message.reasoning || '';
   // Some servers file a finished answer under thinking. Thinking that was cut off is no answer.
-  const answer = withoutThinking(content.trim() || cutOff ? content : thinking);
+  const calls = request.tools && message.tool_calls?.length ? JSON.stringify(message.tool_calls) : '';
+  const said = content.trim() || calls || cutOff ? content + calls : thinking;
+  const answer = request.keepsThinking ? said : withoutThinking(said);
   const opening = request.opening ?? '';
   const written = answer.startsWith(opening) ? answer.slice(opening.length) : answer;
   const end = Math.min(...(request.stop ?? []).map((stop) => written.indexOf(stop)).filter((at) => at >= 0));
@@ -56,7 +59,7 @@ export function readCompletion(body: unknown, request: ChatRequest): ChatReply |
 }
 
 /** The opening tag is missing when the chat template wrote it, and the closing one when the cap came first. */
-function withoutThinking(text: string): string {
+export function withoutThinking(text: string): string {
   return text.replace(/^[^]*?<\/think>\s*/, '').replace(/^\s*<think>[^]*/, '');
 }
 

@@ -7,6 +7,10 @@ export interface ChatModel {
 
 export interface ChatRequest {
   messages: Message[];
+  /** For a server: the functions that the model may call. Its calls come back as JSON at the end of the text. */
+  tools?: object[];
+  /** For a server: leaves any thinking in the text. */
+  keepsThinking?: boolean;
   /** Below 2³¹. Not every server honours it. */
   seed?: number;
   /** Caps the reply, in place of the model's own setting. */

@@ -81,7 +81,7 @@ export class ServerChat implements ChatModel {
     }
   }
 
-  private bodyOf({ messages, seed, maxTokens, stop, opening }: ChatRequest): Body {
+  private bodyOf({ messages, tools, seed, maxTokens, stop, opening }: ChatRequest): Body {
     const { model, temperature, topP, reasoningEffort } = this.settings;
     // The older name goes first: a server that does not know the newer one ignores it, and writes without limit.
     const cap = this.rejected.has('max_tokens') ? 'max_completion_tokens' : 'max_tokens';
@@ -89,6 +89,7 @@ export class ServerChat implements ChatModel {
       [cap]: maxTokens ?? this.settings.maxTokens,
       seed,
       stop,
+      tools,
       temperature,
       top_p: topP,
       reasoning_effort: reasoningEffort,

@@ -1,19 +1,19 @@
 // Generation in terms of text.
-import type { ChatTokenizer, Message } from '../model/tokenizer.js';
+import type { ChatTokenizer, Prompt } from '../model/tokenizer.js';
 import type { Engine } from './engine.js';
 import type { Population } from './population.js';
 import type { GenerationRequest } from './requests.js';
 
-export interface ReplyRequest extends Pick<GenerationRequest, 'maxTokens' | 'choose'> {
-  messages: Message[];
-  /** The reply ends before the first of these. */
+export interface ReplyRequest extends Prompt, Pick<GenerationRequest, 'maxTokens' | 'choose'> {
+  /** The reply ends at the first of these. */
   stop: string[];
-  /** Begins the reply. It is no part of the text that comes back. */
-  opening?: string;
 }
 
 export interface Reply {
+  /** Without the opening, special tokens or the stop string. */
   text: string;
+  /** All that the model wrote, up to the end of the stop string. By default, `text`. */
+  whole?: string;
   cutOff: boolean;
 }
 
@@ -30,23 +30,33 @@ export async function generateReplies(
   );
   return generations.map((row) =>
     row.map(({ tokens, cutOff }, index) => {
-      const text = tokenizer.decode(ends(tokenizer, tokens) ? tokens.slice(0, -1) : tokens);
-      return { text: text.slice(0, stopsAt(text, requests[index].stop)), cutOff };
+      const written = ends(tokenizer, tokens) ? tokens.slice(0, -1) : tokens;
+      const { stop } = requests[index];
+      return {
+        text: stopped(tokenizer.decode(written), stop).before,
+        whole: stopped(tokenizer.decode(written, { keepsSpecial: true }), stop).through,
+        cutOff,
+      };
     }),
   );
 }
 
 export function inTokens(tokenizer: ChatTokenizer, request: ReplyRequest): GenerationRequest {
-  const { messages, stop, opening, maxTokens, choose } = request;
-  const stops = (tokens: number[]): boolean => stop.length > 0 && stopsAt(tokenizer.decode(tokens), stop) < Infinity;
+  const { messages, tools, stop, opening, maxTokens, choose } = request;
+  const stops = (tokens: number[]): boolean =>
+    stop.length > 0 && stopped(tokenizer.decode(tokens, { keepsSpecial: true }), stop).hasStopped;
   const isFinished = (tokens: number[]): boolean => ends(tokenizer, tokens) || stops(tokens);
-  return { prompt: tokenizer.prompt(messages, opening), maxTokens, choose, isFinished };
+  return { prompt: tokenizer.prompt(messages, opening, tools), maxTokens, choose, isFinished };
 }
 
 function ends({ endTokens }: ChatTokenizer, tokens: number[]): boolean {
   return endTokens.includes(tokens[tokens.length - 1]);
 }
 
-function stopsAt(text: string, stop: string[]): number {
-  return Math.min(...stop.map((string) => text.indexOf(string)).filter((index) => index >= 0));
+/** A text before its first stop string, and through it. */
+export function stopped(text: string, stop: string[]): { before: string; through: string; hasStopped: boolean } {
+  const [first] = stop.filter((string) => text.includes(string)).sort((a, b) => text.indexOf(a) - text.indexOf(b));
+  if (first === undefined) return { before: text, through: text, hasStopped: false };
+  const before = text.slice(0, text.indexOf(first));
+  return { before, through: before + first, hasStopped: true };
 }

@@ -33,7 +33,10 @@ export function readArcTask(json: unknown, path: string, name: string, settings:
   const parsed = taskSchema.safeParse(json);
   if (!parsed.success) {
     const [issue] = parsed.error.issues;
-    throw new InputError(`${path} is not an ARC task: at ${z.core.toDotPath(issue.path)}, ${issue.message}.`);
+    throw new InputError(
+      `${path} is not an ARC task: at ${z.core.toDotPath(issue.path) || 'its top'}, ${issue.message}. ` +
+        'Give examples of your own as a list, or as .jsonl.',
+    );
   }
   const { train, test } = parsed.data;
   const longest = (grids: Grid[]): string => grids.map(promptText).reduce((a, b) => (b.length > a.length ? b : a));

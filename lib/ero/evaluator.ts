@@ -10,16 +10,17 @@ import { Random } from '../random.js';
 import { mean, sum } from '../statistics.js';
 import { readList } from '../store/list.js';
 import { numbered, type Records } from '../store/records.js';
+import { afterOpening } from './answers.js';
 import { loadBase, type BaseModel } from './base-model.js';
 import { calibrate, PROBE_PROMPTS } from './calibration.js';
 import type { Offset } from './draws.js';
-import type { Question } from './example.js';
+import { promptOf, type Question } from './example.js';
 import type { Direction } from './guided/direction.js';
 import { GuidedNoise, segmentsOf } from './guided/noise.js';
 import { Mean } from './mean.js';
 import { WeightSpaceNoise, type Noise } from './noise.js';
 import { joined, leadersOf, type Calibration, type EvolveRun, type Point, type UnitResult } from './records.js';
-import { countsOf, Judge, type Judged } from './scores.js';
+import { countsOf, isUnscored, Judge, type Judged } from './scores.js';
 import { Snapshots } from './snapshots.js';
 import type { Split } from './splits.js';
 
@@ -63,7 +64,9 @@ export class Evaluator {
       if ((await run.state()).finished > 0) return run.records.read<Calibration>('calibration');
       const chosen = new Random(settings.seed, 'probe').indices(examples.train.length, PROBE_PROMPTS);
       const questions = await readList<Question>(home.store, examples.train, chosen);
-      const requests = questions.map((question) => inTokens(checkpoint.tokenizer, { ...question, stop: settings.stop }));
+      const requests = questions.map((question) =>
+        inTokens(checkpoint.tokenizer, { ...question, stop: settings.stop }),
+      );
       return calibrate(run.plan, engine, requests);
     });
     return new Evaluator(home, run, checkpoint, engine, calibration);
@@ -91,7 +94,7 @@ export class Evaluator {
     const judged = await this.ask(population, questions);
     const replies = judged.map((row) => row.map(({ score, output }) => ({ score, output })));
     return {
-      fitness: judged.map((row) => row.map(({ score }) => score)),
+      fitness: judged.map((row) => row.map((reply) => (isUnscored(reply) ? 'unscored' : reply.score))),
       leaders: population.noise?.kind === 'outputs' ? leadersOf(replies) : undefined,
       counts: countsOf(judged.flat()),
     };
@@ -134,12 +137,18 @@ export class Evaluator {
   /** Judged replies as [member][question]. */
   async ask(population: Population, questions: Question[], engine: Engine = this.engine): Promise<Judged[][]> {
     const { stop } = this.run.plan.settings;
-    const requests = questions.map(({ messages, maxTokens }) => ({ messages, maxTokens, stop }));
+    const requests = questions.map((question) => ({ ...promptOf(question), maxTokens: question.maxTokens, stop }));
     const judged: Judged[][] = [];
     for (const replies of await generateReplies(engine, this.checkpoint.tokenizer, population, requests)) {
       judged.push(await this.judge.judge(questions, replies));
     }
     return judged;
+  }
+
+  /** One text, judged as the reply to every question. */
+  always(text: string, questions: Question[]): Promise<Judged[]> {
+    const replies = questions.map((question) => ({ text: afterOpening(question, text), cutOff: false }));
+    return this.judge.judge(questions, replies);
   }
 
   close(): void {
@@ -150,10 +159,14 @@ export class Evaluator {
   /** The questions' answers as tokens, or other replies in their place. */
   answers(questions: Question[], replies?: string[]): ForcedRequest[] {
     const { tokenizer } = this.checkpoint;
-    return questions.map(({ messages, answer, maxTokens }, index) => ({
-      prompt: tokenizer.prompt(messages),
-      reply: tokenizer.reply(messages, replies?.[index] ?? answer!).slice(0, maxTokens),
-    }));
+    return questions.map((question, index) => {
+      const { messages, tools, opening, answer, worked, maxTokens } = question;
+      const text = afterOpening(question, replies?.[index] ?? worked ?? answer!);
+      return {
+        prompt: tokenizer.prompt(messages, opening, tools),
+        reply: tokenizer.reply(messages, text, opening, tools).slice(0, maxTokens),
+      };
+    });
   }
 
   /** For each token of the answer, on average. */

@@ -1,15 +1,20 @@
 import { createHash } from 'node:crypto';
-import type { Message } from '../model/tokenizer.js';
+import type { Message, Prompt } from '../model/tokenizer.js';
 
 /** One prompt, from either kind of task. */
-export interface Example {
+export interface Example extends Prompt {
   /** Names its file and its place there. */
   id: string;
-  messages: Message[];
   /** For ARC, the canonical grid text. */
   answer?: string;
+  /** Other answers that are as right. */
+  alternatives?: string[];
+  /** The solution that ends in `#### answer`. A reply may end so too. */
+  worked?: string;
   /** All that the user's file holds for it, which a user's score is given. */
   record: Record<string, unknown>;
+  /** The record with the file's own digits, where JavaScript cannot hold them. */
+  json?: string;
   arc?: {
     task: string;
     /** The canonical text of the two replies that need no thought: the input, and the first demonstration's output. */
@@ -23,9 +28,19 @@ export interface Example {
 export type Question = Example & { maxTokens: number };
 
 /** Equal for prompts that differ only in letter case or spacing. A hash, so that a million of them take little memory. */
-export function promptKey({ messages }: Example): string {
-  const plain = messages.map(({ role, content }) => [role, content.trim().replace(/\s+/g, ' ').toLowerCase()]);
+export function promptKey({ messages, tools }: Example): string {
+  const plain: unknown[] = messages.map(({ role, content, tool_calls = [] }) => [
+    role,
+    content.trim().replace(/\s+/g, ' ').toLowerCase(),
+    ...tool_calls.map((call) => call.function),
+  ]);
+  if (tools) plain.push(tools);
   return createHash('sha256').update(JSON.stringify(plain)).digest('base64');
+}
+
+/** All of an example that a model is given. */
+export function promptOf({ messages, tools, opening }: Example): Prompt {
+  return { messages, tools, opening };
 }
 
 export function withSystem(messages: Message[], system: string | undefined): Message[] {

@@ -1,6 +1,7 @@
 // One reply to each example, from a checkpoint, a run's winner or a hosted model.
 import { createHash } from 'node:crypto';
 import { z } from 'zod';
+import { withoutThinking } from '../chat/completion.js';
 import { recorded } from '../chat/recording.js';
 import { ServerChat } from '../chat/server.js';
 import { chatSettings } from '../chat/settings.js';
@@ -9,7 +10,7 @@ import type { DeviceName } from '../devices/settings.js';
 import { Engine } from '../engine/engine.js';
 import { limitsOn, place } from '../engine/placement.js';
 import { ALONE } from '../engine/population.js';
-import { generateReplies, type Reply } from '../engine/replies.js';
+import { generateReplies, stopped, type Reply } from '../engine/replies.js';
 import { InputError } from '../errors.js';
 import type { Home } from '../home.js';
 import type { TensorSpec } from '../model/architecture.js';
@@ -20,15 +21,16 @@ import { parseSettings } from '../settings.js';
 import { readList } from '../store/list.js';
 import { numbered, Records } from '../store/records.js';
 import { Run } from '../store/run.js';
+import { afterOpening } from './answers.js';
 import { Evaluator } from './evaluator.js';
 import { evolvingSpecs } from './evolving.js';
-import { promptKey, type Example } from './example.js';
+import { promptKey, promptOf, type Example } from './example.js';
 import { USAGE_FILE, winnerOf } from './export.js';
 import { copies, figures } from './outcome.js';
 import type { EvolvePlan } from './plan.js';
-import { measure, replyCap } from './questions.js';
+import { checkTemplate, measure, replyCap } from './questions.js';
 import { saveScore, scoreResult, type ScoreResult } from './saved-score.js';
-import { chooseScore, isBuiltIn, Judge, scoreName, type ScoreSpec } from './scores.js';
+import { chooseScore, isBuiltIn, isUnscored, Judge, scoreName, type ScoreSpec } from './scores.js';
 import { replySettings, scoreSettings } from './settings.js';
 import { testExamples } from './splits.js';
 import { readTasks } from './task-files.js';
@@ -69,7 +71,9 @@ export async function passAtOne(home: Home, tasks: string[], options: object, wa
     ? hosted(home)
     : await (given.run ? evolved(home, given.run, watcher) : local(given.model!, watcher));
   const settings = parseSettings(scoreSettings, options, subject.defaults);
-  const examples = testExamples(await readTasks(tasks, settings));
+  const read = await readTasks(tasks, settings);
+  const examples = testExamples(read);
+  for (const note of read.notes) watcher.onNote?.(note);
   if (examples.length === 0) throw new InputError('No test pair of these ARC tasks has an output to score against.');
   if (settings.score === undefined && subject.score && !(await isTrusted(home, subject.score))) {
     throw new InputError(
@@ -85,6 +89,12 @@ export async function passAtOne(home: Home, tasks: string[], options: object, wa
   });
   const judge = new Judge(spec);
   const items = await judge.judge(examples, replies).finally(() => judge.close());
+  if (items.every(isUnscored)) {
+    throw new InputError(
+      `The score ${scoreName(spec)} gave None or null to all ${items.length} replies, so there is no mean. ` +
+        'Have it return a number for the examples that it applies to.',
+    );
+  }
   const { score: mean, ...rest } = figures(items);
   const seen = subject.seen ? examples.filter((example) => subject.seen!.has(promptKey(example))).length : null;
   const model = given.llm ?? given.model ?? `the winner of ${given.run}`;
@@ -92,7 +102,7 @@ export async function passAtOne(home: Home, tasks: string[], options: object, wa
     tasks,
     // A hosted model's settings mean nothing for one of ours.
     settings: settings.llm ? { ...settings, name: undefined } : { ...replySettings.parse(settings), device },
-    figures: { model, mean, score: scoreName(spec), ...rest, copies: copies(examples), seen },
+    figures: { model, mean, score: scoreName(spec), ...rest, copies: copies(examples), seen, notes: read.notes },
     examples,
     items,
   });
@@ -145,6 +155,7 @@ function onEngine(
   return async (examples, settings, score, onReplies) => {
     const { id: model, architecture, tokenizer } = checkpoint;
     const { stop, memory } = settings;
+    checkTemplate(checkpoint, examples);
     const cap = replyCap(checkpoint, examples, score, settings.maxTokens);
     const questions = examples.map((example) => ({ ...example, maxTokens: cap(example) }));
     const demand = { model, architecture, evolving, memory, longest: measure(checkpoint, questions).longest };
@@ -159,7 +170,7 @@ function onEngine(
       for (let first = 0; first < questions.length; first += PAGE) {
         const requests = questions
           .slice(first, first + PAGE)
-          .map(({ messages, maxTokens }) => ({ messages, maxTokens, stop }));
+          .map((question) => ({ ...promptOf(question), maxTokens: question.maxTokens, stop }));
         replies.push(...(await generateReplies(engine, tokenizer, ALONE, requests))[0]);
         onReplies(requests.length);
       }
@@ -176,10 +187,12 @@ function onEngine(
  */
 function hosted({ store }: Home): Subject {
   let records: Records;
-  const reply: Subject['reply'] = async (examples, settings, _, onReplies) => {
+  const reply: Subject['reply'] = async (examples, settings, score, onReplies) => {
     const chat = parseSettings(chatSettings, { ...settings, model: settings.llm });
+    // A server drops the stop string, and does not say that it met one. For a user's score the reply is cut here instead.
     const stop = settings.stop.length > 0 ? settings.stop : undefined;
-    const requests = examples.map(({ messages }) => ({ messages, stop }));
+    const asking = isBuiltIn(score) ? { stop } : { keepsThinking: true };
+    const requests = examples.map((example) => ({ ...promptOf(example), ...asking }));
     const hash = createHash('sha256').update(JSON.stringify({ ...chat, concurrency: 0, timeout: 0 }));
     for (const request of requests) hash.update(JSON.stringify(request));
     const attempts = new Records(store, `scores/${hash.digest('hex')}`);
@@ -189,7 +202,13 @@ function hosted({ store }: Home): Subject {
 
     const ask = recorded(new ServerChat(chat), records);
     const asked = requests.map((request, index) => ask(numbered(index), request).finally(() => onReplies(1)));
-    return { replies: await allFinished(asked) };
+    const replies = (await allFinished(asked)).map(({ text, cutOff }, index): Reply => {
+      const written = afterOpening(examples[index], text);
+      if (isBuiltIn(score)) return { text: written, cutOff };
+      const { before, through, hasStopped } = stopped(written, settings.stop);
+      return { text: withoutThinking(before), whole: through, cutOff: cutOff && !hasStopped };
+    });
+    return { replies };
   };
   return { defaults: {}, reply, settle: () => records.create('done', true) };
 }

@@ -15,7 +15,7 @@ import { searchDefaults } from './defaults.js';
 import type { Generator } from './draws.js';
 import { chooseLayers, demandOf } from './evolving.js';
 import type { Example, Question } from './example.js';
-import { measure, replyCap } from './questions.js';
+import { checkTemplate, measure, replyCap } from './questions.js';
 import { chooseScore, isBuiltIn, type ScoreSpec } from './scores.js';
 import { evolveSettings, PAPER_PRESET, type EvolveSettings, type FitnessKind } from './settings.js';
 import { splitTasks, type Splits } from './splits.js';
@@ -62,12 +62,15 @@ export async function planEvolution(
   const given = parseSettings(evolveSettings, options, options.preset === 'paper' ? PAPER_PRESET : {});
   const choice = await chooseDevice(given, { store });
   const test = given.test.length > 0 ? await readTasks(given.test, given) : undefined;
-  const { notes, ...splits } = splitTasks(await readTasks(tasks, given), test, given);
+  const read = await readTasks(tasks, given);
+  const { notes, ...splits } = splitTasks(read, test, given);
+  notes.unshift(...read.notes, ...(test?.notes ?? []));
   const known = [...new Set([...splits.train, ...splits.validation])];
   const score = await chooseScore(given, [...known, ...splits.heldOut]);
 
   const checkpoint = await Checkpoint.open({ id: given.model }, watcher.onDownload);
   const { architecture } = checkpoint;
+  checkTemplate(checkpoint, [...known, ...splits.heldOut]);
   const cap = replyCap(checkpoint, known, score, given.maxTokens);
   const asked = (examples: Example[]): Question[] =>
     examples.map((example) => ({ ...example, maxTokens: cap(example) }));

@@ -1,5 +1,5 @@
 // Gives examples their reply caps, and checks them against a model before any work starts.
-import { InputError } from '../errors.js';
+import { InputError, messageOf } from '../errors.js';
 import type { Checkpoint } from '../model/checkpoint.js';
 import { mean } from '../statistics.js';
 import type { Example, Question } from './example.js';
@@ -18,7 +18,9 @@ export function replyCap(
   given?: number,
 ): (example: Example) => number {
   if (given !== undefined) return () => given;
-  const answers = known.flatMap(({ answer, arc }) => (answer === undefined || arc ? [] : [answer]));
+  const answers = known.flatMap(({ answer, alternatives = [], worked, arc }) =>
+    answer === undefined || arc ? [] : [worked ?? answer, ...alternatives],
+  );
   const lengths = longestFirst(answers, (answer) => answer.length)
     .slice(0, LONGEST_MEASURED)
     .map((answer) => tokenizer.encode(answer).length);
@@ -29,10 +31,10 @@ export function replyCap(
 /** The tokens of the longest and of a typical prompt with its reply. Refuses any that is past the context window. */
 export function measure(checkpoint: Checkpoint, questions: Question[]): { longest: number; typical: number } {
   const { tokenizer, architecture } = checkpoint;
-  const tokens = ({ id, messages, maxTokens }: Question): number => {
+  const tokens = ({ id, messages, tools, opening, maxTokens }: Question): number => {
     // No tokenizer packs more than a few characters into a token of real text, so a huge prompt is refused unread.
     const isHuge = messages.some(({ content }) => content.length > 64 * architecture.contextWindow);
-    const prompt = isHuge ? Infinity : tokenizer.prompt(messages).length;
+    const prompt = isHuge ? Infinity : tokenizer.prompt(messages, opening, tools).length;
     if (prompt + maxTokens <= architecture.contextWindow) return prompt + maxTokens;
     throw new InputError(
       `${id} does not fit the context window of ${checkpoint.id}, which is ${architecture.contextWindow} tokens: ` +
@@ -43,12 +45,40 @@ export function measure(checkpoint: Checkpoint, questions: Question[]): { longes
     );
   };
   // A token is at least a byte, so a prompt with few enough bytes fits. The rest is room for the template's words.
-  const bound = ({ messages, maxTokens }: Question): number =>
-    messages.reduce((total, { content }) => total + Buffer.byteLength(content) + 16, 128 + maxTokens);
+  // A template may spread a tool's JSON over indented lines.
+  const bound = ({ messages, tools, opening = '', maxTokens }: Question): number => {
+    const json = JSON.stringify([tools, messages.flatMap((message) => message.tool_calls ?? [])], null, 4);
+    const rest = (tools ? 1024 : 128) + Buffer.byteLength(json + opening) + maxTokens;
+    return messages.reduce((total, { content }) => total + Buffer.byteLength(content) + 16, rest);
+  };
   const longest = longestFirst(questions, bound)
     .filter((question, rank) => rank < LONGEST_MEASURED || bound(question) > architecture.contextWindow)
     .reduce((most, question) => Math.max(most, tokens(question)), 0);
   return { longest, typical: mean(questions.slice(0, 32).map(tokens)) };
+}
+
+/** Refuses examples with a part that would not reach the model. One example stands for all of its shape. */
+export function checkTemplate({ id: model, tokenizer }: Checkpoint, examples: Example[]): void {
+  const checked = new Set<string>();
+  for (const example of examples) {
+    const { id, messages, tools } = example;
+    const parts = messages.map(({ role, content, name, tool_calls }) => [role, !content, !name, tool_calls?.length]);
+    const shape = JSON.stringify([!tools, parts]);
+    if (checked.has(shape)) continue;
+    checked.add(shape);
+    let part: string | undefined;
+    try {
+      part = tokenizer.leftOut(example);
+    } catch (error) {
+      throw new InputError(`${id} cannot be given to ${model}. ${messageOf(error)}`);
+    }
+    if (part) {
+      throw new InputError(
+        `${id} cannot be given to ${model}, whose chat template leaves out the ${part}. ` +
+          'Take a model whose template has a place for that, or remove it from the examples.',
+      );
+    }
+  }
 }
 
 function longestFirst<T>(items: T[], length: (item: T) => number): T[] {

@@ -3,7 +3,7 @@ import type { GenerationSummary, Run } from '../store/run.js';
 import type { Offset } from './draws.js';
 import type { Deviations } from './noise.js';
 import type { EvolvePlan } from './plan.js';
-import type { Fitness } from './selection.js';
+import type { Fitness, Measured } from './selection.js';
 
 export type EvolveRun = Run<EvolvePlan>;
 
@@ -31,6 +31,8 @@ export interface Counts {
   cutOff: number;
   /** Scores that threw, hung or were not finite. */
   failed: number;
+  /** Replies to which the score said that it does not apply. */
+  unscored?: number;
   firstError?: string;
 }
 
@@ -41,7 +43,7 @@ export interface Leader {
 
 /** `generations/G/unit-ISLAND-UNIT` */
 export interface UnitResult {
-  fitness: Fitness;
+  fitness: Measured;
   /** Under guided noise on log-probability: the same for each segment of each prompt, summed over its tokens. */
   segments?: Fitness;
   /** Under guided noise on a score of text: the best reply to each prompt, on whose tokens the update is fitted. */
@@ -61,6 +63,8 @@ export interface Standing {
   score: number;
   /** Levenshtein, which breaks ties under exact match. Otherwise 0. */
   closeness: number;
+  /** Replies with no score. Where there are any, two models are compared example by example. */
+  unscored?: number;
 }
 
 export interface Candidate extends Point {
@@ -114,6 +118,7 @@ export function addCounts(all: Counts[]): Counts {
       replies: a.replies + b.replies,
       cutOff: a.cutOff + b.cutOff,
       failed: a.failed + b.failed,
+      unscored: (a.unscored ?? 0) + (b.unscored ?? 0),
       firstError: a.firstError ?? b.firstError,
     }),
     { replies: 0, cutOff: 0, failed: 0 },

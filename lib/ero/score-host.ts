@@ -1,5 +1,6 @@
 // The process that runs a user's score module. It speaks the same JSON lines as a score command.
 import { createInterface } from 'node:readline';
+import { inspect } from 'node:util';
 import { Worker } from 'node:worker_threads';
 import { createJiti } from 'jiti';
 import { messageOf } from '../errors.js';
@@ -30,9 +31,10 @@ const lines = createInterface({ input: process.stdin }).on('close', () => proces
 for await (const line of lines) {
   const { reply, example } = JSON.parse(line);
   try {
-    const value = await score(reply, example);
-    const isScore = typeof value === 'boolean' || Number.isFinite(value);
-    answer(`${JSON.stringify(isScore ? { score: value } : { error: `it returned ${String(value)}` })}\n`);
+    const result = await score(reply, example);
+    const value = Array.isArray(result) && result.length === 1 ? result[0] : result;
+    const isScore = value === null || typeof value === 'boolean' || Number.isFinite(value);
+    answer(`${JSON.stringify(isScore ? { score: value } : { error: `it returned ${inspect(value)}` })}\n`);
   } catch (error) {
     answer(`${JSON.stringify({ error: `it threw: ${messageOf(error)}` })}\n`);
   }

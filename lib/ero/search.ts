@@ -4,6 +4,7 @@ import { PermanentError } from '../errors.js';
 import type { Home } from '../home.js';
 import { Random } from '../random.js';
 import { mean, spread } from '../statistics.js';
+import { commonestAnswer } from './answers.js';
 import type { BaseModel } from './base-model.js';
 import { stepAt } from './calibration.js';
 import type { Offset } from './draws.js';
@@ -14,8 +15,8 @@ import { compare, type Outcome } from './outcome.js';
 import { BASE, joined, summaryOf } from './records.js';
 import type { Candidate, EroSummary, EvolveRun, Point, Standing, UnitResult } from './records.js';
 import { sample, unitName } from './sample.js';
-import { countsOf, scoreName, scoresOf, type Judged } from './scores.js';
-import { eliteUpdate, memberFitness, memberOffset, ranked, weightedUpdate, type Fitness } from './selection.js';
+import { countsOf, isUnscored, meanScore, scoreName, scoresOf, type Judged } from './scores.js';
+import { comparable, eliteUpdate, memberFitness, memberOffset, ranked, weightedUpdate } from './selection.js';
 
 /** Takes one call at a time. */
 export class EroSearch {
@@ -32,7 +33,13 @@ export class EroSearch {
   async prepare(): Promise<Candidate> {
     return this.run.records.once<Candidate>('base', async () => {
       const replies = await this.baseReplies('validation');
-      return { ...BASE, kind: 'base', standing: this.standing(replies) };
+      if (replies.every(isUnscored)) {
+        throw new PermanentError(
+          `The score ${scoreName(this.run.plan.score)} gave None or null to all ${replies.length} validation examples, so no winner can be picked. ` +
+            'Have it return a low score for a reply that it cannot read, and start a new run.',
+        );
+      }
+      return { ...BASE, kind: 'base', standing: await this.standing(replies) };
     });
   }
 
@@ -49,7 +56,8 @@ export class EroSearch {
     return this.run.generation(generation).once<EroSummary>('summary', async () => {
       const { settings } = this.run.plan;
       const members = await this.gather(generation);
-      const { fitness, counts } = members;
+      const { counts } = members;
+      const fitness = comparable(members.fitness);
       const { update, step } = await this.update(generation, members);
       const top = ranked(fitness).at(0) ?? null;
 
@@ -60,7 +68,7 @@ export class EroSearch {
       if ((generation + 1) % settings.validateEvery === 0) {
         const candidates = await this.candidates(generation, top, update);
         validated = Object.fromEntries(candidates.map(({ kind, standing }) => [kind, standing.score]));
-        champion = candidates.reduce(better, champion);
+        champion = await this.bestOf(champion, candidates);
         const lastGain = Math.max(origin, champion.kind === 'base' ? 0 : champion.generation + 1);
         if (settings.restartAfter > 0 && generation + 1 - lastGain >= settings.restartAfter) origin = generation + 1;
       }
@@ -87,7 +95,7 @@ export class EroSearch {
     await records.once<Outcome>('result', async () => {
       const { champion, top, update } = await summaryOf(this.run, generations - 1);
       // This last validation stays out of the summary, so that an extended run equals one that was longer from the start.
-      const winner = (await this.candidates(generations - 1, top, update)).reduce(better, champion);
+      const winner = await this.bestOf(champion, await this.candidates(generations - 1, top, update));
       // A member was validated with its noise added on the fly, so it is scored again as it will be exported.
       const earlier = winner.kind === 'mean' ? this.run.generation(winner.generation).at('mean') : undefined;
       const best = (split: 'validation' | 'heldOut'): Promise<Judged[]> =>
@@ -95,9 +103,12 @@ export class EroSearch {
           ? this.baseReplies(split)
           : this.evaluator.replies(records, split, () => this.evaluator.writtenOut(winner), earlier);
       const evolved = { validation: await best('validation'), heldOut: await best('heldOut') };
+      const answer = this.run.plan.isArc ? undefined : commonestAnswer(await this.evaluator.questions('train'));
       const against = async (split: 'validation' | 'heldOut'): Promise<Outcome['heldOut']> => {
         const questions = await this.evaluator.questions(split);
-        return questions.length > 0 ? compare(questions, await this.baseReplies(split), evolved[split]) : null;
+        const commonest =
+          answer === undefined ? undefined : { answer, replies: await this.evaluator.always(answer, questions) };
+        return compare(questions, await this.baseReplies(split), evolved[split], commonest);
       };
       return { winner, train: (await against('validation'))!, heldOut: await against('heldOut') };
     });
@@ -122,7 +133,7 @@ export class EroSearch {
           'Have it return a low score for a reply that it cannot read, and start a new run.',
       );
     }
-    const dealt = (rows: Fitness): Fitness =>
+    const dealt = <Row>(rows: Row[]): Row[] =>
       settings.shuffleFitness ? new Random(settings.seed, 'control', generation).shuffled(rows) : rows;
     return { fitness: dealt(fitness), segments: segments && dealt(segments), leaders, counts };
   }
@@ -132,8 +143,9 @@ export class EroSearch {
     const { noise, calibration } = evaluator;
     const { settings } = run.plan;
     if (noise instanceof GuidedNoise) return guidedUpdate(run, evaluator, noise, generation, members);
-    if (settings.update === 'elite') return { update: eliteUpdate(settings, members.fitness) };
-    return { update: weightedUpdate(settings, members.fitness, stepAt(calibration.step!, generation)) };
+    const fitness = comparable(members.fitness);
+    if (settings.update === 'elite') return { update: eliteUpdate(settings, fitness) };
+    return { update: weightedUpdate(settings, fitness, stepAt(calibration.step!, generation)) };
   }
 
   /** The generation's top member and its new mean, validated. */
@@ -144,7 +156,7 @@ export class EroSearch {
       model: () => Promise<Population>,
     ): Promise<Candidate> => {
       const replies = await this.evaluator.replies(this.run.generation(generation).at(kind), 'validation', model);
-      return { ...point, kind, standing: this.standing(replies) };
+      return { ...point, kind, standing: await this.standing(replies) };
     };
     const candidates: Candidate[] = [];
     const { fitness, settings } = this.run.plan;
@@ -165,14 +177,32 @@ export class EroSearch {
     return this.evaluator.replies(this.run.records.at('base'), split, () => this.evaluator.writtenOut(BASE));
   }
 
-  private standing(replies: Judged[]): Standing {
+  private async standing(replies: Judged[]): Promise<Standing> {
     const closeness = this.run.plan.score.kind === 'exact' ? mean(replies.map((reply) => reply.levenshtein!)) : 0;
-    return { failed: countsOf(replies).failed, score: mean(scoresOf(replies)), closeness };
+    const { failed, unscored } = countsOf(replies);
+    const rivals = unscored ? [await this.baseReplies('validation')] : [];
+    return { failed, score: meanScore(scoresOf(replies, ...rivals)), closeness, unscored };
   }
-}
 
-/** The holder keeps its place in a tie. A failed score is worse than any other. */
-function better(holder: Candidate, challenger: Candidate): Candidate {
-  const [a, b] = [holder.standing, challenger.standing];
-  return (a.failed - b.failed || b.score - a.score || b.closeness - a.closeness) > 0 ? challenger : holder;
+  /** The holder keeps its place in a tie. A failed score is worse than any other. */
+  private async bestOf(holder: Candidate, challengers: Candidate[]): Promise<Candidate> {
+    for (const challenger of challengers) {
+      const [a, b] = [holder.standing, challenger.standing];
+      let gain = b.score - a.score;
+      if (a.unscored || b.unscored) {
+        const [held, offered] = [await this.validationOf(holder), await this.validationOf(challenger)];
+        gain = meanScore(scoresOf(offered, held)) - meanScore(scoresOf(held, offered));
+      }
+      if ((a.failed - b.failed || gain || b.closeness - a.closeness) > 0) holder = challenger;
+    }
+    return holder;
+  }
+
+  /** The replies that were recorded when it was validated. */
+  private validationOf(candidate: Candidate): Promise<Judged[]> {
+    const { kind, generation } = candidate;
+    if (kind === 'base') return this.baseReplies('validation');
+    const records = this.run.generation(generation).at(kind);
+    return this.evaluator.replies(records, 'validation', () => this.evaluator.writtenOut(candidate));
+  }
 }

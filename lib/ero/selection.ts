@@ -5,6 +5,8 @@ import type { EvolveSettings } from './settings.js';
 
 /** [member][prompt]. Null where the score failed. */
 export type Fitness = (number | null)[][];
+/** The same before `comparable`, with the replies that the score did not apply to. */
+export type Measured = (number | null | 'unscored')[][];
 type Shape = Pick<EvolveSettings, 'update' | 'population' | 'islands' | 'elites' | 'members'>;
 type Pairing = Pick<EvolveSettings, 'update' | 'members'>;
 
@@ -24,9 +26,27 @@ export function islandMembers({ population, islands }: Shape, island: number): n
   return Array.from({ length: start(island + 1) - start(island) }, (_, index) => start(island) + index);
 }
 
-/** A member's mean over the prompts, or null if any of them failed. */
+/**
+ * A member with no score on a prompt gets the lowest that another has there, so that avoiding a score never pays.
+ * A prompt that nobody has a score for is left out, or given `neutral`. A failure stays one.
+ */
+export function comparable(measured: Measured, neutral?: number): Fitness {
+  const lowest = measured[0].map((_, prompt) => {
+    const scores = measured.map((row) => row[prompt]).filter((score) => typeof score === 'number');
+    return scores.length > 0 ? scores.reduce((a, b) => Math.min(a, b)) : neutral;
+  });
+  const isKept = lowest.map((least, prompt) => least !== undefined || measured.every((row) => row[prompt] === null));
+  return measured.map((row) => {
+    const hasFailedUnseen = row.some((score, prompt) => score === null && !isKept[prompt]);
+    return row
+      .map((score, prompt) => (hasFailedUnseen ? null : score === 'unscored' ? lowest[prompt]! : score))
+      .filter((_, prompt) => isKept[prompt]);
+  });
+}
+
+/** A member's mean over the prompts, or null if any of them failed or there is none. */
 export function memberFitness(row: (number | null)[]): number | null {
-  return row.includes(null) ? null : mean(row as number[]);
+  return row.length === 0 || row.includes(null) ? null : mean(row as number[]);
 }
 
 /** Best first by raw fitness, and without the members that failed. */
@@ -49,6 +69,7 @@ export function eliteUpdate(shape: Shape, fitness: Fitness): Offset {
 /** α × the mean of fitness × noise, with fitness centred within each prompt and divided by its spread. */
 export function weightedUpdate(pairing: Pairing, fitness: Fitness, step: number): Offset {
   const byPrompt = filled(fitness).map(standardised);
+  if (byPrompt.length === 0) return [];
   const coefficients = new Map<number, number>();
   for (const member of fitness.keys()) {
     const [[direction, sign]] = memberOffset(pairing, member);

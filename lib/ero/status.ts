@@ -7,6 +7,7 @@ import { addCounts, summaryOf } from './records.js';
 import type { Calibration, Candidate, Counts, EroSummary, EvolveRun, Sample } from './records.js';
 import { unitName } from './sample.js';
 import { scoreName } from './scores.js';
+import { missingSignal } from './signal.js';
 
 export interface EvolveResult {
   run: string;
@@ -15,6 +16,10 @@ export interface EvolveResult {
   /** Scores of generated replies. `train` is on the validation examples, which selection saw. */
   base: { train: number | null; heldOut: number | null };
   best: { train: number | null; heldOut: number | null };
+  /** The held-out score of always replying with the commonest training answer. Null for ARC, and without answers. */
+  baselines: { commonest: number | null };
+  /** If the score told no members apart: the cause and the way out. */
+  noSignal: string | null;
   /** The fitness that drove the search. Null where every member's score failed. */
   generations: { best: number | null; mean: number | null }[];
   /** Why the run failed, or stopped early. */
@@ -48,12 +53,15 @@ export async function evolveResult(run: EvolveRun, state: RunState, status: RunS
     train: outcome?.train[side].score ?? candidate?.standing.score ?? null,
     heldOut: outcome?.heldOut?.[side].score ?? null,
   });
+  const counts = addCounts(summaries.map(({ counts }) => counts));
   return {
     run: run.name,
     kind: 'evolve',
     status,
     base: scores('base', base),
     best: scores('best', winner),
+    baselines: { commonest: outcome?.heldOut?.commonest?.score ?? null },
+    noSignal: missingSignal(run.plan, summaries, counts),
     generations: summaries.map(({ fitness }) => ({ best: fitness?.best ?? null, mean: fitness?.mean ?? null })),
     reason: (status === 'failed' ? state.failure : state.stop) ?? null,
     model: model.id,
@@ -70,7 +78,7 @@ export async function evolveResult(run: EvolveRun, state: RunState, status: RunS
       : null,
     winner: winner ? { kind: winner.kind, generation: winner.kind === 'base' ? 0 : winner.generation + 1 } : null,
     comparison: outcome ? { train: outcome.train, heldOut: outcome.heldOut } : null,
-    counts: addCounts(summaries.map(({ counts }) => counts)),
+    counts,
     settings: { ...settings, generations: state.generations },
   };
 }

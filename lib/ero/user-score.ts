@@ -21,6 +21,7 @@ export interface UserScoreSpec {
   hash?: string;
 }
 
+/** A null score with no error says that the score does not apply. */
 export interface Verdict {
   score: number | null;
   error?: string;
@@ -28,6 +29,8 @@ export interface Verdict {
 
 /** A score may load a reward model before its first answer. */
 const START_SECONDS = 120;
+/** How long after a line that is no score the probe waits for one that is. */
+const PATIENCE_SECONDS = 2;
 
 /** Where a score is on one machine. */
 export type ScoreLocation = Omit<UserScoreSpec, 'timeout'>;
@@ -60,16 +63,20 @@ export class UserScore {
   private settle?: (verdict: Verdict) => void;
   private answers = 0;
   private hasSurplus = false;
+  private isProbing = false;
+  /** The last line since the question that was no score. */
+  private unread?: string;
   /** What a command gets on top of the timeout for its first answer. Once measured, restarts get less. */
   private startSeconds = START_SECONDS;
 
   constructor(private readonly spec: UserScoreSpec) {}
 
   /** Refuses a score that ends, or says nothing, whatever reply it is given, and one that answers twice. */
-  async probe({ answer, record }: Example): Promise<void> {
+  async probe(example: Example): Promise<void> {
+    this.isProbing = true;
     let verdict: Verdict | undefined;
-    for (const reply of [answer ?? 'A reply.', '', '1']) {
-      verdict = await this.score(reply, record);
+    for (const reply of [example.answer ?? 'A reply.', '', '1']) {
+      verdict = await this.score(reply, example);
       if (this.answers > 0) break;
       this.startSeconds = 0;
     }
@@ -84,7 +91,7 @@ export class UserScore {
   }
 
   /** Takes one call at a time. */
-  async score(reply: string, example: object): Promise<Verdict> {
+  async score(reply: string, { record, json }: Example): Promise<Verdict> {
     if (this.hasSurplus) throw new PermanentError(this.surplus());
     const { kind, timeout } = this.spec;
     const seconds = timeout + (this.child || kind === 'module' ? 0 : this.startSeconds);
@@ -95,7 +102,10 @@ export class UserScore {
       if (loaded?.error) return loaded;
     }
     const began = performance.now();
-    this.child?.stdin.write(`${JSON.stringify({ reply, example })}\n`);
+    // A module would round a long number, so it gets the record, which holds that as text.
+    const example = (kind === 'command' && json) || JSON.stringify(record);
+    this.unread = undefined;
+    this.child?.stdin.write(`{"reply":${JSON.stringify(reply)},"example":${example}}\n`);
     const verdict = await this.nextVerdict(seconds);
     if (this.child && ++this.answers === 1) this.startSeconds = 1 + (3 * (performance.now() - began)) / 1000;
     return verdict;
@@ -121,11 +131,16 @@ export class UserScore {
     );
   }
 
+  private failure(cause: string): Verdict {
+    const printed = `it printed ${JSON.stringify(this.unread)}, which is not a number or {"score": number}, and then `;
+    return { score: null, error: (this.unread === undefined ? '' : printed) + cause };
+  }
+
   private nextVerdict(seconds: number): Promise<Verdict> {
     return new Promise((resolve) => {
       const timer = setTimeout(() => {
         this.close();
-        this.settle?.({ score: null, error: `it gave no answer in ${this.spec.timeout} s` });
+        this.settle?.(this.failure(`it gave no answer in ${this.spec.timeout} s`));
       }, seconds * 1000);
       this.settle = (verdict) => {
         this.settle = undefined;
@@ -156,12 +171,20 @@ export class UserScore {
     child.on('close', (code, signal) => {
       if (this.child !== child) return;
       this.close();
-      this.settle?.({ score: null, error: `it ended (${signal ?? `status ${code}`}): ${complaint.trim()}` });
+      this.settle?.(
+        this.failure(`it ended (${signal ?? `status ${code}`})${complaint.trim() && ': '}${complaint.trim()}`),
+      );
     });
     createInterface({ input: child.stdout }).on('line', (line) => {
       const verdict = readVerdict(line);
-      if (!verdict || this.child !== child) return;
-      if (this.settle) this.settle(verdict);
+      if (this.child !== child || !line.trim()) return;
+      if (!verdict) {
+        // It may be a log line or a misspelt score. Once its input is closed, a command either answers or ends.
+        if (this.isProbing && this.unread === undefined && kind === 'command') {
+          setTimeout(() => child.stdin.end(), PATIENCE_SECONDS * 1000).unref();
+        }
+        this.unread = line.slice(0, 200);
+      } else if (this.settle) this.settle(verdict);
       else this.hasSurplus = true;
     });
   }
@@ -171,8 +194,12 @@ export class UserScore {
 function readVerdict(line: string): Verdict | undefined {
   let json: unknown;
   try {
-    // Python prints these, though JSON has no such words.
-    const text = line.replace(/(^|:)\s*(-?(nan|inf|infinity)|none)(?=\s*([,}]|$))/gi, '$1null');
+    // Python prints these words, though JSON has none of them. A reward in TRL's form is a list, here of one.
+    const text = line
+      .trim()
+      .replace(/^\[([^,]+)\]$/, '$1')
+      .replace(/(^|:)\s*(-?(?:nan|inf|infinity))(?=\s*([,}]|$))/gi, '$1"$2"')
+      .replace(/(^|:)\s*none(?=\s*([,}]|$))/gi, '$1null');
     json = JSON.parse(text.replace(/^(True|False)$/, (word) => word.toLowerCase()));
   } catch {
     return undefined;
@@ -181,6 +208,7 @@ function readVerdict(line: string): Verdict | undefined {
   const { score, error } = (isObject ? json : { score: json }) as { score?: unknown; error?: unknown };
   if (score === undefined && !error) return undefined;
   if (error) return { score: null, error: String(error).slice(0, 1000) };
+  if (score === null) return { score };
   if (typeof score === 'boolean' || Number.isFinite(score)) return { score: Number(score) };
   return { score: null, error: `it gave ${line.slice(0, 200)}, which is no finite score` };
 }

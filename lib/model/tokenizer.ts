@@ -5,6 +5,24 @@ import { InputError, messageOf } from '../errors.js';
 export interface Message {
   role: string;
   content: string;
+  name?: string;
+  tool_calls?: ToolCall[];
+  tool_call_id?: string;
+}
+
+/** As OpenAI spells it, with the arguments as JSON text. */
+export interface ToolCall {
+  id: string;
+  type: 'function';
+  function: { name: string; arguments: string };
+}
+
+export interface Prompt {
+  messages: Message[];
+  /** The functions that the model may call, as OpenAI describes them. */
+  tools?: object[];
+  /** Begins the reply. */
+  opening?: string;
 }
 
 /**
@@ -66,11 +84,12 @@ export class ChatTokenizer {
   }
 
   /** What the model is given. With no chat template, that is the messages' text alone. */
-  render(messages: Message[]): string {
+  render(messages: Message[], tools?: object[]): string {
     if (!this.template) return messages.map(({ content }) => content).join('\n\n');
     try {
       return this.template.render({
-        messages,
+        messages: messages.map(forTemplate),
+        ...(tools && { tools }),
         add_generation_prompt: true,
         ...this.specialTokens,
         ...TEMPLATE_ARGUMENTS,
@@ -81,15 +100,38 @@ export class ChatTokenizer {
     }
   }
 
-  /** The tokens of a conversation, with the reply begun by `opening`. */
-  prompt(messages: Message[], opening = ''): number[] {
-    return this.tokenizer.encode(this.render(messages) + opening, { add_special_tokens: !this.template }).ids;
+  /** Names the first part of a prompt that the chat template leaves out: one whose change would change nothing. */
+  leftOut({ messages, tools }: Prompt): string | undefined {
+    const whole = this.render(messages, tools);
+    const other = { name: 'skerry', arguments: '{}' };
+    const otherTool = {
+      type: 'function',
+      function: { name: 'skerry', description: '', parameters: { type: 'object', properties: {} } },
+    };
+    if (tools && this.render(messages, [...tools, otherTool]) === whole) return '"tools"';
+    for (const [index, { role, content, name, tool_calls }] of messages.entries()) {
+      const ignores = (change: Partial<Message>): boolean =>
+        this.render(messages.with(index, { ...messages[index], ...change }), tools) === whole;
+      const place = `message ${index + 1} (${role})`;
+      if (tool_calls?.some((call, at) => ignores({ tool_calls: tool_calls.with(at, { ...call, function: other }) }))) {
+        return `"tool_calls" of ${place}`;
+      }
+      if (content.trim() && ignores({ content: `${content} skerry` })) return `text of ${place}`;
+      // A result's name, like its id, only ties it to a call, which their order does too.
+      if (name && role !== 'tool' && ignores({ name: `${name}_` })) return `"name" of ${place}`;
+    }
+    return undefined;
   }
 
-  /** The tokens of a whole reply to those messages, with the token that ends it. */
-  reply(messages: Message[], text: string): number[] {
-    const prompt = this.prompt(messages);
-    const whole = this.prompt(messages, text);
+  /** The tokens of a conversation, with the reply begun by `opening`. */
+  prompt(messages: Message[], opening = '', tools?: object[]): number[] {
+    return this.tokenizer.encode(this.render(messages, tools) + opening, { add_special_tokens: !this.template }).ids;
+  }
+
+  /** The tokens of the rest of a reply to those messages, with the token that ends it. */
+  reply(messages: Message[], text: string, opening = '', tools?: object[]): number[] {
+    const prompt = this.prompt(messages, opening, tools);
+    const whole = this.prompt(messages, opening + text, tools);
     // Some tokenizers spell a text differently at the start than after a prompt.
     const tokens = prompt.every((token, index) => token === whole[index])
       ? whole.slice(prompt.length)
@@ -101,8 +143,17 @@ export class ChatTokenizer {
     return this.tokenizer.encode(text, { add_special_tokens: false }).ids;
   }
 
-  decode(tokens: number[]): string {
+  decode(tokens: number[], { keepsSpecial = false } = {}): string {
     if (tokens.length === 0) return '';
-    return this.tokenizer.decode(tokens, { skip_special_tokens: true, clean_up_tokenization_spaces: false });
+    return this.tokenizer.decode(tokens, { skip_special_tokens: !keepsSpecial, clean_up_tokenization_spaces: false });
   }
+}
+
+/** Templates take a call's arguments as an object. */
+function forTemplate(message: Message): object {
+  const calls = message.tool_calls?.map((call) => ({
+    ...call,
+    function: { ...call.function, arguments: JSON.parse(call.function.arguments || '{}') },
+  }));
+  return calls ? { ...message, tool_calls: calls } : message;
 }

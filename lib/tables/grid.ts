@@ -2,6 +2,7 @@
 import { readFile, stat } from 'node:fs/promises';
 import { CsvError, parse } from 'csv-parse/sync';
 import { hasCode, InputError, messageOf } from '../errors.js';
+import { unpacked } from '../gzip.js';
 
 /** Only a workbook has cells that are known to be numbers. */
 export type Cell = string | number;
@@ -30,7 +31,7 @@ const SAMPLE_CHARACTERS = 1 << 20;
 
 /** One grid for each sheet of a workbook, or for each separator that a text file might use. */
 export async function readGrids(path: string, sheet?: string): Promise<Grid[]> {
-  const bytes = await readBytes(path);
+  const bytes = await unpacked(path, await readBytes(path), MAX_BYTES);
   if (bytes.toString('latin1', 0, 4) === 'PK\x03\x04') return sheetsOf(path, bytes, sheet);
   const text = decode(path, bytes);
   if (!text.trim()) throw new InputError(`${path} is empty. Save or export it again.`);

@@ -5,7 +5,7 @@ import { stepAt } from '../calibration.js';
 import type { Evaluator } from '../evaluator.js';
 import { summaryOf, type EroSummary, type EvolveRun, type UnitResult } from '../records.js';
 import { sample } from '../sample.js';
-import { filled, memberOffset, ranked, type Fitness } from '../selection.js';
+import { comparable, filled, memberOffset, ranked, type Fitness } from '../selection.js';
 import type { Direction } from './direction.js';
 import { fitDirection } from './fit.js';
 import type { GuidedNoise } from './noise.js';
@@ -19,7 +19,7 @@ export async function guidedUpdate(
   evaluator: Evaluator,
   noise: GuidedNoise,
   generation: number,
-  { fitness, segments = fitness, leaders }: UnitResult,
+  { fitness, segments = comparable(fitness, 0), leaders }: UnitResult,
 ): Promise<Pick<EroSummary, 'update' | 'step'>> {
   const { settings, examples } = run.plan;
   const { engine, mayRound, calibration } = evaluator;
@@ -31,7 +31,10 @@ export async function guidedUpdate(
   const direction = await run.generation(generation).once<Direction>('direction', async () => {
     const questions = await evaluator.questions('train', (await sample(run, generation)).batch);
     const members = fitness.map((_, member) => memberOffset(settings, member));
-    const requests = evaluator.answers(questions, leaders?.map(({ output }) => output));
+    const requests = evaluator.answers(
+      questions,
+      leaders?.map(({ output }) => output),
+    );
     return fitDirection(engine, noise, { generation, requests, members, advantages, mayRound });
   });
   if (settings.step !== undefined) return { update: [[0, stepAt(settings.step, generation)]], step: last };
@@ -42,7 +45,7 @@ export async function guidedUpdate(
     stepped(engine, noise.specs, direction, steps),
     await evaluator.questions('validation', chosen),
   );
-  const best = ranked(trial.fitness).at(0);
+  const best = ranked(comparable(trial.fitness)).at(0);
   return best === undefined ? { update: [], step: steps[0] } : { update: [[0, steps[best]]], step: steps[best] };
 }
 

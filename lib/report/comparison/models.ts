@@ -95,8 +95,8 @@ function figuresOf(sheets: Sheet[], score: string): Column['figures'] {
   const entries = sheets.flatMap(({ replies, isTraining, score: own }) => {
     const builtIn = score === 'exact' || score === 'levenshtein' ? replies.map((reply) => reply[score]) : [undefined];
     const values = own === score ? scoresOf(replies) : builtIn;
-    if (values.includes(undefined)) return [];
-    return [...byTask(replies)].map(([task, indices]): Results[0] => [
+    if (builtIn.includes(undefined) && own !== score) return [];
+    return [...byTask(replies, values)].map(([task, indices]): Results[0] => [
       task,
       { value: mean(indices.map((index) => values[index]!)), isTraining, items: indices.length },
     ]);

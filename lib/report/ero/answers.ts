@@ -49,9 +49,12 @@ function taskOf({ id }: { id: string }): string {
   return id.replace(/\/(train|test)\/\d+$|:\d+$/, '');
 }
 
-/** For each task, the indices of its items. */
-export function byTask(items: Judged[]): Map<string, number[]> {
-  return groupBy([...items.keys()], (index) => taskOf(items[index]));
+/** For each task, the indices of its items that have one of `scores`. */
+export function byTask(items: Judged[], scores: (number | undefined)[]): Map<string, number[]> {
+  return groupBy(
+    [...items.keys()].filter((index) => scores[index] !== undefined),
+    (index) => taskOf(items[index]),
+  );
 }
 
 /** Empty unless the examples are ARC's. */

@@ -1,7 +1,7 @@
 // The page of an `evolve` run.
-import type { Comparison } from '../../ero/outcome.js';
+import { shortOfCommonest, type Comparison } from '../../ero/outcome.js';
 import type { Counts } from '../../ero/records.js';
-import { scoresOf } from '../../ero/scores.js';
+import { meanScore, scoresOf } from '../../ero/scores.js';
 import type { EvolveResult } from '../../ero/status.js';
 import { mean } from '../../statistics.js';
 import type { Store } from '../../store/store.js';
@@ -28,7 +28,11 @@ export async function evolvePage(store: Store, evolution: Evolution): Promise<Pa
       `${counted(result.generations.length, 'generation')} of ${counted(result.settings.population, 'member')}`,
       startedOn(run),
     ],
-    headline: [verdict(verdictOn(result)), headlineTiles(result), standing(result, result.generations.length)],
+    headline: [
+      verdict(sentences(verdictOn(result), ...caveats(result))),
+      headlineTiles(result),
+      standing(result, result.generations.length),
+    ],
     sections: [
       await convergenceSection(store, evolution),
       result.comparison && resultsSection(result, result.comparison),
@@ -50,13 +54,18 @@ function calibrated({ calibration }: EvolveResult): object {
   return { sigma: sigma.matrices, sigmaGains: sigma.gains, step, ...precision };
 }
 
-function verdictOn({ comparison, selectedOnTest, winner, score }: EvolveResult): string {
+function caveats({ comparison, noSignal }: EvolveResult): (string | null | undefined)[] {
+  return [comparison && shortOfCommonest(comparison.heldOut ?? comparison.train), noSignal];
+}
+
+function verdictOn({ comparison, selectedOnTest, winner, score, examples }: EvolveResult): string {
   if (!winner) return 'The base model has not been scored yet.';
   if (selectedOnTest && !comparison?.heldOut)
     return 'The search selected on the test answers, so these figures are a fit to them and say nothing of ability.';
   if (!comparison) return 'These are training figures. Held-out examples are scored when the run ends.';
   if (winner.kind === 'base') return 'No evolved model beat the base on the validation examples.';
   const { heldOut } = comparison;
+  if (!heldOut && examples.heldOut > 0) return 'No held-out example has a score, so these are training figures.';
   if (!heldOut) return 'Nothing was held out, so these training figures say nothing of new examples.';
   const copying = score === 'levenshtein' && heldOut.copies && Math.max(...Object.values(heldOut.copies));
   return sentences(
@@ -85,7 +94,12 @@ function headlineTiles(result: EvolveResult): Content {
       heldOut && {
         label: 'Held-out gain',
         value: signed(heldOut.gain),
-        detail: heldOut.interval ? `95% interval ${intervalOf(heldOut)}` : 'Too few examples for an interval',
+        detail: heldOut.interval ? `95% interval ${intervalOf(heldOut)}` : 'Too few differing results for an interval',
+      },
+      heldOut?.commonest && {
+        label: 'Commonest answer',
+        value: decimal(heldOut.commonest.score),
+        detail: `Always replying “${clip(heldOut.commonest.answer, 40)}”`,
       },
       {
         label: `${trainLabel(result)}${result.selectedOnTest ? ':' : ''} ${score}`,
@@ -102,7 +116,7 @@ function intervalOf({ interval }: Comparison): string {
 
 function resultsSection(result: EvolveResult, { train, heldOut }: NonNullable<EvolveResult['comparison']>): Section {
   const rows = (label: string, comparison: Comparison): (Row | false)[] => {
-    const { items, base, best, gain, copies } = comparison;
+    const { items, base, best, gain, copies, commonest } = comparison;
     const minor = (name: string, ...values: (number | null)[]): Row => ({
       cells: [name, ...[0, 1].map((side) => (side in values ? decimal(values[side]) : '')), '', '', ''],
       style: 'minor',
@@ -115,6 +129,7 @@ function resultsSection(result: EvolveResult, { train, heldOut }: NonNullable<Ev
         style: comparison === heldOut ? 'strong' : undefined,
       },
       result.score !== 'exact' && base.exact !== null && minor('Exact match', base.exact, best.exact),
+      !!commonest && minor('Commonest training answer', commonest.score),
       ...(copies
         ? [minor('Copying the input', copies.input), minor('Copying a demonstration', copies.demonstration)]
         : []),
@@ -146,25 +161,25 @@ function resultsSection(result: EvolveResult, { train, heldOut }: NonNullable<Ev
   };
 }
 
-export function mishaps(whose: string, { replies, cutOff, failed, firstError = '' }: Counts): string {
+export function mishaps(whose: string, { replies, cutOff, failed, unscored, firstError = '' }: Counts): string {
   return sentences(
     cutOff > 0 && `The cap cut off ${whole(cutOff)} of ${whose} ${counted(replies, 'reply', 'replies')}.`,
+    !!unscored && `The score gave None or null to ${whole(unscored)} of ${whose} replies, which have no score.`,
     failed > 0 && `The score failed on ${whole(failed)} of ${whose} replies, first because ${clip(firstError, 200)}`,
   );
 }
 
 /** As [base, best], with failures counted as they are in the result. */
-function scoresIn({ base, best }: Answers): number[][] {
-  const both = [...base, ...best];
-  return [scoresOf(base, both), scoresOf(best, both)];
+function scoresIn({ base, best }: Answers): (number | undefined)[][] {
+  return [scoresOf(base, best), scoresOf(best, base)];
 }
 
 async function tasksSection(store: Store, result: EvolveResult, answers: Answers, label: string): Promise<Section> {
   const [before, after] = scoresIn(answers);
   const copies = await copiesByTask(store, answers.examples);
   const hasExact = result.score !== 'exact' && answers.best.every(({ exact }) => exact !== undefined);
-  const tasks = [...byTask(answers.base)].map(([task, indices]) => {
-    const [base, best] = [before, after].map((scores) => mean(indices.map((index) => scores[index])));
+  const tasks = [...byTask(answers.base, after)].map(([task, indices]) => {
+    const [base, best] = [before, after].map((scores) => meanScore(indices.map((index) => scores[index])));
     const exact = hasExact ? [answers.base, answers.best].map((all) => mean(indices.map((i) => all[i].exact!))) : [];
     const copying = copies.get(task);
     const figures = [base, best, best - base, ...exact, ...(copying ? [copying.input, copying.demonstration] : [])];
@@ -193,8 +208,9 @@ async function tasksSection(store: Store, result: EvolveResult, answers: Answers
 
 async function repliesSection(store: Store, result: EvolveResult, answers: Answers, label: string): Promise<Section> {
   const [before, after] = scoresIn(answers);
-  const gains = after.map((score, index) => score - before[index]);
-  const count = (sign: number): string => whole(gains.filter((gain) => Math.sign(gain) === sign).length);
+  const gains = after.map((score, index) => (score === undefined ? undefined : score - before[index]!));
+  const count = (sign: number): string =>
+    whole(gains.filter((gain) => gain !== undefined && Math.sign(gain) === sign).length);
   const sides = [
     { label: 'Base', replies: answers.base },
     { label: result.comparison ? 'Evolved' : 'Best so far', replies: answers.best },

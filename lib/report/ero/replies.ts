@@ -26,9 +26,9 @@ export async function replyList(
   store: Store,
   list: StoredList,
   sides: Side[],
-  { merit, order }: { merit: number[]; order: string },
+  { merit, order }: { merit: (number | undefined)[]; order: string },
 ): Promise<Content> {
-  const ranked = [...merit.keys()].sort((a, b) => merit[b] - merit[a]);
+  const ranked = [...merit.keys()].sort((a, b) => (merit[b] ?? -Infinity) - (merit[a] ?? -Infinity) || 0);
   const chosen = evenly(ranked, MOST_EXAMPLES);
   const examples = await readList<Example>(store, list, chosen);
   const cards = examples.map((example, at) => card(example, sides, chosen[at]));
@@ -71,8 +71,8 @@ function shortened(prompt: string): string {
   return prompt.length > LONGEST_PROMPT ? `${clip(prompt, half)} ${prompt.slice(-half)}` : prompt;
 }
 
-function scoreOf({ score, exact }: Judged): Markup {
-  if (score === null) return el('b.bad', 'score failed');
+function scoreOf({ score, exact, error }: Judged): Markup {
+  if (score === null) return error === undefined ? el('span', 'no score') : el('b.bad', 'score failed');
   return exact ? el('b.good', `✓ ${decimal(score)}`) : el('span', decimal(score));
 }
 

@@ -16,8 +16,8 @@ export async function scorePage(store: Store, { run, result }: Scoring): Promise
   const { items, model, seen, copies, exact } = result;
   const scores = scoresOf(items);
   const title = scoreTitle(result.score);
-  const tasks = [...byTask(items)].map(([task, indices]) => ({
-    cells: [clip(task, 60), decimal(mean(indices.map((index) => scores[index]))), whole(indices.length)],
+  const tasks = [...byTask(items, scores)].map(([task, indices]) => ({
+    cells: [clip(task, 60), decimal(mean(indices.map((index) => scores[index]!))), whole(indices.length)],
   }));
   const ranking = { merit: scores, order: 'from the highest score to the lowest' };
   return {
@@ -35,7 +35,7 @@ export async function scorePage(store: Store, { run, result }: Scoring): Promise
         {
           label: `${seen ? 'Training' : 'Mean'} ${title}`,
           value: decimal(result.mean),
-          detail: `On ${counted(items.length, 'example')}`,
+          detail: `On ${counted(items.length - (result.unscored ?? 0), 'example')}`,
         },
         result.score !== 'exact' && exact !== null && { label: 'Exact match', value: decimal(exact) },
         copies && { label: 'Copying the input', value: decimal(copies.input), detail: 'Levenshtein score' },
@@ -53,7 +53,7 @@ export async function scorePage(store: Store, { run, result }: Scoring): Promise
         title: 'Replies',
         content: await replyList(store, run.plan.examples, [{ label: 'Reply', replies: items }], ranking),
       },
-      settingsSection(run.plan.settings),
+      settingsSection(run.plan.settings, result.notes),
     ],
   };
 }

@@ -47,11 +47,11 @@ test('a command stays alive between replies, and may answer as Python prints', a
     });`,
   );
   const unusable = expect.stringContaining('no finite score');
-  const replies = ['count', '{"score": 0.5}', '{"score": NaN}', '-inf', 'None', '{"error": "bad"}', 'True', 'count'];
+  const replies = ['count', '{"score": 0.5}', '{"score": NaN}', '-inf', '[0.25]', '{"error": "bad"}', 'True', 'count'];
   const command = `"${process.execPath}" "${script}" --quiet`;
   example.answer = '1';
   onTestFinished(() => delete example.answer);
-  expect(await verdicts(command, replies)).toEqual([1, 0.5, unusable, unusable, unusable, 'bad', 1, 2]);
+  expect(await verdicts(command, replies)).toEqual([1, 0.5, unusable, unusable, 0.25, 'bad', 1, 2]);
 });
 
 test("a module's time to load does not count against its timeout", async () => {
@@ -64,6 +64,7 @@ test.each([
     `"${process.execPath}" -e "process.stdin.on('data', () => console.log([1, 2].join(require('os').EOL)))"`,
     /more scores than it was asked for/,
   ],
+  [`"${process.execPath}" -e "process.stdin.on('data', () => console.log('tensor(0.5)'))"`, /printed "tensor\(0\.5\)"/],
   ['absent.js', /absent\.js, which does not exist/],
   [file('empty.mjs', 'export const other = 1;'), /exports no function/],
   [file('typo.ts', 'export default ( => 1'), /does not work/],

@@ -36,12 +36,12 @@ test.each([
   ['t.jsonl', '{"prompt": "a"}\n{"prompt": ', /t\.jsonl, line 2, is not JSON/],
   [
     't.jsonl',
-    '{"question": "a", "answer": "b"}',
-    /line 1, has no "prompt" or "messages"\. Its fields are: question, answer/,
+    '{"riddle": "a", "answer": "b"}',
+    /line 1, has no "prompt" or "messages"\. Its fields are: riddle, answer/,
   ],
   ['t.jsonl', '{"prompt": " "}', /line 1, has an empty prompt/],
   ['t.jsonl', '\n', /holds no examples/],
-  ['t.csv', 'question,answer\na,b', /prompt/],
+  ['t.csv', 'riddle,answer\na,b', /prompt/],
   [
     't.json',
     JSON.stringify({ ...arc, test: [{ input: [[1, 2], [3]] }] }),
