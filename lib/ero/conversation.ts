@@ -14,7 +14,7 @@ const ROLES = new Map([
 /** Adds to `unused` the fields of the messages that the model is not shown. */
 export function readMessages(list: unknown[], place: string, unused: Set<string>): Message[] {
   /** A result that names no call answers the earliest that has none yet. */
-  let waiting: string[] = [];
+  let waiting = new Set<string>();
   let calls = 0;
   return list.map((json, index) => {
     const fields: Fields = new Fields(json, `${place} message ${index + 1},`, '{"role": "user", "content": "…"}');
@@ -27,11 +27,14 @@ export function readMessages(list: unknown[], place: string, unused: Set<string>
     if (made?.length) {
       // Mistral wants ids of nine letters and digits.
       message.tool_calls = made.map((call) => toolCall(call, fields, `call${String(++calls).padStart(5, '0')}`));
-      waiting = message.tool_calls.map(({ id }) => id);
+      waiting = new Set(message.tool_calls.map(({ id }) => id));
     }
-    const answered = message.role === 'tool' ? (fields.take('tool_call_id') ?? waiting[0]) : undefined;
-    if (answered !== undefined) message.tool_call_id = asText(answered);
-    waiting = waiting.filter((id) => id !== message.tool_call_id);
+    const answered =
+      message.role === 'tool' ? (fields.take('tool_call_id') ?? waiting.values().next().value) : undefined;
+    if (answered !== undefined) {
+      message.tool_call_id = asText(answered);
+      waiting.delete(message.tool_call_id);
+    }
     const name = fields.take('name');
     if (name !== undefined) message.name = asText(name);
     for (const key of fields.untaken()) unused.add(`a message's ${key}`);

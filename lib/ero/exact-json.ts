@@ -1,10 +1,9 @@
 // JSON read with nothing lost. JSON.parse rounds long numbers, and keeps only the last of two fields with one name.
 import { randomUUID } from 'node:crypto';
-import { InputError, messageOf } from '../errors.js';
+import { InputError } from '../errors.js';
 
 /** Far more than a tool's schema needs, and far less than would overflow the stack. */
 const MOST_NESTING = 100;
-const TOKEN = /(?<string>"[^"\\]*(?:\\.[^"\\]*)*")(?<colon>\s*:)?|(?<number>-?\d[\d.eE+-]*)|[[\]{}]/g;
 /** Tells a number that travels as a string from the file's own strings. */
 const MARK = randomUUID();
 
@@ -20,36 +19,55 @@ export class Numeral {
 }
 
 export function parseJson(text: string, place: string): unknown {
-  let value: unknown;
   try {
-    value = JSON.parse(text);
+    const marked = withMarkedNumbers(text, place);
+    // The file's own text is parsed in any case, so that an error quotes it.
+    const value: unknown = JSON.parse(text);
+    if (marked === text) return value;
+    return JSON.parse(marked, (_, item) =>
+      typeof item === 'string' && item.startsWith(MARK) ? new Numeral(item.slice(MARK.length)) : item,
+    );
   } catch (error) {
-    throw new InputError(`${place} is not JSON: ${messageOf(error)}. Mend it, or export the file again.`);
+    if (!(error instanceof SyntaxError)) throw error;
+    throw new InputError(`${place} is not JSON: ${error.message}. Mend it, or export the file again.`);
   }
-  const open: (Set<string> | undefined)[] = [];
-  const pieces: string[] = [];
-  let from = 0;
-  for (const { 0: token, index, groups } of text.matchAll(TOKEN)) {
-    const { string, colon, number } = groups!;
-    if (colon) {
-      const name: string = JSON.parse(string);
-      if (open.at(-1)!.has(name)) throw new InputError(`${place} has two fields named ${string}. Remove one.`);
-      open.at(-1)!.add(name);
-    } else if (number && String(Number(number)) !== number) {
-      pieces.push(text.slice(from, index), `"${MARK}${number}"`);
-      from = index + number.length;
-    } else if (token === ']' || token === '}') {
+}
+
+/** Puts each `Numeral` in a marked string. On the way it refuses deep nesting, and a field that is given twice. */
+function withMarkedNumbers(text: string, place: string): string {
+  const tokens = /["[\]{}:]|-?\d[\d.eE+-]*/g;
+  const open: Set<string>[] = [];
+  let [marked, copied, string] = ['', 0, ''];
+  for (let match; (match = tokens.exec(text));) {
+    const [token] = match;
+    if (token === '"') {
+      tokens.lastIndex = stringEnd(text, match.index);
+      string = text.slice(match.index, tokens.lastIndex);
+    } else if (token === ':') {
+      if (open.at(-1)?.has(string)) throw new InputError(`${place} has two fields named ${string}. Remove one.`);
+      if (string) open.at(-1)?.add(string);
+      string = '';
+    } else if ('[{'.includes(token)) {
+      if (open.push(new Set()) > MOST_NESTING) {
+        throw new InputError(
+          `${place} has lists or objects nested over ${MOST_NESTING} deep. Give such a value as text.`,
+        );
+      }
+    } else if (']}'.includes(token)) {
       open.pop();
-    } else if (!string && !number && open.push(token === '{' ? new Set() : undefined) > MOST_NESTING) {
-      throw new InputError(
-        `${place} has lists or objects nested over ${MOST_NESTING} deep. Give such a value as text.`,
-      );
+    } else if (String(Number(token)) !== token) {
+      marked += `${text.slice(copied, match.index)}"${MARK}${token}"`;
+      copied = tokens.lastIndex;
     }
   }
-  if (pieces.length === 0) return value;
-  return JSON.parse(pieces.join('') + text.slice(from), (_, item) =>
-    typeof item === 'string' && item.startsWith(MARK) ? new Numeral(item.slice(MARK.length)) : item,
-  );
+  return marked + text.slice(copied);
+}
+
+/** A loop, since a regular expression overflows the stack on millions of escapes. */
+function stringEnd(text: string, start: number): number {
+  let at = start + 1;
+  while (at < text.length && text[at] !== '"') at += text[at] === '\\' ? 2 : 1;
+  return at + 1;
 }
 
 /** Compact JSON, in which every number has the file's digits. */

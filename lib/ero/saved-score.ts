@@ -15,7 +15,7 @@ export interface ScoreFigures extends Omit<Figures, 'score'> {
   copies: Copies | null;
   /** For a run's winner: how many of the examples it trained or validated on, which makes `mean` a training figure. */
   seen: number | null;
-  /** Names the fields of the examples that went unused. */
+  /** On how the examples were read. */
   notes?: string[];
 }
 

@@ -17,7 +17,7 @@ export interface Tasks {
   arc: ArcTask[];
   /** The user's own examples. Never given together with ARC tasks. */
   examples: Example[];
-  /** Names the fields that went unused. */
+  /** What the user should know of how the files were read, such as the fields that went unused. */
   notes: string[];
 }
 
@@ -53,7 +53,7 @@ export async function readTasks(paths: string[], settings: ReplySettings): Promi
     const extension = extensionOf(path);
     if (['.json', '.jsonl', '.ndjson'].includes(extension)) {
       const bytes = await bytesOf(path);
-      if (extension === '.json' && !holdsJsonLines(bytes)) {
+      if (extension === '.json' ? !holdsJsonLines(bytes) : holdsJsonList(bytes)) {
         const json = parseJson(textOf(bytes), path);
         if (Array.isArray(json)) json.forEach((record, index) => add(record, 'item', index + 1));
         else tasks.arc.push(readArcTask(json, path, isUnique ? parse(path).name : path, settings));
@@ -76,6 +76,9 @@ export async function readTasks(paths: string[], settings: ReplySettings): Promi
       throw new InputError(`Cannot tell what ${path} holds from its name. ${KINDS}`);
     }
     if (tasks.examples.length + tasks.arc.length === before) throw new InputError(`${path} holds no examples.`);
+    if (tasks.examples.slice(before).some(({ record, alternatives }) => alternatives && Array.isArray(record.answer))) {
+      tasks.notes.push(`Where an answer in ${path} is a list, any item is right. Quote a list that is one answer.`);
+    }
     if (unused.size > 0) tasks.notes.push(unusedNote(path, [...unused], settings));
   }
   if (tasks.arc.length > 0 && tasks.examples.length > 0) {
@@ -128,6 +131,10 @@ async function bytesOf(path: string): Promise<Buffer> {
 /** Hugging Face's `to_json` writes JSON lines whatever the name. In one JSON value, no object follows another so. */
 function holdsJsonLines(bytes: Buffer): boolean {
   return bytes.includes('}\n{') || bytes.includes('}\r\n{');
+}
+
+function holdsJsonList(bytes: Buffer): boolean {
+  return bytes.length <= MAX_JSON_BYTES && /^\s*\[\s*\{/.test(bytes.toString('utf8', 0, 100));
 }
 
 /** A file that is too long for one string is decoded in blocks of whole lines. */

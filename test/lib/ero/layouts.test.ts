@@ -161,8 +161,9 @@ describe('the task reader', () => {
   test('gives the same examples however a file is saved', () => {
     const savings = fc.constantFrom(
       (records) => [jsonLines(records, '\n'), 't.jsonl'],
-      (records) => [jsonLines(records, '\r\n'), 't.json'].with(1, records.length > 1 ? 't.json' : 't.ndjson'),
+      (records) => [jsonLines(records, '\r\n'), records.length > 1 ? 't.json' : 't.ndjson'],
       (records) => [JSON.stringify(records, null, 2), 't.json'],
+      (records) => [JSON.stringify(records, null, 2), 't.jsonl'],
       (records) => [gzipSync(jsonLines(records, '\n\n')), 't.jsonl.gz'],
       (records) => [Buffer.from(`\uFEFF${jsonLines(records, '\r\n')}`, 'utf16le'), 't.jsonl'],
     );
@@ -173,6 +174,11 @@ describe('the task reader', () => {
       );
     });
     return fc.assert(property, seeded);
+  });
+
+  test('reads a text with millions of escapes', async () => {
+    const { examples } = await read([{ prompt: '"'.repeat(9e6) }]);
+    expect(examples[0].messages[0].content).toHaveLength(9e6);
   });
 
   test('reads a gzipped table', async () => {
