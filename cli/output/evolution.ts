@@ -48,7 +48,7 @@ export function describeEach(results: EvolveResult[]): string {
   const shown = results.map(({ comparison }) => comparison?.heldOut ?? comparison?.train);
   const columns = (comparison: Comparison | undefined): (number | null | undefined)[] => [
     ...[comparison?.base.score, comparison?.best.score, comparison?.base.exact, comparison?.best.exact],
-    ...[comparison?.copies?.input, comparison?.copies?.demonstration, comparison?.commonest?.score],
+    ...[comparison?.commonest?.score, comparison?.copies?.input, comparison?.copies?.demonstration],
   ];
   const values = shown.map(columns);
   const figuresOf = (result: EvolveResult): string => (result.comparison?.heldOut ? 'Held out' : trainLabel(result));
@@ -66,16 +66,8 @@ export function describeEach(results: EvolveResult[]): string {
     table(
       [
         [
-          'Run',
-          'Figures',
-          'Items',
-          'Base',
-          'Evolved',
-          'Exact: base',
-          'evolved',
-          'Copying: input',
-          'demonstration',
-          'Commonest',
+          ...['Run', 'Figures', 'Items', 'Base', 'Evolved', 'Exact: base', 'evolved'],
+          ...['Commonest answer', 'Copying: input', 'demonstration'],
         ],
         ...results.map((result, row) => [
           result.run,
