@@ -5,7 +5,7 @@ import { stepAt } from '../calibration.js';
 import type { Evaluator } from '../evaluator.js';
 import { summaryOf, type EroSummary, type EvolveRun, type UnitResult } from '../records.js';
 import { sample } from '../sample.js';
-import { comparable, filled, memberOffset, ranked, type Fitness } from '../selection.js';
+import { comparable, filled, memberFitness, memberOffset, ranked, type Fitness } from '../selection.js';
 import type { Direction } from './direction.js';
 import { fitDirection } from './fit.js';
 import type { GuidedNoise } from './noise.js';
@@ -45,8 +45,14 @@ export async function guidedUpdate(
     stepped(engine, noise.specs, direction, steps),
     await evaluator.questions('validation', chosen),
   );
-  const best = ranked(comparable(trial.fitness)).at(0);
-  return best === undefined ? { update: [], step: steps[0] } : { update: [[0, steps[best]]], step: steps[best] };
+  const tried = comparable(trial.fitness);
+  const [best, ...others] = ranked(tried);
+  if (best === undefined) return { update: [], step: steps[0] };
+  // A coarse score often cannot tell the steps apart, which is no reason to change.
+  const isTie =
+    others.length === steps.length - 1 && memberFitness(tried[best]) === memberFitness(tried[others.at(-1)!]);
+  const step = isTie ? last : steps[best];
+  return { update: [[0, step]], step };
 }
 
 /**
