@@ -1,6 +1,7 @@
 // Writes what a `discover` run found, in forms that need no Skerry.
 import { resolve } from 'node:path';
 import { exportSearch, type Columns } from '../coevo/run/export.js';
+import { timeLegend } from '../equations/names.js';
 import type { Discovery } from '../equations/result.js';
 import type { Store } from '../store/store.js';
 import { toCsv, type CsvValue } from '../tables/csv.js';
@@ -33,9 +34,13 @@ export async function exportDiscovery(
   const { discovery, equation, entry, generations } = await entryOf(store, run, wanted);
   const { front, pick, inputs, target } = discovery;
   const whole = { pick: pick + 1, target, inputs, front: front.map(reported) };
+  const legend = (marker: string): string =>
+    timeLegend(discovery)
+      .map((line) => `${marker} ${line}\n`)
+      .join('');
   const files = await exportSearch(run, generations, out, SAMPLE_FIGURES, [
-    ['equation.txt', 'the equation as text', `${target.identifier} = ${equation.expression}\n`],
-    ['equation.tex', 'as LaTeX', `${equation.latex}\n`],
+    ['equation.txt', 'the equation as text', `${target.identifier} = ${equation.expression}\n${legend('#')}`],
+    ['equation.tex', 'as LaTeX', `${equation.latex}\n${legend('%')}`],
     ['equation.py', 'as a Python function, with its constants in full', equation.python],
     ['front.csv', 'error against complexity', toCsv(frontRows(discovery))],
     ['front.json', 'every entry in all forms, with standard errors', `${JSON.stringify(whole, null, 2)}\n`],

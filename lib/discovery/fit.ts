@@ -1,11 +1,12 @@
 // Fits a user's equation to a table. The equation chooses the columns, so a gap in another one costs no row.
 import { constantsOf, inputsOf } from '../equations/expression.js';
 import { fitEquation, readFormula, type FitResult } from '../equations/fit.js';
-import { nameVariables, withoutUnit } from '../equations/names.js';
+import { nameVariables } from '../equations/names.js';
 import { InputError } from '../errors.js';
 import type { RawColumn } from '../tables/column.js';
-import { readSheet, type Sheet } from '../tables/sheet.js';
-import { chooseColumns, chosen } from '../tables/table.js';
+import { readSheet, } from '../tables/sheet.js';
+import { chooseColumns, chosen, namesOf } from '../tables/table.js';
+import { checkLeftSide, columnNamed, leftSideOf } from './left-side.js';
 import type { FitSettings } from './settings.js';
 import { measurementsOf } from './snapshot.js';
 
@@ -17,8 +18,10 @@ export interface TableFit extends FitResult {
 export async function fitTable(file: string, settings: FitSettings): Promise<TableFit> {
   const { equation, uncertainty, start, error } = settings;
   const expected = [settings.target, uncertainty].filter((name) => name !== undefined);
-  const sheet = await readSheet(file, settings, expected);
-  const target = settings.target ?? leftSide(equation, sheet);
+  const sheet = await readSheet(file, settings, { expected, hints: equation.match(/\p{L}[\p{L}\p{N}_]*/gu) ?? [] });
+  const left = leftSideOf(equation);
+  const named = settings.target === undefined ? undefined : chosen(sheet, settings.target, '--target').name;
+  const target = named ?? (left === undefined ? undefined : columnNamed(left, namesOf(sheet)));
   const others = [
     ...(target === undefined ? [] : [chosen(sheet, target, '--target')]),
     ...(uncertainty === undefined ? [] : [chosen(sheet, uncertainty, '--uncertainty')]),
@@ -26,13 +29,15 @@ export async function fitTable(file: string, settings: FitSettings): Promise<Tab
   // The possible inputs come first, so that one that is named by its position has the same name in both readings.
   const isInput = (column: RawColumn): boolean => column.isNumeric && !others.includes(column);
   const ordered = sheet.columns.toSorted((a, b) => Number(isInput(b)) - Number(isInput(a)));
-  const table = chooseColumns(sheet, { target, uncertainty, inputs: columnsIn(equation, ordered) });
+  const used = columnsIn(equation, ordered);
+  if (left !== undefined) checkLeftSide(left, file, namesOf(sheet), named);
+  const table = chooseColumns(sheet, { target, uncertainty, error, inputs: used });
   // All columns are named, as they were when the equation was first read, so that each name means the same.
   const inputs = sheet.columns
     .filter(({ name, isNumeric }) => isNumeric && name !== table.target.name && name !== table.uncertainty?.name)
     .map(
       ({ name }) =>
-        table.inputs.find((used) => used.name === name) ?? { name, values: new Float64Array(table.lines.length) },
+        table.inputs.find((input) => input.name === name) ?? { name, values: new Float64Array(table.lines.length) },
     );
   const result = fitEquation(measurementsOf({ ...table, inputs }), equation, {
     start: typeof start === 'string' ? readStart(start) : start,
@@ -57,19 +62,6 @@ function columnsIn(equation: string, columns: RawColumn[]): string[] {
     );
   }
   return used.map((index) => names[index]);
-}
-
-/** The column that `y = a * x` names as its target. */
-function leftSide(equation: string, { columns }: Sheet): string | undefined {
-  const left = /^\s*[`"']?([^=<>!\n]+?)[`"']?\s*=[^=;\n][^;\n]*$/.exec(equation.trim())?.[1];
-  const { inputs } = nameVariables(
-    columns.map(({ name }) => name),
-    'the_target',
-  );
-  const sides = [left, left && withoutUnit(left)];
-  return inputs.find(({ name, identifier }) =>
-    [name, identifier, withoutUnit(name)].some((form) => sides.includes(form)),
-  )?.name;
 }
 
 function readStart(text: string): Record<string, number> {

@@ -8,6 +8,7 @@ import { equationSettings } from '../equations/settings.js';
 import { InputError } from '../errors.js';
 import { parseSettings } from '../settings.js';
 import { readData, readTestTable, type Table } from '../tables/table.js';
+import { checkLeftSide, leftSideOf } from './left-side.js';
 import { discoverSettings, type DiscoverSettings } from './settings.js';
 import { measurementsOf } from './snapshot.js';
 
@@ -21,6 +22,9 @@ export interface Request extends Course {
   notes: string[];
 }
 
+/** The search's time and memory grow with the square of the inputs, and so many give chance fits in any case. */
+const MAX_INPUTS = 200;
+
 const PAPER_PRESET = { generations: 100, fitting: 'paper' } satisfies Options;
 
 export async function readRequest(file: string, options: Options): Promise<Request> {
@@ -28,12 +32,21 @@ export async function readRequest(file: string, options: Options): Promise<Reque
   const course = await readCourse(settings, options);
 
   const table = await readData(file, settings);
+  if (table.inputs.length > MAX_INPUTS) {
+    throw new InputError(
+      `${file} has ${table.inputs.length} input columns, and a search takes at most ${MAX_INPUTS}. Choose some with --inputs.`,
+    );
+  }
   const equations = equationSettings.parse({ ...settings, guesses: settings.guess });
   const problem = new EquationProblem(measurementsOf(table), equations, settings.seed);
   await checkGuesses(problem, settings.seed);
+  for (const left of settings.guess.map(leftSideOf).filter((side) => side !== undefined)) {
+    if (settings.target === undefined) checkLeftSide(left, file, table.names);
+    checkLeftSide(left, file, table.names, table.target.name);
+  }
   const tests: Table[] = [];
   // Its sheets are another workbook's, so --sheet does not name them.
-  for (const test of settings.test) tests.push(await readTestTable(test, table, { decimal: settings.decimal }));
+  for (const test of settings.test) tests.push(await readTestTable(test, table, { decimal: settings.decimal, dates: settings.dates }));
   const notes = [...table.notes, ...tests.flatMap((test) => test.notes.map((note) => `${test.file}: ${note}`))];
   return { ...course, settings, table, tests, problem, notes };
 }

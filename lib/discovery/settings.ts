@@ -38,7 +38,7 @@ export const fitSettings = z.strictObject({
 
 export const predictSettings = z.strictObject({
   entry: entrySetting,
-  ...tableSettings.pick({ sheet: true, decimal: true }).shape,
+  ...tableSettings.pick({ sheet: true, decimal: true, dates: true }).shape,
 });
 
 export type DiscoverSettings = z.output<typeof discoverSettings>;

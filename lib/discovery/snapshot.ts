@@ -3,11 +3,10 @@ import { createHash } from 'node:crypto';
 import type { Column, Measurements } from '../equations/rows.js';
 import { DamageError } from '../store/damage.js';
 import type { Store } from '../store/store.js';
+import type { Column as TableColumn } from '../tables/column.js';
 import type { Table } from '../tables/table.js';
 
-export interface StoredColumn {
-  name: string;
-  unit?: string;
+export interface StoredColumn extends Omit<TableColumn, 'values'> {
   hash: string;
 }
 
@@ -45,11 +44,11 @@ export async function storeTable(store: Store, table: Table): Promise<StoredTabl
 
 export async function loadTable(store: Store, table: StoredTable): Promise<Measurements> {
   return measurementsOf(
-    await mapColumns(table, async ({ name, hash }): Promise<Column> => {
+    await mapColumns(table, async ({ name, countedIn, hash }): Promise<Column> => {
       const bytes = await store.get(keyOf(hash));
       if (!bytes || hashOf(bytes) !== hash) throw new DamageError(keyOf(hash), bytes ? 'damaged' : 'missing');
       // Copied, since a Buffer need not start at a multiple of eight bytes.
-      return { name, values: new Float64Array(new Uint8Array(bytes).buffer) };
+      return { name, countedIn, values: new Float64Array(new Uint8Array(bytes).buffer) };
     }),
   );
 }

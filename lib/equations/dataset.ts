@@ -1,7 +1,7 @@
 // Splits a table: training rows drive the search, validation rows join them for the pick, and held-out rows are only scored.
 import { InputError } from '../errors.js';
 import { Random } from '../random.js';
-import { nameVariables, type Variables } from './names.js';
+import { variablesOf, type Variables } from './names.js';
 import { withoutStrays } from './outliers.js';
 import { checkMeasurements, normalized, selectRows, weighRows, type Measurements, type Rows } from './rows.js';
 import type { EquationSettings } from './settings.js';
@@ -73,10 +73,7 @@ export function splitTable(data: Measurements, settings: EquationSettings, seed:
   const sampled = sampleRows(part(seen.subarray(validating))!, SCORING_ROWS, random);
   const scoring = settings.fitting === 'full' ? withoutStrays(sampled) : sampled;
   return {
-    variables: nameVariables(
-      inputs.map(({ name }) => name),
-      target.name,
-    ),
+    variables: variablesOf(data),
     error: uncertainties ? 'uncertainties' : isRelative ? 'relative' : 'absolute',
     scoring,
     strays: sampled.count - scoring.count,

@@ -3,7 +3,7 @@ import { InputError } from '../errors.js';
 import { Random } from '../random.js';
 import { constantsOf, literal, mapConstants, mapLeaves, usesInput, withValues, type Expression } from './expression.js';
 import { LeastSquares, measure, polish, THOROUGH, type Effort, type Fitted } from './least-squares.js';
-import { nameVariables, type Variables } from './names.js';
+import { variablesOf, type Variables } from './names.js';
 import { toLatex, toPythonModule, toText } from './notation.js';
 import { parseEquation } from './parser.js';
 import { finishByRotations } from './rotations.js';
@@ -108,10 +108,7 @@ export function fitEquation(
   equation: string,
   { start = {}, relative = false }: FitOptions = {},
 ): FitResult {
-  const variables = nameVariables(
-    data.inputs.map(({ name }) => name),
-    data.target.name,
-  );
+  const variables = variablesOf(data);
   const parsed = readFormula(equation, variables);
   checkMeasurements(data, relative);
   const rows = normalized(weighRows(data, relative));

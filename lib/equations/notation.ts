@@ -11,7 +11,7 @@ import {
   type Literal,
 } from './expression.js';
 import { UNARY, type UnaryName } from './functions.js';
-import { GREEK, type Variables } from './names.js';
+import { GREEK, timeLegend, type Variables } from './names.js';
 
 interface Notation {
   input(index: number): string;
@@ -133,6 +133,7 @@ export function toPythonModule(expression: Expression, variables: Variables): st
     `def equation(${names.join(', ')}):`,
     `    """Predicts ${variables.target.identifier}."""`,
     ...legend,
+    ...timeLegend(variables).map((line) => `    # ${line}`),
     ...names.map((name) => `    ${name} = np.asarray(${name}, dtype=float)`),
     `    return ${isFlat ? `np.full_like(${names[0]}, ${body})` : body}`,
     '',

@@ -3,6 +3,8 @@ import { InputError } from '../errors.js';
 export interface Column {
   /** The header, as the user wrote it. */
   name: string;
+  /** For dates and times: their unit and origin. */
+  countedIn?: string;
   values: Float64Array;
 }
 

@@ -1,7 +1,8 @@
 /** A table of text, such as prompts and answers. Its header is found by the names that the caller expects. */
 import { InputError } from '../errors.js';
-import { type Grid, type GridRow, isBlank, readGrids, tooManyCells, widthOf } from './grid.js';
+import { type Grid, type GridRow, isBlank, readGrids, tooManyCells, unsavedFormula, widthOf } from './grid.js';
 import { columnNames, folded, listed, tidy } from './names.js';
+import { UNSAVED } from './numbers.js';
 
 export interface Cells {
   /** Distinct and trimmed. An expected name is spelled as the caller spelled it. */
@@ -29,6 +30,7 @@ export async function readCells(
     if (widthOf(next.cells) > width) throw tooManyCells(path, next, width);
     const isHeader = named.every((column) => next.cells[column] === row.cells[column]);
     const cells = named.map((column) => String(next.cells[column] ?? ''));
+    if (grid.kind === 'sheet' && cells.includes(UNSAVED)) throw unsavedFormula(`Line ${next.line} of ${path}`);
     if (!isHeader && !cells.every(isBlank)) rows.push({ cells, line: next.line });
   });
   return { header: columnNames(given.filter(Boolean)), rows };

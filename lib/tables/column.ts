@@ -1,10 +1,12 @@
 /** One column, gathered a cell at a time. Its numbers are settled last, since 1,234 depends on what else the file holds. */
 import { InputError } from '../errors.js';
-import type { Cell, Grid } from './grid.js';
+import { type Cell, type Grid, unsavedFormula } from './grid.js';
 import { brief } from './names.js';
-import { type DecimalMark, isGap, readNumber } from './numbers.js';
+import { type DecimalMark, isGap, readNumber, UNSAVED } from './numbers.js';
+import { describeScale, type Entry, timeline, type TimeScale } from './timeline.js';
+import { type DateOrder, readMoment } from './times.js';
 
-interface Sighting {
+export interface Sighting {
   cell: Cell;
   line: number;
 }
@@ -16,12 +18,31 @@ export interface Convention {
   /** What its other numbers show. */
   shown?: DecimalMark;
   separator: Grid['kind'];
+  dates?: DateOrder;
+}
+
+export interface Column {
+  /** As the header has it: not always an identifier. */
+  name: string;
+  /** From a row of units, or typed beside each number. */
+  unit?: string;
+  /** For dates and times: how they became numbers, and the same in words. */
+  scale?: TimeScale;
+  countedIn?: string;
+  values: Float64Array;
 }
 
 export class RawColumn {
-  numbers = 0;
-  words = 0;
-  firstWord?: Sighting;
+  /** How many cells are formulas with no saved value. */
+  unsaved = 0;
+  /** The uncertainties typed beside its numbers, as in 3.5 ± 0.1. */
+  errors?: RawColumn;
+  private readonly seen: Record<'number' | 'time' | 'word', { count: number; first?: Sighting }> = {
+    number: { count: 0 },
+    time: { count: 0 },
+    word: { count: 0 },
+  };
+  private readonly times: (Entry & { row: number })[] = [];
   /** The first cell that is a number under one mark alone. */
   readonly needs: Partial<Record<DecimalMark, Sighting>> = {};
   private readonly cells: number[] = [];
@@ -38,6 +59,33 @@ export class RawColumn {
     private readonly statedUnit: string,
   ) {}
 
+  get isTime(): boolean {
+    return this.seen.time.count > this.seen.number.count;
+  }
+
+  /** How many cells are of the column's kind: numbers, or else times. */
+  get numbers(): number {
+    return this.seen[this.isTime ? 'time' : 'number'].count;
+  }
+
+  get words(): number {
+    return this.seen.word.count + this.seen[this.isTime ? 'number' : 'time'].count;
+  }
+
+  get firstWord(): Sighting | undefined {
+    return this.seen.word.first ?? this.seen[this.isTime ? 'number' : 'time'].first;
+  }
+
+  /** Such as the day of a session, whose spelling need not be settled to leave it out. */
+  get isOneTime(): boolean {
+    return this.isTime && this.times.every(({ cell }) => cell === this.times[0].cell);
+  }
+
+  /** Its numbers before any doubt is settled, which is enough to judge their signs and sizes. */
+  get rough(): readonly number[] {
+    return this.cells;
+  }
+
   get isNumeric(): boolean {
     return this.numbers > 0 && this.numbers >= this.words;
   }
@@ -52,15 +100,21 @@ export class RawColumn {
 
   add(cell: Cell | undefined, line: number): void {
     const reading = readNumber(cell);
+    if (reading?.error !== undefined && !this.errors) {
+      this.errors = new RawColumn(this.file, `± of ${this.name}`, '', '');
+      for (let row = 0; row < this.cells.length; row++) this.errors.add(undefined, line);
+    }
+    this.errors?.add(reading?.error, line);
     if (cell === undefined || !reading) {
-      this.cells.push(NaN);
+      const row = this.cells.push(NaN) - 1;
+      if (cell === UNSAVED) this.unsaved++;
       if (cell === undefined || isGap(cell)) return;
-      this.words++;
-      this.firstWord ??= { cell, line };
-      return;
+      const moment = readMoment(cell);
+      if (moment) this.times.push({ cell, line, moment, row });
+      return this.see(moment ? 'time' : 'word', cell, line);
     }
     const { point, comma, unit } = reading;
-    this.numbers++;
+    this.see('number', cell, line);
     if (this.units.size < 2 && !this.units.has(unit)) this.units.set(unit, { cell, line });
     if (Number.isNaN(comma)) this.needs.point ??= { cell, line };
     else if (Number.isNaN(point)) this.needs.comma ??= { cell, line };
@@ -72,23 +126,68 @@ export class RawColumn {
     this.cells.push(Number.isNaN(point) ? comma : point);
   }
 
-  /** NaN where a row has no finite number. Only a column that is used is settled, so only its faults matter. */
-  settle(convention: Convention, notes: string[]): Float64Array {
-    if (this.units.size > 1) throw this.conflict([...this.units.values()], 'Write the whole column in one unit.');
+  private see(kind: keyof RawColumn['seen'], cell: Cell, line: number): void {
+    this.seen[kind].count++;
+    this.seen[kind].first ??= { cell, line };
+  }
+
+  checkSaved(): void {
+    if (this.unsaved > 0) throw unsavedFormula(`The column "${this.name}" of ${this.file}`);
+  }
+
+  /**
+   * NaN where a row has no finite number. Only a column that is used is settled, so only its faults matter.
+   * `scale` is that of the same column in the first table.
+   */
+  settle(convention: Convention, notes: string[], scale?: TimeScale): Column {
+    const { name, unit } = this;
+    this.checkSaved();
+    this.checkWords(notes);
+    if (this.isTime) return { name, ...this.asTimes(convention, notes, scale) };
+    if (this.typedUnit === '%') notes.push(`"${name}" holds percentages, which are read as fractions: 5% is 0.05.`);
+    return { name, ...(unit && { unit }), values: this.asNumbers(convention, notes) };
+  }
+
+  /** The uncertainties typed beside `values`, which are this column's. NaN where there is none. */
+  settleErrors(values: Float64Array, convention: Convention, notes: string[]): Column | undefined {
+    if (!this.errors) return undefined;
+    const isShare = this.errors.typedUnit === '%';
+    const errors = this.errors.asNumbers(convention, notes);
+    return { name: this.errors.name, values: isShare ? errors.map((share, row) => share * Math.abs(values[row])) : errors };
+  }
+
+  private asTimes({ dates }: Convention, notes: string[], known?: TimeScale): Omit<Column, 'name'> {
+    const { values: counted, scale } = timeline(this.times, {
+      heading: `${this.heading} ${this.statedUnit}`,
+      order: dates,
+      scale: known,
+      fault: (entry, problem) => this.fault(entry, problem),
+      note: (entry, remark) => notes.push(`${this.place(entry)} ${remark}`),
+    });
+    const values = new Float64Array(this.cells.length).fill(NaN);
+    this.times.forEach(({ row }, index) => (values[row] = counted[index]));
+    const countedIn = describeScale(scale);
+    notes.push(`"${this.name}" is counted in ${countedIn}${scale.kind === 'duration' ? ', from zero' : ''}.`);
+    return { scale, countedIn, values };
+  }
+
+  private checkWords(notes: string[]): void {
+    const kind = this.isTime ? 'a date or time' : 'a number';
     if (this.firstWord) {
       if (this.words > Math.max(2, this.numbers / 10)) {
         const others = this.words - 1;
         throw this.fault(
           this.firstWord,
-          `is not a number, nor are ${others} more. Mend or empty them, or leave the column out.`,
+          `is not ${kind}, nor are ${others} more. Mend or empty them, or leave the column out.`,
         );
       }
       const others = this.words > 1 ? ` So do ${this.words - 1} more in that column.` : '';
-      notes.push(`${this.place(this.firstWord)} is not a number, and counts as a gap.${others}`);
+      notes.push(`${this.place(this.firstWord)} is not ${kind}, and counts as a gap.${others}`);
     }
-    if (this.typedUnit === '%')
-      notes.push(`"${this.name}" holds percentages, which are read as fractions: 5% is 0.05.`);
+  }
 
+  private asNumbers(convention: Convention, notes: string[]): Float64Array {
+    if (this.units.size > 1) throw this.conflict([...this.units.values()], 'Write the whole column in one unit.');
     const values = Float64Array.from(this.cells);
     if (this.markOf(convention, notes) === 'comma') {
       this.doubtful.rows.forEach((row, index) => (values[row] = this.doubtful.withComma[index]));

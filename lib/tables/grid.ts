@@ -2,6 +2,8 @@
 import { readFile, stat } from 'node:fs/promises';
 import { CsvError, parse } from 'csv-parse/sync';
 import { hasCode, InputError, messageOf } from '../errors.js';
+import { textOf } from '../text.js';
+import { addressOf, readWorkbook, type Worksheet } from './workbook.js';
 
 /** Only a workbook has cells that are known to be numbers. */
 export type Cell = string | number;
@@ -10,12 +12,16 @@ export interface GridRow {
   cells: Cell[];
   /** Where the row starts, counted from 1. */
   line: number;
+  /** Where it ends, if a quoted cell spans lines. */
+  end?: number;
 }
 
 export interface Grid {
   /** How the cells were cut: by a separator, at spaces, or by a workbook. */
   kind: '\t' | ';' | '|' | ',' | 'aligned' | 'sheet';
   sheet?: string;
+  /** The addresses of a sheet's cells that lie far to the side of the rest, and are in no row. */
+  strays?: string[];
   /** The first rows that are not empty. */
   sample: GridRow[];
   /** Visits every row that is not empty, from a line on. */
@@ -27,6 +33,8 @@ const MAX_WORKBOOK_BYTES = 100e6;
 const MAX_LINES = 10_000_000;
 const SAMPLE_ROWS = 400;
 const SAMPLE_CHARACTERS = 1 << 20;
+/** More empty columns than a screen shows part a table from what was typed somewhere else. */
+const MAX_EMPTY_COLUMNS = 26;
 
 /** One grid for each sheet of a workbook, or for each separator that a text file might use. */
 export async function readGrids(path: string, sheet?: string): Promise<Grid[]> {
@@ -38,7 +46,7 @@ export async function readGrids(path: string, sheet?: string): Promise<Grid[]> {
     throw new InputError(`${path} has over ${MAX_LINES / 1e6} million lines. Give a sample of its rows.`);
   }
   const separators = (['\t', ';', '|', ','] as const).map((separator) => separated(path, text, separator));
-  return [...separators, aligned(text, atAnySpace), aligned(text, atWideSpace)];
+  return [...separators, ...[atAnySpace, atWideSpace, keepingTimes].map((cut) => aligned(text, cut))];
 }
 
 export function isBlank(cell: Cell | undefined): boolean {
@@ -64,6 +72,13 @@ export function tooManyCells(path: string, { cells, line }: GridRow, columns: nu
   );
 }
 
+/** `place` starts a sentence. */
+export function unsavedFormula(place: string): InputError {
+  return new InputError(
+    `${place} holds formulas with no saved values. Open the workbook in a spreadsheet program and save it again.`,
+  );
+}
+
 async function readBytes(path: string): Promise<Buffer> {
   try {
     if ((await stat(path)).size <= MAX_BYTES) return await readFile(path);
@@ -76,13 +91,11 @@ async function readBytes(path: string): Promise<Buffer> {
 }
 
 function decode(path: string, bytes: Buffer): string {
-  let text: string;
-  try {
-    text = new TextDecoder('utf-8', { fatal: true }).decode(bytes);
-  } catch {
-    throw new InputError(`${path} is neither UTF-8 text nor an xlsx workbook. Save it as "CSV UTF-8" or as .xlsx.`);
+  const text = textOf(bytes).replace(/\r\n?/g, '\n');
+  // A logger that lost its power pads the end of its file with zeros, so only the start tells.
+  if (/\0[^\0]/.test(text.slice(0, 1000))) {
+    throw new InputError(`${path} is neither text nor an xlsx workbook. Save it as "CSV UTF-8" or as .xlsx.`);
   }
-  text = text.replace(/\r\n?/g, '\n');
   // A table copied from a chat keeps its code fence.
   return text.startsWith('```') ? text.replace(/^.*/, '').replace(/\n```\s*$/, '') : text;
 }
@@ -119,7 +132,7 @@ function separated(path: string, text: string, delimiter: Grid['kind']): Grid {
         checked = source.indexOf(`"${cell.replaceAll('"', '""')}"`, checked);
         if (checked < 0) throw unclosed();
       }
-      visit({ cells, line });
+      visit({ cells, line, end: line + breaks });
       line += breaks + 1;
       return null;
     };
@@ -148,7 +161,8 @@ function fromLine(text: string, line: number): string {
 }
 
 const unquote = (cell: string): string => (cell[0] === '"' ? cell.replace(/^"(.*)"$/, '$1') : cell);
-const atAnySpace = (line: string): string[] => line.match(/"[^"]*"|[^ \t]+/g) ?? [];
+const atAnySpace = (line: string): string[] => line.match(/"[^"]*"|[^ \t]+(?:(?<=\d) +(?:±|\+\/?-) +\d[^ \t]*)?/g) ?? [];
+const keepingTimes = (line: string): string[] => line.match(/[^ \t]+(?: \d\d?:\d\d[^ \t]*)?(?: [AP]M\b)?/g) ?? [];
 const atWideSpace = (line: string): string[] => line.split(/[ \t]{2,}|\t/);
 const keepingUnits = (line: string): string[] => line.match(/[^ \t]+( [([][^)\]]*[)\]])?/g) ?? [];
 
@@ -172,21 +186,17 @@ function aligned(text: string, usualCut: (line: string) => string[]): Grid {
   );
 }
 
-async function sheetsOf(path: string, bytes: Buffer, wanted?: string): Promise<Grid[]> {
+function sheetsOf(path: string, bytes: Buffer, wanted?: string): Grid[] {
   if (bytes.length > MAX_WORKBOOK_BYTES) {
     throw new InputError(`${path} is a workbook of over ${MAX_WORKBOOK_BYTES / 1e6} MB. Save the sheet as CSV.`);
   }
-  const { readWorkbook } = await import('./workbook.js');
-  const sheets = await readWorkbook(bytes).catch((error: unknown) => {
+  let sheets: Worksheet[];
+  try {
+    sheets = readWorkbook(bytes);
+  } catch (error) {
     throw new InputError(`${path} does not open as an xlsx workbook (${messageOf(error)}). Save it as .xlsx or CSV.`);
-  });
-  const grids = sheets.map(({ name: sheet, rows }): Grid => {
-    const read = (to: number) => (from: number, visit: (row: GridRow) => void) => {
-      for (let line = from; line <= Math.min(to, rows.length); line++)
-        visit({ cells: rows[line - 1]?.map(cellOf) ?? [], line });
-    };
-    return { ...gridOf('sheet', read(SAMPLE_ROWS), read(Infinity)), sheet };
-  });
+  }
+  const grids = sheets.map(sheetGrid);
   if (wanted === undefined) return grids;
 
   const named = grids.find(({ sheet }) => sheet?.trim().toLowerCase() === wanted.trim().toLowerCase());
@@ -196,7 +206,34 @@ async function sheetsOf(path: string, bytes: Buffer, wanted?: string): Promise<G
   throw new InputError(`${path} has no sheet "${wanted}". Its sheets are: ${names}. Choose one with --sheet.`);
 }
 
-function cellOf(value: unknown): Cell {
-  if (value instanceof Date) return value.toJSON()?.replace('T00:00:00.000Z', '') ?? '';
-  return typeof value === 'number' ? value : String(value ?? '');
+/** Takes the run of columns that holds the most cells. */
+function sheetGrid({ name, rows }: Worksheet): Grid {
+  const filled = new Map<number, { count: number; line: number }>();
+  for (const { cells, line } of rows) {
+    // Unlike a loop over places, this passes over the holes at no cost.
+    for (const key in cells) {
+      const column = filled.get(+key) ?? filled.set(+key, { count: 0, line }).get(+key)!;
+      column.count++;
+    }
+  }
+  const columns = [...filled.keys()].sort((a, b) => a - b);
+  const starts = new Map<number, number>();
+  columns.forEach((column, at) => {
+    const before = columns[at - 1] ?? 0;
+    starts.set(column, column - before > MAX_EMPTY_COLUMNS ? column : (starts.get(before) ?? 0));
+  });
+  const counts = new Map<number, number>();
+  for (const [column, start] of starts) counts.set(start, (counts.get(start) ?? 0) + filled.get(column)!.count);
+  const start = commonest([...counts.keys()], (key) => counts.get(key)!);
+  const inside = (column: number): boolean => starts.get(column) === start;
+  const width = (columns.findLast(inside) ?? -1) + 1 - (start ?? 0);
+
+  const read =
+    (some: GridRow[]): Grid['each'] =>
+    (from, visit) => {
+      for (const { cells, line } of some)
+        if (line >= from) visit({ cells: Array.from({ length: width }, (_, at) => cells[start + at] ?? ''), line });
+    };
+  const strays = columns.filter((column) => !inside(column)).map((at) => addressOf(at, filled.get(at)!.line));
+  return { ...gridOf('sheet', read(rows.slice(0, SAMPLE_ROWS)), read(rows)), sheet: name, strays };
 }

@@ -13,13 +13,17 @@ export function folded(cell: Cell | undefined): string {
   return tidy(cell).normalize('NFKC').replaceAll(' ', '').toLowerCase();
 }
 
+export const withoutUnit = (header: string): string =>
+  header.replace(/(?<=\S)\s*(\([^()]*\)|（[^（）]*）|\[[^[\]]*\])\s*$/, '').trim();
+
 /** A name for every column, with none repeated. */
 export function columnNames(header: Cell[]): string[] {
   const names = new Set<string>();
+  const copies = new Map<string, number>();
   header.forEach((cell, column) => {
     const given = tidy(cell) || `column ${column + 1}`;
     let name = given;
-    for (let copy = 2; names.has(name); copy++) name = `${given} (${copy})`;
+    while (names.has(name)) name = `${given} (${copies.set(given, (copies.get(given) ?? 1) + 1).get(given)})`;
     names.add(name);
   });
   return [...names];

@@ -7,11 +7,16 @@ export type DecimalMark = 'point' | 'comma';
 export interface Reading extends Record<DecimalMark, number> {
   /** A unit or currency typed beside the number, or nothing. */
   unit: string;
+  /** The uncertainty typed beside the number, as a cell of its own. */
+  error?: Cell;
 }
+
+/** Stands in a workbook's cell for a formula whose value was not saved. It reads as a gap. */
+export const UNSAVED = '#UNSAVED!';
 
 const PREFIXED = '[fpnuµμmcdhkMGT]?(?:mol|rad|cal|bar|ohm|eV|Hz|Pa|Wh|Ah|Bq|Gy|Sv|Da|[gmslLAKNJWVCFTHSMBΩ])';
 const OTHERS =
-  '[hd]|secs?|mins?|hrs?|yrs?|deg[CF]?|in|ft|mi|lbs?|oz|mph|rpm|psi|atm|[Tt]orr|mmHg|pp[mb]|dB|AU|a\\.u\\.|counts?|USD|EUR|GBP|[°º] ?[CFK]?|[%‰Å℃$€£¥]';
+  '[hd]|secs?|mins?|hrs?|yrs?|[Dd]eg ?[CFK]?|in|ft|mi|lbs?|oz|mph|rpm|psi|atm|[Tt]orr|mmHg|pp[mb]|dB|AU|a\\.u\\.|counts?|USD|EUR|GBP|[°º] ?[CFK]?|[%‰Å℃$€£¥]';
 const FACTOR = `(?:${PREFIXED}|${OTHERS})(?:\\^?-?\\d|⁻?[¹²³⁴])?`;
 const UNIT = new RegExp(`^(?:1?/)?${FACTOR}(?:[/·*. ]${FACTOR})*$`);
 
@@ -24,6 +29,9 @@ const PLAIN = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i;
 const PLAIN_WITH_COMMA = /^-?\d+,(\d\d?|\d{4,})$/;
 const PARTS =
   /^([-+]?) ?([$€£¥]?) ?([-+]?)([.,]?\d(?:[\d.,]|[ '’](?=\d{3}))*)(?:(?:[ed]| ?[x×*·] ?10\^)([-+]?\d+))?(-$)? ?(.*)$/i;
+const PLUS_MINUS = /^(\(?)([^()±]+?) ?(?:±|\+ ?\/ ?-|\+-) ?([^-+()±][^()±]*?)(?:\)(.*))?$/;
+/** As in 3.50(4), where the digits in brackets are the uncertainty of the last ones. */
+const CONCISE = /^([-+]?\d*[.,](\d+))\((\d+)\)(.*)$/;
 const WRITTEN_WITH = {
   point: /^(\d*|[1-9]\d{0,2}([, '’]\d{3})+)(\.\d*)?$/,
   comma: /^(\d*|[1-9]\d{0,2}([. '’]\d{3})+)(,\d+)?$/,
@@ -49,6 +57,30 @@ export function readNumber(cell: Cell | undefined): Reading | undefined {
   if (PLAIN_WITH_COMMA.test(cell)) return { point: NaN, comma: Number(cell.replace(',', '.')), unit: '' };
 
   const text = plainCharacters(cell);
+  return readWritten(text) ?? readMeasured(text);
+}
+
+/** A value with its uncertainty: 3.5 ± 0.1 mm, (3.5 ± 0.1)e3, 3.5 ± 2% or 3.50(4). */
+function readMeasured(text: string): Reading | undefined {
+  const concise = CONCISE.exec(text);
+  if (concise) {
+    const [, value, decimals, digits, rest] = concise;
+    const [reading, scale] = [readWritten(value + rest), readWritten(`1${rest}`)];
+    return reading && scale && { ...reading, error: Number(`${digits}e-${decimals.length}`) * scale.point };
+  }
+  const parts = PLUS_MINUS.exec(text);
+  if (!parts || Boolean(parts[1]) !== (parts[4] !== undefined)) return undefined;
+  const [value, error] = [parts[2], parts[3]].map((part) => part.trim() + (parts[4] ?? ''));
+  const [reading, spread] = [readWritten(value), readWritten(error)];
+  if (!reading || !spread) return undefined;
+  if (spread.unit === '%' && !reading.unit) return { ...reading, error };
+  if (reading.unit && spread.unit && reading.unit !== spread.unit) return undefined;
+  // The error loses its unit to the value, so that a % left on it means a share of the value.
+  const bare = reading.unit === '%' ? `${error.replace(/ ?%/, '')}e-2` : error.replace(spread.unit, '').trim();
+  return { ...reading, unit: reading.unit || spread.unit, error: bare };
+}
+
+function readWritten(text: string): Reading | undefined {
   const bracketed = /^\((.+)\)$/.exec(text)?.[1];
   const parts = PARTS.exec(bracketed ?? text);
   // 1A and 12B name wells and samples more often than they measure anything.

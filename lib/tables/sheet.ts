@@ -2,9 +2,11 @@
 import { InputError } from '../errors.js';
 import { type Convention, RawColumn } from './column.js';
 import { type Cell, type GridRow, isBlank, readGrids, tooManyCells, widthOf } from './grid.js';
-import { findLayout, isLabelRow, isRule, type Layout } from './layout.js';
+import { type Clues, isLabelRow, isRule } from './header.js';
+import { findLayout, isValue, type Layout } from './layout.js';
 import { brief, columnNames, folded, listed, tidy } from './names.js';
-import { type DecimalMark, isGap, readNumber } from './numbers.js';
+import { type DecimalMark, isGap } from './numbers.js';
+import type { DateOrder } from './times.js';
 
 export interface Sheet {
   file: string;
@@ -20,19 +22,22 @@ export interface Sheet {
 export interface SheetOptions {
   sheet?: string;
   decimal?: DecimalMark;
+  dates?: DateOrder;
 }
 
-const MAX_COLUMNS = 2000;
+/** As many as a spreadsheet has. */
+const MAX_COLUMNS = 16_384;
+/** Each takes eight bytes even when it is empty, so a small file with a long header could fill the memory. */
+const MAX_CELLS = 100e6;
 const SUMMARY = /^((grand |sub)?totals?|sum|mean|average|avg|median|std|stdev|sd|min|max|count):?$/i;
 
-/** `expected` holds names that the header is known to have. */
 export async function readSheet(
   file: string,
-  { sheet, decimal }: SheetOptions = {},
-  expected: string[] = [],
+  { sheet, decimal, dates }: SheetOptions,
+  clues: Clues,
 ): Promise<Sheet> {
   const grids = await readGrids(file, sheet);
-  const layout = findLayout(file, grids, expected);
+  const layout = findLayout(file, grids, clues);
   const { grid, header, units } = layout;
   const width =
     header?.cells.length ?? Math.max(...grid.sample.filter(isDataOf(layout)).map(({ cells }) => widthOf(cells)));
@@ -46,6 +51,8 @@ export async function readSheet(
   const sheets = grids.flatMap((other) => (other.sheet && other.sample.length > 0 ? [other.sheet] : []));
   if (sheets.length > 1)
     notes.push(`Read the sheet "${grid.sheet}" of: ${listed(sheets)}. Choose another with --sheet.`);
+  if (grid.strays?.length)
+    notes.push(`Skipped as far from the table: the cells from ${listed(grid.strays)} down.`);
   if (!header) {
     notes.push(`No row names each of the columns, so they are x1 to x${width}, read from line ${layout.from} on.`);
   } else if (grid.sample[0].line < header.line)
@@ -58,11 +65,12 @@ export async function readSheet(
   );
   const lines: number[] = [];
   eachDataRow(file, layout, width, notes, ({ cells, line }) => {
-    lines.push(line);
+    if (lines.push(line) * width > MAX_CELLS)
+      throw new InputError(`${file} has over ${MAX_CELLS / 1e6} million cells. Give fewer of its rows or columns.`);
     for (let column = 0; column < width; column++) all[column].add(cells[column], line);
   });
 
-  const columns = all.filter(({ heading, numbers, words }) => (header && heading) || numbers + words > 0);
+  const columns = all.filter(({ heading, numbers, words, unsaved }) => (header && heading) || numbers + words + unsaved > 0);
   for (const { name, heading } of columns) {
     if (heading && name !== heading)
       notes.push(`Two columns are named "${heading}"; the later one is called "${name}".`);
@@ -72,13 +80,13 @@ export async function readSheet(
     columns,
     hasHeader: Boolean(header),
     lines,
-    convention: conventionOf(layout, columns, decimal),
+    convention: { ...conventionOf(layout, columns, decimal), dates },
     notes,
   };
 }
 
 function isDataOf({ from, isComment }: Layout): (row: GridRow) => boolean {
-  return ({ line, cells }) => line >= from && !isComment(cells) && cells.some(readNumber);
+  return ({ line, cells }) => line >= from && !isComment(cells) && cells.some(isValue);
 }
 
 function unitOf(cell: Cell | undefined): string {
@@ -93,7 +101,7 @@ function eachDataRow(
   notes: string[],
   visit: (row: GridRow) => void,
 ): void {
-  const { grid, numeric, header, units, from, isComment } = layout;
+  const { grid, numeric, header, units, from, isComment, holds } = layout;
   const repeats = [header, units].map((row) => row?.cells.map(folded).join());
   const skipped: GridRow[] = [];
   /** Summaries if no data follows them, and otherwise rows that happen to be labelled so. */
@@ -112,12 +120,13 @@ function eachDataRow(
   grid.each(from, (row) => {
     const { cells } = row;
     if (isComment(cells)) return;
-    if (!numeric.some((column) => readNumber(cells[column]))) {
+    if (!numeric.some((column) => holds(cells, column))) {
       if (repeats.includes(cells.map(folded).join()) || (cells.every(isRule) && /[-=_]{3}/.test(cells.join()))) return;
       const filled = cells.filter((cell) => !isBlank(cell));
-      if (width > 1 && (filled.length === 1 ? !isGap(filled[0]) : isLabelRow(cells, numeric))) {
+      if (width > 1 && (filled.length === 1 ? !isGap(filled[0]) : isLabelRow(cells, layout))) {
         const namesAll = numeric.length > 1 && filled.length > 1 && numeric.every((column) => !isGap(cells[column]));
-        if (namesAll && cells.length <= width && new Set(filled).size === filled.length) heading ??= row;
+        // Above the first row of data, further rows of words describe the same columns.
+        if (taken > 0 && namesAll && cells.length <= width && new Set(filled).size === filled.length) heading ??= row;
         return void skipped.push(row);
       }
     }

@@ -1,23 +1,18 @@
 /** A user's table as a target and its inputs, and further tables read to match it. */
 import { InputError } from '../errors.js';
-import type { RawColumn } from './column.js';
+import type { Column, RawColumn } from './column.js';
 import { brief, folded, listed, tidy } from './names.js';
 import type { TableSettings } from './settings.js';
 import { readSheet, type Sheet, type SheetOptions } from './sheet.js';
-
-export interface Column {
-  /** As the header has it: not always an identifier. */
-  name: string;
-  /** From a row of units, or typed beside each number. */
-  unit?: string;
-  values: Float64Array;
-}
+import { uncertaintiesAmong } from './uncertainty.js';
 
 export interface Table {
   file: string;
   inputs: Column[];
   target: Column;
   uncertainty?: Column;
+  /** The names of all the file's columns, used or not. */
+  names: string[];
   /** The line of the file that each row starts on. */
   lines: number[];
   /** The number of rows left out for a gap. */
@@ -38,69 +33,96 @@ export interface Shape {
 export type Rows = Pick<Table, 'file' | 'inputs' | 'lines' | 'notes'> & { target?: Column };
 
 const COUNTER_NAME = /^(|#|id|idx|index|row(id|no|number)?|no\.?|nr\.?|obs|unnamed:\d+|.+_id)$/;
-const UNCERTAINTY_NAME = /(^|[ _])(err|error|std|stdev|sd|unc|uncertainty)($|[ _])|±/i;
+
+export interface Choice extends TableSettings {
+  /** The user's choice of an error to minimise, which uncertainties typed beside the target do not override. */
+  error?: string;
+}
 
 /** `--inputs a,b` names two columns, unless one is called that. */
-export async function readData(file: string, settings: TableSettings): Promise<Table> {
+export async function readData(file: string, settings: Choice): Promise<Table> {
   const { target, uncertainty, inputs } = settings;
   const split = (text: string): string[] => text.split(/,(?![^([]*[)\]])/).map((name) => name.trim());
   const expected = [target, uncertainty, ...(inputs?.flatMap(split) ?? [])].filter((name) => name !== undefined);
-  const sheet = await readSheet(file, settings, expected);
+  const sheet = await readSheet(file, settings, { expected });
   const names = inputs?.flatMap((text) => (sheet.columns.some(({ name }) => name === text) ? text : split(text)));
-  return chooseColumns(sheet, { target, uncertainty, inputs: names });
+  return chooseColumns(sheet, { ...settings, inputs: names });
 }
 
 /** For a caller that must see the names in `readSheet`'s result before it can choose. */
-export function chooseColumns(sheet: Sheet, settings: TableSettings): Table {
+export function chooseColumns(sheet: Sheet, settings: Choice): Table {
   const { file } = sheet;
   const notes = [...sheet.notes];
-  const settled = new Map<RawColumn, Float64Array>();
-  const valuesOf = (raw: RawColumn): Float64Array =>
+  const settled = new Map<RawColumn, Column>();
+  const columnOf = (raw: RawColumn): Column =>
     settled.get(raw) ?? settled.set(raw, raw.settle(sheet.convention, notes)).get(raw)!;
+  const valuesOf = (raw: RawColumn): Float64Array => columnOf(raw).values;
   const isIndex = (raw: RawColumn): boolean => COUNTER_NAME.test(folded(raw.heading)) && counts(valuesOf(raw));
 
   // A few figures worked out beside the table, such as its mean.
-  const isAside = ({ numbers, heading }: RawColumn): boolean => numbers * (heading ? 10 : 2) < sheet.lines.length;
+  const isAside = ({ numbers, unsaved, heading }: RawColumn): boolean => (numbers + unsaved) * (heading ? 10 : 2) < sheet.lines.length;
 
   const given = settings.inputs?.map((name) => chosen(sheet, name, '--inputs'));
   const uncertainty =
     settings.uncertainty === undefined ? undefined : chosen(sheet, settings.uncertainty, '--uncertainty');
-  const free = sheet.columns.filter((raw) => raw.isNumeric && raw !== uncertainty && !given?.includes(raw));
+  const doubts = uncertaintiesAmong(
+    sheet.columns.filter((raw) => raw.isNumeric),
+    given,
+  );
+  const free = sheet.columns.filter(
+    (raw) => (raw.isNumeric || raw.unsaved > 0) && raw !== uncertainty && !given?.includes(raw) && !doubts.has(raw),
+  );
   const target =
     settings.target === undefined
-      ? (free.findLast((raw) => !isAside(raw) && varies(valuesOf(raw)) && !isIndex(raw)) ?? free.at(-1))
+      ? (free.findLast((raw) => !raw.isTime && !isAside(raw) && varies(valuesOf(raw)) && !isIndex(raw)) ??
+        free.findLast((raw) => !raw.isTime))
       : chosen(sheet, settings.target, '--target');
-  if (!target) throw new InputError(`${file} has no numeric column left to be the target. ${columnsOf(sheet)}`);
+  if (!target) {
+    throw new InputError(
+      `${file} has no numeric column left to be the target, other than times and uncertainties. ${columnsOf(sheet)} Choose one with --target.`,
+    );
+  }
   if (settings.target === undefined) {
-    notes.push(`The target is "${target.name}", the last numeric column. Choose another with --target.`);
+    const which = doubts.size > 0 ? ' that is not an uncertainty' : '';
+    notes.push(`The target is "${target.name}", the last numeric column${which}. Choose another with --target.`);
   }
   const roles = [target, ...(given ?? []), ...(uncertainty ? [uncertainty] : [])];
   const twice = roles.find((raw, index) => roles.indexOf(raw) !== index);
   if (twice) throw new InputError(`The column "${twice.name}" is chosen twice. Give each column one role.`);
 
-  const leaveOut = (why: string, among: RawColumn[], test: (raw: RawColumn) => boolean): RawColumn[] => {
-    const out = among.filter(test);
-    if (out.length > 0) notes.push(`Left out as ${why}: ${listed(out.map(({ name }) => name))}.`);
-    return among.filter((raw) => !out.includes(raw));
+  const leaveOut = (why: string, among: RawColumn[], test: (raw: RawColumn) => boolean, advice = ''): RawColumn[] => {
+    const out = new Set(among.filter(test));
+    if (out.size > 0) notes.push(`Left out as ${why}: ${listed([...out].map(({ name }) => name))}.${advice}`);
+    return among.filter((raw) => !out.has(raw));
   };
-  let inputs = given ?? sheet.columns.filter((raw) => !roles.includes(raw));
-  if (!given) {
-    inputs = leaveOut('text', inputs, (raw) => !raw.isNumeric && raw.words > 0);
+  const rest = leaveOut(
+    'uncertainties',
+    sheet.columns.filter((raw) => !roles.includes(raw)),
+    (raw) => doubts.has(raw),
+    uncertainty ? '' : " To weigh the rows by the target's, name it with --uncertainty.",
+  );
+  let inputs = given ?? rest;
+  if (given) {
+    const unused = leaveOut('formulas with no saved values', rest, (raw) => raw.unsaved > 0);
+    leaveOut('not asked for', unused, () => true);
+  } else {
+    inputs = leaveOut('text', inputs, (raw) => !raw.isNumeric && raw.words > raw.unsaved);
     inputs = leaveOut(
       'empty or mostly empty',
       inputs,
-      (raw) => 2 * raw.numbers < target.numbers || (!raw.heading && isAside(raw)),
+      (raw) => 2 * (raw.numbers + raw.unsaved) < target.numbers || (!raw.heading && isAside(raw)),
     );
-    inputs = leaveOut('constant', inputs, (raw) => !varies(valuesOf(raw)));
+    inputs = leaveOut('constant', inputs, (raw) => raw.isOneTime || !varies(valuesOf(raw)));
     if (!inputs.every(isIndex)) inputs = leaveOut('a row counter', inputs, isIndex);
   }
 
   const used = [...inputs, target, ...(uncertainty ? [uncertainty] : [])];
-  const whole = withoutGaps(
-    sheet,
-    used.map((raw) => columnOf(raw, valuesOf(raw))),
-    notes,
-  );
+  const columns = used.map(columnOf);
+  const mayWeigh = !uncertainty && settings.error !== 'relative';
+  const typed = mayWeigh ? typedUncertainty(sheet, target, valuesOf(target), notes) : undefined;
+  for (const { name } of used.filter((raw) => raw.errors && !(mayWeigh && raw === target)))
+    notes.push(`The uncertainties typed in "${name}" are not used.`);
+  const whole = withoutGaps(sheet, typed ? [...columns, typed] : columns, notes);
   const final = (raw: RawColumn): Column => whole.columns[used.indexOf(raw)];
   if (whole.lines.length < 2) throw new InputError(`${file} has only one complete row. An equation needs several.`);
   if (!varies(final(target).values)) {
@@ -115,11 +137,9 @@ export function chooseColumns(sheet: Sheet, settings: TableSettings): Table {
         `${file} has no numeric column that varies, apart from "${target.name}". ${columnsOf(sheet)}`,
       );
     }
-    for (const { name } of inputs.filter((raw) => counts(valuesOf(raw)))) {
+    for (const { name } of inputs.filter((raw) => !raw.isTime && counts(valuesOf(raw)))) {
       notes.push(`"${name}" goes up by one in each row. If it only counts rows, leave it out with --inputs.`);
     }
-    const suspect = uncertainty ? undefined : used.find(({ name }) => UNCERTAINTY_NAME.test(name));
-    if (suspect) notes.push(`If "${suspect.name}" is the uncertainty of a measurement, say so with --uncertainty.`);
   }
   if (uncertainty) checkPositive(file, final(uncertainty), whole.lines);
 
@@ -128,19 +148,34 @@ export function chooseColumns(sheet: Sheet, settings: TableSettings): Table {
     file,
     inputs: inputs.map(final),
     target: final(target),
-    uncertainty: uncertainty && final(uncertainty),
+    uncertainty: uncertainty || typed ? whole.columns.at(-1) : undefined,
+    names: namesOf(sheet),
     lines,
     dropped,
     notes,
   };
 }
 
+/** Those of 3.5 ± 0.1. They weigh the rows only if every value has one, so that no row is lost for the lack of it. */
+function typedUncertainty(sheet: Sheet, target: RawColumn, values: Float64Array, notes: string[]): Column | undefined {
+  const errors = target.settleErrors(values, sheet.convention, notes);
+  if (!errors) return undefined;
+  const row = errors.values.findIndex((error, at) => !(error > 0) && !Number.isNaN(values[at]));
+  const typed = `The uncertainties typed in "${target.name}"`;
+  if (row >= 0) return void notes.push(`${typed} are not used, since line ${sheet.lines[row]} has none above 0.`);
+  const first = errors.values.find((error) => error > 0)!;
+  notes.push(`${typed}, such as ± ${Number(first.toPrecision(6))}, weigh the rows.`);
+  return errors;
+}
+
+export const namesOf = ({ columns }: Sheet): string[] => columns.map(({ name }) => name);
+
 /** A test file: the columns of `shape` by name and in its order, without the rows that have gaps. */
 export async function readTestTable(file: string, shape: Shape, options: SheetOptions = {}): Promise<Table> {
   const { sheet, inputs, target, notes } = await readMatching(file, shape, options);
   if (!target) throw lacks(sheet, shape.target.name);
   const { columns, lines, dropped } = withoutGaps(sheet, [...inputs, target], notes);
-  return { file, inputs: columns.slice(0, -1), target: columns.at(-1)!, lines, dropped, notes };
+  return { file, inputs: columns.slice(0, -1), target: columns.at(-1)!, names: namesOf(sheet), lines, dropped, notes };
 }
 
 /** Rows to predict: none is dropped, and the target is optional. */
@@ -156,10 +191,10 @@ async function readMatching(
 ): Promise<Omit<Rows, 'file' | 'lines'> & { sheet: Sheet }> {
   const wanted = [...shape.inputs, shape.target];
   const names = wanted.map(({ name }) => name);
-  const sheet = await readSheet(file, options, names);
+  const sheet = await readSheet(file, options, { expected: names });
   const notes = [...sheet.notes];
   const taken = [...names, ...(shape.unused ?? [])];
-  const columns = wanted.map(({ name, unit }, index) => {
+  const columns = wanted.map(({ name, unit, scale }, index) => {
     // T must not stand in for t where the first table has both.
     const raw = named(
       sheet.columns.filter((other) => other.name === name || !taken.includes(other.name)),
@@ -173,7 +208,11 @@ async function readMatching(
         `"${name}" is in ${raw.unit} in ${file}, but was in ${unit} in the first table. Convert it.`,
       );
     }
-    return { ...columnOf(numeric(sheet, raw), raw.settle(sheet.convention, notes)), name };
+    if (numeric(sheet, raw).isTime !== Boolean(scale)) {
+      const [here, there] = scale ? ['plain numbers', 'dates or times'] : ['dates or times', 'plain numbers'];
+      throw new InputError(`"${name}" holds ${here} in ${file}, but held ${there} in the first table. Write it alike.`);
+    }
+    return { ...raw.settle(sheet.convention, notes, scale), name };
   });
   return { sheet, inputs: columns.slice(0, -1) as Column[], target: columns.at(-1), notes };
 }
@@ -201,6 +240,7 @@ export function chosen(sheet: Sheet, name: string, flag: string): RawColumn {
 }
 
 function numeric({ file }: Sheet, raw: RawColumn): RawColumn {
+  raw.checkSaved();
   if (raw.isNumeric) return raw;
   const content = raw.firstWord
     ? `holds text, such as "${brief(raw.firstWord.cell)}" in line ${raw.firstWord.line}`
@@ -220,10 +260,6 @@ function columnsOf({ columns }: Sheet): string {
     isNumeric || !firstWord ? name : `${name} (text: "${brief(firstWord.cell)}")`,
   );
   return `Its columns are: ${listed(names)}.`;
-}
-
-function columnOf({ name, unit }: RawColumn, values: Float64Array): Column {
-  return unit ? { name, unit, values } : { name, values };
 }
 
 function withoutGaps(

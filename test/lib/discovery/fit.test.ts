@@ -46,3 +46,33 @@ test.each([
 ])('%j is refused with its cause', async (options, words) => {
   await expect(fit(table, options)).rejects.toThrow(words);
 });
+
+test.each([
+  [{ equation: 'speed = a * Time' }, /no column "speed", which is the equation's left side/],
+  [{ equation: 'f(Time) = a * Time' }, /no column "f\(Time\)"/],
+  [{ equation: 'dDistance/dTime = a * g' }, /no column "dDistance\/dTime".*Derivatives/],
+  [{ equation: 'u = Time^2\nspeed = (a * u\n + b)' }, /no column "speed"/],
+  [{ equation: 'Distance = a * g', target: 'Time' }, /left side is "Distance \(m\)", but the target is "Time \(s\)"/],
+])('a left side is never replaced by another column: %j', async (options, message) => {
+  await expect(fit(table, options)).rejects.toThrow(message);
+});
+
+test.each([
+  { equation: 'u = Time^2; Distance = a * u' },
+  { equation: 'Distance(Time) = a * Time^2' },
+  { equation: 's = a * Time^2', target: 'Distance' },
+])('the last left side, or --target, names the target: %j', async (options) => {
+  expect(await fit(table, options)).toMatchObject({ target: 'Distance (m)', constants: { a: expect.closeTo(3) } });
+});
+
+test("of two comments that could be the header, the one with the equation's words is", async () => {
+  const path = file('scan.txt', '# angle counts\n# first scan\n1 2\n2 4\n4 8\n');
+  expect(await fit(path, { equation: 'a * angle' })).toMatchObject({ target: 'counts' });
+});
+
+test('the Python of a fit to dates says what they were counted in', async () => {
+  const path = file('log.csv', 'day,mass\n2022-12-30,4\n2023-01-01,8\n2023-01-04,14\n');
+  const { constants, python } = await fit(path, { equation: 'a * day + b' });
+  expect(constants).toEqual({ a: expect.closeTo(2), b: expect.closeTo(4) });
+  expect(python).toContain('# day is in days since 2022-12-30.');
+});

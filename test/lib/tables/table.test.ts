@@ -1,12 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { InputError } from '../../../lib/errors.js';
-import { readData, readRows, readTestTable } from '../../../lib/tables/table.js';
-import { saved, workbook } from './files.js';
-
-const read = async (content, settings = {}) => readData(await saved(content), settings);
-const plain = ({ inputs, target }) =>
-  Object.fromEntries([...inputs, target].map(({ name, values }) => [name, [...values]]));
-const notesOf = ({ notes }) => notes.join('\n');
+import { readRows, readTestTable } from '../../../lib/tables/table.js';
+import { notesOf, plain, read, saved, workbook } from './files.js';
 
 const clean = { time: [0.5, 1.5, 4], mass: [1250.5, -2, 6e23] };
 const body = '0.5,1250.5\n1.5,-2\n4,6e23\n';
@@ -22,6 +17,15 @@ test.each([
   ['aligned decimal commas', 'time mass\n0,5 1250,5\n1,5 -2\n4 6e23\n'],
   ["NumPy's commented header", `# run 7, cold\n# time mass\n${body.replaceAll(',', ' ')}`],
   ['a commented header and units', `# time,mass\n# s,kg\n${body}`],
+  ['a remark below a commented header', `# time mass\n# Second attempt\n${body.replaceAll(',', ' ')}`],
+  ['a remark above a commented header', `# Second attempt\n# time mass\n${body.replaceAll(',', ' ')}`],
+  ['a setting below a commented header', `# time mass\n# operator: kim\n${body.replaceAll(',', ' ')}`],
+  ['labelled names and units', `# Fields: time, mass\n# units: s kg\n# cold start\n${body.replaceAll(',', ' ')}`],
+  ['labelled names that are cut otherwise', `# columns: time mass\n${body}`],
+  ['a comment for each name', `# Column 1: time\n# Column 2: mass\n${body.replaceAll(',', ' ')}`],
+  ["a logger's header", `"TOA5","Hut","CR6"\n"time","mass"\n"TS","stones"\n"","Tot"\n${body}`],
+  ['types below the units', `time,mass\ns,kg\nfloat,double\n${body}`],
+  ['UTF-16', Buffer.from(`\uFEFFtime,mass\n${body}`.replaceAll(',', '\t'), 'utf16le')],
   ['Markdown', '| time | mass |\n|---|--:|\n| 0.5 | 1250.5 |\n| 1.5 | -2 |\n| 4 | 6e23 |\n'],
   ['a title with commas', `Trial 3, Monday\n\ntime,mass\n${body}`],
   ['a list of settings', `Operator,Kim\n${'Gain,20\n'.repeat(9)}time,mass\n${body}`],
@@ -62,6 +66,10 @@ test.each([
   ['t, s;v, m/s\n1,5;2,5\n3,5;4,25', ['t, s', 'v, m/s']],
   ['% water,yield\n1,5\n3,4', ['% water', 'yield']],
   ['depth,2020,2021\n1,5,2\n3,4,7', ['depth', '2020', '2021']],
+  ['"Force\r\n(N)";"Travel\r\nof the\r\npiston"\r\n1;5\r\n3;4', ['Force (N)', 'Travel of the piston']],
+  ['"a\nb","c\nd"\ns,kg\n1,5\n3,4', ['a b', 'c d']],
+  [Buffer.from('Coût (\x80),Durée (µs)\n1,5\n3,4', 'latin1'), ['Coût (€)', 'Durée (µs)']],
+  ['depth,2024-01-01,2024-02-01\n1,5,2\n3,4,7', ['depth', '2024-01-01', '2024-02-01']],
   ['x,x\n1,5\n3,4', ['x', 'x (2)']],
   ['1,5\n3,4', ['x1', 'x2']],
 ])('the columns of %j keep their names', async (content, names) => {
