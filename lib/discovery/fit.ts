@@ -4,7 +4,7 @@ import { fitEquation, readFormula, type FitResult } from '../equations/fit.js';
 import { nameVariables } from '../equations/names.js';
 import { InputError } from '../errors.js';
 import type { RawColumn } from '../tables/column.js';
-import { readSheet, } from '../tables/sheet.js';
+import { readSheet } from '../tables/sheet.js';
 import { chooseColumns, chosen, namesOf } from '../tables/table.js';
 import { checkLeftSide, columnNamed, leftSideOf } from './left-side.js';
 import type { FitSettings } from './settings.js';

@@ -5,7 +5,7 @@ import { brief, listed, withoutUnit } from '../tables/names.js';
 
 /** As it was typed, in the last statement. A Python function has none. */
 export function leftSideOf(equation: string): string | undefined {
-  if (/^\s*def\s|\blambda\s[^:\n]*:/m.test(equation)) return undefined;
+  if (/^[ \t]*def\s|\blambda\s[^:\n]{0,200}:/m.test(equation)) return undefined;
   const code = equation.replace(/(^|\s)#.*/g, '').trimEnd();
   let [depth, start, left] = [0, 0, undefined as string | undefined];
   for (const { 0: sign, index } of code.matchAll(/[<>=!+*/-]=|[=()[\];\n]/g)) {

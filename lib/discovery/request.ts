@@ -46,7 +46,8 @@ export async function readRequest(file: string, options: Options): Promise<Reque
   }
   const tests: Table[] = [];
   // Its sheets are another workbook's, so --sheet does not name them.
-  for (const test of settings.test) tests.push(await readTestTable(test, table, { decimal: settings.decimal, dates: settings.dates }));
+  for (const test of settings.test)
+    tests.push(await readTestTable(test, table, { decimal: settings.decimal, dates: settings.dates }));
   const notes = [...table.notes, ...tests.flatMap((test) => test.notes.map((note) => `${test.file}: ${note}`))];
   return { ...course, settings, table, tests, problem, notes };
 }

@@ -63,7 +63,9 @@ export function variablesOf({ inputs, target }: Measurements): Variables {
 
 /** A line for each variable that was counted from dates or times, to follow a comment's marker. */
 export function timeLegend({ inputs, target }: Variables): string[] {
-  return [...inputs, target].flatMap(({ identifier, countedIn }) => (countedIn ? [`${identifier} is in ${countedIn}.`] : []));
+  return [...inputs, target].flatMap(({ identifier, countedIn }) =>
+    countedIn ? [`${identifier} is in ${countedIn}.`] : [],
+  );
 }
 
 export function nameVariables(inputs: string[], target: string): Variables {
@@ -99,7 +101,9 @@ export function substituteHeaders(formula: string, { inputs, target }: Variables
   // Where a header such as `a/b` is also a formula of other columns, the formula is meant.
   const identifiers = new Set(variables.map(({ identifier }) => identifier));
   const isFormula = (text: string): boolean => text.split(/\s*[-+*/]\s*/).every((word) => identifiers.has(word));
-  const texts = [...spellings.keys()].filter((text) => formula.includes(text) && !isFormula(text)).sort((a, b) => b.length - a.length);
+  const texts = [...spellings.keys()]
+    .filter((text) => formula.includes(text) && !isFormula(text))
+    .sort((a, b) => b.length - a.length);
   const choices = texts.map((text) => text.replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&')).join('|');
   const pattern = new RegExp(`(?<![\\p{L}\\p{N}_.])(?:${choices})(?![\\p{L}\\p{N}_]|\\s*\\()`, 'gu');
   return formula.replace(pattern, (text) => spellings.get(text) ?? text);

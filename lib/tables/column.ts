@@ -153,7 +153,10 @@ export class RawColumn {
     if (!this.errors) return undefined;
     const isShare = this.errors.typedUnit === '%';
     const errors = this.errors.asNumbers(convention, notes);
-    return { name: this.errors.name, values: isShare ? errors.map((share, row) => share * Math.abs(values[row])) : errors };
+    return {
+      name: this.errors.name,
+      values: isShare ? errors.map((share, row) => share * Math.abs(values[row])) : errors,
+    };
   }
 
   private asTimes({ dates }: Convention, notes: string[], known?: TimeScale): Omit<Column, 'name'> {

@@ -161,7 +161,8 @@ function fromLine(text: string, line: number): string {
 }
 
 const unquote = (cell: string): string => (cell[0] === '"' ? cell.replace(/^"(.*)"$/, '$1') : cell);
-const atAnySpace = (line: string): string[] => line.match(/"[^"]*"|[^ \t]+(?:(?<=\d) +(?:±|\+\/?-) +\d[^ \t]*)?/g) ?? [];
+const atAnySpace = (line: string): string[] =>
+  line.match(/"[^"]*"|[^ \t]+(?:(?<=\d) +(?:±|\+\/?-) +\d[^ \t]*)?/g) ?? [];
 const keepingTimes = (line: string): string[] => line.match(/[^ \t]+(?: \d\d?:\d\d[^ \t]*)?(?: [AP]M\b)?/g) ?? [];
 const atWideSpace = (line: string): string[] => line.split(/[ \t]{2,}|\t/);
 const keepingUnits = (line: string): string[] => line.match(/[^ \t]+( [([][^)\]]*[)\]])?/g) ?? [];

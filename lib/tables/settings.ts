@@ -2,12 +2,18 @@ import { z } from 'zod';
 import { DATE_ORDERS } from './times.js';
 
 export const tableSettings = z.object({
-  target: z.string().optional().describe('the column to explain (default: the last numeric column that is not an uncertainty)'),
+  target: z
+    .string()
+    .optional()
+    .describe('the column to explain (default: the last numeric column that is not an uncertainty)'),
   inputs: z.array(z.string()).optional().describe('the columns to explain it by (default: the other numeric columns)'),
   uncertainty: z.string().optional().describe("a column with each row's standard uncertainty of the target"),
   sheet: z.string().optional().describe("a workbook's sheet, by name or number (default: the first with a table)"),
   decimal: z.enum(['point', 'comma']).optional().describe('the decimal mark, for a file where 1,234 could mean either'),
-  dates: z.enum(DATE_ORDERS).optional().describe('the order of day, month and year, for a file where 01/02/2024 could mean either'),
+  dates: z
+    .enum(DATE_ORDERS)
+    .optional()
+    .describe('the order of day, month and year, for a file where 01/02/2024 could mean either'),
 });
 
 export type TableSettings = z.infer<typeof tableSettings>;

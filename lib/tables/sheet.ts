@@ -31,11 +31,7 @@ const MAX_COLUMNS = 16_384;
 const MAX_CELLS = 100e6;
 const SUMMARY = /^((grand |sub)?totals?|sum|mean|average|avg|median|std|stdev|sd|min|max|count):?$/i;
 
-export async function readSheet(
-  file: string,
-  { sheet, decimal, dates }: SheetOptions,
-  clues: Clues,
-): Promise<Sheet> {
+export async function readSheet(file: string, { sheet, decimal, dates }: SheetOptions, clues: Clues): Promise<Sheet> {
   const grids = await readGrids(file, sheet);
   const layout = findLayout(file, grids, clues);
   const { grid, header, units } = layout;
@@ -51,8 +47,7 @@ export async function readSheet(
   const sheets = grids.flatMap((other) => (other.sheet && other.sample.length > 0 ? [other.sheet] : []));
   if (sheets.length > 1)
     notes.push(`Read the sheet "${grid.sheet}" of: ${listed(sheets)}. Choose another with --sheet.`);
-  if (grid.strays?.length)
-    notes.push(`Skipped as far from the table: the cells from ${listed(grid.strays)} down.`);
+  if (grid.strays?.length) notes.push(`Skipped as far from the table: the cells from ${listed(grid.strays)} down.`);
   if (!header) {
     notes.push(`No row names each of the columns, so they are x1 to x${width}, read from line ${layout.from} on.`);
   } else if (grid.sample[0].line < header.line)
@@ -70,7 +65,9 @@ export async function readSheet(
     for (let column = 0; column < width; column++) all[column].add(cells[column], line);
   });
 
-  const columns = all.filter(({ heading, numbers, words, unsaved }) => (header && heading) || numbers + words + unsaved > 0);
+  const columns = all.filter(
+    ({ heading, numbers, words, unsaved }) => (header && heading) || numbers + words + unsaved > 0,
+  );
   for (const { name, heading } of columns) {
     if (heading && name !== heading)
       notes.push(`Two columns are named "${heading}"; the later one is called "${name}".`);

@@ -60,7 +60,8 @@ export function chooseColumns(sheet: Sheet, settings: Choice): Table {
   const isIndex = (raw: RawColumn): boolean => COUNTER_NAME.test(folded(raw.heading)) && counts(valuesOf(raw));
 
   // A few figures worked out beside the table, such as its mean.
-  const isAside = ({ numbers, unsaved, heading }: RawColumn): boolean => (numbers + unsaved) * (heading ? 10 : 2) < sheet.lines.length;
+  const isAside = ({ numbers, unsaved, heading }: RawColumn): boolean =>
+    (numbers + unsaved) * (heading ? 10 : 2) < sheet.lines.length;
 
   const given = settings.inputs?.map((name) => chosen(sheet, name, '--inputs'));
   const uncertainty =

@@ -98,7 +98,10 @@ function orderOf(entries: Entry[], { order, scale, fault }: TimeOptions): DateOr
   const doubt = doubtful.find((entry) => readings(entry).length > 1);
   if (!doubt) return orders[0];
   const dates = readings(doubt).map((day) => dateAsText(day, 0));
-  throw fault(doubt, `could be ${dates.join(' or ')}. Say which: ${orders.map((one) => `--dates ${one}`).join(' or ')}.`);
+  throw fault(
+    doubt,
+    `could be ${dates.join(' or ')}. Say which: ${orders.map((one) => `--dates ${one}`).join(' or ')}.`,
+  );
 }
 
 /** In a log, a step back of over half a day passes midnight. A further table starts on the day nearest to the first. */

@@ -21,7 +21,8 @@ export const DAY = 86_400;
 
 const MONTHS = 'january february march april may june july august september october november december'.split(' ');
 const WEEKDAY = /^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? /;
-const CLOCK = /(?:^|,? |(?<=\d)[t_])(\d\d?):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))? ?(?:([ap])\.?m\.?)? ?(z|utc|gmt)?(?:([-+])(\d\d):?(\d\d)?)?$/;
+const CLOCK =
+  /(?:^|,? |(?<=\d)[t_])(\d\d?):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))? ?(?:([ap])\.?m\.?)? ?(z|utc|gmt)?(?:([-+])(\d\d):?(\d\d)?)?$/;
 const DURATION = /^(?:(-?\d+) days?,? \+?|(-))?(\d+):([0-5]\d)(?::([0-5]\d))?([.,]\d+)?$/;
 const ISO_DURATION = /^p(?:(\d+)d)?t(?=\d)(?:([\d.]+)h)?(?:([\d.]+)m)?(?:([\d.]+)s)?$/;
 /** Spares plain numbers and most words the patterns above. */

@@ -73,7 +73,11 @@ export function readWorkbook(bytes: Uint8Array): Worksheet[] {
 
 /** A place as a spreadsheet writes it, from a column counted from 0. */
 export function addressOf(column: number, line: number | ''): string {
-  return (column < 26 ? '' : addressOf(Math.floor(column / 26) - 1, '')) + (10 + (column % 26)).toString(36).toUpperCase() + line;
+  return (
+    (column < 26 ? '' : addressOf(Math.floor(column / 26) - 1, '')) +
+    (10 + (column % 26)).toString(36).toUpperCase() +
+    line
+  );
 }
 
 const isTrue = (value?: string): boolean => value === '1' || value === 'true';

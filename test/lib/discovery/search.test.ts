@@ -1,12 +1,13 @@
-import { rmSync } from 'node:fs';
+import { readFileSync, rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { describeDiscovery } from '../../../cli/output/discovery.js';
 import { predict, previewDiscovery, resume, status } from '../../../index.js';
 import { splitTable } from '../../../lib/equations/dataset.js';
 import { equationSettings } from '../../../lib/equations/settings.js';
+import { exportDiscovery } from '../../../lib/discovery/export.js';
 import { readRequest } from '../../../lib/discovery/request.js';
 import { Random } from '../../../lib/random.js';
-import { file } from '../../support/models.js';
+import { file, scratch } from '../../support/models.js';
 import { tableOf } from '../equations/tables.js';
 import { csvOf, finish, newRun } from './runs.js';
 
@@ -38,6 +39,33 @@ test('on pure noise the summary says that there is no relation, and the constant
   expect(result.relationFound).toBe(false);
   expect(describeDiscovery(result)).toContain('No relation was found');
   expect(new Set((await predict('a', table, { home: place.home })).predictions)).toEqual(new Set([expect.any(Number)]));
+});
+
+test("dates keep the training table's origin in test files, predictions and exports", async () => {
+  const log = (days) => file('log.csv', `day,mass\n${days.map((day) => `2021-07-${day},${3 * day - 29}`).join('\n')}`);
+  const later = log([28, 30]);
+  const place = await newRun(log([11, 12, 14, 17, 18, 21]), { generations: 1, guess: ['a*day + b'], test: [later] });
+  expect((await finish(place)).best.tests[0].mse).toBeCloseTo(0);
+  expect((await predict('a', later, { home: place.home })).predictions).toEqual([
+    expect.closeTo(55),
+    expect.closeTo(61),
+  ]);
+  const { out } = await exportDiscovery(place.store, place.run, `${scratch()}/law`);
+  for (const name of ['equation.txt', 'equation.tex', 'equation.py', 'front.json'])
+    expect(readFileSync(`${out}/${name}`, 'utf8')).toContain('days since 2021-07-11');
+});
+
+test('a table of thousands of columns is searched only with a choice of inputs', async () => {
+  const row = (cell) => Array.from({ length: 3000 }, (_, column) => cell(column)).join();
+  const rows = [1, 2, 4, 7].map((step) => row((column) => step * (column + 2)));
+  const table = file('genes.csv', [row((column) => `g${column}`), ...rows].join('\n'));
+  await expect(readRequest(table, {})).rejects.toThrow(/2999 input columns.*--inputs/);
+  expect((await readRequest(table, { inputs: ['g5'] })).table.inputs).toHaveLength(1);
+});
+
+test("a guess's left side is never replaced by another column", async () => {
+  await expect(readRequest(csvOf(noisy()), { guess: ['dx/dt = a*v'] })).rejects.toThrow(/left side/);
+  await expect(readRequest(csvOf(noisy()), { guess: ['x = a*v'] })).rejects.toThrow(/left side is "x"/);
 });
 
 test('a run needs none of its files once it is made', async () => {

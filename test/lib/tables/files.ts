@@ -28,9 +28,11 @@ export function workbook(sheets, settings = '') {
     `<c r="${at ?? place}" s="${format ? formats.push(format) - 1 : 0}">${formula ? `<f>${formula}</f>` : ''}<v>${value}</v></c>`;
   const office = 'http://schemas.openxmlformats.org/officeDocument/2006/relationships';
   const cell = (value, place) =>
-    typeof value === 'object' ? special(value, place) : typeof value === 'number'
-      ? `<c r="${place}"><v>${value}</v></c>`
-      : `<c r="${place}" t="inlineStr"><is><t xml:space="preserve">${value}</t></is></c>`;
+    typeof value === 'object'
+      ? special(value, place)
+      : typeof value === 'number'
+        ? `<c r="${place}"><v>${value}</v></c>`
+        : `<c r="${place}" t="inlineStr"><is><t xml:space="preserve">${value}</t></is></c>`;
   const row = (cells, index) =>
     cells.length === 0
       ? ''
@@ -44,8 +46,11 @@ export function workbook(sheets, settings = '') {
     files[`xl/worksheets/sheet${at + 1}.xml`] =
       `<worksheet><sheetData>${rows.map(row).join('')}</sheetData></worksheet>`;
   });
-  const codes = formats.map((code, at) => (typeof code === 'string' ? `<numFmt numFmtId="${164 + at}" formatCode="${code}"/>` : ''));
+  const codes = formats.map((code, at) =>
+    typeof code === 'string' ? `<numFmt numFmtId="${164 + at}" formatCode="${code}"/>` : '',
+  );
   const styles = formats.map((code, at) => `<xf numFmtId="${typeof code === 'string' ? 164 + at : code}"/>`);
-  files['xl/styles.xml'] = `<styleSheet><numFmts>${codes.join('')}</numFmts><cellXfs>${styles.join('')}</cellXfs></styleSheet>`;
+  files['xl/styles.xml'] =
+    `<styleSheet><numFmts>${codes.join('')}</numFmts><cellXfs>${styles.join('')}</cellXfs></styleSheet>`;
   return zipSync(Object.fromEntries(Object.entries(files).map(([name, xml]) => [name, strToU8(xml)])));
 }

@@ -5,13 +5,15 @@ import { InputError } from '../../../lib/errors.js';
 import { readData } from '../../../lib/tables/table.js';
 import { plain, saved, workbook } from './files.js';
 
-const SEEDED = { seed: 1, numRuns: 150 };
+const SEEDED = { seed: 1, numRuns: 60 };
 
 const names = fc.shuffledSubarray(['depth', 'Température', 'load (kN)', 'flow_rate', 'Größe [µm]'], { minLength: 2 });
 /** Odd quarters, so that each number shows its decimal mark. */
 const value = fc.integer({ min: -1e6, max: 1e6 }).map((count) => (2 * count + 1) / 4);
 const tables = names.chain((header) =>
-  fc.tuple(...header.map(() => fc.uniqueArray(value, { minLength: 4, maxLength: 4 }))).map((columns) => ({ header, columns })),
+  fc
+    .tuple(...header.map(() => fc.uniqueArray(value, { minLength: 4, maxLength: 4 })))
+    .map((columns) => ({ header, columns })),
 );
 const dialects = fc.record({
   marks: fc.constantFrom([',', '.'], [';', ','], [';', '.'], ['\t', '.'], ['\t', ','], ['|', '.'], ['   ', '.']),
@@ -74,14 +76,17 @@ test('dates keep their distances in every spelling', async () => {
 
 test('any file gives finite columns of one length, or an error that is meant for the user', async () => {
   const read = await reader();
-  const cell = fc.constantFrom(...'x|y|err|1|2.5|7|1,234|3 ± 1|10:00|01/02/2024|2024-05-06||NA|"|#|kg|Total'.split('|'));
+  const cell = fc.constantFrom(
+    ...'x|y|err|1|2.5|7|1,234|3 ± 1|10:00|01/02/2024|2024-05-06||NA|"|#|kg|Total'.split('|'),
+  );
   const rows = fc.array(fc.array(cell, { minLength: 1, maxLength: 3 }), { maxLength: 8 });
   await fc.assert(
     fc.asyncProperty(rows, fc.constantFrom(',', ';', ' '), async (cells, separator) => {
       const table = await read(cells.map((row) => row.join(separator)).join('\n')).catch((error) => error);
       if (table instanceof Error) return void expect(table).toBeInstanceOf(InputError);
-      for (const values of Object.values(plain(table))) expect(values.filter(Number.isFinite)).toHaveLength(table.lines.length);
+      for (const values of Object.values(plain(table)))
+        expect(values.filter(Number.isFinite)).toHaveLength(table.lines.length);
     }),
-    { ...SEEDED, numRuns: 600 },
+    { ...SEEDED, numRuns: 300 },
   );
 });

@@ -4,7 +4,9 @@ import { notesOf, plain, read } from './files.js';
 const withLast = (name) => `x,y,${name}\n1,30,0.4\n2,52,0.7\n4,61,0.5\n7,95,0.6`;
 
 test.each(
-  'yerr|y_err|errY|Y error|y (error)|err|SD|Std. Dev.|s.e.m.|standard error|sigma|sigma_y|σy|dy|Δy|u(y)|e_y|±|unc (mm)|yerr_lo'.split('|'),
+  'yerr|y_err|errY|Y error|y (error)|err|SD|Std. Dev.|s.e.m.|standard error|sigma|sigma_y|σy|dy|Δy|u(y)|e_y|±|unc (mm)|yerr_lo'.split(
+    '|',
+  ),
 )('a column named %s is neither the target nor an input by default', async (name) => {
   for (const settings of [{}, { target: 'y' }]) {
     const table = await read(withLast(name), settings);

@@ -21,12 +21,23 @@ test('a formula gives its saved value, even if that is 0', async () => {
 });
 
 test('an answer that is a formula with no saved value is refused', async () => {
-  const path = await saved(workbook({ Data: [['prompt', 'answer'], ['2+2', formula()]] }));
+  const path = await saved(
+    workbook({
+      Data: [
+        ['prompt', 'answer'],
+        ['2+2', formula()],
+      ],
+    }),
+  );
   await expect(readCells(path, { expected: ['prompt'] })).rejects.toThrow(/Line 2 .* no saved values/);
 });
 
 test.each([1, 3, 1_000_000])('a cell far to the side, in row %i, is named and changes nothing', async (line) => {
-  const rows = [['u', 'v'], [1, 5], [3, 4]];
+  const rows = [
+    ['u', 'v'],
+    [1, 5],
+    [3, 4],
+  ];
   rows[line - 1] = [...(rows[line - 1] ?? []), { value: 7, at: `XAB${line}` }];
   const table = await read(workbook({ Data: rows }));
   expect([plain(table), table.dropped]).toEqual([{ u: [1, 3], v: [5, 4] }, 0]);
