@@ -35,6 +35,8 @@ const SAMPLE_ROWS = 400;
 const SAMPLE_CHARACTERS = 1 << 20;
 /** More empty columns than a screen shows part a table from what was typed somewhere else. */
 const MAX_EMPTY_COLUMNS = 26;
+/** A logger that loses its power leaves a run of zero bytes. Near the start of a binary file there are more. */
+const MAX_ZERO_RUNS = 2;
 
 /** One grid for each sheet of a workbook, or for each separator that a text file might use. */
 export async function readGrids(path: string, sheet?: string): Promise<Grid[]> {
@@ -92,8 +94,7 @@ async function readBytes(path: string): Promise<Buffer> {
 
 function decode(path: string, bytes: Buffer): string {
   const text = textOf(bytes).replace(/\r\n?/g, '\n');
-  // A logger that lost its power pads the end of its file with zeros, so only the start tells.
-  if (/\0[^\0]/.test(text.slice(0, 1000))) {
+  if (text.slice(0, 1000).split(/\0+/).length - 1 > MAX_ZERO_RUNS) {
     throw new InputError(`${path} is neither text nor an xlsx workbook. Save it as "CSV UTF-8" or as .xlsx.`);
   }
   // A table copied from a chat keeps its code fence.

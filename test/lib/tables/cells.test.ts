@@ -34,7 +34,7 @@ test.each([
   ['prompt,answer\n"open,b\nc,d', /line 2, opens a quote/],
   ['prompt,answer\n"open,b\nc,"d"\ne,f', /line 2, opens a quote/],
   ['prompt,Prompt\na,b', /two columns named/],
-  [Buffer.from('\x01\0\x02\0binary'), /neither text nor/],
+  [Buffer.from('\x01\0\x02\0\x03\0binary'), /neither text nor/],
   [' \n', /is empty/],
 ])('a faulty file is refused with its cause: %j', async (content, message) => {
   const error = await read(content).catch((error) => error);

@@ -26,6 +26,7 @@ test.each([
   ["a logger's header", `"TOA5","Hut","CR6"\n"time","mass"\n"TS","stones"\n"","Tot"\n${body}`],
   ['types below the units', `time,mass\ns,kg\nfloat,double\n${body}`],
   ['UTF-16', Buffer.from(`\uFEFFtime,mass\n${body}`.replaceAll(',', '\t'), 'utf16le')],
+  ['zero bytes from a loss of power', `time,mass\n${body.replace('\n', '\n\0\0\0\n')}`],
   ['Markdown', '| time | mass |\n|---|--:|\n| 0.5 | 1250.5 |\n| 1.5 | -2 |\n| 4 | 6e23 |\n'],
   ['a title with commas', `Trial 3, Monday\n\ntime,mass\n${body}`],
   ['a list of settings', `Operator,Kim\n${'Gain,20\n'.repeat(9)}time,mass\n${body}`],
