@@ -28,6 +28,20 @@ export default tseslint.config(
     ignores: ['test/**'],
     rules: { '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }] },
   },
+  {
+    files: ['{cli,workers,lib}/**/*.ts'],
+    // A page may be passed on, so it names no folder of this machine.
+    ignores: ['lib/report/**'],
+    rules: {
+      'no-restricted-syntax': [
+        'error',
+        ...['Literal[value', 'TemplateElement[value.raw'].map((text) => ({
+          selector: `${text}=/skerry (cancel|export|pause|predict|report|resume|runs|salvage|status|steer)/]`,
+          message: "Write a command on a run with hint(), so that it carries the run's --home and --store.",
+        })),
+      ],
+    },
+  },
   forbid(['lib/**'], ...libRules),
   forbid(['lib/coevo/**'], ...libRules, {
     regex: folders('equations', 'programs'),

@@ -1,9 +1,13 @@
 // What all commands share: flags from a settings schema, --home, --store and --json, progress, and Ctrl-C.
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { z } from 'zod';
+import { InputError } from '../lib/errors.js';
+import { hint, type Place } from '../lib/hint.js';
+import { placeOf } from '../lib/home.js';
 import type { Watcher } from '../lib/progress.js';
-import { flagOf, shellWord } from '../lib/settings.js';
+import { flagOf } from '../lib/settings.js';
 import { Display } from './output/display.js';
+import { print } from './output/print.js';
 import { printable } from './output/text.js';
 
 type Schema = z.core.JSONSchema.JSONSchema;
@@ -16,15 +20,12 @@ export interface Definition<Options, Result> {
   /** Whether it drives a run, and so takes --detach. */
   canDetach?: boolean;
   run(args: string[], options: Options, watcher: Watcher): Promise<Result>;
-  describe(result: Result): string;
+  describe(result: Result, place: Place): string;
   /** Whether a result that is printed still counts as a failure. */
   failed?(result: Result): boolean;
   /** For a command that goes on serving after it has printed its result. */
   stay?(result: Result): Promise<void>;
 }
-
-/** Output that names a command on a run. */
-const ADVICE = /\bskerry (export|predict|report|resume|status) /;
 
 export function defineCommand<Options, Result>(definition: Definition<Options, Result>): Command {
   const [name, ...args] = definition.usage.split(' ');
@@ -38,21 +39,21 @@ export function defineCommand<Options, Result>(definition: Definition<Options, R
   command.option('--home <folder>', 'where runs are kept (default: SKERRY_HOME, or else .skerry)');
   command.option('--store <folder|s3://…>', "a cluster's runs; the TEMPORAL_* settings then name its server");
   command.option('--json', 'print one JSON object');
+  refuseRepeats(command, (setting) => (properties[setting] as Schema | undefined)?.type === 'array');
 
   return command.action(async () => {
     const { json, detach, ...options } = command.opts();
     const display = new Display(process.stderr);
     const reports: string[] = [];
     const onReport = (path: string): void => void reports.push(path);
-    const place = placeFlags(options);
+    const place = placeOf(options);
     const result = await definition
       .run(command.args, options as Options, { ...display.watcher, ...pauseOnSignal(display, place), onReport, detach })
       .finally(() => display.clear());
-    const text = json ? JSON.stringify(result) : printable(definition.describe(result));
-    console.log(text);
-    if (place && !json && ADVICE.test(text)) console.error(printable(`\nAdd${place} to any command on this run.`));
+    const text = json ? JSON.stringify(result) : printable(definition.describe(result, place));
+    print(text);
     // Of several runs, the last report compares them.
-    if (reports.length > 0) (json ? console.error : console.log)(printable(`\nReport: ${reports.at(-1)}`));
+    if (reports.length > 0) (json ? console.error : print)(printable(`\nReport: ${reports.at(-1)}`));
     if (!detach && definition.failed?.(result)) process.exitCode = 1;
     await definition.stay?.(result);
   });
@@ -62,6 +63,22 @@ export function defineCommand<Options, Result>(definition: Definition<Options, R
 export function untilSignal(...ended: Promise<void>[]): Promise<void> {
   const alive = setInterval(() => undefined, 2 ** 30);
   return Promise.race([new Promise<void>(onSignal), ...ended]).finally(() => clearInterval(alive));
+}
+
+/** Commander keeps only the last value of a flag that is no list. */
+function refuseRepeats(command: Command, isList: (setting: string) => boolean): void {
+  const first = new Map<string, unknown>();
+  for (const option of command.options) {
+    const setting = option.attributeName();
+    if (isList(setting)) continue;
+    command.on(`option:${option.name()}`, () => {
+      const value = command.getOptionValue(setting);
+      if (first.has(setting) && first.get(setting) !== value) {
+        throw new InputError(`${flagOf(setting)} is given twice, and only one can count. Leave one out.`);
+      }
+      first.set(setting, value);
+    });
+  }
 }
 
 /** Defaults are only shown here. The schema applies them, so that a preset can tell them from flags that were given. */
@@ -101,13 +118,8 @@ function toNumber(text: string): number {
   return Number(text);
 }
 
-/** The flags that say where the run is kept, each after a space, and quoted for a shell where need be. */
-function placeFlags(options: Record<string, string | undefined>): string {
-  return ['home', 'store'].map((name) => (options[name] ? ` --${name} ${shellWord(options[name])}` : '')).join('');
-}
-
 /** Until a run starts there is nothing to pause, and Ctrl-C just ends the command. */
-function pauseOnSignal(display: Display, place: string): Watcher {
+function pauseOnSignal(display: Display, place: Place): Watcher {
   const controller = new AbortController();
   let isListening = false;
   const pause = (): void => {
@@ -117,7 +129,7 @@ function pauseOnSignal(display: Display, place: string): Watcher {
   const onStart = (run: string): void => {
     if (!isListening) onSignal(pause);
     isListening = true;
-    display.note(`Run: ${run}. After Ctrl-C or a crash, "skerry resume ${run}${place}" goes on with it.`);
+    display.note(`Run: ${run}. After Ctrl-C or a crash, "${hint(place, `resume ${run}`)}" goes on with it.`);
   };
   return { onStart, signal: controller.signal };
 }

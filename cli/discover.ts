@@ -20,7 +20,7 @@ export function discoverCommand(): Command {
     canDetach: true,
     run: ([table], { dryRun, ...options }, watcher) =>
       dryRun ? previewDiscovery(table, options) : discover(table, options, watcher),
-    describe: (result) => ('requests' in result ? describePreview(result) : describeDiscovery(result)),
+    describe: (result, place) => ('requests' in result ? describePreview(result) : describeDiscovery(result, place)),
     failed: (result) => !('requests' in result) && isUnfinished(result),
   });
 }

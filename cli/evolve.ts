@@ -17,7 +17,8 @@ export function evolveCommand(): Command {
     }),
     canDetach: true,
     run: (tasks, { each, ...options }, watcher) => (each ? evolveEach : evolve)(tasks, options, watcher),
-    describe: (result) => ('runs' in result ? describeEach(result.runs) : describeEvolution(result)),
+    describe: (result, place) =>
+      'runs' in result ? describeEach(result.runs, place) : describeEvolution(result, place),
     failed: (result) => ('runs' in result ? result.runs : [result]).some(isUnfinished),
   });
 }

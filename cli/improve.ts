@@ -23,7 +23,7 @@ export function improveCommand(): Command {
     canDetach: true,
     run: ([folder], { dryRun, ...options }, watcher) =>
       dryRun ? previewImprovement(folder, options) : improve(folder, options, watcher),
-    describe: (result) => ('requests' in result ? describePreview(result) : describeImprovement(result)),
+    describe: (result, place) => ('requests' in result ? describePreview(result) : describeImprovement(result, place)),
     failed: (result) => !('requests' in result) && isUnfinished(result),
   });
 }

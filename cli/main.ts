@@ -9,6 +9,7 @@ import { exportCommand } from './export.js';
 import { fitCommand } from './fit.js';
 import { improveCommand } from './improve.js';
 import { initCommand } from './init.js';
+import { onOutputError, print } from './output/print.js';
 import { printable } from './output/text.js';
 import { pauseCommand } from './pause.js';
 import { predictCommand } from './predict.js';
@@ -36,8 +37,9 @@ const controls = [runsCommand, statusCommand, pauseCommand, resumeCommand, cance
 for (const command of [...searches, reportCommand, exportCommand, ...controls, salvageCommand]) {
   program.addCommand(command().exitOverride());
 }
-// A closed pipe, as after `| head`, is no reason to stop a run.
-for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
+process.stdout.on('error', onOutputError);
+// Progress that cannot be shown is no reason to stop a run.
+process.stderr.on('error', () => undefined);
 
 try {
   await program.parseAsync();
@@ -45,5 +47,5 @@ try {
   const isUsage = error instanceof CommanderError;
   process.exitCode = isUsage && error.exitCode === 0 ? 0 : isUsage || error instanceof InputError ? 2 : 1;
   if (!isUsage) console.error(process.env.SKERRY_DEBUG ? error : printable(messageOf(error)));
-  if (process.exitCode && process.argv.includes('--json')) console.log(JSON.stringify({ error: messageOf(error) }));
+  if (process.exitCode && process.argv.includes('--json')) print(JSON.stringify({ error: messageOf(error) }));
 }

@@ -18,6 +18,12 @@ export function diskFull(folder: string): PermanentError {
   return new PermanentError(`The disk that holds ${folder} is full. Finished work is kept: make room, then go on.`);
 }
 
+export function unwritable(place: 'home' | 'store', folder: string, cause: unknown): InputError {
+  return new InputError(
+    `The ${place} ${folder} cannot be written (${messageOf(cause)}). Choose another with --${place}.`,
+  );
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

@@ -1,5 +1,8 @@
 import { join, resolve } from 'node:path';
 import { InputError } from './errors.js';
+import type { Place } from './hint.js';
+import { checkWritable, keepPrivate } from './home-folder.js';
+import { shellWord } from './settings.js';
 import { BucketStore } from './store/bucket.js';
 import { PinnedStore, type Pin } from './store/pinned.js';
 import { FolderStore, type Store } from './store/store.js';
@@ -29,12 +32,15 @@ export interface Home {
   openedAt: number;
 }
 
+const DEFAULT_HOME = '.skerry';
+
 export function openHome({ home, store: location, pin }: HomeAddress): Home {
-  const folder = resolve(home || process.env.SKERRY_HOME || '.skerry');
+  const folder = resolve(home || process.env.SKERRY_HOME || DEFAULT_HOME);
+  keepPrivate(folder);
   const store = location === undefined ? new FolderStore(join(folder, 'store')) : commonStore(location);
   return {
     folder,
-    store: pin ? new PinnedStore(store, pin) : store,
+    store: Object.assign(pin ? new PinnedStore(store, pin) : store, placeOf({ home, store: location })),
     address: { home: folder, store: store.location, pin },
     openedAt: Date.now(),
   };
@@ -47,6 +53,23 @@ export function splitHome<Options extends HomeOptions>({
   ...settings
 }: Options): [Home, Omit<Options, keyof HomeOptions>] {
   return [openHome({ home, store }), settings];
+}
+
+/** The same, for an operation that writes: a home that cannot keep its work is refused before any is done. */
+export function splitHomeToWrite<Options extends HomeOptions>(
+  options: Options,
+): [Home, Omit<Options, keyof HomeOptions>] {
+  const [home, settings] = splitHome(options);
+  if (options.store === undefined) checkWritable(home.folder);
+  return [home, settings];
+}
+
+/** A home from the environment is named too, since the variable may have been set for one command. */
+export function placeOf({ home, store }: HomeOptions): Place {
+  const { SKERRY_HOME } = process.env;
+  const isDefault = !SKERRY_HOME && resolve(home || DEFAULT_HOME) === resolve(DEFAULT_HOME);
+  const named = Object.entries({ home: !isDefault && (home || SKERRY_HOME), store });
+  return { flags: named.map(([name, value]) => (value ? ` --${name} ${shellWord(value)}` : '')).join('') };
 }
 
 function commonStore(location: string): Store {

@@ -12,6 +12,7 @@ import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { hasCode } from './errors.js';
+import { PRIVATE_FOLDER } from './home-folder.js';
 
 export const LOOPBACK = '127.0.0.1';
 
@@ -36,7 +37,7 @@ export async function lockFolder(
   folder: string,
   onConnection: (socket: Socket) => void = (socket) => socket.destroy(),
 ): Promise<Lock | undefined> {
-  await mkdir(folder, { recursive: true });
+  await mkdir(folder, PRIVATE_FOLDER);
   const server = createServer(onConnection).listen(0, LOOPBACK).unref();
   await once(server, 'listening');
   const { port } = server.address() as AddressInfo;

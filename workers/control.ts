@@ -1,23 +1,26 @@
 // Operations on runs of any kind.
 import { z } from 'zod';
 import { resumableSettings } from '../lib/coevo/run/settings.js';
+import { only, refuseUnused } from '../lib/conditions.js';
 import { describeChoice, recordOf } from '../lib/devices/choice.js';
 import { deviceSettings, type DeviceSettings } from '../lib/devices/settings.js';
 import { InputError, PermanentError } from '../lib/errors.js';
-import { openHome, splitHome, type Home, type HomeOptions } from '../lib/home.js';
+import { openHome, splitHome, splitHomeToWrite, type Home, type HomeOptions } from '../lib/home.js';
 import type { Watcher } from '../lib/progress.js';
 import { parseSettings } from '../lib/settings.js';
 import { Run, type RunKind, type RunStatus } from '../lib/store/run.js';
 import { readEach } from '../lib/store/store.js';
-import { follow, hasEnded, standingOf } from './following.js';
+import { OWN_MODEL, runOf } from './conditions.js';
+import { follow, hasEnded, standingOf, type Standing } from './following.js';
+import { headlineOf } from './headline.js';
 import { leaveReport } from './report-file.js';
 import { readyDevice } from './run-device.js';
 import { withRunner, type Runner } from './runner.js';
 import { searchOf, type Changes, type RunResult } from './searches.js';
 
 export const resumeSettings = z.strictObject({
-  ...resumableSettings.shape,
-  ...deviceSettings.shape,
+  ...only(runOf('discover', 'improve'), resumableSettings.shape),
+  ...only(OWN_MODEL, deviceSettings.shape),
   generations: z.int().min(1).max(1e6).optional().describe('a new total, which extends a finished or cancelled run'),
 });
 export type ResumeOptions = z.input<typeof resumeSettings> & HomeOptions;
@@ -45,9 +48,13 @@ export interface RunList {
 
 /** Goes on with a run from its records. A run that fails comes back with the status `failed` and a `reason`. */
 export async function resume(name: string, options: ResumeOptions = {}, watcher: Watcher = {}): Promise<RunResult> {
-  const [home, given] = splitHome(options);
+  const [home, given] = splitHomeToWrite(options);
   const changes = parseSettings(resumeSettings, given);
-  return drive(home, await Run.open(home.store, name), watcher, changes);
+  const run = await Run.open(home.store, name);
+  const { endpoint, device } = searchOf(run).needs(run, await run.lastEvent());
+  const asks = endpoint ? 'server' : device && 'local';
+  refuseUnused(resumeSettings, given, { kind: run.header.kind, asks, device: changes.device ?? device?.device });
+  return drive(home, run, watcher, changes);
 }
 
 export async function status(name: string, options: StatusOptions = {}, watcher: Watcher = {}): Promise<RunResult> {
@@ -83,7 +90,7 @@ export async function cancel(name: string, options: HomeOptions = {}, watcher: W
   const run = await Run.open(home.store, name);
   const state = await run.state();
   if (!hasEnded(state)) {
-    await run.note({ cancelledAt: state.finished });
+    await run.cancel();
     watcher.onNote?.(`Cancelling ${name}${state.finished > 0 ? ', and scoring its best result' : ''}.`);
     await withRunner(home, (runner) => runner.halt(run));
   }
@@ -112,15 +119,18 @@ export async function runs(options: HomeOptions = {}): Promise<RunList> {
 }
 
 async function listingOf(runner: Runner, run: Run): Promise<RunListing> {
-  const { state, status } = await standingOf(runner, run);
+  const standing = await standingOf(runner, run);
+  const { state } = standing;
+  // A finished run's pick need not be the search's last leader, so its line comes from what `status` gives.
+  const result = state.isComplete ? await resultAt(run, standing) : undefined;
   return {
     run: run.name,
     kind: run.header.kind,
-    status,
+    status: (result ?? standing).status,
     createdAt: run.header.createdAt,
     finished: state.finished,
     generations: state.generations,
-    best: (await searchOf(run).progress(run, state)).best || null,
+    best: result ? headlineOf(result) : (await searchOf(run).progress(run, state)).best || null,
   };
 }
 
@@ -185,7 +195,10 @@ async function change(run: Run, changes: Changes): Promise<void> {
 }
 
 async function resultOf(runner: Runner, run: Run): Promise<RunResult> {
-  const { state, status, waiting } = await standingOf(runner, run);
+  return resultAt(run, await standingOf(runner, run));
+}
+
+function resultAt(run: Run, { state, status, waiting }: Standing): Promise<RunResult> {
   // The results give `stop` as their reason.
   const stop = waiting ?? (status === 'cancelled' ? undefined : state.stop);
   return searchOf(run).result(run, { ...state, stop }, status);

@@ -2,6 +2,7 @@
 import { parse } from 'node:path';
 import type { z } from 'zod';
 import { previewOf, type Preview } from '../lib/coevo/run/preview.js';
+import { refuseUnused } from '../lib/conditions.js';
 import { fitTable, type TableFit } from '../lib/discovery/fit.js';
 import { planDiscovery, type DiscoverPlan } from '../lib/discovery/plan.js';
 import { predictTable, type Predictions } from '../lib/discovery/predict.js';
@@ -9,7 +10,7 @@ import { readRequest } from '../lib/discovery/request.js';
 import { fitSettings, predictSettings, type discoverSettings } from '../lib/discovery/settings.js';
 import type { DiscoverResult } from '../lib/discovery/status.js';
 import { InputError } from '../lib/errors.js';
-import { splitHome, type HomeOptions } from '../lib/home.js';
+import { splitHome, splitHomeToWrite, type HomeOptions } from '../lib/home.js';
 import type { Watcher } from '../lib/progress.js';
 import { parseSettings } from '../lib/settings.js';
 import { Run } from '../lib/store/run.js';
@@ -25,7 +26,7 @@ export async function discover(
   options: DiscoverOptions = {},
   watcher: Watcher = {},
 ): Promise<DiscoverResult> {
-  const [home, { name, ...settings }] = splitHome(options);
+  const [home, { name, ...settings }] = splitHomeToWrite(options);
   if (name !== undefined) await Run.checkName(home.store, name);
   const plan = await planDiscovery(home.store, table, settings, watcher);
   const { generations } = plan.limits;
@@ -42,7 +43,9 @@ export async function previewDiscovery(table: string, options: DiscoverOptions =
 /** Fits the constants of one equation. */
 export async function fit(table: string, options: FitOptions, watcher: Watcher = {}): Promise<TableFit> {
   const [, given] = splitHome(options);
-  return noted(await fitTable(table, parseSettings(fitSettings, given)), watcher);
+  const settings = parseSettings(fitSettings, given);
+  refuseUnused(fitSettings, given, settings);
+  return noted(await fitTable(table, settings), watcher);
 }
 
 /** Applies a run's equation to the rows of a table. */

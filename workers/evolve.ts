@@ -8,7 +8,7 @@ import type { EvolveResult } from '../lib/ero/status.js';
 import { taskFiles } from '../lib/ero/task-files.js';
 import { trustScore } from '../lib/ero/trust.js';
 import { InputError } from '../lib/errors.js';
-import { splitHome, type Home, type HomeOptions } from '../lib/home.js';
+import { splitHomeToWrite, type Home, type HomeOptions } from '../lib/home.js';
 import type { Watcher } from '../lib/progress.js';
 import { nameFrom, Run } from '../lib/store/run.js';
 import { drive, driveEach } from './control.js';
@@ -23,7 +23,7 @@ export async function evolve(
   options: EvolveOptions = {},
   watcher: Watcher = {},
 ): Promise<EvolveResult> {
-  const [home, { name, ...settings }] = splitHome(options);
+  const [home, { name, ...settings }] = splitHomeToWrite(options);
   if (name !== undefined) await Run.checkName(home.store, name);
   const plan = await planEvolution(home.store, tasks, settings, watcher);
   return drive(home, await createRun(home, plan, name), watcher) as Promise<EvolveResult>;
@@ -35,7 +35,7 @@ export async function evolveEach(
   options: EvolveOptions = {},
   watcher: Watcher = {},
 ): Promise<{ runs: EvolveResult[] }> {
-  const [home, { name, seed = 0, ...settings }] = splitHome(options);
+  const [home, { name, seed = 0, ...settings }] = splitHomeToWrite(options);
   const files = await taskFiles(tasks);
   if (settings.test?.length && files.length > 1)
     throw new InputError('--each takes no --test, since each task needs its own.');
@@ -50,7 +50,8 @@ export async function evolveEach(
   for (const [index, file] of files.entries()) {
     // The first task's device holds for all, and is announced once.
     const { device, gpuMemory } = plans.at(0)?.settings ?? settings;
-    const own = { ...settings, device, gpuMemory, seed: seed + index };
+    const memory = index === 0 || device === 'cpu' ? settings.memory : undefined;
+    const own = { ...settings, device, gpuMemory, memory, seed: seed + index };
     plans.push(
       await planEvolution(home.store, [file], own, index === 0 ? watcher : { onDownload: watcher.onDownload }),
     );
@@ -64,7 +65,7 @@ export async function evolveEach(
 export async function score(tasks: string[], options: ScoreOptions, watcher: Watcher = {}): Promise<ScoreResult> {
   // Imported late here and below, so that only work that needs ONNX Runtime loads it.
   const { passAtOne } = await import('../lib/ero/pass-at-one.js');
-  const [home, settings] = splitHome(options);
+  const [home, settings] = splitHomeToWrite(options);
   const result = await passAtOne(home, tasks, settings, watcher);
   await leaveReport(home, [result], watcher);
   return result;

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { only, refuseUnused } from '../lib/conditions.js';
 import { exportDiscovery, type DiscoveryExport } from '../lib/discovery/export.js';
 import type { DiscoverRun } from '../lib/discovery/records.js';
 import { entrySetting } from '../lib/discovery/settings.js';
@@ -6,17 +7,21 @@ import type { WeightsExport } from '../lib/ero/export.js';
 import type { EvolveRun } from '../lib/ero/records.js';
 import { exportSettings as weightsSettings } from '../lib/ero/settings.js';
 import { InputError } from '../lib/errors.js';
+import { hint } from '../lib/hint.js';
 import { splitHome, type HomeOptions } from '../lib/home.js';
 import { exportProgram, type ProgramExport } from '../lib/programs/export.js';
 import type { ImproveRun } from '../lib/programs/records.js';
-import { flagOf, parseSettings } from '../lib/settings.js';
+import { parseSettings } from '../lib/settings.js';
 import { Run } from '../lib/store/run.js';
+import { runOf } from './conditions.js';
 
-export const exportSettings = z.strictObject({ ...weightsSettings.shape, entry: entrySetting });
+export const exportSettings = z.strictObject({
+  out: weightsSettings.shape.out,
+  ...only(runOf('evolve'), weightsSettings.omit({ out: true }).shape),
+  ...only(runOf('discover'), { entry: entrySetting }),
+});
 export type ExportOptions = z.input<typeof exportSettings> & HomeOptions;
 export type RunExport = WeightsExport | DiscoveryExport | ProgramExport;
-
-const OWNERS = { entry: 'discover', dtype: 'evolve' };
 
 /** Writes an `evolve` run's winner as a Hugging Face checkpoint, a `discover` run's equation, or an `improve` run's program. */
 export async function exportRun(name: string, options: ExportOptions): Promise<RunExport> {
@@ -24,11 +29,9 @@ export async function exportRun(name: string, options: ExportOptions): Promise<R
   const { out, dtype, entry } = parseSettings(exportSettings, given);
   const run = await Run.open(home.store, name);
   const { kind } = run.header;
-  if (kind === 'score') throw new InputError(`${name} is a saved score. "skerry status ${name} --json" prints it all.`);
-  const foreign = (['entry', 'dtype'] as const).find((name) => options[name] !== undefined && OWNERS[name] !== kind);
-  if (foreign) {
-    throw new InputError(`${flagOf(foreign)} means nothing for ${name}, which is a run of ${kind}. Leave it out.`);
-  }
+  if (kind === 'score')
+    throw new InputError(`${name} is a saved score. "${hint(home.store, `status ${name} --json`)}" prints it all.`);
+  refuseUnused(exportSettings, given, { kind });
   if (kind === 'discover') return exportDiscovery(home.store, run as DiscoverRun, out, entry);
   if (kind === 'improve') return exportProgram(run as ImproveRun, out);
   // Imported late, so that only work that needs ONNX Runtime loads it.

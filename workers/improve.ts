@@ -2,7 +2,7 @@
 import { basename } from 'node:path';
 import type { z } from 'zod';
 import type { Preview } from '../lib/coevo/run/preview.js';
-import { splitHome, type HomeOptions } from '../lib/home.js';
+import { splitHome, splitHomeToWrite, type HomeOptions } from '../lib/home.js';
 import { planImprovement, previewTask } from '../lib/programs/plan.js';
 import type { improveSettings } from '../lib/programs/settings.js';
 import type { ImproveResult } from '../lib/programs/status.js';
@@ -16,7 +16,7 @@ export type ImproveOptions = z.input<typeof improveSettings> & HomeOptions & { n
 
 /** Searches for a better program than a task's own. A run that fails comes back with the status `failed` and a `reason`. */
 export async function improve(folder: string, options: ImproveOptions, watcher: Watcher = {}): Promise<ImproveResult> {
-  const [home, { name, ...settings }] = splitHome(options);
+  const [home, { name, ...settings }] = splitHomeToWrite(options);
   if (name !== undefined) await Run.checkName(home.store, name);
   const plan = await planImprovement(home, folder, settings, watcher);
   const { generations } = plan.limits;

@@ -2,6 +2,7 @@
 import { once, setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client, Connection } from '@temporalio/client';
+import { runActivities } from '../activities/run.js';
 import { messageOf } from '../lib/errors.js';
 import { checkRoom } from '../lib/folder.js';
 import type { Home } from '../lib/home.js';
@@ -14,9 +15,10 @@ import { readyDevice } from './run-device.js';
 import { searchOf } from './searches.js';
 import { acquireServer } from './server/server.js';
 import { Workers } from './worker.js';
-import { failureOf, openWorkflow, releaseUnits } from './workflow-client.js';
+import { describe, failureOf, openWorkflow, pauseWorkflow, releaseUnits } from './workflow-client.js';
 
 const POLL_MILLISECONDS = 250;
+const PAUSE_POLL_MILLISECONDS = 2000;
 /** The supervisor brings a dead server back in seconds, so this many failures in a row mean that it cannot. */
 const RECONNECTIONS = 10;
 
@@ -25,11 +27,11 @@ export async function driveLocally(home: Home, run: Run, watcher: Watcher): Prom
   const report = reporterOf(run, watcher);
   const before = await run.state();
   // Another command may have paused or cancelled it while Temporal was loading.
-  if (before.isPaused || hasEnded(before)) return;
+  if (before.isPaused || before.isComplete) return;
   await driveUntilTold(home, run, before, watcher, report);
-  // A cancel drops the units in flight, and leaves the scoring to do.
+  // A cancel drops the units in flight, and leaves the scoring and the closing of the workflow to do.
   const after = await run.state();
-  const isStopped = after.isPaused || hasEnded(after) || watcher.signal?.aborted;
+  const isStopped = after.isPaused || after.isComplete || watcher.signal?.aborted;
   if (after.cancelledAt !== before.cancelledAt && !isStopped) await driveUntilTold(home, run, after, watcher, report);
 }
 
@@ -45,9 +47,11 @@ async function driveUntilTold(
   // Temporal's client adds a listener for each poll, and removes none.
   setMaxListeners(0, signal);
   const needs = searchOf(run).needs(run, start);
-  const choice = await readyDevice(run, {}, watcher.onDownload);
+  // A run that is cancelled in its first generation has only its workflow to close.
+  const hasWork = !hasEnded(start);
+  const choice = hasWork ? await readyDevice(run, {}, watcher.onDownload) : undefined;
   const host = searchOf(run).host(home, run, choice?.gpus ?? []);
-  host.warmUp?.();
+  if (hasWork) host.warmUp?.();
   const cleanUps: (() => Promise<unknown>)[] = [host.close];
   try {
     const told = untilTold(home, run, start, report, signal);
@@ -58,6 +62,10 @@ async function driveUntilTold(
     const connection = await Connection.connect({ address: server.address });
     cleanUps.push(() => connection.close());
     const client = new Client({ connection, namespace: server.namespace });
+    // This comes once the workers have stopped.
+    cleanUps.push(async () => {
+      if (watcher.signal?.aborted || (await run.lastEvent()).isPaused) await pauseWorkflow(client, run.name);
+    });
     // Ours will be the run's only worker. If this fails, the units' timeout does the same.
     await releaseUnits(client, run.name).catch(() => undefined);
     const queues = queuesFor(needs, run.header.id);
@@ -68,14 +76,27 @@ async function driveUntilTold(
     cleanUps.push(() => Promise.allSettled([workers.stop(), host.close()]));
     await Promise.all(
       Object.entries(host.activities).map(([work, activities]) =>
-        workers.serve(queues[work as keyof Queues], { activities, hasWorkflows: work === 'compute' }),
+        workers.serve(
+          queues[work as keyof Queues],
+          work === 'compute'
+            ? { activities: { ...activities, ...runActivities(home) }, hasWorkflows: true }
+            : { activities, hasWorkflows: false },
+        ),
       ),
     );
 
     const result = client.withAbortSignal(signal, () => awaitWorkflow(client, run, queues, signal));
-    await Promise.race([result, workers.failure, told, signal.aborted || once(signal, 'abort')]);
+    await Promise.race([
+      result,
+      workers.failure,
+      told,
+      untilPausedThere(client, run, signal),
+      signal.aborted || once(signal, 'abort'),
+    ]);
   } catch (error) {
     if (signal.aborted) return;
+    // A workflow that has wound up a cancel ends with an error.
+    if (hasEnded(await run.state())) return;
     await run.note({ failure: failureOf(error) ?? messageOf(error) });
   } finally {
     ended.abort();
@@ -93,6 +114,15 @@ async function awaitWorkflow(client: Client, run: Run, queues: Queues, signal: A
       if (failureOf(error) !== undefined || failures === RECONNECTIONS) throw error;
       await sleep(1000, undefined, { signal });
     }
+  }
+}
+
+/** Records a pause that was made in Temporal's own UI or CLI. */
+async function untilPausedThere(client: Client, run: Run, signal: AbortSignal): Promise<void> {
+  for (;;) {
+    await sleep(PAUSE_POLL_MILLISECONDS, undefined, { signal });
+    const workflow = await describe(client, run.name).catch(() => undefined);
+    if (workflow?.status.name === 'PAUSED' && !signal.aborted) return run.note({ isPaused: true });
   }
 }
 

@@ -5,9 +5,12 @@ import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { compiledFile } from '../lib/compiled.js';
 import { InputError } from '../lib/errors.js';
+import { hint } from '../lib/hint.js';
+import { PRIVATE_FILE, PRIVATE_FOLDER } from '../lib/home-folder.js';
 import type { Home } from '../lib/home.js';
 import type { Watcher } from '../lib/progress.js';
 import type { Run } from '../lib/store/run.js';
+import { hasEnded } from './following.js';
 import { isLocked, tryLock, type Lock } from './lock.js';
 import type { Runner, Sighting } from './runner.js';
 
@@ -24,7 +27,7 @@ export class LocalRunner implements Runner {
     const lock = await tryLock(this.home.folder, lockOf(run));
     if (lock) return lock;
     throw new InputError(
-      `Another command is running ${run.name}. See it with "skerry status ${run.name} --follow", or stop it with "skerry pause ${run.name}".`,
+      `Another command is running ${run.name}. See it with "${hint(this.home.store, `status ${run.name} --follow`)}", or stop it with "${hint(this.home.store, `pause ${run.name}`)}".`,
     );
   }
 
@@ -37,8 +40,8 @@ export class LocalRunner implements Runner {
   /** One process takes the runs in turn, so that they do not share the memory and the cores. */
   async detach(runs: Run[], { onNote }: Watcher): Promise<void> {
     const path = join(this.home.folder, 'logs', `${runs[0].name}.log`);
-    await mkdir(dirname(path), { recursive: true });
-    const log = await open(path, 'a');
+    await mkdir(dirname(path), PRIVATE_FOLDER);
+    const log = await open(path, 'a', PRIVATE_FILE);
     const child = fork(compiledFile('workers/detached.js'), [this.home.folder, ...runs.map(({ name }) => name)], {
       detached: true,
       execArgv: [],
@@ -55,6 +58,9 @@ export class LocalRunner implements Runner {
   }
 
   async halt(run: Run): Promise<void> {
+    // A run that is cancelled with nothing to score is not driven again, so its workflow is closed here.
+    const lock = hasEnded(await run.state()) && (await tryLock(this.home.folder, lockOf(run)));
+    if (lock) await this.drive(run, {}).finally(lock.release);
     while ((await this.look(run)).isGoing) await sleep(50);
   }
 }

@@ -3,6 +3,8 @@ import { createHash, randomUUID } from 'node:crypto';
 import { mkdir, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { InputError, messageOf } from '../lib/errors.js';
+import { hint } from '../lib/hint.js';
+import { PRIVATE_FILE, PRIVATE_FOLDER } from '../lib/home-folder.js';
 import type { Home } from '../lib/home.js';
 import type { Watcher } from '../lib/progress.js';
 import type { AnySubject } from '../lib/report/report.js';
@@ -19,12 +21,14 @@ export async function writeReport(home: Home, results: RunResult[], out?: string
   const path = resolve(out ?? join(home.folder, 'reports', `${stemOf(results.map(({ run }) => run))}.html`));
   const draft = join(dirname(path), `.${randomUUID()}`);
   try {
-    await mkdir(dirname(path), { recursive: true });
-    await writeFile(draft, page);
+    await mkdir(dirname(path), out ? { recursive: true } : PRIVATE_FOLDER);
+    await writeFile(draft, page, { mode: out ? undefined : PRIVATE_FILE });
     await rename(draft, path);
   } catch (error) {
     await rm(draft, { force: true }).catch(() => undefined);
-    throw new InputError(`Cannot write ${path}: ${messageOf(error)}. Choose another place with "skerry report --out".`);
+    throw new InputError(
+      `Cannot write ${path}: ${messageOf(error)}. Choose another place with "${hint(home.store, 'report RUN --out FILE')}".`,
+    );
   }
   return path;
 }

@@ -1,7 +1,6 @@
 import { chooseDevice, readied, type Choice } from '../lib/devices/choice.js';
 import type { DeviceSettings } from '../lib/devices/settings.js';
 import type { OnProgress } from '../lib/download.js';
-import { InputError } from '../lib/errors.js';
 import type { Run } from '../lib/store/run.js';
 import { searchOf } from './searches.js';
 
@@ -13,10 +12,7 @@ export async function readyDevice(
 ): Promise<Choice | undefined> {
   const search = searchOf(run);
   const last = search.needs(run, await run.lastEvent()).device;
-  if (!last) {
-    if (!(given.device ?? given.gpuMemory)) return undefined;
-    throw new InputError(`${run.name} runs no model of its own. Leave out --device and --gpu-memory.`);
-  }
+  if (!last) return undefined;
   const settings = given.device ? given : { ...last, gpuMemory: given.gpuMemory ?? last.gpuMemory };
   const options = { store: run.records.store, oneGpu: !search.sharesGpus, isRecorded: !given.device };
   return readied(await chooseDevice(settings, options), { onDownload });

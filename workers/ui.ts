@@ -9,7 +9,7 @@ export interface Ui {
 }
 
 /** Serves Temporal's UI for the home's runs, open and closed. */
-export async function ui(options: HomeOptions = {}, { onDownload }: Watcher = {}): Promise<Ui> {
+export async function ui(options: HomeOptions = {}, { onDownload, onNote }: Watcher = {}): Promise<Ui> {
   const home = openHome(options);
   if (home.store.location !== undefined) {
     const { address, namespace } = (await import('./cluster/connection.js')).clusterSettings();
@@ -19,7 +19,12 @@ export async function ui(options: HomeOptions = {}, { onDownload }: Watcher = {}
     );
   }
   const { acquireServer } = await import('./server/server.js');
-  const { uiUrl, namespace, release } = await acquireServer(home.folder, { onProgress: onDownload });
+  const { tend } = await import('./tending.js');
+  const server = await acquireServer(home.folder, { onProgress: onDownload });
+  const { uiUrl, namespace, release } = server;
+  const closing = new AbortController();
+  const tending = tend(home, server, { onNote, signal: closing.signal });
+  const close = (): Promise<void> => (closing.abort(), tending.finally(release));
   const query = encodeURIComponent('WorkflowType="searchRun"');
-  return { url: `${uiUrl}/namespaces/${namespace}/workflows?query=${query}`, close: release };
+  return { url: `${uiUrl}/namespaces/${namespace}/workflows?query=${query}`, close };
 }

@@ -1,12 +1,14 @@
 // Starts a run's workflow, or attaches to the one that is open.
-import { createHash } from 'node:crypto';
+import { createHash, randomUUID } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { WorkflowFailedError, WorkflowNotFoundError } from '@temporalio/client';
 import type { Client, WorkflowExecutionDescription, WorkflowHandle } from '@temporalio/client';
 import { compiledFile } from '../lib/compiled.js';
+import { hint } from '../lib/hint.js';
 import type { Run } from '../lib/store/run.js';
 import type { searchRun } from '../workflows/index.js';
 import type { Queues, RunRef } from '../workflows/types.js';
+import { asCode } from '../workflows/words.js';
 import { searchOf } from './searches.js';
 
 let bundle: Promise<string> | undefined;
@@ -34,15 +36,19 @@ export async function openWorkflow(
   // An open workflow believes its history, so one that has got past the records, say of a restored backup, is replaced.
   const child = open?.raw.pendingChildren?.[0]?.workflowId;
   const isAhead = Number(child?.split('-').at(-1)) > finished + 1;
+  const handle = client.workflow.getHandle(run.name);
+  const isCancelled = cancelledAt !== undefined;
+  // A paused one is replaced too: Temporal can lose a task that was due when it was paused.
   if (open?.status.name === 'RUNNING' && open.memo?.version === version && !isAhead) {
-    return client.workflow.getHandle(run.name);
+    if (isCancelled) await handle.cancel().catch(ifNotFound);
+    return handle;
   }
 
   if (open) await terminate(client, run.name, 'Replaced by a workflow that starts from the records');
   const generations = stop === undefined ? total : finished;
   const { best, leader } = await searchOf(run).progress(run, state);
   const last = best ? { best: null, standing: best, leader } : undefined;
-  return client.workflow.start<typeof searchRun>('searchRun', {
+  const started = await client.workflow.start<typeof searchRun>('searchRun', {
     workflowId: run.name,
     // Two commands may resume a cluster's run at once.
     workflowIdConflictPolicy: 'USE_EXISTING',
@@ -51,9 +57,40 @@ export async function openWorkflow(
     staticSummary: `A run of ${kind}`,
     staticDetails:
       'Current Details come from a worker. Without one, the Timeline has each generation and the result. ' +
-      `For held-out figures: \`skerry status ${run.name}\``,
-    args: [{ run: run.name, kind: kind as RunRef['kind'], queues, from: finished, generations, last }],
+      `For held-out figures: ${asCode(hint(run.records.store, `status ${run.name}`))}`,
+    args: [{ run: run.name, kind: kind as RunRef['kind'], queues, from: finished, generations, last, isCancelled }],
   });
+  if (isCancelled) await started.cancel();
+  return started;
+}
+
+/** Shows a run as paused, and stops the work below it. A server that cannot pause workflows has it terminated. */
+export async function pauseWorkflow(client: Client, workflowId: string): Promise<void> {
+  if ((await describe(client, workflowId))?.status.name !== 'RUNNING') return;
+  const { namespace, identity } = client.options;
+  const reason = 'Paused';
+  try {
+    await client.workflowService.pauseWorkflowExecution({
+      namespace,
+      identity,
+      workflowId,
+      reason,
+      requestId: randomUUID(),
+    });
+  } catch {
+    // Another command may have paused it first.
+    if ((await describe(client, workflowId))?.status.name !== 'PAUSED') return terminate(client, workflowId, reason);
+  }
+  await terminateChildren(client, workflowId, reason);
+}
+
+export function isOpen({ status }: WorkflowExecutionDescription): boolean {
+  return status.name === 'RUNNING' || status.name === 'PAUSED';
+}
+
+/** A cancel that only a running workflow with a worker could act on. */
+export function awaitsCancel(workflow: WorkflowExecutionDescription): boolean {
+  return isOpen(workflow) && Boolean(workflow.raw.workflowExtendedInfo?.cancelRequested);
 }
 
 export function describe(client: Client, workflowId: string): Promise<WorkflowExecutionDescription | undefined> {
@@ -71,7 +108,11 @@ export function failureOf(error: unknown): string | undefined {
 /** Temporal ends the children too, but in its own time, and their ids are needed again at once. */
 export async function terminate(client: Client, workflowId: string, reason: string): Promise<void> {
   await client.workflow.getHandle(workflowId).terminate(reason).catch(ifNotFound);
-  // Asked afterwards, when it can start no more of them.
+  await terminateChildren(client, workflowId, reason);
+}
+
+/** For when the parent can start no more of them. */
+async function terminateChildren(client: Client, workflowId: string, reason: string): Promise<void> {
   const children = (await describe(client, workflowId))?.raw.pendingChildren ?? [];
   await Promise.all(children.map((child) => terminate(client, child.workflowId!, reason)));
 }

@@ -1,5 +1,14 @@
 // A run starts a child for each generation, which starts a child for each island. Their ids read run/generation/island.
-import { continueAsNew, executeChild, setCurrentDetails, workflowInfo } from '@temporalio/workflow';
+import {
+  CancellationScope,
+  continueAsNew,
+  executeChild,
+  isCancellation,
+  setCurrentDetails,
+  workflowInfo,
+} from '@temporalio/workflow';
+import type { RunActivities } from '../activities/run.js';
+import { activitiesOn } from './activities.js';
 import { coevo } from './coevo.js';
 import { ero } from './ero.js';
 import type { GenerationInput, GenerationResult, IslandInput, RunInput, RunRef, Steps } from './types.js';
@@ -9,10 +18,29 @@ const STEPS: Record<RunRef['kind'], Steps> = { evolve: ero, discover: coevo, imp
 
 /** Far below Temporal's limit of 51,200, so that a new worker replays a history in a moment. */
 const HISTORY_EVENTS = 500;
-const isHistoryLong = (): boolean => workflowInfo().historyLength > HISTORY_EVENTS;
+/** A cancel would not reach the new history, so a cancelled workflow stays in its old one. */
+const isHistoryLong = (): boolean =>
+  workflowInfo().historyLength > HISTORY_EVENTS && !CancellationScope.current().consideredCancelled;
+
+/** A cancel, from Skerry or from Temporal, scores the best result so far and then closes the workflow as cancelled. */
+export async function searchRun({ isCancelled, ...input }: RunInput): Promise<object> {
+  try {
+    if (isCancelled) await CancellationScope.current().cancelRequested;
+    return await search(input);
+  } catch (error) {
+    if (isCancellation(error)) await CancellationScope.nonCancellable(() => windUp(input));
+    throw error;
+  }
+}
+
+async function windUp({ run, kind, queues }: RunRef): Promise<void> {
+  const generations = await activitiesOn<RunActivities>(queues.compute).recordCancel({ run });
+  setCurrentDetails(`Cancelled after generation ${generations}`);
+  if (generations > 0) await STEPS[kind].finish({ run, kind, queues }, generations);
+}
 
 /** Gives its last details too, since the UI can get current ones only from a worker. */
-export async function searchRun({ from, generations, last, ...ref }: RunInput): Promise<object> {
+async function search({ from, generations, last, ...ref }: RunInput): Promise<object> {
   const steps = STEPS[ref.kind];
   const began = Date.now();
   setCurrentDetails('Preparing');

@@ -21,6 +21,8 @@ export interface RunInput extends RunRef {
   generations: number;
   /** Of the generation before `from`. */
   last?: GenerationResult;
+  /** The records say so already, and Temporal's own cancel follows the start. */
+  isCancelled?: boolean;
 }
 
 export interface GenerationInput extends RunRef {

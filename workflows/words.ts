@@ -28,7 +28,7 @@ export function detailsOf(what: string, last: GenerationResult | undefined): str
 }
 
 /** A span ends only at a run of backticks as long as its fence, or at a blank line. */
-function asCode(text: string): string {
+export function asCode(text: string): string {
   const line = text.replace(/[\s\p{Cc}]+/gu, ' ');
   const shown = line.length > MOST_CHARACTERS ? `${line.slice(0, MOST_CHARACTERS)}…` : line;
   const fence = '`'.repeat(1 + Math.max(0, ...(shown.match(/`+/g) ?? []).map(({ length }) => length)));

@@ -2,6 +2,7 @@
 import type { DiscoverResult, ReportedEquation } from '../../lib/discovery/status.js';
 import { formatNumber } from '../../lib/equations/notation.js';
 import type { Errors } from '../../lib/equations/rows.js';
+import { hint, type Place } from '../../lib/hint.js';
 import { describeCalls, extension } from './effort.js';
 import { headingOf, wayOn } from './status.js';
 import { counted, lines, paragraphs, table } from './text.js';
@@ -18,7 +19,7 @@ const WEIGHTS: Record<Details['error'], string | false> = {
   mixed: 'The noise grows with the target, so the constants weigh rows by it. MSE and NMSE do not.',
 };
 
-export function describeDiscovery(result: DiscoverResult): string {
+export function describeDiscovery(result: DiscoverResult, place: Place): string {
   const { generations, front, best, details } = result;
   const heading = headingOf(result, generations.length);
   const leader = generations.at(-1);
@@ -27,13 +28,13 @@ export function describeDiscovery(result: DiscoverResult): string {
       heading,
       leader && `Best so far, with a training NMSE of ${errorFigure(leader.nmse)}: ${leader.expression}`,
       generations.length > 0 && describeEffort(result),
-      wayOn(result),
+      wayOn(result, place),
     );
   }
   if (!leader) {
     return lines(
       heading,
-      'No proposal was valid, so there is no equation. "skerry export" gives each reason.',
+      `No proposal was valid, so there is no equation. "${hint(place, `export ${result.run} --out FOLDER`)}" gives each reason.`,
       describeEffort(result),
     );
   }
@@ -45,7 +46,7 @@ export function describeDiscovery(result: DiscoverResult): string {
     lines(errorsTable(best, details), ...caveats(best, details)),
     frontTable(front, best),
     describeEffort(result),
-    nextSteps(result),
+    nextSteps(result, place),
   );
 }
 
@@ -133,13 +134,13 @@ function describeEffort(result: DiscoverResult): string {
   return lines(describeCalls(result), totals.refined > 0 && refiner);
 }
 
-function nextSteps(result: DiscoverResult): string {
+function nextSteps(result: DiscoverResult, place: Place): string {
   const { run, details } = result;
   return table(
     [
-      ['Apply it:', `skerry predict ${run} TABLE [--entry N]`],
-      ['Save it:', `skerry export ${run} --out FOLDER [--entry N]`],
-      ...(details?.exact ? [] : [['Search on:', extension(result)]]),
+      ['Apply it:', hint(place, `predict ${run} TABLE [--entry N]`)],
+      ['Save it:', hint(place, `export ${run} --out FOLDER [--entry N]`)],
+      ...(details?.exact ? [] : [['Search on:', extension(result, place)]]),
     ],
     2,
   );

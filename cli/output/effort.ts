@@ -1,6 +1,7 @@
 // What a run of CoEvo has asked of its model, and how to go on.
 import type { CoevoResult } from '../../lib/coevo/run/status.js';
 import type { CoevoSettings } from '../../lib/coevo/settings.js';
+import { hint, type Place } from '../../lib/hint.js';
 import { counted, lines } from './text.js';
 
 type Result = CoevoResult<unknown> & { settings: { search: CoevoSettings } };
@@ -17,7 +18,7 @@ export function describeCalls({ model, totals, ideas, settings }: Result): strin
 }
 
 /** The command that takes a finished run further. */
-export function extension({ run, reason, generations }: Result): string {
+export function extension({ run, reason, generations }: Result, place: Place): string {
   const cap = /--max-(calls|total-tokens)/.exec(reason ?? '')?.[0];
-  return `skerry resume ${run} ${cap ? `${cap} MORE` : `--generations ${Math.max(10, 2 * generations.length)}`}`;
+  return hint(place, `resume ${run} ${cap ? `${cap} MORE` : `--generations ${Math.max(10, 2 * generations.length)}`}`);
 }

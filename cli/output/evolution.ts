@@ -2,11 +2,12 @@
 import type { Comparison, Copies } from '../../lib/ero/outcome.js';
 import type { Counts } from '../../lib/ero/records.js';
 import type { EvolveResult } from '../../lib/ero/status.js';
+import { hint, type Place } from '../../lib/hint.js';
 import { mean } from '../../lib/statistics.js';
 import { headingOf, wayOn } from './status.js';
 import { figure, lines, paragraphs, signed, table } from './text.js';
 
-export function describeEvolution(result: EvolveResult): string {
+export function describeEvolution(result: EvolveResult, place: Place): string {
   const { run, generations, comparison, winner, base, best } = result;
   const heading = headingOf(result, generations.length);
   if (!comparison) {
@@ -15,7 +16,7 @@ export function describeEvolution(result: EvolveResult): string {
       best.train !== null &&
         `${trainLabel(result)} ${result.score}: base ${figure(base.train)}, best so far ${figure(best.train)}.`,
       describeCounts("the members'", result.counts),
-      wayOn(result),
+      wayOn(result, place),
     );
   }
   const { train, heldOut } = comparison;
@@ -36,12 +37,12 @@ export function describeEvolution(result: EvolveResult): string {
       describeCounts("the base's", (heldOut ?? train).base),
       describeCounts("the winner's", (heldOut ?? train).best),
     ),
-    winner?.kind !== 'base' && `Save it with: skerry export ${run} --out FOLDER`,
+    winner?.kind !== 'base' && `Save it with: ${hint(place, `export ${run} --out FOLDER`)}`,
   );
 }
 
 /** The paper's Table 1: a row for each task. */
-export function describeEach(results: EvolveResult[]): string {
+export function describeEach(results: EvolveResult[], place: Place): string {
   const shown = results.map(({ comparison }) => comparison?.heldOut ?? comparison?.train);
   const columns = (comparison: Comparison | undefined): (number | null | undefined)[] => [
     ...[comparison?.base.score, comparison?.best.score, comparison?.base.exact, comparison?.best.exact],
@@ -74,7 +75,7 @@ export function describeEach(results: EvolveResult[]): string {
       2,
     ),
     lines(...results.map(({ run, status, reason }) => status === 'failed' && `${run} failed: ${reason}`)),
-    'See one with "skerry status RUN", and go on with an unfinished one with "skerry resume RUN".',
+    `See one with "${hint(place, 'status RUN')}", and go on with an unfinished one with "${hint(place, 'resume RUN')}".`,
   );
 }
 

@@ -1,4 +1,5 @@
 // The results of a search for a better program, in words.
+import { hint, type Place } from '../../lib/hint.js';
 import { FAILURES, type FailureKind } from '../../lib/programs/measurement.js';
 import type { ScoredProgram } from '../../lib/programs/records.js';
 import { scoreText, type ImproveResult } from '../../lib/programs/status.js';
@@ -8,7 +9,7 @@ import { counted, lines, paragraphs, table } from './text.js';
 
 const PATCH_LINES = 40;
 
-export function describeImprovement(result: ImproveResult): string {
+export function describeImprovement(result: ImproveResult, place: Place): string {
   const { run, status, generations, base, best, improved, patch } = result;
   const heading = headingOf(result, generations.length);
   const effort = generations.length > 0 && lines(describeCalls(result), describeFailures(result));
@@ -18,7 +19,7 @@ export function describeImprovement(result: ImproveResult): string {
       heading,
       `The starting program's training score is ${scoreText(base.score)}. ${standing}`,
       effort,
-      wayOn(result),
+      wayOn(result, place),
     );
   }
   return paragraphs(
@@ -28,8 +29,8 @@ export function describeImprovement(result: ImproveResult): string {
     effort,
     table(
       [
-        [improved ? 'Save it:' : 'See each try:', `skerry export ${run} --out FOLDER`],
-        ['Search on:', extension(result)],
+        [improved ? 'Save it:' : 'See each try:', hint(place, `export ${run} --out FOLDER`)],
+        ['Search on:', extension(result, place)],
       ],
       2,
     ),

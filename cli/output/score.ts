@@ -1,11 +1,12 @@
 // A model's score, in words.
 import type { ScoreResult } from '../../lib/ero/saved-score.js';
+import { hint, type Place } from '../../lib/hint.js';
 import { copyRows, describeCounts } from './evolution.js';
 import { figure, paragraphs, table } from './text.js';
 
 const ITEMS_SHOWN = 20;
 
-export function describeScore(result: ScoreResult): string {
+export function describeScore(result: ScoreResult, place: Place): string {
   const { items } = result;
   const shortened = (output: string): string => JSON.stringify(output.length > 50 ? `${output.slice(0, 50)}…` : output);
   const rows = items.slice(0, ITEMS_SHOWN).map(({ id, score, output }) => [id, figure(score), shortened(output)]);
@@ -19,6 +20,6 @@ export function describeScore(result: ScoreResult): string {
     ]),
     describeCounts('the', result),
     !!result.seen && `This is a training figure: the run trained or validated on ${result.seen} of these examples.`,
-    `This score of ${result.model} is saved as ${result.run}. Compare it with: skerry report ${result.run} OTHER…`,
+    `This score of ${result.model} is saved as ${result.run}. Compare it with: ${hint(place, `report ${result.run} OTHER…`)}`,
   );
 }

@@ -1,4 +1,5 @@
 // How any kind of run says where it stands.
+import { hint, type Place } from '../../lib/hint.js';
 import type { RunStatus } from '../../lib/store/run.js';
 
 interface Standing {
@@ -15,8 +16,10 @@ export function headingOf({ run, status, reason }: Standing, finished: number): 
 }
 
 /** For a run that has no result yet. */
-export function wayOn({ run, status }: Standing): string {
-  if (status === 'cancelled') return `Take it up again with: skerry resume ${run} --generations N`;
+export function wayOn({ run, status }: Standing, place: Place): string {
+  if (status === 'cancelled') return `Take it up again with: ${hint(place, `resume ${run} --generations N`)}`;
   const isGoing = status === 'running' || status === 'waiting';
-  return isGoing ? `Follow it with: skerry status ${run} --follow` : `Go on with: skerry resume ${run}`;
+  return isGoing
+    ? `Follow it with: ${hint(place, `status ${run} --follow`)}`
+    : `Go on with: ${hint(place, `resume ${run}`)}`;
 }

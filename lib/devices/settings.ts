@@ -1,4 +1,17 @@
 import { z } from 'zod';
+import { only, type Condition } from '../conditions.js';
+
+/** With no `device`, the machine has yet to choose, and either may hold. */
+const ON_GPU: Condition<{ device?: string }> = {
+  isFor: 'a GPU',
+  holds: ({ device }) => device !== 'cpu',
+  remedy: 'Name another --device',
+};
+export const ON_CPU: Condition<{ device?: string }> = {
+  isFor: 'the processor',
+  holds: ({ device = 'cpu' }) => device === 'cpu',
+  remedy: 'Use --device cpu',
+};
 
 export const deviceSettings = z.object({
   device: z
@@ -7,7 +20,9 @@ export const deviceSettings = z.object({
     .describe(
       "what runs the model (default: cuda with a usable NVIDIA card, otherwise cpu; cpu for a cluster's run; for resume what the run last used)",
     ),
-  gpuMemory: z.number().positive().optional().describe('GB to use on each GPU (default: a little over the weights)'),
+  ...only(ON_GPU, {
+    gpuMemory: z.number().positive().optional().describe('GB to use on each GPU (default: a little over the weights)'),
+  }),
 });
 export type DeviceSettings = z.output<typeof deviceSettings>;
 export type DeviceName = NonNullable<DeviceSettings['device']>;

@@ -1,5 +1,6 @@
 import type { Discovery, Equation } from '../equations/result.js';
 import { InputError } from '../errors.js';
+import { hint } from '../hint.js';
 import type { Store } from '../store/store.js';
 import type { DiscoverRun } from './records.js';
 import { conclude } from './search.js';
@@ -16,7 +17,9 @@ export interface Entry {
 export async function entryOf(store: Store, run: DiscoverRun, wanted?: number): Promise<Entry> {
   const { finished } = await run.state();
   if (finished === 0) {
-    throw new InputError(`The run ${run.name} has finished no generation. Go on with "skerry resume ${run.name}".`);
+    throw new InputError(
+      `The run ${run.name} has finished no generation. Go on with "${hint(run.records.store, `resume ${run.name}`)}".`,
+    );
   }
   const discovery = await conclude(store, run, finished);
   const { front, pick } = discovery;

@@ -25,7 +25,7 @@ const PAPER_PRESET = { generations: 100, fitting: 'paper' } satisfies Options;
 
 export async function readRequest(file: string, options: Options): Promise<Request> {
   const settings = parseSettings(discoverSettings, options, options.preset === 'paper' ? PAPER_PRESET : {});
-  const course = await readCourse(settings, options);
+  const course = await readCourse(settings, options, discoverSettings);
 
   const table = await readData(file, settings);
   const equations = equationSettings.parse({ ...settings, guesses: settings.guess });

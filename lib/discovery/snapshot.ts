@@ -47,7 +47,7 @@ export async function loadTable(store: Store, table: StoredTable): Promise<Measu
   return measurementsOf(
     await mapColumns(table, async ({ name, hash }): Promise<Column> => {
       const bytes = await store.get(keyOf(hash));
-      if (!bytes || hashOf(bytes) !== hash) throw new DamageError(keyOf(hash), bytes ? 'damaged' : 'missing');
+      if (!bytes || hashOf(bytes) !== hash) throw new DamageError(keyOf(hash), bytes ? 'damaged' : 'missing', store);
       // Copied, since a Buffer need not start at a multiple of eight bytes.
       return { name, values: new Float64Array(new Uint8Array(bytes).buffer) };
     }),

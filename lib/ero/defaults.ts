@@ -1,6 +1,5 @@
 // The settings of the search whose defaults depend on the task, or on each other.
 import { InputError } from '../errors.js';
-import { flagOf } from '../settings.js';
 import type { EvolveSettings, FitnessKind, GivenSettings } from './settings.js';
 
 type Search = Required<Pick<EvolveSettings, 'noise' | 'population' | 'islands' | 'batch' | 'members' | 'generations'>>;
@@ -15,12 +14,14 @@ interface Task {
   /** To train on. */
   examples: number;
   isCluster: boolean;
+  /** Whether every flag would take effect under guided noise. */
+  suitsGuided: boolean;
 }
 
 export function searchDefaults(
   given: GivenSettings,
   fitness: FitnessKind,
-  { isArc, examples, isCluster }: Task,
+  { isArc, examples, isCluster, suitsGuided }: Task,
 ): Search {
   const obstacle = obstacleToGuided(given);
   if (given.noise === 'guided' && obstacle) {
@@ -28,7 +29,7 @@ export function searchDefaults(
   }
   // A σ or a step that was found for one kind of noise means something else for another.
   const isTuned = given.sigma !== undefined || given.step !== undefined;
-  const noise = given.noise ?? (fitness === 'score' || obstacle || isTuned ? 'low-rank' : 'guided');
+  const noise = given.noise ?? (fitness === 'score' || obstacle || !suitsGuided || isTuned ? 'low-rank' : 'guided');
   const sizes = SIZES[noise === 'guided' ? 'guided' : 'others'];
   const { population = sizes.population, batch = sizes.batch } = given;
   // Islands do not change a weighted update. They share it among workers, and on one machine only make its batches smaller.
@@ -48,8 +49,6 @@ export function searchDefaults(
 /** A setting that only noise on the weights can honour. */
 function obstacleToGuided(given: GivenSettings): string | undefined {
   if (given.update === 'elite') return '--update elite';
-  if (given.rank > 1) return '--rank';
   if ((given.batch ?? 0) > MOST_FITTED_TOKENS) return `A --batch of over ${MOST_FITTED_TOKENS}`;
-  const name = (['sigmaGains', 'epsilon'] as const).find((name) => given[name] !== undefined);
-  return name && flagOf(name);
+  return given.epsilon === undefined ? undefined : '--epsilon';
 }

@@ -4,6 +4,7 @@ import { z } from 'zod';
 import { recorded } from '../chat/recording.js';
 import { ServerChat } from '../chat/server.js';
 import { chatSettings } from '../chat/settings.js';
+import { nameUnused, refuseUnused } from '../conditions.js';
 import { chooseDevice } from '../devices/choice.js';
 import type { DeviceName } from '../devices/settings.js';
 import { Engine } from '../engine/engine.js';
@@ -61,10 +62,6 @@ export async function passAtOne(home: Home, tasks: string[], options: object, wa
     throw new InputError('Say what to score with one of --model, --run and --llm.');
   }
   if (given.name !== undefined) await Run.checkName(home.store, given.name);
-  if (given.llm && (given.device ?? given.gpuMemory))
-    throw new InputError(
-      `${given.device ? '--device' : '--gpu-memory'} is for a checkpoint, and --llm names a hosted model. Leave it out.`,
-    );
   const subject = given.llm
     ? hosted(home)
     : await (given.run ? evolved(home, given.run, watcher) : local(given.model!, watcher));
@@ -77,12 +74,15 @@ export async function passAtOne(home: Home, tasks: string[], options: object, wa
     );
   }
   const spec = (settings.score === undefined && subject.score) || (await chooseScore(settings, examples));
+  const facts = { ...given, isArc: examples[0].arc !== undefined, isOwnScore: !isBuiltIn(spec) };
+  refuseUnused(scoreSettings, options, facts);
 
   let done = 0;
   const { replies, device } = await subject.reply(examples, settings, spec, (count) => {
     done += count;
     watcher.onProgress?.({ run: 'score', done, generations: examples.length, unit: 'replies', perGeneration: 1 });
   });
+  nameUnused(scoreSettings, options, { ...facts, device }, watcher.onNote);
   const judge = new Judge(spec);
   const items = await judge.judge(examples, replies).finally(() => judge.close());
   const { score: mean, ...rest } = figures(items);

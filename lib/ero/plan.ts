@@ -1,5 +1,6 @@
 // Checks a task and a model against each other, and fixes everything about a run before it starts.
 import type { z } from 'zod';
+import { nameUnused, refuseUnused, unusedSettings } from '../conditions.js';
 import { chooseDevice, recordOf } from '../devices/choice.js';
 import type { DeviceName } from '../devices/settings.js';
 import { leastGpuBytes, limitsOn, place } from '../engine/placement.js';
@@ -75,15 +76,19 @@ export async function planEvolution(
   const { longest, typical } = measure(checkpoint, [...train, ...validation, ...heldOut]);
   const isArc = train[0].arc !== undefined;
   const fitness = given.score === undefined && !isArc ? 'log-probability' : 'score';
+  const facts = { ...given, isArc, isOwnScore: !isBuiltIn(score) };
   const search = searchDefaults(given, fitness, {
     isArc,
     examples: train.length,
     isCluster: store.location !== undefined,
+    suitsGuided: unusedSettings(evolveSettings, options, { ...facts, noise: 'guided' }).length === 0,
   });
+  refuseUnused(evolveSettings, options, { ...facts, ...search });
   const { noise, population, islands, batch, members } = search;
   const layers = chooseLayers(architecture, { ...given, noise }, fitness);
   const demand = demandOf(checkpoint, { ...given, noise, layers }, longest);
   const ready = await place(choice, demand, watcher);
+  nameUnused(evolveSettings, options, { ...facts, ...search, device: ready.device }, watcher.onNote);
   const { gpus } = ready;
   if (given.precision === 'reduced' && ready.device === 'cpu' && !limitsOn(demand).canRound) {
     const cause = noise === 'dense' ? 'does not apply to dense noise' : 'needs memory for a copy of the matrices';

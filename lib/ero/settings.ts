@@ -1,6 +1,8 @@
 import { z } from 'zod';
 import { chatSettings } from '../chat/settings.js';
-import { deviceSettings } from '../devices/settings.js';
+import { only } from '../conditions.js';
+import { deviceSettings, ON_CPU } from '../devices/settings.js';
+import { ARC, beside, CALIBRATED, CHECKPOINT, HOSTED, OWN_SCORE, SPLIT } from './conditions.js';
 
 export const DEFAULT_MODEL = 'HuggingFaceTB/SmolLM2-135M-Instruct';
 export const DEFAULT_ARC_PROMPT =
@@ -16,16 +18,27 @@ export const replySettings = z.object({
     .min(1)
     .optional()
     .describe('levenshtein, exact, a JS or TS module, or a command that speaks JSON lines'),
-  scoreTimeout: z.number().positive().max(86_400).default(10).describe('seconds that your own score may take a reply'),
+  ...only(OWN_SCORE, {
+    scoreTimeout: z
+      .number()
+      .positive()
+      .max(86_400)
+      .default(10)
+      .describe('seconds that your own score may take a reply'),
+  }),
   system: z.string().optional().describe('a system prompt, for examples that have none'),
-  arcPrompt: z.string().default(DEFAULT_ARC_PROMPT).describe("the words before an ARC task's grids"),
+  ...only(ARC, {
+    arcPrompt: z.string().default(DEFAULT_ARC_PROMPT).describe("the words before an ARC task's grids"),
+  }),
   maxTokens: count(1e6).optional().describe('the most tokens in a reply (default: from the answers)'),
   stop: z.array(z.string().min(1)).default([]).describe('text that ends a reply'),
-  memory: z
-    .number()
-    .positive()
-    .optional()
-    .describe('GB that the engine may use on the processor (default: from the machine)'),
+  ...only(ON_CPU, {
+    memory: z
+      .number()
+      .positive()
+      .optional()
+      .describe('GB that the engine may use on the processor (default: from the machine)'),
+  }),
 });
 
 export const evolveSettings = z.strictObject({
@@ -57,28 +70,44 @@ export const evolveSettings = z.strictObject({
     .describe(
       'the layers that evolve, such as 11-20, or all (default: all under gains and dense; otherwise from a third of the way up)',
     ),
-  rank: count(64).default(1).describe('the rank of low-rank noise'),
+  ...only(beside('noise', 'low-rank'), {
+    rank: count(64).default(1).describe('the rank of low-rank noise'),
+  }),
   update: z.enum(['weighted', 'elite']).default('weighted').describe('how fitness moves the mean'),
   members: z
     .enum(['independent', 'mirrored'])
     .optional()
     .describe('whether members come in opposite pairs (default: for the weighted update on a score of text)'),
-  elites: count(100_000).default(4).describe('members that the elite update averages, μ'),
-  sigma: z.number().positive().optional().describe('noise on a matrix, over its RMS (default: calibrated)'),
-  sigmaGains: z.number().positive().optional().describe('the same for gains and biases (default: calibrated)'),
-  epsilon: z.number().positive().optional().describe("the paper's noise: this × the magnitude of a tensor's mean"),
-  step: z.number().positive().optional().describe("the weighted update's first α (default: calibrated)"),
+  ...only(beside('update', 'elite'), {
+    elites: count(100_000).default(4).describe('members that the elite update averages, μ'),
+  }),
+  ...only(beside('noise', 'guided', 'low-rank', 'dense'), {
+    sigma: z.number().positive().optional().describe('noise on a matrix, over its RMS (default: calibrated)'),
+  }),
+  ...only(beside('noise', 'low-rank', 'gains', 'dense'), {
+    sigmaGains: z.number().positive().optional().describe('the same for gains and biases (default: calibrated)'),
+  }),
+  ...only(CALIBRATED, {
+    epsilon: z.number().positive().optional().describe("the paper's noise: this × the magnitude of a tensor's mean"),
+  }),
+  ...only(beside('update', 'weighted'), {
+    step: z.number().positive().optional().describe("the weighted update's first α (default: calibrated)"),
+  }),
   precision: z
     .enum(['reduced', 'float32'])
     .optional()
     .describe('of the products that rank members (default: reduced, if a probe finds that both rank alike)'),
-  heldOut: z.number().min(0).max(0.9).default(0.2).describe('the share of examples held out, up to 500 of them'),
+  ...only(SPLIT, {
+    heldOut: z.number().min(0).max(0.9).default(0.2).describe('the share of examples held out, up to 500 of them'),
+  }),
   validation: count(100_000).default(64).describe('the most examples that pick the best model'),
   validateEvery: count(1e6).optional().describe('generations between validations (default: from their cost)'),
-  selectOn: z
-    .enum(['demonstrations', 'test'])
-    .default('demonstrations')
-    .describe("the ARC pairs that drive the search; test fits the answers, as the paper's code does"),
+  ...only(ARC, {
+    selectOn: z
+      .enum(['demonstrations', 'test'])
+      .default('demonstrations')
+      .describe("the ARC pairs that drive the search; test fits the answers, as the paper's code does"),
+  }),
   restartAfter: z
     .int()
     .min(0)
@@ -107,8 +136,8 @@ export const scoreSettings = z.strictObject({
   run: z.string().min(1).optional().describe("a run, whose winner is asked as the run's own examples were"),
   llm: z.string().min(1).optional().describe('a hosted model'),
   ...replySettings.shape,
-  ...deviceSettings.shape,
-  ...chatSettings.omit({ model: true, maxTokens: true }).shape,
+  ...only(CHECKPOINT, { memory: replySettings.shape.memory, ...deviceSettings.shape }),
+  ...only(HOSTED, chatSettings.omit({ model: true, maxTokens: true }).shape),
   name: z.string().optional().describe('the name to save it under (default: from the task)'),
 });
 

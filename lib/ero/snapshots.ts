@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { digestOf } from '../download.js';
 import type { Engine } from '../engine/engine.js';
 import { floats } from '../engine/runtime/tensor.js';
+import { PRIVATE_FOLDER } from '../home-folder.js';
 import { elementCount, type TensorSpec } from '../model/architecture.js';
 import { listTensors, readFloats, writeTensors } from '../model/safetensors.js';
 
@@ -49,7 +50,7 @@ export class Snapshots {
       read: () => weights.read(spec),
     }));
     try {
-      await mkdir(this.folder, { recursive: true });
+      await mkdir(this.folder, PRIVATE_FOLDER);
       await writeTensors(draft, tensors);
       await rename(draft, join(this.folder, `${generation}-${await digestOf(draft, 'sha256')}.safetensors`));
     } catch {

@@ -144,7 +144,7 @@ export async function loadFiles(store: Store, list: StoredList, withHeldOut: boo
   const get = async ({ hash, ...file }: StoredFile): Promise<TaskFile> => {
     const bytes = await store.get(keyOf(hash));
     if (bytes && hashOf(bytes) === hash) return { ...file, bytes };
-    throw new DamageError(keyOf(hash), bytes ? 'damaged' : 'missing');
+    throw new DamageError(keyOf(hash), bytes ? 'damaged' : 'missing', store);
   };
   const files = (await readList<StoredFile>(store, list)).filter(({ heldOut }) => withHeldOut || !heldOut);
   return Promise.all(files.map((file) => limit(get, file)));

@@ -1,10 +1,11 @@
 // How a stored file that is missing or wrong is named, and what its owner can do about it.
 import { PermanentError } from '../errors.js';
+import { hint, type Place } from '../hint.js';
 
 export class DamageError extends PermanentError {
-  constructor(key: string, state: 'missing' | 'damaged') {
+  constructor(key: string, state: 'missing' | 'damaged', place: Place) {
     const cause = state === 'missing' ? 'is missing from the store' : 'is damaged: it does not match its checksum';
-    super(`The record ${key} ${cause}. Restore it from a backup, or ${wayOut(key, state)}.`);
+    super(`The record ${key} ${cause}. Restore it from a backup, or ${wayOut(key, state, place)}.`);
   }
 }
 
@@ -18,7 +19,7 @@ export function generationsBefore(path: string): number {
   return top === 'generations' || top === 'summaries' ? parseInt(number) : Infinity;
 }
 
-function wayOut(key: string, state: 'missing' | 'damaged'): string {
+function wayOut(key: string, state: 'missing' | 'damaged', place: Place): string {
   const [top, run, ...rest] = key.split('/');
   const path = rest.join('/');
   if (top === 'inputs') {
@@ -28,5 +29,5 @@ function wayOut(key: string, state: 'missing' | 'damaged'): string {
   const kept = generationsBefore(path);
   // Salvage cannot see that a record is missing, so a flag asks it for the copy.
   const flag = kept < Infinity ? ` --generations ${kept}` : state === 'missing' ? ' --name NEW' : '';
-  return `copy the sound work into a new run with "skerry salvage ${run}${flag}"`;
+  return `copy the sound work into a new run with "${hint(place, `salvage ${run}${flag}`)}"`;
 }

@@ -24,12 +24,12 @@ export class Records {
 
   async find<T>(name: string): Promise<T | undefined> {
     const bytes = await this.store.get(this.key(name));
-    return bytes && decode<T>(this.key(name), bytes);
+    return bytes && decode<T>(this.key(name), bytes, this.store);
   }
 
   async read<T>(name: string): Promise<T> {
     const value = await this.find<T>(name);
-    if (value === undefined) throw new DamageError(this.key(name), 'missing');
+    if (value === undefined) throw new DamageError(this.key(name), 'missing', this.store);
     return value;
   }
 
@@ -70,12 +70,12 @@ function checksum(body: string): string {
   return createHash('sha256').update(body).digest('hex');
 }
 
-function decode<T>(key: string, bytes: Buffer): T {
+function decode<T>(key: string, bytes: Buffer, store: Store): T {
   const [header, body = ''] = bytes.toString().split('\n');
   const [, format, sha256] = /^\{"format":(\d+),"sha256":"(\w+)"/.exec(header) ?? [];
   if (Number(format) > FORMAT_VERSION) {
     throw new PermanentError(`The record ${key} has format ${format}, from a newer Skerry. Upgrade to open it.`);
   }
-  if (sha256 !== checksum(body)) throw new DamageError(key, 'damaged');
+  if (sha256 !== checksum(body)) throw new DamageError(key, 'damaged', store);
   return JSON.parse(body) as T;
 }

@@ -3,6 +3,7 @@ import { randomUUID } from 'node:crypto';
 import pLimit from 'p-limit';
 import type { DeviceSettings } from '../devices/settings.js';
 import { InputError } from '../errors.js';
+import { hint } from '../hint.js';
 import { numbered, Records } from './records.js';
 import type { Store } from './store.js';
 
@@ -93,7 +94,7 @@ export class Run<Plan = unknown> {
         `A run cannot be named "${name}". Use up to 100 letters, digits, dots, dashes and underscores.`,
       );
     }
-    if (await exists(recordsOf(store, name))) throw taken(name);
+    if (await exists(recordsOf(store, name))) throw taken(store, name);
   }
 
   /** Without a name, takes the first free one of `stem-1`, `stem-2` and so on. */
@@ -108,7 +109,7 @@ export class Run<Plan = unknown> {
       const chosen = name ?? `${nameFrom(stem)}-${number}`;
       const records = recordsOf(store, chosen);
       if (!(await exists(records)) && (await records.create('run', header))) return new Run(chosen, records, header);
-      if (name !== undefined) throw taken(name);
+      if (name !== undefined) throw taken(store, name);
     }
   }
 
@@ -152,6 +153,13 @@ export class Run<Plan = unknown> {
     }
   }
 
+  /** Ends an unfinished run at its last finished generation, and gives how many are finished. */
+  async cancel(): Promise<number> {
+    const { finished, isComplete, cancelledAt } = await this.state();
+    if (!isComplete && cancelledAt === undefined) await this.note({ cancelledAt: finished });
+    return finished;
+  }
+
   private async countFinished(): Promise<number> {
     let count = this.finished ?? (await this.lastBegun());
     while ((await this.generation(count).names()).includes('summary')) count++;
@@ -188,8 +196,8 @@ async function exists(records: Records): Promise<boolean> {
   return (await records.names()).length > 0;
 }
 
-function taken(name: string): InputError {
+function taken(store: Store, name: string): InputError {
   return new InputError(
-    `There is a run "${name}" already. Go on with "skerry resume ${name}", or choose another --name.`,
+    `There is a run "${name}" already. Go on with "${hint(store, `resume ${name}`)}", or choose another --name.`,
   );
 }

@@ -2,10 +2,12 @@ import { randomUUID } from 'node:crypto';
 import { link, mkdir, open, readdir, readFile, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import pLimit from 'p-limit';
-import { diskFull, hasCode } from '../errors.js';
+import { diskFull, hasCode, unwritable } from '../errors.js';
+import type { Place } from '../hint.js';
+import { PRIVATE_FILE, PRIVATE_FOLDER } from '../home-folder.js';
 
 /** Immutable values under relative keys such as `runs/first/settings.json`. */
-export interface Store {
+export interface Store extends Place {
   /** Where a cluster's store is, as `--store` takes it. A home's own store has none. */
   readonly location?: string;
   get(key: string): Promise<Buffer | undefined>;
@@ -34,9 +36,11 @@ export class FolderStore implements Store {
   async putIfAbsent(key: string, value: Uint8Array): Promise<boolean> {
     const path = join(this.folder, key);
     const draft = join(dirname(path), `.${randomUUID()}`);
+    // A cluster's workers may be other users, so its folder is left to their umask.
+    const isShared = this.location !== undefined;
     try {
-      await mkdir(dirname(path), { recursive: true });
-      const file = await open(draft, 'wx');
+      await mkdir(dirname(path), isShared ? { recursive: true } : PRIVATE_FOLDER);
+      const file = await open(draft, 'wx', isShared ? undefined : PRIVATE_FILE);
       try {
         await file.writeFile(value);
         await file.sync();
@@ -48,9 +52,12 @@ export class FolderStore implements Store {
       return true;
     } catch (error) {
       if (hasCode(error, 'EEXIST')) return false;
+      if (hasCode(error, 'EACCES', 'EROFS', 'ENOTDIR')) {
+        throw isShared ? unwritable('store', this.folder, error) : unwritable('home', dirname(this.folder), error);
+      }
       throw hasCode(error, 'ENOSPC', 'EDQUOT') ? diskFull(this.folder) : error;
     } finally {
-      await rm(draft, { force: true });
+      await rm(draft, { force: true }).catch(() => undefined);
     }
   }
 

@@ -2,6 +2,7 @@
 import { Context } from '@temporalio/activity';
 import pLimit, { type LimitFunction } from 'p-limit';
 import { activity } from '../../activities/adapter.js';
+import { runActivities } from '../../activities/run.js';
 import type { Gpu } from '../../lib/devices/gpu.js';
 import { messageOf, PermanentError } from '../../lib/errors.js';
 import { openHome, type Home } from '../../lib/home.js';
@@ -58,7 +59,7 @@ export class Hosts {
         throw error;
       });
     };
-    return { default: activity(perform) };
+    return { default: activity(perform), ...(work === 'compute' && runActivities(this.home)) };
   }
 
   async close(): Promise<void> {

@@ -4,6 +4,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { keyFor } from '../../lib/chat/keys.js';
 import { chatSettings, OPENAI_URL } from '../../lib/chat/settings.js';
+import { nameUnused, only, refuseUnused, type Condition } from '../../lib/conditions.js';
 import { chooseDevice, readied } from '../../lib/devices/choice.js';
 import type { Gpu } from '../../lib/devices/gpu.js';
 import { deviceSettings, type DeviceName } from '../../lib/devices/settings.js';
@@ -27,27 +28,45 @@ export interface Queue {
 }
 type Model = NonNullable<Needs['model']>;
 
+const serving = (needed: Work): Condition<{ work: Work[] }> => ({
+  isFor: `${needed} work`,
+  holds: ({ work }) => work.includes(needed),
+  remedy: `Add ${needed} to --serve`,
+});
+const RUNNING_CODE: Condition<{ runCode?: boolean }> = {
+  isFor: 'code from the store',
+  holds: ({ runCode = false }) => runCode,
+  remedy: 'Add --run-code',
+};
+
 export const workerSettings = z.strictObject({
   serve: z
     .array(z.enum(['compute', 'model', 'chat']))
     .min(1)
     .optional()
     .describe('the work to take (default: compute and model, and with --base-url chat)'),
-  model: z
-    .array(z.string())
-    .default([])
-    .describe("this machine's copy of a checkpoint; then only these are served (default: whichever the runs name)"),
-  score: z.array(z.string()).default([]).describe("this machine's copy of a run's score module, or its score command"),
-  ...deviceSettings.shape,
-  baseUrl: chatSettings.shape.baseUrl
-    .unwrap()
-    .optional()
-    .describe(`the one chat server that this worker calls, with its own key (default: ${OPENAI_URL})`),
+  ...only(serving('model'), {
+    model: z
+      .array(z.string())
+      .default([])
+      .describe("this machine's copy of a checkpoint; then only these are served (default: whichever the runs name)"),
+    score: z
+      .array(z.string())
+      .default([])
+      .describe("this machine's copy of a run's score module, or its score command"),
+    ...deviceSettings.shape,
+  }),
+  ...only(serving('chat'), {
+    baseUrl: chatSettings.shape.baseUrl
+      .unwrap()
+      .optional()
+      .describe(`the one chat server that this worker calls, with its own key (default: ${OPENAI_URL})`),
+  }),
   runCode: z
     .boolean()
     .optional()
     .describe('also take runs that run code from the store, as improve runs its evaluator'),
-  ...grantSettings.shape,
+  ...only(RUNNING_CODE, grantSettings.shape),
   slots: z
     .int()
     .min(1)
@@ -80,15 +99,8 @@ export class Offer {
     const work: Work[] = [
       ...new Set<Work>(settings.serve ?? ['compute', 'model', ...(baseUrl ? ['chat' as const] : [])]),
     ];
-    const stray = [
-      !work.includes('model') && model.length + score.length > 0 && '--model and --score are for model work',
-      !work.includes('model') && settings.device && '--device is for model work',
-      !work.includes('model') && settings.gpuMemory && '--gpu-memory is for model work',
-      !work.includes('chat') && baseUrl && '--base-url is for chat work',
-    ].find(Boolean);
-    if (stray) throw new InputError(`${stray}, which --serve leaves out. Add it there.`);
+    refuseUnused(workerSettings, settings, { ...settings, work });
     const grants = grantFlags({ ...settings, allowRead: settings.allowRead.map((path) => resolve(path)) });
-    if (grants.length > 0 && !runCode) throw new InputError(`${grants[0]} is for code from the store. Add --run-code.`);
     grantedVariables(settings.allowEnv);
     const endpoint = work.includes('chat') ? (baseUrl ?? OPENAI_URL) : undefined;
     if (endpoint) keyFor(endpoint, process.env);
@@ -96,6 +108,7 @@ export class Offer {
     const scores = await Promise.all(score.map(locateScore));
 
     const choice = work.includes('model') ? await readied(await chooseDevice(settings), watcher) : undefined;
+    nameUnused(workerSettings, settings, { ...settings, work, device: choice?.device }, watcher.onNote);
     const devices = [choice?.device ?? 'cpu'];
     // A cluster's run is a cpu run unless it says otherwise, so a card that nobody asked for must not turn those away.
     if (choice?.by === 'machine' && choice.device !== 'cpu') {

@@ -10,7 +10,7 @@ import type { Lock } from '../lock.js';
 import { queuesFor } from '../queues.js';
 import type { Runner, Sighting } from '../runner.js';
 import { searchOf } from '../searches.js';
-import { describe, failureOf, openWorkflow, terminate } from '../workflow-client.js';
+import { awaitsCancel, describe, failureOf, isOpen, openWorkflow, pauseWorkflow } from '../workflow-client.js';
 import { clusterSettings, connect, identityOf, scopeOf } from './connection.js';
 import { waitingFor } from './waiting.js';
 
@@ -24,6 +24,11 @@ export class ClusterRunner implements Runner {
     const client = await this.client();
     const workflow = await describe(client, run.name);
     if (workflow?.memo?.id !== run.header.id) return { isGoing: false };
+    if (workflow.status.name === 'PAUSED' && awaitsCancel(workflow) && state.cancelledAt === undefined) {
+      await run.cancel();
+      await this.detach([run]);
+      return { isGoing: true };
+    }
     if (workflow.status.name === 'RUNNING') {
       const needs = searchOf(run).needs(run, state);
       const queues = queuesFor(needs, scopeOf(workflow.memo.store as string));
@@ -53,7 +58,7 @@ export class ClusterRunner implements Runner {
     const [client, store] = await Promise.all([this.client(), identityOf(this.home.store)]);
     for (const run of runs) {
       const open = await describe(client, run.name);
-      if (open?.status.name === 'RUNNING' && open.memo?.store !== store) {
+      if (open && isOpen(open) && open.memo?.store !== store) {
         throw new InputError(
           `The namespace "${client.options.namespace}" has an open workflow "${run.name}" that is not of this store. ` +
             'Start a run with another --name, or resume this one in another TEMPORAL_NAMESPACE.',
@@ -68,7 +73,8 @@ export class ClusterRunner implements Runner {
     const client = await this.client();
     const workflow = await describe(client, run.name);
     if (workflow?.memo?.id !== run.header.id) return;
-    await terminate(client, run.name, (await run.state()).isPaused ? 'Paused' : 'Cancelled');
+    // A cancelled run's workflow is replaced by one that only winds it up.
+    await ((await run.state()).isPaused ? pauseWorkflow(client, run.name) : this.detach([run]));
   }
 
   async close(): Promise<void> {

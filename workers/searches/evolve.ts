@@ -5,8 +5,6 @@ import { modelWork } from '../../lib/ero/model-work.js';
 import type { EvolvePlan } from '../../lib/ero/plan.js';
 import { isBuiltIn } from '../../lib/ero/scores.js';
 import { evolveNotes, evolveProgress, evolveResult } from '../../lib/ero/status.js';
-import { InputError } from '../../lib/errors.js';
-import { flagOf } from '../../lib/settings.js';
 import type { Search } from '../searches.js';
 
 export const evolve: Search<EvolvePlan> = {
@@ -31,14 +29,7 @@ export const evolve: Search<EvolvePlan> = {
       close: work.close,
     };
   },
-  async change(run, _, { generations, ...others }) {
-    const [other] = Object.keys(others);
-    if (other)
-      throw new InputError(
-        `${flagOf(other)} is for a run of discover or improve, and ${run.name} is neither. Leave it out.`,
-      );
-    return { generations };
-  },
+  change: async (_, state, { generations = state.generations }) => ({ generations }),
   notes: evolveNotes,
   progress: evolveProgress,
   result: evolveResult,

@@ -11,9 +11,6 @@ export const score: Search<ScorePlan> = {
     throw new InputError(`${name} is a saved score, with no search to change. Score again with "skerry score".`);
   },
   notes: async () => [],
-  async progress({ name, plan: { figures } }) {
-    const best = `${figures.model}: ${figures.score} ${figures.mean.toFixed(3)}${figures.seen ? ' (training)' : ''}`;
-    return { run: name, done: 0, generations: 0, unit: 'replies', perGeneration: 0, best };
-  },
+  progress: async ({ name }) => ({ run: name, done: 0, generations: 0, unit: 'replies', perGeneration: 0 }),
   result: scoreResult,
 };

@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { mkdir, readFile, realpath, rename, rm, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { cacheFolder, nameFor } from '../../lib/cache.js';
+import { PRIVATE_FOLDER } from '../../lib/home-folder.js';
 import { serverFolder } from './protocol.js';
 
 export const DATABASE = 'temporal.db';
@@ -25,7 +26,7 @@ export class Database {
     let folder = await realpath(serverFolder(home));
     if (Buffer.byteLength(folder) > (process.platform === 'win32' ? 220 : 460)) {
       folder = join(cacheFolder(), 'servers', nameFor(folder));
-      await mkdir(folder, { recursive: true });
+      await mkdir(folder, PRIVATE_FOLDER);
     }
     const database = new Database(folder);
     // What a deleted database left behind must not be replayed into a new one.

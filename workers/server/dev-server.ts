@@ -1,11 +1,13 @@
 /** One `temporal server start-dev` process. */
 import { type ChildProcess, spawn } from 'node:child_process';
+import { randomBytes, randomUUID } from 'node:crypto';
 import { closeSync, openSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { request } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { LOOPBACK } from '../../lib/lock.js';
 import { DATABASE, type Database } from './database.js';
+import { openGate, type Target } from './gate.js';
 import { NAMESPACE, portsFrom } from './protocol.js';
 
 const RETENTION_SECONDS = 10 * 365 * 24 * 3600;
@@ -19,7 +21,15 @@ const SETTINGS = {
   'matching.numTaskqueueWritePartitions': 1,
   // The default of 20 adds up to 50 ms to every step of a workflow.
   'history.transferProcessorMaxPollRPS': 1000,
+  // So that a paused run shows as one.
+  'frontend.WorkflowPauseEnabled': true,
 };
+
+/** Only the gate knows this name, and the HTTP API answers to no other. */
+const API_HOST = randomUUID();
+/** The UI checks no name, so it listens where a page cannot guess. macOS has only the one loopback address. */
+const UI_ADDRESS =
+  process.platform === 'darwin' ? LOOPBACK : [127, ...randomBytes(3).map((byte) => 1 + (byte % 254))].join('.');
 
 /** Something other than the server ended it, so its start may simply be tried again. */
 export class Interrupted extends Error {}
@@ -45,6 +55,8 @@ export class DevServer {
       if (failure) await this.database.takeBack();
     }
     if (failure) throw new Error(`${this.binary}: ${failure}`);
+    const { ui, http, innerUi } = portsFrom(port);
+    await Promise.all([openGate(ui, { host: UI_ADDRESS, port: innerUi }), openGate(http, apiAt(port))]);
   }
 
   /** Resolves when the server dies, or its database is deleted, moved or found damaged. */
@@ -94,7 +106,7 @@ export class DevServer {
     this.exited = new Promise((resolve) => child.on('close', resolve));
 
     for (const deadline = Date.now() + START_LIMIT_MS; this.running; await sleep(20)) {
-      if (await raiseRetention(portsFrom(port).http)) return undefined;
+      if (await raiseRetention(apiAt(port))) return undefined;
       if (Date.now() > deadline) return this.kill().then(() => 'it did not answer in time');
     }
     if (child.signalCode === 'SIGKILL' || child.signalCode === 'SIGTERM') throw new Interrupted();
@@ -103,22 +115,29 @@ export class DevServer {
   }
 }
 
+function apiAt(port: number): Target {
+  return { host: LOOPBACK, port: portsFrom(port).innerHttp, headers: { host: API_HOST } };
+}
+
 function argumentsFor(port: number): string[] {
-  const { grpc, ui, http } = portsFrom(port);
+  const { grpc, innerUi, innerHttp } = portsFrom(port);
+  const settings = { ...SETTINGS, 'frontend.httpAllowedHosts': JSON.stringify([API_HOST]) };
   return [
     ...['server', 'start-dev', '--ip', LOOPBACK, '--db-filename', DATABASE, '--log-level', 'error'],
-    ...['--port', `${grpc}`, '--ui-port', `${ui}`, '--http-port', `${http}`],
+    ...['--port', `${grpc}`, '--ui-ip', UI_ADDRESS, '--ui-port', `${innerUi}`, '--http-port', `${innerHttp}`],
+    // Left out, metrics would be served to anyone on some free port.
+    '--metrics-port=-1',
     // Safe against a kill or a power cut, without waiting for the disk at every step of a workflow.
     ...['--sqlite-pragma', 'journal_mode=WAL', '--sqlite-pragma', 'synchronous=NORMAL'],
-    ...Object.entries(SETTINGS).flatMap(([key, value]) => ['--dynamic-config-value', `${key}=${value}`]),
+    ...Object.entries(settings).flatMap(([key, value]) => ['--dynamic-config-value', `${key}=${value}`]),
   ];
 }
 
 /** Closed workflows would vanish after a day. Success also shows that the server is ready. */
-function raiseRetention(port: number): Promise<boolean> {
+function raiseRetention(api: Target): Promise<boolean> {
   return new Promise((resolve) => {
     const path = `/api/v1/namespaces/${NAMESPACE}/update`;
-    const call = request({ host: LOOPBACK, port, path, method: 'POST', agent: false, timeout: 5000 });
+    const call = request({ ...api, path, method: 'POST', agent: false, timeout: 5000 });
     call.on('response', (response) => resolve(response.resume().statusCode === 200));
     call.on('timeout', () => call.destroy());
     call.on('error', () => resolve(false));

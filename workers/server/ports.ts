@@ -6,12 +6,12 @@ import { portsFrom } from './protocol.js';
 
 // Below the ports that systems hand to outgoing connections, so that none takes ours during a restart.
 const FIRST_PORT = 11_000;
-const CHOICES = 7000;
+const CHOICES = 4200;
 
 /** A home prefers the same ports every time, so that its links to the UI keep working. */
 export async function choosePort(home: string, expected?: number): Promise<number> {
   const choice = (attempt: number): number =>
-    FIRST_PORT + 3 * (parseInt(nameFor(`${attempt} ${home}`).slice(0, 8), 16) % CHOICES);
+    FIRST_PORT + 5 * (parseInt(nameFor(`${attempt} ${home}`).slice(0, 8), 16) % CHOICES);
 
   // The home's last server may be in the middle of dying.
   const preferred = expected ?? choice(0);
@@ -19,7 +19,7 @@ export async function choosePort(home: string, expected?: number): Promise<numbe
     if (await allFree(preferred)) return preferred;
     await sleep(50);
   }
-  if (expected) throw new Error(`Another program has taken port ${expected} or one of the next two.`);
+  if (expected) throw new Error(`Another program has taken port ${expected} or one of the next four.`);
 
   for (let attempt = 1; attempt < 100; attempt++) if (await allFree(choice(attempt))) return choice(attempt);
   throw new Error(`No port on ${LOOPBACK} is free.`);

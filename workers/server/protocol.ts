@@ -26,9 +26,9 @@ export interface ServerAddress {
   uiUrl: string;
 }
 
-/** A server takes three ports in a row. */
-export function portsFrom(port: number): { grpc: number; ui: number; http: number } {
-  return { grpc: port, ui: port + 1, http: port + 2 };
+/** A server takes five ports in a row. `ui` and `http` are gates, with Temporal's own servers behind them. */
+export function portsFrom(port: number): Record<'grpc' | 'ui' | 'http' | 'innerUi' | 'innerHttp', number> {
+  return { grpc: port, ui: port + 1, http: port + 2, innerUi: port + 3, innerHttp: port + 4 };
 }
 
 export function addressAt(port: number): ServerAddress {

@@ -8,7 +8,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { cacheFolder } from '../../lib/cache.js';
 import { compiledFile } from '../../lib/compiled.js';
 import type { OnProgress } from '../../lib/download.js';
-import { InputError, messageOf } from '../../lib/errors.js';
+import { unwritable } from '../../lib/errors.js';
+import { PRIVATE_FOLDER } from '../../lib/home-folder.js';
 import { holderOf, LOOPBACK } from '../../lib/lock.js';
 import { temporalBinary } from './binary.js';
 import {
@@ -67,10 +68,10 @@ export async function acquireServer(home: string, { onProgress }: { onProgress?:
 
 async function createHome(home: string): Promise<string> {
   try {
-    await mkdir(supervisorLock(home), { recursive: true });
+    await mkdir(supervisorLock(home), PRIVATE_FOLDER);
     return await realpath(home);
   } catch (error) {
-    throw new InputError(`${home} cannot be the home folder (${messageOf(error)}). Choose another with --home.`);
+    throw unwritable('home', home, error);
   }
 }
 

@@ -19,6 +19,8 @@ let ending = false;
 let announce!: (reply: Reply) => void;
 const reply = new Promise<Reply>((resolve) => (announce = resolve));
 
+// The server inherits this, and makes its database with it.
+process.umask(0o077);
 const lock = await lockFolder(supervisorLock(home), attend);
 if (!lock) process.exit(0);
 

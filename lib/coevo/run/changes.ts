@@ -1,7 +1,6 @@
 // What `resume` may change in a run: its limits, and how its server is reached.
 import { keyFor } from '../../chat/keys.js';
 import { InputError } from '../../errors.js';
-import { flagOf } from '../../settings.js';
 import type { RunEvent, RunState } from '../../store/run.js';
 import { checkCaps } from '../caps.js';
 import { limitReached, withDefaults } from './limits.js';
@@ -22,10 +21,6 @@ export async function changeRun(run: CoevoRun, state: RunState, given: Resumable
   };
   checkCaps(run.plan.search, limits);
 
-  const [setting] = Object.keys({ ...(llm && { llm }), ...connection });
-  if (setting && !old.server) {
-    throw new InputError(`${run.name} uses no server, so ${flagOf(setting)} cannot change. Start a new run with it.`);
-  }
   if (llm === 'none' || (llm && localModelOf(llm))) {
     throw new InputError(`${run.name} uses a server, so --llm cannot become ${llm}. Start a new run with it.`);
   }

@@ -1,14 +1,15 @@
 // What a run of CoEvo fixes before it starts, whatever its problem.
 import { readFile } from 'node:fs/promises';
+import type { z } from 'zod';
 import { keyFor } from '../../chat/keys.js';
 import { pinLocalModel, type LocalModel } from '../../chat/local-model.js';
 import { chatSettings, type ChatSettings } from '../../chat/settings.js';
+import { nameUnused, refuseUnused } from '../../conditions.js';
 import { chooseDevice } from '../../devices/choice.js';
 import { deviceSettings, type DeviceSettings } from '../../devices/settings.js';
 import { InputError, messageOf } from '../../errors.js';
 import { fetchEmbedder } from '../../model/embeddings.js';
 import type { Watcher } from '../../progress.js';
-import { flagOf } from '../../settings.js';
 import type { Store } from '../../store/store.js';
 import { checkCaps, mostCallsPerGeneration, type Caps } from '../caps.js';
 import { importLibrary } from '../library-file.js';
@@ -16,7 +17,7 @@ import type { CreditedIdea } from '../library.js';
 import { coevoSettings, resolveSettings, type CoevoSettings } from '../settings.js';
 import { checkLibrary } from '../start.js';
 import { withDefaults, type Limits } from './limits.js';
-import { localModelOf, serverSettings, type Length } from './settings.js';
+import { localModelOf, searchSettings, type Length } from './settings.js';
 
 export type Llm = { kind: 'server'; settings: ChatSettings } | ({ kind: 'local' } & LocalModel & DeviceSettings);
 
@@ -43,11 +44,15 @@ export interface RunSettings extends Length, Caps, DeviceSettings, Omit<ChatSett
   library?: string;
 }
 
-const SAMPLING = ['temperature', 'topP', 'maxTokens'];
-
 /** `given` holds the settings without their defaults, since those depend on the model and the preset. */
-export async function readCourse(settings: RunSettings, given: Record<string, unknown>): Promise<Course> {
+export async function readCourse(
+  settings: RunSettings,
+  given: Record<string, unknown>,
+  schema: z.ZodObject = searchSettings,
+): Promise<Course> {
   const search = searchOf(settings, given);
+  const asks = settings.llm === 'none' ? undefined : localModelOf(settings.llm) ? 'local' : 'server';
+  refuseUnused(schema, given, { ...settings, ...search, asks });
   // The paper's budget is its generations, so the cap is what they can take.
   const isPaperBudget = settings.preset === 'paper' && given.maxCalls === undefined;
   const limits = {
@@ -83,19 +88,13 @@ export async function pinLlm(
 
 async function pinLocalLlm(store: Store, id: string, settings: RunSettings, watcher: Watcher): Promise<Llm> {
   const choice = await chooseDevice(settings, { store, oneGpu: true });
-  return { kind: 'local', ...(await pinLocalModel(id, settings, choice, watcher)) };
+  const model = await pinLocalModel(id, settings, choice, watcher);
+  nameUnused(deviceSettings, settings, model, watcher.onNote);
+  return { kind: 'local', ...model };
 }
 
 function searchOf({ llm, proposer, preset }: RunSettings, given: Record<string, unknown>): CoevoSettings {
   const isLocal = localModelOf(llm) !== undefined;
-  const unused = Object.keys(serverSettings.shape).find(
-    (name) => given[name] !== undefined && (llm === 'none' || (isLocal && !SAMPLING.includes(name))),
-  );
-  if (unused) {
-    throw new InputError(`${flagOf(unused)} is for a model behind a server. Name one with --llm, or leave it out.`);
-  }
-  const stray = Object.keys(deviceSettings.shape).find((name) => given[name] !== undefined && !isLocal);
-  if (stray) throw new InputError(`${flagOf(stray)} is for a model on this machine. Add --llm local, or leave it out.`);
   const own = Object.entries(given).filter(([name]) => name in coevoSettings.shape);
   const chosen = llm === 'none' ? 'none' : (proposer ?? (isLocal ? 'guided' : 'chat'));
   return resolveSettings({ ...Object.fromEntries(own), proposer: chosen }, preset);

@@ -1,10 +1,12 @@
 // The options that `discover` and `improve` share.
 import { z } from 'zod';
 import { chatSettings } from '../../chat/settings.js';
+import { only } from '../../conditions.js';
 import { deviceSettings } from '../../devices/settings.js';
 import { OPEN_ENDED } from '../../store/run.js';
 import { capSettings } from '../caps.js';
 import { coevoSettings } from '../settings.js';
+import { DEEP_TREE, ISLANDS, LEARNING, LIBRARY, LOCAL, MODEL, SERVER } from './conditions.js';
 
 export const DEFAULT_LOCAL_MODEL = 'HuggingFaceTB/SmolLM2-360M-Instruct';
 
@@ -44,16 +46,35 @@ export function localModelOf(llm: string): string | undefined {
   return match ? match[1] || DEFAULT_LOCAL_MODEL : undefined;
 }
 
+const librarySettings = only(LIBRARY, {
+  ...coevoSettings.pick({ randomIdeas: true, clusterDistance: true }).shape,
+  ...only(DEEP_TREE, coevoSettings.pick({ similarIdeas: true }).shape),
+  ...only(LEARNING, coevoSettings.pick({ condenseDistance: true, eviction: true }).shape),
+});
+
 export const searchSettings = z.object({
-  ...serverSettings.shape,
-  ...deviceSettings.shape,
-  ...capSettings.shape,
+  ...only(SERVER, serverSettings.shape),
+  ...only(LOCAL, deviceSettings.shape),
   ...coevoSettings.shape,
-  proposer: z
-    .enum(['chat', 'guided'])
-    .optional()
-    .describe('guided begins each reply, for a small model (default: guided for a local model, or else chat)'),
-  library: z.string().optional().describe('a library of ideas to start from, as export writes it'),
+  ...only(ISLANDS, coevoSettings.pick({ migrants: true }).shape),
+  ...only(MODEL, {
+    ...serverSettings.pick({ temperature: true, topP: true, maxTokens: true }).shape,
+    ...capSettings.shape,
+    ...coevoSettings.pick({
+      samples: true,
+      tree: true,
+      operators: true,
+      representations: true,
+      librarySize: true,
+      frozen: true,
+    }).shape,
+    ...librarySettings,
+    proposer: z
+      .enum(['chat', 'guided'])
+      .optional()
+      .describe('guided begins each reply, for a small model (default: guided for a local model, or else chat)'),
+    library: z.string().optional().describe('a library of ideas to start from, as export writes it'),
+  }),
 });
 
 /** The same settings with no defaults, so that only what is given replaces what a run has. */
@@ -68,14 +89,11 @@ function replacing<Shape extends Record<string, z.ZodType>>(
 }
 
 /** What `resume` can change. */
-export const resumableSettings = z.object(
-  replacing({
-    ...lengthSettings.shape,
-    ...capSettings.shape,
-    llm: llmSetting,
-    ...serverSettings.shape,
-  }),
-);
+export const resumableSettings = z.object({
+  ...replacing(lengthSettings.shape),
+  ...only(MODEL, replacing(capSettings.shape)),
+  ...only(SERVER, replacing({ llm: llmSetting, ...serverSettings.shape })),
+});
 
 export type Length = z.output<typeof lengthSettings>;
 export type Resumable = z.output<typeof resumableSettings>;

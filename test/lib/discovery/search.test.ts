@@ -36,7 +36,7 @@ test('on pure noise the summary says that there is no relation, and the constant
   await finish(place, { refining: true });
   const result = await status('a', { home: place.home });
   expect(result.relationFound).toBe(false);
-  expect(describeDiscovery(result)).toContain('No relation was found');
+  expect(describeDiscovery(result, {})).toContain('No relation was found');
   expect(new Set((await predict('a', table, { home: place.home })).predictions)).toEqual(new Set([expect.any(Number)]));
 });
 
