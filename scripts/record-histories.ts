@@ -35,7 +35,12 @@ const baseUrl = `http://127.0.0.1:${await chat.open()}/v1`;
 writeInputs(home);
 for (const [name, [subject, generations, flags]] of Object.entries(RUNS)) {
   console.log(name);
-  const args = [...argsOf(subject, generations, baseUrl), ...flags.split(' '), '--name', name, '--home', home];
+  const own = flags.split(' ');
+  const isReplaced = (word = ''): boolean => word.startsWith('--') && own.includes(word);
+  const usual = argsOf(subject, generations, baseUrl).filter(
+    (word, at, all) => !isReplaced(word) && !isReplaced(all[at - 1]),
+  );
+  const args = [...usual, ...own, '--name', name, '--home', home];
   const command = new Command(family, args, { cwd: home });
   await command.ended;
   if (command.result.status !== 'completed') throw new Error(`${name} did not complete.\n${command.stderr}`);

@@ -32,6 +32,7 @@ const SAMPLE_CHARACTERS = 1 << 20;
 export async function readGrids(path: string, sheet?: string): Promise<Grid[]> {
   const bytes = await readBytes(path);
   if (bytes.toString('latin1', 0, 4) === 'PK\x03\x04') return sheetsOf(path, bytes, sheet);
+  if (sheet !== undefined) throw new InputError(`--sheet is for a workbook, and ${path} is text. Leave it out.`);
   const text = decode(path, bytes);
   if (!text.trim()) throw new InputError(`${path} is empty. Save or export it again.`);
   if (text.length > MAX_LINES && fromLine(text, MAX_LINES + 1)) {

@@ -9,21 +9,18 @@ import { easyTask, skerry, start, until } from '../support/cli.js';
 import { file, scratch, tiny } from '../support/models.js';
 
 const task = file('easy.jsonl', easyTask());
-const settings = [
-  '--model',
-  tiny(),
-  '--population',
-  64,
-  '--generations',
-  8,
-  '--validate-every',
-  3,
-  '--step',
-  25,
-  '--stop-at',
-  99,
-];
-const evolveArgs = (home, ...rest) => ['evolve', task, ...settings, '--name', 'r', '--home', home, '--json', ...rest];
+const settings = {
+  '--population': 64,
+  '--generations': 8,
+  '--validate-every': 3,
+  '--step': 25,
+  '--stop-at': 99,
+  '--name': 'r',
+};
+const evolveArgs = (home, ...rest) => {
+  const usual = Object.entries(settings).filter(([flag]) => !rest.includes(flag));
+  return ['evolve', task, '--model', tiny(), ...usual.flat(), '--home', home, '--json', ...rest];
+};
 const generationOf = (home, index) => join(home, 'store/runs/r/generations', numbered(index));
 const hasFinished = (home, index) => () => existsSync(join(generationOf(home, index), 'summary.jsonl'));
 const processesIn = (home) =>

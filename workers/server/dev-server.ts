@@ -125,8 +125,6 @@ function argumentsFor(port: number): string[] {
   return [
     ...['server', 'start-dev', '--ip', LOOPBACK, '--db-filename', DATABASE, '--log-level', 'error'],
     ...['--port', `${grpc}`, '--ui-ip', UI_ADDRESS, '--ui-port', `${innerUi}`, '--http-port', `${innerHttp}`],
-    // Left out, metrics would be served to anyone on some free port.
-    '--metrics-port=-1',
     // Safe against a kill or a power cut, without waiting for the disk at every step of a workflow.
     ...['--sqlite-pragma', 'journal_mode=WAL', '--sqlite-pragma', 'synchronous=NORMAL'],
     ...Object.entries(settings).flatMap(([key, value]) => ['--dynamic-config-value', `${key}=${value}`]),

@@ -244,7 +244,7 @@ test.each([
   [easyTask(), { memory: 0.1 }, /needs 0\.4 GB.*--memory allows 0\.1 GB/],
   [easyTask(), { score: 'levenstein' }, /--score levenstein does not work[^]*levenshtein, exact/],
   [easyTask(), { noise: 'guided', update: 'elite' }, /--update elite does not go with --noise guided/],
-  [easyTask(), { noise: 'guided', sigmaGains: 0.1 }, /--sigma-gains does not go with --noise guided/],
+  [easyTask(), { noise: 'guided', sigmaGains: 0.1 }, /--sigma-gains is for --noise low-rank/],
   [easyTask(), { selectOn: 'test' }, /--select-on test needs ARC tasks/],
 ])('bad input %# is refused while planning', async (examples, options, message) => {
   await expect(plan(file('t.jsonl', examples), options)).rejects.toMatchObject({
