@@ -15,7 +15,8 @@ import { readyDevice } from './run-device.js';
 import { searchOf } from './searches.js';
 import { acquireServer } from './server/server.js';
 import { Workers } from './worker.js';
-import { describe, failureOf, openWorkflow, pauseWorkflow, releaseUnits } from './workflow-client.js';
+import { describe, failureOf, openWorkflow, releaseUnits } from './workflow-client.js';
+import { pauseWorkflow } from './workflow-pause.js';
 
 const POLL_MILLISECONDS = 250;
 const PAUSE_POLL_MILLISECONDS = 2000;

@@ -9,7 +9,8 @@ import { cancel } from './control.js';
 import { hasEnded } from './following.js';
 import { LocalRunner } from './local-runner.js';
 import type { ServerAddress } from './server/server.js';
-import { awaitsCancel, describe, pauseWorkflow } from './workflow-client.js';
+import { awaitsCancel, describe } from './workflow-client.js';
+import { pauseWorkflow } from './workflow-pause.js';
 
 const ROUND_MILLISECONDS = 1000;
 const OPEN_RUNS = 'WorkflowType="searchRun" AND (ExecutionStatus="Running" OR ExecutionStatus="Paused")';

@@ -1,5 +1,5 @@
 // Starts a run's workflow, or attaches to the one that is open.
-import { createHash, randomUUID } from 'node:crypto';
+import { createHash } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { WorkflowFailedError, WorkflowNotFoundError } from '@temporalio/client';
 import type { Client, WorkflowExecutionDescription, WorkflowHandle } from '@temporalio/client';
@@ -64,26 +64,6 @@ export async function openWorkflow(
   return started;
 }
 
-/** Shows a run as paused, and stops the work below it. A server that cannot pause workflows has it terminated. */
-export async function pauseWorkflow(client: Client, workflowId: string): Promise<void> {
-  if ((await describe(client, workflowId))?.status.name !== 'RUNNING') return;
-  const { namespace, identity } = client.options;
-  const reason = 'Paused';
-  try {
-    await client.workflowService.pauseWorkflowExecution({
-      namespace,
-      identity,
-      workflowId,
-      reason,
-      requestId: randomUUID(),
-    });
-  } catch {
-    // Another command may have paused it first.
-    if ((await describe(client, workflowId))?.status.name !== 'PAUSED') return terminate(client, workflowId, reason);
-  }
-  await terminateChildren(client, workflowId, reason);
-}
-
 export function isOpen({ status }: WorkflowExecutionDescription): boolean {
   return status.name === 'RUNNING' || status.name === 'PAUSED';
 }
@@ -112,7 +92,7 @@ export async function terminate(client: Client, workflowId: string, reason: stri
 }
 
 /** For when the parent can start no more of them. */
-async function terminateChildren(client: Client, workflowId: string, reason: string): Promise<void> {
+export async function terminateChildren(client: Client, workflowId: string, reason: string): Promise<void> {
   const children = (await describe(client, workflowId))?.raw.pendingChildren ?? [];
   await Promise.all(children.map((child) => terminate(client, child.workflowId!, reason)));
 }

@@ -10,7 +10,8 @@ import type { Lock } from '../lock.js';
 import { queuesFor } from '../queues.js';
 import type { Runner, Sighting } from '../runner.js';
 import { searchOf } from '../searches.js';
-import { awaitsCancel, describe, failureOf, isOpen, openWorkflow, pauseWorkflow } from '../workflow-client.js';
+import { awaitsCancel, describe, failureOf, isOpen, openWorkflow } from '../workflow-client.js';
+import { pauseWorkflow } from '../workflow-pause.js';
 import { clusterSettings, connect, identityOf, scopeOf } from './connection.js';
 import { waitingFor } from './waiting.js';
 
@@ -29,12 +30,12 @@ export class ClusterRunner implements Runner {
       await this.detach([run]);
       return { isGoing: true };
     }
-    if (workflow.status.name === 'RUNNING') {
+    if (workflow.status.name === 'RUNNING' && !workflow.memo.isStandIn) {
       const needs = searchOf(run).needs(run, state);
       const queues = queuesFor(needs, scopeOf(workflow.memo.store as string));
       return { isGoing: true, waiting: await waitingFor(client, run.name, needs, queues, this.home.store.location!) };
     }
-    if (workflow.status.name !== 'FAILED') return { isGoing: false };
+    if (workflow.status.name !== 'FAILED' || state.isPaused) return { isGoing: false };
     const result = client.workflow.getHandle(run.name, workflow.runId).result();
     return { isGoing: false, failure: await result.catch(failureOf) };
   }

@@ -1,0 +1,49 @@
+// Shows a paused run as such in Temporal. The pause itself is in the run's records.
+import { randomUUID } from 'node:crypto';
+import { WorkflowExecutionAlreadyStartedError, type Client } from '@temporalio/client';
+import { describe, terminate, terminateChildren } from './workflow-client.js';
+
+const REASON = 'Paused';
+/** No worker polls it. */
+const IDLE_QUEUE = 'skerry-paused';
+
+/** Stops the work below the workflow too. On a server that cannot pause workflows, it is terminated. */
+export async function pauseWorkflow(client: Client, workflowId: string): Promise<void> {
+  const open = await describe(client, workflowId);
+  if (open?.status.name !== 'RUNNING') return;
+  if (!(await tryPause(client, workflowId))) return terminate(client, workflowId, REASON);
+  if (await isAtRest(client, workflowId)) {
+    await terminateChildren(client, workflowId, REASON);
+    if (await isAtRest(client, workflowId)) return;
+  }
+
+  // Temporal forgets a pause that meets a workflow task in flight, so one that no worker takes stands in.
+  await terminate(client, workflowId, REASON);
+  try {
+    await client.workflow.start('searchRun', {
+      workflowId,
+      taskQueue: IDLE_QUEUE,
+      memo: { id: open.memo?.id, store: open.memo?.store, isStandIn: true },
+      staticSummary: 'A paused run. Its work so far is under the earlier workflows of this id.',
+    });
+    await tryPause(client, workflowId);
+  } catch (error) {
+    // Another command has resumed it in between.
+    if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
+  }
+}
+
+async function tryPause(client: Client, workflowId: string): Promise<boolean> {
+  const { namespace, identity } = client.options;
+  const request = { namespace, identity, workflowId, reason: REASON, requestId: randomUUID() };
+  return client.workflowService.pauseWorkflowExecution(request).then(
+    () => true,
+    // Another command may have paused it first.
+    async () => (await describe(client, workflowId))?.status.name === 'PAUSED',
+  );
+}
+
+async function isAtRest(client: Client, workflowId: string): Promise<boolean> {
+  const workflow = await describe(client, workflowId);
+  return workflow?.status.name === 'PAUSED' && !workflow.raw.pendingWorkflowTask;
+}
