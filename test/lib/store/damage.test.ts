@@ -119,7 +119,7 @@ describe('salvage', () => {
     const { home, expected } = harmed('evolve', `runs/evolve-finished/${path}`);
     const { stdout } = await skerry('salvage', 'evolve-finished', '--home', home);
     expect(stdout).toContain(
-      `${path}\nFinished generations kept: 5. Go on with "skerry resume evolve-finished-salvaged".`,
+      `${path}\nFinished generations kept: 5. Go on with "skerry resume evolve-finished-salvaged --home ${home}".`,
     );
     const { generations } = expected('evolve-finished');
     expect(await status('evolve-finished-salvaged', { home })).toMatchObject({
@@ -131,7 +131,9 @@ describe('salvage', () => {
   test('makes the lost replies behind a result again, so that the copy has a report', async () => {
     useTinyModel();
     const { home } = harmed('evolve', 'runs/evolve-finished/base/heldOut/000000.jsonl', HARMS.missing);
-    await expect(report('evolve-finished', { home })).rejects.toThrow('"skerry salvage evolve-finished --name NEW"');
+    await expect(report('evolve-finished', { home })).rejects.toThrow(
+      `"skerry salvage evolve-finished --name NEW --home ${home}"`,
+    );
     await salvage('evolve-finished', { home, name: 'copy' });
     expect(await resume('copy', { home })).toMatchObject({ status: 'completed' });
     expect(readFileSync((await report('copy', { home })).path, 'utf8')).toContain('Replies, before and after');
@@ -141,7 +143,7 @@ describe('salvage', () => {
     const key = 'runs/discover-finished/generations/000001/state.jsonl';
     const { home } = harmed('discover', key, HARMS.missing);
     await expect(exportRun('discover-finished', { home, out: scratch() })).rejects.toThrow(
-      '"skerry salvage discover-finished --generations 1"',
+      `"skerry salvage discover-finished --generations 1 --home ${home}"`,
     );
     await salvage('discover-finished', { home, generations: 1, name: 'copy' });
     const stopped = Object.keys(recordsOf(home, 'discover-paused')).filter((path) => !path.includes('/000001/'));
