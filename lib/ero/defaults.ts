@@ -1,6 +1,5 @@
 // The settings of the search whose defaults depend on the task, or on each other.
 import { InputError } from '../errors.js';
-import { flagOf } from '../settings.js';
 import type { EvolveSettings, FitnessKind, GivenSettings } from './settings.js';
 
 type Search = Required<Pick<EvolveSettings, 'noise' | 'population' | 'islands' | 'batch' | 'members' | 'generations'>>;
@@ -12,14 +11,26 @@ const SIZES = { guided: { population: 16, batch: 16 }, others: { population: 32,
 /** So many members run fastest together. */
 const ONE_BATCH = 32;
 
-export function searchDefaults(given: GivenSettings, fitness: FitnessKind, isArc: boolean, examples: number): Search {
+interface Task {
+  isArc: boolean;
+  /** To train on. */
+  examples: number;
+  /** Whether every flag would take effect under guided noise. */
+  suitsGuided: boolean;
+}
+
+export function searchDefaults(
+  given: GivenSettings,
+  fitness: FitnessKind,
+  { isArc, examples, suitsGuided }: Task,
+): Search {
   const obstacle = obstacleToGuided(given);
   if (given.noise === 'guided' && obstacle) {
     throw new InputError(`${obstacle} does not go with --noise guided. Leave out one of them.`);
   }
   // A σ or a step that was found for one kind of noise means something else for another.
   const isTuned = given.sigma !== undefined || given.step !== undefined;
-  const noise = given.noise ?? (fitness === 'score' || obstacle || isTuned ? 'low-rank' : 'guided');
+  const noise = given.noise ?? (fitness === 'score' || obstacle || !suitsGuided || isTuned ? 'low-rank' : 'guided');
   const sizes = SIZES[noise === 'guided' ? 'guided' : 'others'];
   const { population = sizes.population, batch = sizes.batch } = given;
   // Islands do not change a weighted update. They only share it among workers, which pays once it is several batches.
@@ -39,8 +50,6 @@ export function searchDefaults(given: GivenSettings, fitness: FitnessKind, isArc
 /** A setting that only noise on the weights can honour. */
 function obstacleToGuided(given: GivenSettings): string | undefined {
   if (given.update === 'elite') return '--update elite';
-  if (given.rank > 1) return '--rank';
   if ((given.batch ?? 0) > MOST_FITTED_TOKENS) return `A --batch of over ${MOST_FITTED_TOKENS}`;
-  const name = (['sigmaGains', 'epsilon'] as const).find((name) => given[name] !== undefined);
-  return name && flagOf(name);
+  return given.epsilon === undefined ? undefined : '--epsilon';
 }
