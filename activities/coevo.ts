@@ -1,3 +1,4 @@
+import { watchSuspensions } from '../lib/clock.js';
 import type { CoevoPlan } from '../lib/coevo/run/plan.js';
 import type { SearchProcess } from '../lib/coevo/run/process.js';
 import { stepsOf, type Steps } from '../lib/coevo/settings.js';
@@ -25,6 +26,9 @@ export function coevoComputeActivities(
   { address, store, openedAt }: Home,
   cores: ServicePool<SearchProcess>,
 ): CoevoComputeActivities {
+  const suspended = watchSuspensions();
+  /** The seconds of suspension that earlier generations have left out of their time. */
+  let leftOut = 0;
   return {
     begin: activity(({ run }) => cores.call('begin', { ...address, run })),
     outline: activity(async ({ run }) => {
@@ -33,9 +37,12 @@ export function coevoComputeActivities(
     }),
     refine: activity(({ run, ...place }) => cores.call('refine', { ...address, run }, place)),
     select: activity(async ({ run, generation, seconds }) => {
-      // A workflow stays open while no worker is there, and that time does not count.
-      const spent = Math.min(seconds, (Date.now() - openedAt) / 1000);
-      return cores.call('select', { ...address, run }, generation, spent);
+      // A workflow's clock goes on while no worker is there, and while this one is suspended. Neither time counts.
+      const passed = Math.min(seconds, (Date.now() - openedAt) / 1000);
+      const asleep = Math.min(passed, Math.max(0, suspended() / 1000 - leftOut));
+      const result = await cores.call('select', { ...address, run }, generation, passed - asleep);
+      leftOut += asleep;
+      return result;
     }),
     conclude: activity(({ run, generations }) => cores.call('conclude', { ...address, run }, generations)),
   };

@@ -42,6 +42,13 @@ export function awakeNow(): number {
   return (latest = Math.max(latest, Number((now < limit ? now : limit) - suspended) / 1e6));
 }
 
+/** Gives a function that says for how many milliseconds this process has been suspended since now. */
+export function watchSuspensions(): () => number {
+  const lead = (): number => Date.now() - awakeNow();
+  const before = lead();
+  return () => Math.max(0, lead() - before);
+}
+
 /** Calls `action` once this process has been awake for `milliseconds` more. Returns a function that cancels it. */
 export function awakeTimeout(action: () => void, milliseconds: number): () => void {
   const deadline = awakeNow() + milliseconds;

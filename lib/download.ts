@@ -4,7 +4,8 @@ import { open, rename, rm, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { nameFor } from './cache.js';
-import { hasCode, messageOf, PermanentError } from './errors.js';
+import { hasCode, InputError, messageOf, PermanentError } from './errors.js';
+import { askedWait, send } from './http.js';
 import { whileLocked } from './lock.js';
 
 /** In bytes. */
@@ -36,6 +37,8 @@ export interface Download {
 /** Attempts in a row that may bring no new bytes. */
 const ATTEMPTS = 5;
 const MAX_REDIRECTS = 10;
+/** Hugging Face counts requests over five minutes. */
+const MOST_WAIT_MS = 310_000;
 
 /** Fetches a file unless it is there. It appears under its name only when whole and checked. */
 export async function download(job: Download): Promise<void> {
@@ -67,13 +70,18 @@ async function fetchPatiently(job: Download, part: string): Promise<void> {
     try {
       return await fetchRest(job, part);
     } catch (error) {
-      if (error instanceof PermanentError || hasCode(error, 'ENOSPC', 'EDQUOT', 'EACCES', 'EROFS')) throw error;
+      if (
+        error instanceof PermanentError ||
+        error instanceof InputError ||
+        hasCode(error, 'ENOSPC', 'EDQUOT', 'EACCES', 'EROFS')
+      )
+        throw error;
       const reached = (await sizeOf(part)) ?? 0;
       if (reached > furthest) [furthest, failures] = [reached, 0];
       if (failures >= ATTEMPTS) {
         throw new Error(`Could not download ${shown(job.url)}: ${reasonOf(error)}. Run again to continue it.`);
       }
-      await sleep(100 * 2 ** failures);
+      await pauseAfter(error, 100 * 2 ** failures);
     }
   }
 }
@@ -91,7 +99,7 @@ async function fetchRest({ url, path, token, onProgress, stallMs = 30_000 }: Dow
     });
     // Nothing lies past what we have; the checksum decides whether that is the file.
     if (response.status === 416 && done > 0) return;
-    if (isTransient(response)) throw new Error(`the server answered ${response.status}`);
+    throwIfBusy(response);
     if (!response.ok)
       throw new PermanentError(`Could not download ${shown(url)}: the server answered ${response.status}.`);
     if (response.status !== 206) await file.truncate((done = 0));
@@ -128,9 +136,8 @@ export async function request(url: string, { token, headers, stopAt, ...init }: 
   const { origin } = target;
   for (let hop = 0; hop <= MAX_REDIRECTS; hop++) {
     const authorization = token && target.origin === origin ? { authorization: `Bearer ${token}` } : undefined;
-    const response = await fetch(target, {
+    const response = await send(target, {
       ...init,
-      redirect: 'manual',
       headers: { 'accept-encoding': 'identity', ...headers, ...authorization },
     });
     const location = response.headers.get('location');
@@ -141,8 +148,26 @@ export async function request(url: string, { token, headers, stopAt, ...init }: 
   throw new PermanentError(`${shown(url)} redirects without end.`);
 }
 
-export function isTransient({ status }: Response): boolean {
-  return status === 408 || status === 429 || status >= 500;
+/** An answer that may be another if we ask again. */
+class Busy extends Error {
+  constructor(readonly response: Response) {
+    super(`the server answered ${response.status}`);
+  }
+}
+
+export function throwIfBusy(response: Response): void {
+  if (response.status === 408 || response.status === 429 || response.status >= 500) throw new Busy(response);
+}
+
+/** Waits as long as a busy server asked, and otherwise for the `usual` milliseconds. */
+export async function pauseAfter(error: unknown, usual: number): Promise<void> {
+  const asked = error instanceof Busy && askedWait(error.response.headers);
+  if (!asked) return sleep(usual);
+  const wait = Math.min(asked, MOST_WAIT_MS);
+  process.emitWarning(
+    `${new URL(error.response.url).host} is busy, and is asked again in ${Math.ceil(wait / 1000)} s.`,
+  );
+  await sleep(wait);
 }
 
 /** `fetch` says only "fetch failed", and keeps the reason in `cause`. */

@@ -4,6 +4,7 @@ import { fork, type ChildProcess } from 'node:child_process';
 import pLimit, { type LimitFunction } from 'p-limit';
 import { compiledFile } from './compiled.js';
 import { InputError, messageOf, NativeError, PermanentError, UnreachableError } from './errors.js';
+import { endWithParent } from './watchdog.js';
 
 type Methods<T> = { [Name in keyof T]: (...args: never[]) => Promise<unknown> };
 interface Call {
@@ -64,6 +65,8 @@ export class Service<T extends Methods<T>> {
     // Its standard output goes to our standard error, since ours may be promised to --json.
     const child = fork(compiledFile(this.script), this.options.args, {
       detached: this.options.background,
+      // We may be gone before it has started, and can ask who its parent is.
+      env: { ...process.env, SKERRY_PARENT: `${process.pid}` },
       execArgv: [],
       serialization: 'advanced',
       stdio: ['ignore', 2, 2, 'ipc'],
@@ -117,6 +120,7 @@ export class ServicePool<T extends Methods<T>> {
 
 /** Answers the parent's calls, and ends when the parent does. */
 export function serve<T extends Methods<T>>(methods: T): void {
+  endWithParent(Number(process.env.SKERRY_PARENT ?? process.ppid));
   // Ctrl-C reaches the whole process group, and is the parent's to handle.
   process.on('SIGINT', () => undefined).on('disconnect', () => process.exit());
   process.on('message', async ({ id, method, args }: Call) => {

@@ -10,6 +10,7 @@ import type { Run, RunState } from '../lib/store/run.js';
 import type { Queues } from '../workflows/types.js';
 import { hasEnded, reporterOf } from './following.js';
 import { queuesFor } from './queues.js';
+import { clientRoute } from './route.js';
 import { readyDevice } from './run-device.js';
 import { searchOf } from './searches.js';
 import { acquireServer } from './server/server.js';
@@ -55,7 +56,7 @@ async function driveUntilTold(
     const server = await acquireServer(home.folder, { onProgress: watcher.onDownload });
     cleanUps.push(server.release);
     watcher.onNote?.(`Temporal UI: ${server.uiUrl}/namespaces/${server.namespace}/workflows/${run.name}`);
-    const connection = await Connection.connect({ address: server.address });
+    const connection = await Connection.connect({ address: server.address, ...clientRoute(server.address) });
     cleanUps.push(() => connection.close());
     const client = new Client({ connection, namespace: server.namespace });
     // Ours will be the run's only worker. If this fails, the units' timeout does the same.

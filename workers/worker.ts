@@ -1,5 +1,6 @@
 import { DefaultLogger, makeTelemetryFilterString, NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import type { NativeConnectionOptions } from '@temporalio/worker';
+import { workerRoute } from './route.js';
 import { workflowBundle } from './workflow-client.js';
 
 interface Duties {
@@ -27,7 +28,10 @@ export class Workers {
   static async connect(server: NativeConnectionOptions & { namespace: string }): Promise<Workers> {
     installRuntime();
     const { address, tls, apiKey, metadata, namespace } = server;
-    return new Workers(await NativeConnection.connect({ address, tls, apiKey, metadata }), namespace);
+    return new Workers(
+      await NativeConnection.connect({ address, tls, apiKey, metadata, ...workerRoute(address) }),
+      namespace,
+    );
   }
 
   /** Does nothing if the queue is served already. */

@@ -5,7 +5,7 @@ import { counted, lines } from './text.js';
 
 type Result = CoevoResult<unknown> & { settings: { search: CoevoSettings } };
 
-export function describeCalls({ model, totals, ideas, settings }: Result): string {
+export function describeCalls({ model, modelFault, totals, ideas, settings }: Result): string {
   const { calls, promptTokens, replyTokens, cutOff, proposals, valid } = totals;
   const share = proposals > 0 ? Math.round((100 * valid) / proposals) : 0;
   return lines(
@@ -13,6 +13,7 @@ export function describeCalls({ model, totals, ideas, settings }: Result): strin
     `Of its ${counted(proposals, 'proposal')}, ${valid} ${valid === 1 ? 'was' : 'were'} valid (${share}%) and ${totals.new} new. The library holds ${counted(ideas, 'idea')}.`,
     // A guided reply is meant to be cut short.
     cutOff > 0 && settings.search.proposer === 'chat' && `--max-tokens cut off ${cutOff} of its replies.`,
+    modelFault && `The numeric search found this result alone. ${modelFault}`,
   );
 }
 

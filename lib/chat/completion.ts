@@ -1,6 +1,7 @@
 // Reads a chat completion as servers really send it.
 import { z } from 'zod';
 import type { ChatReply, ChatRequest } from './model.js';
+import { withoutThinking } from './thinking.js';
 
 const count = z.number().nonnegative().optional().catch(undefined);
 const parts = z.array(z.object({ type: z.string(), text: z.string().optional() }));
@@ -24,10 +25,23 @@ const completion = z.object({
   usage: z.object({ prompt_tokens: count, completion_tokens: count, total_tokens: count }).nullish(),
 });
 
+/** Ways in which a server says that it gave up on a reply. */
+const BROKEN_OFF = /error|abort|insufficient_system_resource/i;
+
+/** A gateway sends 200 before the model has begun, so a failure comes in the body, perhaps beside half a reply. */
+export function errorIn(body: unknown): object | undefined {
+  const { error, choices } = Object(body);
+  const { error: choiceError, finish_reason: finish } = Object(choices?.[0]);
+  const said = error || choiceError;
+  if (said) return typeof said === 'object' ? said : { message: said };
+  const isBrokenOff = typeof finish === 'string' && BROKEN_OFF.test(finish);
+  return isBrokenOff ? { message: `The reply broke off, with finish_reason "${finish}".` } : undefined;
+}
+
 /** Undefined if the body is no completion. */
 export function readCompletion(body: unknown, request: ChatRequest): ChatReply | undefined {
   const { data } = completion.safeParse(body);
-  if (!data) return undefined;
+  if (!data || errorIn(body)) return undefined;
   const { finish_reason } = data.choices[0];
   // A reply that the cap or a filter ended may come with no message. It is paid for, so it must not be asked for again.
   if (!data.choices[0].message && !finish_reason) return undefined;
@@ -37,8 +51,9 @@ export function readCompletion(body: unknown, request: ChatRequest): ChatReply |
     ? message.content.map((part) => (part.type === 'text' ? part.text : '')).join('')
     : (message.content ?? '');
   const thinking = message.reasoning_content || message.reasoning || '';
+  const filtered = finish_reason === 'content_filter';
   // Some servers file a finished answer under thinking. Thinking that was cut off is no answer.
-  const answer = withoutThinking(content.trim() || cutOff ? content : thinking);
+  const answer = filtered ? '' : withoutThinking(content.trim() || cutOff ? content : thinking);
   const opening = request.opening ?? '';
   const written = answer.startsWith(opening) ? answer.slice(opening.length) : answer;
   const end = Math.min(...(request.stop ?? []).map((stop) => written.indexOf(stop)).filter((at) => at >= 0));
@@ -52,12 +67,15 @@ export function readCompletion(body: unknown, request: ChatRequest): ChatReply |
     // Google counts thinking only in the total.
     replyTokens: Math.max(replyTokens, (data.usage?.total_tokens ?? 0) - promptTokens),
     cutOff: cutOff && end === Infinity,
+    ...(filtered && { filtered }),
   };
 }
 
-/** The opening tag is missing when the chat template wrote it, and the closing one when the cap came first. */
-function withoutThinking(text: string): string {
-  return text.replace(/^[^]*?<\/think>\s*/, '').replace(/^\s*<think>[^]*/, '');
+/** Stands for a reply that a server answered with an error: because of its filter, or because it reached this `cap`. */
+export function emptyReply(request: ChatRequest, cap?: number): ChatReply {
+  const text = request.opening ?? '';
+  if (cap === undefined) return { text, promptTokens: 0, replyTokens: 0, cutOff: false, filtered: true };
+  return { text, promptTokens: estimatedTokens(promptOf(request)), replyTokens: cap, cutOff: true };
 }
 
 /**

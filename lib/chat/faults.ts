@@ -1,4 +1,5 @@
 // What a server's refusal means. Servers agree on little but the status, so their words are read as well.
+import { askedWait } from '../http.js';
 
 export interface Fault {
   /** 0 when no whole response came. */
@@ -7,23 +8,45 @@ export interface Fault {
   headers?: Headers;
 }
 
-export type Cause = 'key' | 'credit' | 'address' | 'context' | 'filter' | 'request' | 'passing';
+export type Cause = 'key' | 'credit' | 'address' | 'context' | 'filter' | 'cut-off' | 'request' | 'passing';
 
-const NO_CREDIT = /insufficient.(quota|balance|credit|fund)|out of credit|credit balance|billing.hard.limit/i;
+/** The statuses under which a passing fault is a rate limit. */
+export const RATE_LIMITED = [402, 413, 429];
+
+const NO_CREDIT =
+  /insufficient.(quota|balance|credit|fund)|out of credit|credit balance|billing.hard.limit|budget limit exceeded|key limit exceeded/i;
 const LONG_PROMPT = /context.(length|size|window)|prompt is too long/i;
+const FILTERED = /content_filter|content_policy|invalid_prompt|moderation|flagged|request blocked/i;
+const CAP_REACHED = /output limit was reached|max_tokens was reached|max_tokens_exceeded/i;
+const RATE_LIMIT = /rate.limit|tokens per min/i;
+const NAMES_CAP = /max.?(completion|new|output)?.?tokens|output tokens|in the (completion|output)/i;
 const MOST_WAIT_MS = 120_000;
 
 export function causeOf({ status, body, headers }: Fault): Cause {
+  // These quote the prompt, whose own words must not be read as the server's.
+  if (status === 403 && FILTERED.test(body)) return 'filter';
+  // OpenRouter holds back credit for the calls in flight.
+  if (status === 402 && (headers?.has('retry-after') || /in_flight_budget/.test(body))) return 'passing';
   // Google words a rate limit as OpenAI words an empty account, but adds when to retry.
   const quotaIsSpent =
     /exceeded your current quota/i.test(body) && !/retry/i.test(body) && !headers?.has('retry-after');
   if (status === 402 || NO_CREDIT.test(body) || quotaIsSpent) return 'credit';
   if (status === 401 || status === 403 || /api.key.(not valid|invalid)|incorrect api key/i.test(body)) return 'key';
-  if ([0, 408, 409, 429].includes(status)) return 'passing';
+  if ([0, 408, 409, 429].includes(status) || (status === 413 && RATE_LIMIT.test(body))) return 'passing';
+  if (CAP_REACHED.test(body)) return 'cut-off';
   if (status === 413 || LONG_PROMPT.test(body)) return 'context';
   if (status >= 500) return 'passing';
   if (status < 400 || status === 404 || status === 405) return 'address';
-  return /content_filter|content_policy|invalid_prompt/.test(body) ? 'filter' : 'request';
+  return FILTERED.test(body) ? 'filter' : 'request';
+}
+
+/** Whether a lower cap could mend it. A model, a context, a balance and a rate limit each bound what may be asked for. */
+export function objectsToCap(fault: Fault, cap: number): boolean {
+  const words = wordsOf(fault.body);
+  const [, limit, requested] = /Limit (\d+), Requested (\d+)/.exec(words) ?? [];
+  if (limit) return Number(requested) > Number(limit) && Number(requested) - cap < Number(limit);
+  const isAboutSize = ['request', 'context', 'credit'].includes(causeOf(fault));
+  return isAboutSize && (NAMES_CAP.test(words) || words.includes(`${cap}`));
 }
 
 /** The parameters that a call can do without, of which the server complains. */
@@ -51,9 +74,7 @@ export function wordsOf(body: string): string {
 }
 
 export function waitBeforeRetry({ status, headers }: Fault, failures: number): number {
-  const asked = headers?.get('retry-after') ?? '';
-  const ms = /^[\d.]+$/.test(asked) ? Number(asked) * 1000 : Date.parse(asked) - Date.now();
   // Rate limits are mostly counted by the minute, so those waits add up to one.
-  const backoff = (status === 429 ? 2000 : 500) * 2 ** failures;
-  return Math.min(Number.isNaN(ms) ? backoff : Math.max(ms, 0), MOST_WAIT_MS);
+  const backoff = (RATE_LIMITED.includes(status) ? 2000 : 500) * 2 ** failures;
+  return Math.min(askedWait(headers) ?? backoff, MOST_WAIT_MS);
 }

@@ -8,18 +8,15 @@ export interface Key {
   value: string;
 }
 
-const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
-
 /**
  * The key that may be sent to an endpoint. SKERRY_API_KEY is for whichever endpoint the command names.
- * OPENAI_API_KEY is usually set for other tools, so it goes only to its own service or to this machine.
+ * OPENAI_API_KEY is usually set for other tools, so it goes only to its own service.
  */
 export function keyFor(baseUrl: string, env: Environment): Key | undefined {
-  const { origin, hostname } = new URL(baseUrl);
+  const { origin } = new URL(baseUrl);
   const service = env.OPENAI_BASE_URL?.trim() || OPENAI_URL;
   const isOwnService = URL.canParse(service) && new URL(service).origin === origin;
-  const key =
-    read('SKERRY_API_KEY', env) ?? (isOwnService || LOOPBACK.test(hostname) ? read('OPENAI_API_KEY', env) : undefined);
+  const key = read('SKERRY_API_KEY', env) ?? (isOwnService ? read('OPENAI_API_KEY', env) : undefined);
   if (key || baseUrl !== OPENAI_URL) return key;
   throw new InputError(
     isOwnService

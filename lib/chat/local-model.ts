@@ -24,7 +24,7 @@ const LARGEST_IN_FLOAT32 = 2e9;
 /** Checks that the model fits its device, and downloads it. */
 export async function pinLocalModel(
   id: string,
-  { temperature = 0.8, topP = 0.9, maxTokens }: Pick<ChatSettings, 'temperature' | 'topP' | 'maxTokens'>,
+  { temperature = 0.8, topP = 0.9, maxTokens = MOST_CONTEXT }: Pick<ChatSettings, 'temperature' | 'topP' | 'maxTokens'>,
   choice: Choice,
   watcher: Watcher = {},
 ): Promise<LocalModel> {

@@ -30,4 +30,6 @@ export interface ChatReply {
   replyTokens: number;
   /** Whether the token cap ended the reply. */
   cutOff: boolean;
+  /** Set if the server's content filter withheld the answer. */
+  filtered?: true;
 }

@@ -1,18 +1,35 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import OpenAI from 'openai';
 import pLimit, { type LimitFunction } from 'p-limit';
-import { Agent, fetch } from 'undici';
 import { messageOf, PermanentError } from '../errors.js';
-import { promptWasCut, readCompletion } from './completion.js';
-import { causeOf, rejectedParameters, waitBeforeRetry, wordsOf, type Cause, type Fault } from './faults.js';
+import { askedWait, send } from '../http.js';
+import { proxyFor } from '../proxy.js';
+import { emptyReply, errorIn, promptWasCut, readCompletion } from './completion.js';
+import { Deadlines } from './deadlines.js';
+import {
+  causeOf,
+  objectsToCap,
+  RATE_LIMITED,
+  rejectedParameters,
+  waitBeforeRetry,
+  wordsOf,
+  type Cause,
+  type Fault,
+} from './faults.js';
 import { keyFor, withoutKey, type Environment, type Key } from './keys.js';
 import type { ChatModel, ChatReply, ChatRequest } from './model.js';
-import type { ChatSettings } from './settings.js';
+import { ROOM_TO_THINK, type ChatSettings } from './settings.js';
 
 type Body = OpenAI.ChatCompletionCreateParamsNonStreaming;
 
 const RETRIES = 5;
-const UNREACHABLE = /ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|connect timeout|bad port|certificate|SSL/i;
+const UNREACHABLE =
+  /ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|connect timeout|bad port|certificate|SSL|proxy/i;
+const TIMED_OUT = 'it took longer than --timeout';
+/** With less, hardly any answer would be whole. */
+const LEAST_ROOM = 1024;
+/** Far more than any cap lets a model write. */
+const MOST_BODY_BYTES = 2 ** 24;
 
 /** A model behind an OpenAI-compatible server. Throws a PermanentError where trying again cannot help. */
 export class ServerChat implements ChatModel {
@@ -20,6 +37,10 @@ export class ServerChat implements ChatModel {
   readonly #key: Key | undefined;
   private readonly client: OpenAI;
   private readonly limit: LimitFunction;
+  private readonly deadlines: Deadlines;
+  private readonly proxy: URL | undefined;
+  /** The cap where the user gave none. It is halved until the server takes it. */
+  private room = ROOM_TO_THINK;
   /** Learnt from the server's complaints, since a model's name does not say what it accepts. */
   private readonly rejected = new Set<string>();
   /** A server that was there may come back. One that never was is most likely a wrong address. */
@@ -33,11 +54,16 @@ export class ServerChat implements ChatModel {
   ) {
     this.#key = keyFor(settings.baseUrl, env);
     this.limit = pLimit(settings.concurrency);
+    this.deadlines = new Deadlines(settings.timeout, settings.concurrency);
+    this.proxy = proxyFor(settings.baseUrl);
+    const [baseURL, query] = settings.baseUrl.split('?');
     this.client = new OpenAI({
-      baseURL: settings.baseUrl,
+      baseURL,
+      defaultQuery: Object.fromEntries(new URLSearchParams(query)),
       apiKey: 'set by the transport',
       maxRetries: 0,
-      timeout: Math.ceil(settings.timeout * 1000),
+      // The longest that a timer takes: `deadlines` keeps the time.
+      timeout: 2 ** 31 - 1,
       logLevel: 'off',
       fetch: transport(this.#key),
     });
@@ -60,33 +86,40 @@ export class ServerChat implements ChatModel {
   }
 
   private async persist(request: ChatRequest, signal?: AbortSignal): Promise<ChatReply> {
-    for (let failures = 0; ;) {
-      const body = this.bodyOf(request);
-      const outcome = await this.send(body, request, signal);
+    const given = request.maxTokens ?? this.settings.maxTokens;
+    for (let failures = 0, cap = given ?? this.room; ;) {
+      const body = this.bodyOf(request, cap);
+      const outcome = await this.deadlines.keep((late) => this.send(body, request, late, signal));
       this.wasReached ||= 'text' in outcome || outcome.status !== 0 || !UNREACHABLE.test(outcome.body);
       if ('text' in outcome) {
+        this.deadlines.advance();
+        if (given === undefined) this.room = Math.min(this.room, cap);
         if (!promptWasCut(request, outcome)) return outcome;
         const body = `It read only ${outcome.promptTokens} tokens, and dropped the rest.`;
         throw new PermanentError(this.explain('context', { status: 200, body }));
       }
       const cause = causeOf(outcome);
       // A filter refuses this prompt only, and would refuse it again on every resume.
-      if (cause === 'filter') return { text: '', promptTokens: 0, replyTokens: 0, cutOff: false };
+      if (cause === 'filter') return emptyReply(request);
+      if (cause === 'cut-off') return emptyReply(request, cap);
       const rejected = cause === 'request' ? rejectedParameters(outcome, body) : [];
       if (rejected.length > 0) rejected.forEach((name) => this.rejected.add(name));
-      else if (cause !== 'passing') throw new PermanentError(this.explain(cause, outcome));
+      else if (given === undefined && cap > LEAST_ROOM && objectsToCap(outcome, cap)) {
+        cap /= 2;
+        if (askedWait(outcome.headers)) await sleep(waitBeforeRetry(outcome, 0), undefined, { signal });
+      } else if (cause !== 'passing') throw new PermanentError(this.explain(cause, outcome));
       else if (!this.wasReached && failures > 0) throw new PermanentError(this.explain('unreachable', outcome));
       else if (failures === RETRIES) throw new Error(this.explain(cause, outcome));
       else await sleep(waitBeforeRetry(outcome, failures++), undefined, { signal });
     }
   }
 
-  private bodyOf({ messages, seed, maxTokens, stop, opening }: ChatRequest): Body {
+  private bodyOf({ messages, seed, stop, opening }: ChatRequest, maxTokens: number): Body {
     const { model, temperature, topP, reasoningEffort } = this.settings;
     // The older name goes first: a server that does not know the newer one ignores it, and writes without limit.
     const cap = this.rejected.has('max_tokens') ? 'max_completion_tokens' : 'max_tokens';
     const options = Object.entries({
-      [cap]: maxTokens ?? this.settings.maxTokens,
+      [cap]: maxTokens,
       seed,
       stop,
       temperature,
@@ -100,16 +133,26 @@ export class ServerChat implements ChatModel {
     };
   }
 
-  private async send(body: Body, request: ChatRequest, signal?: AbortSignal): Promise<ChatReply | Fault> {
+  private async send(
+    body: Body,
+    request: ChatRequest,
+    late: AbortSignal,
+    signal?: AbortSignal,
+  ): Promise<ChatReply | Fault> {
     try {
-      const answer: unknown = await this.client.chat.completions.create(body, { signal });
+      const answer: unknown = await this.client.chat.completions.create(body, {
+        signal: signal ? AbortSignal.any([signal, late]) : late,
+      });
       const reply = readCompletion(answer, request);
       if (reply) return { ...reply, text: withoutKey(reply.text, this.#key) };
-      // A gateway may send 200 before the model fails. A web page is a wrong address.
-      const status = typeof answer === 'string' ? 200 : Number(Object(answer).error?.code) || 502;
-      return { status, body: withoutKey(JSON.stringify(answer ?? null), this.#key) };
+      const error = errorIn(answer);
+      const code = Number(Object(error).code);
+      // A web page is a wrong address.
+      const status = typeof answer === 'string' ? 200 : code >= 400 && code < 600 ? code : 502;
+      return { status, body: withoutKey(JSON.stringify(error ?? answer ?? null), this.#key) };
     } catch (error) {
       signal?.throwIfAborted();
+      if (late.aborted) return { status: 0, body: TIMED_OUT };
       if (error instanceof OpenAI.APIError && error.status) {
         return { status: error.status, headers: error.headers, body: withoutKey(error.error.body, this.#key) };
       }
@@ -119,7 +162,7 @@ export class ServerChat implements ChatModel {
     }
   }
 
-  private explain(cause: Exclude<Cause, 'filter'> | 'unreachable', { status, body }: Fault): string {
+  private explain(cause: Exclude<Cause, 'filter' | 'cut-off'> | 'unreachable', { status, body }: Fault): string {
     const { baseUrl, model } = this.settings;
     const said = `(${status ? `status ${status}: ` : ''}${wordsOf(body)})`;
     switch (cause) {
@@ -137,26 +180,52 @@ export class ServerChat implements ChatModel {
       case 'request':
         return `${baseUrl} refused the request for "${model}" ${said}. Check the model's name and settings.`;
       case 'unreachable':
-        return `${baseUrl} cannot be reached ${said}. Start the server, or check --base-url.`;
+        return this.proxy
+          ? `${baseUrl} cannot be reached through the proxy ${this.proxy.host} ${said}. Check the proxy and --base-url, or add the server to NO_PROXY.`
+          : `${baseUrl} cannot be reached ${said}. Start the server, or check --base-url.`;
       case 'passing':
-        return `${baseUrl} gave no reply in ${RETRIES + 1} tries ${said}. Check that the server is up.`;
+        return `${baseUrl} gave no reply in ${RETRIES + 1} tries ${said}. ${adviceOn({ status, body })}`;
     }
   }
 }
 
-/** Node's own fetch gives up after five minutes, which a reasoning model can outlast. */
-const dispatcher = new Agent({ headersTimeout: 0, bodyTimeout: 0 });
+function adviceOn({ status, body }: Fault): string {
+  if (body === TIMED_OUT) return 'Raise --timeout, or lower --max-tokens.';
+  return RATE_LIMITED.includes(status)
+    ? 'Lower --concurrency or --max-tokens, or go on later.'
+    : 'Check that the server is up.';
+}
 
-/** Sends our headers alone, whatever OPENAI_* variables the client has read, and follows no redirect. */
+/** Sends our headers alone, whatever OPENAI_* variables the client has read. */
 function transport(key: Key | undefined): typeof globalThis.fetch {
-  const headers = { 'content-type': 'application/json', ...(key && { authorization: `Bearer ${key.value}` }) };
   return async (url, init) => {
-    const request = { method: 'POST', body: init?.body as string, signal: init?.signal, headers };
-    const response = await fetch(String(url), { ...request, redirect: 'manual', dispatcher });
-    // Read here, so that the client's timeout covers the body too.
-    const body = await response.text();
+    const headers = {
+      'content-type': 'application/json',
+      ...(key && { authorization: `Bearer ${key.value}` }),
+      // Azure's older paths take a key under this name.
+      ...(key && String(url).includes('?api-version=') && { 'api-key': key.value }),
+    };
+    const response = await send(String(url), {
+      method: 'POST',
+      body: init?.body as string,
+      signal: init?.signal,
+      headers,
+    });
+    // Read here, so that the timeout covers the body too.
+    const body = await boundedText(response);
     // The client keeps only a body's `error` field, and not every server uses one.
     const text = response.ok ? body : JSON.stringify({ error: { body } });
     return new Response(text || null, { status: response.status, headers: [...response.headers] });
   };
+}
+
+async function boundedText({ body }: Response): Promise<string> {
+  const chunks: Uint8Array[] = [];
+  let bytes = 0;
+  for await (const chunk of body ?? []) {
+    if ((bytes += chunk.length) > MOST_BODY_BYTES)
+      throw new Error(`its answer passed ${MOST_BODY_BYTES / 2 ** 20} MiB`);
+    chunks.push(chunk);
+  }
+  return new TextDecoder().decode(Buffer.concat(chunks));
 }

@@ -20,6 +20,8 @@ const AIMS: Record<Operator, { ask: string; openings: string[] }> = {
 
 const SENTENCE = { stop: ['\n', '. ', ', '], maxTokens: 20 };
 const LINE = { stop: ['\n', '```'], maxTokens: 64 };
+/** In characters. A line's tokens come to less, unless a server ignores the cap. */
+const LONGEST_LINE = 500;
 const BLOCK_TOKENS = 400;
 
 export function guidedWriter<S>(problem: Problem<S>, { representations }: CoevoSettings): Writer<S> {
@@ -55,7 +57,7 @@ export function guidedWriter<S>(problem: Problem<S>, { representations }: CoevoS
 
   /** A small model often adds to a line until the token cap stops it. A cut after `from` may still stand. */
   const longestReadable = (code: string, from: number): Draft<S> => {
-    for (let end = code.lastIndexOf(' '); end > from; end = code.lastIndexOf(' ', end - 1)) {
+    for (let end = code.lastIndexOf(' ', from + LONGEST_LINE); end > from; end = code.lastIndexOf(' ', end - 1)) {
       const draft = draftOf(problem, code.slice(0, end));
       if (draft.parsed.ok) return draft;
     }

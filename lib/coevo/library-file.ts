@@ -1,5 +1,6 @@
 // A library as JSON that people edit, and that starts another run.
 import { z } from 'zod';
+import { toJson } from '../control-characters.js';
 import { InputError, messageOf } from '../errors.js';
 import type { CreditedIdea } from './library.js';
 
@@ -28,7 +29,7 @@ export function exportLibrary(library: CreditedIdea[]): string {
     uses,
     gains,
   }));
-  return `${JSON.stringify({ ideas }, null, 2)}\n`;
+  return `${toJson({ ideas }, 2)}\n`;
 }
 
 /** `file` names the source in errors. */

@@ -23,6 +23,8 @@ const AIMS: Record<Operator, string> = {
 };
 
 const MOST_FEEDBACK = 3000;
+/** In characters: twice the longest program that a search takes. */
+const MOST_REPLY = 2 ** 19;
 const CUT_OFF = 'The reply reached its token limit before the code was complete. Be briefer.';
 
 export function chatWriter<S>(problem: Problem<S>, { representations }: CoevoSettings): Writer<S> {
@@ -92,8 +94,8 @@ export function chatWriter<S>(problem: Problem<S>, { representations }: CoevoSet
   };
 
   const written = (codes: string[]): Draft<S> => {
-    if (codes.length === 0) return { code: '', parsed: { ok: false, reason: CUT_OFF } };
-    if (!codes[0]) return { code: '', parsed: { ok: false, reason: 'The reply held no code.' } };
+    if (codes.length === 0) return refused(CUT_OFF);
+    if (!codes[0]) return refused('The reply held no code.');
     // Almost any text can be read as long code, so a later block would be taken for the answer.
     const drafts = codes.slice(0, long ? 1 : undefined).map((code) => draftOf(problem, code));
     return drafts.find(({ parsed }) => parsed.ok) ?? drafts[0];
@@ -115,7 +117,7 @@ export function chatWriter<S>(problem: Problem<S>, { representations }: CoevoSet
     },
 
     async solve(exchange, brief, thoughts) {
-      const { text, cutOff } = await exchange.ask(
+      const { text, cutOff, filtered } = await exchange.ask(
         'solve',
         request(
           situation(brief),
@@ -127,6 +129,8 @@ export function chatWriter<S>(problem: Problem<S>, { representations }: CoevoSet
           long && editing(brief),
         ),
       );
+      if (filtered) return refused("The server's content filter withheld the reply.");
+      if (text.length > MOST_REPLY) return refused('The reply is too long. Be briefer.');
       const editAt = long ? firstEditAt(text) : -1;
       const { prose, latex, codes } = readSolution(editAt < 0 ? text : text.slice(0, editAt), cutOff, language);
       // Edits that were cut short would give a part of the change.
@@ -148,6 +152,10 @@ export function chatWriter<S>(problem: Problem<S>, { representations }: CoevoSet
       return readIdea(text);
     },
   };
+}
+
+function refused<S>(reason: string): Draft<S> {
+  return { code: '', parsed: { ok: false, reason } };
 }
 
 function numberedList(items: string[]): string {

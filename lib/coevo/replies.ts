@@ -1,30 +1,17 @@
 // Reads free-form replies. Models decorate what they were asked for in many ways, and all of them should count.
+// Every search here takes time in proportion to the reply's length, whatever the reply holds.
+import { blanked, codeBlocks, replaceBlocks, type Block } from '../chat/fences.js';
 import type { IdeaText } from './library.js';
 import { clipped } from './writer.js';
 
 const MOST_CHARACTERS = 800;
+/** Each is parsed in turn, so a reply of thousands of blocks offers only its likeliest. */
+const MOST_CODES = 8;
+const MATH_LANGUAGES = ['latex', 'tex', 'math'];
+const MATH_DELIMITERS = [['$$', '$$'], ['\\[', '\\]'], ...MATH_LANGUAGES.map((name) => [`\`\`\`${name}\n`, '```'])];
 
 const tidy = (text: string): string => clipped(text.replace(/\s+/g, ' ').trim(), MOST_CHARACTERS);
 const withoutBold = (text: string): string => text.replace(/(?<![\w)\]])\*\*(\S[^*\n]*)\*\*/g, '$1');
-
-export interface Block {
-  language: string;
-  code: string;
-  /** Where its fence begins in the reply. */
-  at: number;
-  closed: boolean;
-}
-
-const FENCED = /(`{3,}|~{3,})[ \t]*([\w+#-]*)[^\n`]*\n([^]*?)(\1[`~]*[ \t]*$|(?![^]))/gm;
-
-export function codeBlocks(reply: string): Block[] {
-  return [...reply.matchAll(FENCED)].map(({ 2: language, 3: code, 4: end, index }) => {
-    // A block inside a list item is indented as far as its fence.
-    const indent = /^[ \t]*$/.exec(reply.slice(reply.lastIndexOf('\n', index) + 1, index))?.[0] ?? '';
-    const flush = code.replace(new RegExp(`^${indent}`, 'gm'), '').trimEnd();
-    return { language: language.toLowerCase(), code: flush, at: index, closed: end !== '' };
-  });
-}
 
 export interface Section {
   text: string;
@@ -41,10 +28,9 @@ export function sections<Label extends string>(reply: string, labels: Label[]): 
     `^[ #>*_\\d.)-]{0,12}(${labels.join('|')})(?: \\(\\w+\\))?[*_]*(?: ?:(?:\\*\\*|__)?| *$)`,
     'gim',
   );
+  const { length } = reply.trim();
   // Code may have a comment or a docstring with the same labels.
-  const masked = reply.replace(FENCED, (block) =>
-    block.length < reply.trim().length ? ' '.repeat(block.length) : block,
-  );
+  const masked = replaceBlocks(reply, (block) => (block.length < length ? blanked(block) : block));
   const found = [...masked.matchAll(label)];
   return Object.fromEntries(
     found.map(({ 0: whole, 1: name, index }, i) => [
@@ -57,7 +43,14 @@ export function sections<Label extends string>(reply: string, labels: Label[]): 
 export function readThoughts(reply: string, count: number): string[] {
   const json = jsonIn(reply);
   const list = json && (Array.isArray(json) ? json : Object.values(json).find(Array.isArray));
-  const items = list?.map((item) => (typeof item === 'string' ? item : Object.values(item ?? {}).join(': ')));
+  const items = list?.map((item) =>
+    typeof item === 'string'
+      ? item
+      : Object.values(item ?? {})
+          .flat()
+          .filter((part) => typeof part !== 'object')
+          .join(': '),
+  );
   return (items ?? listItems(withoutBold(reply))).map(tidy).filter(Boolean).slice(0, count);
 }
 
@@ -80,23 +73,33 @@ export function readSolution(text: string, cutOff: boolean, language: string): S
   const reply = text.replaceAll('\r\n', '\n');
   const { description, formula, code } = sections(reply, ['description', 'formula', 'code']);
   const blocks = codeBlocks(jsonIn(reply) && code ? code.text : reply).filter(
-    (block) => !['latex', 'tex', 'math'].includes(block.language) || block.language === language,
+    (block) => !MATH_LANGUAGES.includes(block.language) || block.language === language,
   );
   // The block under the label is the answer. Failing that, an example of use is shorter than the solution.
   const answer = code && blocks.find(({ at }) => at >= code.at);
   const rank = (block: Block): number => (block === answer ? 2 : Number(block.language === language));
   const likeliest = blocks.toSorted((a, b) => rank(b) - rank(a) || b.code.length - a.code.length);
-  const bare = (code?.text ?? reply).trim().replace(/^`+|`+$/g, '');
+  const bare = (code?.text ?? reply).trim().replace(/^`+|(?<!`)`+$/g, '');
   const unfinished = cutOff && (blocks.length === 0 || !(answer ?? blocks[blocks.length - 1]).closed);
 
-  const outsideCode = (part: string): string => tidy(withoutBold(part.replace(FENCED, '')));
-  const math = /\$\$([^]+?)\$\$|\\\[([^]+?)\\\]|```(?:latex|tex|math)\n([^]+?)```/.exec(formula?.text ?? reply);
+  const outsideCode = (part: string): string => tidy(withoutBold(replaceBlocks(part, () => '')));
   return {
     prose: outsideCode(description?.text ?? reply.slice(0, formula?.at ?? code?.at ?? blocks[0]?.at ?? 0)) || undefined,
     latex:
-      tidy(math?.slice(1).find(Boolean) ?? outsideCode(formula?.text ?? '')).replace(/^\$+|\$+$/g, '') || undefined,
-    codes: unfinished ? [] : blocks.length > 0 ? likeliest.map((block) => block.code) : [bare],
+      tidy(mathIn(formula?.text ?? reply) ?? outsideCode(formula?.text ?? '')).replace(/^\$+|\$+$/g, '') || undefined,
+    codes: unfinished ? [] : blocks.length > 0 ? likeliest.slice(0, MOST_CODES).map((block) => block.code) : [bare],
   };
+}
+
+/** The first displayed formula. */
+function mathIn(text: string): string | undefined {
+  const found = MATH_DELIMITERS.flatMap(([open, close]) => {
+    const from = text.indexOf(open) + open.length;
+    const to = from < open.length ? -1 : text.indexOf(close, from + 1);
+    return to < 0 ? [] : { from, to };
+  });
+  const [first] = found.sort((a, b) => a.from - b.from);
+  return first && text.slice(first.from, first.to);
 }
 
 export function readIdea(reply: string): IdeaText | undefined {

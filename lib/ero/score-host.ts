@@ -1,18 +1,14 @@
 // The process that runs a user's score module. It speaks the same JSON lines as a score command.
 import { createInterface } from 'node:readline';
-import { Worker } from 'node:worker_threads';
 import { createJiti } from 'jiti';
 import { messageOf } from '../errors.js';
+import { endWithParent } from '../watchdog.js';
 
 const answer = process.stdout.write.bind(process.stdout);
 // What the module prints must not be taken for a score.
 process.stdout.write = process.stderr.write.bind(process.stderr);
 
-// A module that loops for ever never sees its input close, so another thread watches for the parent's end.
-const watchdog = `setInterval(() => {
-  try { process.kill(${process.ppid}, 0); } catch { process.kill(process.pid, 'SIGKILL'); }
-}, 1000)`;
-new Worker(watchdog, { eval: true }).unref();
+endWithParent();
 
 async function load(path: string): Promise<(reply: string, example: object) => unknown> {
   const module = await createJiti(path, { fsCache: false }).import<{ default?: unknown; score?: unknown }>(path);

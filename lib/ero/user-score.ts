@@ -8,6 +8,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { compiledFile } from '../compiled.js';
 import { digestOf } from '../download.js';
 import { InputError, PermanentError } from '../errors.js';
+import { endGroupWithUs } from '../watchdog.js';
 import type { Example } from './example.js';
 
 export interface UserScoreSpec {
@@ -148,6 +149,7 @@ export class UserScore {
     const child =
       kind === 'module' ? spawn(process.execPath, [host, path], options) : spawn(source, { ...options, shell: true });
     this.child = child;
+    if (kind !== 'module') endGroupWithUs(child);
     process.on('exit', this.close);
 
     let complaint = '';

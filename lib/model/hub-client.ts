@@ -1,6 +1,8 @@
 /** What a Hugging Face hub says about a file, from one HEAD request. */
-import { setTimeout as sleep } from 'node:timers/promises';
-import { type Checksum, isTransient, reasonOf, request } from '../download.js';
+import { readFileSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import { type Checksum, pauseAfter, reasonOf, request, throwIfBusy } from '../download.js';
 import { InputError } from '../errors.js';
 
 export const COMMIT = /^[0-9a-f]{40}$/;
@@ -14,16 +16,42 @@ export interface HubFile {
 /** The hub gave no answer, or may not be asked. */
 export class HubUnreachable extends Error {}
 
-export function isOffline(): boolean {
-  return /^(1|on|yes|true)$/i.test(process.env.HF_HUB_OFFLINE ?? '');
+function isOn(variable: string): boolean {
+  return /^(1|on|yes|true)$/i.test(process.env[variable] ?? '');
 }
 
+export function isOffline(): boolean {
+  return isOn('HF_HUB_OFFLINE');
+}
+
+/** Where Hugging Face's own tools keep something: at the path that is `given`, or else under this name in their folder. */
+export function theirPath(given: string | undefined, name: string): string {
+  const { HF_HOME, XDG_CACHE_HOME } = process.env;
+  return withHome(given || join(HF_HOME || join(XDG_CACHE_HOME || '~/.cache', 'huggingface'), name));
+}
+
+export function withHome(path: string): string {
+  return path.replace(/^~(?=$|[\\/])/, homedir);
+}
+
+/** HF_TOKEN, or else the token that `hf auth login` saved. */
 export function hubToken(): string | undefined {
-  const token = process.env.HF_TOKEN?.trim();
+  const given = process.env.HF_TOKEN?.trim();
+  const file = theirPath(process.env.HF_TOKEN_PATH, 'token');
+  const token = given || (isOn('HF_HUB_DISABLE_IMPLICIT_TOKEN') ? '' : savedToken(file));
   // `fetch` would refuse such a header too, but with the token in its message.
-  if (token && /[^!-~]/.test(token))
-    throw new InputError('HF_TOKEN holds a space or a special character. Copy it again.');
+  if (/[^!-~]/.test(token))
+    throw new InputError(`${given ? 'HF_TOKEN' : file} holds a space or a special character. Copy it again.`);
   return token || undefined;
+}
+
+function savedToken(file: string): string {
+  try {
+    return readFileSync(file, 'utf8').trim();
+  } catch {
+    // A public model needs none, and the refusal of any other says how to give one.
+    return '';
+  }
 }
 
 function endpoint(): string {
@@ -44,7 +72,7 @@ export async function describeFile(id: string, revision: string, name: string): 
   const code = headers.get('x-error-code');
   if (code === 'GatedRepo') {
     throw new InputError(
-      `The model "${id}" is gated. Accept its terms at ${endpoint()}/${id}, and set HF_TOKEN to a token of that account.`,
+      `The model "${id}" is gated. Accept its terms at ${endpoint()}/${id}, and set HF_TOKEN to a token of that account, or run "hf auth login".`,
     );
   }
   if (status === 404 && (code === null || code === 'EntryNotFound')) return undefined;
@@ -63,7 +91,7 @@ export async function describeFile(id: string, revision: string, name: string): 
 
 /** A hub does not tell an unknown model from a private one. */
 export function unknownModel(id: string, revision: string): InputError {
-  const token = hubToken() ? 'check that HF_TOKEN is valid and may read it' : 'set HF_TOKEN';
+  const token = hubToken() ? 'check that HF_TOKEN, or your saved token, is valid and may read it' : 'set HF_TOKEN';
   return new InputError(
     `There is no folder "${id}", and ${endpoint()} offers no model of that name` +
       `${revision === 'main' ? '' : ` at revision ${revision}`} with a config.json. ` +
@@ -74,7 +102,6 @@ export function unknownModel(id: string, revision: string): InputError {
 async function head(url: string): Promise<Response> {
   const token = hubToken();
   for (let attempt = 1; ; attempt++) {
-    let reason: string;
     try {
       const response = await request(url, {
         method: 'HEAD',
@@ -83,16 +110,16 @@ async function head(url: string): Promise<Response> {
         // A large file redirects to storage, whose own ETag is not the file's hash.
         stopAt: ({ headers }) => headers.has('x-linked-size'),
       });
-      if (!isTransient(response)) return response;
-      reason = `it answered ${response.status}`;
+      throwIfBusy(response);
+      return response;
     } catch (error) {
-      reason = reasonOf(error);
+      if (error instanceof InputError) throw error;
+      if (attempt === 3) {
+        throw new HubUnreachable(
+          `Could not reach ${endpoint()}: ${reasonOf(error)}. Check the network, set HF_ENDPOINT to a mirror, or give a model's folder.`,
+        );
+      }
+      await pauseAfter(error, 250 * attempt);
     }
-    if (attempt === 3) {
-      throw new HubUnreachable(
-        `Could not reach ${endpoint()}: ${reason}. Check the network, set HF_ENDPOINT to a mirror, or give a model's folder.`,
-      );
-    }
-    await sleep(250 * attempt);
   }
 }

@@ -1,6 +1,5 @@
 /** A model's files, from a folder, the Hugging Face cache, our own cache or a hub, in that order. */
 import { readFile, readlink, realpath, stat } from 'node:fs/promises';
-import { homedir } from 'node:os';
 import { basename, isAbsolute, join, resolve } from 'node:path';
 import { cacheFolder, nameFor, recall, remember } from '../cache.js';
 import { digestOf, download, type OnProgress, sizeOf } from '../download.js';
@@ -13,6 +12,8 @@ import {
   hubToken,
   HubUnreachable,
   isOffline,
+  theirPath,
+  withHome,
   unknownModel,
 } from './hub-client.js';
 
@@ -202,16 +203,8 @@ function factPath({ id, revision }: Required<ModelSource>, name: string): string
 }
 
 function theirFolder(id: string): string {
-  const { HF_HUB_CACHE, HUGGINGFACE_HUB_CACHE, HF_HOME, XDG_CACHE_HOME } = process.env;
-  const home = HF_HOME || join(XDG_CACHE_HOME || '~/.cache', 'huggingface');
-  return resolve(
-    withHome(HF_HUB_CACHE || HUGGINGFACE_HUB_CACHE || join(home, 'hub')),
-    `models--${id.replace('/', '--')}`,
-  );
-}
-
-function withHome(path: string): string {
-  return path.replace(/^~(?=$|[\\/])/, homedir);
+  const { HF_HUB_CACHE, HUGGINGFACE_HUB_CACHE } = process.env;
+  return resolve(theirPath(HF_HUB_CACHE || HUGGINGFACE_HUB_CACHE, 'hub'), `models--${id.replace('/', '--')}`);
 }
 
 /** Names come from a checkpoint's own index, which a stranger may have written. */

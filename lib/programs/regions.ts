@@ -1,6 +1,7 @@
 // The marked regions of a program. Every candidate is the starting program's own text around new regions.
 import type { Parsed } from '../coevo/problem.js';
 import { clipped } from '../coevo/writer.js';
+import { escapeControls } from '../control-characters.js';
 import { InputError } from '../errors.js';
 import { failure } from './measurement.js';
 
@@ -35,7 +36,8 @@ export class Regions {
 
   /** The program that a model's code stands for. The code is a whole program, or its regions alone. */
   fill(code: string): Parsed<string> {
-    const regions = this.regionsIn(plain(code));
+    // Escaped before it is measured, so that the exported program is the one that was scored.
+    const regions = this.regionsIn(escapeControls(plain(code), this.start));
     if (!regions.ok) return regions;
     const { fixed, regions: first } = this.parts;
     const filled = regions.solution.map((region, index) => this.inPlaceOf(first[index], region) + fixed[index + 1]);

@@ -22,7 +22,7 @@ export const scoringSettings = z.object({
   ...limitSettings.shape,
 });
 
-const { representations, maxTokens } = searchSettings.shape;
+const { representations } = searchSettings.shape;
 
 export const improveSettings = z.strictObject({
   llm: z
@@ -40,7 +40,6 @@ export const improveSettings = z.strictObject({
   // A program has no refiner and no niches, and is never evaluated twice.
   ...searchSettings.omit({ refinerCalls: true, niches: true, skipKnown: true }).shape,
   representations: representations.unwrap().default(['prose', 'code']).describe(representations.description!),
-  maxTokens: maxTokens.unwrap().default(8192).describe(maxTokens.description!),
 });
 
 export type ImproveSettings = z.output<typeof improveSettings>;

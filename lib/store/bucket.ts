@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type * as S3 from '@aws-sdk/client-s3';
 import { InputError, messageOf, PermanentError, UnreachableError } from '../errors.js';
+import { proxyFor } from '../proxy.js';
 import type { Store } from './store.js';
 
 const LOCATION = /^s3:\/\/([a-z0-9][a-z0-9.-]{1,61}[a-z0-9])((?:\/(?!\.\.?(?:\/|$))[^/]+)*)\/?$/;
@@ -79,7 +80,7 @@ export class BucketStore implements Store {
     try {
       return await work(await (connecting ??= connect()));
     } catch (error) {
-      throw error instanceof UnreachableError ? error : this.explained(error);
+      throw error instanceof UnreachableError || error instanceof InputError ? error : this.explained(error);
     }
   }
 
@@ -109,19 +110,42 @@ async function connect(): Promise<S3.S3> {
   // Its notice about future versions would be printed by every process.
   env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
   const { S3 } = await import('@aws-sdk/client-s3');
+  // Neither is left to the client, which may ask the metadata address for a region, and does for the mode "auto".
+  const common = { region: await region(), defaultsMode: 'standard', credentials: await credentials() } as const;
+  const endpoint = await new S3(common).config.serviceConfiguredEndpoint?.();
   return new S3({
-    credentials: await credentials(),
-    region: env.AWS_REGION || env.AWS_DEFAULT_REGION || 'us-east-1',
+    ...common,
     followRegionRedirects: true,
-    // The mode "auto" would ask the metadata address.
-    defaultsMode: 'standard',
     // Other servers seldom have a host name for each bucket, and not all know AWS's newer checksums. Records have their own.
-    forcePathStyle: Boolean(env.AWS_ENDPOINT_URL_S3 || env.AWS_ENDPOINT_URL),
+    forcePathStyle: Boolean(endpoint),
     requestChecksumCalculation: 'WHEN_REQUIRED',
     responseChecksumValidation: 'WHEN_REQUIRED',
     maxAttempts: 6,
-    requestHandler: { connectionTimeout: 5000, socketTimeout: 20_000 },
+    requestHandler: {
+      connectionTimeout: 5000,
+      socketTimeout: 20_000,
+      ...(await agentsFor(endpoint || `https://s3.${common.region}.amazonaws.com`)),
+    },
   });
+}
+
+/** From the environment, or else from the profile. */
+async function region(): Promise<string> {
+  const { loadConfig } = await import('@smithy/core/config');
+  return loadConfig({
+    environmentVariableSelector: (env) => env.AWS_REGION || env.AWS_DEFAULT_REGION || undefined,
+    configFileSelector: (profile) => profile.region,
+    default: 'us-east-1',
+  })();
+}
+
+async function agentsFor(endpoint: string): Promise<object> {
+  const proxy = proxyFor(endpoint);
+  if (!proxy) return {};
+  const { HttpProxyAgent } = await import('http-proxy-agent');
+  const { HttpsProxyAgent } = await import('https-proxy-agent');
+  const options = { keepAlive: true };
+  return { httpAgent: new HttpProxyAgent(proxy, options), httpsAgent: new HttpsProxyAgent(proxy, options) };
 }
 
 /** AWS's own chain ends by probing a cloud's metadata address, so it is used only where the environment asks for it. */

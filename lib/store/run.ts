@@ -44,6 +44,8 @@ export interface RunEvent {
 export interface GenerationSummary {
   /** Why the search ends here, if it ends early. */
   stop?: string;
+  /** Why nothing could be searched so far. A run that ends here has failed. */
+  fruitless?: string;
 }
 
 export interface RunState extends RunEvent, GenerationSummary {
@@ -133,10 +135,12 @@ export class Run<Plan = unknown> {
     if (this.header.kind === 'score') return { generations: 0, finished: 0, isComplete: true };
     const event = await this.lastEvent();
     const finished = Math.min(await this.countFinished(), event.cancelledAt ?? Infinity);
-    const mayStop = finished > 0 && finished !== event.changedAt;
-    const summary = mayStop ? await this.generation(finished - 1).read<GenerationSummary>('summary') : {};
-    const stop = event.cancelledAt === undefined ? summary.stop : 'it is being cancelled.';
+    const mayStop = finished !== event.changedAt;
+    const summary = finished > 0 ? await this.generation(finished - 1).read<GenerationSummary>('summary') : {};
+    const stop = event.cancelledAt !== undefined ? 'it is being cancelled.' : mayStop ? summary.stop : undefined;
     const hasEnded = stop !== undefined || finished >= event.generations;
+    const fruitless = hasEnded && event.cancelledAt === undefined ? summary.fruitless : undefined;
+    if (fruitless) return { ...event, finished, stop, isComplete: false, fruitless, failure: fruitless };
     const isComplete = hasEnded && (await this.outcome(finished).find('result')) !== undefined;
     return { ...event, finished, stop, isComplete };
   }

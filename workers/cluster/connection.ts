@@ -7,6 +7,7 @@ import { nameFor } from '../../lib/cache.js';
 import { InputError, messageOf, UnreachableError } from '../../lib/errors.js';
 import { Records } from '../../lib/store/records.js';
 import type { Store } from '../../lib/store/store.js';
+import { clientRoute } from '../route.js';
 
 export type ClusterSettings = ClientConnectConfig['connectionOptions'] & { address: string; namespace: string };
 
@@ -34,7 +35,7 @@ export function clusterSettings(): ClusterSettings {
 export async function connect({ namespace, ...options }: ClusterSettings): Promise<Client> {
   let connection: Connection | undefined;
   try {
-    connection = Connection.lazy({ ...options, connectTimeout: '5 seconds' });
+    connection = Connection.lazy({ ...options, ...clientRoute(options.address), connectTimeout: '5 seconds' });
     await connection.ensureConnected();
     await connection.workflowService.describeNamespace({ namespace });
     return new Client({ connection, namespace });

@@ -8,6 +8,7 @@ import { deviceSettings, type DeviceSettings } from '../../devices/settings.js';
 import { InputError, messageOf } from '../../errors.js';
 import { fetchEmbedder } from '../../model/embeddings.js';
 import type { Watcher } from '../../progress.js';
+import { proxyFor } from '../../proxy.js';
 import { flagOf } from '../../settings.js';
 import type { Store } from '../../store/store.js';
 import { checkCaps, mostCallsPerGeneration, type Caps } from '../caps.js';
@@ -73,7 +74,10 @@ export async function pinLlm(
   // On a cluster, the workers have the key and the embedder.
   const isHere = store.location === undefined;
   // The key itself is read only by the process that sends it.
-  if (isHere && !local) keyFor(settings.baseUrl, process.env);
+  if (isHere && !local) {
+    keyFor(settings.baseUrl, process.env);
+    proxyFor(settings.baseUrl);
+  }
   const llm: Llm = local
     ? await pinLocalLlm(store, local, settings, watcher)
     : { kind: 'server', settings: chatSettings.parse({ ...settings, model: settings.llm }) };

@@ -1,6 +1,7 @@
 // A process that does a run's units, which may block their thread. Only one that asks a model loads ONNX Runtime.
 import type { ChatModel } from '../../chat/model.js';
 import { ownGpu } from '../../devices/gpu.js';
+import { PermanentError } from '../../errors.js';
 import { openHome, type Home, type RunAddress } from '../../home.js';
 import { SentenceEmbedder } from '../../model/embeddings.js';
 import { serve } from '../../service.js';
@@ -55,7 +56,11 @@ export function serveSearch<Plan extends CoevoPlan, Opened extends Search<unknow
       const { best, stop, leader } = await kind.select(await search(at), generation, seconds);
       return { best, stop, ...(leader && kind.headline(leader)) };
     },
-    conclude: async (at, generations) => void (await kind.conclude(openHome(at), await run(at), generations)),
+    async conclude(at, generations) {
+      const { fruitless } = await (await run(at)).state();
+      if (fruitless) throw new PermanentError(fruitless);
+      await kind.conclude(openHome(at), await run(at), generations);
+    },
   });
 }
 

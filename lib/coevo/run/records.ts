@@ -4,6 +4,7 @@ import type { Run, RunEvent } from '../../store/run.js';
 import { aggregate, type GenerationSummary } from '../generation.js';
 import type { Candidate } from '../population.js';
 import { resultAfter } from '../results.js';
+import { isAlwaysCutOff, whyFruitless } from './fruitless.js';
 import { limitReached, type Limits } from './limits.js';
 import type { CoevoPlan } from './plan.js';
 
@@ -20,6 +21,10 @@ export interface RunSummary<Leader = unknown> extends GenerationSummary {
   seconds: number;
   totalSeconds: number;
   stop?: string;
+  /** Why the model has given no valid proposal so far. */
+  modelFault?: string;
+  /** The same, if the refiner has given nothing either. */
+  fruitless?: string;
 }
 
 /** What a problem makes of a generation's survivors. */
@@ -64,6 +69,7 @@ export function closeGeneration<Solution, Leader>(
     const { leader, merit, trifle, solved } = standingOf(candidates);
     const before = await summaryAfter(run, generation);
     const gained = merit !== null && merit > (before?.lastGain.merit ?? -Infinity) + trifle;
+    const modelFault = await whyFruitless(run, generation, merged.totals);
     const summary: RunSummary<Leader> = {
       ...merged,
       leader,
@@ -71,9 +77,12 @@ export function closeGeneration<Solution, Leader>(
       lastGain: before && !gained ? before.lastGain : { generation, merit },
       seconds,
       totalSeconds: (before?.totalSeconds ?? 0) + seconds,
+      modelFault,
+      fruitless: merged.totals.refined === 0 && solved === undefined ? modelFault : undefined,
     };
     const { limits } = termsOf(run, await run.state());
     const isLast = generation + 1 >= limits.generations;
-    return { ...summary, stop: solved ?? (isLast ? undefined : limitReached(settings, limits, summary)) };
+    const hopeless = summary.fruitless && isAlwaysCutOff(run, merged.totals) ? 'every reply was cut off.' : undefined;
+    return { ...summary, stop: solved ?? (isLast ? undefined : (hopeless ?? limitReached(settings, limits, summary))) };
   });
 }

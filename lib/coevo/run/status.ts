@@ -16,6 +16,8 @@ export interface CoevoResult<Leader> {
   /** The leader after each generation. Null while nothing is valid. */
   generations: (Leader | null)[];
   model: string | null;
+  /** Why the model gave no valid proposal, where the numeric search found the result without it. */
+  modelFault: string | null;
   totals: Totals;
   /** In the library. */
   ideas: number;
@@ -36,6 +38,7 @@ export async function coevoResult<Leader>(
     reason: (status === 'failed' ? state.failure : state.stop) ?? null,
     generations: summaries.map(({ leader }) => leader),
     model: modelOf(run, state),
+    modelFault: (!last?.fruitless && last?.modelFault) || null,
     totals: last?.totals ?? { ...NO_USAGE, proposals: 0, valid: 0, new: 0, refined: 0 },
     ideas: last?.ideas ?? run.plan.ideas.length,
     limits: termsOf(run, state).limits,

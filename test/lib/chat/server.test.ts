@@ -44,7 +44,7 @@ test('parameters that a server rejects are learnt once, and the cap and stop str
   expect((await chat.complete(request)).text).toBe('one');
   await chat.complete(request);
   expect(calls).toHaveLength(6);
-  expect(calls[5].body).toEqual({ ...hello, model: 'm', max_completion_tokens: 4096 });
+  expect(calls[5].body).toEqual({ ...hello, model: 'm', max_completion_tokens: 32_768 });
 });
 
 test.each([
@@ -53,6 +53,9 @@ test.each([
   [{ content: '<think>hm</think>\nA' }, 'stop', 'A'],
   [{ content: 'hm</think>A' }, 'stop', 'A'],
   [{ content: [{ type: 'thinking' }, { type: 'text', text: 'A' }] }, 'stop', 'A'],
+  [{ content: '<think>```\nhm</think>A' }, 'stop', 'A'],
+  [{ content: "It's fine.</think>That's A" }, 'stop', "That's A"],
+  [{ content: '<think>Drop "</think>".</think>A' }, 'stop', 'A'],
   [{ content: '<think>hm' }, 'length', ''],
   [undefined, 'length', ''],
   [{ content: '', reasoning_content: 'hm' }, 'length', ''],
@@ -78,6 +81,10 @@ test.each([
   ["Google's rate limit", () => refusal(429, 'You exceeded your current quota. Please retry in 0s.', NOW)],
   ["a proxy's page", () => ({ status: 502, headers: NOW, body: '<html>Bad gateway' })],
   ['an error sent as a success', () => ({ body: { error: { code: 503, message: 'Overloaded' } } })],
+  ['half a reply that ends in an error', () => completion('Hal', 'error')],
+  ['half a reply beside an error', () => ({ body: { ...completion('Hal').body, error: { code: 'server_error' } } })],
+  ['credit that is held for calls in flight', () => refusal(402, 'Budget in use', NOW)],
+  ['a rate limit sent as 413', () => refusal(413, 'Too many tokens per minute', NOW)],
   ['half a body', () => ({ body: '{"choices": [' })],
   ['a dropped connection', (response) => void response.destroy()],
   ['a body that never ends', (response) => void response.write('{')],
@@ -133,9 +140,44 @@ test('a key that the server echoes does not reach the reply', async () => {
   expect((await chat.complete(hello)).text).toBe('Your key is [key]');
 });
 
-test('a filtered prompt costs one reply, not the run', async () => {
-  const { chat } = await serve(() => ({ status: 400, body: { error: { code: 'content_filter' } } }));
-  expect((await chat.complete(hello)).text).toBe('');
+test.each([
+  { status: 400, body: { error: { code: 'content_filter' } } },
+  { status: 403, body: { error: { code: 403, metadata: { flagged_input: 'out of credit' } } } },
+  completion('Hal', 'content_filter'),
+])('a filtered prompt costs one reply, not the run: %j', async (answer) => {
+  const { chat } = await serve(() => answer);
+  expect(await chat.complete(hello)).toMatchObject({ text: '', filtered: true });
+});
+
+test('a reached cap that comes as an error is a reply that was cut off, and is not bought again', async () => {
+  const { chat, calls } = await serve(() => refusal(400, 'No end: max_tokens or model output limit was reached.'));
+  expect(await chat.complete(hello)).toMatchObject({ text: '', cutOff: true, replyTokens: 32_768 });
+  expect(calls).toHaveLength(1);
+});
+
+test.each([
+  (cap) => refusal(400, `max_tokens is too large: ${cap}.`),
+  (cap) => refusal(400, `The context length is 9000, and you asked for ${cap} in the completion.`),
+  (cap) => refusal(413, `Too large on tokens per minute: Limit 9000, Requested ${cap + 10}`),
+  () => refusal(402, 'This needs more credits, or fewer max_tokens.'),
+])('the default cap comes down to what a server takes, once: %#', async (tooLarge) => {
+  const { chat, calls } = await serve(({ max_tokens: cap }) => (cap > 9000 ? tooLarge(cap) : completion('Hi')));
+  await chat.complete(hello);
+  await chat.complete(hello);
+  expect(calls.map(({ body }) => body.max_tokens)).toEqual([32_768, 16_384, 8192, 8192]);
+});
+
+test('a cap that the user gave is never lowered', async () => {
+  const { chat, calls } = await serve(() => refusal(400, 'max_tokens is too large'), { maxTokens: 20_000 });
+  await expect(chat.complete(hello)).rejects.toThrow('max_tokens is too large');
+  expect(calls).toHaveLength(1);
+});
+
+test("Azure's older paths get their version and their key", async () => {
+  const { baseUrl, calls } = await scriptedServer(() => completion('Hi'));
+  const given = { model: 'm', baseUrl: `${baseUrl}/chat/completions?api-version=2024-10-21`, reasoningEffort: 'max' };
+  await new ServerChat(chatSettings.parse(given), { SKERRY_API_KEY: KEY }).complete(hello);
+  expect(calls[0]).toMatchObject({ url: '/v1/chat/completions?api-version=2024-10-21', headers: { 'api-key': KEY } });
 });
 
 test('a prompt that the server cut in silence is reported', async () => {
@@ -185,11 +227,11 @@ test('a keyless server works, and ambient settings add nothing to a call', async
   expect(JSON.stringify(calls[0].headers)).not.toMatch(/ambient|authorization/);
 });
 
-test("OpenAI's key goes only to its own service or to this machine", () => {
+test("OpenAI's key goes only to its own service", () => {
   const other = 'https://models.example/v1';
   const env = { OPENAI_API_KEY: KEY };
   expect(keyFor(OPENAI_URL, env).value).toBe(KEY);
-  expect(keyFor('http://localhost:8080/v1', env).value).toBe(KEY);
+  expect(keyFor('http://localhost:8080/v1', env)).toBeUndefined();
   expect(keyFor(other, env)).toBeUndefined();
   expect(keyFor(other, { ...env, OPENAI_BASE_URL: other }).value).toBe(KEY);
   expect(keyFor(other, { ...env, SKERRY_API_KEY: 'own\n' }).value).toBe('own');

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { codeBlocks, readIdea, readSolution, readThoughts } from '../../../lib/coevo/replies.js';
+import { codeBlocks } from '../../../lib/chat/fences.js';
+import { readIdea, readSolution, readThoughts } from '../../../lib/coevo/replies.js';
 import { fenced } from '../../../lib/coevo/writer.js';
 
 const CODE = 'def f(x):\n    return x**2 + x**3';

@@ -1,6 +1,6 @@
 // A problem that is no equation, a scripted model that plays it, and the loop that a workflow runs.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { allFinished } from '../../../lib/chat/recording.js';
+import { allFinished } from '../../../lib/promises.js';
 import { aggregate, updateLibrary } from '../../../lib/coevo/generation.js';
 import { propose, refine } from '../../../lib/coevo/island.js';
 import { resultAfter, rowsOf } from '../../../lib/coevo/results.js';

@@ -16,6 +16,7 @@ beforeEach(async () => {
   vi.stubEnv('HF_HUB_CACHE', join(folder, 'hf'));
   vi.stubEnv('HF_ENDPOINT', hub.url);
   vi.stubEnv('HF_TOKEN', '');
+  vi.stubEnv('HF_TOKEN_PATH', join(folder, 'token'));
   vi.stubEnv('HF_HUB_OFFLINE', '');
 });
 afterEach(() => vi.unstubAllEnvs());
@@ -24,6 +25,13 @@ async function put(path, content) {
   await mkdir(dirname(join(folder, path)), { recursive: true });
   await writeFile(join(folder, path), content);
 }
+
+test('the token that a login saved opens a gated model', async () => {
+  await expect(openRepository('acme/gated')).rejects.toThrow('gated');
+  await put('token', 'secret\n');
+  await openRepository('acme/gated');
+  expect(hub.requests.at(-1).headers.authorization).toBe('Bearer secret');
+});
 
 test('a hub model is pinned to a commit, and its files arrive with progress', async () => {
   const onProgress = vi.fn();

@@ -31,6 +31,11 @@ test.each([
   expect(regions.fill(code)).toEqual({ ok: false, kind: 'region', reason: expect.stringContaining(words) });
 });
 
+test("a model's control characters are escaped, and the program's own are kept", () => {
+  const filled = new Regions('a = 1\n\f\n', 'p.py').fill('a = "\x1b[2J\x9b"\n\f\nb = 2');
+  expect(filled.solution).toContain('a = "\\x1b[2J\\x9b"\n\f\nb = 2');
+});
+
 test('no reply changes a byte outside the regions', () => {
   const line = fc.constantFrom(START, END, head, tail, 'z = 1\n', '\n', '# note\n', '\r\n');
   const check = (lines) => {

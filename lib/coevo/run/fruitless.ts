@@ -1,0 +1,44 @@
+// A model that has given no valid proposal: why, and what to do about it.
+import { OPEN_ENDED } from '../../store/run.js';
+import { harvestsOf, type Totals } from '../state.js';
+import { clipped } from '../writer.js';
+import type { CoevoRun } from './records.js';
+
+const MOST_REASON = 600;
+/** So many replies, all cut off, show that the cap is too low. More would cost the whole cap each, for nothing. */
+const ENOUGH_CUT_OFF = 8;
+
+/** Undefined once any proposal has been valid. The cause is taken from the last generation. */
+export async function whyFruitless(run: CoevoRun, generation: number, totals: Totals): Promise<string | undefined> {
+  if (totals.proposals === 0 || totals.valid > 0) return undefined;
+  const { search, llm } = run.plan;
+  const harvests = (await harvestsOf({ settings: search, records: run.records }, generation)).flat();
+  const proposals = harvests.flatMap((harvest) => harvest.proposals).filter(({ origin }) => origin === 'model');
+  const counts = new Map<string, number>();
+  for (const { outcome } of proposals) {
+    if (!outcome.ok) counts.set(outcome.reason, (counts.get(outcome.reason) ?? 0) + 1);
+  }
+  const [[reason]] = [...counts].sort((a, b) => b[1] - a[1]);
+
+  const none = `The model gave no valid proposal in ${totals.proposals} ${totals.proposals === 1 ? 'try' : 'tries'}.`;
+  const more = Math.min(OPEN_ENDED, Math.max(10, 2 * (generation + 1)));
+  const goOn = (flag: string): string =>
+    llm?.kind === 'server'
+      ? `"skerry resume ${run.name} ${flag} --generations ${more}"`
+      : `start a new run with ${flag}`;
+  // A guided reply is meant to be cut short.
+  if (search.proposer === 'chat' && 2 * proposals.filter(({ usage }) => usage.cutOff > 0).length > proposals.length) {
+    return (
+      `${none} The token cap cut off ${totals.cutOff} of its ${totals.calls} replies, and thinking counts against it. ` +
+      `Lower --reasoning-effort, or raise the cap: ${goOn('--max-tokens MORE')}.`
+    );
+  }
+  return (
+    `${none} The commonest reason was: ${clipped(reason.trim(), MOST_REASON)}\n` +
+    `"skerry export ${run.name} --out DIR" lists each proposal with its reason. To try another model: ${goOn('--llm MODEL')}.`
+  );
+}
+
+export function isAlwaysCutOff({ plan }: CoevoRun, { calls, cutOff }: Totals): boolean {
+  return plan.search.proposer === 'chat' && calls >= ENOUGH_CUT_OFF && cutOff === calls;
+}
