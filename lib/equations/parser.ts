@@ -1,5 +1,5 @@
 // Reads a formula or a NumPy function into an expression, by walking its syntax tree. Nothing is executed.
-import type { SyntaxNode } from '@lezer/common';
+import type { SyntaxNode, Tree } from '@lezer/common';
 import { parser } from '@lezer/python';
 import type { Parsed } from '../coevo/problem.js';
 import type { Expression } from './expression.js';
@@ -64,8 +64,26 @@ function isStrayTerm(node: SyntaxNode, code: string): boolean {
   return /^(Assign|Update|Return|Expression)Statement$/.test(before?.name ?? '');
 }
 
+function syntaxError(code: string, at: number): Refusal {
+  const before = code.slice(0, at).trimEnd().split('\n').at(-1)!.trim().slice(-40);
+  const place = before ? `after "${before}"` : 'at its start';
+  return new Refusal(`It has a syntax error ${place}. Close every bracket, and write each product with *.`);
+}
+
+/** Stops at the first error, since recovering from thousands of them takes very long. */
+const strictParser = parser.configure({ strict: true });
+
+function treeOf(code: string): Tree {
+  try {
+    return strictParser.parse(code);
+  } catch (error) {
+    if (!(error instanceof SyntaxError)) throw error;
+    throw syntaxError(code, Number(/\d+/.exec(error.message)?.[0] ?? code.length));
+  }
+}
+
 function syntaxOf(code: string): SyntaxNode {
-  const tree = parser.parse(code);
+  const tree = treeOf(code);
   let depth = 0;
   tree.iterate({
     enter: ({ type, from, node }) => {
@@ -73,10 +91,7 @@ function syntaxOf(code: string): SyntaxNode {
       if (isStrayTerm(node, code)) {
         throw new Refusal(`A line starts with ${code[from]}. Put brackets around a formula that spans lines.`);
       }
-      if (!type.isError) return;
-      const before = code.slice(0, from).trimEnd().split('\n').at(-1)!.trim().slice(-40);
-      const place = before ? `after "${before}"` : 'at its start';
-      throw new Refusal(`It has a syntax error ${place}. Close every bracket, and write each product with *.`);
+      if (type.isError) throw syntaxError(code, from);
     },
     leave: () => void depth--,
   });

@@ -29,7 +29,7 @@ export async function whyFruitless(run: CoevoRun, generation: number, totals: To
   // A guided reply is meant to be cut short.
   if (search.proposer === 'chat' && 2 * proposals.filter(({ usage }) => usage.cutOff > 0).length > proposals.length) {
     return (
-      `${none} The token cap cut off ${totals.cutOff} of its ${totals.calls} replies, and thinking counts against it. ` +
+      `${none} The token cap cut off ${totals.cutOff === totals.calls ? 'every reply' : `${totals.cutOff} of its ${totals.calls} replies`}, and thinking counts against it. ` +
       `Lower --reasoning-effort, or raise the cap: ${goOn('--max-tokens MORE')}.`
     );
   }

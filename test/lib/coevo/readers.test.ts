@@ -9,6 +9,7 @@ import { applyEdits } from '../../../lib/coevo/edits.js';
 import { occurrences } from '../../../lib/coevo/occurrences.js';
 import { readIdea, readSolution, readThoughts } from '../../../lib/coevo/replies.js';
 import { fenced } from '../../../lib/coevo/writer.js';
+import { parseEquation } from '../../../lib/equations/parser.js';
 import { Regions } from '../../../lib/programs/regions.js';
 import { edit, marked } from '../programs/tasks.js';
 
@@ -42,6 +43,12 @@ test.each([...PIECES, '<<<<<<< SEARCH\n=======\n'])('a long run of %j keeps no r
   // A search that is quadratic would take minutes, and only this can interrupt one.
   const { codes } = runInNewContext('read()', { read: () => readInEveryWay(reply) }, { timeout: 30_000 });
   expect(codes.length).toBeLessThanOrEqual(8);
+});
+
+test('an equation of thousands of errors is refused at the first', () => {
+  const variables = { inputs: [{ name: 'x', identifier: 'x' }], target: { name: 'y', identifier: 'y' } };
+  const { reason } = parseEquation(`x = x*x\n${'(1. \t'.repeat(3800)}`, variables);
+  expect(reason).toContain('syntax error');
 });
 
 test('fenced code comes back as it was, with or without thinking in front', () => {
