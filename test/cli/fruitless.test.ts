@@ -36,7 +36,7 @@ test.skipIf(!canSandbox)('a cap that cuts every reply ends the run early, and a 
   const home = ['--home', scratch()];
   const command = ['improve', numberTask(), ...plain(model), '--samples', 8, '--generations', 2, '--max-tokens', 100];
   const { code, json } = await skerry(...command, ...home);
-  expect([code, model.calls.length, json.reason]).toEqual([1, 8, expect.stringContaining('--max-tokens MORE')]);
+  expect([code, model.calls.length, json.reason]).toEqual([1, 8, expect.stringContaining('a higher --max-tokens')]);
   const resumed = await skerry('resume', 'a', '--max-tokens', 9000, '--json', ...home);
   expect([resumed.code, resumed.json.best.score]).toEqual([0, 2]);
 });

@@ -1,5 +1,4 @@
 // A model that has given no valid proposal: why, and what to do about it.
-import { OPEN_ENDED } from '../../store/run.js';
 import { harvestsOf, type Totals } from '../state.js';
 import { clipped } from '../writer.js';
 import type { CoevoRun } from './records.js';
@@ -21,21 +20,20 @@ export async function whyFruitless(run: CoevoRun, generation: number, totals: To
   const [[reason]] = [...counts].sort((a, b) => b[1] - a[1]);
 
   const none = `The model gave no valid proposal in ${totals.proposals} ${totals.proposals === 1 ? 'try' : 'tries'}.`;
-  const more = Math.min(OPEN_ENDED, Math.max(10, 2 * (generation + 1)));
   const goOn = (flag: string): string =>
     llm?.kind === 'server'
-      ? `"skerry resume ${run.name} ${flag} --generations ${more}"`
+      ? `resume with ${flag}, and with --generations above ${generation + 1}`
       : `start a new run with ${flag}`;
   // A guided reply is meant to be cut short.
   if (search.proposer === 'chat' && 2 * proposals.filter(({ usage }) => usage.cutOff > 0).length > proposals.length) {
     return (
       `${none} The token cap cut off ${totals.cutOff === totals.calls ? 'every reply' : `${totals.cutOff} of its ${totals.calls} replies`}, and thinking counts against it. ` +
-      `Lower --reasoning-effort, or raise the cap: ${goOn('--max-tokens MORE')}.`
+      `To give it room, ${goOn('a higher --max-tokens')}.`
     );
   }
   return (
     `${none} The commonest reason was: ${clipped(reason.trim(), MOST_REASON)}\n` +
-    `"skerry export ${run.name} --out DIR" lists each proposal with its reason. To try another model: ${goOn('--llm MODEL')}.`
+    `An export lists each proposal with its reason. To try another model, ${goOn('another --llm')}.`
   );
 }
 
