@@ -118,7 +118,9 @@ test('a local model proposes on our engine, and its library starts a frozen run'
     ...home,
   ];
   const { json } = await skerry(...command, '--guess', 'a*x');
-  expect(json).toMatchObject({ status: 'completed', totals: { proposals: 16, refined: 0 } });
+  // A random model writes a valid formula only by luck.
+  const status = json.totals.valid > 0 ? 'completed' : 'failed';
+  expect(json).toMatchObject({ status, totals: { proposals: 16, refined: 0 } });
   expect(json.totals.replyTokens).toBeGreaterThan(16);
 
   await skerry('export', json.run, '--out', out, ...home);
