@@ -1,5 +1,6 @@
 // What all commands share: flags from a settings schema, --home, --store and --json, progress, and Ctrl-C.
 import { Command, InvalidArgumentError, Option } from 'commander';
+import { toJson } from '../lib/control-characters.js';
 import { z } from 'zod';
 import { InputError } from '../lib/errors.js';
 import { hint, type Place } from '../lib/hint.js';
@@ -50,7 +51,7 @@ export function defineCommand<Options, Result>(definition: Definition<Options, R
     const result = await definition
       .run(command.args, options as Options, { ...display.watcher, ...pauseOnSignal(display, place), onReport, detach })
       .finally(() => display.clear());
-    const text = json ? JSON.stringify(result) : printable(definition.describe(result, place));
+    const text = json ? toJson(result) : printable(definition.describe(result, place));
     print(text);
     // Of several runs, the last report compares them.
     if (reports.length > 0) (json ? console.error : print)(printable(`\nReport: ${reports.at(-1)}`));

@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
+import { toJson } from '../lib/control-characters.js';
 import { InputError, messageOf } from '../lib/errors.js';
 import { cancelCommand } from './cancel.js';
 import { discoverCommand } from './discover.js';
@@ -47,5 +48,5 @@ try {
   const isUsage = error instanceof CommanderError;
   process.exitCode = isUsage && error.exitCode === 0 ? 0 : isUsage || error instanceof InputError ? 2 : 1;
   if (!isUsage) console.error(process.env.SKERRY_DEBUG ? error : printable(messageOf(error)));
-  if (process.exitCode && process.argv.includes('--json')) print(JSON.stringify({ error: messageOf(error) }));
+  if (process.exitCode && process.argv.includes('--json')) print(toJson({ error: messageOf(error) }));
 }

@@ -11,6 +11,7 @@ import type { Run, RunState } from '../lib/store/run.js';
 import type { Queues } from '../workflows/types.js';
 import { hasEnded, reporterOf } from './following.js';
 import { queuesFor } from './queues.js';
+import { clientRoute } from './route.js';
 import { readyDevice } from './run-device.js';
 import { searchOf } from './searches.js';
 import { acquireServer } from './server/server.js';
@@ -60,7 +61,7 @@ async function driveUntilTold(
     const server = await acquireServer(home.folder, { onProgress: watcher.onDownload });
     cleanUps.push(server.release);
     watcher.onNote?.(`Temporal UI: ${server.uiUrl}/namespaces/${server.namespace}/workflows/${run.name}`);
-    const connection = await Connection.connect({ address: server.address });
+    const connection = await Connection.connect({ address: server.address, ...clientRoute(server.address) });
     cleanUps.push(() => connection.close());
     const client = new Client({ connection, namespace: server.namespace });
     // This comes once the workers have stopped.

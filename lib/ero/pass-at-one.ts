@@ -1,10 +1,10 @@
 // One reply to each example, from a checkpoint, a run's winner or a hosted model.
 import { createHash } from 'node:crypto';
 import { z } from 'zod';
-import { withoutThinking } from '../chat/completion.js';
 import { recorded } from '../chat/recording.js';
 import { ServerChat } from '../chat/server.js';
 import { chatSettings } from '../chat/settings.js';
+import { withoutThinking } from '../chat/thinking.js';
 import { nameUnused, refuseUnused } from '../conditions.js';
 import { chooseDevice } from '../devices/choice.js';
 import type { DeviceName } from '../devices/settings.js';
