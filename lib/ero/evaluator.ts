@@ -86,10 +86,12 @@ export class Evaluator {
     const questions = await this.questions('train', batch);
     const results: UnitResult[] = [];
     if (this.lacksRoomForMember && !this.mayRound) {
-      for (const offset of offsets) results.push(await this.measure(await this.writtenOut({ generation, offset }), questions));
+      for (const offset of offsets)
+        results.push(await this.measure(await this.writtenOut({ generation, offset }), questions));
     } else {
       await this.mean.at({ generation, offset: [] });
-      for (const population of this.noise.populations(generation, offsets)) results.push(await this.measure(population, questions));
+      for (const population of this.noise.populations(generation, offsets))
+        results.push(await this.measure(population, questions));
     }
     return joined(results);
   }
