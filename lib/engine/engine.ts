@@ -108,7 +108,8 @@ export class Engine implements Model {
       Object.assign(binding.tensors, (this.ropes ??= await ropeTables(this, limits.longest)));
       await allFinished(dealt.map((sequences, index) => this.streams[index].run(binding, sequences, threads)));
     } catch (error) {
-      if (error instanceof Overflow)
+      const hasRoom = limits.holdsMember || population.noise?.kind !== 'dense';
+      if (error instanceof Overflow && hasRoom)
         return this.run({ ...population, mayRound: false }, requests, output, wanted, make);
       if (!device.backend.memory || !OUT_OF_MEMORY.test(messageOf(error))) throw error;
       throw new PermanentError(
@@ -132,7 +133,11 @@ function deal({ size, noise }: Population, requests: { prompt: number[] }[], str
       ? members.map((member) => byLength.map((request): Pair => [member, request]))
       : byLength.map((request) => members.map((member): Pair => [member, request]));
   const lots = families.length < streams ? families.flat().map((pair) => [pair]) : families;
-  return Array.from({ length: streams }, (_, stream) =>
-    lots.filter((_, lot) => lot % streams === stream).flat(),
-  ).filter((pairs) => pairs.length > 0);
+  // Neighbouring members may be mirror images, which share their factors. Prompts are dealt in turn, to even out their lengths.
+  const streamOf = (lot: number): number =>
+    noise?.kind === 'weights' ? Math.floor((lot * streams) / lots.length) : lot % streams;
+  const dealt = Array.from({ length: streams }, (_, stream) =>
+    lots.filter((_, lot) => streamOf(lot) === stream).flat(),
+  );
+  return dealt.filter((pairs) => pairs.length > 0);
 }

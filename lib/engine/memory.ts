@@ -1,6 +1,7 @@
 // How a model is held on a device, and how large a batch the rest of the memory allows. Nothing here loads ONNX Runtime.
 import { availableParallelism, totalmem } from 'node:os';
 import { isMatrix, parameterCount, tensorSpecs, type Architecture, type TensorSpec } from '../model/architecture.js';
+import { MOST_WIDENED } from './products.js';
 import { BACKENDS, type Provider } from './runtime/backends.js';
 import type { Holding } from './weights.js';
 
@@ -16,6 +17,8 @@ export interface Need {
   isDense?: boolean;
   /** Whether reduced precision is wanted: to rank members, or for all the work. */
   rounds?: 'members' | 'all';
+  /** Whether the evolving tensors are only updated and read, and the model never runs. */
+  isIdle?: boolean;
 }
 
 export interface Room {
@@ -30,6 +33,8 @@ export interface Room {
 export interface BatchLimits extends Holding {
   /** Whether there is room for the reduced precision that was wanted. */
   canRound: boolean;
+  /** Whether there is room for a dense member in float32. */
+  holdsMember: boolean;
   /** How many batches run side by side. */
   streams: number;
   longest: number;
@@ -40,10 +45,13 @@ export interface BatchLimits extends Holding {
   attentionBytes: number;
   /** The most rows of logits at once. */
   headRows: number;
+  /** What is left for the factors of members' noise. */
+  noiseBytes: number;
 }
 
 interface Way extends Omit<Holding, 'evolving'> {
   canRound: boolean;
+  holdsMember: boolean;
   bytes: number;
 }
 
@@ -57,6 +65,8 @@ const SIZES: Record<Provider, { overhead: number; step: number; batches: number 
   webgpu: { overhead: 0, step: 512, batches: 2 * GB },
 };
 const SMALLEST_STEP = 16;
+/** Keeping the base saves an upload now and then, which is not worth batches smaller than this. */
+const LEAST_BESIDE_BASE = 2 * GB;
 /** A step is full with this many sequences, so the cache need not hold more. */
 const MOST_SEQUENCES = 1024;
 /** A small model's products are too short to share among threads, so each core takes a batch of its own. */
@@ -89,7 +99,8 @@ export function batchLimits(
 ): BatchLimits | undefined {
   const { architecture, longest, evolving = [] } = need;
   const { running } = leastBytes(need, provider);
-  const way = waysToHold(need, provider).find(({ bytes }) => bytes + running <= allowed);
+  const fits = ({ bytes, keepsBase }: Way): boolean => bytes + running + (keepsBase ? LEAST_BESIDE_BASE : 0) <= allowed;
+  const way = waysToHold(need, provider).find(fits);
   if (!way) return undefined;
   const { bytes, ...holding } = way;
   const { step, batches, overhead } = SIZES[provider];
@@ -102,15 +113,16 @@ export function batchLimits(
   // Each further stream needs what the first does, and is worth that only while it is a small share.
   const streams = Math.min(wanted, 1 + Math.floor(spare / 2 / (running - overhead)));
   const own = (spare - (streams - 1) * (running - overhead)) / streams;
-  // For each of a step's activations, its attention and its logits. The cache takes the rest.
+  // For each of a step's activations, its attention and its logits, and for noise. The cache takes the rest.
   const share = own / 12;
   const stepTokens = Math.min(step, SMALLEST_STEP + Math.floor(share / stepToken));
-  const slots = longest + Math.floor((own - 3 * share) / cacheToken);
+  const slots = longest + Math.floor((own - 4 * share) / cacheToken);
   const widest = 4 * Math.max(architecture.hidden, architecture.keyValueHeads * architecture.headSize);
   const buffer = provider === 'webgpu' ? WEBGPU_BUFFER : Infinity;
   return {
     ...{ ...holding, evolving, streams, longest, stepTokens },
     cacheTokens: Math.max(longest, Math.min(slots, MOST_SEQUENCES * longest, Math.floor(buffer / widest))),
+    noiseBytes: share,
     attentionBytes: Math.min(buffer, share),
     headRows: Math.min(step / 4, SMALLEST_STEP + Math.floor(Math.min(buffer, share) / headRow)),
   };
@@ -132,14 +144,15 @@ function costsOf({ architecture, longest }: Need): Record<'cacheToken' | 'stepTo
 }
 
 /** Fastest first. */
-function waysToHold({ architecture, evolving = [], isDense, rounds }: Need, provider: Provider): Way[] {
+function waysToHold({ architecture, evolving = [], isDense, isIdle, rounds }: Need, provider: Provider): Way[] {
   const { reduced, memory, castsBfloat16 } = BACKENDS[provider];
   const specs = tensorSpecs(architecture);
   const [all, changing] = [parameterCount(specs), parameterCount(evolving)];
   const frozen = parameterCount(specs.filter(isMatrix)) - parameterCount(evolving.filter(isMatrix));
   const embedding = architecture.vocabulary * architecture.hidden;
-  // A matrix is in float32 while it is loaded, and while it is used in that precision. The embedding is the largest.
-  const widened = 6 * embedding;
+  if (isIdle) return [{ canRound: false, holdsMember: false, halves: false, keepsBase: false, bytes: 4 * changing }];
+  // A 16-bit matrix is widened in blocks while it is used in float32. An arena may hold twice what is asked of it.
+  const widened = 2 * 6 * Math.min(embedding, MOST_WIDENED);
   const ways: Way[] = [];
   // Each dense member would have to be rounded to int8, which costs more than it saves.
   for (const canRound of rounds && reduced && !(isDense && reduced === 'int8') ? [true, false] : [false]) {
@@ -148,10 +161,18 @@ function waysToHold({ architecture, evolving = [], isDense, rounds }: Need, prov
       for (const keepsBase of memory && changing > 0 ? [true, false] : [false]) {
         const isOnlyInt8 = canRound && reduced === 'int8' && rounds === 'all';
         const exact = isOnlyInt8 ? 4 * embedding : 4 * all - (halves ? 2 * frozen - widened : 0);
-        const copies = canRound ? (reduced === 'int8' ? all : 2 * (all - (halves ? frozen : 0))) : 0;
-        const member = isDense ? (canRound ? widened : 4 * changing) : 0;
+        // A matrix that is not held in float32 passes through it on its way to int8.
+        const copies = canRound
+          ? reduced === 'int8'
+            ? all + (halves ? 6 * embedding : 0)
+            : 2 * (all - (halves ? frozen : 0))
+          : 0;
         const base = keepsBase ? (architecture.isHalf && castsBfloat16 ? 2 : 4) * changing : 0;
-        ways.push({ canRound, halves, keepsBase, bytes: exact + copies + member + base });
+        const way = { canRound, halves, keepsBase };
+        const bytes = exact + copies + base;
+        ways.push({ ...way, holdsMember: true, bytes: bytes + (isDense ? 4 * changing : 0) });
+        // A member in half precision is made one matrix at a time, and the embedding is the largest.
+        if (isDense && canRound) ways.push({ ...way, holdsMember: false, bytes: bytes + 6 * embedding });
       }
     }
   }

@@ -19,6 +19,8 @@ export interface Matrix {
  * checkpoint is held to within 2⁻³³, which is less than float32 loses in any sum.
  */
 export const HALF_SCALE = 256;
+/** A larger float16 matrix, such as a 7B model's head, is widened to float32 in blocks of so many elements. */
+export const MOST_WIDENED = 72e6;
 /** Channels are mixed in blocks of up to this many. Larger blocks spread an outlier further, and cost more. */
 const MIXED_CHANNELS = 16;
 const ZERO_POINT = 128;
@@ -42,7 +44,12 @@ export function product(
   const { name, form, shape } = matrix;
   if (form !== 'int8') {
     const alpha = { float: scale / (form === 'float16' ? HALF_SCALE : 1) };
-    const values = as(g, g.input(name, form), form, type);
+    const blocks = form === type ? [g.input(name, form)] : blocksOf(g, g.input(name, form), shape);
+    if (blocks.length > 1) {
+      const parts = blocks.map((block) => g.op('Gemm', [x, g.cast(block, type)], { transB: 1, alpha }));
+      return added(g.op('Concat', parts, { axis: 1 }));
+    }
+    const values = as(g, blocks[0], form, type);
     if (isThin) return added(g.op('Transpose', [g.op('Gemm', [values, x], { transB: 1, alpha })]));
     return g.op('Gemm', addend ? [x, values, addend] : [x, values], { transB: 1, alpha });
   }
@@ -52,6 +59,14 @@ export function product(
   const panels = g.op('microsoft.MatMulIntegerToFloat', inputs);
   const isCut = panelWidth(outputs) < outputs;
   return added(g.reshape(isCut ? g.op('Transpose', [panels], { perm: [1, 0, 2] }) : panels, -1, outputs));
+}
+
+function blocksOf(g: Graph, matrix: Value, [rows, columns]: number[]): Value[] {
+  const height = Math.ceil(MOST_WIDENED / columns);
+  if (height >= rows) return [matrix];
+  return Array.from({ length: Math.ceil(rows / height) }, (_, block) =>
+    g.op('Slice', [matrix, g.ints(block * height), g.ints((block + 1) * height)]),
+  );
 }
 
 export function as(g: Graph, value: Value, from: ElementType, to: ElementType): Value {

@@ -2,7 +2,7 @@
 import type { Factors } from './population.js';
 import type { Device } from './runtime/device.js';
 import type { Graph, Value } from './runtime/graph.js';
-import { longs, sizeOf, type DeviceTensor, type Tensor, type Tensors } from './runtime/tensor.js';
+import { floats, longs, sizeOf, type DeviceTensor, type Tensor, type Tensors } from './runtime/tensor.js';
 
 /** What a graph makes of a slice stays small: within the processor's cache, or at some hundred MB on a GPU. */
 const SLICE_ELEMENTS = { processor: 1 << 18, gpu: 1 << 25 };
@@ -60,9 +60,10 @@ export function addProduct(device: Device, matrix: DeviceTensor, { left, right }
   }));
 }
 
-/** Adds the sum of some rows to a vector. */
+/** Adds the sum of some rows to a vector. It is a product, since CUDA's ReduceSum adds rows in no fixed order. */
 export function addRows(device: Device, vector: DeviceTensor, rows: Tensor): Promise<void> {
   const sum = (g: Graph, old: Value): Value =>
-    g.op('Add', [old, g.op('ReduceSum', [g.input('rows'), g.ints(0)], { keepdims: 0 })]);
-  return rewrite(device, vector, { key: 'add rows', sum }, () => ({ rows }));
+    g.op('Add', [old, g.reshape(g.op('Gemm', [g.input('ones'), g.input('rows')]), -1)]);
+  const ones = floats(new Float32Array(rows.shape[0]).fill(1), [1, rows.shape[0]]);
+  return rewrite(device, vector, { key: 'add rows', sum }, () => ({ rows, ones }));
 }

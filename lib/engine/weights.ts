@@ -8,6 +8,7 @@ import { Conversions, type Rounded } from './conversions.js';
 import type { Population } from './population.js';
 import type { Device } from './runtime/device.js';
 import { floats, zeros, type DeviceTensor, type ElementType } from './runtime/tensor.js';
+import { inSlices, type Rows } from './updates.js';
 
 export interface Holding {
   /** The tensors that may change, which are always held in float32. */
@@ -21,6 +22,8 @@ export interface Holding {
 const STORED_TYPES: Record<string, ElementType> = { F32: 'float32', F16: 'float16', BF16: 'bfloat16' };
 /** Node has four threads for files and for calls into ONNX Runtime. */
 const AT_ONCE = 4;
+/** The elements of a matrix that pass through float32 on their way to 16 bits. */
+const LOADED_AT_ONCE = 1 << 22;
 
 export class Weights {
   /** Rises with every change. */
@@ -60,6 +63,7 @@ export class Weights {
 
     let copy = this.copies.get(spec.name);
     if (copy?.values.type !== type) {
+      this.copies.delete(spec.name);
       device.release(copy?.values, copy?.scales);
       this.copies.set(spec.name, (copy = { ...conversions.allocate(type, spec.shape), isStale: true }));
     }
@@ -121,13 +125,23 @@ export class Weights {
   }
 
   private async load(spec: TensorSpec): Promise<DeviceTensor> {
-    const wide = await this.widened(spec);
-    if (!this.isHalved(spec)) return wide;
-    const half = this.conversions.allocate('float16', spec.shape);
-    await this.conversions.round(wide, half);
-    const fits = Number.isFinite((await this.conversions.moments(half.values)).rms);
-    this.device.release(fits ? wide : half.values);
-    return fits ? half.values : wide;
+    if (!this.isHalved(spec)) return this.widened(spec);
+    const { device, conversions } = this;
+    const stored = this.stored.get(spec.name)!;
+    const [count, width] = spec.shape;
+    const half = device.allocate('float16', spec.shape);
+    const halve = async (from: number, to: number, rows: Rows): Promise<void> => {
+      const start = stored.start + (from * stored.bytes) / count;
+      const raw = await this.upload({ ...stored, start, shape: [to - from, width] });
+      const wide = device.allocate('float32', raw.shape);
+      await conversions.widen(raw, wide);
+      await conversions.round(wide, { values: rows(half, from, to) });
+      device.release(raw, wide);
+    };
+    await inSlices(device, spec.shape, halve, Math.ceil(LOADED_AT_ONCE / width));
+    if (Number.isFinite((await conversions.moments(half)).rms)) return half;
+    device.release(half);
+    return this.widened(spec);
   }
 
   /** The checkpoint's values in float32. */

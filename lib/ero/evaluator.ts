@@ -4,6 +4,7 @@ import type { Engine } from '../engine/engine.js';
 import { ALONE, type Population } from '../engine/population.js';
 import { generateReplies, inTokens } from '../engine/replies.js';
 import type { ForcedRequest } from '../engine/requests.js';
+import { Overflow } from '../engine/step.js';
 import type { Home } from '../home.js';
 import type { Checkpoint } from '../model/checkpoint.js';
 import { Random } from '../random.js';
@@ -72,11 +73,6 @@ export class Evaluator {
     return new Evaluator(home, run, checkpoint, engine, calibration);
   }
 
-  /** A GPU sets aside room for a dense member in half precision only. In float32, it takes the mean's place. */
-  private get lacksRoomForMember(): boolean {
-    return this.run.plan.settings.noise === 'dense' && this.engine.limits.canRound;
-  }
-
   questions(split: Split, chosen?: number[]): Promise<Question[]> {
     return readList<Question>(this.run.records.store, this.run.plan.examples[split], chosen);
   }
@@ -85,20 +81,28 @@ export class Evaluator {
   async fitness(generation: number, offsets: Offset[], batch: number[]): Promise<UnitResult> {
     const questions = await this.questions('train', batch);
     const results: UnitResult[] = [];
-    if (this.lacksRoomForMember && !this.mayRound) {
-      for (const offset of offsets)
-        results.push(await this.measure(await this.writtenOut({ generation, offset }), questions));
-    } else {
+    const { holdsMember } = this.engine.limits;
+    for (const [index, population] of this.noise.populations(generation, offsets).entries()) {
+      // With no room beside the mean, a dense member in float32 takes its place.
+      const inPlace = async (): Promise<UnitResult> =>
+        this.measure(await this.writtenOut({ generation, offset: offsets[index] }), questions, false);
+      if (!holdsMember && !this.mayRound) {
+        results.push(await inPlace());
+        continue;
+      }
       await this.mean.at({ generation, offset: [] });
-      for (const population of this.noise.populations(generation, offsets))
-        results.push(await this.measure(population, questions));
+      results.push(
+        await this.measure(population, questions).catch((error) =>
+          error instanceof Overflow ? inPlace() : Promise.reject(error),
+        ),
+      );
     }
     return joined(results);
   }
 
   /** What drives the search, for any members of the mean as it stands. */
-  async measure(members: Population, questions: Question[]): Promise<UnitResult> {
-    const population = { ...members, mayRound: this.mayRound };
+  async measure(members: Population, questions: Question[], mayRound = this.mayRound): Promise<UnitResult> {
+    const population = { ...members, mayRound };
     if (this.run.plan.fitness === 'log-probability') return this.logProbabilities(population, questions);
     const judged = await this.ask(population, questions);
     const replies = judged.map((row) => row.map(({ score, output }) => ({ score, output })));
@@ -117,7 +121,7 @@ export class Evaluator {
 
   /** One member, leaving the mean where it is if there is room. */
   async member(point: Point): Promise<Population> {
-    if (this.lacksRoomForMember) return this.writtenOut(point);
+    if (!this.engine.limits.holdsMember) return this.writtenOut(point);
     await this.mean.at({ ...point, offset: [] });
     return this.noise.populations(point.generation, [point.offset])[0];
   }

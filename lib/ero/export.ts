@@ -59,7 +59,7 @@ export async function exportWeights(
   const checkpoint = await Checkpoint.pinned(model);
   const demand: Demand = {
     ...demandOf(checkpoint, settings, measure(checkpoint, questions).longest),
-    ...{ rounds: undefined, isDense: false, alternatives: [] },
+    ...{ rounds: undefined, isDense: false, isIdle: dtype === 'float32', alternatives: [] },
     // This machine may be smaller than the one that the run was planned for.
     memory: settings.memory && Math.min(settings.memory, totalmem() / 1e9),
   };

@@ -2,10 +2,8 @@
 import type { z } from 'zod';
 import { nameUnused, refuseUnused, unusedSettings } from '../conditions.js';
 import { chooseDevice, recordOf } from '../devices/choice.js';
-import type { DeviceName } from '../devices/settings.js';
 import { leastGpuBytes, limitsOn, place } from '../engine/placement.js';
 import { InputError } from '../errors.js';
-import { parameterCount, tensorSpecs } from '../model/architecture.js';
 import { Checkpoint } from '../model/checkpoint.js';
 import type { ModelSource } from '../model/hub.js';
 import type { Watcher } from '../progress.js';
@@ -22,6 +20,7 @@ import { scoreIdOf } from './score-id.js';
 import { evolveSettings, PAPER_PRESET, type EvolveSettings, type FitnessKind } from './settings.js';
 import { splitTasks, type Splits } from './splits.js';
 import { readTasks } from './task-files.js';
+import { unitSizesOf, validationInterval, type UnitSizes, type Workload } from './units.js';
 
 export interface EvolvePlan {
   tasks: string[];
@@ -39,23 +38,10 @@ export interface EvolvePlan {
   gpuBytes?: number;
   /** Format 1 has none, and means `stream`. */
   generator?: Generator;
-  /** The most members, and the most replies of one model, in a unit of work. */
-  unitSizes: { members: number; replies: number };
+  unitSizes: UnitSizes;
   /** What the user should know of the choices made here. */
   notes: string[];
 }
-
-/** Parameters × tokens in a unit: some 15 s on two cores, which is the most that a crash can cost. */
-const UNIT_WORK = 4e12;
-/**
- * A GPU is taken to be `speed` times as fast. Its units must be large, or their batches would leave it idle. Each
- * direction in a batch adds to every member's cost. A step takes as long for one row as for `freeRows`.
- */
-const DEVICES: Record<DeviceName, { speed: number; directions: number; freeRows: number }> = {
-  cpu: { speed: 1, directions: 32, freeRows: 1 },
-  webgpu: { speed: 100, directions: 32, freeRows: 1 },
-  cuda: { speed: 1000, directions: 384, freeRows: 256 },
-};
 
 export async function planEvolution(
   store: Store,
@@ -89,31 +75,35 @@ export async function planEvolution(
     suitsGuided: unusedSettings(evolveSettings, options, { ...facts, noise: 'guided' }).length === 0,
   });
   refuseUnused(evolveSettings, options, { ...facts, ...search });
-  const { noise, population, islands, batch, members } = search;
+  const { noise, population, islands } = search;
   const layers = chooseLayers(architecture, { ...given, noise }, fitness);
   const demand = demandOf(checkpoint, { ...given, noise, layers }, longest);
   const ready = await place(choice, demand, watcher);
   nameUnused(evolveSettings, options, { ...facts, ...search, device: ready.device }, watcher.onNote);
   const { gpus } = ready;
-  if (given.precision === 'reduced' && ready.device === 'cpu' && !limitsOn(demand).canRound) {
-    const cause = noise === 'dense' ? 'does not apply to dense noise' : 'needs memory for a copy of the matrices';
-    throw new InputError(`--precision reduced ${cause}. Leave it out.`);
+  // A cluster's GPUs are not known here.
+  const limits = ready.device === 'cpu' ? [limitsOn(demand)] : gpus.map((gpu) => limitsOn(demand, gpu));
+  if (given.precision !== 'float32' && limits.some(({ canRound }) => !canRound)) {
+    const inapplicable =
+      ready.device === 'webgpu' ? 'webgpu' : ready.device === 'cpu' && noise === 'dense' && 'dense noise';
+    const cause = inapplicable ? `does not apply to ${inapplicable}` : 'needs memory for a copy of the matrices';
+    if (given.precision) throw new InputError(`--precision reduced ${cause}. Leave it out.`);
+    if (!inapplicable) notes.push(`Members are ranked in float32, which is slower, since reduced precision ${cause}.`);
   }
+  const work: Workload = {
+    ...search,
+    rank: given.rank,
+    fitness,
+    typical,
+    demand,
+    device: ready.device,
+    gpus: gpus.length,
+    limits,
+  };
+  const unitSizes = unitSizesOf(work);
+  const validateEvery = given.validateEvery ?? validationInterval(work, validation.length);
   await checkpoint.tensors();
 
-  const { speed, directions, freeRows } = DEVICES[ready.device];
-  const unitPrompts = Math.ceil((speed * UNIT_WORK) / parameterCount(tensorSpecs(architecture)) / typical);
-  const mostMembers =
-    { dense: 8, guided: Infinity }[noise as string] ??
-    Math.max(32, Math.floor(directions / given.rank)) * (members === 'mirrored' ? 2 : 1);
-  // Every GPU gets a unit.
-  const unitMembers = Math.min(mostMembers, Math.ceil(unitPrompts / batch), Math.ceil(population / (gpus.length || 1)));
-  // Validation should cost about an eighth of what the search does. That is two candidates' replies against the members',
-  // which under guided noise on log-probability are only a few tokens each.
-  const cheapness = noise === 'guided' && fitness === 'log-probability' ? 4 : 1;
-  const validateEvery =
-    given.validateEvery ??
-    Math.min(8, Math.ceil((16 * cheapness * Math.max(validation.length, freeRows)) / (population * batch)));
   // Under ARC each question has its own cap.
   const maxTokens = isArc ? given.maxTokens : train[0].maxTokens;
   const stopAt = given.stopAt ?? (isBuiltIn(score) ? 1 : undefined);
@@ -135,10 +125,7 @@ export async function planEvolution(
     longest,
     gpuBytes: leastGpuBytes(gpus),
     generator: 'table',
-    unitSizes: {
-      members: Math.ceil(Math.ceil(population / islands) / Math.ceil(population / islands / unitMembers)),
-      replies: Math.min(256, Math.max(8, unitPrompts)),
-    },
+    unitSizes,
     notes,
   };
 }

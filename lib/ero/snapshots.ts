@@ -5,6 +5,7 @@ import { digestOf } from '../download.js';
 import type { Engine } from '../engine/engine.js';
 import { floats } from '../engine/runtime/tensor.js';
 import { PRIVATE_FOLDER } from '../home-folder.js';
+import { NativeError } from '../errors.js';
 import { elementCount, type TensorSpec } from '../model/architecture.js';
 import { listTensors, readFloats, writeTensors } from '../model/safetensors.js';
 
@@ -34,7 +35,8 @@ export class Snapshots {
         device.copy(floats(await readFloats(stored.get(name)!), shape), tensor),
       );
       return true;
-    } catch {
+    } catch (error) {
+      if (error instanceof NativeError) throw error;
       return false;
     }
   }
@@ -53,7 +55,8 @@ export class Snapshots {
       await mkdir(this.folder, PRIVATE_FOLDER);
       await writeTensors(draft, tensors);
       await rename(draft, join(this.folder, `${generation}-${await digestOf(draft, 'sha256')}.safetensors`));
-    } catch {
+    } catch (error) {
+      if (error instanceof NativeError) throw error;
       // A full disk must not stop the run for the sake of a cache.
     }
     const kept = [await this.latest(generation), await this.latest(wanted)];

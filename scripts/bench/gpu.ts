@@ -21,7 +21,7 @@ const SHAPES = {
   cuda: { config: QWEN_7B, tokens: 128, members: 1000, dense: 16 },
   webgpu: {
     config: { ...QWEN_7B, num_hidden_layers: 3, hidden_size: 56, intermediate_size: 64, vocab_size: 49152 },
-    ...{ tokens: 36, members: 2, dense: 2 },
+    ...{ tokens: 33, members: 2, dense: 2 },
   },
 };
 const [VALIDATION, HELD_OUT, GENERATIONS, VALIDATE_EVERY] = [16, 32, 12, 2];
@@ -61,7 +61,9 @@ export const gpu: Benchmark = {
       const task = await writeTask(join(home, 'task.jsonl'), pairs.slice(HELD_OUT));
       const flags = {
         ...{ home, device, model, test, score: 'levenshtein', batch: 4, 'max-tokens': tokens, generations: 2 },
-        ...{ validation: VALIDATION, 'validate-every': VALIDATE_EVERY, precision: 'reduced' },
+        ...{ validation: VALIDATION, 'validate-every': VALIDATE_EVERY },
+        // Random weights may not pass the probe that real ones do.
+        ...(device === 'cuda' && { precision: 'reduced' }),
       };
       for (const noise of wanted) yield await timedRun(task, { ...flags, noise, name: noise, ...searches[noise] });
     }),

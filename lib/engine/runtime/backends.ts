@@ -28,6 +28,8 @@ export const BACKENDS: Record<Provider, Backend> = {
     attach(api, options, index) {
       // By default a session's own arena grows in powers of two, and cuBLAS rounds float32 products to 10 bits.
       const settings = { device_id: String(index), arena_extend_strategy: 'kSameAsRequested', use_tf32: '0' };
+      // Otherwise cuBLAS may keep the partial sums of a float16 product in float16, where they can overflow.
+      process.env.ORT_CUDA_GEMM_OPTIONS = '2';
       const cuda = api.call('CreateCUDAProviderOptions');
       try {
         const keys = Object.keys(settings);

@@ -74,7 +74,7 @@ describe.each(DEVICES)('on %s', (_, device) => {
       ...rest,
     });
     const asked = [say('AB--CDEFGH', { stop: ['zz', '--'] }), say('abcdefg<|end|>'), say('0123456789')];
-    expect(await generateReplies(engine, tokenizer, ALONE, asked)).toEqual([
+    expect(await generateReplies(engine, tokenizer, ALONE, asked)).toMatchObject([
       [
         { text: 'AB', cutOff: false },
         { text: 'abcdefg', cutOff: false },

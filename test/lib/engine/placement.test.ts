@@ -25,15 +25,15 @@ test('on the processor, a 7B model is held in the fastest way that fits', () => 
     { halves: false, canRound: true },
   ]);
   expect(() => held(16)).toThrow(
-    /needs 19\.\d GB.*18\.5 GB for its weights.*--memory allows 16\.0 GB.*a higher --memory/,
+    /needs 16\.\d GB.*16\.1 GB for its weights.*--memory allows 16\.0 GB.*a higher --memory/,
   );
 });
 
-test("batches grow with the card's free memory, and one of 80 GB holds 1,700 replies at once", () => {
+test("batches grow with the card's free memory, and one of 80 GB holds 1,600 replies at once", () => {
   const [small, large] = [40, 80].map((free) => limitsOn(demand(), card(free)));
   expect(large.cacheTokens).toBeGreaterThan(2 * small.cacheTokens);
   expect(large).toMatchObject({ canRound: true, keepsBase: true, streams: 2 });
-  expect((2 * large.cacheTokens * large.streams) / 256).toBeGreaterThan(1700);
+  expect((2 * large.cacheTokens * large.streams) / 256).toBeGreaterThan(1600);
   expect(limitsOn(demand({ noise: 'dense', layers: 'all' }), card(80))).toMatchObject({
     canRound: true,
     keepsBase: true,
@@ -48,12 +48,12 @@ test('a resumed run batches as it began, while the card has that much free', () 
 });
 
 test('a model that is too large for every card is refused with what would fit, and nothing is fetched', async () => {
-  const choice = { device: 'cuda', by: 'machine', gpus: [card(8), card(24, 1)], obstacles: [] };
+  const choice = { device: 'cuda', by: 'machine', gpus: [card(8), card(22, 1)], obstacles: [] };
   const onDownload = () => expect.unreachable();
   await expect(place(choice, demand(), { onDownload })).rejects.toMatchObject({
     name: 'InputError',
     message: expect.stringMatching(
-      /GPU 1 \(Card\) allows 21\.6 GB.*would fit: --noise guided --layers 10-\d+; or a model of up to about \d\.\d billion/,
+      /GPU 1 \(Card\) allows 19\.8 GB.*would fit: --noise guided --layers 10-\d+; or a model of up to about \d\.\d billion/,
     ),
   });
 });

@@ -1,7 +1,10 @@
-import { describe, expect, test, vi } from 'vitest';
+import { join } from 'node:path';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { ALONE } from '../../../lib/engine/population.js';
+import { Graph } from '../../../lib/engine/runtime/graph.js';
 import { addGaussian } from '../../../lib/gaussian.js';
 import { writeCheckpoint } from '../../../lib/model/export.js';
+import { QWEN_7B, writeRandomCheckpoint } from '../../../scripts/bench/random-checkpoint.js';
 import { directions, engineOf, gpu, HALF, logitsOf, noiseOf } from '../../support/engines.js';
 import { largestDifference, load, scratch, tiny } from '../../support/models.js';
 
@@ -64,12 +67,44 @@ test('a wide int8 matrix gives the same in panels', async () => {
   expect(largestDifference(exact, rounded)).toBeLessThan(Math.max(...exact.flat(3)) / 10);
 });
 
+test('a 16-bit matrix too large to widen at once is loaded and multiplied in blocks', async () => {
+  const config = {
+    ...QWEN_7B,
+    num_hidden_layers: 1,
+    hidden_size: 448,
+    intermediate_size: 8,
+    vocab_size: 170_000,
+    tie_word_embeddings: true,
+  };
+  const folder = join(scratch(), 'model');
+  await writeRandomCheckpoint(folder, config);
+  const last = async (options) => {
+    const { engine } = await engineOf(folder, options);
+    const asked = [{ prompt: [3, 169_999], reply: [169_000] }];
+    return engine.force(ALONE, asked, ({ logits }) => [...logits.filter((_, token) => token % 97 === 0)], {
+      logits: true,
+    });
+  };
+  expect(largestDifference(await last({ halves: true, evolving: [] }), await last({}))).toBeLessThan(1e-5);
+});
+
 test('a matrix whose values float16 cannot hold stays in float32', async () => {
   const folder = await scaledCopy('llama3', (name) => (name.includes('down_proj') ? 4096 : 1), 'bfloat16');
   const [whole, halved] = [await engineOf(folder), await engineOf(folder, { halves: true, evolving: [] })];
   const [a, b] = [await logitsOf(whole.engine, ALONE, forced), await logitsOf(halved.engine, ALONE, forced)];
   expect(largestDifference(a, b)).toBeLessThan(1e-4);
 });
+
+/** WebGPU adds up a float16 product in float16. This has it do as cuBLAS does, and round only the scaled sum. */
+function addUpInFloat32() {
+  const { op } = Graph.prototype;
+  const spy = vi.spyOn(Graph.prototype, 'op').mockImplementation(function (type, inputs, attributes) {
+    if (type !== 'Gemm' || gpu.provider !== 'webgpu') return op.call(this, type, inputs, attributes);
+    const wide = inputs.map((input) => this.cast(input, 'float32'));
+    return this.cast(op.call(this, type, wide, attributes), 'float16');
+  });
+  onTestFinished(() => spy.mockRestore());
+}
 
 describe.runIf(gpu)('half precision', () => {
   /** The MLP's inside grows by `gate`² or so, and its output and the residual stream by `down` more. */
@@ -82,7 +117,9 @@ describe.runIf(gpu)('half precision', () => {
     const inside = await engine.force(ALONE, forced, ({ inputs }) => [...inputs[0]], {
       inputs: { matrices, at: () => true },
     });
-    const [exact, rounded] = [await logitsOf(engine, ALONE, forced), await logitsOf(engine, ROUNDED, forced)];
+    const exact = await logitsOf(engine, ALONE, forced);
+    addUpInFloat32();
+    const rounded = await logitsOf(engine, ROUNDED, forced);
     return { largest: Math.max(...inside.flat(3).map(Math.abs)), error: largestDifference(exact, rounded) };
   }
 

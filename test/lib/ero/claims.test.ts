@@ -23,7 +23,7 @@ const compared = (base, best, commonest) =>
   );
 /** The summary and the report's page. */
 const shown = async ({ home, run, result }) => [
-  describeEvolution(result),
+  describeEvolution(result, home.store),
   JSON.stringify(await evolvePage(home.store, { run, result })),
 ];
 

@@ -47,12 +47,18 @@ export function theorist([x, v] = ['x', 'v'], flourish = '') {
 }
 
 /** With a `script`, a model proposes. With `stopAfter`, the run is left paused. */
-export async function discoverHere(home, name, table, { script, model = 'm', course, stopAfter, ...options } = {}) {
+export async function discoverHere(
+  home,
+  name,
+  table,
+  { script, model = 'm', course, stopAfter, about, ...options } = {},
+) {
   const { store } = openHome({ home });
   const plan = await planDiscovery(store, table, { generations: 3, islands: 1, ...options });
   if (script) {
     plan.search = resolveSettings({ islands: 1, samples: 3, refinerCalls: 0, ...course });
     plan.llm = { kind: 'server', settings: { model } };
+    if (about) plan.about = about;
     plan.limits.maxCalls = 1e6;
   }
   const run = await Run.create(store, { name }, { kind: 'discover', generations: plan.limits.generations, plan });
