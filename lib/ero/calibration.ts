@@ -19,8 +19,11 @@ const MEMBER_DIVERGENCE: Record<EvolvePlan['fitness'], Record<Group, number>> = 
   'log-probability': { gains: 0.015, matrices: 0.03 },
   score: { gains: 0.08, matrices: 0.16 },
 };
-/** Near the best first step of guided noise, over the root of the number of directions. */
-const GUIDED_STEP = 6;
+/**
+ * Where validation looks for the first guided step, over the root of the number of directions. A far longer one can win
+ * there, by curing the base of its worst habit, and still leave noise that later steps do not remove.
+ */
+const GUIDED_STEP = 3;
 /** Noise on outputs leaves no trace in the weights, so it can be larger, which keeps it clear of rounding. */
 const GUIDED_DIVERGENCE = 0.1;
 /**

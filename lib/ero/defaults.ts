@@ -43,7 +43,7 @@ export function searchDefaults(
     // Log-probability is so nearly linear in the noise that a member's mirror image would tell nothing new.
     members: given.members ?? (given.update === 'weighted' && fitness === 'score' ? 'mirrored' : 'independent'),
     // A score of text teaches more slowly than log-probability, and ARC's long prompts make each generation dear.
-    generations: given.generations ?? (isArc ? 12 : fitness === 'score' ? 40 : noise === 'guided' ? 12 : 16),
+    generations: given.generations ?? (isArc ? 12 : fitness === 'score' ? 40 : noise === 'guided' ? 10 : 16),
   };
 }
 

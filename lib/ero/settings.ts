@@ -57,7 +57,7 @@ export const evolveSettings = z.strictObject({
     .describe('islands that share the population, Z (default: 2, or 1 for a weighted update of up to 32 members)'),
   generations: count(1e6)
     .optional()
-    .describe('the most generations (default: 12 if guided or for ARC, 40 with --score, else 16)'),
+    .describe('the most generations (default: 12 for ARC, 40 with --score, 10 if guided, else 16)'),
   batch: count(4096).optional().describe("prompts that a generation's members share (default: 4, or 16 if guided)"),
   noise: z
     .enum(['guided', 'low-rank', 'gains', 'dense'])

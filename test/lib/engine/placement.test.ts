@@ -53,7 +53,7 @@ test('a model that is too large for every card is refused with what would fit, a
   await expect(place(choice, demand(), { onDownload })).rejects.toMatchObject({
     name: 'InputError',
     message: expect.stringMatching(
-      /GPU 1 \(Card\) allows 19\.8 GB.*would fit: --noise guided --layers 10-\d+; or a model of up to about \d\.\d billion/,
+      /GPU 1 \(Card\) allows 19\.8 GB.*would fit: --noise gains; or a model of up to about \d\.\d billion/,
     ),
   });
 });

@@ -58,7 +58,7 @@ export async function discoverHere(
   if (script) {
     plan.search = resolveSettings({ islands: 1, samples: 3, refinerCalls: 0, ...course });
     plan.llm = { kind: 'server', settings: { model } };
-    if (about) plan.about = about;
+    if (about) plan.equations.about = about;
     plan.limits.maxCalls = 1e6;
   }
   const run = await Run.create(store, { name }, { kind: 'discover', generations: plan.limits.generations, plan });

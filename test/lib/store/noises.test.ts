@@ -12,6 +12,9 @@ test.each([
   [1, 'low-rank'],
   [1, 'dense'],
   [1, 'gains'],
+  [2, 'guided'],
+  [2, 'low-rank'],
+  [2, 'dense'],
 ])(
   'a run of format %i under %s noise exports the weights that it did, and extends as it would have',
   async (format, run) => {
