@@ -2,7 +2,7 @@ import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:f
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { afterAll } from 'vitest';
+import { afterAll, vi } from 'vitest';
 import { tensorSpecs } from '../../lib/model/architecture.js';
 import { Checkpoint } from '../../lib/model/checkpoint.js';
 import { readFloats } from '../../lib/model/safetensors.js';
@@ -11,7 +11,10 @@ export const fixture = (path) => fileURLToPath(new URL(`../fixtures/${path}`, im
 export const tiny = (name = 'llama') => fixture(`checkpoints/${name}`);
 
 const scratchRoot = mkdtempSync(join(tmpdir(), 'skerry-test-'));
-afterAll(() => rmSync(scratchRoot, { recursive: true, force: true, maxRetries: 5 }));
+// A home's server may still be writing for a moment after its last command has ended.
+afterAll(() =>
+  vi.waitFor(() => rmSync(scratchRoot, { recursive: true, force: true }), { timeout: 60_000, interval: 500 }),
+);
 
 export const scratch = () => mkdtempSync(join(scratchRoot, 'x'));
 

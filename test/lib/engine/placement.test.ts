@@ -48,12 +48,12 @@ test('a resumed run batches as it began, while the card has that much free', () 
 });
 
 test('a model that is too large for every card is refused with what would fit, and nothing is fetched', async () => {
-  const choice = { device: 'cuda', by: 'machine', gpus: [card(8), card(22, 1)], obstacles: [] };
+  const choice = { device: 'cuda', by: 'machine', gpus: [card(8), card(23.5, 1)], obstacles: [] };
   const onDownload = () => expect.unreachable();
   await expect(place(choice, demand(), { onDownload })).rejects.toMatchObject({
     name: 'InputError',
     message: expect.stringMatching(
-      /GPU 1 \(Card\) allows 19\.8 GB.*would fit: --noise gains; or a model of up to about \d\.\d billion/,
+      /GPU 1 \(Card\) allows 21\.\d GB.*would fit: --noise guided --layers 10-24; or a model of up to about \d\.\d billion/,
     ),
   });
 });

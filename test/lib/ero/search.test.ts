@@ -4,8 +4,10 @@ import { describe, expect, test } from 'vitest';
 import { Evaluator } from '../../../lib/ero/evaluator.js';
 import { chooseLayers } from '../../../lib/ero/evolving.js';
 import { exportWeights } from '../../../lib/ero/export.js';
+import { trialSteps } from '../../../lib/ero/guided/step.js';
 import { passAtOne } from '../../../lib/ero/pass-at-one.js';
 import { Checkpoint } from '../../../lib/model/checkpoint.js';
+import { sum } from '../../../lib/statistics.js';
 import { easyTask } from '../../support/cli.js';
 import { file, load, scratch, tiny, tinyWith } from '../../support/models.js';
 import { evolveHere, plan } from '../../support/search.js';
@@ -99,18 +101,26 @@ test.each([
   expect((await plan(task, options)).settings.noise).toBe(noise);
 });
 
-test('validation cuts short a guided step that would ruin the model', async () => {
-  const options = { noise: 'guided', generations: 6, stopAt: 99 };
+test('a guided step is the one, of those tried, whose weights do best on validation', async () => {
   const mixed = file(
     'mixed.jsonl',
     easyTask().map(({ prompt }, item) => ({ prompt, answer: ['k', 'mn', 'pqr'][item % 3] })),
   );
-  const chosen = await evolveHere(mixed, options);
-  const fixed = await evolveHere(mixed, { ...options, step: 1e4 });
-  const last = ({ result }) => result.generations.at(-1).mean;
-  expect(last(chosen)).toBeGreaterThan(chosen.result.generations[0].mean + 1);
-  expect(last(chosen)).toBeGreaterThan(last(fixed) + 1);
-  expect(new Set(chosen.summaries.map(({ step }) => step)).size).toBeGreaterThan(1);
+  const options = { noise: 'guided', precision: 'float32', validation: 8, generations: 6, stopAt: 99 };
+  const { home, run, summaries } = await evolveHere(mixed, options);
+  const evaluator = await Evaluator.open(home, run);
+  const questions = await evaluator.questions('validation');
+  for (const [generation, { step, update }] of summaries.entries()) {
+    const steps = trialSteps(summaries[generation - 1]?.step ?? evaluator.calibration.step, generation);
+    const totals = [];
+    for (const one of steps) {
+      const model = await evaluator.writtenOut({ generation, offset: [[0, one]] });
+      totals.push(sum((await evaluator.measure(model, questions)).fitness[0]));
+    }
+    expect(totals[steps.indexOf(step)]).toBeCloseTo(Math.max(...totals), 3);
+    expect(Math.min(...totals)).toBeLessThan(Math.max(...totals) - 0.002);
+    expect(update).toEqual([[0, step]]);
+  }
 });
 
 test.each(['guided', 'low-rank', 'dense'])(
