@@ -35,7 +35,9 @@ export function pairedInterval(groups: number[][], possible = 0): [number, numbe
   const centre = sum(differences) / count;
   const error = Math.sqrt(sum(padded.map(([total, items]) => (total - items * centre) ** 2))) / count;
   const half = studentQuantile(groups.length + 1) * error;
-  return [centre - half, centre + half];
+  // No mean lies past what a difference can be.
+  const bound = possible > 0 ? largest : Infinity;
+  return [Math.max(-bound, centre - half), Math.min(bound, centre + half)];
 }
 
 /** Student's t at 97.5%, by the Cornish-Fisher series, which is within 1% from three degrees of freedom. */

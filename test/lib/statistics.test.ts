@@ -21,3 +21,9 @@ test('two wins are no proof, however often their prompts are repeated', () => {
   expect(pairedInterval([[1], [1]])[0]).toBeLessThan(0);
   expect(pairedInterval([Array(50).fill(1), Array(50).fill(1)])).toEqual(pairedInterval([[1], [1]]));
 });
+
+test('an interval on passes and fails ends at a gain of 1', () => {
+  const [low, high] = pairedInterval(Array(100).fill([1]), 1);
+  expect(low).toBeLessThan(1);
+  expect(high).toBe(1);
+});
