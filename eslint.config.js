@@ -29,9 +29,9 @@ export default tseslint.config(
     rules: { '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }] },
   },
   {
-    files: ['{cli,workers,lib}/**/*.ts'],
+    files: ['{cli,api,workers,server,lib}/**/*.ts'],
     // A page may be passed on, so it names no folder of this machine.
-    ignores: ['lib/report/**'],
+    ignores: ['lib/**/report/**', 'lib/**/report.ts'],
     rules: {
       'no-restricted-syntax': [
         'error',

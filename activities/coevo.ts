@@ -1,9 +1,9 @@
-import { watchSuspensions } from '../lib/clock.js';
+import { watchSuspensions } from '../lib/process/clock.js';
 import type { CoevoPlan } from '../lib/coevo/run/plan.js';
 import type { SearchProcess } from '../lib/coevo/run/process.js';
 import { stepsOf, type Steps } from '../lib/coevo/settings.js';
 import type { Home } from '../lib/home.js';
-import type { Service, ServicePool } from '../lib/service.js';
+import type { Service, ServicePool } from '../lib/process/service.js';
 import { Run } from '../lib/store/run.js';
 import type { GenerationResult } from '../workflows/types.js';
 import { activity } from './adapter.js';

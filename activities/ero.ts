@@ -1,6 +1,6 @@
-import type { ModelWork } from '../lib/ero/model-work.js';
-import type { EvolvePlan } from '../lib/ero/plan.js';
-import { sample } from '../lib/ero/sample.js';
+import type { ModelWork } from '../lib/searches/evolve/work/model-work.js';
+import type { EvolvePlan } from '../lib/searches/evolve/plan.js';
+import { sample } from '../lib/searches/evolve/work/sample.js';
 import type { Home } from '../lib/home.js';
 import { Run } from '../lib/store/run.js';
 import type { GenerationResult } from '../workflows/types.js';

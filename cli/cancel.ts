@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import type { HomeOptions } from '../lib/home.js';
-import { cancel } from '../workers/control.js';
+import { cancel } from '../api/control.js';
 import type { RunResult } from '../workers/searches.js';
 import { defineCommand } from './command.js';
 import { describeResult } from './output/result.js';

@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 import { z } from 'zod';
 import type { Preview } from '../lib/coevo/run/preview.js';
-import { discoverSettings } from '../lib/discovery/settings.js';
-import type { DiscoverResult } from '../lib/discovery/status.js';
-import { discover, previewDiscovery, type DiscoverOptions } from '../workers/discover.js';
+import { discoverSettings } from '../lib/searches/discover/settings.js';
+import type { DiscoverResult } from '../lib/searches/discover/status.js';
+import { discover, previewDiscovery, type DiscoverOptions } from '../api/discover.js';
 import { defineCommand } from './command.js';
 import { describeDiscovery } from './output/discovery.js';
 import { describePreview } from './output/preview.js';

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import { z } from 'zod';
-import { evolveSettings } from '../lib/ero/settings.js';
-import type { EvolveResult } from '../lib/ero/status.js';
-import { evolve, evolveEach, type EvolveOptions } from '../workers/evolve.js';
+import { evolveSettings } from '../lib/searches/evolve/settings.js';
+import type { EvolveResult } from '../lib/searches/evolve/status.js';
+import { evolve, evolveEach, type EvolveOptions } from '../api/evolve.js';
 import { defineCommand } from './command.js';
 import { describeEach, describeEvolution } from './output/evolution.js';
 import { isUnfinished } from './output/result.js';

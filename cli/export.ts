@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
-import type { DiscoveryExport } from '../lib/discovery/export.js';
-import type { WeightsExport } from '../lib/ero/export.js';
-import type { ProgramExport } from '../lib/programs/export.js';
-import { scoreText } from '../lib/programs/status.js';
-import { exportRun, exportSettings, type ExportOptions, type RunExport } from '../workers/export.js';
+import type { DiscoveryExport } from '../lib/searches/discover/export.js';
+import type { WeightsExport } from '../lib/searches/evolve/export.js';
+import type { ProgramExport } from '../lib/searches/improve/export.js';
+import { scoreText } from '../lib/searches/improve/status.js';
+import { exportRun, exportSettings, type ExportOptions, type RunExport } from '../api/export.js';
 import { defineCommand } from './command.js';
 import { figure, lines, paragraphs, table } from './output/text.js';
 

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
-import type { TableFit } from '../lib/discovery/fit.js';
-import { fitSettings } from '../lib/discovery/settings.js';
-import { formatNumber } from '../lib/equations/notation.js';
-import { fit, type FitOptions } from '../workers/discover.js';
+import type { TableFit } from '../lib/searches/fit/fit.js';
+import { fitSettings } from '../lib/searches/discover/settings.js';
+import { formatNumber } from '../lib/equations/syntax/notation.js';
+import { fit, type FitOptions } from '../api/discover.js';
 import { defineCommand } from './command.js';
 import { constantsTable, errorFigure } from './output/discovery.js';
 import { paragraphs } from './output/text.js';

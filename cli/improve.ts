@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 import { z } from 'zod';
 import type { Preview } from '../lib/coevo/run/preview.js';
-import { improveSettings } from '../lib/programs/settings.js';
-import type { ImproveResult } from '../lib/programs/status.js';
-import { improve, previewImprovement, type ImproveOptions } from '../workers/improve.js';
+import { improveSettings } from '../lib/searches/improve/settings.js';
+import type { ImproveResult } from '../lib/searches/improve/status.js';
+import { improve, previewImprovement, type ImproveOptions } from '../api/improve.js';
 import { defineCommand } from './command.js';
 import { describeImprovement } from './output/improvement.js';
 import { describePreview } from './output/preview.js';

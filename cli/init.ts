@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { init, type NewTask } from '../workers/improve.js';
+import { init, type NewTask } from '../api/improve.js';
 import { defineCommand } from './command.js';
 import { lines } from './output/text.js';
 

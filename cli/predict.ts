@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
-import type { Predictions } from '../lib/discovery/predict.js';
-import { predictSettings } from '../lib/discovery/settings.js';
+import type { Predictions } from '../lib/searches/discover/predict.js';
+import { predictSettings } from '../lib/searches/discover/settings.js';
 import { toCsv } from '../lib/tables/csv.js';
-import { predict, type PredictOptions } from '../workers/discover.js';
+import { predict, type PredictOptions } from '../api/discover.js';
 import { defineCommand } from './command.js';
 
 export function predictCommand(): Command {

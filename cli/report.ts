@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { report, reportSettings, type Report, type ReportOptions } from '../workers/report.js';
+import { report, reportSettings, type Report, type ReportOptions } from '../api/report.js';
 import { defineCommand } from './command.js';
 
 export function reportCommand(): Command {

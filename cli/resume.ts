@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { resume, resumeSettings, type ResumeOptions } from '../workers/control.js';
+import { resume, resumeSettings, type ResumeOptions } from '../api/control.js';
 import type { RunResult } from '../workers/searches.js';
 import { defineCommand } from './command.js';
 import { describeResult, isUnfinished } from './output/result.js';

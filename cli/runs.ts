@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { HomeOptions } from '../lib/home.js';
 import { OPEN_ENDED } from '../lib/store/run.js';
-import { runs, type RunList, type RunListing } from '../workers/control.js';
+import { runs, type RunList, type RunListing } from '../api/control.js';
 import { defineCommand } from './command.js';
 import { table } from './output/text.js';
 

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { hint } from '../lib/hint.js';
 import { salvageSettings, type Salvage } from '../lib/store/salvage.js';
-import { salvage, type SalvageOptions } from '../workers/salvage.js';
+import { salvage, type SalvageOptions } from '../api/salvage.js';
 import { defineCommand } from './command.js';
 
 export function salvageCommand(): Command {

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import type { ScoreResult } from '../lib/ero/saved-score.js';
-import { scoreSettings } from '../lib/ero/settings.js';
-import { score, type ScoreOptions } from '../workers/evolve.js';
+import type { ScoreResult } from '../lib/searches/score/saved-score.js';
+import { scoreSettings } from '../lib/searches/evolve/settings.js';
+import { score, type ScoreOptions } from '../api/evolve.js';
 import { defineCommand } from './command.js';
 import { describeScore } from './output/score.js';
 

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { status, statusSettings, type StatusOptions } from '../workers/control.js';
+import { status, statusSettings, type StatusOptions } from '../api/control.js';
 import type { RunResult } from '../workers/searches.js';
 import { defineCommand } from './command.js';
 import { describeResult } from './output/result.js';

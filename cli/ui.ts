@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import type { HomeOptions } from '../lib/home.js';
-import { ui, type Ui } from '../workers/ui.js';
+import { ui, type Ui } from '../api/ui.js';
 import { defineCommand, untilSignal } from './command.js';
 
 export function uiCommand(): Command {

@@ -1,4 +1,4 @@
-import type { OnProgress } from './download.js';
+import type { OnProgress } from './network/download.js';
 
 export interface RunProgress {
   run: string;

@@ -2,7 +2,7 @@
 import { chmod, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
-import { compiledFile } from '../lib/compiled.js';
+import { compiledFile } from '../lib/process/compiled.js';
 
 const workflowsPath = compiledFile('workflows/index.js');
 const { code } = await bundleWorkflowCode({ workflowsPath, logger: new DefaultLogger('WARN') });

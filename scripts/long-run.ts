@@ -7,7 +7,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { openHome } from '../lib/home.js';
 import { sum } from '../lib/statistics.js';
 import { Run } from '../lib/store/run.js';
-import { status } from '../workers/control.js';
+import { status } from '../api/control.js';
 import { searchOf } from '../workers/searches.js';
 import { Command } from './faults/command.js';
 import { Family, megabytesOf } from './faults/family.js';

@@ -1,7 +1,7 @@
 // Remakes docs/report.png: node dist/scripts/report-picture.js [RUN], with Chromium on PATH or in CHROMIUM.
 import { execFileSync } from 'node:child_process';
 import { fileURLToPath, pathToFileURL } from 'node:url';
-import { report } from '../workers/report.js';
+import { report } from '../api/report.js';
 
 const { path } = await report(process.argv[2] ?? 'sightings-1');
 const picture = fileURLToPath(new URL('../../docs/report.png', import.meta.url));

@@ -1,6 +1,6 @@
 // The process behind --detach on one machine. It goes through its runs in turn, and ends with the last.
 import { messageOf } from '../lib/errors.js';
-import { resume } from './control.js';
+import { resume } from '../api/control.js';
 
 const [home, ...names] = process.argv.slice(2);
 const pausing = new AbortController();

@@ -1,6 +1,6 @@
 // A finished run's line in the list of runs.
-import { formatNumber } from '../lib/equations/notation.js';
-import { scoreText } from '../lib/programs/status.js';
+import { formatNumber } from '../lib/equations/syntax/notation.js';
+import { scoreText } from '../lib/searches/improve/status.js';
 import type { RunResult } from './searches.js';
 
 export function headlineOf(result: RunResult): string | null {

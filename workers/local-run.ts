@@ -14,7 +14,7 @@ import { queuesFor } from './queues.js';
 import { clientRoute } from './route.js';
 import { readyDevice } from './run-device.js';
 import { searchOf } from './searches.js';
-import { acquireServer } from './server/server.js';
+import { acquireServer } from '../server/server.js';
 import { Workers } from './worker.js';
 import { describe, failureOf, openWorkflow, releaseUnits } from './workflow-client.js';
 import { pauseWorkflow } from './workflow-pause.js';

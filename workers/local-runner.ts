@@ -3,7 +3,7 @@ import { fork } from 'node:child_process';
 import { mkdir, open } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { compiledFile } from '../lib/compiled.js';
+import { compiledFile } from '../lib/process/compiled.js';
 import { InputError } from '../lib/errors.js';
 import { hint } from '../lib/hint.js';
 import { PRIVATE_FILE, PRIVATE_FOLDER } from '../lib/home-folder.js';

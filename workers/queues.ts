@@ -1,7 +1,7 @@
 // The names of task queues. A name says what its work needs, so work reaches only a worker that has it.
 import { nameFor } from '../lib/cache.js';
 import type { DeviceName } from '../lib/devices/settings.js';
-import type { ScoreLocation } from '../lib/ero/user-score.js';
+import type { ScoreLocation } from '../lib/tasks/scores/user-score.js';
 import type { Queues } from '../workflows/types.js';
 import type { Needs } from './searches.js';
 

@@ -1,7 +1,7 @@
 // How a Temporal server is reached. Left alone, a client would obey `https_proxy` even for loopback, and a worker never.
 import type { ConnectionOptions } from '@temporalio/client';
 import type { NativeConnectionOptions } from '@temporalio/worker';
-import { proxyFor } from '../lib/proxy.js';
+import { proxyFor } from '../lib/network/proxy.js';
 
 const proxyTo = (address = 'localhost'): URL | undefined => proxyFor(`https://${address}`);
 

@@ -1,6 +1,6 @@
 import { chooseDevice, readied, type Choice } from '../lib/devices/choice.js';
 import type { DeviceSettings } from '../lib/devices/settings.js';
-import type { OnProgress } from '../lib/download.js';
+import type { OnProgress } from '../lib/network/download.js';
 import type { Run } from '../lib/store/run.js';
 import { searchOf } from './searches.js';
 

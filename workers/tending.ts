@@ -5,10 +5,10 @@ import { messageOf } from '../lib/errors.js';
 import type { Home } from '../lib/home.js';
 import type { Watcher } from '../lib/progress.js';
 import { Run } from '../lib/store/run.js';
-import { cancel } from './control.js';
+import { cancel } from '../api/control.js';
 import { hasEnded } from './following.js';
 import { LocalRunner } from './local-runner.js';
-import type { ServerAddress } from './server/server.js';
+import type { ServerAddress } from '../server/server.js';
 import { awaitsCancel, describe } from './workflow-client.js';
 import { pauseWorkflow } from './workflow-pause.js';
 

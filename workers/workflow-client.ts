@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { WorkflowFailedError, WorkflowNotFoundError } from '@temporalio/client';
 import type { Client, WorkflowExecutionDescription, WorkflowHandle } from '@temporalio/client';
-import { compiledFile } from '../lib/compiled.js';
+import { compiledFile } from '../lib/process/compiled.js';
 import { hint } from '../lib/hint.js';
 import type { Run } from '../lib/store/run.js';
 import type { searchRun } from '../workflows/index.js';

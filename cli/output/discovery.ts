@@ -1,7 +1,7 @@
 // The results of a search for an equation, in words.
-import type { DiscoverResult, ReportedEquation } from '../../lib/discovery/status.js';
-import { formatNumber } from '../../lib/equations/notation.js';
-import type { Errors } from '../../lib/equations/rows.js';
+import type { DiscoverResult, ReportedEquation } from '../../lib/searches/discover/status.js';
+import { formatNumber } from '../../lib/equations/syntax/notation.js';
+import type { Errors } from '../../lib/equations/numerics/rows.js';
 import { hint, type Place } from '../../lib/hint.js';
 import { describeCalls, extension } from './effort.js';
 import { headingOf, wayOn } from './status.js';

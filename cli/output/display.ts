@@ -1,5 +1,5 @@
 // Progress: one live line on a terminal, and plain lines anywhere else.
-import type { Progress } from '../../lib/download.js';
+import type { Progress } from '../../lib/network/download.js';
 import type { RunProgress, Watcher } from '../../lib/progress.js';
 import { OPEN_ENDED } from '../../lib/store/run.js';
 import { duration, printable } from './text.js';

@@ -1,7 +1,7 @@
 // The results of ERO, in words.
-import { shortOfCommonest, type Comparison, type Copies } from '../../lib/ero/outcome.js';
-import type { Counts } from '../../lib/ero/records.js';
-import type { EvolveResult } from '../../lib/ero/status.js';
+import { shortOfCommonest, type Comparison, type Copies } from '../../lib/searches/evolve/outcome.js';
+import type { Counts } from '../../lib/searches/evolve/records.js';
+import type { EvolveResult } from '../../lib/searches/evolve/status.js';
 import { hint, type Place } from '../../lib/hint.js';
 import { mean } from '../../lib/statistics.js';
 import { headingOf, wayOn } from './status.js';

@@ -1,8 +1,8 @@
 // The results of a search for a better program, in words.
 import { hint, type Place } from '../../lib/hint.js';
 import { FAILURES, type FailureKind } from '../../lib/programs/measurement.js';
-import type { ScoredProgram } from '../../lib/programs/records.js';
-import { scoreText, type ImproveResult } from '../../lib/programs/status.js';
+import type { ScoredProgram } from '../../lib/searches/improve/records.js';
+import { scoreText, type ImproveResult } from '../../lib/searches/improve/status.js';
 import { describeCalls, extension } from './effort.js';
 import { headingOf, wayOn } from './status.js';
 import { counted, lines, paragraphs, table } from './text.js';

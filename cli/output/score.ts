@@ -1,5 +1,5 @@
 // A model's score, in words.
-import type { ScoreResult } from '../../lib/ero/saved-score.js';
+import type { ScoreResult } from '../../lib/searches/score/saved-score.js';
 import { hint, type Place } from '../../lib/hint.js';
 import { copyRows, describeCounts } from './evolution.js';
 import { figure, paragraphs, table } from './text.js';

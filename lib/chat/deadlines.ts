@@ -1,5 +1,5 @@
 // A server may queue our calls, as Ollama does by default, and does not say when it begins one.
-import { awakeTimeout } from '../clock.js';
+import { awakeTimeout } from '../process/clock.js';
 
 /** Timeouts that count neither a suspension nor the wait for other calls of ours. */
 export class Deadlines {

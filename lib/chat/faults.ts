@@ -1,5 +1,5 @@
 // What a server's refusal means. Servers agree on little but the status, so their words are read as well.
-import { askedWait } from '../http.js';
+import { askedWait } from '../network/http.js';
 
 export interface Fault {
   /** 0 when no whole response came. */

@@ -2,8 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import OpenAI from 'openai';
 import pLimit, { type LimitFunction } from 'p-limit';
 import { messageOf, PermanentError } from '../errors.js';
-import { askedWait, send } from '../http.js';
-import { proxyFor } from '../proxy.js';
+import { askedWait, send } from '../network/http.js';
+import { proxyFor } from '../network/proxy.js';
 import { emptyReply, errorIn, promptWasCut, readCompletion } from './completion.js';
 import { Deadlines } from './deadlines.js';
 import {

@@ -5,14 +5,14 @@ import { allFinished } from '../promises.js';
 import { Random } from '../random.js';
 import type { Embedder } from './clusters.js';
 import type { Draft } from './evaluator.js';
-import { guidedWriter } from './guided.js';
+import { guidedWriter } from './writing/guided.js';
 import { randomIdeas, similarIdeas, type Idea } from './library.js';
 import { mate, type Mating } from './operators.js';
 import { ranked, type Candidate } from './population.js';
-import { chatWriter } from './prompts.js';
+import { chatWriter } from './writing/prompts.js';
 import { candidatesOf, type Gain, type Place, type Plan, type Proposal, type State } from './state.js';
 import { Exchange } from './usage.js';
-import type { Writer } from './writer.js';
+import type { Writer } from './writing/writer.js';
 
 export interface Tree<Solution> extends Mating<Candidate<Solution>> {
   id: string;

@@ -1,5 +1,5 @@
 // Answers the questions that touch a GPU's driver, which may crash or hang the process that asks.
-import { serve } from '../service.js';
+import { serve } from '../process/service.js';
 import { askDriver, canLoad } from './driver.js';
 import type { Gpu } from './gpu.js';
 

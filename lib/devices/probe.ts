@@ -1,4 +1,4 @@
-import { Service } from '../service.js';
+import { Service } from '../process/service.js';
 import type { ProbeProcess } from './probe-process.js';
 
 /** A wedged driver never answers. A sound one may take a minute to wake a machine full of cards. */

@@ -1,11 +1,11 @@
 // Splits a table: training rows drive the search, validation rows join them for the pick, and held-out rows are only scored.
 import { InputError } from '../errors.js';
 import { Random } from '../random.js';
-import { variablesOf, type Variables } from './names.js';
-import { withoutStrays } from './outliers.js';
-import { checkMeasurements, normalized, selectRows, weighRows, type Measurements, type Rows } from './rows.js';
+import { variablesOf, type Variables } from './syntax/names.js';
+import { withoutStrays } from './fitting/outliers.js';
+import { checkMeasurements, normalized, selectRows, weighRows, type Measurements, type Rows } from './numerics/rows.js';
 import type { EquationSettings } from './settings.js';
-import { sampleRows } from './starts.js';
+import { sampleRows } from './fitting/starts.js';
 
 const MIN_ROWS = 4;
 /** Fewer rows than this say too little about an error to be worth losing from the fit. */

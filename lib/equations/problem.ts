@@ -10,7 +10,7 @@ import type {
 } from '../coevo/problem.js';
 import { InputError } from '../errors.js';
 import { Random, type SeedPath } from '../random.js';
-import { Cost, roundingError, sizeClass } from './cost.js';
+import { Cost, roundingError, sizeClass } from './pick/cost.js';
 import { splitTable, type Dataset } from './dataset.js';
 import {
   complexityOf,
@@ -20,19 +20,19 @@ import {
   usesInput,
   withValues,
   type Expression,
-} from './expression.js';
-import { readFormula } from './fit.js';
-import { polish, type Fitted } from './least-squares.js';
-import { Levels } from './levels.js';
-import { parseEquation } from './parser.js';
-import { PoleCheck } from './poles.js';
+} from './syntax/expression.js';
+import { readFormula } from './fitting/fit.js';
+import { polish, type Fitted } from './fitting/least-squares.js';
+import { Levels } from './pick/levels.js';
+import { parseEquation } from './syntax/parser.js';
+import { PoleCheck } from './pick/poles.js';
 import { codeOf, describeTask, feedbackOn } from './prompt.js';
 import { Refiner, type Candidate } from './refiner/refiner.js';
-import { errorsOf, type Measurements } from './rows.js';
+import { errorsOf, type Measurements } from './numerics/rows.js';
 import type { EquationSettings } from './settings.js';
-import { anonymize, simplify } from './simplification.js';
-import { searchStarts } from './starts.js';
-import { valuesOf } from './tape.js';
+import { anonymize, simplify } from './syntax/simplification.js';
+import { searchStarts } from './fitting/starts.js';
+import { valuesOf } from './numerics/tape.js';
 
 const EVALUATE_WORK = 6e7;
 const REFINE_WORK = 2e9;

@@ -1,10 +1,10 @@
 // What a model is told about the table, and how it is shown an equation.
 import type { ProblemDescription } from '../coevo/problem.js';
 import type { Dataset } from './dataset.js';
-import { constantsOf, mapConstants, type Expression } from './expression.js';
-import type { Variable, Variables } from './names.js';
-import { formatNumber, toNumpy } from './notation.js';
-import { rangeOf } from './rows.js';
+import { constantsOf, mapConstants, type Expression } from './syntax/expression.js';
+import type { Variable, Variables } from './syntax/names.js';
+import { formatNumber, toNumpy } from './syntax/notation.js';
+import { rangeOf } from './numerics/rows.js';
 import type { EquationSettings } from './settings.js';
 
 const SPELLINGS: Record<string, string> = {

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { FUNCTION_NAMES } from './functions.js';
+import { FUNCTION_NAMES } from './syntax/functions.js';
 
 export const equationSettings = z.object({
   about: z.string().default('').describe('what the columns measure, in words for the model'),

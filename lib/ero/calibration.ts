@@ -6,9 +6,9 @@ import { isMatrix, type TensorSpec } from '../model/architecture.js';
 import { evolvingSpecs } from './evolving.js';
 import { GuidedNoise, segmentsOf } from './guided/noise.js';
 import { WeightSpaceNoise, type Deviations, type Noise } from './noise.js';
-import type { EvolvePlan } from './plan.js';
+import type { EvolvePlan } from '../searches/evolve/plan.js';
 import { Probe, PROBE_POSITIONS } from './probe.js';
-import type { Calibration } from './records.js';
+import type { Calibration } from '../searches/evolve/records.js';
 import { isMirrored } from './selection.js';
 
 type Group = keyof Calibration['sigma'];

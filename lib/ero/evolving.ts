@@ -3,7 +3,7 @@ import type { Demand } from '../engine/placement.js';
 import { InputError } from '../errors.js';
 import { isMatrix, layerOf, tensorSpecs, type Architecture, type TensorSpec } from '../model/architecture.js';
 import type { Checkpoint } from '../model/checkpoint.js';
-import type { EvolveSettings, FitnessKind } from './settings.js';
+import type { EvolveSettings, FitnessKind } from '../searches/evolve/settings.js';
 
 type Choice = Pick<EvolveSettings, 'noise' | 'layers'>;
 

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Weights } from '../engine/weights.js';
 import type { Noise } from './noise.js';
-import { BASE, summaryOf, type EvolveRun, type Point } from './records.js';
+import { BASE, summaryOf, type EvolveRun, type Point } from '../searches/evolve/records.js';
 import type { Snapshots } from './snapshots.js';
 
 const REPLAY_MILLISECONDS = 10_000;

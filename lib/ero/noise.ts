@@ -5,7 +5,7 @@ import { floats, type DeviceTensor } from '../engine/runtime/tensor.js';
 import { addProduct } from '../engine/updates.js';
 import { isMatrix, tensorSpecs, type TensorSpec } from '../model/architecture.js';
 import { drawsOf, type Draws, type Generator, type Offset } from './draws.js';
-import type { EvolveSettings } from './settings.js';
+import type { EvolveSettings } from '../searches/evolve/settings.js';
 
 /** The noise's standard deviation, by tensor. A tensor that is not listed does not evolve. */
 export type Deviations = Record<string, number>;

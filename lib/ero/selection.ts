@@ -1,7 +1,7 @@
 // Who is in a generation, and how their fitness becomes an update.
 import { mean, spread } from '../statistics.js';
 import type { Offset } from './draws.js';
-import type { EvolveSettings } from './settings.js';
+import type { EvolveSettings } from '../searches/evolve/settings.js';
 
 /** [member][prompt]. Null where the score failed. */
 export type Fitness = (number | null)[][];

@@ -1,7 +1,7 @@
 // A Hugging Face checkpoint. Opening one reads only its small files, so that it can be refused before a download.
 import { createHash } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
-import type { OnProgress } from '../download.js';
+import type { OnProgress } from '../network/download.js';
 import { InputError, messageOf, PermanentError } from '../errors.js';
 import { readArchitecture, tensorSpecs, type Architecture } from './architecture.js';
 import type { Json } from './config.js';

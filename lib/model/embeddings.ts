@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { Tokenizer } from '@huggingface/tokenizers';
-import type { OnProgress } from '../download.js';
+import type { OnProgress } from '../network/download.js';
 import { openRepository } from './hub.js';
 
 const MODEL = 'Xenova/all-MiniLM-L6-v2';

@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { type Checksum, pauseAfter, reasonOf, request, throwIfBusy } from '../download.js';
+import { type Checksum, pauseAfter, reasonOf, request, throwIfBusy } from '../network/download.js';
 import { InputError } from '../errors.js';
 
 export const COMMIT = /^[0-9a-f]{40}$/;

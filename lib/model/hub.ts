@@ -2,7 +2,7 @@
 import { readFile, readlink, realpath, stat } from 'node:fs/promises';
 import { basename, isAbsolute, join, resolve } from 'node:path';
 import { cacheFolder, nameFor, recall, remember } from '../cache.js';
-import { digestOf, download, type OnProgress, sizeOf } from '../download.js';
+import { digestOf, download, type OnProgress, sizeOf } from '../network/download.js';
 import { InputError } from '../errors.js';
 import {
   COMMIT,

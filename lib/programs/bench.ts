@@ -7,9 +7,9 @@ import pLimit, { type LimitFunction } from 'p-limit';
 import { PermanentError } from '../errors.js';
 import type { Home } from '../home.js';
 import { measurementOf, type Measurement } from './measurement.js';
-import { isWithin } from './sandbox/paths.js';
-import { Sandbox, temporaryFolder } from './sandbox/sandbox.js';
-import type { SandboxSettings } from './sandbox/settings.js';
+import { isWithin } from '../sandbox/paths.js';
+import { Sandbox, temporaryFolder } from '../sandbox/sandbox.js';
+import type { SandboxSettings } from '../sandbox/settings.js';
 import type { TaskFile } from './snapshot.js';
 import type { Task } from './task.js';
 

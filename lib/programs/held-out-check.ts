@@ -2,7 +2,7 @@
 import { posix } from 'node:path';
 import { InputError } from '../errors.js';
 import type { Setup } from './bench.js';
-import { Sandbox } from './sandbox/sandbox.js';
+import { Sandbox } from '../sandbox/sandbox.js';
 import type { TaskFile } from './snapshot.js';
 import { TASK_FILE } from './task.js';
 

@@ -1,8 +1,8 @@
 // What one run of an evaluator says of a program.
 import type { Refusal } from '../coevo/problem.js';
-import { clipped } from '../coevo/writer.js';
-import { describeEnding, type Outcome } from './sandbox/outcome.js';
-import type { Limits } from './sandbox/settings.js';
+import { clipped } from '../coevo/writing/writer.js';
+import { describeEnding, type Outcome } from '../sandbox/outcome.js';
+import type { Limits } from '../sandbox/settings.js';
 
 /** The sandbox stopped these. Each kind completes "3 …". */
 export const CONTAINED = {

@@ -1,7 +1,7 @@
 // What a model is told about a task, and about a program's evaluation.
 import { extname } from 'node:path';
 import type { LongCode, ProblemDescription } from '../coevo/problem.js';
-import { paragraphs } from '../coevo/writer.js';
+import { paragraphs } from '../coevo/writing/writer.js';
 import type { Estimate } from './assessment.js';
 import type { Subject } from './problem.js';
 import { plain, type Regions } from './regions.js';

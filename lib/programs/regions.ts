@@ -1,6 +1,6 @@
 // The marked regions of a program. Every candidate is the starting program's own text around new regions.
 import type { Parsed } from '../coevo/problem.js';
-import { clipped } from '../coevo/writer.js';
+import { clipped } from '../coevo/writing/writer.js';
 import { escapeControls } from '../control-characters.js';
 import { InputError } from '../errors.js';
 import { failure } from './measurement.js';

@@ -9,8 +9,8 @@ import { DamageError } from '../store/damage.js';
 import { readList, storeList, type StoredList } from '../store/list.js';
 import type { Store } from '../store/store.js';
 import { fileWithoutApiKeys } from './api-keys.js';
-import { isWithin } from './sandbox/paths.js';
-import { MEGABYTE } from './sandbox/settings.js';
+import { isWithin } from '../sandbox/paths.js';
+import { MEGABYTE } from '../sandbox/settings.js';
 
 export interface TaskFile {
   path: string;

@@ -4,7 +4,7 @@ import { join, posix } from 'node:path';
 import { z } from 'zod';
 import { InputError, messageOf } from '../errors.js';
 import { readOpenEvolve } from './openevolve.js';
-import { scoringSettings, type Scoring } from './settings.js';
+import { scoringSettings, type Scoring } from '../searches/improve/settings.js';
 import type { Selection } from './snapshot.js';
 import { readYaml, yamlBoolean } from './yaml.js';
 

@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type * as S3 from '@aws-sdk/client-s3';
 import { InputError, messageOf, PermanentError, UnreachableError } from '../errors.js';
-import { proxyFor } from '../proxy.js';
+import { proxyFor } from '../network/proxy.js';
 import type { Store } from './store.js';
 
 const LOCATION = /^s3:\/\/([a-z0-9][a-z0-9.-]{1,61}[a-z0-9])((?:\/(?!\.\.?(?:\/|$))[^/]+)*)\/?$/;

@@ -1,9 +1,9 @@
 // One fit of ten constants to 10,000 rows, beside SciPy's, from the same start.
-import { constantsOf, withValues } from '../../lib/equations/expression.js';
-import { fitEquation, fitFromStart, readFormula } from '../../lib/equations/fit.js';
-import { nameVariables } from '../../lib/equations/names.js';
-import { errorsOf, normalized, weighRows } from '../../lib/equations/rows.js';
-import { valuesOf } from '../../lib/equations/tape.js';
+import { constantsOf, withValues } from '../../lib/equations/syntax/expression.js';
+import { fitEquation, fitFromStart, readFormula } from '../../lib/equations/fitting/fit.js';
+import { nameVariables } from '../../lib/equations/syntax/names.js';
+import { errorsOf, normalized, weighRows } from '../../lib/equations/numerics/rows.js';
+import { valuesOf } from '../../lib/equations/numerics/tape.js';
 import { Random } from '../../lib/random.js';
 import { median, spread } from '../../lib/statistics.js';
 import { baseline, isWanted, timed, times, type Benchmark, type BenchOptions, type Row } from './benchmark.js';

@@ -7,9 +7,9 @@ import type { Offset } from '../../lib/ero/draws.js';
 import { demandOf, evolvingSpecs } from '../../lib/ero/evolving.js';
 import { GuidedNoise } from '../../lib/ero/guided/noise.js';
 import { WeightSpaceNoise, type Noise } from '../../lib/ero/noise.js';
-import { DEFAULT_MODEL } from '../../lib/ero/settings.js';
+import { DEFAULT_MODEL } from '../../lib/searches/evolve/settings.js';
 import { Checkpoint } from '../../lib/model/checkpoint.js';
-import { serve } from '../../lib/service.js';
+import { serve } from '../../lib/process/service.js';
 import { mean } from '../../lib/statistics.js';
 import { meetings } from './tasks.js';
 

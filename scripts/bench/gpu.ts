@@ -6,7 +6,7 @@ import { createInterface } from 'node:readline';
 import { chooseDevice, readied } from '../../lib/devices/choice.js';
 import { gpuArguments, type Gpu } from '../../lib/devices/gpu.js';
 import { Checkpoint } from '../../lib/model/checkpoint.js';
-import { Service } from '../../lib/service.js';
+import { Service } from '../../lib/process/service.js';
 import { mean } from '../../lib/statistics.js';
 import { numbered } from '../../lib/store/records.js';
 import { isWanted, type Benchmark, type Row } from './benchmark.js';

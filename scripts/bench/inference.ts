@@ -1,6 +1,6 @@
 // Batched members against the machine's limit: the same model with no noise, on the same prompts and answers.
 import { availableParallelism } from 'node:os';
-import { Service } from '../../lib/service.js';
+import { Service } from '../../lib/process/service.js';
 import { median } from '../../lib/statistics.js';
 import { timed, times, type Benchmark } from './benchmark.js';
 import type { InferenceProcess, Work } from './inference-process.js';

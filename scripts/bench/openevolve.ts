@@ -6,9 +6,9 @@ import { closeSync, mkdtempSync, openSync, readFileSync, rmSync, writeFileSync, 
 import { tmpdir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { compiledFile } from '../../lib/compiled.js';
+import { compiledFile } from '../../lib/process/compiled.js';
 import { InputError } from '../../lib/errors.js';
-import { namesIn } from '../../lib/programs/sandbox/paths.js';
+import { namesIn } from '../../lib/sandbox/paths.js';
 import { isWanted, type Benchmark, type BenchOptions, type Row } from './benchmark.js';
 import { evaluatorOf, programOf, ScriptedPrograms, type Script } from './scripted-programs.js';
 

@@ -1,6 +1,6 @@
 import { copyFile, mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { DEFAULT_MODEL } from '../../lib/ero/settings.js';
+import { DEFAULT_MODEL } from '../../lib/searches/evolve/settings.js';
 import { addGaussian } from '../../lib/gaussian.js';
 import { elementCount, readArchitecture, tensorSpecs } from '../../lib/model/architecture.js';
 import { WEIGHTS_FILE } from '../../lib/model/checkpoint.js';

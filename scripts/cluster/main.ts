@@ -5,7 +5,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { fetchEmbedder } from '../../lib/model/embeddings.js';
-import { temporalBinary } from '../../workers/server/binary.js';
+import { temporalBinary } from '../../server/binary.js';
 import { createNetwork } from './machine.js';
 import { PARTS } from './parts.js';
 import { Testbed } from './testbed.js';

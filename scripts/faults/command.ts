@@ -1,6 +1,6 @@
 import type { ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
-import { compiledFile } from '../../lib/compiled.js';
+import { compiledFile } from '../../lib/process/compiled.js';
 import type { Family } from './family.js';
 
 /** One call of the built `skerry`, with --json. */

@@ -1,6 +1,6 @@
 // What a home's Temporal server has kept of its workflows.
 import { Client, Connection, type WorkflowExecutionInfo, type WorkflowHandle } from '@temporalio/client';
-import { acquireServer } from '../../workers/server/server.js';
+import { acquireServer } from '../../server/server.js';
 
 export type History = Awaited<ReturnType<WorkflowHandle['fetchHistory']>>;
 

@@ -1,7 +1,7 @@
 // The smallest runs of each kind that still go through every sort of unit.
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { compiledFile } from '../../lib/compiled.js';
+import { compiledFile } from '../../lib/process/compiled.js';
 import { Random } from '../../lib/random.js';
 
 export interface Subject {

@@ -3,7 +3,7 @@ import { coevoChatActivities, coevoComputeActivities } from '../../activities/co
 
 vi.mock('../../activities/adapter.js', () => ({ activity: (work) => work }));
 const clock = vi.hoisted(() => ({ suspended: 0 }));
-vi.mock('../../lib/clock.js', () => ({ watchSuspensions: () => () => clock.suspended }));
+vi.mock('../../lib/process/clock.js', () => ({ watchSuspensions: () => () => clock.suspended }));
 
 test("a suspension is left out of a run's time, once", async () => {
   const cores = { call: vi.fn(async () => ({})) };

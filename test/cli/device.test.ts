@@ -1,8 +1,8 @@
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { planEvolution } from '../../lib/ero/plan.js';
-import { sample, unitName } from '../../lib/ero/sample.js';
+import { planEvolution } from '../../lib/searches/evolve/plan.js';
+import { sample, unitName } from '../../lib/searches/evolve/work/sample.js';
 import { openHome } from '../../lib/home.js';
 import { flagOf } from '../../lib/settings.js';
 import { Run } from '../../lib/store/run.js';

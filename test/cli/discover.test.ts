@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { parse } from 'csv-parse/sync';
 import { expect, test } from 'vitest';
 import { refusal, scriptedServer } from '../lib/chat/scripted.js';
-import { csvOf, proposer } from '../lib/discovery/runs.js';
+import { csvOf, proposer } from '../lib/searches/discover/runs.js';
 import { tableOf } from '../lib/equations/tables.js';
 import { skerry, start, until } from '../support/cli.js';
 import { scratch, tiny } from '../support/models.js';

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { Client, Connection } from '@temporalio/client';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { numbered } from '../../lib/store/records.js';
-import { acquireServer } from '../../workers/server/server.js';
+import { acquireServer } from '../../server/server.js';
 import { easyTask, skerry, start, until } from '../support/cli.js';
 import { file, scratch, tiny } from '../support/models.js';
 

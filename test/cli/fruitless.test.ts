@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { completion, scriptedServer } from '../lib/chat/scripted.js';
-import { canSandbox } from '../lib/programs/sandbox/users.js';
+import { canSandbox } from '../lib/sandbox/users.js';
 import { numberTask, reply } from '../lib/programs/tasks.js';
 import { skerry, start } from '../support/cli.js';
 import { file, scratch } from '../support/models.js';

@@ -3,8 +3,8 @@ import { chmodSync, existsSync, mkdirSync, openSync, readdirSync, statSync, writ
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { discover, runs } from '../../index.js';
-import { compiledFile } from '../../lib/compiled.js';
-import { formatNumber } from '../../lib/equations/notation.js';
+import { compiledFile } from '../../lib/process/compiled.js';
+import { formatNumber } from '../../lib/equations/syntax/notation.js';
 import { shellWord } from '../../lib/settings.js';
 import { skerry } from '../support/cli.js';
 import { file, scratch } from '../support/models.js';

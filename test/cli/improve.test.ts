@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { parse } from 'csv-parse/sync';
 import { describe, expect, test } from 'vitest';
 import { completion, scriptedServer } from '../lib/chat/scripted.js';
-import { canSandbox } from '../lib/programs/sandbox/users.js';
+import { canSandbox } from '../lib/sandbox/users.js';
 import { edit, inTurn, marked, numberTask, reply } from '../lib/programs/tasks.js';
 import { skerry, start, until } from '../support/cli.js';
 import { file, scratch } from '../support/models.js';

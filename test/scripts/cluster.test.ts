@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
-import { compiledFile } from '../../lib/compiled.js';
+import { compiledFile } from '../../lib/process/compiled.js';
 
 // SKERRY_WEED names SeaweedFS's program. The testbed needs Linux's namespaces too.
 test.skipIf(!process.env.SKERRY_WEED)('workers that share only a bucket give the results of one machine', async () => {

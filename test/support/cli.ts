@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { onTestFinished } from 'vitest';
-import { compiledFile } from '../../lib/compiled.js';
+import { compiledFile } from '../../lib/process/compiled.js';
 
 /** Starts the built command in a process group of its own, as a terminal would. */
 export function start(args, env = {}) {

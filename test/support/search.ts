@@ -1,8 +1,8 @@
-import { planEvolution } from '../../lib/ero/plan.js';
-import { summaryOf } from '../../lib/ero/records.js';
-import { sample } from '../../lib/ero/sample.js';
-import { EroSearch } from '../../lib/ero/search.js';
-import { evolveResult } from '../../lib/ero/status.js';
+import { planEvolution } from '../../lib/searches/evolve/plan.js';
+import { summaryOf } from '../../lib/searches/evolve/records.js';
+import { sample } from '../../lib/searches/evolve/work/sample.js';
+import { EroSearch } from '../../lib/searches/evolve/work/search.js';
+import { evolveResult } from '../../lib/searches/evolve/status.js';
 import { openHome } from '../../lib/home.js';
 import { Run } from '../../lib/store/run.js';
 import { scratch, tiny } from './models.js';

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { isLocked, tryLock } from '../../workers/lock.js';
 import { scratchFolder } from '../lib/mock-hub.js';
-import { built, startScript } from '../processes.js';
+import { built, startScript } from '../support/processes.js';
 
 const withLocks = (code) => startScript(`import { tryLock } from ${built('workers/lock.js')}; ${code}`);
 

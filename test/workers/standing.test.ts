@@ -1,7 +1,7 @@
 import { Client, Connection } from '@temporalio/client';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { cancel, pause, status, ui } from '../../index.js';
-import { acquireServer } from '../../workers/server/server.js';
+import { acquireServer } from '../../server/server.js';
 import { start, until } from '../support/cli.js';
 import { file, scratch } from '../support/models.js';
 

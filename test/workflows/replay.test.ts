@@ -4,7 +4,7 @@ import { gunzipSync } from 'node:zlib';
 import { historyFromJSON } from '@temporalio/common/proto-utils';
 import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
 import { expect, test } from 'vitest';
-import { compiledFile } from '../../lib/compiled.js';
+import { compiledFile } from '../../lib/process/compiled.js';
 import { largestPayload } from '../../scripts/faults/histories.js';
 import * as workflows from '../../workflows/index.js';
 import { fixture } from '../support/models.js';

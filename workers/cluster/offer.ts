@@ -8,13 +8,13 @@ import { nameUnused, only, refuseUnused, type Condition } from '../../lib/condit
 import { chooseDevice, readied } from '../../lib/devices/choice.js';
 import type { Gpu } from '../../lib/devices/gpu.js';
 import { deviceSettings, type DeviceName } from '../../lib/devices/settings.js';
-import type { OnProgress } from '../../lib/download.js';
-import { locateScore, type ScoreLocation } from '../../lib/ero/user-score.js';
+import type { OnProgress } from '../../lib/network/download.js';
+import { locateScore, type ScoreLocation } from '../../lib/tasks/scores/user-score.js';
 import { InputError } from '../../lib/errors.js';
 import { Checkpoint } from '../../lib/model/checkpoint.js';
 import type { ModelSource } from '../../lib/model/hub.js';
-import { grantedVariables } from '../../lib/programs/sandbox/grants.js';
-import { grantFlags, grantSettings } from '../../lib/programs/sandbox/settings.js';
+import { grantedVariables } from '../../lib/sandbox/grants.js';
+import { grantFlags, grantSettings } from '../../lib/sandbox/settings.js';
 import type { Watcher } from '../../lib/progress.js';
 import type { Queues } from '../../workflows/types.js';
 import { deviceOf, queuesFor, scoreIdentity } from '../queues.js';

@@ -6,7 +6,7 @@ import type { SearchProcess } from '../../lib/coevo/run/process.js';
 import { termsOf } from '../../lib/coevo/run/records.js';
 import { gpuArguments } from '../../lib/devices/gpu.js';
 import { deviceSettings } from '../../lib/devices/settings.js';
-import { Service, ServicePool } from '../../lib/service.js';
+import { Service, ServicePool } from '../../lib/process/service.js';
 import type { Search } from '../searches.js';
 
 /** What is the same for every problem. `script` is the file in the build that calls `serveSearch`. */

@@ -1,10 +1,10 @@
 import { eroComputeActivities, eroModelActivities } from '../../activities/ero.js';
 import { deviceSettings } from '../../lib/devices/settings.js';
-import { lookingAhead } from '../../lib/ero/look-ahead.js';
-import { modelWork } from '../../lib/ero/model-work.js';
-import type { EvolvePlan } from '../../lib/ero/plan.js';
-import { isBuiltIn } from '../../lib/ero/scores.js';
-import { evolveNotes, evolveProgress, evolveResult } from '../../lib/ero/status.js';
+import { lookingAhead } from '../../lib/searches/evolve/work/look-ahead.js';
+import { modelWork } from '../../lib/searches/evolve/work/model-work.js';
+import type { EvolvePlan } from '../../lib/searches/evolve/plan.js';
+import { isBuiltIn } from '../../lib/tasks/scores/scores.js';
+import { evolveNotes, evolveProgress, evolveResult } from '../../lib/searches/evolve/status.js';
 import type { Search } from '../searches.js';
 
 export const evolve: Search<EvolvePlan> = {

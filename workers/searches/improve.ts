@@ -1,11 +1,11 @@
 import { coevoNotes } from '../../lib/coevo/run/status.js';
-import type { ImprovePlan } from '../../lib/programs/plan.js';
-import { grantFlags } from '../../lib/programs/sandbox/settings.js';
-import { improveProgress, improveResult } from '../../lib/programs/status.js';
+import type { ImprovePlan } from '../../lib/searches/improve/plan.js';
+import { grantFlags } from '../../lib/sandbox/settings.js';
+import { improveProgress, improveResult } from '../../lib/searches/improve/status.js';
 import type { Search } from '../searches.js';
 import { coevoSearch } from './coevo.js';
 
-const shared = coevoSearch<ImprovePlan>('lib/programs/search-process.js');
+const shared = coevoSearch<ImprovePlan>('lib/searches/improve/search-process.js');
 
 export const improve: Search<ImprovePlan> = {
   ...shared,

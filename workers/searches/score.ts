@@ -1,5 +1,5 @@
 // A saved score is complete from the start, so it is only ever read.
-import { scoreResult, type ScorePlan } from '../../lib/ero/saved-score.js';
+import { scoreResult, type ScorePlan } from '../../lib/searches/score/saved-score.js';
 import { InputError } from '../../lib/errors.js';
 import type { Search } from '../searches.js';
 

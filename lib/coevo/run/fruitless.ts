@@ -1,6 +1,6 @@
 // A model that has given no valid proposal: why, and what to do about it.
 import { harvestsOf, type Totals } from '../state.js';
-import { clipped } from '../writer.js';
+import { clipped } from '../writing/writer.js';
 import type { CoevoRun } from './records.js';
 
 const MOST_REASON = 600;

@@ -9,7 +9,7 @@ import { chooseDevice } from '../../devices/choice.js';
 import { deviceSettings, type DeviceSettings } from '../../devices/settings.js';
 import { InputError, messageOf } from '../../errors.js';
 import { fetchEmbedder } from '../../model/embeddings.js';
-import { proxyFor } from '../../proxy.js';
+import { proxyFor } from '../../network/proxy.js';
 import type { Watcher } from '../../progress.js';
 import type { Store } from '../../store/store.js';
 import { checkCaps, mostCallsPerGeneration, type Caps } from '../caps.js';

@@ -4,7 +4,7 @@ import { ownGpu } from '../../devices/gpu.js';
 import { PermanentError } from '../../errors.js';
 import { openHome, type Home, type RunAddress } from '../../home.js';
 import { SentenceEmbedder } from '../../model/embeddings.js';
-import { serve } from '../../service.js';
+import { serve } from '../../process/service.js';
 import { Run } from '../../store/run.js';
 import { updateLibrary } from '../generation.js';
 import { propose, refine } from '../island.js';

@@ -15,10 +15,10 @@ import {
   termsOf,
   usesInput,
   type Expression,
-} from '../expression.js';
-import type { UnaryName } from '../functions.js';
-import { rangeOf, weightedMean } from '../rows.js';
-import { drawConstant, logUniform } from '../starts.js';
+} from '../syntax/expression.js';
+import type { UnaryName } from '../syntax/functions.js';
+import { rangeOf, weightedMean } from '../numerics/rows.js';
+import { drawConstant, logUniform } from '../fitting/starts.js';
 import { placesIn, put, times, varies, type Move } from './places.js';
 import type { Linearization } from './screening.js';
 

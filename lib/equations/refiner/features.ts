@@ -14,12 +14,12 @@ import {
   shapeOf,
   subtract,
   type Expression,
-} from '../expression.js';
-import { UNARY, type FunctionName, type UnaryName } from '../functions.js';
-import { rangeOf, type Rows } from '../rows.js';
-import { simplify } from '../simplification.js';
-import { eitherSign, logUniform } from '../starts.js';
-import { meter, Tape } from '../tape.js';
+} from '../syntax/expression.js';
+import { UNARY, type FunctionName, type UnaryName } from '../syntax/functions.js';
+import { rangeOf, type Rows } from '../numerics/rows.js';
+import { simplify } from '../syntax/simplification.js';
+import { eitherSign, logUniform } from '../fitting/starts.js';
+import { meter, Tape } from '../numerics/tape.js';
 
 export interface Feature {
   expression: Expression;

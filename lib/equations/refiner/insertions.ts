@@ -16,7 +16,7 @@ import {
   usesInput,
   type Expression,
   type Operation,
-} from '../expression.js';
+} from '../syntax/expression.js';
 import type { Feature } from './features.js';
 import { placesIn, put, times, varies, type Context, type Move, type Place } from './places.js';
 import { screen, Linearization, type Site } from './screening.js';

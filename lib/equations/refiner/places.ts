@@ -1,7 +1,15 @@
 // What every move works with: its context, and the places in an equation that it can change.
 import type { Random } from '../../random.js';
-import { constant, isOperation, mul, replaceAt, usesInput, type Expression, type Operation } from '../expression.js';
-import type { Rows } from '../rows.js';
+import {
+  constant,
+  isOperation,
+  mul,
+  replaceAt,
+  usesInput,
+  type Expression,
+  type Operation,
+} from '../syntax/expression.js';
+import type { Rows } from '../numerics/rows.js';
 import type { Features } from './features.js';
 import type { Linearization } from './screening.js';
 

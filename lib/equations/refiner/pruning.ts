@@ -11,12 +11,12 @@ import {
   termsOf,
   type Expression,
   type Operation,
-} from '../expression.js';
-import type { FunctionName } from '../functions.js';
-import { LeastSquares, polish, type Effort, type Fitted } from '../least-squares.js';
-import type { Rows } from '../rows.js';
-import { simplify, simplifyWith, splitCoefficient } from '../simplification.js';
-import { meter } from '../tape.js';
+} from '../syntax/expression.js';
+import type { FunctionName } from '../syntax/functions.js';
+import { LeastSquares, polish, type Effort, type Fitted } from '../fitting/least-squares.js';
+import type { Rows } from '../numerics/rows.js';
+import { simplify, simplifyWith, splitCoefficient } from '../syntax/simplification.js';
+import { meter } from '../numerics/tape.js';
 
 const REFIT: Effort = { iterations: 12, tolerance: 1e-3 };
 const MAX_FAILURES = 2;

@@ -14,10 +14,10 @@ import {
   termsOf,
   usesInput,
   type Expression,
-} from '../expression.js';
-import { Cholesky, dot } from '../linear-algebra.js';
-import { rangeOf } from '../rows.js';
-import { meter } from '../tape.js';
+} from '../syntax/expression.js';
+import { Cholesky, dot } from '../numerics/linear-algebra.js';
+import { rangeOf } from '../numerics/rows.js';
+import { meter } from '../numerics/tape.js';
 import type { Feature } from './features.js';
 import { placesIn, put, times, type Context, type Move, type Place } from './places.js';
 import { including, screen, type Linearization, type Site } from './screening.js';

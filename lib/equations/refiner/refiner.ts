@@ -1,12 +1,12 @@
 // Improves a pool of equations without a model: many short walks, each from a good equation or from nothing.
 import type { Random } from '../../random.js';
-import { Cost, LEAST_PRESSURE, sizeClass } from '../cost.js';
-import { call, complexityOf, constant, isOperation, shapeOf, type Expression } from '../expression.js';
-import { polish, type Fitted } from '../least-squares.js';
-import { extremeRows, selectRows, type Rows } from '../rows.js';
-import { BLOCK } from '../simd/loops.js';
-import { logUniform } from '../starts.js';
-import { meter, valuesOf } from '../tape.js';
+import { Cost, LEAST_PRESSURE, sizeClass } from '../pick/cost.js';
+import { call, complexityOf, constant, isOperation, shapeOf, type Expression } from '../syntax/expression.js';
+import { polish, type Fitted } from '../fitting/least-squares.js';
+import { extremeRows, selectRows, type Rows } from '../numerics/rows.js';
+import { BLOCK } from '../numerics/simd/loops.js';
+import { logUniform } from '../fitting/starts.js';
+import { meter, valuesOf } from '../numerics/tape.js';
 import { Features } from './features.js';
 import { Walk, type Limits } from './walk.js';
 

@@ -1,9 +1,9 @@
 // Predicts what inserting a feature at a node would gain, to first order and with every constant refitted, without a fit.
-import type { Fitted } from '../least-squares.js';
-import { dot, extendBasis, projectOut, zeros } from '../linear-algebra.js';
-import type { Rows } from '../rows.js';
-import { dots, loops, scratch, type Strip } from '../simd/loops.js';
-import { meter, Tape } from '../tape.js';
+import type { Fitted } from '../fitting/least-squares.js';
+import { dot, extendBasis, projectOut, zeros } from '../numerics/linear-algebra.js';
+import type { Rows } from '../numerics/rows.js';
+import { dots, loops, scratch, type Strip } from '../numerics/simd/loops.js';
+import { meter, Tape } from '../numerics/tape.js';
 import type { Feature } from './features.js';
 
 /** A place where a feature g can change the weighted prediction by a multiple of `direction` × g. */

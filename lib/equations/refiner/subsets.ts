@@ -1,8 +1,8 @@
 // Sparse linear regression: the few features whose sum explains a site's residual best for their size.
 import type { Random } from '../../random.js';
-import { dot, zeros } from '../linear-algebra.js';
-import { addMultiple, dots, fill, loops, scale, scratch, sumOfSquares } from '../simd/loops.js';
-import { meter } from '../tape.js';
+import { dot, zeros } from '../numerics/linear-algebra.js';
+import { addMultiple, dots, fill, loops, scale, scratch, sumOfSquares } from '../numerics/simd/loops.js';
+import { meter } from '../numerics/tape.js';
 import type { Feature } from './features.js';
 import type { Site } from './screening.js';
 

@@ -1,5 +1,5 @@
 // One annealed walk through equations, on one sample of the rows.
-import { sizeClass, type Cost } from '../cost.js';
+import { sizeClass, type Cost } from '../pick/cost.js';
 import {
   complexityOf,
   forbiddenFunction,
@@ -8,13 +8,13 @@ import {
   shapeOf,
   usesInput,
   type Expression,
-} from '../expression.js';
-import type { FunctionName } from '../functions.js';
-import { polish, type Fitted } from '../least-squares.js';
-import type { Levels } from '../levels.js';
-import type { PoleCheck } from '../poles.js';
-import { simplify } from '../simplification.js';
-import { meter } from '../tape.js';
+} from '../syntax/expression.js';
+import type { FunctionName } from '../syntax/functions.js';
+import { polish, type Fitted } from '../fitting/least-squares.js';
+import type { Levels } from '../pick/levels.js';
+import type { PoleCheck } from '../pick/poles.js';
+import { simplify } from '../syntax/simplification.js';
+import { meter } from '../numerics/tape.js';
 import { unwrapped, withoutPart } from './edits.js';
 import { FIRST_MOVES, MOVES, OPENINGS, SECOND_MOVES } from './moves.js';
 import type { Context, Move } from './places.js';

@@ -8,7 +8,7 @@ import { addProduct } from '../../engine/updates.js';
 import { tensorSpecs, type TensorSpec } from '../../model/architecture.js';
 import type { Offset } from '../draws.js';
 import type { Deviations, Noise } from '../noise.js';
-import type { EvolvePlan } from '../plan.js';
+import type { EvolvePlan } from '../../searches/evolve/plan.js';
 import { factorsOf, type Direction } from './direction.js';
 
 export interface GuidedShape {

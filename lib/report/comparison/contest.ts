@@ -2,7 +2,7 @@
 import { clip } from '../parts/markup.js';
 import { counted, listed, sentences } from '../parts/words.js';
 import { cellOf, meanOf, rowsOf, type Cell, type Column, type Measure } from './figures.js';
-import type { Entrant } from './methods.js';
+import type { Entrant } from '../../searches/evolve/report/methods.js';
 
 /** One row of the table, with a place for each column. */
 export interface Contest {

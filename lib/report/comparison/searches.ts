@@ -11,7 +11,7 @@ import { standingsOf, verdictOn } from './contest.js';
 import { meanCurve, type Curve } from './curves.js';
 import { byRow, type Column, type Figure, type Measure } from './figures.js';
 import { matrix, type Finding } from './matrix.js';
-import { methodsOf, type Entrant } from './methods.js';
+import { methodsOf, type Entrant } from '../../searches/evolve/report/methods.js';
 
 export interface SearchEntrant extends Entrant {
   search: Search;

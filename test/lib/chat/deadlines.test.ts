@@ -1,7 +1,7 @@
 import { afterEach, expect, test, vi } from 'vitest';
 import { Deadlines } from '../../../lib/chat/deadlines.js';
 
-vi.mock('../../../lib/clock.js', () => ({
+vi.mock('../../../lib/process/clock.js', () => ({
   awakeTimeout(action, milliseconds) {
     const timer = setTimeout(action, milliseconds);
     return () => clearTimeout(timer);

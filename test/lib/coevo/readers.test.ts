@@ -5,11 +5,11 @@ import { expect, test } from 'vitest';
 import { readCompletion } from '../../../lib/chat/completion.js';
 import { codeBlocks } from '../../../lib/chat/fences.js';
 import { withoutThinking } from '../../../lib/chat/thinking.js';
-import { applyEdits } from '../../../lib/coevo/edits.js';
-import { occurrences } from '../../../lib/coevo/occurrences.js';
-import { readIdea, readSolution, readThoughts } from '../../../lib/coevo/replies.js';
-import { fenced } from '../../../lib/coevo/writer.js';
-import { parseEquation } from '../../../lib/equations/parser.js';
+import { applyEdits } from '../../../lib/coevo/writing/edits.js';
+import { occurrences } from '../../../lib/coevo/writing/occurrences.js';
+import { readIdea, readSolution, readThoughts } from '../../../lib/coevo/writing/replies.js';
+import { fenced } from '../../../lib/coevo/writing/writer.js';
+import { parseEquation } from '../../../lib/equations/syntax/parser.js';
 import { Regions } from '../../../lib/programs/regions.js';
 import { edit, marked } from '../programs/tasks.js';
 

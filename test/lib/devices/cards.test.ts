@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
 import { describe, expect, test } from 'vitest';
-import { compiledFile } from '../../../lib/compiled.js';
+import { compiledFile } from '../../../lib/process/compiled.js';
 import { hasCardOnBus } from '../../../lib/devices/cards.js';
 import { scratch } from '../../support/models.js';
 import { canImitate, H100, withCards } from '../../support/nvidia.js';

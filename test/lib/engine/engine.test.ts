@@ -5,7 +5,7 @@ import { ALONE } from '../../../lib/engine/population.js';
 import { generateReplies } from '../../../lib/engine/replies.js';
 import { evolvingSpecs } from '../../../lib/ero/evolving.js';
 import { GuidedNoise } from '../../../lib/ero/guided/noise.js';
-import { DEFAULT_MODEL } from '../../../lib/ero/settings.js';
+import { DEFAULT_MODEL } from '../../../lib/searches/evolve/settings.js';
 import { DEVICES, directions, engineOf, logitsOf, noiseOf } from '../../support/engines.js';
 import { fixture, largestDifference, tiny, tinyWith, user } from '../../support/models.js';
 

@@ -1,11 +1,11 @@
 import { expect, test } from 'vitest';
-import { forbiddenFunction } from '../../../lib/equations/expression.js';
-import { predict } from '../../../lib/equations/prediction.js';
+import { forbiddenFunction } from '../../../lib/equations/syntax/expression.js';
+import { predict } from '../../../lib/equations/fitting/prediction.js';
 import { EquationProblem } from '../../../lib/equations/problem.js';
-import { summarize } from '../../../lib/equations/result.js';
-import { errorsOf } from '../../../lib/equations/rows.js';
+import { summarize } from '../../../lib/equations/pick/result.js';
+import { errorsOf } from '../../../lib/equations/numerics/rows.js';
 import { equationSettings } from '../../../lib/equations/settings.js';
-import { valuesOf } from '../../../lib/equations/tape.js';
+import { valuesOf } from '../../../lib/equations/numerics/tape.js';
 import { read, tableOf } from './tables.js';
 
 const problemOf = (data, settings = {}, work = 3e8) =>

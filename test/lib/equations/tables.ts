@@ -1,5 +1,5 @@
-import { nameVariables } from '../../../lib/equations/names.js';
-import { parseEquation } from '../../../lib/equations/parser.js';
+import { nameVariables } from '../../../lib/equations/syntax/names.js';
+import { parseEquation } from '../../../lib/equations/syntax/parser.js';
 import { Random } from '../../../lib/random.js';
 
 /** Rows drawn uniformly from each input's range, with relative noise on the target `y`. */

@@ -3,10 +3,10 @@ import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { Bench } from '../../../lib/programs/bench.js';
-import { readRequest } from '../../../lib/programs/request.js';
-import { Sandbox } from '../../../lib/programs/sandbox/sandbox.js';
+import { readRequest } from '../../../lib/searches/improve/request.js';
+import { Sandbox } from '../../../lib/sandbox/sandbox.js';
 import { scratch } from '../../support/models.js';
-import { canSandbox } from './sandbox/users.js';
+import { canSandbox } from '../sandbox/users.js';
 import { numberTask } from './tasks.js';
 
 test.skipIf(!canSandbox)("a stored file whose path leaves the task's folder is refused, and not written", async () => {

@@ -3,9 +3,9 @@ import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { describe, expect, test } from 'vitest';
 import { Bench } from '../../../lib/programs/bench.js';
-import { readRequest } from '../../../lib/programs/request.js';
+import { readRequest } from '../../../lib/searches/improve/request.js';
 import { scratch } from '../../support/models.js';
-import { canSandbox } from './sandbox/users.js';
+import { canSandbox } from '../sandbox/users.js';
 import { folderOf, hasPython, improveHere, reply } from './tasks.js';
 
 const example = (name) => fileURLToPath(new URL(`../../../examples/${name}`, import.meta.url));

@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { checkHeldOut } from '../../../lib/programs/held-out-check.js';
-import { readRequest } from '../../../lib/programs/request.js';
+import { readRequest } from '../../../lib/searches/improve/request.js';
 import { scratch } from '../../support/models.js';
-import { canSandbox } from './sandbox/users.js';
+import { canSandbox } from '../sandbox/users.js';
 import { numberTask } from './tasks.js';
 
 async function check(evaluate) {

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { measurementOf } from '../../../lib/programs/measurement.js';
-import { limitSettings } from '../../../lib/programs/sandbox/settings.js';
+import { limitSettings } from '../../../lib/sandbox/settings.js';
 
 const read = (stdout, code = 0) =>
   measurementOf({ ending: { kind: 'exit', code }, stdout, stderr: '', seconds: 0 }, limitSettings.parse({}));

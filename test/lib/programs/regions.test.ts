@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { patchOf } from '../../../lib/programs/patch.js';
+import { patchOf } from '../../../lib/searches/improve/patch.js';
 import { Regions } from '../../../lib/programs/regions.js';
 import { folderOf } from './tasks.js';
 

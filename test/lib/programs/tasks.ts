@@ -5,16 +5,16 @@ import { dirname, join } from 'node:path';
 import { propose } from '../../../lib/coevo/island.js';
 import { begin } from '../../../lib/coevo/start.js';
 import { Bench } from '../../../lib/programs/bench.js';
-import { planImprovement } from '../../../lib/programs/plan.js';
-import { readRequest } from '../../../lib/programs/request.js';
-import { openSearch, select } from '../../../lib/programs/search.js';
-import { improveResult } from '../../../lib/programs/status.js';
-import { conclude } from '../../../lib/programs/winner.js';
+import { planImprovement } from '../../../lib/searches/improve/plan.js';
+import { readRequest } from '../../../lib/searches/improve/request.js';
+import { openSearch, select } from '../../../lib/searches/improve/search.js';
+import { improveResult } from '../../../lib/searches/improve/status.js';
+import { conclude } from '../../../lib/searches/improve/winner.js';
 import { Run } from '../../../lib/store/run.js';
 import { scratch } from '../../support/models.js';
 import { completion } from '../chat/scripted.js';
 import { embedder, MemoryStore, scriptedChat } from '../coevo/word-game.js';
-import { canSandbox } from './sandbox/users.js';
+import { canSandbox } from '../sandbox/users.js';
 
 export const hasPython = canSandbox && spawnSync('python3', ['--version']).status === 0;
 

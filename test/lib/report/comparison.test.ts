@@ -1,17 +1,17 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { passAtOne } from '../../../lib/ero/pass-at-one.js';
+import { passAtOne } from '../../../lib/searches/score/pass-at-one.js';
 import { openHome } from '../../../lib/home.js';
 import { standingsOf } from '../../../lib/report/comparison/contest.js';
 import { byRow } from '../../../lib/report/comparison/figures.js';
-import { isBeyondNoise } from '../../../lib/report/programs/improve.js';
+import { isBeyondNoise } from '../../../lib/searches/improve/report/page.js';
 import { file, scratch } from '../../support/models.js';
 import { evolveHere } from '../../support/search.js';
 import { storedHome } from '../../support/stored.js';
 import { completion, scriptedServer } from '../chat/scripted.js';
-import { csvOf } from '../discovery/runs.js';
+import { csvOf } from '../searches/discover/runs.js';
 import { tableOf } from '../equations/tables.js';
-import { canSandbox } from '../programs/sandbox/users.js';
+import { canSandbox } from '../sandbox/users.js';
 import { improveHere, marked, numberTask, reply } from '../programs/tasks.js';
 import { discoverHere, pageOn, wordsOf } from './runs.js';
 

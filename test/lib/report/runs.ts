@@ -4,12 +4,12 @@ import { propose, refine } from '../../../lib/coevo/island.js';
 import { updateLibrary } from '../../../lib/coevo/generation.js';
 import { resolveSettings, stepsOf } from '../../../lib/coevo/settings.js';
 import { begin } from '../../../lib/coevo/start.js';
-import { planDiscovery } from '../../../lib/discovery/plan.js';
-import { conclude, openSearch, select } from '../../../lib/discovery/search.js';
+import { planDiscovery } from '../../../lib/searches/discover/plan.js';
+import { conclude, openSearch, select } from '../../../lib/searches/discover/search.js';
 import { openHome } from '../../../lib/home.js';
 import { Random } from '../../../lib/random.js';
 import { Run } from '../../../lib/store/run.js';
-import { report } from '../../../workers/report.js';
+import { report } from '../../../api/report.js';
 import { file } from '../../support/models.js';
 import { embedder, scriptedChat } from '../coevo/word-game.js';
 

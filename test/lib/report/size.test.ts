@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { loadTable, storeTable } from '../../../lib/discovery/snapshot.js';
-import { discoverResult } from '../../../lib/discovery/status.js';
-import { evolveResult } from '../../../lib/ero/status.js';
-import { reportOn } from '../../../lib/report/report.js';
+import { loadTable, storeTable } from '../../../lib/searches/discover/snapshot.js';
+import { discoverResult } from '../../../lib/searches/discover/status.js';
+import { evolveResult } from '../../../lib/searches/evolve/status.js';
+import { reportOn } from '../../../lib/searches/report.js';
 import { Run } from '../../../lib/store/run.js';
 import { contentsOf, storedHome } from '../../support/stored.js';
 import { MemoryStore } from '../coevo/word-game.js';

@@ -2,7 +2,7 @@ import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { exportRun, predict, report, resume, runs, salvage, status } from '../../../index.js';
-import { planDiscovery } from '../../../lib/discovery/plan.js';
+import { planDiscovery } from '../../../lib/searches/discover/plan.js';
 import { openHome } from '../../../lib/home.js';
 import { Records } from '../../../lib/store/records.js';
 import { Run } from '../../../lib/store/run.js';

@@ -8,8 +8,8 @@ import { start } from '../../support/cli.js';
 import { scratch } from '../../support/models.js';
 import { contentsOf, storedHome, tinyInCache } from '../../support/stored.js';
 import { completion, scriptedServer } from '../chat/scripted.js';
-import { proposer } from '../discovery/runs.js';
-import { canSandbox } from '../programs/sandbox/users.js';
+import { proposer } from '../searches/discover/runs.js';
+import { canSandbox } from '../sandbox/users.js';
 
 const near = (values, digits) => values.map((value) => expect.closeTo(value, digits));
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { evolveProgress } from '../../../lib/ero/status.js';
+import { evolveProgress } from '../../../lib/searches/evolve/status.js';
 import { Run } from '../../../lib/store/run.js';
 
 /** `handed` counts the values and names that it has given out. */

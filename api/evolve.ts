@@ -1,0 +1,78 @@
+// The operations of ERO.
+import { parse } from 'node:path';
+import type { z } from 'zod';
+import { planEvolution, type EvolvePlan } from '../lib/searches/evolve/plan.js';
+import type { ScoreResult } from '../lib/searches/score/saved-score.js';
+import type { evolveSettings, scoreSettings } from '../lib/searches/evolve/settings.js';
+import type { EvolveResult } from '../lib/searches/evolve/status.js';
+import { taskFiles } from '../lib/tasks/task-files.js';
+import { trustScore } from '../lib/tasks/scores/trust.js';
+import { InputError } from '../lib/errors.js';
+import { splitHomeToWrite, type Home, type HomeOptions } from '../lib/home.js';
+import type { Watcher } from '../lib/progress.js';
+import { nameFrom, Run } from '../lib/store/run.js';
+import { drive, driveEach } from './control.js';
+import { leaveReport } from './report-file.js';
+
+export type EvolveOptions = z.input<typeof evolveSettings> & HomeOptions & { name?: string };
+export type ScoreOptions = z.input<typeof scoreSettings> & HomeOptions;
+
+/** Evolves one model for all the tasks. A run that fails comes back with the status `failed` and a `reason`. */
+export async function evolve(
+  tasks: string[],
+  options: EvolveOptions = {},
+  watcher: Watcher = {},
+): Promise<EvolveResult> {
+  const [home, { name, ...settings }] = splitHomeToWrite(options);
+  if (name !== undefined) await Run.checkName(home.store, name);
+  const plan = await planEvolution(home.store, tasks, settings, watcher);
+  return drive(home, await createRun(home, plan, name), watcher) as Promise<EvolveResult>;
+}
+
+/** Evolves a model for each task file in turn, as in the paper's Table 1. Every task is checked before the first starts. */
+export async function evolveEach(
+  tasks: string[],
+  options: EvolveOptions = {},
+  watcher: Watcher = {},
+): Promise<{ runs: EvolveResult[] }> {
+  const [home, { name, seed = 0, ...settings }] = splitHomeToWrite(options);
+  const files = await taskFiles(tasks);
+  if (settings.test?.length && files.length > 1)
+    throw new InputError('--each takes no --test, since each task needs its own.');
+  const names = files.map((file) => (name === undefined ? undefined : `${name}-${nameFrom(parse(file).name)}`));
+  for (const [index, runName] of names.entries()) {
+    if (runName === undefined) continue;
+    if (names.indexOf(runName) < index)
+      throw new InputError(`Two tasks would share the run ${runName}. Leave out --name.`);
+    await Run.checkName(home.store, runName);
+  }
+  const plans: EvolvePlan[] = [];
+  for (const [index, file] of files.entries()) {
+    // The first task's device holds for all, and is announced once.
+    const { device, gpuMemory } = plans.at(0)?.settings ?? settings;
+    const memory = index === 0 || device === 'cpu' ? settings.memory : undefined;
+    const own = { ...settings, device, gpuMemory, memory, seed: seed + index };
+    plans.push(
+      await planEvolution(home.store, [file], own, index === 0 ? watcher : { onDownload: watcher.onDownload }),
+    );
+  }
+  const created: Run[] = [];
+  for (const [index, plan] of plans.entries()) created.push(await createRun(home, plan, names[index]));
+  return { runs: (await driveEach(home, created, watcher)) as EvolveResult[] };
+}
+
+/** Pass@1 of a checkpoint, a run's winner or a hosted model. It is saved as a run. */
+export async function score(tasks: string[], options: ScoreOptions, watcher: Watcher = {}): Promise<ScoreResult> {
+  // Imported late here and below, so that only work that needs ONNX Runtime loads it.
+  const { passAtOne } = await import('../lib/searches/score/pass-at-one.js');
+  const [home, settings] = splitHomeToWrite(options);
+  const result = await passAtOne(home, tasks, settings, watcher);
+  await leaveReport(home, [result], watcher);
+  return result;
+}
+
+async function createRun(home: Home, plan: EvolvePlan, name: string | undefined): Promise<Run<EvolvePlan>> {
+  const stem = plan.tasks.length === 1 ? parse(plan.tasks[0]).name : 'evolve';
+  await trustScore(home, plan.score);
+  return Run.create(home.store, { name, stem }, { kind: 'evolve', generations: plan.settings.generations, plan });
+}

@@ -1,0 +1,122 @@
+// Reads free-form replies. Models decorate what they were asked for in many ways, and all of them should count.
+// Every search here takes time in proportion to the reply's length, whatever the reply holds.
+import { blanked, codeBlocks, replaceBlocks, type Block } from '../../chat/fences.js';
+import type { IdeaText } from '../library.js';
+import { clipped } from './writer.js';
+
+const MOST_CHARACTERS = 800;
+/** Each is parsed in turn, so a reply of thousands of blocks offers only its likeliest. */
+const MOST_CODES = 8;
+const MATH_LANGUAGES = ['latex', 'tex', 'math'];
+const MATH_DELIMITERS = [['$$', '$$'], ['\\[', '\\]'], ...MATH_LANGUAGES.map((name) => [`\`\`\`${name}\n`, '```'])];
+
+const tidy = (text: string): string => clipped(text.replace(/\s+/g, ' ').trim(), MOST_CHARACTERS);
+const withoutBold = (text: string): string => text.replace(/(?<![\w)\]])\*\*(\S[^*\n]*)\*\*/g, '$1');
+
+export interface Section {
+  text: string;
+  at: number;
+}
+
+/** The text under each label, which may be a heading, bold or numbered, or the field of a JSON object. */
+export function sections<Label extends string>(reply: string, labels: Label[]): Partial<Record<Label, Section>> {
+  const object = Object.entries(jsonIn(reply) ?? {}).map(([field, value]) => [field.toLowerCase(), value]);
+  const fields = object.filter(([field, value]) => labels.includes(field) && typeof value === 'string');
+  if (fields.length > 0) return Object.fromEntries(fields.map(([field, text]) => [field, { text, at: 0 }]));
+
+  const label = new RegExp(
+    `^[ #>*_\\d.)-]{0,12}(${labels.join('|')})(?: \\(\\w+\\))?[*_]*(?: ?:(?:\\*\\*|__)?| *$)`,
+    'gim',
+  );
+  const { length } = reply.trim();
+  // Code may have a comment or a docstring with the same labels.
+  const masked = replaceBlocks(reply, (block) => (block.length < length ? blanked(block) : block));
+  const found = [...masked.matchAll(label)];
+  return Object.fromEntries(
+    found.map(({ 0: whole, 1: name, index }, i) => [
+      name.toLowerCase(),
+      { text: reply.slice(index + whole.length, found[i + 1]?.index).trim(), at: index },
+    ]),
+  ) as Partial<Record<Label, Section>>;
+}
+
+export function readThoughts(reply: string, count: number): string[] {
+  const json = jsonIn(reply);
+  const list = json && (Array.isArray(json) ? json : Object.values(json).find(Array.isArray));
+  const items = list?.map((item) =>
+    typeof item === 'string'
+      ? item
+      : Object.values(item ?? {})
+          .flat()
+          .filter((part) => typeof part !== 'object')
+          .join(': '),
+  );
+  return (items ?? listItems(withoutBold(reply))).map(tidy).filter(Boolean).slice(0, count);
+}
+
+function listItems(text: string): string[] {
+  for (const marker of [/^[ #]{0,5}(?:idea \d+[.):]?|\d+[.):])\s/im, /^[-*•] /m]) {
+    const [, ...items] = text.split(marker);
+    if (items.length > 0) return items;
+  }
+  return text.split(/\n\s*\n/);
+}
+
+export interface SolutionReply {
+  prose?: string;
+  latex?: string;
+  /** What could be the code, likeliest first. Empty if the token cap cut it short. */
+  codes: string[];
+}
+
+export function readSolution(text: string, cutOff: boolean, language: string): SolutionReply {
+  const reply = text.replaceAll('\r\n', '\n');
+  const { description, formula, code } = sections(reply, ['description', 'formula', 'code']);
+  const blocks = codeBlocks(jsonIn(reply) && code ? code.text : reply).filter(
+    (block) => !MATH_LANGUAGES.includes(block.language) || block.language === language,
+  );
+  // The block under the label is the answer. Failing that, an example of use is shorter than the solution.
+  const answer = code && blocks.find(({ at }) => at >= code.at);
+  const rank = (block: Block): number => (block === answer ? 2 : Number(block.language === language));
+  const likeliest = blocks.toSorted((a, b) => rank(b) - rank(a) || b.code.length - a.code.length);
+  const bare = (code?.text ?? reply).trim().replace(/^`+|(?<!`)`+$/g, '');
+  const unfinished = cutOff && (blocks.length === 0 || !(answer ?? blocks[blocks.length - 1]).closed);
+
+  const outsideCode = (part: string): string => tidy(withoutBold(replaceBlocks(part, () => '')));
+  return {
+    prose: outsideCode(description?.text ?? reply.slice(0, formula?.at ?? code?.at ?? blocks[0]?.at ?? 0)) || undefined,
+    latex:
+      tidy(mathIn(formula?.text ?? reply) ?? outsideCode(formula?.text ?? '')).replace(/^\$+|\$+$/g, '') || undefined,
+    codes: unfinished ? [] : blocks.length > 0 ? likeliest.slice(0, MOST_CODES).map((block) => block.code) : [bare],
+  };
+}
+
+/** The first displayed formula. */
+function mathIn(text: string): string | undefined {
+  const found = MATH_DELIMITERS.flatMap(([open, close]) => {
+    const from = text.indexOf(open) + open.length;
+    const to = from < open.length ? -1 : text.indexOf(close, from + 1);
+    return to < 0 ? [] : { from, to };
+  });
+  const [first] = found.sort((a, b) => a.from - b.from);
+  return first && text.slice(first.from, first.to);
+}
+
+export function readIdea(reply: string): IdeaText | undefined {
+  const parts = sections(reply, ['name', 'definition', 'description']);
+  const [name, definition, description] = [parts.name, parts.definition, parts.description].map((part) =>
+    tidy(withoutBold(part?.text ?? '').replace(/```\s*$/, '')),
+  );
+  if (!name || !(definition || description)) return undefined;
+  return { name: clipped(name, 80), definition: definition || description, description: definition && description };
+}
+
+/** The object or array that is the whole reply, fenced or not. */
+function jsonIn(reply: string): object | undefined {
+  try {
+    const value: unknown = JSON.parse(reply.trim().replace(/^```(json)?|```$/g, ''));
+    return typeof value === 'object' && value ? value : undefined;
+  } catch {
+    return undefined;
+  }
+}

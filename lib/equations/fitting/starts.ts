@@ -1,0 +1,81 @@
+// Finds the best constants with no start to go by: draws values that suit the data's scale, and hops between optima.
+import type { Random } from '../../random.js';
+import { isOperation, nodesOf, valueAt, withValues, type Expression, type Operation } from '../syntax/expression.js';
+import { LeastSquares, ROUGH, type Point } from './least-squares.js';
+import { extremeRows, normalized, selectRows, type Rows } from '../numerics/rows.js';
+import { meter } from '../numerics/tape.js';
+
+const SCREENING_ROWS = 500;
+
+export const logUniform = (random: Random, low: number, high: number): number => low * (high / low) ** random.next();
+export const eitherSign = (random: Random): number => (random.next() < 0.5 ? -1 : 1);
+
+/** A random sample that spans the range of every input. */
+export function sampleRows(rows: Rows, count: number, random: Random): Rows {
+  if (rows.count <= count) return rows;
+  const indices = [...new Set([...extremeRows(rows.inputs), ...random.indices(rows.count, count)])];
+  return normalized(selectRows(rows, indices.slice(0, count)));
+}
+
+/** The operations above a node, from the root down, each with the argument that leads to it. */
+function pathTo(root: Expression, node: Expression): [Operation, number][] | undefined {
+  if (root === node) return [];
+  if (!isOperation(root)) return undefined;
+  for (const [index, arg] of root.args.entries()) {
+    const path = pathTo(arg, node);
+    if (path) return [[root, index], ...path];
+  }
+  return undefined;
+}
+
+/** A value that makes one constant matter in a random row: it balances its neighbour in a sum, or brings a function's argument near 1. */
+export function drawConstant(root: Expression, node: Expression, rows: Rows, random: Random): number {
+  const index = random.int(rows.count);
+  const row = rows.inputs.map((values) => values[index]);
+  const factor = (low: number, high: number): number => eitherSign(random) * logUniform(random, low, high);
+  let wanted = rows.target[index];
+  for (const [{ op, args }, at] of pathTo(root, node)!) {
+    const others = args.filter((_, i) => i !== at).map((arg) => valueAt(arg, row));
+    if (op === 'mul') wanted /= others.reduce((a, b) => a * b);
+    else if (op === 'add') {
+      const neighbour = random.next() < 0.8 ? random.pick(others) || wanted : wanted;
+      wanted = neighbour * (random.next() < 0.4 ? -1 : factor(0.03, 10));
+    } else if (op === 'pow' && at === 0) wanted = Math.abs(wanted) ** (1 / others[0]) * (random.next() < 0.8 ? 1 : -1);
+    else if (op === 'pow') wanted = factor(0.2, 4);
+    else if (op === 'sin' || op === 'cos') wanted = logUniform(random, 0.3, Math.min(300, 1.5 * rows.count));
+    else if (op === 'min' || op === 'max' || (op === 'where' && at < 2)) wanted = others[0] || wanted;
+    else if (op !== 'abs' && op !== 'where') wanted = factor(0.05, 15);
+  }
+  meter.work += 4000;
+  return Number.isFinite(wanted) && wanted !== 0 && random.next() < 0.9 ? wanted : factor(0.01, 100);
+}
+
+/** The best constants found on a sample of the rows within a budget of work, beginning with those that the expression has. */
+export function searchStarts(expression: Expression, allRows: Rows, random: Random, budget: number): Expression {
+  const end = meter.work + budget;
+  const rows = sampleRows(allRows, SCREENING_ROWS, random);
+  const problem = new LeastSquares(expression, rows);
+  const { start, linear, nodes } = problem.tape;
+  const nonlinear = start.map((_, slot) => slot).filter((slot) => !linear.includes(slot));
+
+  const redraw = (values: number[], slot: number): number[] => {
+    const current = withValues(expression, values);
+    const uses = nodesOf(current).filter((_, position) => nodes[position].slot === slot);
+    return values.with(slot, drawConstant(current, random.pick(uses), rows, random));
+  };
+  const scan = (values: number[], slot: number): number[] => {
+    const trials = Array.from({ length: random.pick([1, 6, 24]) }, () => problem.project(redraw(values, slot)));
+    return trials.reduce((a, b) => (b.error < a.error ? b : a)).values;
+  };
+
+  let best: Point = problem.descend(start, ROUGH);
+  const patience = Math.min(40 * nonlinear.length ** 2, 600);
+  for (let idle = 0; idle < patience && meter.work < end && best.error > 1e-26; idle++) {
+    const afresh = best.error === Infinity || random.next() < 0.4;
+    const order = random.shuffled(nonlinear);
+    const values = afresh ? [...order, ...order].reduce(redraw, start) : best.values;
+    const trial = problem.descend(order.slice(0, afresh ? undefined : 1 + random.int(2)).reduce(scan, values), ROUGH);
+    if (trial.error < best.error * (1 - 1e-3)) [best, idle] = [trial, 0];
+  }
+  return withValues(expression, best.values);
+}

@@ -1,0 +1,139 @@
+// Chooses the front and the one equation to recommend, from the training and validation rows.
+import { Random } from '../../random.js';
+import { Cost, roundingError } from './cost.js';
+import type { Dataset } from '../dataset.js';
+import { complexityOf, type Expression } from '../syntax/expression.js';
+import { polish, type Fitted } from '../fitting/least-squares.js';
+import type { Levels } from './levels.js';
+import { withoutStrays } from '../fitting/outliers.js';
+import { normalized, selectRows, type Rows } from '../numerics/rows.js';
+import { instabilities } from './stability.js';
+import { sampleRows } from '../fitting/starts.js';
+import { valuesOf } from '../numerics/tape.js';
+
+const JUDGING_ROWS = 6000;
+const MAX_FOLDS = 10;
+const REFIT = { iterations: 25, tolerance: 1e-6 };
+/** A candidate is out when its validation error exceeds the least by this many standard errors of their difference. */
+const OVERFIT = 2.5;
+
+type Reweighing = (rows: Rows) => Rows;
+
+const unchanged: Reweighing = (rows) => rows;
+const meanOf = (values: Float64Array): number => values.reduce((a, b) => a + b) / values.length;
+
+/** Each row's squared weighted residual. */
+function lossesOf(expression: Expression, { inputs, count, target, weights }: Rows): Float64Array {
+  return valuesOf(expression, inputs, count)
+    .map((value, i) => (weights[i] * (target[i] - value)) ** 2)
+    .map((loss) => (loss < Infinity ? loss : 1e100));
+}
+
+function crossValidatedLosses(expression: Expression, rows: Rows): Float64Array {
+  const losses = new Float64Array(rows.count);
+  const all = [...losses.keys()];
+  for (let fold = 0; fold < Math.min(MAX_FOLDS, rows.count); fold++) {
+    const refitted = polish(
+      expression,
+      selectRows(
+        rows,
+        all.filter((row) => row % MAX_FOLDS !== fold),
+      ),
+      REFIT,
+    );
+    lossesOf(refitted.expression, rows).forEach((loss, row) => row % MAX_FOLDS === fold && (losses[row] = loss));
+  }
+  return losses;
+}
+
+/**
+ * Where noise grows with the target, a term that follows the noise of a few large rows looks like a real gain.
+ * So the variance is modelled as a + b × prediction², by maximum likelihood, and rows are weighed by it.
+ */
+function noiseModel(expression: Expression, rows: Rows): Reweighing {
+  const squaresAt = ({ inputs, count }: Rows): Float64Array =>
+    valuesOf(expression, inputs, count).map((value) => value ** 2);
+  const squares = squaresAt(rows);
+  const size = meanOf(squares);
+  const losses = lossesOf(expression, rows);
+  const deviance = (share: number): number => {
+    const variances = squares.map((square) => share + ((1 - share) * square) / size);
+    return Math.log(meanOf(losses.map((loss, i) => loss / variances[i]))) + meanOf(variances.map(Math.log));
+  };
+  const share = [0.3, 0.1, 0.03, 0.01, 0.001].reduce((a, b) => (deviance(b) < deviance(a) ? b : a));
+  if (!(deviance(share) < deviance(1) - 10 / rows.count)) return unchanged;
+  const reweigh: Reweighing = (other) => {
+    const weights = squaresAt(other).map(
+      (square, i) => other.weights[i] / Math.sqrt(share + ((1 - share) * square) / size),
+    );
+    return normalized({ ...other, weights });
+  };
+  // If the weights cost much of the plain error, the residuals are a misfit and not noise.
+  const refitted = polish(expression, reweigh(rows), REFIT).expression;
+  return excessOf(lossesOf(refitted, rows), losses) > OVERFIT ? unchanged : reweigh;
+}
+
+/** By how many standard errors the losses exceed a rival's on the same rows. */
+function excessOf(losses: Float64Array, rival: Float64Array): number {
+  const differences = losses.map((loss, i) => loss - rival[i]);
+  const mean = meanOf(differences);
+  return mean / Math.sqrt(meanOf(differences.map((difference) => (difference - mean) ** 2)) / (losses.length - 1));
+}
+
+/** One wild prediction inflates the standard error as much as the mean, so a large ratio counts too. */
+function isClearlyWorse(losses: Float64Array, rival: Float64Array): boolean {
+  return excessOf(losses, rival) > OVERFIT || meanOf(losses) > 5 * meanOf(rival);
+}
+
+/** Those that no equation as simple beats, simplest first. */
+export function frontOf<Entry extends Fitted>(entries: Entry[], floor: number): Entry[] {
+  const sorted = entries.toSorted(
+    (a, b) => complexityOf(a.expression) - complexityOf(b.expression) || a.error - b.error,
+  );
+  const front: Entry[] = [];
+  for (const entry of sorted) if (entry.error + floor < 0.999 * (front.at(-1)?.error ?? Infinity)) front.push(entry);
+  return front;
+}
+
+export interface Choice {
+  index: number;
+  /** Weighs rows by the noise that the candidates leave, for the final fit. */
+  reweigh: Reweighing;
+}
+
+/** Chooses among candidates whose constants have been fitted to the training rows alone. */
+export function choose(
+  candidates: Expression[],
+  { seen, validation }: Dataset,
+  levels: Levels,
+  mayReweigh: boolean,
+): Choice {
+  const sample = (rows: Rows): Rows => sampleRows(rows, JUDGING_ROWS, new Random('judging'));
+  const plain = withoutStrays(sample(seen));
+  const cost = new Cost(plain.count, roundingError(plain));
+  const judge = (rows: Rows): Fitted[] => candidates.map((candidate) => levels.judge(polish(candidate, rows, REFIT)));
+  const cheapest = (fits: Fitted[]): Fitted => fits.reduce((a, b) => (cost.of(b) < cost.of(a) ? b : a));
+
+  let fits = judge(plain);
+  const leader = cheapest(fits);
+  if (leader.error < cost.floor) return { index: fits.indexOf(leader), reweigh: unchanged };
+  const reweigh = mayReweigh ? noiseModel(leader.expression, plain) : unchanged;
+  const rows = reweigh(plain);
+  if (rows !== plain) fits = judge(rows);
+
+  const unseen = validation && reweigh(sample(validation));
+  const losses = fits.map((fit, i) =>
+    unseen ? lossesOf(candidates[i], unseen) : crossValidatedLosses(fit.expression, rows),
+  );
+  // Validation can only speak for a simpler equation: among so many, a larger one may win on its few rows by chance.
+  const isOverfitted = (index: number): boolean =>
+    fits.some(
+      (rival, other) =>
+        complexityOf(rival.expression) < complexityOf(fits[index].expression) &&
+        isClearlyWorse(losses[index], losses[other]),
+    );
+  const costs = instabilities(fits, rows).map((extra, index) =>
+    isOverfitted(index) ? Infinity : cost.of(fits[index]) + extra,
+  );
+  return { index: costs.indexOf(Math.min(...costs)), reweigh };
+}

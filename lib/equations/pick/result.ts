@@ -1,0 +1,191 @@
+// Turns the equations that a search kept into its report: a front with one pick, scored on rows that played no part.
+import { conventional } from '../syntax/conventions.js';
+import { Cost, roundingError } from './cost.js';
+import type { Dataset } from '../dataset.js';
+import {
+  complexityOf,
+  constant,
+  constantsOf,
+  mapConstants,
+  nodesOf,
+  shapeOf,
+  usesInput,
+  type Expression,
+} from '../syntax/expression.js';
+import { finish, writeOut, type Written } from '../fitting/fit.js';
+import type { FunctionName } from '../syntax/functions.js';
+import { LeastSquares, measure, polish, type Effort, type Fitted } from '../fitting/least-squares.js';
+import type { Variable } from '../syntax/names.js';
+import { toText } from '../syntax/notation.js';
+import { choose, frontOf } from './pick.js';
+import type { EquationProblem } from '../problem.js';
+import { prune, roundings } from '../refiner/pruning.js';
+import { errorsOf, rangeOf, type Errors, type Measurements } from '../numerics/rows.js';
+import { valuesOf } from '../numerics/tape.js';
+
+/** The search has brought every equation near its optimum. */
+const CLOSE: Effort = { iterations: 15, tolerance: 1e-8 };
+
+/** A table that is only reported on, with the same inputs in the same order. */
+export interface TestTable extends Measurements {
+  file: string;
+}
+
+export interface Equation extends Written {
+  /** With its fitted constants named, as in `constants`. */
+  form: string;
+  complexity: number;
+  constants: Record<string, number>;
+  standardErrors: Record<string, number | null>;
+  /** On every row that is not held out. */
+  train: Errors;
+  heldOut: Errors | null;
+  /** An error is not finite, and so null in JSON, where the equation is undefined in a row of the file. */
+  tests: (Errors & { file: string })[];
+  /** What `predict` evaluates. */
+  tree: Expression;
+}
+
+export interface FittedInput extends Variable {
+  range: [number, number];
+}
+
+export interface Discovery {
+  /** Simplest first. */
+  front: Equation[];
+  best: Equation;
+  /** Where `best` is in `front`. */
+  pick: number;
+  /** Which of the search's solutions `best` was fitted from, unless it is the constant. */
+  source?: number;
+  /** False when nothing beats a constant by more than chance would. `best` is then that constant. */
+  relationFound: boolean;
+  exact: boolean;
+  inputs: FittedInput[];
+  target: Variable;
+  /** What the constants minimise. `mixed` allows for noise that was found to grow with the target. */
+  error: Dataset['error'] | 'mixed';
+  pickedBy: 'validation' | 'cross-validation' | 'training error';
+  /** `strays` counts the training rows that the search ignored, as far from all their neighbours. The final fit has them. */
+  rows: { train: number; validation: number; heldOut: number; strays: number };
+}
+
+function report({ expression }: Fitted, { variables, seen, heldOut }: Dataset, tests: TestTable[]): Equation {
+  const identifiers = [...variables.inputs, variables.target].map(({ identifier }) => identifier);
+  let prefix = 'c';
+  while (identifiers.some((identifier) => new RegExp(`^${prefix}\\d+$`).test(identifier))) prefix += 'c';
+  const byName = <T>(values: T[]): Record<string, T> =>
+    Object.fromEntries(values.map((value, slot) => [prefix + (slot + 1), value]));
+  const errorsOn = (inputs: Float64Array[], target: Float64Array): Errors =>
+    errorsOf(valuesOf(expression, inputs, target.length), target);
+  const filled = mapConstants(expression, ({ value }) => constant(value));
+  return {
+    ...writeOut(filled, variables, seen),
+    form: toText(
+      mapConstants(expression, ({ value }, slot) => ({ op: 'constant', value, name: prefix + (slot + 1) })),
+      variables,
+    ),
+    complexity: complexityOf(expression),
+    constants: byName(constantsOf(expression).map(({ value }) => value)),
+    standardErrors: byName(new LeastSquares(expression, seen).standardErrors()),
+    train: errorsOn(seen.inputs, seen.target),
+    heldOut: heldOut && errorsOn(heldOut.inputs, heldOut.target),
+    tests: tests.map(({ file, inputs, target }) => ({
+      file,
+      ...errorsOn(
+        inputs.map(({ values }) => values),
+        target.values,
+      ),
+    })),
+    tree: filled,
+  };
+}
+
+/** Takes the usual form, and snaps to round values the constants that the training rows leave no doubt about. */
+function snap(fitted: Fitted, { scoring }: Dataset, cost: Cost, functions: readonly FunctionName[]): Fitted {
+  if (nodesOf(fitted.expression).some((node) => 'name' in node) || !usesInput(fitted.expression)) return fitted;
+  const tolerable = ({ error }: Fitted): number =>
+    (error + cost.floor) * (1 + 7 / Math.max(1, cost.rows - constantsOf(fitted.expression).length));
+  const usual = measure(conventional(fitted.expression), scoring);
+  return prune(
+    usual.error < tolerable(fitted) ? usual : fitted,
+    scoring,
+    { functions, targets: roundings, cost: (other) => cost.of(other), tolerable },
+    cost.floor,
+  );
+}
+
+/** `solutions` are those that the search kept: its survivors and the best of each niche. */
+export function summarize(
+  { dataset, levels, poles, settings }: EquationProblem,
+  solutions: Expression[],
+  tests: TestTable[] = [],
+): Discovery {
+  const { scoring, seen, validation, heldOut, variables } = dataset;
+  const isPaper = settings.fitting === 'paper';
+  const cost = new Cost(scoring.count, roundingError(scoring));
+  const tame = (next: Fitted, fallback: Fitted): Fitted => (isPaper || poles.passes(next.expression) ? next : fallback);
+
+  const fits = [constant(0), ...solutions].map((expression) => {
+    const fitted = tame(polish(expression, scoring, CLOSE), measure(expression, scoring));
+    return isPaper ? fitted : tame(snap(fitted, dataset, cost, settings.functions), fitted);
+  });
+  const distinct = new Map(fits.toSorted((a, b) => b.error - a.error).map((fit) => [shapeOf(fit.expression), fit]));
+  const usable = [...distinct.values()].filter(
+    ({ expression, error }) => error < Infinity && (isPaper || poles.passesEveryRow(expression)),
+  );
+  const mayReweigh = settings.error === 'auto' && dataset.error === 'absolute';
+  const choice = isPaper
+    ? undefined
+    : choose(
+        usable.map(({ expression }) => expression),
+        dataset,
+        levels,
+        mayReweigh,
+      );
+  const picked = choice ? usable[choice.index] : frontOf(usable, cost.floor).at(-1)!;
+  const weighed = choice && usesInput(picked.expression) ? choice.reweigh(seen) : seen;
+
+  const complete = ({ expression }: Fitted): Fitted => {
+    const finished = finish(expression, weighed, CLOSE);
+    return finished.error < Infinity && (isPaper || poles.passesEveryRow(finished.expression))
+      ? finished
+      : measure(expression, weighed);
+  };
+  const best = complete(picked);
+  const size = complexityOf(best.expression);
+  const others = frontOf(
+    frontOf(usable, cost.floor)
+      .filter((fit) => fit !== picked)
+      .map(complete),
+    cost.floor,
+  );
+  // The pick is always on the front, so it displaces an entry that fits a little better but failed validation.
+  const entries = [
+    ...others.filter(({ expression, error }) => complexityOf(expression) < size && error > best.error),
+    best,
+    ...others.filter(
+      ({ expression, error }) => complexityOf(expression) > size && error + cost.floor < 0.999 * best.error,
+    ),
+  ];
+  const front = entries.map((entry) => report(entry, { ...dataset, seen: weighed }, tests));
+  const pick = entries.indexOf(best);
+  return {
+    front,
+    best: front[pick],
+    pick,
+    source: fits.indexOf(picked) > 0 ? fits.indexOf(picked) - 1 : undefined,
+    relationFound: usesInput(best.expression),
+    exact: cost.isExact(best),
+    inputs: variables.inputs.map((variable, i) => ({ ...variable, range: rangeOf(seen.inputs[i]) })),
+    target: variables.target,
+    error: weighed === seen ? dataset.error : 'mixed',
+    pickedBy: isPaper ? 'training error' : validation ? 'validation' : 'cross-validation',
+    rows: {
+      train: seen.count - (validation?.count ?? 0),
+      validation: validation?.count ?? 0,
+      heldOut: heldOut?.count ?? 0,
+      strays: dataset.strays,
+    },
+  };
+}

@@ -1,0 +1,165 @@
+// Runs commands that nobody has read. docs/sandbox.md says what is held and what is not.
+import { randomUUID } from 'node:crypto';
+import { homedir, userInfo } from 'node:os';
+import { delimiter, dirname, isAbsolute, join, resolve } from 'node:path';
+import { messageOf } from '../errors.js';
+import { Service } from '../process/service.js';
+import { cannotStart, findBubblewrap, type Bubblewrap } from './bubblewrap.js';
+import { grantedPath, grantedVariables, withoutValues } from './grants.js';
+import type { GuardProcess } from './guard-process.js';
+import type { Outcome } from './outcome.js';
+import { isWithin, realPathOf } from './paths.js';
+import { limitSettings, type Limits, type SandboxSettings } from './settings.js';
+import { Toolchains, type Toolchain } from './toolchains.js';
+import { HOME, isSystem, standIns, systemPaths, viewArguments, type View } from './view.js';
+import type { Source } from './working-folder.js';
+
+export { describeEnding, type Ending, type Limit, type Outcome } from './outcome.js';
+export { WORKING_FOLDER, type Source } from './working-folder.js';
+
+/** Private places on this machine, which stay out of sight even inside the system's folders or a grant. */
+export interface Places {
+  /** The folder that holds the runs. */
+  records?: string;
+  /** Such as the user's own task folder, with its held-out files. An interpreter or a grant inside one is still seen. */
+  hidden?: string[];
+}
+
+export interface Job {
+  /** A program and its arguments. No shell reads them. */
+  command: string[];
+  /** A folder that is never changed. The command starts in a writable copy of it, at `WORKING_FOLDER`. */
+  task?: string;
+  /** Laid over that copy, by relative path. */
+  files?: Record<string, Source>;
+  /** Ends the sandbox, after which `run` throws. */
+  signal?: AbortSignal;
+}
+
+const SYSTEM_PATH = ['/usr/local/bin', '/usr/bin', '/bin'];
+
+/** As /usr/src/app is, in many containers. */
+const PROJECT_IN_SYSTEM = /^\/usr\/(local\/)?(?!s?bin|lib|include|share|local(\/|$))[^/]/;
+
+/** Evaluations run side by side, and a thread for each core in each of them would only use up the limit on processes. */
+const ONE_THREAD = { OMP_NUM_THREADS: '1', OPENBLAS_NUM_THREADS: '1', MKL_NUM_THREADS: '1' };
+
+const guard = new Service<GuardProcess>('lib/sandbox/guard-process.js', { background: true });
+
+/** For a job's `task`. It is removed when this process ends, even by `kill -9`. */
+export function temporaryFolder(): Promise<string> {
+  return guard.call('temporaryFolder');
+}
+
+/** Each `run` has a sandbox of its own, and any number may run at once. There is nothing to close. */
+export class Sandbox {
+  private readonly view: View;
+  private readonly granted: string[];
+  private readonly variables: Record<string, string>;
+  private readonly toolchains: Toolchains;
+
+  private constructor(
+    private readonly settings: SandboxSettings,
+    private readonly places: Places,
+    private readonly bubblewrap: Bubblewrap,
+    private readonly path: string[],
+  ) {
+    const homes = homeFolders();
+    const hidden = [...homes, ...(places.hidden ?? [])];
+    const records = ['.', ...settings.allowRead]
+      .map((folder) => resolve(folder, '.skerry'))
+      .concat(places.records ?? []);
+    this.granted = settings.allowRead.map((given) => grantedPath(given, hidden, records));
+    const here = process.cwd();
+    if (PROJECT_IN_SYSTEM.test(here) && !this.granted.includes(here)) hidden.push(here);
+    const shown = [...systemPaths(settings.allowNetwork), bubblewrap.prlimit, bubblewrap.setpriv, ...this.granted];
+    this.view = { shown, hidden: [...hidden, ...records] };
+    this.variables = grantedVariables(settings.allowEnv);
+    this.toolchains = new Toolchains(path, this.variables, homes);
+  }
+
+  /** Throws an InputError, which says what to do, unless the grants are sound and a sandbox really starts here. */
+  static async open(settings: SandboxSettings, places: Places = {}): Promise<Sandbox> {
+    const path = (process.env.PATH ?? '').split(delimiter).filter((folder) => isAbsolute(folder));
+    const bubblewrap = await findBubblewrap(path);
+    const sandbox = new Sandbox(settings, places, bubblewrap, [...path, dirname(process.execPath)]);
+    const trial = sandbox.start({ command: ['/bin/sh', '-c', 'printf ok'] }, [], limitSettings.parse({}));
+    const { stdout, stderr } = await trial.catch((error: unknown) => ({ stdout: '', stderr: messageOf(error) }));
+    if (stdout !== 'ok') throw cannotStart(bubblewrap, stderr);
+    return sandbox;
+  }
+
+  /** Returns once all of the command's processes have gone. Whatever the command does is an outcome, not an error. */
+  async run(job: Job): Promise<Outcome> {
+    const outcome = await this.start(job, await this.toolchains.for(job.command), this.settings);
+    const [stdout, stderr] = [outcome.stdout, outcome.stderr].map((text) => withoutValues(text, this.variables));
+    return { ...outcome, stdout, stderr };
+  }
+
+  private async start(
+    { command, task, files = {}, signal }: Job,
+    tools: Toolchain[],
+    limits: Limits,
+  ): Promise<Outcome> {
+    signal?.throwIfAborted();
+    const id = randomUUID();
+    const cancel = (): void => void guard.call('cancel', id).catch(() => undefined);
+    signal?.addEventListener('abort', cancel);
+    try {
+      return await guard.call('run', id, {
+        bubblewrap: this.bubblewrap,
+        command,
+        task: task && resolve(task),
+        files,
+        env: this.environment(tools),
+        view: viewArguments({ ...this.view, shown: [...this.view.shown, ...this.pathsOf(tools)] }),
+        standIns: standIns(this.settings.allowNetwork),
+        network: this.settings.allowNetwork,
+        limits,
+      });
+    } catch (error) {
+      throw signal?.aborted ? signal.reason : error;
+    } finally {
+      signal?.removeEventListener('abort', cancel);
+    }
+  }
+
+  /** A hidden folder that is installed as a project would show its held-out files. */
+  private pathsOf(tools: Toolchain[]): string[] {
+    const hidden = (this.places.hidden ?? []).flatMap((folder) => realPathOf(folder) ?? []);
+    const isHidden = (path: string): boolean => hidden.some((folder) => isWithin(realPathOf(path) ?? path, folder));
+    return tools.flatMap(({ shown, projects }) => [...shown, ...projects.filter((path) => !isHidden(path))]);
+  }
+
+  /** The PATH keeps the user's order, with each folder of shims replaced by the programs behind it. */
+  private environment(tools: Toolchain[]): Record<string, string> {
+    const path = this.path.flatMap((folder) => [
+      ...tools.filter(({ found }) => dirname(found) === join(folder, '.')).map(({ program }) => dirname(program)),
+      ...(this.granted.some((grant) => isWithin(folder, grant)) ? [folder] : []),
+      ...[realPathOf(folder) ?? ''].filter(isSystem),
+    ]);
+    return {
+      PATH: [...new Set([...path, ...SYSTEM_PATH])].join(':'),
+      HOME,
+      LANG: 'C.UTF-8',
+      // What a program printed before it was killed is the best clue to why.
+      PYTHONUNBUFFERED: '1',
+      ...ONE_THREAD,
+      ...Object.assign({}, ...tools.map(({ env }) => env).reverse()),
+      ...this.variables,
+    };
+  }
+}
+
+function homeFolders(): string[] {
+  const folders = [homedir()];
+  try {
+    folders.push(userInfo().homedir);
+  } catch {
+    // A container's user may have no entry in /etc/passwd.
+  }
+  // Service accounts have such homes as /bin and /usr/sbin.
+  return folders
+    .flatMap((folder) => realPathOf(folder) ?? [])
+    .filter((folder) => !/^\/(usr\/?)?(s?bin)?$/.test(folder));
+}

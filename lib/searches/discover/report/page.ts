@@ -1,0 +1,219 @@
+// The page of a `discover` run.
+import type { Candidate } from '../../../coevo/population.js';
+import { resultAfter } from '../../../coevo/results.js';
+import type { DiscoverPlan } from '../plan.js';
+import type { DiscoverResult } from '../status.js';
+import { inputsOf, type Expression } from '../../../equations/syntax/expression.js';
+import { nameVariables, type Variables } from '../../../equations/syntax/names.js';
+import { toLatex } from '../../../equations/syntax/notation.js';
+import type { Discovery } from '../../../equations/pick/result.js';
+import type { Errors } from '../../../equations/numerics/rows.js';
+import type { Store } from '../../../store/store.js';
+import { ancestrySection } from '../../../report/coevo/ancestry.js';
+import { courseOf, type Lens } from '../../../report/coevo/lens.js';
+import { librarySection } from '../../../report/coevo/library.js';
+import { modelSection, searchSection } from '../../../report/coevo/samples.js';
+import type { Axis } from '../../../report/parts/chart.js';
+import { clip, el, type Content } from '../../../report/parts/markup.js';
+import {
+  folded,
+  note,
+  scrolling,
+  settingsSection,
+  standing,
+  startedOn,
+  table,
+  tiles,
+  verdict,
+} from '../../../report/parts/page.js';
+import type { Page, Subject, Tile } from '../../../report/parts/page.js';
+import { counted, lastPart, listed, sentences, shortNames, significant } from '../../../report/parts/words.js';
+import { fitSection } from './fit.js';
+import { frontSection, type Entry } from './front.js';
+import { typeset } from './maths.js';
+
+export type Discovering = Subject<DiscoverPlan, DiscoverResult>;
+
+export const TRAINING_NMSE: Axis = { label: 'Training NMSE', scale: 'log' };
+/** For an equation in a list. */
+export const DIGITS = 4;
+
+const WEIGHTS: Record<Discovery['error'], string | false> = {
+  absolute: false,
+  relative: 'The constants minimise the relative error, while MSE and NMSE are of the plain one.',
+  uncertainties: 'The constants weigh each row by its uncertainty, while MSE and NMSE do not.',
+  mixed: 'The noise grows with the target, so the constants weigh rows by it, while MSE and NMSE do not.',
+};
+
+export async function discoverPage(store: Store, subject: Discovering): Promise<Page> {
+  const { run, result } = subject;
+  const { plan } = run;
+  const finished = result.generations.length;
+  const variables = nameVariables(
+    plan.table.inputs.map(({ name }) => name),
+    plan.table.target.name,
+  );
+  const candidates = finished > 0 ? (await resultAfter<Expression>(run.records, finished)).candidates : [];
+  const leader = candidates.at(0);
+  const found = result.best && leader ? await run.outcome(finished).read<Discovery>('result') : undefined;
+  const source = found?.source === undefined ? undefined : candidates[found.source];
+  const lens = lensFor(variables, plan.equations);
+  const introduction = source
+    ? 'How the search reached the pick, before its constants were fitted for the last time.'
+    : 'How the search reached its best-scoring equation.';
+  return {
+    kind: 'discover',
+    title: run.name,
+    status: result.status,
+    facts: [
+      lastPart(plan.table.file),
+      result.model ?? 'no model',
+      counted(finished, 'generation'),
+      `started ${startedOn(run)}`,
+    ],
+    headline: [
+      found ? pickOf(found) : leader ? leaderOf(leader, variables) : verdict('No valid equation has been found.'),
+      standing(result, finished),
+    ],
+    sections: [
+      leader && frontSection(found ? finalFront(found) : frontSoFar(candidates, variables), found !== undefined),
+      leader && (await fitSection(store, plan, found?.best.tree ?? leader.solution, found !== undefined)),
+      await searchSection(subject, lens, leaderErrors(result)),
+      await modelSection(subject),
+      leader && (await ancestrySection(subject, lens, source ?? leader, introduction)),
+      await librarySection(subject),
+      settingsSection({ ...courseOf(subject), ...plan.equations }, plan.notes),
+    ],
+  };
+}
+
+/** After each number of generations, from 0. */
+export function leaderErrors({ generations }: DiscoverResult): number[] {
+  return [NaN, ...generations.map((leader) => leader?.nmse ?? NaN)];
+}
+
+function lensFor(variables: Variables, { fitting }: DiscoverPlan['equations']): Lens<Expression> {
+  return {
+    axis: TRAINING_NMSE,
+    leading: fitting === 'paper' ? undefined : 'The leader weighs error against size.',
+    figureOf: ({ metrics }) => metrics.nmse,
+    describe: ({ metrics }) => `training NMSE ${significant(metrics.nmse)} at size ${metrics.complexity}`,
+    show: ({ solution }) => scrolling('Equation', typeset(toLatex(solution, variables, DIGITS))),
+  };
+}
+
+function displayed(latex: string, tree: Expression, { inputs, target }: Variables): Content {
+  const renamed = [target, ...inputsOf(tree).map((index) => inputs[index])]
+    .filter(({ name, identifier }) => name !== identifier)
+    .map(({ name, identifier }) => `${clip(identifier, 40)} is “${clip(name, 80)}”`);
+  return [
+    el('div.equation', scrolling('The equation', typeset(latex))),
+    renamed.length > 0 && note(`Here ${listed(renamed, 12)}.`),
+  ];
+}
+
+function leaderOf({ solution, metrics }: Candidate<Expression>, variables: Variables): Content {
+  return [
+    verdict('This equation leads so far. Held-out rows are scored when the run ends.'),
+    displayed(toLatex(solution, variables), solution, variables),
+    tiles(
+      { label: 'Training NMSE', value: significant(metrics.nmse), detail: `MSE ${significant(metrics.mse)}` },
+      { label: 'Size', value: metrics.complexity },
+    ),
+  ];
+}
+
+function pickOf(found: Discovery): Content {
+  const { best, rows, error } = found;
+  const names = shortNames(best.tests.map(({ file }) => file));
+  const tile = (label: string, { mse, nmse }: Errors, where: string): Tile => ({
+    label,
+    value: significant(nmse),
+    detail: [where, el('br'), `MSE ${significant(mse)}`],
+  });
+  const constants = Object.entries(best.constants).map(([name, value]) => {
+    const standardError = best.standardErrors[name];
+    return {
+      cells: [name, significant(value, 6), standardError === null ? 'not determined' : significant(standardError, 2)],
+    };
+  });
+  return [
+    verdict(sentences(verdictOn(found), warningOn(found, names))),
+    displayed(best.latex, best.tree, found),
+    tiles(
+      best.heldOut && tile('Held-out NMSE', best.heldOut, counted(rows.heldOut, 'row')),
+      ...best.tests.map((test) => tile('Test NMSE', test, clip(names.get(test.file)!, 40))),
+      tile('Training NMSE', best.train, counted(rows.train + rows.validation, 'row')),
+      { label: 'Size', value: best.complexity, detail: `Picked by ${found.pickedBy}` },
+    ),
+    note(
+      sentences(
+        'NMSE is the mean squared error over the variance of the target: 0 is a perfect fit, and the mean scores 1.',
+        WEIGHTS[error],
+        rows.strays > 0 && `The search ignored ${counted(rows.strays, 'stray row')}, which the final fit has.`,
+      ),
+    ),
+    constants.length > 0 &&
+      folded(
+        'Constants and their standard errors',
+        el('pre', `${found.target.identifier} = ${best.form}`),
+        table('Constants', ['Constant', 'Value', 'Standard error'], constants),
+      ),
+    folded('As Python and LaTeX', el('pre', best.python.split(/^/m).slice(0, 500), '\n', best.latex)),
+  ];
+}
+
+function verdictOn({ relationFound, exact, best, target }: Discovery): string {
+  const name = `“${clip(target.name, 80)}”`;
+  if (!relationFound)
+    return `No relation was found: nothing explains ${name} better than a constant by more than chance would.`;
+  if (!best.heldOut) {
+    const fit = exact ? `fits ${name} to within rounding error` : `is the pick for ${name}`;
+    return `This equation ${fit}. No row of the table was held out, so its training error may flatter it.`;
+  }
+  const nmse: number | null = best.heldOut.nmse;
+  if (nmse === null) return 'This equation is undefined in some of the rows that it never saw.';
+  if (nmse >= 1) return 'On rows that it never saw, this equation does no better than their mean.';
+  if (exact && nmse < 1e-6) return `This equation fits ${name} to within rounding error.`;
+  // Enough decimals that an imperfect fit never reads as 100%.
+  const decimals = Math.min(4, Math.max(0, Math.ceil(-Math.log10(nmse)) - 2));
+  const share = nmse < 1e-6 ? 'over 99.9999' : (100 * (1 - nmse)).toFixed(decimals);
+  return `This equation explains ${share}% of the variance of ${name} in rows that it never saw.`;
+}
+
+/** Held-out rows come from the same table, so they do not show how an equation fares beyond it. */
+function warningOn({ best: { heldOut, train, tests } }: Discovery, names: Map<string, string>): string | false {
+  const tolerable = Math.max(0.01, 10 * (heldOut ?? train).nmse);
+  const failed = tests
+    .filter(({ nmse }) => (nmse ?? Infinity) > tolerable)
+    .map(({ file }) => clip(names.get(file)!, 40));
+  return failed.length > 0 && `It does far worse on ${listed(failed)}.`;
+}
+
+function finalFront({ front, pick, inputs, target }: Discovery): Entry[] {
+  return front.map(({ tree, complexity, train, heldOut }, index) => ({
+    latex: toLatex(tree, { inputs, target }, DIGITS),
+    complexity,
+    train: train.nmse,
+    heldOut: heldOut?.nmse,
+    isPick: index === pick,
+  }));
+}
+
+/** The leader, and each candidate that fits better than all smaller ones. */
+function frontSoFar(candidates: Candidate<Expression>[], variables: Variables): Entry[] {
+  let least = Infinity;
+  return candidates
+    .toSorted((a, b) => a.metrics.complexity - b.metrics.complexity || a.metrics.nmse - b.metrics.nmse)
+    .filter((candidate) => {
+      const isBetter = candidate.metrics.nmse < least;
+      least = Math.min(least, candidate.metrics.nmse);
+      return isBetter || candidate === candidates[0];
+    })
+    .map((candidate) => ({
+      latex: toLatex(candidate.solution, variables, DIGITS),
+      complexity: candidate.metrics.complexity,
+      train: candidate.metrics.nmse,
+      isPick: candidate === candidates[0],
+    }));
+}

@@ -1,0 +1,61 @@
+// Reads and checks all that a `discover` command names, before anything is stored, downloaded or sent.
+import type { z } from 'zod';
+import { draftOf, evaluate } from '../../coevo/evaluator.js';
+import { readCourse, type Course } from '../../coevo/run/plan.js';
+import { starterName } from '../../coevo/start.js';
+import { EquationProblem } from '../../equations/problem.js';
+import { equationSettings } from '../../equations/settings.js';
+import { InputError } from '../../errors.js';
+import { parseSettings } from '../../settings.js';
+import { readData, readTestTable, type Table } from '../../tables/table.js';
+import { checkLeftSide, leftSideOf } from './left-side.js';
+import { discoverSettings, type DiscoverSettings } from './settings.js';
+import { measurementsOf } from './snapshot.js';
+
+export type Options = z.input<typeof discoverSettings>;
+
+export interface Request extends Course {
+  settings: DiscoverSettings;
+  table: Table;
+  tests: Table[];
+  problem: EquationProblem;
+  notes: string[];
+}
+
+/** The search's time and memory grow with the square of the inputs, and so many give chance fits in any case. */
+const MAX_INPUTS = 200;
+
+const PAPER_PRESET = { generations: 100, fitting: 'paper' } satisfies Options;
+
+export async function readRequest(file: string, options: Options): Promise<Request> {
+  const settings = parseSettings(discoverSettings, options, options.preset === 'paper' ? PAPER_PRESET : {});
+  const course = await readCourse(settings, options, discoverSettings);
+
+  const table = await readData(file, settings);
+  if (table.inputs.length > MAX_INPUTS) {
+    throw new InputError(
+      `${file} has ${table.inputs.length} input columns, and a search takes at most ${MAX_INPUTS}. Choose some with --inputs.`,
+    );
+  }
+  const equations = equationSettings.parse({ ...settings, guesses: settings.guess });
+  const problem = new EquationProblem(measurementsOf(table), equations, settings.seed);
+  await checkGuesses(problem, settings.seed);
+  for (const left of settings.guess.map(leftSideOf).filter((side) => side !== undefined)) {
+    if (settings.target === undefined) checkLeftSide(left, file, table.names);
+    checkLeftSide(left, file, table.names, table.target.name);
+  }
+  const tests: Table[] = [];
+  // Its sheets are another workbook's, so --sheet does not name them.
+  for (const test of settings.test)
+    tests.push(await readTestTable(test, table, { decimal: settings.decimal, dates: settings.dates }));
+  const notes = [...table.notes, ...tests.flatMap((test) => test.notes.map((note) => `${test.file}: ${note}`))];
+  return { ...course, settings, table, tests, problem, notes };
+}
+
+/** A guess that cannot be fitted would leave the search without a word. Each is tried as the search will try it. */
+async function checkGuesses(problem: EquationProblem, seed: number): Promise<void> {
+  for (const [index, guess] of problem.settings.guesses.entries()) {
+    const outcome = await evaluate({ problem, seed }, draftOf(problem, guess), starterName(index));
+    if (!outcome.ok) throw new InputError(`The guess "${guess}" cannot be used. ${outcome.reason}`);
+  }
+}

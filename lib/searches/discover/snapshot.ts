@@ -1,0 +1,70 @@
+// A run's own copy of its tables. Each column is raw float64, named by its content, so runs on the same data share it.
+import { createHash } from 'node:crypto';
+import type { Column, Measurements } from '../../equations/numerics/rows.js';
+import { DamageError } from '../../store/damage.js';
+import type { Store } from '../../store/store.js';
+import type { Column as TableColumn } from '../../tables/column.js';
+import type { Table } from '../../tables/table.js';
+
+export interface StoredColumn extends Omit<TableColumn, 'values'> {
+  hash: string;
+}
+
+export interface StoredTable {
+  /** As the user named it. */
+  file: string;
+  inputs: StoredColumn[];
+  target: StoredColumn;
+  uncertainty?: StoredColumn;
+}
+
+const hashOf = (bytes: Uint8Array): string => createHash('sha256').update(bytes).digest('hex');
+const keyOf = (hash: string): string => `inputs/${hash}.float64`;
+
+export function measurementsOf({
+  inputs,
+  target,
+  uncertainty,
+  lines,
+}: Columns<Column> & Pick<Measurements, 'lines'>): Measurements {
+  return { inputs, target, uncertainties: uncertainty?.values, lines };
+}
+
+export async function storeTable(store: Store, table: Table): Promise<StoredTable> {
+  return {
+    file: table.file,
+    ...(await mapColumns(table, async ({ values, ...column }) => {
+      const bytes = new Uint8Array(values.buffer, values.byteOffset, values.byteLength);
+      const hash = hashOf(bytes);
+      await store.putIfAbsent(keyOf(hash), bytes);
+      return { ...column, hash };
+    })),
+  };
+}
+
+export async function loadTable(store: Store, table: StoredTable): Promise<Measurements> {
+  return measurementsOf(
+    await mapColumns(table, async ({ name, countedIn, hash }): Promise<Column> => {
+      const bytes = await store.get(keyOf(hash));
+      if (!bytes || hashOf(bytes) !== hash) throw new DamageError(keyOf(hash), bytes ? 'damaged' : 'missing', store);
+      // Copied, since a Buffer need not start at a multiple of eight bytes.
+      return { name, countedIn, values: new Float64Array(new Uint8Array(bytes).buffer) };
+    }),
+  );
+}
+
+interface Columns<T> {
+  inputs: T[];
+  target: T;
+  uncertainty?: T;
+}
+
+async function mapColumns<From, To>(table: Columns<From>, change: (column: From) => Promise<To>): Promise<Columns<To>> {
+  const inputs: To[] = [];
+  for (const column of table.inputs) inputs.push(await change(column));
+  return {
+    inputs,
+    target: await change(table.target),
+    uncertainty: table.uncertainty && (await change(table.uncertainty)),
+  };
+}

@@ -1,0 +1,55 @@
+// The settings of the search whose defaults depend on the task, or on each other.
+import { InputError } from '../../errors.js';
+import type { EvolveSettings, FitnessKind, GivenSettings } from './settings.js';
+
+type Search = Required<Pick<EvolveSettings, 'noise' | 'population' | 'islands' | 'batch' | 'members' | 'generations'>>;
+
+/** The regression behind a guided update needs a token of each prompt, and its cost grows with the cube of their number. */
+export const MOST_FITTED_TOKENS = 256;
+/** A guided member costs only its replies' tokens, and the update is as rich as its prompts are many. */
+const SIZES = { guided: { population: 16, batch: 16 }, others: { population: 32, batch: 4 } };
+/** So many members run fastest together. */
+const ONE_BATCH = 32;
+
+interface Task {
+  isArc: boolean;
+  /** To train on. */
+  examples: number;
+  /** Whether every flag would take effect under guided noise. */
+  suitsGuided: boolean;
+}
+
+export function searchDefaults(
+  given: GivenSettings,
+  fitness: FitnessKind,
+  { isArc, examples, suitsGuided }: Task,
+): Search {
+  const obstacle = obstacleToGuided(given);
+  if (given.noise === 'guided' && obstacle) {
+    throw new InputError(`${obstacle} does not go with --noise guided. Leave out one of them.`);
+  }
+  // A σ or a step that was found for one kind of noise means something else for another.
+  const isTuned = given.sigma !== undefined || given.step !== undefined;
+  const noise = given.noise ?? (fitness === 'score' || obstacle || !suitsGuided || isTuned ? 'low-rank' : 'guided');
+  const sizes = SIZES[noise === 'guided' ? 'guided' : 'others'];
+  const { population = sizes.population, batch = sizes.batch } = given;
+  // Islands do not change a weighted update. They only share it among workers, which pays once it is several batches.
+  const islands = given.islands ?? (given.update === 'elite' || population > ONE_BATCH ? 2 : 1);
+  if (islands > population) {
+    throw new InputError(`A population of ${population} cannot fill ${islands} islands. Lower --islands.`);
+  }
+  return {
+    ...{ noise, population, islands, batch: Math.min(batch, examples) },
+    // Log-probability is so nearly linear in the noise that a member's mirror image would tell nothing new.
+    members: given.members ?? (given.update === 'weighted' && fitness === 'score' ? 'mirrored' : 'independent'),
+    // A score of text teaches more slowly than log-probability, and ARC's long prompts make each generation dear.
+    generations: given.generations ?? (isArc ? 12 : fitness === 'score' ? 40 : noise === 'guided' ? 10 : 16),
+  };
+}
+
+/** A setting that only noise on the weights can honour. */
+function obstacleToGuided(given: GivenSettings): string | undefined {
+  if (given.update === 'elite') return '--update elite';
+  if ((given.batch ?? 0) > MOST_FITTED_TOKENS) return `A --batch of over ${MOST_FITTED_TOKENS}`;
+  return given.epsilon === undefined ? undefined : '--epsilon';
+}

@@ -1,0 +1,106 @@
+// Base against evolved, on the same examples.
+import { mean, pairedInterval } from '../../statistics.js';
+import { promptKey, type Example } from '../../tasks/example.js';
+import type { Candidate, Counts } from './records.js';
+import { countsOf, isUnscored, levenshtein, meanScore, scoresOf, type Judged } from '../../tasks/scores/scores.js';
+
+/** `outcomes/GENERATIONS/result` */
+export interface Outcome {
+  winner: Candidate;
+  /** On the validation examples, which selection saw. */
+  train: Comparison;
+  heldOut: Comparison | null;
+}
+
+export interface Figures extends Counts {
+  score: number;
+  /** Exact match, where every example has an answer. */
+  exact: number | null;
+}
+
+/** For ARC: the Levenshtein scores of two replies that need no thought. */
+export interface Copies {
+  input: number;
+  demonstration: number;
+}
+
+export interface Comparison {
+  /** The examples that count: those that either model has a score for. */
+  items: number;
+  base: Figures;
+  best: Figures;
+  gain: number;
+  /** A paired 95% interval for the gain, or null with one prompt, or when all scores are one number other than 0 or 1. */
+  interval: [number, number] | null;
+  /** `unclear` is a rise that chance could explain. */
+  verdict: 'gain' | 'unclear' | 'no gain';
+  copies: Copies | null;
+  /** Always replying with the commonest training answer. The verdict is on the evolved model against that. */
+  commonest?: { answer: string; score: number; verdict: Comparison['verdict'] };
+}
+
+/** Null if no example has a score. */
+export function compare(
+  examples: Example[],
+  base: Judged[],
+  best: Judged[],
+  commonest?: { answer: string; replies: Judged[] },
+): Comparison | null {
+  const [before, after] = [scoresOf(base, best), scoresOf(best, base)];
+  const counted = [...examples.keys()].filter((index) => after[index] !== undefined);
+  if (counted.length === 0) return null;
+  const over = (other: (number | undefined)[]): Gain =>
+    gainOf(counted.map((index) => ({ key: promptKey(examples[index]), before: other[index]!, after: after[index]! })));
+  const comparison: Comparison = {
+    items: counted.length,
+    base: figures(base, best),
+    best: figures(best, base),
+    ...over(before),
+    copies: copies(examples),
+  };
+  if (!commonest || commonest.replies.every(isUnscored)) return comparison;
+  const constant = scoresOf(commonest.replies, base, best);
+  const score = meanScore(counted.map((index) => constant[index]));
+  return { ...comparison, commonest: { answer: commonest.answer, score, verdict: over(constant).verdict } };
+}
+
+type Gain = Pick<Comparison, 'gain' | 'interval' | 'verdict'>;
+
+/** Pairs with one key are repeats of a prompt. */
+function gainOf(pairs: { key: string; before: number; after: number }[]): Gain {
+  const byPrompt = new Map<string, number[]>();
+  for (const { key, before, after } of pairs) byPrompt.set(key, [...(byPrompt.get(key) ?? []), after - before]);
+  const gain = mean(pairs.map(({ after }) => after)) - mean(pairs.map(({ before }) => before));
+  const scores = pairs.flatMap(({ before, after }) => [before, after]).sort((a, b) => a - b);
+  const isPassOrFail = scores.every((score) => score === 0 || score === 1);
+  const groups = [...byPrompt.values()];
+  // Where no example changed, one might have changed by as much as the examples differ.
+  const interval = pairedInterval(groups, Number(isPassOrFail)) ?? pairedInterval(groups, scores.at(-1)! - scores[0]);
+  return { gain, interval, verdict: gain <= 0 ? 'no gain' : interval && interval[0] > 0 ? 'gain' : 'unclear' };
+}
+
+/** For the summary and the report alike. Undefined where the evolved model clearly beats the commonest answer. */
+export function shortOfCommonest({ commonest }: Comparison): string | undefined {
+  if (!commonest || commonest.verdict === 'gain') return undefined;
+  const { answer, score, verdict } = commonest;
+  const quoted = JSON.stringify(answer.length > 40 ? `${answer.slice(0, 40)}…` : answer);
+  const baseline = `always replying ${quoted}, the commonest training answer, which scores ${score.toFixed(3)}`;
+  return verdict === 'unclear'
+    ? `Chance could explain the model's lead over ${baseline}.`
+    : `The model does not beat ${baseline}.`;
+}
+
+export function figures(judged: Judged[], ...rivals: Judged[][]): Figures {
+  const exact = judged.map((reply) => reply.exact);
+  return {
+    score: meanScore(scoresOf(judged, ...rivals)),
+    exact: exact.includes(undefined) ? null : mean(exact as number[]),
+    ...countsOf(judged),
+  };
+}
+
+export function copies(examples: Example[]): Copies | null {
+  const copying = (kind: keyof Copies): number =>
+    mean(examples.map(({ arc, answer }) => levenshtein(arc!.copies[kind], answer!)));
+  return examples[0].arc ? { input: copying('input'), demonstration: copying('demonstration') } : null;
+}

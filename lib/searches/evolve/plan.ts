@@ -1,0 +1,131 @@
+// Checks a task and a model against each other, and fixes everything about a run before it starts.
+import type { z } from 'zod';
+import { nameUnused, refuseUnused, unusedSettings } from '../../conditions.js';
+import { chooseDevice, recordOf } from '../../devices/choice.js';
+import { leastGpuBytes, limitsOn, place } from '../../engine/placement.js';
+import { InputError } from '../../errors.js';
+import { Checkpoint } from '../../model/checkpoint.js';
+import type { ModelSource } from '../../model/hub.js';
+import type { Watcher } from '../../progress.js';
+import { parseSettings } from '../../settings.js';
+import { storeList, type StoredList } from '../../store/list.js';
+import type { Store } from '../../store/store.js';
+import { searchDefaults } from './defaults.js';
+import type { Generator } from '../../ero/draws.js';
+import { chooseLayers, demandOf } from '../../ero/evolving.js';
+import type { Example, Question } from '../../tasks/example.js';
+import { checkTemplate, measure, replyCap } from '../../tasks/questions.js';
+import { chooseScore, isBuiltIn, type ScoreSpec } from '../../tasks/scores/scores.js';
+import { scoreIdOf } from '../../tasks/scores/score-id.js';
+import { evolveSettings, PAPER_PRESET, type EvolveSettings, type FitnessKind } from './settings.js';
+import { splitTasks, type Splits } from '../../tasks/splits.js';
+import { readTasks } from '../../tasks/task-files.js';
+import { unitSizesOf, validationInterval, type UnitSizes, type Workload } from './units.js';
+
+export interface EvolvePlan {
+  tasks: string[];
+  settings: EvolveSettings;
+  model: ModelSource & { hash: string };
+  isArc: boolean;
+  score: ScoreSpec;
+  /** Equal for runs with the same score. Format 1 has none. */
+  scoreId?: string;
+  fitness: FitnessKind;
+  examples: Splits<StoredList>;
+  /** Tokens in the longest prompt with its reply. Format 1 has none. */
+  longest?: number;
+  /** What each GPU had to give when the run began. */
+  gpuBytes?: number;
+  /** Format 1 has none, and means `stream`. */
+  generator?: Generator;
+  unitSizes: UnitSizes;
+  /** What the user should know of the choices made here. */
+  notes: string[];
+}
+
+export async function planEvolution(
+  store: Store,
+  tasks: string[],
+  options: z.input<typeof evolveSettings>,
+  watcher: Watcher = {},
+): Promise<EvolvePlan> {
+  const given = parseSettings(evolveSettings, options, options.preset === 'paper' ? PAPER_PRESET : {});
+  const choice = await chooseDevice(given, { store });
+  const test = given.test.length > 0 ? await readTasks(given.test, given) : undefined;
+  const read = await readTasks(tasks, given);
+  const { notes, ...splits } = splitTasks(read, test, given);
+  notes.unshift(...read.notes, ...(test?.notes ?? []));
+  const known = [...new Set([...splits.train, ...splits.validation])];
+  const score = await chooseScore(given, [...known, ...splits.heldOut]);
+
+  const checkpoint = await Checkpoint.open({ id: given.model }, watcher.onDownload);
+  const { architecture } = checkpoint;
+  checkTemplate(checkpoint, [...known, ...splits.heldOut]);
+  const cap = replyCap(checkpoint, known, score, given.maxTokens);
+  const asked = (examples: Example[]): Question[] =>
+    examples.map((example) => ({ ...example, maxTokens: cap(example) }));
+  const [train, validation, heldOut] = [splits.train, splits.validation, splits.heldOut].map(asked);
+  const { longest, typical } = measure(checkpoint, [...train, ...validation, ...heldOut]);
+  const isArc = train[0].arc !== undefined;
+  const fitness = given.score === undefined && !isArc ? 'log-probability' : 'score';
+  const facts = { ...given, isArc, isOwnScore: !isBuiltIn(score) };
+  const search = searchDefaults(given, fitness, {
+    isArc,
+    examples: train.length,
+    suitsGuided: unusedSettings(evolveSettings, options, { ...facts, noise: 'guided' }).length === 0,
+  });
+  refuseUnused(evolveSettings, options, { ...facts, ...search });
+  const { noise, population, islands } = search;
+  const layers = chooseLayers(architecture, { ...given, noise }, fitness);
+  const demand = demandOf(checkpoint, { ...given, noise, layers }, longest);
+  const ready = await place(choice, demand, watcher);
+  nameUnused(evolveSettings, options, { ...facts, ...search, device: ready.device }, watcher.onNote);
+  const { gpus } = ready;
+  // A cluster's GPUs are not known here.
+  const limits = ready.device === 'cpu' ? [limitsOn(demand)] : gpus.map((gpu) => limitsOn(demand, gpu));
+  if (given.precision !== 'float32' && limits.some(({ canRound }) => !canRound)) {
+    const inapplicable =
+      ready.device === 'webgpu' ? 'webgpu' : ready.device === 'cpu' && noise === 'dense' && 'dense noise';
+    const cause = inapplicable ? `does not apply to ${inapplicable}` : 'needs memory for a copy of the matrices';
+    if (given.precision) throw new InputError(`--precision reduced ${cause}. Leave it out.`);
+    if (!inapplicable) notes.push(`Members are ranked in float32, which is slower, since reduced precision ${cause}.`);
+  }
+  const work: Workload = {
+    ...search,
+    rank: given.rank,
+    fitness,
+    typical,
+    demand,
+    device: ready.device,
+    gpus: gpus.length,
+    limits,
+  };
+  const unitSizes = unitSizesOf(work);
+  const validateEvery = given.validateEvery ?? validationInterval(work, validation.length);
+  await checkpoint.tensors();
+
+  // Under ARC each question has its own cap.
+  const maxTokens = isArc ? given.maxTokens : train[0].maxTokens;
+  const stopAt = given.stopAt ?? (isBuiltIn(score) ? 1 : undefined);
+  if (population % islands)
+    notes.push(`${population} members do not divide among ${islands} islands, so some have one more.`);
+  return {
+    tasks,
+    settings: { ...given, ...recordOf(ready), ...search, layers, validateEvery, stopAt, maxTokens },
+    model: { ...checkpoint.repository.source, hash: await checkpoint.hash() },
+    isArc,
+    score,
+    scoreId: await scoreIdOf(score),
+    fitness,
+    examples: {
+      train: await storeList(store, train),
+      validation: await storeList(store, validation),
+      heldOut: await storeList(store, heldOut),
+    },
+    longest,
+    gpuBytes: leastGpuBytes(gpus),
+    generator: 'table',
+    unitSizes,
+    notes,
+  };
+}

@@ -1,0 +1,36 @@
+// Says why a search had nothing to follow.
+import type { EvolvePlan } from './plan.js';
+import type { Counts, EroSummary } from './records.js';
+import { isBuiltIn } from '../../tasks/scores/scores.js';
+
+/** The cause and the way out, or null if the members differed in some generation. */
+export function missingSignal(
+  { score, fitness: kind }: EvolvePlan,
+  summaries: EroSummary[],
+  { cutOff, replies, failed }: Counts,
+): string | null {
+  if (summaries.length === 0 || summaries.some(({ fitness }) => fitness && fitness.spread > 0)) return null;
+  const values = [...new Set(summaries.flatMap(({ fitness }) => fitness?.mean ?? []))];
+  // A member that failed is told apart from those that did not.
+  if (failed > 0 && values.length > 0) return null;
+  const heading = 'The score told no members apart, so the search had no signal';
+  if (values.length === 0) {
+    return `${heading}: no member had a score. Have it return a low score for a reply that it cannot read.`;
+  }
+  const cause =
+    values.length === 1
+      ? `every member had the same score, ${Number(values[0].toPrecision(4))}`
+      : 'in each generation every member had the same score';
+  if (kind === 'log-probability') return `${heading}: ${cause}. Raise --sigma, so that members differ.`;
+  if (isBuiltIn(score) && values.every((value) => value === 1)) {
+    return `${heading}: ${cause}. The model answers these examples already, so give it harder ones.`;
+  }
+  const ways = [
+    isBuiltIn(score)
+      ? score.kind === 'exact' && "leave out --score, so that the search follows the answers' log-probability"
+      : 'give partial credit to a reply that comes closer',
+    2 * cutOff > replies && 'raise --max-tokens, which cut off most replies',
+    'raise --sigma if the members reply alike',
+  ];
+  return `${heading}: ${cause}. To give it one, ${ways.filter(Boolean).join(', or ')}.`;
+}

@@ -1,0 +1,144 @@
+// What users are told of an `evolve` run, read from its records alone.
+import type { RunProgress } from '../../progress.js';
+import type { RunState, RunStatus } from '../../store/run.js';
+import type { Comparison, Outcome } from './outcome.js';
+import type { EvolvePlan } from './plan.js';
+import { addCounts, summaryOf } from './records.js';
+import type { Calibration, Candidate, Counts, EroSummary, EvolveRun, Sample } from './records.js';
+import { unitName } from './work/sample.js';
+import { scoreName } from '../../tasks/scores/scores.js';
+import { missingSignal } from './signal.js';
+
+export interface EvolveResult {
+  run: string;
+  kind: 'evolve';
+  status: RunStatus;
+  /** Scores of generated replies. `train` is on the validation examples, which selection saw. */
+  base: { train: number | null; heldOut: number | null };
+  best: { train: number | null; heldOut: number | null };
+  /** The held-out score of always replying with the commonest training answer. Null for ARC, and without answers. */
+  baselines: { commonest: number | null };
+  /** If the score told no members apart: the cause and the way out. */
+  noSignal: string | null;
+  /** The fitness that drove the search. Null where every member's score failed. */
+  generations: { best: number | null; mean: number | null }[];
+  /** Why the run failed, or stopped early. */
+  reason: string | null;
+  model: string;
+  score: string;
+  fitness: EvolvePlan['fitness'];
+  /** Whether the search saw ARC's test answers, so that every figure is a fit to them. */
+  selectedOnTest: boolean;
+  examples: Record<'train' | 'validation' | 'heldOut', number>;
+  calibration: Omit<Calibration, 'deviations'> | null;
+  /** Generations count from 1. */
+  winner: { kind: Candidate['kind']; generation: number } | null;
+  /** Null until the run is complete. */
+  comparison: { train: Comparison; heldOut: Comparison | null } | null;
+  /** Over the members' replies. */
+  counts: Counts;
+  settings: EvolvePlan['settings'];
+}
+
+export async function evolveResult(run: EvolveRun, state: RunState, status: RunStatus): Promise<EvolveResult> {
+  const { settings, examples, model, score, fitness } = run.plan;
+  const summaries = await run.summaries<EroSummary>(state.finished);
+  // Both come before the first generation, so after it their absence is damage.
+  const early = <T>(name: string): Promise<T | undefined> =>
+    state.finished > 0 ? run.records.read(name) : run.records.find(name);
+  const [calibration, base] = [await early<Calibration>('calibration'), await early<Candidate>('base')];
+  const outcome = await outcomeOf(run, state);
+  const winner = outcome?.winner ?? summaries.at(-1)?.champion ?? base;
+  const scores = (side: 'base' | 'best', candidate?: Candidate): EvolveResult['base'] => ({
+    train: outcome?.train[side].score ?? candidate?.standing.score ?? null,
+    heldOut: outcome?.heldOut?.[side].score ?? null,
+  });
+  const counts = addCounts(summaries.map(({ counts }) => counts));
+  return {
+    run: run.name,
+    kind: 'evolve',
+    status,
+    base: scores('base', base),
+    best: scores('best', winner),
+    baselines: { commonest: outcome?.heldOut?.commonest?.score ?? null },
+    noSignal: missingSignal(run.plan, summaries, counts),
+    generations: summaries.map(({ fitness }) => ({ best: fitness?.best ?? null, mean: fitness?.mean ?? null })),
+    reason: (status === 'failed' ? state.failure : state.stop) ?? null,
+    model: model.id,
+    score: scoreName(score),
+    fitness,
+    selectedOnTest: settings.selectOn === 'test',
+    examples: {
+      train: examples.train.length,
+      validation: examples.validation.length,
+      heldOut: examples.heldOut.length,
+    },
+    calibration: calibration
+      ? { sigma: calibration.sigma, step: calibration.step, rounding: calibration.rounding }
+      : null,
+    winner: winner ? { kind: winner.kind, generation: winner.kind === 'base' ? 0 : winner.generation + 1 } : null,
+    comparison: outcome ? { train: outcome.train, heldOut: outcome.heldOut } : null,
+    counts,
+    settings: { ...settings, generations: state.generations },
+  };
+}
+
+export async function outcomeOf(run: EvolveRun, { isComplete, finished }: RunState): Promise<Outcome | undefined> {
+  return isComplete ? run.outcome(finished).read<Outcome>('result') : undefined;
+}
+
+export async function evolveProgress(run: EvolveRun, state: RunState): Promise<RunProgress> {
+  const { finished, generations, stop } = state;
+  const { population, selectOn } = run.plan.settings;
+  const last = finished > 0 ? await summaryOf(run, finished - 1) : undefined;
+  const champion = last?.champion ?? (await run.records.find<Candidate>('base'));
+  const sample = await run.generation(finished).find<Sample>('sample');
+  const names = await run.generation(finished).names();
+  const scored = sample?.units.flatMap((units, island) =>
+    units.filter((_, unit) => names.includes(unitName(island, unit))),
+  );
+  const hasEnded = stop !== undefined || finished >= generations;
+  const best = [
+    champion && `best ${champion.standing.score.toFixed(3)} (${selectOn === 'test' ? 'fit to test' : 'training'})`,
+    last?.fitness && `fitness ${last.fitness.mean.toFixed(3)}`,
+    last?.counts.failed && `${last.counts.failed} scores failed`,
+  ];
+  return {
+    run: run.name,
+    stage: hasEnded ? 'scoring the winner and the base' : champion ? undefined : 'calibrating, and scoring the base',
+    done: finished + (scored?.flat().length ?? 0) / (population + 1),
+    generations,
+    unit: 'members',
+    perGeneration: population,
+    best: best.filter(Boolean).join(', '),
+  };
+}
+
+/** The choices made for a run. The list grows when the run has been calibrated. */
+export async function evolveNotes(run: EvolveRun): Promise<string[]> {
+  const { settings, examples, model, score, fitness, notes } = run.plan;
+  const { population, islands, batch, noise, layers = 'all', update, maxTokens, epsilon } = settings;
+  const calibration = await run.records.find<Calibration>('calibration');
+  const rounding = calibration?.rounding;
+  const ranking = rounding?.isUsed
+    ? 'reduced precision, which correlates with float32'
+    : 'float32, as reduced precision correlates with it only';
+  const validation = examples.validation.hash === examples.train.hash ? 'the same' : examples.validation.length;
+  const values = [
+    calibration?.sigma.gains && `σ ${calibration.sigma.gains} on gains`,
+    calibration?.sigma.matrices && `σ ${calibration.sigma.matrices} on matrices`,
+    epsilon && `ε ${epsilon}`,
+    calibration?.step && `step ${calibration.step}`,
+  ];
+  return [
+    `Model: ${model.id}`,
+    `Examples: ${examples.train.length} to train on, ${validation} to pick the winner, ${examples.heldOut.length} held out`,
+    `Score: ${scoreName(score)}${maxTokens ? `, on replies of up to ${maxTokens} tokens` : ''}` +
+      (fitness === 'score' ? '' : "; the search follows the answers' log-probability"),
+    `Search: ${population} members on ${islands} island${islands > 1 ? 's' : ''}, ${batch} prompt${batch > 1 ? 's' : ''} ` +
+      `a generation, ${noise} noise${layers === 'all' ? '' : ` in layers ${layers}`}, ${update} update${settings.shuffleFitness ? ', fitness shuffled' : ''}`,
+    ...notes,
+    ...(calibration ? [`Noise: ${values.filter(Boolean).join(', ')}`] : []),
+    ...(rounding ? [`Members are ranked in ${ranking} at ${rounding.agreement}`] : []),
+  ];
+}

@@ -1,0 +1,72 @@
+// How a run's work is cut into units, and how often it is validated.
+import type { DeviceName } from '../../devices/settings.js';
+import type { BatchLimits, Need } from '../../engine/memory.js';
+import { InputError } from '../../errors.js';
+import { parameterCount, tensorSpecs } from '../../model/architecture.js';
+import { sum } from '../../statistics.js';
+import type { EvolveSettings, FitnessKind } from './settings.js';
+
+export interface Workload extends Pick<
+  EvolveSettings,
+  'noise' | 'population' | 'islands' | 'batch' | 'members' | 'rank'
+> {
+  fitness: FitnessKind;
+  /** Tokens in a usual prompt with its reply. */
+  typical: number;
+  demand: Need;
+  device: DeviceName;
+  gpus: number;
+  /** On each device that is known. */
+  limits: BatchLimits[];
+}
+
+/** The most members, and the most replies of one model, in a unit of work. */
+export interface UnitSizes {
+  members: number;
+  replies: number;
+}
+
+/** Parameters × tokens in a unit: some 15 s on two cores, which is the most that a crash can cost. */
+const UNIT_WORK = 4e12;
+/**
+ * A GPU is taken to be `speed` times as fast. Its units must be large, or their batches would leave it idle. Each
+ * direction in a batch adds to every member's cost. A step takes as long for one row as for `freeRows`.
+ */
+const DEVICES: Record<DeviceName, { speed: number; directions: number; freeRows: number }> = {
+  cpu: { speed: 1, directions: 32, freeRows: 1 },
+  webgpu: { speed: 100, directions: 32, freeRows: 1 },
+  cuda: { speed: 1000, directions: 384, freeRows: 256 },
+};
+const DENSE_MEMBERS = 8;
+/** A record is one string, of which Node allows 512 MB. A guided direction takes 4 characters for 3 numbers. */
+const MOST_FACTORS = 360e6;
+
+export function unitSizesOf(work: Workload): UnitSizes {
+  const { noise, population, islands, batch, members, rank, typical, demand, device, gpus, limits } = work;
+  const { speed, directions } = DEVICES[device];
+  // The numbers in one direction of rank 1.
+  const factors = sum(demand.evolving!.flatMap(({ shape }) => shape));
+  if (noise === 'guided' && batch * factors > MOST_FACTORS) {
+    throw new InputError(
+      `On this model, guided noise takes a --batch of up to ${Math.floor(MOST_FACTORS / factors)}. Lower it.`,
+    );
+  }
+  const room = Math.min(...limits.map(({ noiseBytes, streams }) => noiseBytes * streams));
+  const batched = Math.max(1, Math.floor(Math.min(Math.max(32, directions / rank), room / (4 * rank * factors))));
+  const most =
+    noise === 'guided' ? Infinity : noise === 'dense' ? DENSE_MEMBERS : batched * (members === 'mirrored' ? 2 : 1);
+  const prompts = Math.ceil((speed * UNIT_WORK) / parameterCount(tensorSpecs(demand.architecture)) / typical);
+  // Every GPU gets a unit, and an island's units are of one size.
+  const largest = Math.min(most, Math.ceil(prompts / batch), Math.ceil(population / (gpus || 1)));
+  const island = Math.ceil(population / islands);
+  return { members: Math.ceil(island / Math.ceil(island / largest)), replies: Math.min(256, Math.max(8, prompts)) };
+}
+
+/**
+ * Validation should cost about an eighth of what the search does. That is two candidates' replies against the members',
+ * which under guided noise on log-probability are only a few tokens each.
+ */
+export function validationInterval({ noise, fitness, population, batch, device }: Workload, examples: number): number {
+  const cheapness = noise === 'guided' && fitness === 'log-probability' ? 4 : 1;
+  return Math.min(8, Math.ceil((16 * cheapness * Math.max(examples, DEVICES[device].freeRows)) / (population * batch)));
+}

@@ -1,0 +1,198 @@
+// A run's model, loaded: it scores members and candidates, and can be moved to any point of the run.
+import { join } from 'node:path';
+import type { Engine } from '../../../engine/engine.js';
+import { ALONE, type Population } from '../../../engine/population.js';
+import { generateReplies, inTokens } from '../../../engine/replies.js';
+import type { ForcedRequest } from '../../../engine/requests.js';
+import { Overflow } from '../../../engine/step.js';
+import type { Home } from '../../../home.js';
+import type { Checkpoint } from '../../../model/checkpoint.js';
+import { Random } from '../../../random.js';
+import { mean, sum } from '../../../statistics.js';
+import { readList } from '../../../store/list.js';
+import { numbered, type Records } from '../../../store/records.js';
+import { afterOpening } from '../../../tasks/answers.js';
+import { loadBase, type BaseModel } from './base-model.js';
+import { calibrate, PROBE_PROMPTS } from '../../../ero/calibration.js';
+import type { Offset } from '../../../ero/draws.js';
+import { promptOf, type Question } from '../../../tasks/example.js';
+import type { Direction } from '../../../ero/guided/direction.js';
+import { GuidedNoise, segmentsOf } from '../../../ero/guided/noise.js';
+import { Mean } from '../../../ero/mean.js';
+import { WeightSpaceNoise, type Noise } from '../../../ero/noise.js';
+import { joined, leadersOf, type Calibration, type EvolveRun, type Point, type UnitResult } from '../records.js';
+import { countsOf, isUnscored, Judge, type Judged } from '../../../tasks/scores/scores.js';
+import { Snapshots } from '../../../ero/snapshots.js';
+import type { Split } from '../../../tasks/splits.js';
+
+export class Evaluator {
+  readonly noise: Noise;
+  readonly mean: Mean;
+  /** Whether members are ranked in reduced precision. */
+  readonly mayRound: boolean;
+  private readonly judge: Judge;
+
+  private constructor(
+    home: Home,
+    private readonly run: EvolveRun,
+    readonly checkpoint: Checkpoint,
+    readonly engine: Engine,
+    readonly calibration: Calibration,
+  ) {
+    const { settings, score, generator = 'stream' } = run.plan;
+    const { deviations, rounding } = calibration;
+    const directionOf = (generation: number): Promise<Direction> => run.generation(generation).read('direction');
+    this.noise =
+      settings.noise === 'guided'
+        ? new GuidedNoise(engine, { seed: settings.seed, segments: segmentsOf(run.plan) }, deviations, directionOf)
+        : new WeightSpaceNoise(engine, settings, deviations, generator);
+    this.mean = new Mean(
+      run,
+      engine.weights,
+      this.noise,
+      new Snapshots(join(home.folder, 'snapshots', run.header.id), engine),
+    );
+    this.mayRound = engine.limits.canRound && rounding?.isUsed === true;
+    this.judge = new Judge(score);
+  }
+
+  /** Calibrates the run if that has not been done. The base, which is loaded unless given, is the evaluator's to change. */
+  static async open(home: Home, run: EvolveRun, given?: BaseModel): Promise<Evaluator> {
+    const { examples, settings } = run.plan;
+    const { checkpoint, engine } = given ?? (await loadBase(run));
+    const calibration = await run.records.once('calibration', async () => {
+      // Recorded updates mean what they do only under the calibration that they were made with.
+      if ((await run.state()).finished > 0) return run.records.read<Calibration>('calibration');
+      const chosen = new Random(settings.seed, 'probe').indices(examples.train.length, PROBE_PROMPTS);
+      const questions = await readList<Question>(home.store, examples.train, chosen);
+      const requests = questions.map((question) =>
+        inTokens(checkpoint.tokenizer, { ...question, stop: settings.stop }),
+      );
+      return calibrate(run.plan, engine, requests);
+    });
+    return new Evaluator(home, run, checkpoint, engine, calibration);
+  }
+
+  questions(split: Split, chosen?: number[]): Promise<Question[]> {
+    return readList<Question>(this.run.records.store, this.run.plan.examples[split], chosen);
+  }
+
+  /** The fitness of some of a generation's members on its batch of training examples. */
+  async fitness(generation: number, offsets: Offset[], batch: number[]): Promise<UnitResult> {
+    const questions = await this.questions('train', batch);
+    const results: UnitResult[] = [];
+    const { holdsMember } = this.engine.limits;
+    for (const [index, population] of this.noise.populations(generation, offsets).entries()) {
+      // With no room beside the mean, a dense member in float32 takes its place.
+      const inPlace = async (): Promise<UnitResult> =>
+        this.measure(await this.writtenOut({ generation, offset: offsets[index] }), questions, false);
+      if (!holdsMember && !this.mayRound) {
+        results.push(await inPlace());
+        continue;
+      }
+      await this.mean.at({ generation, offset: [] });
+      results.push(
+        await this.measure(population, questions).catch((error) =>
+          error instanceof Overflow ? inPlace() : Promise.reject(error),
+        ),
+      );
+    }
+    return joined(results);
+  }
+
+  /** What drives the search, for any members of the mean as it stands. */
+  async measure(members: Population, questions: Question[], mayRound = this.mayRound): Promise<UnitResult> {
+    const population = { ...members, mayRound };
+    if (this.run.plan.fitness === 'log-probability') return this.logProbabilities(population, questions);
+    const judged = await this.ask(population, questions);
+    const replies = judged.map((row) => row.map(({ score, output }) => ({ score, output })));
+    return {
+      fitness: judged.map((row) => row.map((reply) => (isUnscored(reply) ? 'unscored' : reply.score))),
+      leaders: population.noise?.kind === 'outputs' ? leadersOf(replies) : undefined,
+      counts: countsOf(judged.flat()),
+    };
+  }
+
+  /** The model at a point, with its weights written out as `export` writes them. */
+  async writtenOut(point: Point): Promise<Population> {
+    await this.mean.at(point);
+    return ALONE;
+  }
+
+  /** One member, leaving the mean where it is if there is room. */
+  async member(point: Point): Promise<Population> {
+    if (!this.engine.limits.holdsMember) return this.writtenOut(point);
+    await this.mean.at({ ...point, offset: [] });
+    return this.noise.populations(point.generation, [point.offset])[0];
+  }
+
+  /** A model's judged replies to a split, recorded a page at a time. The model is made only if `earlier` lacks a page too. */
+  async replies(
+    records: Records,
+    split: Split,
+    model: () => Promise<Population>,
+    earlier?: Records,
+  ): Promise<Judged[]> {
+    const { unitSizes } = this.run.plan;
+    const questions = await this.questions(split);
+    let made: Promise<Population> | undefined;
+    const pages: Judged[][] = [];
+    for (let first = 0; first < questions.length; first += unitSizes.replies) {
+      const page = questions.slice(first, first + unitSizes.replies);
+      const work = async (): Promise<Judged[]> =>
+        (await earlier?.at(split).find<Judged[]>(numbered(first))) ??
+        (await this.ask(await (made ??= model()), page))[0];
+      pages.push(await records.at(split).once(numbered(first), work));
+    }
+    return pages.flat();
+  }
+
+  /** Judged replies as [member][question]. */
+  async ask(population: Population, questions: Question[], engine: Engine = this.engine): Promise<Judged[][]> {
+    const { stop } = this.run.plan.settings;
+    const requests = questions.map((question) => ({ ...promptOf(question), maxTokens: question.maxTokens, stop }));
+    const judged: Judged[][] = [];
+    for (const replies of await generateReplies(engine, this.checkpoint.tokenizer, population, requests)) {
+      judged.push(await this.judge.judge(questions, replies));
+    }
+    return judged;
+  }
+
+  /** One text, judged as the reply to every question. */
+  always(text: string, questions: Question[]): Promise<Judged[]> {
+    const replies = questions.map((question) => ({ text: afterOpening(question, text), cutOff: false }));
+    return this.judge.judge(questions, replies);
+  }
+
+  close(): void {
+    this.judge.close();
+    this.engine.close();
+  }
+
+  /** The questions' answers as tokens, or other replies in their place. */
+  answers(questions: Question[], replies?: string[]): ForcedRequest[] {
+    const { tokenizer } = this.checkpoint;
+    return questions.map((question, index) => {
+      const { messages, tools, opening, answer, worked, maxTokens } = question;
+      const text = afterOpening(question, replies?.[index] ?? worked ?? answer!);
+      return {
+        prompt: tokenizer.prompt(messages, opening, tools),
+        reply: tokenizer.reply(messages, text, opening, tools).slice(0, maxTokens),
+      };
+    });
+  }
+
+  /** For each token of the answer, on average. */
+  private async logProbabilities(population: Population, questions: Question[]): Promise<UnitResult> {
+    const tokens = await this.engine.force(population, this.answers(questions), ({ logProbability }) => logProbability);
+    const finite = (value: number): number | null => (Number.isFinite(value) ? value : null);
+    const fitness = tokens.map((row) => row.map(mean).map(finite));
+    const failed = fitness.flat().filter((value) => value === null).length;
+    const firstError = failed > 0 ? 'a log-probability was not finite' : undefined;
+    const count = segmentsOf(this.run.plan);
+    const segmented = (reply: number[]): (number | null)[] =>
+      Array.from({ length: count }, (_, segment) => finite(sum(reply.filter((_, token) => token % count === segment))));
+    const segments = population.noise?.kind === 'outputs' ? tokens.map((row) => row.flatMap(segmented)) : undefined;
+    return { fitness, segments, counts: { replies: 0, cutOff: 0, failed, firstError } };
+  }
+}

@@ -1,0 +1,70 @@
+// A generation's update under guided noise: a direction fitted to the members' fitness, and a step along it.
+import { Random } from '../../../random.js';
+import { mean, spread } from '../../../statistics.js';
+import { stepAt } from '../../../ero/calibration.js';
+import type { Evaluator } from './evaluator.js';
+import { summaryOf, type EroSummary, type EvolveRun, type UnitResult } from '../records.js';
+import { sample } from './sample.js';
+import { comparable, filled, memberFitness, memberOffset, ranked, type Fitness } from '../../../ero/selection.js';
+import type { Direction } from '../../../ero/guided/direction.js';
+import { fitDirection } from '../../../ero/guided/fit.js';
+import type { GuidedNoise } from '../../../ero/guided/noise.js';
+import { stepped, trialSteps } from '../../../ero/guided/step.js';
+
+/** The validation prompts on which a generation's steps are tried. */
+const STEP_PROMPTS = 8;
+
+export async function guidedUpdate(
+  run: EvolveRun,
+  evaluator: Evaluator,
+  noise: GuidedNoise,
+  generation: number,
+  { fitness, segments = comparable(fitness, 0), leaders }: UnitResult,
+): Promise<Pick<EroSummary, 'update' | 'step'>> {
+  const { settings, examples } = run.plan;
+  const { engine, mayRound, calibration } = evaluator;
+  const last = generation > 0 ? (await summaryOf(run, generation - 1)).step! : calibration.step!;
+  const advantages = advantagesOf(segments);
+  if (!advantages) return { update: [], step: last };
+
+  await evaluator.mean.at({ generation, offset: [] });
+  const direction = await run.generation(generation).once<Direction>('direction', async () => {
+    const questions = await evaluator.questions('train', (await sample(run, generation)).batch);
+    const members = fitness.map((_, member) => memberOffset(settings, member));
+    const requests = evaluator.answers(
+      questions,
+      leaders?.map(({ output }) => output),
+    );
+    return fitDirection(engine, noise, { generation, requests, members, advantages, mayRound });
+  });
+  if (settings.step !== undefined) return { update: [[0, stepAt(settings.step, generation)]], step: last };
+
+  const steps = trialSteps(last, generation);
+  const chosen = new Random(settings.seed, 'step', generation).indices(examples.validation.length, STEP_PROMPTS);
+  const trial = await evaluator.measure(
+    stepped(engine, noise.specs, direction, steps),
+    await evaluator.questions('validation', chosen),
+  );
+  const tried = comparable(trial.fitness);
+  const [best, ...others] = ranked(tried);
+  if (best === undefined) return { update: [], step: steps[0] };
+  // A coarse score often cannot tell the steps apart, which is no reason to change.
+  const isTie =
+    others.length === steps.length - 1 && memberFitness(tried[best]) === memberFitness(tried[others.at(-1)!]);
+  const step = isTie ? last : steps[best];
+  return { update: [[0, step]], step };
+}
+
+/**
+ * [segment][member], centred in each segment. A segment on which members differ more counts for more, since it has
+ * more to learn, but only by the root of that. Undefined if all members did alike.
+ */
+function advantagesOf(fitness: Fitness): number[][] | undefined {
+  const columns = filled(fitness).map((scores) => {
+    const [centre, width] = [mean(scores), spread(scores)];
+    return scores.map((score) => (width > 0 ? (score - centre) / Math.sqrt(width) : 0));
+  });
+  const varied = columns.filter((column) => column.some((advantage) => advantage !== 0));
+  const size = Math.sqrt(mean(varied.flat().map((advantage) => advantage ** 2)));
+  return varied.length > 0 ? columns.map((column) => column.map((advantage) => advantage / size)) : undefined;
+}

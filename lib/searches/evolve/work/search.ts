@@ -1,0 +1,215 @@
+// ERO as units of work. Each depends only on the seed and on earlier records, and returns its record if there is one.
+import type { Population } from '../../../engine/population.js';
+import { PermanentError } from '../../../errors.js';
+import type { Home } from '../../../home.js';
+import { Random } from '../../../random.js';
+import { mean, spread } from '../../../statistics.js';
+import { commonestAnswer } from '../../../tasks/answers.js';
+import type { BaseModel } from './base-model.js';
+import { stepAt } from '../../../ero/calibration.js';
+import type { Offset } from '../../../ero/draws.js';
+import { Evaluator } from './evaluator.js';
+import { GuidedNoise } from '../../../ero/guided/noise.js';
+import { guidedUpdate } from './guided-update.js';
+import { compare, type Outcome } from '../outcome.js';
+import { BASE, joined, summaryOf } from '../records.js';
+import type { Candidate, EroSummary, EvolveRun, Point, Standing, UnitResult } from '../records.js';
+import { sample, unitName } from './sample.js';
+import { countsOf, isUnscored, meanScore, scoreName, scoresOf, type Judged } from '../../../tasks/scores/scores.js';
+import {
+  comparable,
+  eliteUpdate,
+  memberFitness,
+  memberOffset,
+  ranked,
+  weightedUpdate,
+} from '../../../ero/selection.js';
+
+/** Takes one call at a time. */
+export class EroSearch {
+  private constructor(
+    readonly run: EvolveRun,
+    readonly evaluator: Evaluator,
+  ) {}
+
+  static async open(home: Home, run: EvolveRun, base?: BaseModel): Promise<EroSearch> {
+    return new EroSearch(run, await Evaluator.open(home, run, base));
+  }
+
+  /** Validates the base, which is the first best ever. */
+  async prepare(): Promise<Candidate> {
+    return this.run.records.once<Candidate>('base', async () => {
+      const replies = await this.baseReplies('validation');
+      if (replies.every(isUnscored)) {
+        throw new PermanentError(
+          `The score ${scoreName(this.run.plan.score)} gave None or null to all ${replies.length} validation examples, so no winner can be picked. ` +
+            'Have it return a low score for a reply that it cannot read, and start a new run.',
+        );
+      }
+      return { ...BASE, kind: 'base', standing: await this.standing(replies) };
+    });
+  }
+
+  async evaluate(generation: number, island: number, unit: number): Promise<void> {
+    await this.run.generation(generation).once(unitName(island, unit), async () => {
+      const { batch, units } = await sample(this.run, generation);
+      const offsets = units[island][unit].map((member) => memberOffset(this.run.plan.settings, member));
+      return this.evaluator.fitness(generation, offsets, batch);
+    });
+  }
+
+  /** Turns a generation's fitness into the next mean, and every few generations looks for a new best ever. */
+  async aggregate(generation: number): Promise<EroSummary> {
+    return this.run.generation(generation).once<EroSummary>('summary', async () => {
+      const { settings } = this.run.plan;
+      const members = await this.gather(generation);
+      const { counts } = members;
+      const fitness = comparable(members.fitness);
+      const { update, step } = await this.update(generation, members);
+      const top = ranked(fitness).at(0) ?? null;
+
+      let { champion, origin } =
+        generation > 0 ? await summaryOf(this.run, generation - 1) : { champion: await this.prepare(), origin: 0 };
+      await this.evaluator.mean.snapshot(generation, champion.generation);
+      let validated: EroSummary['validated'];
+      if ((generation + 1) % settings.validateEvery === 0) {
+        const candidates = await this.candidates(generation, top, update);
+        validated = Object.fromEntries(candidates.map(({ kind, standing }) => [kind, standing.score]));
+        champion = await this.bestOf(champion, candidates);
+        const lastGain = Math.max(origin, champion.kind === 'base' ? 0 : champion.generation + 1);
+        if (settings.restartAfter > 0 && generation + 1 - lastGain >= settings.restartAfter) origin = generation + 1;
+      }
+
+      const means = fitness.map(memberFitness).filter((value) => value !== null);
+      const hasArrived = champion.standing.failed === 0 && champion.standing.score >= (settings.stopAt ?? Infinity);
+      return {
+        fitness: top === null ? null : { best: memberFitness(fitness[top])!, mean: mean(means), spread: spread(means) },
+        counts,
+        update,
+        step,
+        origin,
+        champion,
+        top,
+        validated,
+        stop: hasArrived ? `the validation score reached ${settings.stopAt}` : undefined,
+      };
+    });
+  }
+
+  /** Picks the winner. Only then are the held-out examples read. */
+  async finish(generations: number): Promise<void> {
+    const records = this.run.outcome(generations);
+    await records.once<Outcome>('result', async () => {
+      const { champion, top, update } = await summaryOf(this.run, generations - 1);
+      // This last validation stays out of the summary, so that an extended run equals one that was longer from the start.
+      const winner = await this.bestOf(champion, await this.candidates(generations - 1, top, update));
+      // A member was validated with its noise added on the fly, so it is scored again as it will be exported.
+      const earlier = winner.kind === 'mean' ? this.run.generation(winner.generation).at('mean') : undefined;
+      const best = (split: 'validation' | 'heldOut'): Promise<Judged[]> =>
+        winner.kind === 'base'
+          ? this.baseReplies(split)
+          : this.evaluator.replies(records, split, () => this.evaluator.writtenOut(winner), earlier);
+      const evolved = { validation: await best('validation'), heldOut: await best('heldOut') };
+      const answer = this.run.plan.isArc ? undefined : commonestAnswer(await this.evaluator.questions('train'));
+      const against = async (split: 'validation' | 'heldOut'): Promise<Outcome['heldOut']> => {
+        const questions = await this.evaluator.questions(split);
+        const commonest =
+          answer === undefined ? undefined : { answer, replies: await this.evaluator.always(answer, questions) };
+        return compare(questions, await this.baseReplies(split), evolved[split], commonest);
+      };
+      return { winner, train: (await against('validation'))!, heldOut: await against('heldOut') };
+    });
+  }
+
+  close(): void {
+    this.evaluator.close();
+  }
+
+  /** Every member's fitness, in the order of their numbers. */
+  private async gather(generation: number): Promise<UnitResult> {
+    const { settings, score } = this.run.plan;
+    const results: UnitResult[] = [];
+    for (const [island, units] of (await sample(this.run, generation)).units.entries()) {
+      for (const unit of units.keys()) results.push(await this.run.generation(generation).read(unitName(island, unit)));
+    }
+    const { fitness, segments, leaders, counts } = joined(results);
+    const hasOnlyFailed = generation === 0 && counts.failed === fitness.flat().length;
+    if (hasOnlyFailed && (await this.baseReplies('validation')).every((reply) => reply.score === null)) {
+      throw new PermanentError(
+        `The score ${scoreName(score)} failed on every reply so far, first because ${counts.firstError}\n` +
+          'Have it return a low score for a reply that it cannot read, and start a new run.',
+      );
+    }
+    const dealt = <Row>(rows: Row[]): Row[] =>
+      settings.shuffleFitness ? new Random(settings.seed, 'control', generation).shuffled(rows) : rows;
+    return { fitness: dealt(fitness), segments: segments && dealt(segments), leaders, counts };
+  }
+
+  private async update(generation: number, members: UnitResult): Promise<Pick<EroSummary, 'update' | 'step'>> {
+    const { run, evaluator } = this;
+    const { noise, calibration } = evaluator;
+    const { settings } = run.plan;
+    if (noise instanceof GuidedNoise) return guidedUpdate(run, evaluator, noise, generation, members);
+    const fitness = comparable(members.fitness);
+    if (settings.update === 'elite') return { update: eliteUpdate(settings, fitness) };
+    return { update: weightedUpdate(settings, fitness, stepAt(calibration.step!, generation)) };
+  }
+
+  /** The generation's top member and its new mean, validated. */
+  private async candidates(generation: number, top: number | null, update: Offset): Promise<Candidate[]> {
+    const validate = async (
+      kind: Candidate['kind'],
+      point: Point,
+      model: () => Promise<Population>,
+    ): Promise<Candidate> => {
+      const replies = await this.evaluator.replies(this.run.generation(generation).at(kind), 'validation', model);
+      return { ...point, kind, standing: await this.standing(replies) };
+    };
+    const candidates: Candidate[] = [];
+    const { fitness, settings } = this.run.plan;
+    // Here the mean learns from every member and soon passes them all, so none is worth the time.
+    const isMeanAhead =
+      fitness === 'log-probability' && settings.update === 'weighted' && settings.members === 'independent';
+    // A guided member is no model that could be exported.
+    if (top !== null && !isMeanAhead && settings.noise !== 'guided') {
+      const member = { generation, offset: memberOffset(settings, top) };
+      candidates.push(await validate('member', member, () => this.evaluator.member(member)));
+    }
+    const next = { generation, offset: update };
+    // First, so that a member must beat it to win.
+    return [await validate('mean', next, () => this.evaluator.writtenOut(next)), ...candidates];
+  }
+
+  private baseReplies(split: 'validation' | 'heldOut'): Promise<Judged[]> {
+    return this.evaluator.replies(this.run.records.at('base'), split, () => this.evaluator.writtenOut(BASE));
+  }
+
+  private async standing(replies: Judged[]): Promise<Standing> {
+    const closeness = this.run.plan.score.kind === 'exact' ? mean(replies.map((reply) => reply.levenshtein!)) : 0;
+    const { failed, unscored } = countsOf(replies);
+    const rivals = unscored ? [await this.baseReplies('validation')] : [];
+    return { failed, score: meanScore(scoresOf(replies, ...rivals)), closeness, unscored };
+  }
+
+  /** The holder keeps its place in a tie. A failed score is worse than any other. */
+  private async bestOf(holder: Candidate, challengers: Candidate[]): Promise<Candidate> {
+    for (const challenger of challengers) {
+      const [a, b] = [holder.standing, challenger.standing];
+      let gain = b.score - a.score;
+      if (a.unscored || b.unscored) {
+        const [held, offered] = [await this.validationOf(holder), await this.validationOf(challenger)];
+        gain = meanScore(scoresOf(offered, held)) - meanScore(scoresOf(held, offered));
+      }
+      if ((a.failed - b.failed || gain || b.closeness - a.closeness) > 0) holder = challenger;
+    }
+    return holder;
+  }
+
+  /** The replies that were recorded when it was validated. */
+  private validationOf(candidate: Candidate): Promise<Judged[]> {
+    const { kind, generation } = candidate;
+    if (kind === 'base') return this.baseReplies('validation');
+    const records = this.run.generation(generation).at(kind);
+    return this.evaluator.replies(records, 'validation', () => this.evaluator.writtenOut(candidate));
+  }
+}

@@ -1,0 +1,34 @@
+// The records of an `improve` run, beside those that CoEvo keeps.
+import type { Run } from '../../store/run.js';
+import type { ImprovePlan } from './plan.js';
+
+export type ImproveRun = Run<ImprovePlan>;
+
+/** The best program so far. Its score is the evaluator's own, whichever way is better. */
+export interface ProgramLeader {
+  /** Of the proposal that gave it. */
+  id: string;
+  score: number;
+}
+
+export interface ScoredProgram {
+  /** From the evaluator that the search saw. */
+  score: number;
+  /** Of a score that varies and is a mean. Otherwise null. */
+  standardError: number | null;
+  /** Null if nothing is held out, if the run has not ended, or if the program failed there. */
+  heldOut: number | null;
+  /** Why it failed there. */
+  heldOutError: string | null;
+  metrics: Record<string, number>;
+  program: string;
+}
+
+/** `outcomes/G/result` */
+export interface Improvement {
+  base: ScoredProgram;
+  /** The starting program, unless another has beaten it. */
+  best: ScoredProgram;
+  /** The ids of the leaders whose gain did not last when they were measured afresh. */
+  unconfirmed: string[];
+}

@@ -1,0 +1,13 @@
+import { serveSearch } from '../../coevo/run/process.js';
+import type { ImprovePlan } from './plan.js';
+import type { ProgramLeader } from './records.js';
+import { openSearch, select, type ProgramSearch } from './search.js';
+import { scoreText } from './status.js';
+import { conclude } from './winner.js';
+
+serveSearch<ImprovePlan, ProgramSearch, ProgramLeader>({
+  open: async (home, run) => openSearch(home, run),
+  select,
+  headline: ({ id, score }) => ({ standing: `training score ${scoreText(score)}`, leader: id }),
+  conclude,
+});

@@ -1,0 +1,41 @@
+// CoEvo on a run's program, and how a generation is summed up.
+import type { Candidate } from '../../coevo/population.js';
+import { closeGeneration, type RunSummary } from '../../coevo/run/records.js';
+import { starterName } from '../../coevo/start.js';
+import type { Search } from '../../coevo/state.js';
+import type { Home } from '../../home.js';
+import { Ledger } from './ledger.js';
+import type { ImprovePlan } from './plan.js';
+import { ProgramProblem, signOf } from '../../programs/problem.js';
+import type { ImproveRun, ProgramLeader } from './records.js';
+
+export interface ProgramSearch extends Search<string> {
+  run: ImproveRun;
+}
+
+/** No sandbox is opened until a program is measured. */
+export function openSearch(home: Home, run: ImproveRun): ProgramSearch {
+  const ledger = new Ledger(home, run, 'search');
+  const problem = new ProgramProblem(run.plan, (program, number) => ledger.measure(program, `${number}`));
+  return { seed: run.plan.seed, settings: run.plan.search, problem, records: run.records, run };
+}
+
+/** Those of the ranked candidates that beat the starting program. */
+export function challengers(plan: ImprovePlan, ranked: Candidate<string>[]): Candidate<string>[] {
+  return ranked.filter(({ score }) => score > signOf(plan) * plan.base.score);
+}
+
+export function select(
+  { run }: ProgramSearch,
+  generation: number,
+  seconds: number,
+): Promise<RunSummary<ProgramLeader>> {
+  const { plan } = run;
+  return closeGeneration<string, ProgramLeader>(run, generation, seconds, (ranked) => {
+    const { id, score } = challengers(plan, ranked).at(0) ?? {
+      ...starterName(0),
+      score: signOf(plan) * plan.base.score,
+    };
+    return { leader: { id, score: signOf(plan) * score }, merit: score, trifle: 0 };
+  });
+}

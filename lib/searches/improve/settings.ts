@@ -1,0 +1,46 @@
+// The options of `improve`. Grants are flags only, so that a folder from elsewhere cannot give itself any.
+import { z } from 'zod';
+import { DEFAULT_LOCAL_MODEL, lengthSettings, searchSettings } from '../../coevo/run/settings.js';
+import { grantSettings, limitSettings } from '../../sandbox/settings.js';
+
+/** A task's own file may set these too. */
+export const scoringSettings = z.object({
+  minimize: z.boolean().default(false).describe('a lower score is better'),
+  repeats: z
+    .int()
+    .min(0)
+    .max(1000)
+    .default(4)
+    .describe('fresh measurements of a would-be best whose score varies; 0 trusts every first measurement'),
+  parallel: z
+    .int()
+    .min(1)
+    .max(1024)
+    .optional()
+    .describe('evaluations at once; 1 suits a score that is a time (default: one for each core, up to 4)'),
+  exclude: z.array(z.string().min(1)).default([]).describe("a file or folder to leave out of the task's snapshot"),
+  ...limitSettings.shape,
+});
+
+const { representations } = searchSettings.shape;
+
+export const improveSettings = z.strictObject({
+  llm: z
+    .string('a model is needed. Name one behind a server, or give --llm local')
+    .trim()
+    .min(1)
+    .refine((name) => name !== 'none', 'only a model writes programs. Name one behind a server, or give --llm local')
+    .describe(`a model behind a server, local for ${DEFAULT_LOCAL_MODEL} on this machine, or local:ID for another`),
+  about: z.string().trim().optional().describe("text for the model, added to the task's description"),
+  config: z.string().optional().describe("an OpenEvolve folder's configuration (default: its config.yaml)"),
+  ...lengthSettings.shape,
+  seed: z.int().min(0).default(0).describe('decides the search'),
+  ...scoringSettings.shape,
+  ...grantSettings.shape,
+  // A program has no refiner and no niches, and is never evaluated twice.
+  ...searchSettings.omit({ refinerCalls: true, niches: true, skipKnown: true }).shape,
+  representations: representations.unwrap().default(['prose', 'code']).describe(representations.description!),
+});
+
+export type ImproveSettings = z.output<typeof improveSettings>;
+export type Scoring = z.output<typeof scoringSettings>;

@@ -1,0 +1,101 @@
+// The end of a run. The leader has been the luckiest of many, so it meets the starting program again on fresh
+// measurements. Only after that is anything held out scored.
+import { resultAfter } from '../../coevo/results.js';
+import type { Home } from '../../home.js';
+import { allFinished } from '../../promises.js';
+import { agree, estimateOf, estimateOrFailure, isClearGain, type Estimate } from '../../programs/assessment.js';
+import { Ledger, repeatedReadings } from './ledger.js';
+import type { Failure, Measurement, Reading } from '../../programs/measurement.js';
+import type { ImprovePlan } from './plan.js';
+import { signOf } from '../../programs/problem.js';
+import type { Improvement, ImproveRun, ScoredProgram } from './records.js';
+import { challengers } from './search.js';
+
+type Entrant = Estimate & { program: string };
+
+const FINALISTS = 3;
+
+export function conclude(home: Home, run: ImproveRun, generations: number): Promise<Improvement> {
+  return run.outcome(generations).once<Improvement>('result', async () => {
+    const [search, heldOut] = [new Ledger(home, run, 'search'), new Ledger(home, run, 'held-out')];
+    try {
+      const { base, best, unconfirmed } = await choose(run.plan, await finalistsOf(run, generations), search);
+      // Each ending has its own, so that a failure there does not outlast an extension.
+      const measure = (program: string, number: number): Promise<Measurement> =>
+        heldOut.measure(program, `${generations}-${number}`);
+      const scored = (entrant: Entrant): Promise<ScoredProgram> => withHeldOut(run.plan, entrant, measure);
+      return { base: await scored(base), best: await scored(best), unconfirmed };
+    } finally {
+      await Promise.all([search.close(), heldOut.close()]);
+    }
+  });
+}
+
+/** What a run that has not ended has to show. Nothing is measured for it. */
+export async function standingAfter(run: ImproveRun, generations: number): Promise<Improvement> {
+  const [leader] = generations > 0 ? await finalistsOf(run, generations) : [];
+  const readings = leader ? await repeatedReadings(run, leader.program) : [];
+  if (readings.length > 0) leader.standardError = estimateOf(readings).standardError;
+  return { base: reported(run.plan.base), best: reported(leader ?? run.plan.base), unconfirmed: [] };
+}
+
+async function finalistsOf({ plan, records }: ImproveRun, generations: number): Promise<(Entrant & { id: string })[]> {
+  const { candidates } = await resultAfter<string>(records, generations);
+  return challengers(plan, candidates)
+    .slice(0, FINALISTS)
+    .map(({ id, solution, score, metrics, feedback }) => ({
+      ...estimateOf([{ ok: true, score: signOf(plan) * score, metrics, feedback }]),
+      id,
+      program: solution,
+    }));
+}
+
+/** The first finalist whose gain lasts. */
+async function choose(
+  plan: ImprovePlan,
+  finalists: (Entrant & { id: string })[],
+  ledger: Ledger,
+): Promise<{ base: Entrant; best: Entrant; unconfirmed: string[] }> {
+  let base: Entrant = plan.base;
+  const unconfirmed: string[] = [];
+  for (const finalist of finalists) {
+    const [from, to] = plan.repeats === 0 ? [base, finalist] : await rematch(plan, finalist, ledger);
+    base = from;
+    if (to.ok && (plan.repeats === 0 || isClearGain(from, to, signOf(plan)))) return { base, best: to, unconfirmed };
+    unconfirmed.push(finalist.id);
+  }
+  return { base, best: base, unconfirmed };
+}
+
+/** In turns, so that a machine that slows down does so for both. Two rounds do if every score comes out as before. */
+async function rematch(plan: ImprovePlan, finalist: Entrant, ledger: Ledger): Promise<[Entrant, Entrant | Failure]> {
+  const [ofBase, ofFinalist]: Reading[][] = [[], []];
+  let isSteady = plan.base.standardError === 0;
+  for (let round = 0; round < (isSteady ? 2 : 2 * plan.repeats); round++) {
+    const from = await ledger.measure(plan.base.program, `final-${round}`);
+    const to = await ledger.measure(finalist.program, `final-${round}`);
+    if (!to.ok) return [plan.base, to];
+    if (from.ok) ofBase.push(from);
+    ofFinalist.push(to);
+    isSteady &&= from.ok && agree(from.score, plan.base.score) && agree(to.score, finalist.score);
+  }
+  if (isSteady) return [plan.base, finalist];
+  const base = ofBase.length > 1 ? { ...plan.base, ...estimateOf(ofBase) } : plan.base;
+  return [base, { ...finalist, ...estimateOf(ofFinalist) }];
+}
+
+async function withHeldOut(
+  { task, repeats }: ImprovePlan,
+  entrant: Entrant,
+  measure: (program: string, number: number) => Promise<Measurement>,
+): Promise<ScoredProgram> {
+  if (!task.heldOutCommand) return reported(entrant);
+  const count = entrant.standardError > 0 ? Math.max(1, repeats) : 1;
+  const measurements = Array.from({ length: count }, (_, number) => measure(entrant.program, number));
+  const result = estimateOrFailure(await allFinished(measurements));
+  return { ...reported(entrant), ...(result.ok ? { heldOut: result.score } : { heldOutError: result.reason }) };
+}
+
+function reported({ score, standardError, metrics, program }: Entrant): ScoredProgram {
+  return { score, standardError: standardError || null, heldOut: null, heldOutError: null, metrics, program };
+}

@@ -1,0 +1,216 @@
+// One reply to each example, from a checkpoint, a run's winner or a hosted model.
+import { createHash } from 'node:crypto';
+import { z } from 'zod';
+import { recorded } from '../../chat/recording.js';
+import { ServerChat } from '../../chat/server.js';
+import { chatSettings } from '../../chat/settings.js';
+import { withoutThinking } from '../../chat/thinking.js';
+import { nameUnused, refuseUnused } from '../../conditions.js';
+import { chooseDevice } from '../../devices/choice.js';
+import type { DeviceName } from '../../devices/settings.js';
+import { Engine } from '../../engine/engine.js';
+import { limitsOn, place } from '../../engine/placement.js';
+import { ALONE } from '../../engine/population.js';
+import { generateReplies, stopped, type Reply } from '../../engine/replies.js';
+import { InputError } from '../../errors.js';
+import type { Home } from '../../home.js';
+import type { TensorSpec } from '../../model/architecture.js';
+import { Checkpoint, optionalJson } from '../../model/checkpoint.js';
+import type { Watcher } from '../../progress.js';
+import { allFinished } from '../../promises.js';
+import { parseSettings } from '../../settings.js';
+import { readList } from '../../store/list.js';
+import { numbered, Records } from '../../store/records.js';
+import { Run } from '../../store/run.js';
+import { afterOpening } from '../../tasks/answers.js';
+import { Evaluator } from '../evolve/work/evaluator.js';
+import { evolvingSpecs } from '../../ero/evolving.js';
+import { promptKey, promptOf, type Example } from '../../tasks/example.js';
+import { USAGE_FILE, winnerOf } from '../evolve/export.js';
+import { copies, figures } from '../evolve/outcome.js';
+import type { EvolvePlan } from '../evolve/plan.js';
+import { checkTemplate, measure, replyCap } from '../../tasks/questions.js';
+import { saveScore, scoreResult, type ScoreResult } from './saved-score.js';
+import { chooseScore, isBuiltIn, isUnscored, Judge, scoreName, type ScoreSpec } from '../../tasks/scores/scores.js';
+import { replySettings, scoreSettings } from '../evolve/settings.js';
+import { testExamples } from '../../tasks/splits.js';
+import { readTasks } from '../../tasks/task-files.js';
+import { scoreIdOf } from '../../tasks/scores/score-id.js';
+import { isTrusted } from '../../tasks/scores/trust.js';
+
+type Settings = z.output<typeof scoreSettings>;
+
+/** Who is asked. */
+interface Subject {
+  /** The settings that it was evolved with. */
+  defaults: object;
+  score?: ScoreSpec;
+  /** The keys of the prompts that selection saw. */
+  seen?: Set<string>;
+  reply(
+    examples: Example[],
+    settings: Settings,
+    score: ScoreSpec,
+    onReplies: (count: number) => void,
+  ): Promise<{ replies: Reply[]; device?: DeviceName }>;
+  /** Called once the score is saved. */
+  settle?(): Promise<unknown>;
+}
+
+const PAGE = 128;
+
+export async function passAtOne(home: Home, tasks: string[], options: object, watcher: Watcher): Promise<ScoreResult> {
+  const given = parseSettings(scoreSettings, options);
+  if ([given.model, given.run, given.llm].filter(Boolean).length !== 1) {
+    throw new InputError('Say what to score with one of --model, --run and --llm.');
+  }
+  if (given.name !== undefined) await Run.checkName(home.store, given.name);
+  const subject = given.llm
+    ? hosted(home)
+    : await (given.run ? evolved(home, given.run, watcher) : local(given.model!, watcher));
+  const settings = parseSettings(scoreSettings, options, subject.defaults);
+  const read = await readTasks(tasks, settings);
+  const examples = testExamples(read);
+  for (const note of read.notes) watcher.onNote?.(note);
+  if (examples.length === 0) throw new InputError('No test pair of these ARC tasks has an output to score against.');
+  if (settings.score === undefined && subject.score && !(await isTrusted(home, subject.score))) {
+    throw new InputError(
+      `${given.run} has the score ${scoreName(subject.score)}, which was not named from this home. Name it with --score.`,
+    );
+  }
+  const spec = (settings.score === undefined && subject.score) || (await chooseScore(settings, examples));
+  const facts = { ...given, isArc: examples[0].arc !== undefined, isOwnScore: !isBuiltIn(spec) };
+  refuseUnused(scoreSettings, options, facts);
+
+  let done = 0;
+  const { replies, device } = await subject.reply(examples, settings, spec, (count) => {
+    done += count;
+    watcher.onProgress?.({ run: 'score', done, generations: examples.length, unit: 'replies', perGeneration: 1 });
+  });
+  nameUnused(scoreSettings, options, { ...facts, device }, watcher.onNote);
+  const judge = new Judge(spec);
+  const items = await judge.judge(examples, replies).finally(() => judge.close());
+  if (items.every(isUnscored)) {
+    throw new InputError(
+      `The score ${scoreName(spec)} gave None or null to all ${items.length} replies, so there is no mean. ` +
+        'Have it return a number for the examples that it applies to.',
+    );
+  }
+  const { score: mean, ...rest } = figures(items);
+  const seen = subject.seen ? examples.filter((example) => subject.seen!.has(promptKey(example))).length : null;
+  const model = given.llm ?? given.model ?? `the winner of ${given.run}`;
+  const run = await saveScore(home.store, given.name, {
+    tasks,
+    scoreId: await scoreIdOf(spec),
+    // A hosted model's settings mean nothing for one of ours.
+    settings: settings.llm ? { ...settings, name: undefined } : { ...replySettings.parse(settings), device },
+    figures: { model, mean, score: scoreName(spec), ...rest, copies: copies(examples), seen, notes: read.notes },
+    examples,
+    items,
+  });
+  await subject.settle?.();
+  return scoreResult(run);
+}
+
+/** A checkpoint may come from anyone, so its file can name a built-in score and never a command. */
+const usageSchema = replySettings
+  .pick({ system: true, stop: true, maxTokens: true, arcPrompt: true })
+  .extend({ score: z.enum(['exact', 'levenshtein']).optional() });
+
+async function local(id: string, watcher: Watcher): Promise<Subject> {
+  const { onDownload, onNote } = watcher;
+  const checkpoint = await Checkpoint.open({ id }, onDownload);
+  const usage = await optionalJson(checkpoint.repository, USAGE_FILE);
+  if (Object.keys(usage).length > 0)
+    onNote?.(`Asking the model as its ${USAGE_FILE} says, unless a flag says otherwise.`);
+  return {
+    defaults: parseSettings(usageSchema, usage),
+    reply: onEngine(checkpoint, watcher),
+  };
+}
+
+async function evolved(home: Home, name: string, watcher: Watcher): Promise<Subject> {
+  const run = await Run.open<EvolvePlan>(home.store, name);
+  if (run.header.kind !== 'evolve') throw new InputError(`The run ${name} did not evolve a model.`);
+  const { winner } = await winnerOf(run);
+  const { settings, score, model, examples } = run.plan;
+  const lists = await Promise.all(
+    [examples.train, examples.validation].map((list) => readList<Example>(home.store, list)),
+  );
+  const checkpoint = await Checkpoint.pinned(model);
+  const evolve = async (engine: Engine): Promise<void> =>
+    (await Evaluator.open(home, run, { checkpoint, engine })).mean.at(winner);
+  return {
+    defaults: { ...replySettings.parse(settings), score: isBuiltIn(score) ? score.kind : undefined },
+    score,
+    seen: new Set(lists.flat().map(promptKey)),
+    reply: onEngine(checkpoint, watcher, evolvingSpecs(checkpoint.architecture, settings), evolve),
+  };
+}
+
+function onEngine(
+  checkpoint: Checkpoint,
+  watcher: Watcher,
+  evolving?: TensorSpec[],
+  evolve?: (engine: Engine) => Promise<void>,
+): Subject['reply'] {
+  return async (examples, settings, score, onReplies) => {
+    const { id: model, architecture, tokenizer } = checkpoint;
+    const { stop, memory } = settings;
+    checkTemplate(checkpoint, examples);
+    const cap = replyCap(checkpoint, examples, score, settings.maxTokens);
+    const questions = examples.map((example) => ({ ...example, maxTokens: cap(example) }));
+    const demand = { model, architecture, evolving, memory, longest: measure(checkpoint, questions).longest };
+    const {
+      device,
+      gpus: [gpu],
+    } = await place(await chooseDevice(settings, { oneGpu: true }), demand, watcher);
+    const engine = await Engine.open(checkpoint, limitsOn(demand, gpu), gpu);
+    try {
+      await evolve?.(engine);
+      const replies: Reply[] = [];
+      for (let first = 0; first < questions.length; first += PAGE) {
+        const requests = questions
+          .slice(first, first + PAGE)
+          .map((question) => ({ ...promptOf(question), maxTokens: question.maxTokens, stop }));
+        replies.push(...(await generateReplies(engine, tokenizer, ALONE, requests))[0]);
+        onReplies(requests.length);
+      }
+      return { replies, device };
+    } finally {
+      engine.close();
+    }
+  };
+}
+
+/**
+ * Replies are recorded as they arrive, and until their score is saved a command that is run again buys only the missing ones.
+ * After that it is a new measurement, since a server may have another model behind the same name.
+ */
+function hosted({ store }: Home): Subject {
+  let records: Records;
+  const reply: Subject['reply'] = async (examples, settings, score, onReplies) => {
+    const chat = parseSettings(chatSettings, { ...settings, model: settings.llm });
+    // A server drops the stop string, and does not say that it met one. For a user's score the reply is cut here instead.
+    const stop = settings.stop.length > 0 ? settings.stop : undefined;
+    const asking = isBuiltIn(score) ? { stop } : { keepsThinking: true };
+    const requests = examples.map((example) => ({ ...promptOf(example), ...asking }));
+    const hash = createHash('sha256').update(JSON.stringify({ ...chat, concurrency: 0, timeout: 0 }));
+    for (const request of requests) hash.update(JSON.stringify(request));
+    const attempts = new Records(store, `scores/${hash.digest('hex')}`);
+    let attempt = 0;
+    while (await attempts.at(numbered(attempt)).find('done')) attempt++;
+    records = attempts.at(numbered(attempt));
+
+    const ask = recorded(new ServerChat(chat), records);
+    const asked = requests.map((request, index) => ask(numbered(index), request).finally(() => onReplies(1)));
+    const replies = (await allFinished(asked)).map(({ text, cutOff }, index): Reply => {
+      const written = afterOpening(examples[index], text);
+      if (isBuiltIn(score)) return { text: written, cutOff };
+      const { before, through, hasStopped } = stopped(written, settings.stop);
+      return { text: withoutThinking(before), whole: through, cutOff: cutOff && !hasStopped };
+    });
+    return { replies };
+  };
+  return { defaults: {}, reply, settle: () => records.create('done', true) };
+}

@@ -1,0 +1,134 @@
+// Judges replies, by a built-in score or by the user's own.
+import { distance } from 'fastest-levenshtein';
+import { InputError } from '../../errors.js';
+import type { Reply } from '../../engine/replies.js';
+import { mean } from '../../statistics.js';
+import { readings } from '../answers.js';
+import type { Example } from '../example.js';
+import { ANSWER, REPLY } from '../fields.js';
+import type { Counts } from '../../searches/evolve/records.js';
+import type { ReplySettings } from '../../searches/evolve/settings.js';
+import { UserScore, userScoreSpec, type UserScoreSpec } from './user-score.js';
+
+/** Equation 2 of the paper. */
+export function levenshtein(reply: string, answer: string): number {
+  return 1 - distance(reply, answer) / Math.max(reply.length, answer.length, 1);
+}
+
+const BUILT_IN = { levenshtein, exact: (reply: string, answer: string): number => Number(reply === answer) };
+
+export type ScoreSpec = { kind: keyof typeof BUILT_IN } | UserScoreSpec;
+
+export interface Judged {
+  id: string;
+  output: string;
+  cutOff: boolean;
+  /** Null if the user's score gave none. If that is because it threw, hung or was not finite, `error` says which. */
+  score: number | null;
+  error?: string;
+  /** Both built-in scores, wherever there is an answer. */
+  exact?: number;
+  levenshtein?: number;
+}
+
+/** The score that the settings name, once it is known to work on these examples. */
+export async function chooseScore(settings: ReplySettings, examples: Example[]): Promise<ScoreSpec> {
+  const name = settings.score ?? (examples[0].arc ? 'levenshtein' : 'exact');
+  const kind = builtInKind(name);
+  if (!kind) return userScoreSpec(name, settings.scoreTimeout, examples[0]);
+  const unanswered = examples.find(({ answer }) => answer === undefined);
+  const list = Object.entries(unanswered?.record ?? {}).find(
+    ([key, value]) => [...ANSWER, ...REPLY].includes(key) && Array.isArray(value) && value.length > 1,
+  );
+  if (list) {
+    throw new InputError(
+      `${unanswered!.id} has a list as its "${list[0]}", which is ambiguous: it may be one answer or several. ` +
+        'Quote the whole list if it is one, or each item if any of them is right.',
+    );
+  }
+  if (unanswered) {
+    throw new InputError(
+      `${unanswered.id} has no "answer". Its fields are: ${Object.keys(unanswered.record).join(', ')}. ` +
+        'Give every example an answer, or give a score of your own with --score.',
+    );
+  }
+  return { kind };
+}
+
+export function builtInKind(name: string): keyof typeof BUILT_IN | undefined {
+  return (['exact', 'levenshtein'] as const).find((kind) => kind === name.trim().toLowerCase());
+}
+
+export function isBuiltIn(spec: ScoreSpec): spec is { kind: keyof typeof BUILT_IN } {
+  return spec.kind in BUILT_IN;
+}
+
+export function scoreName(spec: ScoreSpec): string {
+  return isBuiltIn(spec) ? spec.kind : spec.source;
+}
+
+export class Judge {
+  private user?: UserScore;
+
+  constructor(private readonly spec: ScoreSpec) {}
+
+  /** One reply for each example. */
+  async judge(examples: Example[], replies: Reply[]): Promise<Judged[]> {
+    const judged: Judged[] = [];
+    for (const [index, example] of examples.entries()) {
+      const { id, answer, alternatives = [], opening = '' } = example;
+      const { text, whole = text, cutOff } = replies[index];
+      const read = readings(example, replies[index]);
+      const best = (score: typeof levenshtein): number =>
+        read
+          .flatMap((reply) => [answer!, ...alternatives].map((right) => score(reply, right)))
+          .reduce((a, b) => Math.max(a, b));
+      const builtIn =
+        answer === undefined ? undefined : { exact: best(BUILT_IN.exact), levenshtein: best(levenshtein) };
+      const output = opening + (isBuiltIn(this.spec) ? text : whole);
+      const verdict = isBuiltIn(this.spec)
+        ? { score: builtIn![this.spec.kind] }
+        : await (this.user ??= new UserScore(this.spec)).score(output, example);
+      judged.push({ id, output, cutOff, ...builtIn, ...verdict });
+    }
+    return judged;
+  }
+
+  close(): void {
+    this.user?.close();
+  }
+}
+
+/** The user's score said that it does not apply, which is no failure. */
+export function isUnscored({ score, error }: Judged): boolean {
+  return score === null && error === undefined;
+}
+
+/**
+ * What each reply counts for, beside the replies of `rivals` to the same examples. A failure counts as 0, or as the
+ * lowest score if that is lower. An example that no model has a score for is undefined, and is left out. Where a rival
+ * has one, the lack is the reply's doing. It then counts as the lowest of them all, so that avoiding a score never pays.
+ */
+export function scoresOf(judged: Judged[], ...rivals: Judged[][]): (number | undefined)[] {
+  const scored = [judged, ...rivals].flat().filter((reply) => !isUnscored(reply));
+  const lowest = scored.reduce((least, { score }) => Math.min(least, score ?? 0), Infinity);
+  return judged.map((reply, index) => {
+    if (!isUnscored(reply)) return reply.score ?? lowest;
+    return rivals.every((rival) => isUnscored(rival[index])) ? undefined : lowest;
+  });
+}
+
+/** Over the examples that count. NaN if none does. */
+export function meanScore(scores: (number | undefined)[]): number {
+  return mean(scores.filter((score) => score !== undefined));
+}
+
+export function countsOf(judged: Judged[]): Counts {
+  return {
+    replies: judged.length,
+    cutOff: judged.filter(({ cutOff }) => cutOff).length,
+    failed: judged.filter(({ error }) => error !== undefined).length,
+    unscored: judged.filter(isUnscored).length,
+    firstError: judged.find(({ error }) => error)?.error,
+  };
+}
