@@ -3,16 +3,16 @@ import { availableParallelism, cpus } from 'node:os';
 import { Command } from 'commander';
 import { InputError, messageOf } from '../../lib/errors.js';
 import type { Benchmark, BenchOptions } from './benchmark.js';
-import { discoverScaling } from './discover-scaling.js';
-import { defaults, evolveScaling, large } from './evolutions.js';
-import { fit } from './fit.js';
-import { gpu } from './gpu.js';
-import { inference } from './inference.js';
-import { laws } from './laws.js';
-import { ablation, operon } from './llm-sr.js';
-import { members } from './members.js';
-import { nist } from './nist.js';
-import { openevolve } from './openevolve.js';
+import { discoverScaling } from './equations/discover-scaling.js';
+import { defaults, evolveScaling, large } from './weights/evolutions.js';
+import { fit } from './equations/fit.js';
+import { gpu } from './weights/gpu.js';
+import { inference } from './weights/inference.js';
+import { laws } from './equations/laws.js';
+import { ablation, operon } from './equations/llm-sr.js';
+import { members } from './weights/members.js';
+import { nist } from './equations/nist.js';
+import { openevolve } from './programs/openevolve.js';
 
 const BENCHMARKS: Record<string, Benchmark> = {
   members,

@@ -4,7 +4,7 @@ import { ALONE } from '../../../lib/engine/population.js';
 import { Graph } from '../../../lib/engine/runtime/graph.js';
 import { addGaussian } from '../../../lib/gaussian.js';
 import { writeCheckpoint } from '../../../lib/model/export.js';
-import { QWEN_7B, writeRandomCheckpoint } from '../../../scripts/bench/random-checkpoint.js';
+import { QWEN_7B, writeRandomCheckpoint } from '../../../scripts/bench/weights/random-checkpoint.js';
 import { directions, engineOf, gpu, HALF, logitsOf, noiseOf } from '../../support/engines.js';
 import { largestDifference, load, scratch, tiny } from '../../support/models.js';
 

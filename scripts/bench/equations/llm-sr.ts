@@ -1,11 +1,11 @@
 // Whole searches on the four LLM-SR problems. Each has a folder with train.csv, test_id.csv and test_ood.csv.
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
-import type { DiscoverOptions } from '../../index.js';
-import { secondsOf } from '../../lib/coevo/run/settings.js';
-import { mean, median, sum } from '../../lib/statistics.js';
-import { baseline, dataFolder, isWanted, times, type Benchmark, type BenchOptions, type Row } from './benchmark.js';
-import { inFreshHome, trial, type Trial } from './searches.js';
+import type { DiscoverOptions } from '../../../index.js';
+import { secondsOf } from '../../../lib/coevo/run/settings.js';
+import { mean, median, sum } from '../../../lib/statistics.js';
+import { baseline, dataFolder, isWanted, times, type Benchmark, type BenchOptions, type Row } from '../benchmark.js';
+import { inFreshHome, trial, type Trial } from '../searches.js';
 
 const ABOUT: Record<string, string> = {
   oscillator1: 'The acceleration of a damped, driven nonlinear oscillator, from its position and velocity.',

@@ -1,11 +1,11 @@
 import { copyFile, mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { DEFAULT_MODEL } from '../../lib/searches/evolve/settings.js';
-import { addGaussian } from '../../lib/gaussian.js';
-import { elementCount, readArchitecture, tensorSpecs } from '../../lib/model/architecture.js';
-import { WEIGHTS_FILE } from '../../lib/model/checkpoint.js';
-import { openRepository } from '../../lib/model/hub.js';
-import { toBfloat16, writeTensors } from '../../lib/model/safetensors.js';
+import { DEFAULT_MODEL } from '../../../lib/searches/evolve/settings.js';
+import { addGaussian } from '../../../lib/gaussian.js';
+import { elementCount, readArchitecture, tensorSpecs } from '../../../lib/model/architecture.js';
+import { WEIGHTS_FILE } from '../../../lib/model/checkpoint.js';
+import { openRepository } from '../../../lib/model/hub.js';
+import { toBfloat16, writeTensors } from '../../../lib/model/safetensors.js';
 
 export const QWEN_7B = {
   model_type: 'qwen2',

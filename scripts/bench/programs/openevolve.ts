@@ -6,10 +6,10 @@ import { closeSync, mkdtempSync, openSync, readFileSync, rmSync, writeFileSync, 
 import { tmpdir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { compiledFile } from '../../lib/process/compiled.js';
-import { InputError } from '../../lib/errors.js';
-import { namesIn } from '../../lib/sandbox/paths.js';
-import { isWanted, type Benchmark, type BenchOptions, type Row } from './benchmark.js';
+import { compiledFile } from '../../../lib/process/compiled.js';
+import { InputError } from '../../../lib/errors.js';
+import { namesIn } from '../../../lib/sandbox/paths.js';
+import { isWanted, type Benchmark, type BenchOptions, type Row } from '../benchmark.js';
 import { evaluatorOf, programOf, ScriptedPrograms, type Script } from './scripted-programs.js';
 
 /** Model calls at once, and evaluations at once. */

@@ -1,8 +1,8 @@
 // Batched members against the machine's limit: the same model with no noise, on the same prompts and answers.
 import { availableParallelism } from 'node:os';
-import { Service } from '../../lib/process/service.js';
-import { median } from '../../lib/statistics.js';
-import { timed, times, type Benchmark } from './benchmark.js';
+import { Service } from '../../../lib/process/service.js';
+import { median } from '../../../lib/statistics.js';
+import { timed, times, type Benchmark } from '../benchmark.js';
 import type { InferenceProcess, Work } from './inference-process.js';
 
 interface Method {
@@ -46,7 +46,7 @@ async function speeds(type: string, rounds: number): Promise<Work[]> {
   const started = (count: number): Service<InferenceProcess>[] =>
     Array.from(
       { length: count },
-      () => new Service('scripts/bench/inference-process.js', { args: [type, String(count)] }),
+      () => new Service('scripts/bench/weights/inference-process.js', { args: [type, String(count)] }),
     );
   const pools = new Map(METHODS.map(({ processes }) => [processes, started(processes)]));
   const trials = METHODS.map((method) => ({ ...method, seconds: [] as number[], done: [] as Work[] }));

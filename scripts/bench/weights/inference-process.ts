@@ -2,19 +2,19 @@
 import assert from 'node:assert';
 import { availableParallelism } from 'node:os';
 import { InferenceSession } from 'onnxruntime-node';
-import { Engine } from '../../lib/engine/engine.js';
-import { limitsOn } from '../../lib/engine/placement.js';
-import { ALONE } from '../../lib/engine/population.js';
-import type { Offset } from '../../lib/ero/draws.js';
-import { chooseLayers, demandOf, evolvingSpecs } from '../../lib/ero/evolving.js';
-import { WeightSpaceNoise } from '../../lib/ero/noise.js';
-import { evolveSettings } from '../../lib/searches/evolve/settings.js';
-import { readTasks } from '../../lib/tasks/task-files.js';
-import { Checkpoint } from '../../lib/model/checkpoint.js';
-import { readFloats } from '../../lib/model/safetensors.js';
-import { serve } from '../../lib/process/service.js';
-import { sum } from '../../lib/statistics.js';
-import { EXAMPLE } from './benchmark.js';
+import { Engine } from '../../../lib/engine/engine.js';
+import { limitsOn } from '../../../lib/engine/placement.js';
+import { ALONE } from '../../../lib/engine/population.js';
+import type { Offset } from '../../../lib/ero/draws.js';
+import { chooseLayers, demandOf, evolvingSpecs } from '../../../lib/ero/evolving.js';
+import { WeightSpaceNoise } from '../../../lib/ero/noise.js';
+import { evolveSettings } from '../../../lib/searches/evolve/settings.js';
+import { readTasks } from '../../../lib/tasks/task-files.js';
+import { Checkpoint } from '../../../lib/model/checkpoint.js';
+import { readFloats } from '../../../lib/model/safetensors.js';
+import { serve } from '../../../lib/process/service.js';
+import { sum } from '../../../lib/statistics.js';
+import { EXAMPLE } from '../benchmark.js';
 import { plainGraph, plainInputs } from './plain-graph.js';
 
 export interface Work {

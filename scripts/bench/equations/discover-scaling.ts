@@ -1,11 +1,11 @@
 // What ten times the rows, the population or the generations costs a whole `discover` command.
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { Random } from '../../lib/random.js';
-import { toCsv } from '../../lib/tables/csv.js';
-import { isWanted, times, type Benchmark } from './benchmark.js';
-import { usageOf, type Usage } from './command.js';
-import { inFreshHome } from './searches.js';
+import { Random } from '../../../lib/random.js';
+import { toCsv } from '../../../lib/tables/csv.js';
+import { isWanted, times, type Benchmark } from '../benchmark.js';
+import { usageOf, type Usage } from '../command.js';
+import { inFreshHome } from '../searches.js';
 
 const BASE = { rows: 20_000, population: 10, generations: 2 };
 

@@ -1,16 +1,16 @@
 // The process that compares a GPU with the processor, on the example's model. It ends before the GPU is measured.
-import { ownGpu } from '../../lib/devices/gpu.js';
-import { Engine } from '../../lib/engine/engine.js';
-import { limitsOn } from '../../lib/engine/placement.js';
-import { ALONE, type Population } from '../../lib/engine/population.js';
-import type { Offset } from '../../lib/ero/draws.js';
-import { demandOf, evolvingSpecs } from '../../lib/ero/evolving.js';
-import { GuidedNoise } from '../../lib/ero/guided/noise.js';
-import { WeightSpaceNoise, type Noise } from '../../lib/ero/noise.js';
-import { DEFAULT_MODEL } from '../../lib/searches/evolve/settings.js';
-import { Checkpoint } from '../../lib/model/checkpoint.js';
-import { serve } from '../../lib/process/service.js';
-import { mean } from '../../lib/statistics.js';
+import { ownGpu } from '../../../lib/devices/gpu.js';
+import { Engine } from '../../../lib/engine/engine.js';
+import { limitsOn } from '../../../lib/engine/placement.js';
+import { ALONE, type Population } from '../../../lib/engine/population.js';
+import type { Offset } from '../../../lib/ero/draws.js';
+import { demandOf, evolvingSpecs } from '../../../lib/ero/evolving.js';
+import { GuidedNoise } from '../../../lib/ero/guided/noise.js';
+import { WeightSpaceNoise, type Noise } from '../../../lib/ero/noise.js';
+import { DEFAULT_MODEL } from '../../../lib/searches/evolve/settings.js';
+import { Checkpoint } from '../../../lib/model/checkpoint.js';
+import { serve } from '../../../lib/process/service.js';
+import { mean } from '../../../lib/statistics.js';
 import { meetings } from './tasks.js';
 
 const LAYERS = '11-20';

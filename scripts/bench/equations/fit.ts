@@ -1,12 +1,12 @@
 // One fit of ten constants to 10,000 rows, beside SciPy's, from the same start.
-import { constantsOf, withValues } from '../../lib/equations/syntax/expression.js';
-import { fitEquation, fitFromStart, readFormula } from '../../lib/equations/fitting/fit.js';
-import { nameVariables } from '../../lib/equations/syntax/names.js';
-import { errorsOf, normalized, weighRows } from '../../lib/equations/numerics/rows.js';
-import { valuesOf } from '../../lib/equations/numerics/tape.js';
-import { Random } from '../../lib/random.js';
-import { median, spread } from '../../lib/statistics.js';
-import { baseline, isWanted, timed, times, type Benchmark, type BenchOptions, type Row } from './benchmark.js';
+import { constantsOf, withValues } from '../../../lib/equations/syntax/expression.js';
+import { fitEquation, fitFromStart, readFormula } from '../../../lib/equations/fitting/fit.js';
+import { nameVariables } from '../../../lib/equations/syntax/names.js';
+import { errorsOf, normalized, weighRows } from '../../../lib/equations/numerics/rows.js';
+import { valuesOf } from '../../../lib/equations/numerics/tape.js';
+import { Random } from '../../../lib/random.js';
+import { median, spread } from '../../../lib/statistics.js';
+import { baseline, isWanted, timed, times, type Benchmark, type BenchOptions, type Row } from '../benchmark.js';
 
 const ROWS = 10_000;
 /** As a share of the target's standard deviation. */

@@ -1,8 +1,8 @@
 // Fits NIST's nonlinear regression problems from both given starts and from none. Their folder holds problems.json and a CSV for each.
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { fit } from '../../index.js';
-import { dataFolder, isWanted, type Benchmark } from './benchmark.js';
+import { fit } from '../../../index.js';
+import { dataFolder, isWanted, type Benchmark } from '../benchmark.js';
 
 interface Reference {
   equation: string;

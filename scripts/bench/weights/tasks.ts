@@ -1,7 +1,7 @@
 // Generated tasks for `evolve`.
 import { writeFile } from 'node:fs/promises';
-import type { ChatTokenizer } from '../../lib/model/tokenizer.js';
-import { Random } from '../../lib/random.js';
+import type { ChatTokenizer } from '../../../lib/model/tokenizer.js';
+import { Random } from '../../../lib/random.js';
 
 export interface Pair {
   prompt: string;

@@ -1,9 +1,9 @@
 // A Llama as it is usually exported: one graph, constant weights that ONNX Runtime repacks, and a padded batch.
 import { Tensor } from 'onnxruntime-node';
-import type { ForcedRequest } from '../../lib/engine/requests.js';
-import { Graph, type Value } from '../../lib/engine/runtime/graph.js';
-import { floats } from '../../lib/engine/runtime/tensor.js';
-import type { Architecture } from '../../lib/model/architecture.js';
+import type { ForcedRequest } from '../../../lib/engine/requests.js';
+import { Graph, type Value } from '../../../lib/engine/runtime/graph.js';
+import { floats } from '../../../lib/engine/runtime/tensor.js';
+import type { Architecture } from '../../../lib/model/architecture.js';
 
 /** `int8` has one scale for the whole batch's activations, which is the fastest way and too coarse to rank members. */
 export function plainGraph(

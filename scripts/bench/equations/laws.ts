@@ -1,12 +1,12 @@
 // How often a short search recovers a textbook law from noisy rows.
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { predict } from '../../index.js';
-import { Random } from '../../lib/random.js';
-import { mean, median } from '../../lib/statistics.js';
-import { toCsv } from '../../lib/tables/csv.js';
-import { isWanted, type Benchmark, type Row } from './benchmark.js';
-import { inFreshHome, trial } from './searches.js';
+import { predict } from '../../../index.js';
+import { Random } from '../../../lib/random.js';
+import { mean, median } from '../../../lib/statistics.js';
+import { toCsv } from '../../../lib/tables/csv.js';
+import { isWanted, type Benchmark, type Row } from '../benchmark.js';
+import { inFreshHome, trial } from '../searches.js';
 import { LAWS, type Law } from './textbook-laws.js';
 
 type Part = keyof Law['ranges'];

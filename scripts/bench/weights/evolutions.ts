@@ -1,11 +1,11 @@
 // Whole `evolve` commands: the example, what ten times the work costs, and large models.
 import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { EvolveResult } from '../../lib/searches/evolve/status.js';
-import { dataFolder, EXAMPLE, isWanted, times, type Benchmark, type Row } from './benchmark.js';
-import { usageOf, type Usage } from './command.js';
+import type { EvolveResult } from '../../../lib/searches/evolve/status.js';
+import { dataFolder, EXAMPLE, isWanted, times, type Benchmark, type Row } from '../benchmark.js';
+import { usageOf, type Usage } from '../command.js';
 import { QWEN_7B, writeRandomCheckpoint } from './random-checkpoint.js';
-import { inFreshHome } from './searches.js';
+import { inFreshHome } from '../searches.js';
 import { meetings, writeTask } from './tasks.js';
 
 export type Flags = Record<string, string | number>;

@@ -3,17 +3,17 @@ import { spawn } from 'node:child_process';
 import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { chooseDevice, readied } from '../../lib/devices/choice.js';
-import { gpuArguments, type Gpu } from '../../lib/devices/gpu.js';
-import { Checkpoint } from '../../lib/model/checkpoint.js';
-import { Service } from '../../lib/process/service.js';
-import { mean } from '../../lib/statistics.js';
-import { numbered } from '../../lib/store/records.js';
-import { isWanted, type Benchmark, type Row } from './benchmark.js';
+import { chooseDevice, readied } from '../../../lib/devices/choice.js';
+import { gpuArguments, type Gpu } from '../../../lib/devices/gpu.js';
+import { Checkpoint } from '../../../lib/model/checkpoint.js';
+import { Service } from '../../../lib/process/service.js';
+import { mean } from '../../../lib/statistics.js';
+import { numbered } from '../../../lib/store/records.js';
+import { isWanted, type Benchmark, type Row } from '../benchmark.js';
 import { evolve, type Flags } from './evolutions.js';
 import type { GpuCheck } from './gpu-check.js';
 import { QWEN_7B, writeRandomCheckpoint } from './random-checkpoint.js';
-import { inFreshHome } from './searches.js';
+import { inFreshHome } from '../searches.js';
 import { filler, writeTask } from './tasks.js';
 
 /** A member answers 4 prompts of `tokens` with as many. The toy only shows that the benchmark runs. */
@@ -70,7 +70,7 @@ export const gpu: Benchmark = {
 };
 
 async function* check(gpu: Gpu): AsyncIterable<Row> {
-  const process = new Service<GpuCheck>('scripts/bench/gpu-check.js', gpuArguments(gpu));
+  const process = new Service<GpuCheck>('scripts/bench/weights/gpu-check.js', gpuArguments(gpu));
   try {
     if (!(await process.call('repliesAlike'))) throw new Error("The GPU's replies differ from the processor's.");
     for (const noise of ['guided', 'low-rank', 'dense'] as const) {
