@@ -6,12 +6,12 @@ import { dirname, isAbsolute, join } from 'node:path';
 import pLimit, { type LimitFunction } from 'p-limit';
 import { PermanentError } from '../errors.js';
 import type { Home } from '../home.js';
+import type { Task } from './folder.js';
 import { measurementOf, type Measurement } from './measurement.js';
 import { isWithin } from '../sandbox/paths.js';
 import { Sandbox, temporaryFolder } from '../sandbox/sandbox.js';
 import type { SandboxSettings } from '../sandbox/settings.js';
 import type { TaskFile } from './snapshot.js';
-import type { Task } from './task.js';
 
 export interface Setup {
   task: Task;

@@ -5,7 +5,7 @@ import { extname, join, relative } from 'node:path';
 import { z } from 'zod';
 import { compiledFile } from '../process/compiled.js';
 import { InputError } from '../errors.js';
-import type { TaskFolder } from './task.js';
+import type { TaskFolder } from './folder.js';
 import { readYaml, yamlBoolean } from './yaml.js';
 
 /** A section may be missing, or have nothing under its name. */

@@ -3,7 +3,7 @@ import { extname } from 'node:path';
 import type { LongCode, ProblemDescription } from '../coevo/problem.js';
 import { paragraphs } from '../coevo/writing/writer.js';
 import type { Estimate } from './assessment.js';
-import type { Subject } from './problem.js';
+import type { Setup } from './bench.js';
 import { plain, type Regions } from './regions.js';
 
 /** Where a fence's usual name is not the extension. */
@@ -31,7 +31,10 @@ export function languageOf(file: string): string {
   return LANGUAGES[extension] ?? extension;
 }
 
-export function describeTask({ task, minimize, sandbox }: Subject, regions: Regions): ProblemDescription {
+export function describeTask(
+  { task, minimize, sandbox }: Setup & { minimize: boolean },
+  regions: Regions,
+): ProblemDescription {
   return {
     task: paragraphs(
       task.description,

@@ -3,30 +3,12 @@ import { readdir } from 'node:fs/promises';
 import { join, posix } from 'node:path';
 import { z } from 'zod';
 import { InputError, messageOf } from '../errors.js';
+import type { TaskFolder } from './folder.js';
 import { readOpenEvolve } from './openevolve.js';
-import { scoringSettings, type Scoring } from '../searches/improve/settings.js';
-import type { Selection } from './snapshot.js';
+import { scoringSettings } from './settings.js';
 import { readYaml, yamlBoolean } from './yaml.js';
 
 export const TASK_FILE = 'skerry.yaml';
-
-/** Paths are relative to the folder, with forward slashes. */
-export interface Task {
-  description: string;
-  /** The starting program. */
-  program: string;
-  /** Where the evaluator finds a candidate. */
-  slot: string;
-  command: string[];
-  heldOutCommand: string[] | null;
-}
-
-export interface TaskFolder extends Omit<Selection, 'excluded' | 'records'> {
-  task: Task;
-  /** Flags override these. */
-  settings: Partial<Scoring>;
-  notes: string[];
-}
 
 const text = (what: string): z.ZodString => z.string(`${what} is needed, as text`).trim().min(1, `${what} is needed`);
 const path = text('a path').overwrite(relativePath);

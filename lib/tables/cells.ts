@@ -1,8 +1,9 @@
 /** A table of text, such as prompts and answers. Its header is found by the names that the caller expects. */
 import { InputError } from '../errors.js';
-import { type Grid, type GridRow, isBlank, readGrids, tooManyCells, unsavedFormula, widthOf } from './grid.js';
+import { type Grid, type GridRow, isBlank, tooManyCells, unsavedFormula, widthOf } from './grid.js';
 import { columnNames, folded, listed, tidy } from './names.js';
 import { UNSAVED } from './numbers.js';
+import { readGrids } from './reader.js';
 
 export interface Cells {
   /** Distinct and trimmed. An expected name is spelled as the caller spelled it. */

@@ -1,15 +1,10 @@
 /** One column, gathered a cell at a time. Its numbers are settled last, since 1,234 depends on what else the file holds. */
 import { InputError } from '../errors.js';
-import { type Cell, type Grid, unsavedFormula } from './grid.js';
+import { type Cell, type Grid, type PlacedCell, unsavedFormula } from './grid.js';
 import { brief } from './names.js';
 import { type DecimalMark, isGap, readNumber, UNSAVED } from './numbers.js';
 import { describeScale, type Entry, timeline, type TimeScale } from './timeline.js';
 import { type DateOrder, readMoment } from './times.js';
-
-export interface Sighting {
-  cell: Cell;
-  line: number;
-}
 
 /** What a file as a whole says about decimal marks. */
 export interface Convention {
@@ -37,19 +32,19 @@ export class RawColumn {
   unsaved = 0;
   /** The uncertainties typed beside its numbers, as in 3.5 ± 0.1. */
   errors?: RawColumn;
-  private readonly seen: Record<'number' | 'time' | 'word', { count: number; first?: Sighting }> = {
+  private readonly seen: Record<'number' | 'time' | 'word', { count: number; first?: PlacedCell }> = {
     number: { count: 0 },
     time: { count: 0 },
     word: { count: 0 },
   };
   private readonly times: (Entry & { row: number })[] = [];
   /** The first cell that is a number under one mark alone. */
-  readonly needs: Partial<Record<DecimalMark, Sighting>> = {};
+  readonly needs: Partial<Record<DecimalMark, PlacedCell>> = {};
   private readonly cells: number[] = [];
-  private readonly units = new Map<string, Sighting>();
+  private readonly units = new Map<string, PlacedCell>();
   /** Cells that differ by mark. `cells` has them as read with a point. */
   private readonly doubtful = { rows: [] as number[], withComma: [] as number[] };
-  private firstDoubtful?: Sighting;
+  private firstDoubtful?: PlacedCell;
 
   constructor(
     private readonly file: string,
@@ -72,7 +67,7 @@ export class RawColumn {
     return this.seen.word.count + this.seen[this.isTime ? 'number' : 'time'].count;
   }
 
-  get firstWord(): Sighting | undefined {
+  get firstWord(): PlacedCell | undefined {
     return this.seen.word.first ?? this.seen[this.isTime ? 'number' : 'time'].first;
   }
 
@@ -227,15 +222,15 @@ export class RawColumn {
     return mark ?? 'point';
   }
 
-  private place({ cell, line }: Sighting): string {
+  private place({ cell, line }: PlacedCell): string {
     return `"${brief(cell)}" in line ${line} of column "${this.name}"`;
   }
 
-  private fault(sighting: Sighting, problem: string): InputError {
-    return new InputError(`${this.file}: ${this.place(sighting)} ${problem}`);
+  private fault(placed: PlacedCell, problem: string): InputError {
+    return new InputError(`${this.file}: ${this.place(placed)} ${problem}`);
   }
 
-  private conflict([one, other]: Sighting[], advice: string): InputError {
+  private conflict([one, other]: PlacedCell[], advice: string): InputError {
     return this.fault(one, `does not go with "${brief(other.cell)}" in line ${other.line}. ${advice}`);
   }
 }

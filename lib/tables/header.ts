@@ -1,6 +1,5 @@
 /** Which of the rows above a table's numbers holds its names, and which its units. */
-import { type Cell, type GridRow, isBlank } from './grid.js';
-import type { Layout } from './layout.js';
+import { type Cell, type Grid, type GridRow, isBlank } from './grid.js';
 import { folded, tidy, withoutUnit } from './names.js';
 import { isGap, isUnit, readNumber } from './numbers.js';
 
@@ -12,7 +11,22 @@ export interface Clues {
   hints?: string[];
 }
 
-export type Body = Omit<Layout, 'from' | 'header' | 'units'>;
+/** What the rows of numbers show of a table. */
+export interface Body {
+  grid: Grid;
+  /** The columns that hold numbers or times near the top of the file. */
+  numeric: number[];
+  /** The usual number of cells in a row. */
+  width: number;
+  isComment(cells: Cell[]): boolean;
+  /** Whether a cell is of its column's kind. A date above numbers is their name. */
+  holds(cells: Cell[], column: number): boolean;
+}
+
+export interface Header {
+  header?: GridRow;
+  units?: GridRow;
+}
 
 /** A row above the data. A comment has lost its marker. */
 interface Line extends GridRow {
@@ -45,7 +59,7 @@ export function matches(row: GridRow | undefined, wanted: string[]): number {
 }
 
 /** `first` is the first row of data. */
-export function findHeader(body: Body, first: GridRow, clues: Clues): Pick<Layout, 'header' | 'units'> {
+export function findHeader(body: Body, first: GridRow, clues: Clues): Header {
   const { grid, numeric, width, isComment, holds } = body;
   const { expected, hints = [] } = clues;
   const fits = ({ cells }: GridRow): boolean => grid.kind !== 'aligned' || cells.length === width;
@@ -122,7 +136,7 @@ export function bestOf<T>(items: T[], meritsOf: (item: T) => number[]): T | unde
 }
 
 /** Names, units and processing, as Campbell's loggers write them. Their units are free text. */
-function loggersHeader(above: Line[]): Pick<Layout, 'header' | 'units'> | undefined {
+function loggersHeader(above: Line[]): Header | undefined {
   const at = above.findLastIndex(({ cells }) => {
     const words = cells.map(tidy).filter(Boolean);
     const isOwn = words.includes('Smp') || above[0].cells[0] === 'TOA5';
@@ -135,7 +149,7 @@ function loggersHeader(above: Line[]): Pick<Layout, 'header' | 'units'> | undefi
 }
 
 /** A comment for each name, as in "# Column 1: time". */
-function listedHeader(above: Line[], width: number): Pick<Layout, 'header'> | undefined {
+function listedHeader(above: Line[], width: number): Header | undefined {
   if (above.some(({ comment }) => !comment)) return undefined;
   const names = above.flatMap(({ cells, line }) => {
     const [, number, name] = ONE_NAME.exec(tidy(cells.join(' '))) ?? [];

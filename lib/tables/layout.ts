@@ -1,23 +1,13 @@
 /** Finds a table of numbers in a file: its separator or sheet, and where its rows begin. */
 import { InputError } from '../errors.js';
 import { type Cell, commonest, type Grid, type GridRow, isBlank, unsavedFormula, widthOf } from './grid.js';
-import { bestOf, type Clues, findHeader, matches } from './header.js';
+import { bestOf, type Body, type Clues, findHeader, type Header, matches } from './header.js';
 import { isGap, readNumber, UNSAVED } from './numbers.js';
 import { readMoment } from './times.js';
 
-export interface Layout {
-  grid: Grid;
-  /** The columns that hold numbers or times near the top of the file. */
-  numeric: number[];
-  /** The usual number of cells in a row. */
-  width: number;
-  header?: GridRow;
-  units?: GridRow;
+export interface Layout extends Body, Header {
   /** The line from which rows are data. */
   from: number;
-  isComment(cells: Cell[]): boolean;
-  /** Whether a cell is of its column's kind. A date above numbers is their name. */
-  holds(cells: Cell[], column: number): boolean;
 }
 
 const isNumber = (cell: Cell | undefined): boolean => readNumber(cell) !== undefined;

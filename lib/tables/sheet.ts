@@ -1,11 +1,12 @@
 /** Every column of a table of numbers, before any is chosen. */
 import { InputError } from '../errors.js';
 import { type Convention, RawColumn } from './column.js';
-import { type Cell, type GridRow, isBlank, readGrids, tooManyCells, widthOf } from './grid.js';
+import { type Cell, type GridRow, isBlank, tooManyCells, widthOf } from './grid.js';
 import { type Clues, isLabelRow, isRule } from './header.js';
 import { findLayout, isValue, type Layout } from './layout.js';
 import { brief, columnNames, folded, listed, tidy } from './names.js';
 import { type DecimalMark, isGap } from './numbers.js';
+import { readGrids } from './reader.js';
 import type { DateOrder } from './times.js';
 
 export interface Sheet {

@@ -1,5 +1,5 @@
 /** A column of dates, times of day or durations as numbers, on a scale that further tables are put on too. */
-import type { Sighting } from './column.js';
+import type { PlacedCell } from './grid.js';
 import { clockAsText, DATE_ORDERS, dateAsText, type DateOrder, DAY, type Moment, type SerialKind } from './times.js';
 
 export interface TimeScale {
@@ -13,7 +13,7 @@ export interface TimeScale {
   order?: DateOrder;
 }
 
-export interface Entry extends Sighting {
+export interface Entry extends PlacedCell {
   moment: Moment;
 }
 
@@ -23,8 +23,8 @@ export interface TimeOptions {
   order?: DateOrder;
   /** That of the first table. */
   scale?: TimeScale;
-  fault(entry: Sighting, problem: string): Error;
-  note(entry: Sighting, remark: string): void;
+  fault(entry: PlacedCell, problem: string): Error;
+  note(entry: PlacedCell, remark: string): void;
 }
 
 const SECONDS_IN = { days: DAY, hours: 3600, minutes: 60, seconds: 1 };

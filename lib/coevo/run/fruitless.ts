@@ -1,14 +1,19 @@
 // A model that has given no valid proposal: why, and what to do about it.
+import type { Run } from '../../store/run.js';
 import { harvestsOf, type Totals } from '../state.js';
 import { clipped } from '../writing/writer.js';
-import type { CoevoRun } from './records.js';
+import type { CoevoPlan } from './plan.js';
 
 const MOST_REASON = 600;
 /** So many replies, all cut off, show that the cap is too low. More would cost the whole cap each, for nothing. */
 const ENOUGH_CUT_OFF = 8;
 
 /** Undefined once any proposal has been valid. The cause is taken from the last generation. */
-export async function whyFruitless(run: CoevoRun, generation: number, totals: Totals): Promise<string | undefined> {
+export async function whyFruitless(
+  run: Run<CoevoPlan>,
+  generation: number,
+  totals: Totals,
+): Promise<string | undefined> {
   if (totals.proposals === 0 || totals.valid > 0) return undefined;
   const { search, llm } = run.plan;
   const harvests = (await harvestsOf({ settings: search, records: run.records }, generation)).flat();
@@ -37,6 +42,6 @@ export async function whyFruitless(run: CoevoRun, generation: number, totals: To
   );
 }
 
-export function isAlwaysCutOff({ plan }: CoevoRun, { calls, cutOff }: Totals): boolean {
+export function isAlwaysCutOff({ plan }: Run<CoevoPlan>, { calls, cutOff }: Totals): boolean {
   return plan.search.proposer === 'chat' && calls >= ENOUGH_CUT_OFF && cutOff === calls;
 }

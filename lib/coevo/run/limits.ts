@@ -1,12 +1,20 @@
 // Limits are checked between generations, so they only choose where a run stops.
 import { OPEN_ENDED } from '../../store/run.js';
 import { capReached, type Caps } from '../caps.js';
+import type { GenerationSummary } from '../generation.js';
 import type { CoevoSettings } from '../settings.js';
-import type { RunSummary } from './records.js';
 import { secondsOf, type Length } from './settings.js';
 
 export interface Limits extends Caps, Length {
   generations: number;
+}
+
+/** What the limits are checked against. */
+export interface TimedSummary extends GenerationSummary {
+  /** The last generation to improve by more than a trifle, and on what. */
+  lastGain: { generation: number; merit: number | null };
+  seconds: number;
+  totalSeconds: number;
 }
 
 /** Whoever names a count of generations gets them all. Otherwise time ends the search, or a long lack of gains. */
@@ -20,7 +28,7 @@ export function withDefaults({ generations, maxTime, patience }: Length, hasMode
 }
 
 /** Why the generation after `last` must not start, if it must not. It is taken to last as long as the one before. */
-export function limitReached(settings: CoevoSettings, limits: Limits, last: RunSummary): string | undefined {
+export function limitReached(settings: CoevoSettings, limits: Limits, last: TimedSummary): string | undefined {
   const { maxTime, patience = Infinity } = limits;
   const stale = last.generation - last.lastGain.generation;
   if (stale >= patience)

@@ -1,25 +1,21 @@
 // What a run keeps beside the search's own records: a summary of each generation, and the terms that `resume` replaced.
 import type { ChatSettings } from '../../chat/settings.js';
 import type { Run, RunEvent } from '../../store/run.js';
-import { aggregate, type GenerationSummary } from '../generation.js';
+import { aggregate } from '../generation.js';
 import type { Candidate } from '../population.js';
 import { resultAfter } from '../results.js';
 import { isAlwaysCutOff, whyFruitless } from './fruitless.js';
-import { limitReached, type Limits } from './limits.js';
+import { limitReached, type Limits, type TimedSummary } from './limits.js';
 import type { CoevoPlan } from './plan.js';
 
 export type CoevoRun = Run<CoevoPlan>;
 
 /** `generations/G/summary` */
-export interface RunSummary<Leader = unknown> extends GenerationSummary {
+export interface RunSummary<Leader = unknown> extends TimedSummary {
   /** The best so far, as users are told of it. */
   leader: Leader | null;
   /** Whether nothing better can be found. */
   exact: boolean;
-  /** The last generation to improve by more than a trifle, and on what. */
-  lastGain: { generation: number; merit: number | null };
-  seconds: number;
-  totalSeconds: number;
   stop?: string;
   /** Why the model has given no valid proposal so far. */
   modelFault?: string;

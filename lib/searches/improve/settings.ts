@@ -1,26 +1,8 @@
 // The options of `improve`. Grants are flags only, so that a folder from elsewhere cannot give itself any.
 import { z } from 'zod';
 import { DEFAULT_LOCAL_MODEL, lengthSettings, searchSettings } from '../../coevo/run/settings.js';
-import { grantSettings, limitSettings } from '../../sandbox/settings.js';
-
-/** A task's own file may set these too. */
-export const scoringSettings = z.object({
-  minimize: z.boolean().default(false).describe('a lower score is better'),
-  repeats: z
-    .int()
-    .min(0)
-    .max(1000)
-    .default(4)
-    .describe('fresh measurements of a would-be best whose score varies; 0 trusts every first measurement'),
-  parallel: z
-    .int()
-    .min(1)
-    .max(1024)
-    .optional()
-    .describe('evaluations at once; 1 suits a score that is a time (default: one for each core, up to 4)'),
-  exclude: z.array(z.string().min(1)).default([]).describe("a file or folder to leave out of the task's snapshot"),
-  ...limitSettings.shape,
-});
+import { scoringSettings } from '../../programs/settings.js';
+import { grantSettings } from '../../sandbox/settings.js';
 
 const { representations } = searchSettings.shape;
 
@@ -43,4 +25,3 @@ export const improveSettings = z.strictObject({
 });
 
 export type ImproveSettings = z.output<typeof improveSettings>;
-export type Scoring = z.output<typeof scoringSettings>;
