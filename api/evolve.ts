@@ -3,7 +3,7 @@ import { parse } from 'node:path';
 import type { z } from 'zod';
 import { planEvolution, type EvolvePlan } from '../lib/searches/evolve/plan.js';
 import type { ScoreResult } from '../lib/searches/score/saved-score.js';
-import type { evolveSettings, scoreSettings } from '../lib/searches/evolve/settings.js';
+import type { evolveSettings } from '../lib/searches/evolve/settings.js';
 import type { EvolveResult } from '../lib/searches/evolve/status.js';
 import { taskFiles } from '../lib/tasks/task-files.js';
 import { trustScore } from '../lib/tasks/scores/trust.js';
@@ -13,6 +13,7 @@ import type { Watcher } from '../lib/progress.js';
 import { nameFrom, Run } from '../lib/store/run.js';
 import { drive, driveEach } from './control.js';
 import { leaveReport } from './report-file.js';
+import type { scoreSettings } from '../lib/searches/score/settings.js';
 
 export type EvolveOptions = z.input<typeof evolveSettings> & HomeOptions & { name?: string };
 export type ScoreOptions = z.input<typeof scoreSettings> & HomeOptions;

@@ -1,11 +1,11 @@
 // The results of ERO, in words.
 import { shortOfCommonest, type Comparison, type Copies } from '../../lib/searches/evolve/outcome.js';
-import type { Counts } from '../../lib/searches/evolve/records.js';
 import type { EvolveResult } from '../../lib/searches/evolve/status.js';
 import { hint, type Place } from '../../lib/hint.js';
 import { mean } from '../../lib/statistics.js';
 import { headingOf, wayOn } from './status.js';
 import { figure, lines, paragraphs, signed, table } from './text.js';
+import type { Counts } from '../../lib/tasks/scores/scores.js';
 
 export function describeEvolution(result: EvolveResult, place: Place): string {
   const { run, generations, comparison, winner, base, best } = result;

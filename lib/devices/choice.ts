@@ -1,7 +1,7 @@
 // Which device runs a model, and why. Nothing here loads ONNX Runtime.
 // `chooseDevice` only looks. `readied` fetches and tests, so a model that is too large can be refused between the two.
-import { reasonOf } from '../network/download.js';
 import { InputError, messageOf } from '../errors.js';
+import { reasonOf } from '../network/download.js';
 import type { Watcher } from '../progress.js';
 import type { Store } from '../store/store.js';
 import { findCards, NO_CARD } from './cards.js';

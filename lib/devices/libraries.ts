@@ -5,8 +5,8 @@ import { basename, join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { cacheFolder } from '../cache.js';
-import { download, sizeOf, type OnProgress } from '../network/download.js';
 import { whileLocked } from '../lock.js';
+import { download, sizeOf, type OnProgress } from '../network/download.js';
 import { probe } from './probe.js';
 import { NVIDIA_WHEELS, PROVIDER, type Wheel } from './wheels.js';
 

@@ -1,10 +1,10 @@
 // Readies a population for the steps of one call: its graphs, and the tensors that every step is given.
-import { isMatrix, layerOf, tensorSpecs, type Architecture } from '../model/architecture.js';
 import { nameFor } from '../cache.js';
-import { DecoderGraph, type HeadOutput, type Stage, type Variant } from './decoder-graph.js';
+import { isMatrix, layerOf, tensorSpecs, type Architecture } from '../model/architecture.js';
+import { DecoderGraph, type HeadOutput, type Stage, type Variant } from './graph/decoder-graph.js';
+import type { MatrixForm } from './graph/products.js';
 import type { Normals } from './normals.js';
 import type { Population } from './population.js';
-import type { MatrixForm } from './products.js';
 import type { Wanted } from './requests.js';
 import type { Device, Program } from './runtime/device.js';
 import { floats, indices, type DeviceTensor, type Tensors } from './runtime/tensor.js';

@@ -1,6 +1,6 @@
 // Turns a tensor from one form into another, on its device.
 import { sum } from '../statistics.js';
-import { as, HALF_SCALE, panelWidth, roundedRows, type MatrixForm } from './products.js';
+import { as, HALF_SCALE, panelWidth, roundedRows, type MatrixForm } from './graph/products.js';
 import type { Device } from './runtime/device.js';
 import type { Graph, Value } from './runtime/graph.js';
 import { sizeOf, zeros, type DeviceTensor } from './runtime/tensor.js';

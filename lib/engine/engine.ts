@@ -5,7 +5,11 @@ import type { Architecture } from '../model/architecture.js';
 import type { Checkpoint } from '../model/checkpoint.js';
 import { allFinished } from '../promises.js';
 import { bind, ropeTables, type Model } from './binding.js';
-import type { HeadOutput } from './decoder-graph.js';
+import { ForcedSequence, GeneratedSequence, type Sequence } from './decoding/sequence.js';
+import { Speculation } from './decoding/speculation.js';
+import { Overflow } from './decoding/step.js';
+import { Stream } from './decoding/stream.js';
+import type { HeadOutput } from './graph/decoder-graph.js';
 import type { BatchLimits } from './memory.js';
 import { Normals } from './normals.js';
 import type { Population } from './population.js';
@@ -14,10 +18,6 @@ import { causeOf } from './runtime/api.js';
 import type { Backend } from './runtime/backends.js';
 import { Device, type Target } from './runtime/device.js';
 import type { Tensors } from './runtime/tensor.js';
-import { ForcedSequence, GeneratedSequence, type Sequence } from './sequence.js';
-import { Speculation } from './speculation.js';
-import { Overflow } from './step.js';
-import { Stream } from './stream.js';
 import { Weights } from './weights.js';
 
 /** The products of a narrower model are over before a second thread has woken. */

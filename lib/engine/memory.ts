@@ -1,7 +1,7 @@
 // How a model is held on a device, and how large a batch the rest of the memory allows. Nothing here loads ONNX Runtime.
 import { availableParallelism, totalmem } from 'node:os';
 import { isMatrix, parameterCount, tensorSpecs, type Architecture, type TensorSpec } from '../model/architecture.js';
-import { MOST_WIDENED } from './products.js';
+import { MOST_WIDENED } from './graph/products.js';
 import { BACKENDS, type Provider } from './runtime/backends.js';
 import type { Holding } from './weights.js';
 

@@ -1,8 +1,8 @@
 // Standard normal numbers that any device makes alike, by an integer addition and a look-up: the number in a row and a
 // column is table[row's key + column's key]. Two numbers are independent unless their keys' sums collide, which happens
 // once in 2¹⁸. Stored runs hold only seeds, so this is part of the record format.
-import { addGaussian } from '../gaussian.js';
 import { streamKey, streamWord, type SeedPath } from '../random.js';
+import { addGaussian } from './gaussian.js';
 import type { Device } from './runtime/device.js';
 import type { Graph, Value } from './runtime/graph.js';
 import { floats, indices, type DeviceTensor } from './runtime/tensor.js';

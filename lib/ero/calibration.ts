@@ -6,16 +6,26 @@ import { isMatrix, type TensorSpec } from '../model/architecture.js';
 import { evolvingSpecs } from './evolving.js';
 import { GuidedNoise, segmentsOf } from './guided/noise.js';
 import { WeightSpaceNoise, type Deviations, type Noise } from './noise.js';
-import type { EvolvePlan } from '../searches/evolve/plan.js';
 import { Probe, PROBE_POSITIONS } from './probe.js';
-import type { Calibration } from '../searches/evolve/records.js';
 import { isMirrored } from './selection.js';
+import type { FitnessKind, EroPlan } from './settings.js';
+
+/** What the probe found. A run stores it as the record `calibration`. */
+export interface Calibration {
+  /** σ over a tensor's RMS. Null where that kind of tensor does not evolve, or Equation 1 sets its noise. */
+  sigma: { gains: number | null; matrices: number | null };
+  /** The first generation's α. Null under the elite update. */
+  step: number | null;
+  deviations: Deviations;
+  /** Whether products of reduced precision rank the members, and the correlation with float32 that decided it. */
+  rounding?: { isUsed: boolean; agreement: number };
+}
 
 type Group = keyof Calibration['sigma'];
 
 export const PROBE_PROMPTS = 3;
 /** The divergence that a member's noise should cause. A score of text needs more, since it sees only changed replies. */
-const MEMBER_DIVERGENCE: Record<EvolvePlan['fitness'], Record<Group, number>> = {
+const MEMBER_DIVERGENCE: Record<FitnessKind, Record<Group, number>> = {
   'log-probability': { gains: 0.015, matrices: 0.03 },
   score: { gains: 0.08, matrices: 0.16 },
 };
@@ -30,7 +40,7 @@ const GUIDED_DIVERGENCE = 0.1;
  * The divergence that the first update should cause, if all its prompts agree. On log-probability they nearly do, and
  * four times this ruins a model. On a score of text they seldom do, which shortens the update.
  */
-const STEP_DIVERGENCE: Record<EvolvePlan['fitness'], number> = { 'log-probability': 0.03, score: 0.1 };
+const STEP_DIVERGENCE: Record<FitnessKind, number> = { 'log-probability': 0.03, score: 0.1 };
 /** A longer reply than `tokens` changes, and falls apart, under less noise. Its targets shrink, down to `least`. */
 const SHORT_REPLY = { tokens: 16, least: 1 / 8 };
 /** The step has fallen to 1/√2 of its first size after this many generations. */
@@ -43,7 +53,7 @@ const LEAST_AGREEMENT = 0.9;
 const SEARCHES = { weights: { first: 0.02, most: 0.25 }, outputs: { first: 0.3, most: 2 } };
 const SEARCH_ROUNDS = 4;
 
-export async function calibrate(plan: EvolvePlan, engine: Engine, requests: GenerationRequest[]): Promise<Calibration> {
+export async function calibrate(plan: EroPlan, engine: Engine, requests: GenerationRequest[]): Promise<Calibration> {
   const { settings, fitness, generator = 'stream' } = plan;
   const { epsilon, population, seed } = settings;
   const isGuided = settings.noise === 'guided';

@@ -1,9 +1,9 @@
 // The random numbers behind each generation's numbered directions. A run names the generator that it was begun with.
 import type { Engine } from '../engine/engine.js';
+import { addGaussian } from '../engine/gaussian.js';
 import { firstKeys, keysOf } from '../engine/normals.js';
 import { floats, type DeviceTensor } from '../engine/runtime/tensor.js';
 import { addRows } from '../engine/updates.js';
-import { addGaussian } from '../gaussian.js';
 import { isMatrix, type TensorSpec } from '../model/architecture.js';
 
 /** `[direction, coefficient]` pairs. */

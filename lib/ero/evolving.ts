@@ -3,9 +3,9 @@ import type { Demand } from '../engine/placement.js';
 import { InputError } from '../errors.js';
 import { isMatrix, layerOf, tensorSpecs, type Architecture, type TensorSpec } from '../model/architecture.js';
 import type { Checkpoint } from '../model/checkpoint.js';
-import type { EvolveSettings, FitnessKind } from '../searches/evolve/settings.js';
+import type { EroSettings, FitnessKind } from './settings.js';
 
-type Choice = Pick<EvolveSettings, 'noise' | 'layers'>;
+type Choice = Pick<EroSettings, 'noise' | 'layers'>;
 
 /** The matrices that write to the residual stream. */
 const GUIDED = /\.(o|down)_proj\.weight$/;
@@ -36,7 +36,7 @@ export function evolvingSpecs(architecture: Architecture, { noise, layers = 'all
 
 export function demandOf(
   { id, architecture }: Checkpoint,
-  settings: Choice & Pick<EvolveSettings, 'precision' | 'memory'>,
+  settings: Choice & Pick<EroSettings, 'precision'> & Pick<Demand, 'memory'>,
   longest: number,
 ): Demand {
   const needOf = (choice: Choice): Pick<Demand, 'evolving' | 'isDense'> => {

@@ -1,9 +1,26 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Weights } from '../engine/weights.js';
+import type { Offset } from './draws.js';
 import type { Noise } from './noise.js';
-import { BASE, summaryOf, type EvolveRun, type Point } from '../searches/evolve/records.js';
 import type { Snapshots } from './snapshots.js';
 
+/** A model: the mean that a generation starts with, plus an offset along that generation's directions. */
+export interface Point {
+  generation: number;
+  offset: Offset;
+}
+
+export const BASE: Point = { generation: 0, offset: [] };
+
+/** What a finished generation did to the mean. */
+export interface Transition {
+  /** Under guided noise, direction 0 is the generation's record `direction`. */
+  update: Offset;
+  /** The last generation, up to the next one, whose mean is the base. A restart moves it. */
+  origin: number;
+}
+
+/** A snapshot takes disk space and time, so one is made only when replaying the updates has become this slow. */
 const REPLAY_MILLISECONDS = 10_000;
 
 /**
@@ -18,7 +35,7 @@ export class Mean {
 
   /** `weights` must hold the base. */
   constructor(
-    private readonly run: EvolveRun,
+    private readonly transitionOf: (generation: number) => Promise<Transition>,
     private readonly weights: Weights,
     private readonly noise: Noise,
     private readonly snapshots: Snapshots,
@@ -29,7 +46,7 @@ export class Mean {
     const held = await this.heldGeneration(generation);
     this.point = undefined;
     for (let next = await this.startFrom(held, generation); next < generation; next++) {
-      await this.fold({ generation: next, offset: (await summaryOf(this.run, next)).update });
+      await this.fold({ generation: next, offset: (await this.transitionOf(next)).update });
     }
     await this.fold({ generation, offset });
     this.point = { generation, offset };
@@ -49,13 +66,13 @@ export class Mean {
     const { generation, offset } = this.point;
     if (offset.length === 0) return generation;
     if (generation === limit) return undefined;
-    const { update, origin } = await summaryOf(this.run, generation);
+    const { update, origin } = await this.transitionOf(generation);
     return origin <= generation && isDeepStrictEqual(update, offset) ? generation + 1 : undefined;
   }
 
   /** Puts the nearest earlier mean into the weights, and returns its generation. */
   private async startFrom(held: number | undefined, generation: number): Promise<number> {
-    const origin = generation > 0 ? (await summaryOf(this.run, generation - 1)).origin : 0;
+    const origin = generation > 0 ? (await this.transitionOf(generation - 1)).origin : 0;
     const snapshot = (await this.snapshots.latest(generation)) ?? 0;
     if (held !== undefined && held >= Math.max(origin, snapshot)) return held;
     this.replay = 0;

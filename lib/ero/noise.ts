@@ -5,7 +5,7 @@ import { floats, type DeviceTensor } from '../engine/runtime/tensor.js';
 import { addProduct } from '../engine/updates.js';
 import { isMatrix, tensorSpecs, type TensorSpec } from '../model/architecture.js';
 import { drawsOf, type Draws, type Generator, type Offset } from './draws.js';
-import type { EvolveSettings } from '../searches/evolve/settings.js';
+import type { EroSettings } from './settings.js';
 
 /** The noise's standard deviation, by tensor. A tensor that is not listed does not evolve. */
 export type Deviations = Record<string, number>;
@@ -26,7 +26,7 @@ export class WeightSpaceNoise implements Noise {
 
   constructor(
     private readonly engine: Engine,
-    private readonly settings: Pick<EvolveSettings, 'seed' | 'noise' | 'rank'>,
+    private readonly settings: Pick<EroSettings, 'seed' | 'noise' | 'rank'>,
     private readonly deviations: Deviations,
     generator: Generator = 'table',
   ) {

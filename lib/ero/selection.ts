@@ -1,14 +1,14 @@
 // Who is in a generation, and how their fitness becomes an update.
 import { mean, spread } from '../statistics.js';
 import type { Offset } from './draws.js';
-import type { EvolveSettings } from '../searches/evolve/settings.js';
+import type { EroSettings } from './settings.js';
 
 /** [member][prompt]. Null where the score failed. */
 export type Fitness = (number | null)[][];
 /** The same before `comparable`, with the replies that the score did not apply to. */
 export type Measured = (number | null | 'unscored')[][];
-type Shape = Pick<EvolveSettings, 'update' | 'population' | 'islands' | 'elites' | 'members'>;
-type Pairing = Pick<EvolveSettings, 'update' | 'members'>;
+type Shape = Pick<EroSettings, 'update' | 'population' | 'islands' | 'elites' | 'members'>;
+type Pairing = Pick<EroSettings, 'update' | 'members'>;
 
 /** A run that records no `members` is mirrored if its update is weighted. */
 export function isMirrored({ update, members }: Pairing): boolean {

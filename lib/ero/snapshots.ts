@@ -1,13 +1,13 @@
 // Copies of a run's mean, which spare a worker the replay of many updates. They are a cache: any may be deleted.
 import { mkdir, readdir, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { digestOf } from '../network/download.js';
 import type { Engine } from '../engine/engine.js';
 import { floats } from '../engine/runtime/tensor.js';
-import { PRIVATE_FOLDER } from '../home-folder.js';
 import { NativeError } from '../errors.js';
+import { PRIVATE_FOLDER } from '../home-folder.js';
 import { elementCount, type TensorSpec } from '../model/architecture.js';
 import { listTensors, readFloats, writeTensors } from '../model/safetensors.js';
+import { digestOf } from '../network/download.js';
 
 export class Snapshots {
   constructor(

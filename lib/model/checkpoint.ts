@@ -1,8 +1,8 @@
 // A Hugging Face checkpoint. Opening one reads only its small files, so that it can be refused before a download.
 import { createHash } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
-import type { OnProgress } from '../network/download.js';
 import { InputError, messageOf, PermanentError } from '../errors.js';
+import type { OnProgress } from '../network/download.js';
 import { readArchitecture, tensorSpecs, type Architecture } from './architecture.js';
 import type { Json } from './config.js';
 import { openRepository, type ModelSource, type Repository } from './hub.js';

@@ -2,8 +2,8 @@
 import { readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { type Checksum, pauseAfter, reasonOf, request, throwIfBusy } from '../network/download.js';
 import { InputError } from '../errors.js';
+import { pauseAfter, reasonOf, request, throwIfBusy, type Checksum } from '../network/download.js';
 
 export const COMMIT = /^[0-9a-f]{40}$/;
 

@@ -2,19 +2,19 @@
 import { readFile, readlink, realpath, stat } from 'node:fs/promises';
 import { basename, isAbsolute, join, resolve } from 'node:path';
 import { cacheFolder, nameFor, recall, remember } from '../cache.js';
-import { digestOf, download, type OnProgress, sizeOf } from '../network/download.js';
 import { InputError } from '../errors.js';
+import { digestOf, download, sizeOf, type OnProgress } from '../network/download.js';
 import {
   COMMIT,
   describeFile,
   fileUrl,
-  type HubFile,
   hubToken,
   HubUnreachable,
   isOffline,
   theirPath,
   withHome,
   unknownModel,
+  type HubFile,
 } from './hub-client.js';
 
 export interface ModelSource {

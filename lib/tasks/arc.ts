@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { InputError } from '../errors.js';
 import { withSystem, type Example } from './example.js';
-import type { ReplySettings } from '../searches/evolve/settings.js';
+import type { ReplySettings } from './settings.js';
 
 type Grid = number[][];
 interface Pair {

@@ -2,16 +2,19 @@
 import { InputError } from '../errors.js';
 import { Random } from '../random.js';
 import { promptKey, type Example } from './example.js';
-import type { EvolveSettings } from '../searches/evolve/settings.js';
+import type { SplitSettings } from './settings.js';
 import type { Tasks } from './task-files.js';
 
 export type Split = 'train' | 'validation' | 'heldOut';
 export type Splits<T = Example[]> = Record<Split, T>;
-type Settings = Pick<EvolveSettings, 'seed' | 'heldOut' | 'validation' | 'selectOn'>;
 
 const MAX_HELD_OUT = 500;
 
-export function splitTasks(tasks: Tasks, test: Tasks | undefined, settings: Settings): Splits & { notes: string[] } {
+export function splitTasks(
+  tasks: Tasks,
+  test: Tasks | undefined,
+  settings: SplitSettings,
+): Splits & { notes: string[] } {
   const random = new Random(settings.seed, 'split');
   const notes: string[] = [];
   let pool = tasks.arc.length > 0 ? tasks.arc.flatMap((task) => task.demonstrations) : tasks.examples;

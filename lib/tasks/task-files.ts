@@ -11,7 +11,7 @@ import { parseJson } from './exact-json.js';
 import type { Example } from './example.js';
 import { COLUMNS, toExample } from './layouts.js';
 import { builtInKind } from './scores/scores.js';
-import type { ReplySettings } from '../searches/evolve/settings.js';
+import type { ReplySettings } from './settings.js';
 
 export interface Tasks {
   arc: ArcTask[];

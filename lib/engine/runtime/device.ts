@@ -3,8 +3,16 @@ import pLimit from 'p-limit';
 import { loadApi, packagedLibrary, type Api, type Handle } from './api.js';
 import { BACKENDS, type Backend, type Provider } from './backends.js';
 import { Graph } from './graph.js';
-import { bytesOf, ELEMENT_TYPES, zeros } from './tensor.js';
-import type { DeviceTensor, ElementType, HostTensor, Tensor, Tensors } from './tensor.js';
+import {
+  bytesOf,
+  ELEMENT_TYPES,
+  zeros,
+  type DeviceTensor,
+  type ElementType,
+  type HostTensor,
+  type Tensor,
+  type Tensors,
+} from './tensor.js';
 
 export interface Target {
   provider: Provider;

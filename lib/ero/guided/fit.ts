@@ -7,8 +7,8 @@ import type { ForcedRequest } from '../../engine/requests.js';
 import type { Graph } from '../../engine/runtime/graph.js';
 import { floats, indices, zeros, type HostTensor } from '../../engine/runtime/tensor.js';
 import { Random } from '../../random.js';
-import { MOST_FITTED_TOKENS } from '../../searches/evolve/defaults.js';
 import type { Offset } from '../draws.js';
+import { MOST_FITTED_TOKENS } from '../settings.js';
 import { storedRows, type Direction } from './direction.js';
 import type { GuidedNoise } from './noise.js';
 

@@ -8,7 +8,7 @@ import { addProduct } from '../../engine/updates.js';
 import { tensorSpecs, type TensorSpec } from '../../model/architecture.js';
 import type { Offset } from '../draws.js';
 import type { Deviations, Noise } from '../noise.js';
-import type { EvolvePlan } from '../../searches/evolve/plan.js';
+import type { EroPlan } from '../settings.js';
 import { factorsOf, type Direction } from './direction.js';
 
 export interface GuidedShape {
@@ -21,7 +21,7 @@ export interface GuidedShape {
 const MOST_SEGMENTS = 128;
 
 /** Log-probability scores each token, so each can try a direction of its own. A score of text judges the whole reply. */
-export function segmentsOf({ fitness, settings }: Pick<EvolvePlan, 'fitness' | 'settings'>): number {
+export function segmentsOf({ fitness, settings }: EroPlan): number {
   return fitness === 'score' ? 1 : Math.ceil(MOST_SEGMENTS / settings.batch);
 }
 

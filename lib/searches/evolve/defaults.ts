@@ -1,11 +1,10 @@
 // The settings of the search whose defaults depend on the task, or on each other.
+import { MOST_FITTED_TOKENS, type FitnessKind } from '../../ero/settings.js';
 import { InputError } from '../../errors.js';
-import type { EvolveSettings, FitnessKind, GivenSettings } from './settings.js';
+import type { EvolveSettings, GivenSettings } from './settings.js';
 
 type Search = Required<Pick<EvolveSettings, 'noise' | 'population' | 'islands' | 'batch' | 'members' | 'generations'>>;
 
-/** The regression behind a guided update needs a token of each prompt, and its cost grows with the cube of their number. */
-export const MOST_FITTED_TOKENS = 256;
 /** A guided member costs only its replies' tokens, and the update is as rich as its prompts are many. */
 const SIZES = { guided: { population: 16, batch: 16 }, others: { population: 32, batch: 4 } };
 /** So many members run fastest together. */

@@ -1,8 +1,16 @@
 // Base against evolved, on the same examples.
 import { mean, pairedInterval } from '../../statistics.js';
 import { promptKey, type Example } from '../../tasks/example.js';
-import type { Candidate, Counts } from './records.js';
-import { countsOf, isUnscored, levenshtein, meanScore, scoresOf, type Judged } from '../../tasks/scores/scores.js';
+import type { Candidate } from './records.js';
+import {
+  countsOf,
+  isUnscored,
+  levenshtein,
+  meanScore,
+  scoresOf,
+  type Judged,
+  type Counts,
+} from '../../tasks/scores/scores.js';
 
 /** `outcomes/GENERATIONS/result` */
 export interface Outcome {

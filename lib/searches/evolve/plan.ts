@@ -3,6 +3,8 @@ import type { z } from 'zod';
 import { nameUnused, refuseUnused, unusedSettings } from '../../conditions.js';
 import { chooseDevice, recordOf } from '../../devices/choice.js';
 import { leastGpuBytes, limitsOn, place } from '../../engine/placement.js';
+import { chooseLayers, demandOf } from '../../ero/evolving.js';
+import type { EroPlan } from '../../ero/settings.js';
 import { InputError } from '../../errors.js';
 import { Checkpoint } from '../../model/checkpoint.js';
 import type { ModelSource } from '../../model/hub.js';
@@ -10,19 +12,17 @@ import type { Watcher } from '../../progress.js';
 import { parseSettings } from '../../settings.js';
 import { storeList, type StoredList } from '../../store/list.js';
 import type { Store } from '../../store/store.js';
-import { searchDefaults } from './defaults.js';
-import type { Generator } from '../../ero/draws.js';
-import { chooseLayers, demandOf } from '../../ero/evolving.js';
 import type { Example, Question } from '../../tasks/example.js';
 import { checkTemplate, measure, replyCap } from '../../tasks/questions.js';
-import { chooseScore, isBuiltIn, type ScoreSpec } from '../../tasks/scores/scores.js';
 import { scoreIdOf } from '../../tasks/scores/score-id.js';
-import { evolveSettings, PAPER_PRESET, type EvolveSettings, type FitnessKind } from './settings.js';
+import { chooseScore, isBuiltIn, type ScoreSpec } from '../../tasks/scores/scores.js';
 import { splitTasks, type Splits } from '../../tasks/splits.js';
 import { readTasks } from '../../tasks/task-files.js';
+import { searchDefaults } from './defaults.js';
+import { evolveSettings, PAPER_PRESET, type EvolveSettings } from './settings.js';
 import { unitSizesOf, validationInterval, type UnitSizes, type Workload } from './units.js';
 
-export interface EvolvePlan {
+export interface EvolvePlan extends EroPlan {
   tasks: string[];
   settings: EvolveSettings;
   model: ModelSource & { hash: string };
@@ -30,14 +30,11 @@ export interface EvolvePlan {
   score: ScoreSpec;
   /** Equal for runs with the same score. Format 1 has none. */
   scoreId?: string;
-  fitness: FitnessKind;
   examples: Splits<StoredList>;
   /** Tokens in the longest prompt with its reply. Format 1 has none. */
   longest?: number;
   /** What each GPU had to give when the run began. */
   gpuBytes?: number;
-  /** Format 1 has none, and means `stream`. */
-  generator?: Generator;
   unitSizes: UnitSizes;
   /** What the user should know of the choices made here. */
   notes: string[];

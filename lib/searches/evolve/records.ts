@@ -1,22 +1,11 @@
 // The records of an `evolve` run.
-import type { GenerationSummary, Run } from '../../store/run.js';
-import type { Offset } from '../../ero/draws.js';
-import type { Deviations } from '../../ero/noise.js';
-import type { EvolvePlan } from './plan.js';
+import type { Point, Transition } from '../../ero/mean.js';
 import type { Fitness, Measured } from '../../ero/selection.js';
+import type { GenerationSummary, Run } from '../../store/run.js';
+import { addCounts, type Counts } from '../../tasks/scores/scores.js';
+import type { EvolvePlan } from './plan.js';
 
 export type EvolveRun = Run<EvolvePlan>;
-
-/** `calibration` */
-export interface Calibration {
-  /** σ over a tensor's RMS. Null where that kind of tensor does not evolve, or Equation 1 sets its noise. */
-  sigma: { gains: number | null; matrices: number | null };
-  /** The first generation's α. Null under the elite update. */
-  step: number | null;
-  deviations: Deviations;
-  /** Whether products of reduced precision rank the members, and the correlation with float32 that decided it. */
-  rounding?: { isUsed: boolean; agreement: number };
-}
 
 /** `generations/G/sample` */
 export interface Sample {
@@ -24,16 +13,6 @@ export interface Sample {
   batch: number[];
   /** The members, as [island][unit]. */
   units: number[][][];
-}
-
-export interface Counts {
-  replies: number;
-  cutOff: number;
-  /** Scores that threw, hung or were not finite. */
-  failed: number;
-  /** Replies to which the score said that it does not apply. */
-  unscored?: number;
-  firstError?: string;
 }
 
 export interface Leader {
@@ -49,12 +28,6 @@ export interface UnitResult {
   /** Under guided noise on a score of text: the best reply to each prompt, on whose tokens the update is fitted. */
   leaders?: Leader[];
   counts: Counts;
-}
-
-/** A model: the mean that a generation starts with, plus an offset along that generation's directions. */
-export interface Point {
-  generation: number;
-  offset: Offset;
 }
 
 /** How a model did on the validation examples. Earlier fields outrank later ones. */
@@ -73,24 +46,18 @@ export interface Candidate extends Point {
 }
 
 /** `generations/G/summary` */
-export interface EroSummary extends GenerationSummary {
+export interface EroSummary extends GenerationSummary, Transition {
   /** Over the members whose scores all worked, and null if there is none. */
   fitness: { best: number; mean: number; spread: number } | null;
   counts: Counts;
-  /** Under guided noise, direction 0 is the generation's record `direction`. */
-  update: Offset;
   /** Under guided noise: the step around which the next generation looks for its own. */
   step?: number;
-  /** The last generation, up to the next one, whose mean is the base. */
-  origin: number;
   /** The best ever on the validation examples. */
   champion: Candidate;
   /** The top member, and the scores of those that were validated here. */
   top: number | null;
   validated?: { mean?: number; member?: number };
 }
-
-export const BASE: Point = { generation: 0, offset: [] };
 
 export function summaryOf(run: EvolveRun, generation: number): Promise<EroSummary> {
   return run.generation(generation).read<EroSummary>('summary');
@@ -110,17 +77,4 @@ export function joined(units: UnitResult[]): UnitResult {
     leaders: units[0].leaders && leadersOf(units.map(({ leaders }) => leaders!)),
     counts: addCounts(units.map(({ counts }) => counts)),
   };
-}
-
-export function addCounts(all: Counts[]): Counts {
-  return all.reduce(
-    (a, b) => ({
-      replies: a.replies + b.replies,
-      cutOff: a.cutOff + b.cutOff,
-      failed: a.failed + b.failed,
-      unscored: (a.unscored ?? 0) + (b.unscored ?? 0),
-      firstError: a.firstError ?? b.firstError,
-    }),
-    { replies: 0, cutOff: 0, failed: 0 },
-  );
 }

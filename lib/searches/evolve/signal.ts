@@ -1,7 +1,7 @@
 // Says why a search had nothing to follow.
 import type { EvolvePlan } from './plan.js';
-import type { Counts, EroSummary } from './records.js';
-import { isBuiltIn } from '../../tasks/scores/scores.js';
+import type { EroSummary } from './records.js';
+import { isBuiltIn, type Counts } from '../../tasks/scores/scores.js';
 
 /** The cause and the way out, or null if the members differed in some generation. */
 export function missingSignal(

@@ -3,11 +3,12 @@ import type { RunProgress } from '../../progress.js';
 import type { RunState, RunStatus } from '../../store/run.js';
 import type { Comparison, Outcome } from './outcome.js';
 import type { EvolvePlan } from './plan.js';
-import { addCounts, summaryOf } from './records.js';
-import type { Calibration, Candidate, Counts, EroSummary, EvolveRun, Sample } from './records.js';
+import { summaryOf } from './records.js';
+import type { Candidate, EroSummary, EvolveRun, Sample } from './records.js';
 import { unitName } from './work/sample.js';
-import { scoreName } from '../../tasks/scores/scores.js';
+import { scoreName, addCounts, type Counts } from '../../tasks/scores/scores.js';
 import { missingSignal } from './signal.js';
+import type { Calibration } from '../../ero/calibration.js';
 
 export interface EvolveResult {
   run: string;

@@ -1,10 +1,11 @@
 // How a run's work is cut into units, and how often it is validated.
 import type { DeviceName } from '../../devices/settings.js';
 import type { BatchLimits, Need } from '../../engine/memory.js';
+import type { FitnessKind } from '../../ero/settings.js';
 import { InputError } from '../../errors.js';
 import { parameterCount, tensorSpecs } from '../../model/architecture.js';
 import { sum } from '../../statistics.js';
-import type { EvolveSettings, FitnessKind } from './settings.js';
+import type { EvolveSettings } from './settings.js';
 
 export interface Workload extends Pick<
   EvolveSettings,

@@ -1,13 +1,12 @@
 // Judges replies, by a built-in score or by the user's own.
 import { distance } from 'fastest-levenshtein';
-import { InputError } from '../../errors.js';
 import type { Reply } from '../../engine/replies.js';
+import { InputError } from '../../errors.js';
 import { mean } from '../../statistics.js';
 import { readings } from '../answers.js';
 import type { Example } from '../example.js';
 import { ANSWER, REPLY } from '../fields.js';
-import type { Counts } from '../../searches/evolve/records.js';
-import type { ReplySettings } from '../../searches/evolve/settings.js';
+import type { ReplySettings } from '../settings.js';
 import { UserScore, userScoreSpec, type UserScoreSpec } from './user-score.js';
 
 /** Equation 2 of the paper. */
@@ -29,6 +28,16 @@ export interface Judged {
   /** Both built-in scores, wherever there is an answer. */
   exact?: number;
   levenshtein?: number;
+}
+
+export interface Counts {
+  replies: number;
+  cutOff: number;
+  /** Scores that threw, hung or were not finite. */
+  failed: number;
+  /** Replies to which the score said that it does not apply. */
+  unscored?: number;
+  firstError?: string;
 }
 
 /** The score that the settings name, once it is known to work on these examples. */
@@ -131,4 +140,17 @@ export function countsOf(judged: Judged[]): Counts {
     unscored: judged.filter(isUnscored).length,
     firstError: judged.find(({ error }) => error)?.error,
   };
+}
+
+export function addCounts(all: Counts[]): Counts {
+  return all.reduce(
+    (a, b) => ({
+      replies: a.replies + b.replies,
+      cutOff: a.cutOff + b.cutOff,
+      failed: a.failed + b.failed,
+      unscored: (a.unscored ?? 0) + (b.unscored ?? 0),
+      firstError: a.firstError ?? b.firstError,
+    }),
+    { replies: 0, cutOff: 0, failed: 0 },
+  );
 }

@@ -6,7 +6,7 @@ import type { z } from 'zod';
 import type { Question } from '../../../lib/tasks/example.js';
 import { modelWork } from '../../../lib/searches/evolve/work/model-work.js';
 import { planEvolution } from '../../../lib/searches/evolve/plan.js';
-import type { Calibration, EvolveRun } from '../../../lib/searches/evolve/records.js';
+import type { EvolveRun } from '../../../lib/searches/evolve/records.js';
 import { sample } from '../../../lib/searches/evolve/work/sample.js';
 import type { evolveSettings } from '../../../lib/searches/evolve/settings.js';
 import { openHome, type Home } from '../../../lib/home.js';
@@ -17,6 +17,7 @@ import { Run } from '../../../lib/store/run.js';
 import { baseline, dataFolder, EXAMPLE, isWanted, timed, times } from '../benchmark.js';
 import type { Benchmark, BenchOptions, Row } from '../benchmark.js';
 import { inFreshHome } from '../searches.js';
+import type { Calibration } from '../../../lib/ero/calibration.js';
 
 type Settings = z.input<typeof evolveSettings>;
 type Paper = Record<'dense' | 'gains', { seconds: number; dtype: string }>;

@@ -1,7 +1,7 @@
 import { copyFile, mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { DEFAULT_MODEL } from '../../../lib/searches/evolve/settings.js';
-import { addGaussian } from '../../../lib/gaussian.js';
+import { addGaussian } from '../../../lib/engine/gaussian.js';
 import { elementCount, readArchitecture, tensorSpecs } from '../../../lib/model/architecture.js';
 import { WEIGHTS_FILE } from '../../../lib/model/checkpoint.js';
 import { openRepository } from '../../../lib/model/hub.js';

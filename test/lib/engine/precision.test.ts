@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { ALONE } from '../../../lib/engine/population.js';
 import { Graph } from '../../../lib/engine/runtime/graph.js';
-import { addGaussian } from '../../../lib/gaussian.js';
+import { addGaussian } from '../../../lib/engine/gaussian.js';
 import { writeCheckpoint } from '../../../lib/model/export.js';
 import { QWEN_7B, writeRandomCheckpoint } from '../../../scripts/bench/weights/random-checkpoint.js';
 import { directions, engineOf, gpu, HALF, logitsOf, noiseOf } from '../../support/engines.js';

@@ -4,9 +4,8 @@ import { Engine } from '../../../lib/engine/engine.js';
 import { limitsOn } from '../../../lib/engine/placement.js';
 import { ALONE } from '../../../lib/engine/population.js';
 import { demandOf } from '../../../lib/ero/evolving.js';
-import { BASE } from '../../../lib/searches/evolve/records.js';
 import { EroSearch } from '../../../lib/searches/evolve/work/search.js';
-import { addGaussian } from '../../../lib/gaussian.js';
+import { addGaussian } from '../../../lib/engine/gaussian.js';
 import { openHome } from '../../../lib/home.js';
 import { elementCount, readArchitecture, tensorSpecs } from '../../../lib/model/architecture.js';
 import { Checkpoint } from '../../../lib/model/checkpoint.js';
@@ -15,6 +14,7 @@ import { easyTask } from '../../support/cli.js';
 import { engineOf, gpu } from '../../support/engines.js';
 import { file, scratch, tinyWith } from '../../support/models.js';
 import { evolveHere } from '../../support/search.js';
+import { BASE } from '../../../lib/ero/mean.js';
 
 const task = file('easy.jsonl', easyTask(6));
 const WIDTH = 256;

@@ -3,7 +3,7 @@ import { ALONE } from '../../../lib/engine/population.js';
 import { floats } from '../../../lib/engine/runtime/tensor.js';
 import { drawsOf } from '../../../lib/ero/draws.js';
 import { WeightSpaceNoise } from '../../../lib/ero/noise.js';
-import { addGaussian } from '../../../lib/gaussian.js';
+import { addGaussian } from '../../../lib/engine/gaussian.js';
 import { mean, spread } from '../../../lib/statistics.js';
 import { DEVICES, engineOf, logitsOf, noiseOf } from '../../support/engines.js';
 import { largestDifference, tiny } from '../../support/models.js';

@@ -1,7 +1,6 @@
 // The page of an `evolve` run.
 import { shortOfCommonest, type Comparison } from '../outcome.js';
-import type { Counts } from '../records.js';
-import { meanScore, scoresOf } from '../../../tasks/scores/scores.js';
+import { meanScore, scoresOf, type Counts } from '../../../tasks/scores/scores.js';
 import type { EvolveResult } from '../status.js';
 import { mean } from '../../../statistics.js';
 import type { Store } from '../../../store/store.js';

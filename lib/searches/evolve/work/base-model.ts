@@ -2,9 +2,9 @@
 import type { Gpu } from '../../../devices/gpu.js';
 import { Engine } from '../../../engine/engine.js';
 import { limitsOn } from '../../../engine/placement.js';
+import { demandOf } from '../../../ero/evolving.js';
 import { Checkpoint } from '../../../model/checkpoint.js';
 import { readList } from '../../../store/list.js';
-import { demandOf } from '../../../ero/evolving.js';
 import type { Question } from '../../../tasks/example.js';
 import { measure } from '../../../tasks/questions.js';
 import type { EvolveRun } from '../records.js';

@@ -1,10 +1,17 @@
 // A run's model, loaded: it scores members and candidates, and can be moved to any point of the run.
 import { join } from 'node:path';
+import { Overflow } from '../../../engine/decoding/step.js';
 import type { Engine } from '../../../engine/engine.js';
 import { ALONE, type Population } from '../../../engine/population.js';
 import { generateReplies, inTokens } from '../../../engine/replies.js';
 import type { ForcedRequest } from '../../../engine/requests.js';
-import { Overflow } from '../../../engine/step.js';
+import { calibrate, PROBE_PROMPTS, type Calibration } from '../../../ero/calibration.js';
+import type { Offset } from '../../../ero/draws.js';
+import type { Direction } from '../../../ero/guided/direction.js';
+import { GuidedNoise, segmentsOf } from '../../../ero/guided/noise.js';
+import { Mean, type Point } from '../../../ero/mean.js';
+import { WeightSpaceNoise, type Noise } from '../../../ero/noise.js';
+import { Snapshots } from '../../../ero/snapshots.js';
 import type { Home } from '../../../home.js';
 import type { Checkpoint } from '../../../model/checkpoint.js';
 import { Random } from '../../../random.js';
@@ -12,18 +19,11 @@ import { mean, sum } from '../../../statistics.js';
 import { readList } from '../../../store/list.js';
 import { numbered, type Records } from '../../../store/records.js';
 import { afterOpening } from '../../../tasks/answers.js';
-import { loadBase, type BaseModel } from './base-model.js';
-import { calibrate, PROBE_PROMPTS } from '../../../ero/calibration.js';
-import type { Offset } from '../../../ero/draws.js';
 import { promptOf, type Question } from '../../../tasks/example.js';
-import type { Direction } from '../../../ero/guided/direction.js';
-import { GuidedNoise, segmentsOf } from '../../../ero/guided/noise.js';
-import { Mean } from '../../../ero/mean.js';
-import { WeightSpaceNoise, type Noise } from '../../../ero/noise.js';
-import { joined, leadersOf, type Calibration, type EvolveRun, type Point, type UnitResult } from '../records.js';
 import { countsOf, isUnscored, Judge, type Judged } from '../../../tasks/scores/scores.js';
-import { Snapshots } from '../../../ero/snapshots.js';
 import type { Split } from '../../../tasks/splits.js';
+import { joined, leadersOf, summaryOf, type EvolveRun, type UnitResult } from '../records.js';
+import { loadBase, type BaseModel } from './base-model.js';
 
 export class Evaluator {
   readonly noise: Noise;
@@ -47,7 +47,7 @@ export class Evaluator {
         ? new GuidedNoise(engine, { seed: settings.seed, segments: segmentsOf(run.plan) }, deviations, directionOf)
         : new WeightSpaceNoise(engine, settings, deviations, generator);
     this.mean = new Mean(
-      run,
+      (generation) => summaryOf(run, generation),
       engine.weights,
       this.noise,
       new Snapshots(join(home.folder, 'snapshots', run.header.id), engine),

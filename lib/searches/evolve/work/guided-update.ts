@@ -1,15 +1,15 @@
 // A generation's update under guided noise: a direction fitted to the members' fitness, and a step along it.
-import { Random } from '../../../random.js';
-import { mean, spread } from '../../../statistics.js';
 import { stepAt } from '../../../ero/calibration.js';
-import type { Evaluator } from './evaluator.js';
-import { summaryOf, type EroSummary, type EvolveRun, type UnitResult } from '../records.js';
-import { sample } from './sample.js';
-import { comparable, filled, memberFitness, memberOffset, ranked, type Fitness } from '../../../ero/selection.js';
 import type { Direction } from '../../../ero/guided/direction.js';
 import { fitDirection } from '../../../ero/guided/fit.js';
 import type { GuidedNoise } from '../../../ero/guided/noise.js';
 import { stepped, trialSteps } from '../../../ero/guided/step.js';
+import { comparable, filled, memberFitness, memberOffset, ranked, type Fitness } from '../../../ero/selection.js';
+import { Random } from '../../../random.js';
+import { mean, spread } from '../../../statistics.js';
+import { summaryOf, type EroSummary, type EvolveRun, type UnitResult } from '../records.js';
+import type { Evaluator } from './evaluator.js';
+import { sample } from './sample.js';
 
 /** The validation prompts on which a generation's steps are tried. */
 const STEP_PROMPTS = 8;

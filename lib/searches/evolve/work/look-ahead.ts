@@ -3,8 +3,8 @@
 // Units are recorded and return their record, so one that was begun early is simply found by its activity.
 // This never gets more than one generation ahead of the workflow. On a cluster it would repeat other workers' units.
 import pLimit from 'p-limit';
-import type { ModelWork } from './model-work.js';
 import type { EroSummary, EvolveRun } from '../records.js';
+import type { ModelWork } from './model-work.js';
 import { sample, unitName } from './sample.js';
 
 export function lookingAhead(work: ModelWork, run: EvolveRun): ModelWork {

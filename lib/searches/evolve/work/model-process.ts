@@ -5,8 +5,8 @@ import { openHome, type RunAddress } from '../../../home.js';
 import { tensorSpecs } from '../../../model/architecture.js';
 import { serve } from '../../../process/service.js';
 import { Run } from '../../../store/run.js';
-import { loadBase, type BaseModel } from './base-model.js';
 import type { EvolvePlan } from '../plan.js';
+import { loadBase, type BaseModel } from './base-model.js';
 import { EroSearch } from './search.js';
 
 const inTurn = pLimit(1);

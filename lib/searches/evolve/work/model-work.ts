@@ -2,8 +2,8 @@
 import { gpuArguments, type Gpu } from '../../../devices/gpu.js';
 import type { Home } from '../../../home.js';
 import { Service, ServicePool } from '../../../process/service.js';
-import type { ModelProcess } from './model-process.js';
 import type { EroSummary, EvolveRun } from '../records.js';
+import type { ModelProcess } from './model-process.js';
 
 export interface ModelWork {
   /** How many units it can do at once. */

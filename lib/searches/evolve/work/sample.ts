@@ -1,6 +1,6 @@
+import { islandMembers } from '../../../ero/selection.js';
 import { Random } from '../../../random.js';
 import type { EvolveRun, Sample } from '../records.js';
-import { islandMembers } from '../../../ero/selection.js';
 
 /** Draws a generation's batch of prompts, and deals its members out to islands and units. A member is only its number. */
 export function sample(run: EvolveRun, generation: number): Promise<Sample> {

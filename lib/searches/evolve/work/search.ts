@@ -1,21 +1,9 @@
 // ERO as units of work. Each depends only on the seed and on earlier records, and returns its record if there is one.
 import type { Population } from '../../../engine/population.js';
-import { PermanentError } from '../../../errors.js';
-import type { Home } from '../../../home.js';
-import { Random } from '../../../random.js';
-import { mean, spread } from '../../../statistics.js';
-import { commonestAnswer } from '../../../tasks/answers.js';
-import type { BaseModel } from './base-model.js';
 import { stepAt } from '../../../ero/calibration.js';
 import type { Offset } from '../../../ero/draws.js';
-import { Evaluator } from './evaluator.js';
 import { GuidedNoise } from '../../../ero/guided/noise.js';
-import { guidedUpdate } from './guided-update.js';
-import { compare, type Outcome } from '../outcome.js';
-import { BASE, joined, summaryOf } from '../records.js';
-import type { Candidate, EroSummary, EvolveRun, Point, Standing, UnitResult } from '../records.js';
-import { sample, unitName } from './sample.js';
-import { countsOf, isUnscored, meanScore, scoreName, scoresOf, type Judged } from '../../../tasks/scores/scores.js';
+import { BASE, type Point } from '../../../ero/mean.js';
 import {
   comparable,
   eliteUpdate,
@@ -24,6 +12,26 @@ import {
   ranked,
   weightedUpdate,
 } from '../../../ero/selection.js';
+import { PermanentError } from '../../../errors.js';
+import type { Home } from '../../../home.js';
+import { Random } from '../../../random.js';
+import { mean, spread } from '../../../statistics.js';
+import { commonestAnswer } from '../../../tasks/answers.js';
+import { countsOf, isUnscored, meanScore, scoreName, scoresOf, type Judged } from '../../../tasks/scores/scores.js';
+import { compare, type Outcome } from '../outcome.js';
+import {
+  joined,
+  summaryOf,
+  type Candidate,
+  type EroSummary,
+  type EvolveRun,
+  type Standing,
+  type UnitResult,
+} from '../records.js';
+import type { BaseModel } from './base-model.js';
+import { Evaluator } from './evaluator.js';
+import { guidedUpdate } from './guided-update.js';
+import { sample, unitName } from './sample.js';
 
 /** Takes one call at a time. */
 export class EroSearch {

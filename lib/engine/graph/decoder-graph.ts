@@ -2,12 +2,12 @@
 //
 // A step's tokens form one flat list, whatever member and prompt each belongs to, so a matrix is applied once and to no
 // padding. Only attention groups them, as attention-layout.ts says.
-import { tensorSpecs, type Architecture } from '../model/architecture.js';
+import { tensorSpecs, type Architecture } from '../../model/architecture.js';
+import { drawn } from '../normals.js';
+import type { Backend } from '../runtime/backends.js';
+import type { Graph, Value } from '../runtime/graph.js';
 import { maskName } from './attention-layout.js';
-import { drawn } from './normals.js';
 import { as, HALF_SCALE, product, type MatrixForm, type Multiplying } from './products.js';
-import type { Backend } from './runtime/backends.js';
-import type { Graph, Value } from './runtime/graph.js';
 
 /** All that a graph depends on, beside the architecture. */
 export interface Variant extends Multiplying, Pick<Backend, 'hasAttention' | 'hasLogSoftmax'> {

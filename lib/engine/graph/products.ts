@@ -1,6 +1,6 @@
 // The forms in which a matrix is held, and the nodes that make each and multiply by it.
-import type { Graph, Value } from './runtime/graph.js';
-import { floats, type ElementType } from './runtime/tensor.js';
+import type { Graph, Value } from '../runtime/graph.js';
+import { floats, type ElementType } from '../runtime/tensor.js';
 
 export type MatrixForm = 'float32' | 'float16' | 'int8';
 /** The type of a graph's activations. */

@@ -1,5 +1,5 @@
 // One member's reply to one request, as the loop sees it.
-import type { ForcedRequest, Generation, GenerationRequest, Prediction } from './requests.js';
+import type { ForcedRequest, Generation, GenerationRequest, Prediction } from '../requests.js';
 import type { Speculation } from './speculation.js';
 
 export abstract class Sequence {

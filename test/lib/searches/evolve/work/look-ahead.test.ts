@@ -1,8 +1,8 @@
 import { expect, test, vi } from 'vitest';
-import { lookingAhead } from '../../../../lib/searches/evolve/work/look-ahead.js';
-import { openHome } from '../../../../lib/home.js';
-import { Run } from '../../../../lib/store/run.js';
-import { scratch } from '../../../support/models.js';
+import { lookingAhead } from '../../../../../lib/searches/evolve/work/look-ahead.js';
+import { openHome } from '../../../../../lib/home.js';
+import { Run } from '../../../../../lib/store/run.js';
+import { scratch } from '../../../../support/models.js';
 
 async function watched({ generations = 5, stopsAt = Infinity, failsOnce = '' } = {}) {
   const settings = { seed: 0, batch: 1, population: 2, islands: 2 };

@@ -1,8 +1,8 @@
 // Takes one step's tokens through the graphs. The device is sent token numbers and places, and returns predictions.
-import { attentionLayout } from './attention-layout.js';
-import type { Binding, Model } from './binding.js';
-import type { Prediction } from './requests.js';
-import { floats, indices, longs, zeros, type HostTensor, type Tensor, type Tensors } from './runtime/tensor.js';
+import type { Binding, Model } from '../binding.js';
+import { attentionLayout } from '../graph/attention-layout.js';
+import type { Prediction } from '../requests.js';
+import { floats, indices, longs, zeros, type HostTensor, type Tensor, type Tensors } from '../runtime/tensor.js';
 import type { Sequence } from './sequence.js';
 
 /** A sequence's positions `from` up to `to`. */

@@ -1,5 +1,5 @@
 // The normal numbers that members are made of. Stored runs hold only seeds, so this is part of the record format.
-import { streamKey, streamWord, type SeedPath } from './random.js';
+import { streamKey, streamWord, type SeedPath } from '../random.js';
 
 let table: Float32Array | undefined;
 

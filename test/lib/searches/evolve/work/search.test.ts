@@ -1,16 +1,16 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { Evaluator } from '../../../../lib/searches/evolve/work/evaluator.js';
-import { chooseLayers } from '../../../../lib/ero/evolving.js';
-import { exportWeights } from '../../../../lib/searches/evolve/export.js';
-import { trialSteps } from '../../../../lib/ero/guided/step.js';
-import { passAtOne } from '../../../../lib/searches/score/pass-at-one.js';
-import { Checkpoint } from '../../../../lib/model/checkpoint.js';
-import { sum } from '../../../../lib/statistics.js';
-import { easyTask } from '../../../support/cli.js';
-import { file, load, scratch, tiny, tinyWith } from '../../../support/models.js';
-import { evolveHere, plan } from '../../../support/search.js';
+import { Evaluator } from '../../../../../lib/searches/evolve/work/evaluator.js';
+import { chooseLayers } from '../../../../../lib/ero/evolving.js';
+import { exportWeights } from '../../../../../lib/searches/evolve/export.js';
+import { trialSteps } from '../../../../../lib/ero/guided/step.js';
+import { passAtOne } from '../../../../../lib/searches/score/pass-at-one.js';
+import { Checkpoint } from '../../../../../lib/model/checkpoint.js';
+import { sum } from '../../../../../lib/statistics.js';
+import { easyTask } from '../../../../support/cli.js';
+import { file, load, scratch, tiny, tinyWith } from '../../../../support/models.js';
+import { evolveHere, plan } from '../../../../support/search.js';
 
 const task = file('easy.jsonl', easyTask());
 const tested = (answer) =>

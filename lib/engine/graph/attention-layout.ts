@@ -1,7 +1,7 @@
 // Lays a step's tokens out for attention. They are cut into groups of one size. A group gathers the cache's slots that
 // any of its tokens sees, once, and a mask says which token sees which.
-import type { Architecture } from '../model/architecture.js';
-import { indices, zeros, type Tensors } from './runtime/tensor.js';
+import type { Architecture } from '../../model/architecture.js';
+import { indices, zeros, type Tensors } from '../runtime/tensor.js';
 
 /** The positions `from` up to `to` of a text, whose tokens lie in the slots of `path`. */
 export interface Span {

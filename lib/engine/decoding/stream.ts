@@ -1,11 +1,11 @@
 // The decoding loop. A stream has a cache of its own, and fills each step from its sequences: first those that have
 // begun, then waiting ones for as long as the step and the cache have room.
-import { nameFor } from '../cache.js';
-import { noiseTensors, type Binding, type Model } from './binding.js';
-import { attentionWork, type BatchLimits } from './memory.js';
+import { nameFor } from '../../cache.js';
+import { noiseTensors, type Binding, type Model } from '../binding.js';
+import type { Arithmetic } from '../graph/products.js';
+import { attentionWork, type BatchLimits } from '../memory.js';
+import { bytesOf, type DeviceTensor, type Tensors } from '../runtime/tensor.js';
 import { PrefixTree } from './prefix-tree.js';
-import type { Arithmetic } from './products.js';
-import { bytesOf, type DeviceTensor, type Tensors } from './runtime/tensor.js';
 import { PromptSequence, type Sequence } from './sequence.js';
 import { runStep, tokenOf, type Piece, type Steps } from './step.js';
 

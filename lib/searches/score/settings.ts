@@ -1,0 +1,26 @@
+import { z } from 'zod';
+import { chatSettings } from '../../chat/settings.js';
+import { only, type Condition } from '../../conditions.js';
+import { deviceSettings } from '../../devices/settings.js';
+import { replySettings } from '../../tasks/settings.js';
+
+const HOSTED: Condition<{ llm?: string }> = {
+  isFor: 'a hosted model',
+  holds: ({ llm }) => llm !== undefined,
+  remedy: 'Name one with --llm',
+};
+
+const CHECKPOINT: Condition<{ llm?: string }> = {
+  isFor: 'a checkpoint, and --llm names a hosted model',
+  holds: ({ llm }) => llm === undefined,
+};
+
+export const scoreSettings = z.strictObject({
+  model: z.string().min(1).optional().describe('a Hugging Face id or a checkpoint folder'),
+  run: z.string().min(1).optional().describe("a run, whose winner is asked as the run's own examples were"),
+  llm: z.string().min(1).optional().describe('a hosted model'),
+  ...replySettings.shape,
+  ...only(CHECKPOINT, { memory: replySettings.shape.memory, ...deviceSettings.shape }),
+  ...only(HOSTED, chatSettings.omit({ model: true, maxTokens: true }).shape),
+  name: z.string().optional().describe('the name to save it under (default: from the task)'),
+});

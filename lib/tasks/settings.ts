@@ -1,0 +1,68 @@
+// The settings that say how a task's examples are asked, scored and split.
+import { z } from 'zod';
+import { only, type Condition } from '../conditions.js';
+import { ON_CPU } from '../devices/settings.js';
+
+const DEFAULT_ARC_PROMPT =
+  'One hidden rule turns each input grid into its output grid. Each line of a grid is a row, and each digit is a ' +
+  'colour. Work out the rule from the examples, apply it to the last input, and reply with the output grid alone.';
+
+const ARC: Condition<{ isArc: boolean }> = { isFor: 'ARC tasks', holds: ({ isArc }) => isArc };
+
+const OWN_SCORE: Condition<{ isOwnScore: boolean }> = {
+  isFor: 'a score of your own',
+  holds: ({ isOwnScore }) => isOwnScore,
+  remedy: 'Name one with --score',
+};
+
+const SPLIT: Condition<{ isArc: boolean; test: string[] }> = {
+  isFor: "a task that is split, and --test or ARC's test pairs take the place of a split",
+  holds: ({ isArc, test }) => !isArc && test.length === 0,
+};
+
+/** How a model is asked and its replies are judged. */
+export const replySettings = z.object({
+  score: z
+    .string()
+    .min(1)
+    .optional()
+    .describe('levenshtein, exact, a JS or TS module, or a command that speaks JSON lines'),
+  ...only(OWN_SCORE, {
+    scoreTimeout: z
+      .number()
+      .positive()
+      .max(86_400)
+      .default(10)
+      .describe('seconds that your own score may take a reply'),
+  }),
+  system: z.string().optional().describe('a system prompt, for examples that have none'),
+  ...only(ARC, {
+    arcPrompt: z.string().default(DEFAULT_ARC_PROMPT).describe("the words before an ARC task's grids"),
+  }),
+  maxTokens: z.int().min(1).max(1e6).optional().describe('the most tokens in a reply (default: from the answers)'),
+  stop: z.array(z.string().min(1)).default([]).describe('text that ends a reply'),
+  ...only(ON_CPU, {
+    memory: z
+      .number()
+      .positive()
+      .optional()
+      .describe('GB that the engine may use on the processor (default: from the machine)'),
+  }),
+});
+
+export type ReplySettings = z.output<typeof replySettings>;
+
+/** Which examples train, which validate and which are held out. */
+export const splitSettings = z.object({
+  ...only(SPLIT, {
+    heldOut: z.number().min(0).max(0.9).default(0.2).describe('the share of examples held out, up to 500 of them'),
+  }),
+  validation: z.int().min(1).max(100_000).default(64).describe('the most examples that pick the best model'),
+  ...only(ARC, {
+    selectOn: z
+      .enum(['demonstrations', 'test'])
+      .default('demonstrations')
+      .describe("the ARC pairs that drive the search; test fits the answers, as the paper's code does"),
+  }),
+});
+export type SplitSettings = z.output<typeof splitSettings> & { seed: number };
