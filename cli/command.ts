@@ -11,7 +11,7 @@ import { Display } from './output/display.js';
 import { print } from './output/print.js';
 import { printable } from './output/text.js';
 
-type Schema = z.core.JSONSchema.JSONSchema;
+export type Schema = z.core.JSONSchema.JSONSchema;
 
 export interface Definition<Options, Result> {
   /** With its arguments, such as `status <run>`. */
@@ -82,15 +82,24 @@ function refuseRepeats(command: Command, isList: (setting: string) => boolean): 
   }
 }
 
+/** A setting's description with its default. One that is empty, off or too long for a line is not shown. */
+export function helpOf({ description, default: given, items }: Schema): string {
+  const isAll = Array.isArray(given) && given.length === (items as Schema).enum?.length;
+  const value = isAll ? 'all' : given === undefined ? '' : String(given);
+  const shown = value.length > 0 && value.length < 60 && value !== 'false';
+  return `${description}${shown ? ` (default: ${value})` : ''}`;
+}
+
 /** Defaults are only shown here. The schema applies them, so that a preset can tell them from flags that were given. */
 function optionsFor(setting: string, schema: Schema): Option[] {
   const flag = flagOf(setting);
-  const value = schema.default === undefined ? '' : String(schema.default);
-  const shown = value.length > 0 && value.length < 60 && value !== 'false';
-  const help = `${schema.description}${shown ? ` (default: ${value})` : ''}`;
+  const help = helpOf(schema);
   switch (schema.type) {
     case 'boolean':
-      return [new Option(flag, help), ...(schema.default ? [new Option(`--no-${flag.slice(2)}`, 'the opposite')] : [])];
+      return [
+        new Option(flag, help),
+        ...(schema.default ? [new Option(`--no-${flag.slice(2)}`, `turn ${flag} off`)] : []),
+      ];
     case 'integer':
     case 'number':
       return [new Option(`${flag} <number>`, help).argParser(toNumber)];

@@ -4,6 +4,7 @@ import type { Preview } from '../lib/coevo/run/preview.js';
 import { discoverSettings } from '../lib/searches/discover/settings.js';
 import type { DiscoverResult } from '../lib/searches/discover/status.js';
 import { discover, previewDiscovery, type DiscoverOptions } from '../api/discover.js';
+import { nameSetting } from '../lib/settings.js';
 import { defineCommand } from './command.js';
 import { describeDiscovery } from './output/discovery.js';
 import { describePreview } from './output/preview.js';
@@ -15,7 +16,7 @@ export function discoverCommand(): Command {
     description: 'find the equation behind a table of measurements',
     settings: discoverSettings.extend({
       dryRun: z.boolean().optional().describe('show what the model would be asked, and send nothing'),
-      name: z.string().optional().describe("the run's name (default: from the table)"),
+      name: nameSetting,
     }),
     canDetach: true,
     run: ([table], { dryRun, ...options }, watcher) =>

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { evolveSettings } from '../lib/searches/evolve/settings.js';
 import type { EvolveResult } from '../lib/searches/evolve/status.js';
 import { evolve, evolveEach, type EvolveOptions } from '../api/evolve.js';
+import { nameSetting } from '../lib/settings.js';
 import { defineCommand } from './command.js';
 import { describeEach, describeEvolution } from './output/evolution.js';
 import { isUnfinished } from './output/result.js';
@@ -13,7 +14,7 @@ export function evolveCommand(): Command {
     description: "evolve a model's weights on ARC tasks, or on prompts and answers in JSONL or CSV",
     settings: evolveSettings.extend({
       each: z.boolean().optional().describe('one run for each task file, in place of one model for all'),
-      name: z.string().optional().describe("the run's name (default: from the task)"),
+      name: nameSetting,
     }),
     canDetach: true,
     run: (tasks, { each, ...options }, watcher) => (each ? evolveEach : evolve)(tasks, options, watcher),

@@ -4,6 +4,7 @@ import type { Preview } from '../lib/coevo/run/preview.js';
 import { improveSettings } from '../lib/searches/improve/settings.js';
 import type { ImproveResult } from '../lib/searches/improve/status.js';
 import { improve, previewImprovement, type ImproveOptions } from '../api/improve.js';
+import { nameSetting } from '../lib/settings.js';
 import { defineCommand } from './command.js';
 import { describeImprovement } from './output/improvement.js';
 import { describePreview } from './output/preview.js';
@@ -18,7 +19,7 @@ export function improveCommand(): Command {
         .boolean()
         .optional()
         .describe('score the starting program, show what the model would be asked, and send nothing'),
-      name: z.string().optional().describe("the run's name (default: from the folder)"),
+      name: nameSetting,
     }),
     canDetach: true,
     run: ([folder], { dryRun, ...options }, watcher) =>

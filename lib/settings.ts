@@ -1,5 +1,12 @@
-import type { z } from 'zod';
+import { z } from 'zod';
 import { InputError } from './errors.js';
+
+export const seedSetting = z.int().min(0).default(0).describe('a number that decides everything random in the run');
+export const presetSetting = z
+  .enum(['paper'])
+  .optional()
+  .describe("use the paper's settings; any other flag overrides them");
+export const nameSetting = z.string().optional().describe("the run's name (default: its input's name, with a number)");
 
 /** The command-line spelling of a setting: `maxTokens` is `--max-tokens`. */
 export function flagOf(setting: string): string {

@@ -5,10 +5,8 @@ import { OPERATORS } from './operators.js';
 const count = (least: number, most: number): z.ZodInt => z.int().min(least).max(most);
 
 export const coevoSettings = z.strictObject({
-  proposer: z
-    .enum(['chat', 'guided', 'none'])
-    .default('chat')
-    .describe('who proposes: a strong model, a small one whose replies are begun for it, or only the refiner'),
+  /** With `none`, only the refiner proposes. The flag is in run/settings.ts, since its default depends on the model. */
+  proposer: z.enum(['chat', 'guided', 'none']).default('chat'),
   islands: count(1, 256).default(2).describe('populations that share the library and exchange their best'),
   population: count(1, 1000).default(10).describe('the best solutions that survive on each island'),
   niches: z.boolean().default(true).describe('whether the best of each niche can be a parent too'),
@@ -28,18 +26,32 @@ export const coevoSettings = z.strictObject({
   skipKnown: z.boolean().default(true).describe('whether a known candidate keeps its evaluation'),
   refinerCalls: count(0, 100).default(1).describe('rounds of refining on each island in a generation; 0 for none'),
   librarySize: count(0, 1000).default(30).describe('the most ideas in the library; 0 for no library'),
-  frozen: z.boolean().default(false).describe('whether the library stays as it was imported'),
+  frozen: z.boolean().default(false).describe('keep the library as it was imported, and add no ideas'),
   randomIdeas: count(0, 1000).default(4).describe('the most clusters that each give a new tree a random idea'),
   similarIdeas: count(0, 1000).default(3).describe('the nearest ideas that a deeper level is shown'),
-  clusterDistance: z.number().min(0).max(2).default(0.45).describe("DBSCAN's radius, as a cosine distance"),
+  // Both distances were chosen on the model-labelled sentences of test/lib/model/idea-sentences.ts, with none held out.
+  // Two wordings of one idea lie 0.05 to 0.46 apart, two ideas on one theme 0.37 to 0.74, and other themes 0.48 or more.
+  // So this radius joins no two themes, and condensing merges 7 of 16 rewordings and no different ideas.
+  clusterDistance: z
+    .number()
+    .min(0)
+    .max(2)
+    .default(0.45)
+    .describe("the cosine distance within which ideas form a cluster, which is DBSCAN's radius"),
   condenseDistance: z.number().min(0).max(2).default(0.2).describe('ideas nearer than this are merged; 0 for never'),
-  eviction: z.enum(['credit', 'age']).default('credit').describe('what decides which idea leaves a full library'),
+  eviction: z
+    .enum(['credit', 'age'])
+    .default('credit')
+    .describe('which idea leaves a full library: the one whose uses gained least often, or the oldest'),
 });
 
 export type CoevoSettings = z.infer<typeof coevoSettings>;
 
 export const PRESETS = {
-  /** The method as published. Its budget is 100 generations. */
+  /**
+   * The method as published. Its budget is 100 generations. The paper gives no population, radius, count of similar
+   * ideas or rule of eviction, so those are our choices.
+   */
   paper: {
     islands: 1,
     samples: 20,

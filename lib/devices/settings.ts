@@ -21,7 +21,13 @@ export const deviceSettings = z.object({
       "what runs the model (default: cuda with a usable NVIDIA card, otherwise cpu; cpu for a cluster's run; for resume what the run last used)",
     ),
   ...only(ON_GPU, {
-    gpuMemory: z.number().positive().optional().describe('GB to use on each GPU (default: a little over the weights)'),
+    gpuMemory: z
+      .number()
+      .positive()
+      .optional()
+      .describe(
+        "GB to use on each GPU (default: most of the card's free memory on cuda; the weights and room for batches on webgpu)",
+      ),
   }),
 });
 export type DeviceSettings = z.output<typeof deviceSettings>;

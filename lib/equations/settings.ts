@@ -12,18 +12,23 @@ export const equationSettings = z.object({
     .min(4)
     .max(300)
     .default(80)
-    .describe('largest equation: an input, number or operator counts 1, and a function or fitted constant 2'),
-  guesses: z.array(z.string()).default([]).describe('formulas to start from; names that are not columns are constants'),
+    .describe(
+      'the size of the largest equation, where an input, number or operator counts 1, and a function or fitted constant 2',
+    ),
+  guesses: z
+    .array(z.string())
+    .default([])
+    .describe('a formula to start from; names that are not columns are constants'),
   error: z
     .enum(['auto', 'absolute', 'relative'])
     .default('auto')
-    .describe('error to minimise; auto is relative when the target keeps one sign and spans decades'),
+    .describe('the error to minimise; auto is relative when the target keeps one sign and spans decades'),
   holdOut: z
     .number()
     .min(0)
     .max(0.5)
     .default(0.15)
-    .describe('share of rows that are only scored, after the pick is made'),
+    .describe('the share of rows that are only scored, after the pick is made'),
   fitting: z
     .enum(['full', 'paper'])
     .default('full')

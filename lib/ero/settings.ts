@@ -20,6 +20,13 @@ function beside(setting: 'noise' | 'update', ...values: string[]): Condition<Rec
   };
 }
 
+/** A guided member costs only its replies' tokens, and the update is as rich as its prompts are many. */
+export const SIZES = { guided: { population: 16, batch: 16 }, others: { population: 32, batch: 4 } };
+/** So many members run fastest together. */
+export const ONE_BATCH = 32;
+/** A score of text teaches more slowly than log-probability, and ARC's long prompts make each generation dear. */
+export const GENERATIONS = { arc: 12, score: 40, guided: 10, others: 16 };
+
 const count = (most: number): z.ZodInt => z.int().min(1).max(most);
 
 export const eroSettings = z.object({
@@ -28,52 +35,91 @@ export const eroSettings = z.object({
     .min(2)
     .max(100_000)
     .optional()
-    .describe('members in a generation, λ (default: 32, or 16 if guided)'),
+    .describe(
+      `members in a generation, the paper's λ (default: ${SIZES.guided.population} with guided noise, otherwise ${SIZES.others.population})`,
+    ),
   islands: count(256)
     .optional()
-    .describe('islands that share the population, Z (default: 2, or 1 for a weighted update of up to 32 members)'),
+    .describe(
+      `islands that share the population, the paper's Z; each can keep one worker busy (default: 2, or 1 for a weighted update of up to ${ONE_BATCH} members)`,
+    ),
   generations: count(1e6)
     .optional()
-    .describe('the most generations (default: 12 for ARC, 40 with --score, 10 if guided, else 16)'),
-  batch: count(4096).optional().describe("prompts that a generation's members share (default: 4, or 16 if guided)"),
+    .describe(
+      `the most generations (default: ${GENERATIONS.arc} for ARC, ${GENERATIONS.score} with --score, ${GENERATIONS.guided} with guided noise, otherwise ${GENERATIONS.others})`,
+    ),
+  batch: count(4096)
+    .optional()
+    .describe(
+      `prompts that a generation's members share (default: ${SIZES.guided.batch} with guided noise, otherwise ${SIZES.others.batch})`,
+    ),
   noise: z
     .enum(['guided', 'low-rank', 'gains', 'dense'])
     .optional()
-    .describe('what differs between members (default: guided on log-probability, and low-rank on a score of text)'),
+    .describe(
+      'what differs between members (default: guided; low-rank for ARC, with --score, or beside a flag that tunes noise on the weights, such as --sigma)',
+    ),
   layers: z
     .string()
     .regex(/^(all|\d+(-\d+)?)$/, 'give a range such as 11-20, or all')
     .optional()
     .describe(
-      'the layers that evolve, such as 11-20, or all (default: all under gains and dense; otherwise from a third of the way up)',
+      'the layers that evolve, such as 11-20, or all, which includes the embedding and the head (default: all under gains and dense; otherwise from a third of the way up, and on log-probability without the last sixth under guided or the last third under low-rank)',
     ),
   ...only(beside('noise', 'low-rank'), {
     rank: count(64).default(1).describe('the rank of low-rank noise'),
   }),
-  update: z.enum(['weighted', 'elite']).default('weighted').describe('how fitness moves the mean'),
+  update: z
+    .enum(['weighted', 'elite'])
+    .default('weighted')
+    .describe(
+      "weighted moves the mean by every member's fitness × noise, and elite moves it to the average of each island's best",
+    ),
   members: z
     .enum(['independent', 'mirrored'])
     .optional()
-    .describe('whether members come in opposite pairs (default: for the weighted update on a score of text)'),
+    .describe(
+      'whether members come in opposite pairs (default: mirrored for the weighted update on a score of text, otherwise independent)',
+    ),
   ...only(beside('update', 'elite'), {
-    elites: count(100_000).default(4).describe('members that the elite update averages, μ'),
+    elites: count(100_000)
+      .default(4)
+      .describe(
+        "members that the elite update averages, the paper's μ; each island gives an equal share, and at least one",
+      ),
   }),
   ...only(beside('noise', 'guided', 'low-rank', 'dense'), {
-    sigma: z.number().positive().optional().describe('noise on a matrix, over its RMS (default: calibrated)'),
+    sigma: z
+      .number()
+      .positive()
+      .optional()
+      .describe("the size of the noise on a matrix, as a share of the matrix's RMS (default: calibrated)"),
   }),
   ...only(beside('noise', 'low-rank', 'gains', 'dense'), {
-    sigmaGains: z.number().positive().optional().describe('the same for gains and biases (default: calibrated)'),
+    sigmaGains: z
+      .number()
+      .positive()
+      .optional()
+      .describe('the size of the noise on gains and biases, as a share of their RMS (default: calibrated)'),
   }),
   ...only(CALIBRATED, {
-    epsilon: z.number().positive().optional().describe("the paper's noise: this × the magnitude of a tensor's mean"),
+    epsilon: z
+      .number()
+      .positive()
+      .optional()
+      .describe("use the paper's noise, whose deviation is this × the magnitude of a tensor's mean"),
   }),
   ...only(beside('update', 'weighted'), {
-    step: z.number().positive().optional().describe("the weighted update's first α (default: calibrated)"),
+    step: z
+      .number()
+      .positive()
+      .optional()
+      .describe("the length of the weighted update's first step, α; later steps shrink (default: calibrated)"),
   }),
   precision: z
     .enum(['reduced', 'float32'])
     .optional()
-    .describe('of the products that rank members (default: reduced, if a probe finds that both rank alike)'),
+    .describe('the precision in which members are ranked (default: reduced, if a probe finds that both rank alike)'),
 });
 
 type Given = z.output<typeof eroSettings>;

@@ -11,6 +11,7 @@ import { measurementOf, type Measurement } from './measurement.js';
 import { isWithin } from '../sandbox/paths.js';
 import { Sandbox, temporaryFolder } from '../sandbox/sandbox.js';
 import type { SandboxSettings } from '../sandbox/settings.js';
+import { MOST_PARALLEL } from './settings.js';
 import type { TaskFile } from './snapshot.js';
 
 export interface Setup {
@@ -24,8 +25,6 @@ export interface Setup {
 /** Which of a task's evaluators. */
 export type Side = 'search' | 'held-out';
 
-/** Each evaluation may take as much memory as its limit allows. */
-const MOST_PARALLEL = 4;
 /** A machine that stalls all the time must still get on. */
 const MOST_TRIES = 3;
 

@@ -1,6 +1,9 @@
 import { z } from 'zod';
 import { limitSettings } from '../sandbox/settings.js';
 
+/** Each evaluation may take as much memory as its limit allows. */
+export const MOST_PARALLEL = 4;
+
 /** How a program is scored. Flags set these, and so may a task's own file. */
 export const scoringSettings = z.object({
   minimize: z.boolean().default(false).describe('a lower score is better'),
@@ -15,7 +18,9 @@ export const scoringSettings = z.object({
     .min(1)
     .max(1024)
     .optional()
-    .describe('evaluations at once; 1 suits a score that is a time (default: one for each core, up to 4)'),
+    .describe(
+      `evaluations at once; 1 suits a score that is a time (default: one for each core, up to ${MOST_PARALLEL})`,
+    ),
   exclude: z.array(z.string().min(1)).default([]).describe("a file or folder to leave out of the task's snapshot"),
   ...limitSettings.shape,
 });

@@ -17,14 +17,24 @@ const paths = z.preprocess(
   z.array(path, 'a list of files or folders is needed, which may be []'),
 );
 
-const taskFile = z.strictObject({
-  description: text('a description for the model'),
-  program: path,
-  evaluate: text("the evaluator's command"),
-  heldOut: z.strictObject({ evaluate: text("the held-out evaluator's command"), files: paths }).nullish(),
+const { minimize, exclude } = scoringSettings.shape;
+
+export const taskFile = z.strictObject({
+  description: text('a description for the model').describe('the task, in words for the model'),
+  program: path.describe('the starting program, which is one UTF-8 file'),
+  evaluate: text("the evaluator's command").describe(
+    'a shell command that scores the program, in a fresh copy of the folder',
+  ),
+  heldOut: z
+    .strictObject({ evaluate: text("the held-out evaluator's command"), files: paths })
+    .nullish()
+    .describe(
+      'a second evaluate command, which runs after the winner is picked, and the files or folders that only it gets',
+    ),
   ...scoringSettings.shape,
-  minimize: yamlBoolean.default(false),
-  exclude: paths.default([]),
+  // YAML may also write these as yes or no, and as one path.
+  minimize: yamlBoolean.default(minimize.parse(undefined)).describe(minimize.description!),
+  exclude: paths.default(exclude.parse(undefined)).describe(exclude.description!),
 });
 
 export function relativePath(given: string): string {

@@ -6,7 +6,10 @@ export const tableSettings = z.object({
     .string()
     .optional()
     .describe('the column to explain (default: the last numeric column that is not an uncertainty)'),
-  inputs: z.array(z.string()).optional().describe('the columns to explain it by (default: the other numeric columns)'),
+  inputs: z
+    .array(z.string())
+    .optional()
+    .describe('the columns to explain it by, as in a,b (default: the other numeric columns)'),
   uncertainty: z.string().optional().describe("a column with each row's standard uncertainty of the target"),
   sheet: z.string().optional().describe("a workbook's sheet, by name or number (default: the first with a table)"),
   decimal: z.enum(['point', 'comma']).optional().describe('the decimal mark, for a file where 1,234 could mean either'),

@@ -7,6 +7,9 @@ const DEFAULT_ARC_PROMPT =
   'One hidden rule turns each input grid into its output grid. Each line of a grid is a row, and each digit is a ' +
   'colour. Work out the rule from the examples, apply it to the last input, and reply with the output grid alone.';
 
+/** More would narrow the interval little, and each is asked of both the base and the winner. */
+export const MAX_HELD_OUT = 500;
+
 const ARC: Condition<{ isArc: boolean }> = { isFor: 'ARC tasks', holds: ({ isArc }) => isArc };
 
 const OWN_SCORE: Condition<{ isOwnScore: boolean }> = {
@@ -26,27 +29,36 @@ export const replySettings = z.object({
     .string()
     .min(1)
     .optional()
-    .describe('levenshtein, exact, a JS or TS module, or a command that speaks JSON lines'),
+    .describe(
+      'how a reply is scored: exact, levenshtein, a JavaScript or TypeScript module, or a command that speaks JSON lines (default: exact, or levenshtein for ARC)',
+    ),
   ...only(OWN_SCORE, {
     scoreTimeout: z
       .number()
       .positive()
       .max(86_400)
       .default(10)
-      .describe('seconds that your own score may take a reply'),
+      .describe('seconds that your own score may take for one reply'),
   }),
   system: z.string().optional().describe('a system prompt, for examples that have none'),
   ...only(ARC, {
     arcPrompt: z.string().default(DEFAULT_ARC_PROMPT).describe("the words before an ARC task's grids"),
   }),
-  maxTokens: z.int().min(1).max(1e6).optional().describe('the most tokens in a reply (default: from the answers)'),
+  maxTokens: z
+    .int()
+    .min(1)
+    .max(1e6)
+    .optional()
+    .describe(
+      'the most tokens in a reply (default: twice the longest training answer and a little more, with more room under your own score; for ARC, from the size of the grids)',
+    ),
   stop: z.array(z.string().min(1)).default([]).describe('text that ends a reply'),
   ...only(ON_CPU, {
     memory: z
       .number()
       .positive()
       .optional()
-      .describe('GB that the engine may use on the processor (default: from the machine)'),
+      .describe("GB that the engine may use on the processor (default: most of the machine's memory)"),
   }),
 });
 
@@ -55,9 +67,19 @@ export type ReplySettings = z.output<typeof replySettings>;
 /** Which examples train, which validate and which are held out. */
 export const splitSettings = z.object({
   ...only(SPLIT, {
-    heldOut: z.number().min(0).max(0.9).default(0.2).describe('the share of examples held out, up to 500 of them'),
+    heldOut: z
+      .number()
+      .min(0)
+      .max(0.9)
+      .default(0.2)
+      .describe(`the share of examples held out, up to ${MAX_HELD_OUT} of them`),
   }),
-  validation: z.int().min(1).max(100_000).default(64).describe('the most examples that pick the best model'),
+  validation: z
+    .int()
+    .min(1)
+    .max(100_000)
+    .default(64)
+    .describe('the most validation examples, which pick the best model'),
   ...only(ARC, {
     selectOn: z
       .enum(['demonstrations', 'test'])

@@ -2,13 +2,11 @@
 import { InputError } from '../errors.js';
 import { Random } from '../random.js';
 import { promptKey, type Example } from './example.js';
-import type { SplitSettings } from './settings.js';
+import { MAX_HELD_OUT, type SplitSettings } from './settings.js';
 import type { Tasks } from './task-files.js';
 
 export type Split = 'train' | 'validation' | 'heldOut';
 export type Splits<T = Example[]> = Record<Split, T>;
-
-const MAX_HELD_OUT = 500;
 
 export function splitTasks(
   tasks: Tasks,

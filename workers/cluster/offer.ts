@@ -39,6 +39,9 @@ const RUNNING_CODE: Condition<{ runCode?: boolean }> = {
   remedy: 'Add --run-code',
 };
 
+/** A model's unit takes every core, while a chat unit mostly waits. */
+export const DEFAULT_SLOTS = { model: 1, chat: 16 };
+
 export const workerSettings = z.strictObject({
   serve: z
     .array(z.enum(['compute', 'model', 'chat']))
@@ -73,7 +76,7 @@ export const workerSettings = z.strictObject({
     .max(1024)
     .optional()
     .describe(
-      'the most units at once on each queue (default: 1 for model, and one a GPU whatever this says; one a core for compute, 16 for chat)',
+      `the most units at once on each queue; a GPU always takes one (default: one for each core for compute, ${DEFAULT_SLOTS.model} for model, ${DEFAULT_SLOTS.chat} for chat)`,
     ),
 });
 export type WorkerSettings = z.output<typeof workerSettings>;

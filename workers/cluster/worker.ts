@@ -10,7 +10,7 @@ import { searchOf } from '../searches.js';
 import { Workers } from '../worker.js';
 import { clusterSettings, connect, identityOf, scopeOf } from './connection.js';
 import { Hosts } from './hosts.js';
-import { Offer, type Work, type WorkerSettings } from './offer.js';
+import { DEFAULT_SLOTS, Offer, type Work, type WorkerSettings } from './offer.js';
 
 export interface ClusterWorker {
   store: string;
@@ -37,8 +37,8 @@ export async function joinCluster(home: Home, settings: WorkerSettings, watcher:
   const { slots: given } = settings;
   const slots = {
     compute: given ?? availableParallelism(),
-    model: given ?? 1,
-    chat: given ?? 16,
+    model: given ?? DEFAULT_SLOTS.model,
+    chat: given ?? DEFAULT_SLOTS.chat,
   };
   const hosts = new Hosts(home, offer, slots.model, watcher);
 

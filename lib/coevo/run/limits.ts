@@ -3,7 +3,7 @@ import { OPEN_ENDED } from '../../store/run.js';
 import { capReached, type Caps } from '../caps.js';
 import type { GenerationSummary } from '../generation.js';
 import type { CoevoSettings } from '../settings.js';
-import { secondsOf, type Length } from './settings.js';
+import { DEFAULT_PATIENCE, DEFAULT_TIME, secondsOf, type Length } from './settings.js';
 
 export interface Limits extends Caps, Length {
   generations: number;
@@ -22,8 +22,8 @@ export function withDefaults({ generations, maxTime, patience }: Length, hasMode
   if (generations !== undefined) return { generations, maxTime, patience };
   return {
     generations: OPEN_ENDED,
-    maxTime: maxTime ?? (hasModel ? '10m' : '100s'),
-    patience: patience ?? (maxTime === undefined ? 8 : 40),
+    maxTime: maxTime ?? DEFAULT_TIME[hasModel ? 'model' : 'numeric'],
+    patience: patience ?? DEFAULT_PATIENCE[maxTime === undefined ? 'untimed' : 'timed'],
   };
 }
 

@@ -19,21 +19,33 @@ export function secondsOf(duration: string): number {
   return parts.reduce((sum, [, amount, unit]) => sum + Number(amount) * SECONDS_IN[unit], 0);
 }
 
+/** A model's generations wait for its replies, so they get more time. */
+export const DEFAULT_TIME = { numeric: '100s', model: '10m' };
+/** Whoever names a time wants it used, so the search gives up later. */
+export const DEFAULT_PATIENCE = { untimed: 8, timed: 40 };
+
 /** How long a search goes on. Each default depends on which of the others are given. */
 export const lengthSettings = z.object({
-  generations: z.int().min(1).max(OPEN_ENDED).optional().describe('the most generations'),
+  generations: z
+    .int()
+    .min(1)
+    .max(OPEN_ENDED)
+    .optional()
+    .describe('the most generations (default: as many as --max-time and --patience allow)'),
   maxTime: z
     .string()
     .refine((text) => DURATION.test(text) && secondsOf(text) > 0, 'write a time with its unit, as in 90s, 10m or 1h30m')
     .optional()
     .describe(
-      'the most time for the whole search, as in 90s or 2h (default: 100s, or 10m with a model; none with --generations)',
+      `the most time for the whole search, as in 90s or 2h; pauses do not count (default: ${DEFAULT_TIME.numeric}, or ${DEFAULT_TIME.model} with a model; none with --generations)`,
     ),
   patience: z
     .int()
     .min(1)
     .optional()
-    .describe('stop after so many generations with no gain (default: 8; 40 with --max-time; none with --generations)'),
+    .describe(
+      `stop after so many generations with no gain (default: ${DEFAULT_PATIENCE.untimed}; ${DEFAULT_PATIENCE.timed} with --max-time; none with --generations)`,
+    ),
 });
 
 export const serverSettings = chatSettings.omit({ model: true });
@@ -72,7 +84,9 @@ export const searchSettings = z.object({
     proposer: z
       .enum(['chat', 'guided'])
       .optional()
-      .describe('guided begins each reply, for a small model (default: guided for a local model, or else chat)'),
+      .describe(
+        'chat sends the full prompts, and guided begins each part of a reply for a small model (default: guided for a local model, or else chat)',
+      ),
     library: z.string().optional().describe('a library of ideas to start from, as export writes it'),
   }),
 });

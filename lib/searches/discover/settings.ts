@@ -4,6 +4,7 @@ import { MODEL } from '../../coevo/run/conditions.js';
 import { DEFAULT_LOCAL_MODEL, lengthSettings, llmSetting, searchSettings } from '../../coevo/run/settings.js';
 import { only, type Condition } from '../../conditions.js';
 import { equationSettings } from '../../equations/settings.js';
+import { presetSetting, seedSetting } from '../../settings.js';
 import { tableSettings } from '../../tables/settings.js';
 
 const UNWEIGHTED: Condition<{ uncertainty?: string }> = {
@@ -13,18 +14,18 @@ const UNWEIGHTED: Condition<{ uncertainty?: string }> = {
 
 export const discoverSettings = z.strictObject({
   ...tableSettings.shape,
-  test: z.array(z.string()).default([]).describe('a table that is only reported on'),
+  test: z.array(z.string()).default([]).describe('a table whose error is reported, and which the search never sees'),
   ...equationSettings.omit({ guesses: true }).shape,
   ...only(MODEL, equationSettings.pick({ about: true }).shape),
   ...only(UNWEIGHTED, equationSettings.pick({ error: true }).shape),
-  guess: z.array(z.string()).default([]).describe('a formula to start from; names that are not columns are constants'),
+  guess: equationSettings.shape.guesses,
   ...lengthSettings.shape,
-  seed: z.int().min(0).default(0).describe('decides the split of the rows and the search'),
-  preset: z.enum(['paper']).optional().describe("the paper's settings, which any other flag overrides"),
+  seed: seedSetting,
+  preset: presetSetting,
   llm: llmSetting
     .default('none')
     .describe(
-      `a model behind a server, local for ${DEFAULT_LOCAL_MODEL} on this machine, local:ID for another, or none`,
+      `a model behind a server, local for ${DEFAULT_LOCAL_MODEL} on this machine, local:ID for another, or none for the numeric search alone`,
     ),
   ...searchSettings.shape,
 });
@@ -43,7 +44,10 @@ export const fitSettings = z.strictObject({
     .optional()
     .describe('starting values, as in b1=2,b2=0.1 (default: several, scaled to the data)'),
   ...only(UNWEIGHTED, {
-    error: z.enum(['absolute', 'relative']).default('absolute').describe('the error to minimise'),
+    error: z
+      .enum(['absolute', 'relative'])
+      .default('absolute')
+      .describe("whether a row's error counts as it is, or as a share of its target"),
   }),
 });
 

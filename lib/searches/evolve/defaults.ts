@@ -1,14 +1,9 @@
 // The settings of the search whose defaults depend on the task, or on each other.
-import { MOST_FITTED_TOKENS, type FitnessKind } from '../../ero/settings.js';
+import { GENERATIONS, MOST_FITTED_TOKENS, ONE_BATCH, SIZES, type FitnessKind } from '../../ero/settings.js';
 import { InputError } from '../../errors.js';
 import type { EvolveSettings, GivenSettings } from './settings.js';
 
 type Search = Required<Pick<EvolveSettings, 'noise' | 'population' | 'islands' | 'batch' | 'members' | 'generations'>>;
-
-/** A guided member costs only its replies' tokens, and the update is as rich as its prompts are many. */
-const SIZES = { guided: { population: 16, batch: 16 }, others: { population: 32, batch: 4 } };
-/** So many members run fastest together. */
-const ONE_BATCH = 32;
 
 interface Task {
   isArc: boolean;
@@ -41,8 +36,9 @@ export function searchDefaults(
     ...{ noise, population, islands, batch: Math.min(batch, examples) },
     // Log-probability is so nearly linear in the noise that a member's mirror image would tell nothing new.
     members: given.members ?? (given.update === 'weighted' && fitness === 'score' ? 'mirrored' : 'independent'),
-    // A score of text teaches more slowly than log-probability, and ARC's long prompts make each generation dear.
-    generations: given.generations ?? (isArc ? 12 : fitness === 'score' ? 40 : noise === 'guided' ? 10 : 16),
+    generations:
+      given.generations ??
+      GENERATIONS[isArc ? 'arc' : fitness === 'score' ? 'score' : noise === 'guided' ? 'guided' : 'others'],
   };
 }
 

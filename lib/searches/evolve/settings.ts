@@ -1,13 +1,15 @@
 import { z } from 'zod';
 import { deviceSettings } from '../../devices/settings.js';
 import { eroSettings, type EroSettings } from '../../ero/settings.js';
+import { modelSetting } from '../../model/settings.js';
+import { presetSetting, seedSetting } from '../../settings.js';
 import { replySettings, splitSettings } from '../../tasks/settings.js';
 
 export const DEFAULT_MODEL = 'HuggingFaceTB/SmolLM2-135M-Instruct';
 
 export const evolveSettings = z.strictObject({
-  model: z.string().min(1).default(DEFAULT_MODEL).describe('a Hugging Face id or a checkpoint folder'),
-  test: z.array(z.string()).default([]).describe('held-out examples, in place of a split of the task'),
+  model: modelSetting.default(DEFAULT_MODEL),
+  test: z.array(z.string()).default([]).describe('a file of held-out examples, in place of a split of the task'),
   ...replySettings.shape,
   ...deviceSettings.shape,
   ...eroSettings.shape,
@@ -24,11 +26,14 @@ export const evolveSettings = z.strictObject({
     .int()
     .min(0)
     .default(0)
-    .describe('return to the base after so many generations with no gain; 0 never'),
+    .describe('return to the base after so many generations with no gain; 0 for never'),
   stopAt: z.number().optional().describe('stop at this validation score (default: 1 for a built-in score)'),
-  shuffleFitness: z.boolean().default(false).describe('a control that should not learn: deal fitness out at random'),
-  seed: z.int().min(0).default(0).describe('decides the split, the batches and the noise'),
-  preset: z.enum(['paper']).optional().describe("the paper's settings, which any other flag overrides"),
+  shuffleFitness: z
+    .boolean()
+    .default(false)
+    .describe('deal fitness out at random, as a control that should show no gain'),
+  seed: seedSetting,
+  preset: presetSetting,
 });
 
 export const PAPER_PRESET: z.input<typeof evolveSettings> = {
@@ -45,7 +50,10 @@ export const PAPER_PRESET: z.input<typeof evolveSettings> = {
 
 export const exportSettings = z.strictObject({
   out: z.string('a folder is needed').min(1).describe('a new or empty folder to write'),
-  dtype: z.enum(['float32', 'bfloat16']).default('float32').describe('the precision of the weights'),
+  dtype: z
+    .enum(['float32', 'bfloat16'])
+    .default('float32')
+    .describe('the precision of the weights; bfloat16 rounds small changes away, so those weights are scored again'),
 });
 
 export type ExportSettings = z.output<typeof exportSettings>;

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { DEFAULT_LOCAL_MODEL, lengthSettings, searchSettings } from '../../coevo/run/settings.js';
 import { scoringSettings } from '../../programs/settings.js';
 import { grantSettings } from '../../sandbox/settings.js';
+import { seedSetting } from '../../settings.js';
 
 const { representations } = searchSettings.shape;
 
@@ -16,7 +17,7 @@ export const improveSettings = z.strictObject({
   about: z.string().trim().optional().describe("text for the model, added to the task's description"),
   config: z.string().optional().describe("an OpenEvolve folder's configuration (default: its config.yaml)"),
   ...lengthSettings.shape,
-  seed: z.int().min(0).default(0).describe('decides the search'),
+  seed: seedSetting,
   ...scoringSettings.shape,
   ...grantSettings.shape,
   // A program has no refiner and no niches, and is never evaluated twice.

@@ -2,10 +2,12 @@ import { z } from 'zod';
 import { chatSettings } from '../../chat/settings.js';
 import { only, type Condition } from '../../conditions.js';
 import { deviceSettings } from '../../devices/settings.js';
+import { modelSetting } from '../../model/settings.js';
+import { nameSetting } from '../../settings.js';
 import { replySettings } from '../../tasks/settings.js';
 
 const HOSTED: Condition<{ llm?: string }> = {
-  isFor: 'a hosted model',
+  isFor: 'a hosted model, by the name that its server knows',
   holds: ({ llm }) => llm !== undefined,
   remedy: 'Name one with --llm',
 };
@@ -16,11 +18,11 @@ const CHECKPOINT: Condition<{ llm?: string }> = {
 };
 
 export const scoreSettings = z.strictObject({
-  model: z.string().min(1).optional().describe('a Hugging Face id or a checkpoint folder'),
+  model: modelSetting.optional(),
   run: z.string().min(1).optional().describe("a run, whose winner is asked as the run's own examples were"),
   llm: z.string().min(1).optional().describe('a hosted model'),
   ...replySettings.shape,
   ...only(CHECKPOINT, { memory: replySettings.shape.memory, ...deviceSettings.shape }),
   ...only(HOSTED, chatSettings.omit({ model: true, maxTokens: true }).shape),
-  name: z.string().optional().describe('the name to save it under (default: from the task)'),
+  name: nameSetting,
 });
