@@ -18,7 +18,7 @@ const conditions = z.registry<{ all: Condition<unknown>[] }>();
 export function only<Facts, Shape extends Record<string, z.ZodType>>(condition: Condition<Facts>, shape: Shape): Shape {
   const narrowed = (schema: z.ZodType): z.ZodType => {
     const copy = schema.clone();
-    conditions.add(copy, { all: [condition, ...conditionsOf(schema)] });
+    conditions.add(copy, { all: [condition as Condition<unknown>, ...conditionsOf(schema)] });
     return copy;
   };
   return Object.fromEntries(Object.entries(shape).map(([name, schema]) => [name, narrowed(schema)])) as Shape;
