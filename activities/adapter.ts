@@ -1,7 +1,21 @@
 import { ApplicationFailure, Context } from '@temporalio/activity';
 import { InputError, messageOf, PermanentError, UnreachableError } from '../lib/errors.js';
+import type { Queues } from '../workflows/types.js';
 
+/**
+ * One run's activities, by the queue that each is on, with the processes behind them. Every activity takes an object
+ * with `run`. Making a host starts no process, since a cluster's worker may use only one group of its activities.
+ */
+export interface Host {
+  activities: Partial<Record<keyof Queues, object>>;
+  /** For a local run: begins slow loading while Temporal starts. */
+  warmUp?(): void;
+  close(): Promise<void>;
+}
+
+/** A tenth of the workflows' heartbeat timeout. */
 const HEARTBEAT_MILLISECONDS = 1000;
+/** An error that comes this often is taken to be the work's own, and not chance. */
 const TRIES = 3;
 
 /**

@@ -1,25 +1,47 @@
-import { watchSuspensions } from '../lib/process/clock.js';
+import { availableParallelism } from 'node:os';
 import type { CoevoPlan } from '../lib/coevo/run/plan.js';
 import type { SearchProcess } from '../lib/coevo/run/process.js';
 import { stepsOf, type Steps } from '../lib/coevo/settings.js';
+import { gpuArguments, type Gpu } from '../lib/devices/gpu.js';
 import type { Home } from '../lib/home.js';
-import type { Service, ServicePool } from '../lib/process/service.js';
+import { watchSuspensions } from '../lib/process/clock.js';
+import { Service, ServicePool } from '../lib/process/service.js';
 import { Run } from '../lib/store/run.js';
 import type { GenerationResult } from '../workflows/types.js';
-import { activity } from './adapter.js';
+import { activity, type Host } from './adapter.js';
+
+/** What each generation of a run consists of. */
+export interface Outline {
+  islands: number;
+  steps: Steps;
+}
 
 export interface CoevoComputeActivities {
-  begin(input: { run: string }): Promise<void>;
-  /** Which units a generation has. */
-  outline(input: { run: string }): Promise<Steps & { islands: number }>;
+  initialize(input: { run: string }): Promise<void>;
+  outline(input: { run: string }): Promise<Outline>;
   refine(input: { run: string; generation: number; island: number }): Promise<void>;
-  select(input: { run: string; generation: number; seconds: number }): Promise<GenerationResult>;
+  updatePopulation(input: { run: string; generation: number; seconds: number }): Promise<GenerationResult>;
   conclude(input: { run: string; generations: number }): Promise<void>;
 }
 
 export interface CoevoChatActivities {
   propose(input: { run: string; generation: number; island: number }): Promise<void>;
   updateLibrary(input: { run: string; generation: number }): Promise<void>;
+}
+
+export function coevoHost(home: Home, { header, plan }: Run<CoevoPlan>, [gpu]: Gpu[]): Host {
+  const script = `lib/searches/${header.kind}/search-process.js`;
+  const count = Math.min(plan.search.islands, availableParallelism());
+  const cores = new ServicePool(Array.from({ length: count }, () => new Service<SearchProcess>(script)));
+  // One process asks the model for all islands, so that they share its batches, or its limit on calls in flight.
+  const model = new Service<SearchProcess>(script, gpuArguments(gpu));
+  return {
+    activities: {
+      compute: coevoComputeActivities(home, cores),
+      ...(plan.llm && { chat: coevoChatActivities(home, model) }),
+    },
+    close: async () => void (await Promise.all([cores.close(), model.close()])),
+  };
 }
 
 export function coevoComputeActivities(
@@ -30,13 +52,13 @@ export function coevoComputeActivities(
   /** The seconds of suspension that earlier generations have left out of their time. */
   let leftOut = 0;
   return {
-    begin: activity(({ run }) => cores.call('begin', { ...address, run })),
+    initialize: activity(({ run }) => cores.call('begin', { ...address, run })),
     outline: activity(async ({ run }) => {
       const { search } = (await Run.open<CoevoPlan>(store, run)).plan;
-      return { islands: search.islands, ...stepsOf(search) };
+      return { islands: search.islands, steps: stepsOf(search) };
     }),
     refine: activity(({ run, ...place }) => cores.call('refine', { ...address, run }, place)),
-    select: activity(async ({ run, generation, seconds }) => {
+    updatePopulation: activity(async ({ run, generation, seconds }) => {
       // A workflow's clock goes on while no worker is there, and while this one is suspended. Neither time counts.
       const passed = Math.min(seconds, (Date.now() - openedAt) / 1000);
       const asleep = Math.min(passed, Math.max(0, suspended() / 1000 - leftOut));

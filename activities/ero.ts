@@ -1,10 +1,11 @@
-import type { ModelWork } from '../lib/searches/evolve/work/model-work.js';
-import type { EvolvePlan } from '../lib/searches/evolve/plan.js';
-import { sample } from '../lib/searches/evolve/work/sample.js';
+import type { Gpu } from '../lib/devices/gpu.js';
 import type { Home } from '../lib/home.js';
-import { Run } from '../lib/store/run.js';
+import type { EvolveRun } from '../lib/searches/evolve/records.js';
+import { lookingAhead } from '../lib/searches/evolve/work/look-ahead.js';
+import { modelWork } from '../lib/searches/evolve/work/model-work.js';
+import { sample } from '../lib/searches/evolve/work/sample.js';
 import type { GenerationResult } from '../workflows/types.js';
-import { activity } from './adapter.js';
+import { activity, type Host } from './adapter.js';
 
 export interface EroComputeActivities {
   /** Gives how many units each island has. */
@@ -18,17 +19,13 @@ export interface EroModelActivities {
   scoreWinner(input: { run: string; generations: number }): Promise<void>;
 }
 
-export function eroComputeActivities({ store }: Home): EroComputeActivities {
-  return {
-    sample: activity(async ({ run, generation }) => {
-      const { units } = await sample(await Run.open<EvolvePlan>(store, run), generation);
-      return units.map(({ length }) => length);
-    }),
+export function eroHost(home: Home, run: EvolveRun, gpus: Gpu[]): Host {
+  const direct = modelWork(home, run, gpus);
+  const work = home.store.location === undefined ? lookingAhead(direct, run) : direct;
+  const compute: EroComputeActivities = {
+    sample: activity(async ({ generation }) => (await sample(run, generation)).units.map(({ length }) => length)),
   };
-}
-
-export function eroModelActivities(work: ModelWork): EroModelActivities {
-  return {
+  const model: EroModelActivities = {
     calibrate: activity(() => work.prepare()),
     evaluate: activity(({ generation, island, unit }) => work.evaluate(generation, island, unit)),
     aggregate: activity(async ({ generation }) => {
@@ -36,5 +33,11 @@ export function eroModelActivities(work: ModelWork): EroModelActivities {
       return { best: champion.standing.score, stop };
     }),
     scoreWinner: activity(({ generations }) => work.finish(generations)),
+  };
+  return {
+    activities: { compute, model },
+    // If this fails, so does the first activity, which reports it.
+    warmUp: () => void work.prepare().catch(() => undefined),
+    close: work.close,
   };
 }

@@ -1,8 +1,6 @@
-// The operations of ERO.
 import { parse } from 'node:path';
 import type { z } from 'zod';
 import { planEvolution, type EvolvePlan } from '../lib/searches/evolve/plan.js';
-import type { ScoreResult } from '../lib/searches/score/saved-score.js';
 import type { evolveSettings } from '../lib/searches/evolve/settings.js';
 import type { EvolveResult } from '../lib/searches/evolve/status.js';
 import { taskFiles } from '../lib/tasks/task-files.js';
@@ -11,23 +9,15 @@ import { InputError } from '../lib/errors.js';
 import { splitHomeToWrite, type Home, type HomeOptions } from '../lib/home.js';
 import type { Watcher } from '../lib/progress.js';
 import { nameFrom, Run } from '../lib/store/run.js';
-import { drive, driveEach } from './control.js';
-import { leaveReport } from './report-file.js';
-import type { scoreSettings } from '../lib/searches/score/settings.js';
+import { driveEach, start, type NewRun } from '../workers/drive.js';
 
 export type EvolveOptions = z.input<typeof evolveSettings> & HomeOptions & { name?: string };
-export type ScoreOptions = z.input<typeof scoreSettings> & HomeOptions;
 
 /** Evolves one model for all the tasks. A run that fails comes back with the status `failed` and a `reason`. */
-export async function evolve(
-  tasks: string[],
-  options: EvolveOptions = {},
-  watcher: Watcher = {},
-): Promise<EvolveResult> {
-  const [home, { name, ...settings }] = splitHomeToWrite(options);
-  if (name !== undefined) await Run.checkName(home.store, name);
-  const plan = await planEvolution(home.store, tasks, settings, watcher);
-  return drive(home, await createRun(home, plan, name), watcher) as Promise<EvolveResult>;
+export function evolve(tasks: string[], options: EvolveOptions = {}, watcher: Watcher = {}): Promise<EvolveResult> {
+  return start('evolve', options, watcher, async (home, settings) =>
+    newRun(home, await planEvolution(home.store, tasks, settings, watcher)),
+  );
 }
 
 /** Evolves a model for each task file in turn, as in the paper's Table 1. Every task is checked before the first starts. */
@@ -58,22 +48,15 @@ export async function evolveEach(
     );
   }
   const created: Run[] = [];
-  for (const [index, plan] of plans.entries()) created.push(await createRun(home, plan, names[index]));
+  for (const [index, plan] of plans.entries()) {
+    const { stem, ...planned } = await newRun(home, plan);
+    created.push(await Run.create(home.store, { name: names[index], stem }, { kind: 'evolve', ...planned }));
+  }
   return { runs: (await driveEach(home, created, watcher)) as EvolveResult[] };
 }
 
-/** Pass@1 of a checkpoint, a run's winner or a hosted model. It is saved as a run. */
-export async function score(tasks: string[], options: ScoreOptions, watcher: Watcher = {}): Promise<ScoreResult> {
-  // Imported late here and below, so that only work that needs ONNX Runtime loads it.
-  const { passAtOne } = await import('../lib/searches/score/pass-at-one.js');
-  const [home, settings] = splitHomeToWrite(options);
-  const result = await passAtOne(home, tasks, settings, watcher);
-  await leaveReport(home, [result], watcher);
-  return result;
-}
-
-async function createRun(home: Home, plan: EvolvePlan, name: string | undefined): Promise<Run<EvolvePlan>> {
-  const stem = plan.tasks.length === 1 ? parse(plan.tasks[0]).name : 'evolve';
+async function newRun(home: Home, plan: EvolvePlan): Promise<NewRun> {
   await trustScore(home, plan.score);
-  return Run.create(home.store, { name, stem }, { kind: 'evolve', generations: plan.settings.generations, plan });
+  const stem = plan.tasks.length === 1 ? parse(plan.tasks[0]).name : 'evolve';
+  return { plan, generations: plan.settings.generations, stem };
 }

@@ -2,9 +2,9 @@ import { z } from 'zod';
 import { InputError } from '../lib/errors.js';
 import { splitHome, type HomeOptions } from '../lib/home.js';
 import { parseSettings } from '../lib/settings.js';
-import { status } from './control.js';
-import { writeReport } from './report-file.js';
-import type { RunResult } from '../workers/searches.js';
+import { status } from './status.js';
+import { writeReport } from '../lib/searches/report-file.js';
+import type { RunResult } from '../lib/searches/registry.js';
 
 const MOST_RUNS = 2000;
 

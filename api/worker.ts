@@ -6,7 +6,7 @@ import { parseSettings } from '../lib/settings.js';
 import { workerSettings } from '../workers/cluster/offer.js';
 import type { ClusterWorker } from '../workers/cluster/worker.js';
 
-export type { ClusterWorker };
+export { workerSettings, type ClusterWorker };
 export type WorkerOptions = z.input<typeof workerSettings> & HomeOptions;
 
 /** Starts a worker for the cluster of `store`, and returns once it is taking work. */

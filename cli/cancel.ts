@@ -1,9 +1,8 @@
 import type { Command } from 'commander';
 import type { HomeOptions } from '../lib/home.js';
-import { cancel } from '../api/control.js';
-import type { RunResult } from '../workers/searches.js';
+import { cancel } from '../api/cancel.js';
+import { summaryOf, type RunResult } from '../lib/searches/registry.js';
 import { defineCommand } from './command.js';
-import { describeResult } from './output/result.js';
 
 export function cancelCommand(): Command {
   return defineCommand<HomeOptions, RunResult>({
@@ -11,7 +10,7 @@ export function cancelCommand(): Command {
     description: 'end a run at its last finished generation, and score its best result',
     canDetach: true,
     run: ([run], options, watcher) => cancel(run, options, watcher),
-    describe: describeResult,
+    describe: summaryOf,
     failed: ({ status }) => status === 'failed' || status === 'paused',
   });
 }

@@ -8,8 +8,7 @@ import { placeOf } from '../lib/home.js';
 import type { Watcher } from '../lib/progress.js';
 import { flagOf } from '../lib/settings.js';
 import { Display } from './output/display.js';
-import { print } from './output/print.js';
-import { printable } from './output/text.js';
+import { print, printable } from './output/print.js';
 
 export type Schema = z.core.JSONSchema.JSONSchema;
 
@@ -58,6 +57,11 @@ export function defineCommand<Options, Result>(definition: Definition<Options, R
     if (!detach && definition.failed?.(result)) process.exitCode = 1;
     await definition.stay?.(result);
   });
+}
+
+/** A command that was to finish a run has failed if the run is paused, too. */
+export function isUnfinished({ status }: { status: string }): boolean {
+  return status !== 'completed';
 }
 
 /** Keeps the process alive until Ctrl-C or SIGTERM, unless `ended` comes first. */

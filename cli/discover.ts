@@ -4,11 +4,10 @@ import type { Preview } from '../lib/coevo/run/preview.js';
 import { discoverSettings } from '../lib/searches/discover/settings.js';
 import type { DiscoverResult } from '../lib/searches/discover/status.js';
 import { discover, previewDiscovery, type DiscoverOptions } from '../api/discover.js';
+import { defineCommand, isUnfinished } from './command.js';
+import { describeDiscovery } from '../lib/searches/discover/summary.js';
+import { describePreview } from '../lib/report/text/preview.js';
 import { nameSetting } from '../lib/settings.js';
-import { defineCommand } from './command.js';
-import { describeDiscovery } from './output/discovery.js';
-import { describePreview } from './output/preview.js';
-import { isUnfinished } from './output/result.js';
 
 export function discoverCommand(): Command {
   return defineCommand<DiscoverOptions & { dryRun?: boolean }, DiscoverResult | Preview>({

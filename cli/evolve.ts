@@ -3,10 +3,9 @@ import { z } from 'zod';
 import { evolveSettings } from '../lib/searches/evolve/settings.js';
 import type { EvolveResult } from '../lib/searches/evolve/status.js';
 import { evolve, evolveEach, type EvolveOptions } from '../api/evolve.js';
+import { defineCommand, isUnfinished } from './command.js';
+import { describeEach, describeEvolution } from '../lib/searches/evolve/summary.js';
 import { nameSetting } from '../lib/settings.js';
-import { defineCommand } from './command.js';
-import { describeEach, describeEvolution } from './output/evolution.js';
-import { isUnfinished } from './output/result.js';
 
 export function evolveCommand(): Command {
   return defineCommand<EvolveOptions & { each?: boolean }, EvolveResult | { runs: EvolveResult[] }>({

@@ -4,11 +4,10 @@ import type { Preview } from '../lib/coevo/run/preview.js';
 import { improveSettings } from '../lib/searches/improve/settings.js';
 import type { ImproveResult } from '../lib/searches/improve/status.js';
 import { improve, previewImprovement, type ImproveOptions } from '../api/improve.js';
+import { defineCommand, isUnfinished } from './command.js';
+import { describeImprovement } from '../lib/searches/improve/summary.js';
+import { describePreview } from '../lib/report/text/preview.js';
 import { nameSetting } from '../lib/settings.js';
-import { defineCommand } from './command.js';
-import { describeImprovement } from './output/improvement.js';
-import { describePreview } from './output/preview.js';
-import { isUnfinished } from './output/result.js';
 
 export function improveCommand(): Command {
   return defineCommand<ImproveOptions & { dryRun?: boolean }, ImproveResult | Preview>({

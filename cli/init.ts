@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import { init, type NewTask } from '../api/improve.js';
+import { init, type NewTask } from '../api/init.js';
 import { defineCommand } from './command.js';
-import { lines } from './output/text.js';
+import { lines } from '../lib/report/text/layout.js';
 
 export function initCommand(): Command {
   return defineCommand<object, NewTask>({

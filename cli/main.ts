@@ -2,8 +2,7 @@
 import { CommanderError } from 'commander';
 import { toJson } from '../lib/control-characters.js';
 import { InputError, messageOf } from '../lib/errors.js';
-import { onOutputError, print } from './output/print.js';
-import { printable } from './output/text.js';
+import { onOutputError, print, printable } from './output/print.js';
 import { createProgram } from './program.js';
 
 process.stdout.on('error', onOutputError);

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import type { Predictions } from '../lib/searches/discover/predict.js';
 import { predictSettings } from '../lib/searches/discover/settings.js';
 import { toCsv } from '../lib/tables/csv.js';
-import { predict, type PredictOptions } from '../api/discover.js';
+import { predict, type PredictOptions } from '../api/predict.js';
 import { defineCommand } from './command.js';
 
 export function predictCommand(): Command {

@@ -1,8 +1,7 @@
 import type { Command } from 'commander';
-import { resume, resumeSettings, type ResumeOptions } from '../api/control.js';
-import type { RunResult } from '../workers/searches.js';
-import { defineCommand } from './command.js';
-import { describeResult, isUnfinished } from './output/result.js';
+import { resume, resumeSettings, type ResumeOptions } from '../api/resume.js';
+import { summaryOf, type RunResult } from '../lib/searches/registry.js';
+import { defineCommand, isUnfinished } from './command.js';
 
 export function resumeCommand(): Command {
   return defineCommand<ResumeOptions, RunResult>({
@@ -11,7 +10,7 @@ export function resumeCommand(): Command {
     settings: resumeSettings,
     canDetach: true,
     run: ([run], options, watcher) => resume(run, options, watcher),
-    describe: describeResult,
+    describe: summaryOf,
     failed: isUnfinished,
   });
 }

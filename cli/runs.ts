@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 import type { HomeOptions } from '../lib/home.js';
 import { OPEN_ENDED } from '../lib/store/run.js';
-import { runs, type RunList, type RunListing } from '../api/control.js';
+import { runs, type RunList, type RunListing } from '../api/runs.js';
 import { defineCommand } from './command.js';
-import { table } from './output/text.js';
+import { table } from '../lib/report/text/layout.js';
 
 const HEADINGS = ['Run', 'Kind', 'Status', 'Started (UTC)', 'Generations', 'So far'];
 
@@ -21,6 +21,6 @@ export function runsCommand(): Command {
 }
 
 function row({ run, kind, status, createdAt, finished, generations, best }: RunListing): string[] {
-  const count = kind === 'score' ? '' : generations === OPEN_ENDED ? `${finished}` : `${finished}/${generations}`;
+  const count = generations === 0 ? '' : generations === OPEN_ENDED ? `${finished}` : `${finished}/${generations}`;
   return [run, kind, status, createdAt.slice(0, 16).replace('T', ' '), count, best ?? ''];
 }

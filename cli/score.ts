@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 import type { ScoreResult } from '../lib/searches/score/saved-score.js';
-import { score, type ScoreOptions } from '../api/evolve.js';
-import { defineCommand } from './command.js';
-import { describeScore } from './output/score.js';
 import { scoreSettings } from '../lib/searches/score/settings.js';
+import { score, type ScoreOptions } from '../api/score.js';
+import { defineCommand } from './command.js';
+import { describeScore } from '../lib/searches/score/summary.js';
 
 export function scoreCommand(): Command {
   return defineCommand<ScoreOptions, ScoreResult>({

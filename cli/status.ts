@@ -1,8 +1,7 @@
 import type { Command } from 'commander';
-import { status, statusSettings, type StatusOptions } from '../api/control.js';
-import type { RunResult } from '../workers/searches.js';
+import { status, statusSettings, type StatusOptions } from '../api/status.js';
+import { summaryOf, type RunResult } from '../lib/searches/registry.js';
 import { defineCommand } from './command.js';
-import { describeResult } from './output/result.js';
 
 export function statusCommand(): Command {
   return defineCommand<StatusOptions, RunResult>({
@@ -10,6 +9,6 @@ export function statusCommand(): Command {
     description: "show a run's result, or how far it has come",
     settings: statusSettings,
     run: ([run], options, watcher) => status(run, options, watcher),
-    describe: describeResult,
+    describe: summaryOf,
   });
 }

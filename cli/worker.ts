@@ -1,6 +1,5 @@
 import type { Command } from 'commander';
-import { workerSettings } from '../workers/cluster/offer.js';
-import { worker, type ClusterWorker, type WorkerOptions } from '../api/worker.js';
+import { worker, workerSettings, type ClusterWorker, type WorkerOptions } from '../api/worker.js';
 import { defineCommand, untilSignal } from './command.js';
 
 export function workerCommand(): Command {

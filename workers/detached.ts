@@ -1,8 +1,10 @@
 // The process behind --detach on one machine. It goes through its runs in turn, and ends with the last.
 import { messageOf } from '../lib/errors.js';
-import { resume } from '../api/control.js';
+import { openHome } from '../lib/home.js';
+import { Run } from '../lib/store/run.js';
+import { drive } from './drive.js';
 
-const [home, ...names] = process.argv.slice(2);
+const [folder, ...names] = process.argv.slice(2);
 const pausing = new AbortController();
 for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => pausing.abort());
 
@@ -12,7 +14,9 @@ const onStart = (): void => void process.send?.('started', () => undefined);
 
 for (const name of names) {
   try {
-    const { status } = await resume(name, { home }, { onStart, onNote: log, onReport: log, signal: pausing.signal });
+    const home = openHome({ home: folder });
+    const watcher = { onStart, onNote: log, onReport: log, signal: pausing.signal };
+    const { status } = await drive(home, await Run.open(home.store, name), watcher, {});
     log(`${name}: ${status}`);
   } catch (error) {
     // One run that was deleted, or that another command has taken, must not strand those after it.

@@ -13,11 +13,12 @@ import { hasEnded, reporterOf } from './following.js';
 import { queuesFor } from './queues.js';
 import { clientRoute } from './route.js';
 import { readyDevice } from './run-device.js';
-import { searchOf } from './searches.js';
+import { needsOf } from '../lib/searches/registry.js';
 import { acquireServer } from '../server/server.js';
 import { Workers } from './worker.js';
 import { describe, failureOf, openWorkflow, releaseUnits } from './workflow-client.js';
 import { pauseWorkflow } from './workflow-pause.js';
+import { hostOf } from './host.js';
 
 const POLL_MILLISECONDS = 250;
 const PAUSE_POLL_MILLISECONDS = 2000;
@@ -48,11 +49,11 @@ async function driveUntilTold(
   const signal = watcher.signal ? AbortSignal.any([watcher.signal, ended.signal]) : ended.signal;
   // Temporal's client adds a listener for each poll, and removes none.
   setMaxListeners(0, signal);
-  const needs = searchOf(run).needs(run, start);
+  const needs = needsOf(run, start);
   // A run that is cancelled in its first generation has only its workflow to close.
   const hasWork = !hasEnded(start);
   const choice = hasWork ? await readyDevice(run, {}, watcher.onDownload) : undefined;
-  const host = searchOf(run).host(home, run, choice?.gpus ?? []);
+  const host = hostOf(home, run, choice?.gpus ?? []);
   if (hasWork) host.warmUp?.();
   const cleanUps: (() => Promise<unknown>)[] = [host.close];
   try {

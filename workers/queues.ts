@@ -3,7 +3,7 @@ import { nameFor } from '../lib/cache.js';
 import type { DeviceName } from '../lib/devices/settings.js';
 import type { ScoreLocation } from '../lib/tasks/scores/user-score.js';
 import type { Queues } from '../workflows/types.js';
-import type { Needs } from './searches.js';
+import type { Needs } from '../lib/searches/kind.js';
 
 /** `scope` parts these queues from all others. A local run has its own, so that no command advances another's run. */
 export function queuesFor(needs: Needs, scope: string): Queues {

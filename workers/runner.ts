@@ -1,8 +1,6 @@
 // Where runs are carried out: on this machine, or with --store on a cluster.
-import type { Home } from '../lib/home.js';
 import type { Watcher } from '../lib/progress.js';
 import type { Run, RunState } from '../lib/store/run.js';
-import { LocalRunner } from './local-runner.js';
 import type { Lock } from './lock.js';
 
 /** What the records cannot say of a run. */
@@ -27,16 +25,4 @@ export interface Runner {
   /** Returns once nothing drives a run whose records say that it is paused or cancelled. */
   halt(run: Run): Promise<void>;
   close?(): Promise<void>;
-}
-
-export async function withRunner<T>(home: Home, work: (runner: Runner) => Promise<T>): Promise<T> {
-  const runner: Runner =
-    home.store.location === undefined
-      ? new LocalRunner(home)
-      : new (await import('./cluster/runner.js')).ClusterRunner(home);
-  try {
-    return await work(runner);
-  } finally {
-    await runner.close?.();
-  }
 }

@@ -5,7 +5,7 @@ import { messageOf } from '../lib/errors.js';
 import type { Home } from '../lib/home.js';
 import type { Watcher } from '../lib/progress.js';
 import { Run } from '../lib/store/run.js';
-import { cancel } from '../api/control.js';
+import { windUp } from './drive.js';
 import { hasEnded } from './following.js';
 import { LocalRunner } from './local-runner.js';
 import type { ServerAddress } from '../server/server.js';
@@ -30,7 +30,7 @@ export async function tend(
     const state = await run.state();
     if (hasEnded(state)) return;
     if (awaitsCancel(workflow) && state.cancelledAt === undefined) {
-      await cancel(name, home.address, { onNote, detach: true }).catch((error) => onNote?.(messageOf(error)));
+      await windUp(home, run, { onNote, detach: true }).catch((error) => onNote?.(messageOf(error)));
     } else if (workflow.status.name === 'RUNNING') {
       // Claimed, or a command that is just starting would take this for the user's pause.
       const lock = await runner.claim(run);

@@ -7,9 +7,9 @@ import { compiledFile } from '../lib/process/compiled.js';
 import { hint } from '../lib/hint.js';
 import type { Run } from '../lib/store/run.js';
 import type { searchRun } from '../workflows/index.js';
-import type { Queues, RunRef } from '../workflows/types.js';
-import { asCode } from '../workflows/words.js';
-import { searchOf } from './searches.js';
+import type { Queues } from '../workflows/types.js';
+import { asCode } from '../workflows/details.js';
+import { searchOf } from '../lib/searches/registry.js';
 
 let bundle: Promise<string> | undefined;
 
@@ -29,9 +29,10 @@ export async function openWorkflow(
   const state = await run.state();
   const { finished, generations: total, stop, changedAt, cancelledAt } = state;
   const { id, kind } = run.header;
+  const { method, progress } = searchOf(run);
   // A cluster's workflow runs its workers' code, whose version is in the queues' names.
   const version = createHash('sha256')
-    .update(JSON.stringify([store ?? (await workflowBundle()), id, queues, total, changedAt, cancelledAt]))
+    .update(JSON.stringify([store ?? (await workflowBundle()), method, id, queues, total, changedAt, cancelledAt]))
     .digest('hex');
   // An open workflow believes its history, so one that has got past the records, say of a restored backup, is replaced.
   const child = open?.raw.pendingChildren?.[0]?.workflowId;
@@ -46,7 +47,7 @@ export async function openWorkflow(
 
   if (open) await terminate(client, run.name, 'Replaced by a workflow that starts from the records');
   const generations = stop === undefined ? total : finished;
-  const { best, leader } = await searchOf(run).progress(run, state);
+  const { best, leader } = await progress(run, state);
   const last = best ? { best: null, standing: best, leader } : undefined;
   const started = await client.workflow.start<typeof searchRun>('searchRun', {
     workflowId: run.name,
@@ -58,7 +59,7 @@ export async function openWorkflow(
     staticDetails:
       'Current Details come from a worker. Without one, the Timeline has each generation and the result. ' +
       `For held-out figures: ${asCode(hint(run.records.store, `status ${run.name}`))}`,
-    args: [{ run: run.name, kind: kind as RunRef['kind'], queues, from: finished, generations, last, isCancelled }],
+    args: [{ run: run.name, method, queues, from: finished, generations, last, isCancelled }],
   });
   if (isCancelled) await started.cancel();
   return started;

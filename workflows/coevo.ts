@@ -1,35 +1,49 @@
-// CoEvo: each island grows idea trees and refines them; then the shared library learns from the gains, and the best survive.
-import type { CoevoChatActivities, CoevoComputeActivities } from '../activities/coevo.js';
+// CoEvo: a population of solutions and a knowledge library of ideas evolve together.
+import { setCurrentDetails } from '@temporalio/workflow';
+import type { CoevoChatActivities, CoevoComputeActivities, Outline } from '../activities/coevo.js';
 import { activitiesOn } from './activities.js';
-import type { Queues, Steps } from './types.js';
+import { Generations, runIsland } from './children.js';
+import type { GenerationInput, GenerationResult, IslandInput, RunInput, RunOutput } from './types.js';
 
-const chat = (queues: Queues): CoevoChatActivities => activitiesOn<CoevoChatActivities>(queues.chat);
-const compute = (queues: Queues): CoevoComputeActivities => activitiesOn<CoevoComputeActivities>(queues.compute);
+export async function coevo(input: RunInput): Promise<RunOutput> {
+  const { run, queues } = input;
+  const { initialize, conclude } = activitiesOn<CoevoComputeActivities>(queues.compute);
+  const generations = new Generations(input);
 
-/** An island's units, in order. The settings may leave either out. */
-const [PROPOSE, REFINE] = [0, 1];
+  // Start from the user's own solutions and knowledge library, if there are any.
+  if (generations.finished === 0) await initialize({ run });
+  while (generations.remain) await generations.runNext(coevoGeneration);
+  // Pick the best solution, and score it on held-out data.
+  await conclude({ run, generations: generations.finished });
+  return generations.end();
+}
 
-export const coevo: Steps = {
-  prepare: ({ run, queues }) => compute(queues).begin({ run }),
+export async function coevoGeneration(input: GenerationInput): Promise<GenerationResult> {
+  const { run, generation, since, queues } = input;
+  const { outline, updatePopulation } = activitiesOn<CoevoComputeActivities>(queues.compute);
+  const { updateLibrary } = activitiesOn<CoevoChatActivities>(queues.chat);
+  const { islands, steps } = await outline({ run });
 
-  async generation({ run, generation, since, queues }, runIsland) {
-    const { islands, propose, refine, updateLibrary } = await compute(queues).outline({ run });
-    const [first, last] = [propose ? PROPOSE : REFINE, refine ? REFINE : PROPOSE];
-    const work = Array.from({ length: islands }, (_, island) => runIsland(island, last + 1, first));
-    // One island's failure waits for the others, whose replies in flight are paid for.
-    await Promise.allSettled(work);
-    await Promise.all(work);
-    if (updateLibrary) await chat(queues).updateLibrary({ run, generation });
-    // Counted here, since any worker may close a generation.
-    const countedUntil = Date.now();
-    const result = await compute(queues).select({ run, generation, seconds: (countedUntil - since) / 1000 });
-    return { ...result, countedUntil };
-  },
+  // Each island produces offspring. A failure waits for the other islands, whose replies in flight are paid for.
+  const offspring = Array.from({ length: islands }, (_, island) => runIsland(coevoIsland, { ...input, island, steps }));
+  await Promise.allSettled(offspring);
+  await Promise.all(offspring);
+  // Summarize the ideas that improved a score into the knowledge library.
+  if (steps.updateLibrary) await updateLibrary({ run, generation });
+  // Keep the top N solutions. The time is counted here, since any worker may close a generation.
+  const countedUntil = Date.now();
+  return { ...(await updatePopulation({ run, generation, seconds: (countedUntil - since) / 1000 })), countedUntil };
+}
 
-  unit: ({ run, generation, island, queues }, unit) =>
-    unit === PROPOSE
-      ? chat(queues).propose({ run, generation, island })
-      : compute(queues).refine({ run, generation, island }),
+export async function coevoIsland(input: IslandInput & Pick<Outline, 'steps'>): Promise<void> {
+  const { run, generation, island, steps, queues } = input;
+  const { propose } = activitiesOn<CoevoChatActivities>(queues.chat);
+  const { refine } = activitiesOn<CoevoComputeActivities>(queues.compute);
 
-  finish: ({ run, queues }, generations) => compute(queues).conclude({ run, generations }),
-};
+  // Generate solutions by idea trees, from nothing or by crossover and mutation, and evaluate them.
+  setCurrentDetails('Proposing');
+  if (steps.propose) await propose({ run, generation, island });
+  // Not in the paper: a numeric search improves the best of them.
+  setCurrentDetails('Refining');
+  if (steps.refine) await refine({ run, generation, island });
+}

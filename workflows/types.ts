@@ -1,4 +1,4 @@
-import type { RunKind } from '../lib/store/run.js';
+// Only names and numbers travel through Temporal. Everything else is in the run's records.
 
 /** Task queues, split by what their work needs. Workflows run on `compute`. */
 export interface Queues {
@@ -8,24 +8,29 @@ export interface Queues {
   chat: string;
 }
 
-/** Only names and numbers travel through Temporal. Everything else is in the run's records. */
-export interface RunRef {
+export interface RunInput {
   run: string;
-  kind: Exclude<RunKind, 'score'>;
+  /** The name of its loop in methods.ts. */
+  method: string;
   queues: Queues;
-}
-
-export interface RunInput extends RunRef {
   /** The first generation to run, and the total. */
   from: number;
   generations: number;
   /** Of the generation before `from`. */
   last?: GenerationResult;
-  /** The records say so already, and Temporal's own cancel follows the start. */
+  /** Whether the records say that the run is cancelled. Temporal's own cancel then follows the start. */
   isCancelled?: boolean;
 }
 
-export interface GenerationInput extends RunRef {
+/** The workflow's result repeats its last details, since the UI can get current ones only from a worker. */
+export interface RunOutput {
+  generations: number;
+  best?: string;
+  leader?: string;
+  stop?: string;
+}
+
+export interface GenerationInput extends Pick<RunInput, 'run' | 'queues'> {
   generation: number;
   /** The moment up to which the run's time has been counted. */
   since: number;
@@ -33,31 +38,17 @@ export interface GenerationInput extends RunRef {
 
 export interface IslandInput extends GenerationInput {
   island: number;
-  /** The first unit to run, and the total. */
-  from: number;
-  units: number;
 }
 
 export interface GenerationResult {
   /** The best score so far, if there is one. */
   best: number | null;
-  /** For the UI: that score in our own words, where the bare number would say little. */
+  /** For the UI: that score in words, where the bare number would say little. */
   standing?: string;
   /** For the UI: the start of the best solution's text. */
   leader?: string;
   /** The next generation's `since`, in a search that counts its time. */
   countedUntil?: number;
+  /** Why the search ends here, if it ends early. */
   stop?: string;
-}
-
-/** What a kind of search does at each level of the workflows. */
-export interface Steps {
-  prepare(input: RunRef): Promise<void>;
-  /** `runIsland` starts the child workflow that goes through an island's units. */
-  generation(
-    input: GenerationInput,
-    runIsland: (island: number, units: number, from?: number) => Promise<void>,
-  ): Promise<GenerationResult>;
-  unit(input: IslandInput, unit: number): Promise<void>;
-  finish(input: RunRef, generations: number): Promise<void>;
 }

@@ -2,7 +2,8 @@
 import type { Progress } from '../../lib/network/download.js';
 import type { RunProgress, Watcher } from '../../lib/progress.js';
 import { OPEN_ENDED } from '../../lib/store/run.js';
-import { duration, printable } from './text.js';
+import { duration } from '../../lib/report/text/layout.js';
+import { printable } from './print.js';
 
 export interface Output {
   isTTY?: boolean;

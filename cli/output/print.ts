@@ -19,3 +19,8 @@ export function onOutputError(error: unknown): void {
   console.error(`The output was not written: ${messageOf(error)}`);
   process.once('exit', () => (process.exitCode ||= 1));
 }
+
+/** Text from users and models must not steer the terminal. */
+export function printable(text: string): string {
+  return text.replace(/[^\P{Cc}\n\t]/gu, '\uFFFD');
+}

@@ -7,19 +7,23 @@ import { hint } from '../hint.js';
 import { numbered, Records } from './records.js';
 import type { Store } from './store.js';
 
-export type RunKind = 'evolve' | 'discover' | 'improve' | 'score';
 /** A run is `waiting` when it is on a cluster that has no worker for its next unit. */
 export type RunStatus = 'running' | 'waiting' | 'paused' | 'failed' | 'cancelled' | 'completed';
+
+export function isGoing({ status }: { status: RunStatus }): boolean {
+  return status === 'running' || status === 'waiting';
+}
 
 /** The total of a run that only its limits will end. */
 export const OPEN_ENDED = 1e6;
 
 export interface RunHeader<Plan> {
-  kind: RunKind;
+  /** Its name in lib/searches/registry.ts. */
+  kind: string;
   /** Tells this run from a deleted one of the same name. */
   id: string;
   createdAt: string;
-  /** How many generations it was started with. */
+  /** How many generations it was started with. A run with 0 is saved whole, and this header is all of it. */
   generations: number;
   /** Its settings and the sizes of its units. */
   plan: Plan;
@@ -132,8 +136,7 @@ export class Run<Plan = unknown> {
   }
 
   async state(): Promise<RunState> {
-    // A saved score is all in its header.
-    if (this.header.kind === 'score') return { generations: 0, finished: 0, isComplete: true };
+    if (this.header.generations === 0) return { generations: 0, finished: 0, isComplete: true };
     const event = await this.lastEvent();
     const finished = Math.min(await this.countFinished(), event.cancelledAt ?? Infinity);
     const mayStop = finished !== event.changedAt;
@@ -144,6 +147,14 @@ export class Run<Plan = unknown> {
     if (fruitless) return { ...event, finished, stop, isComplete: false, fruitless, failure: fruitless };
     const isComplete = hasEnded && (await this.outcome(finished).find('result')) !== undefined;
     return { ...event, finished, stop, isComplete };
+  }
+
+  /** The state of a run whose result so far is wanted. One with no finished generation has none, and is refused. */
+  async stateWithResult(): Promise<RunState> {
+    const state = await this.state();
+    if (state.finished > 0) return state;
+    const resume = hint(this.records.store, `resume ${this.name}`);
+    throw new InputError(`The run ${this.name} has finished no generation. Go on with "${resume}".`);
   }
 
   /** What the last event said still holds unless it is given here, except for a failure or a pause. */

@@ -7,10 +7,10 @@ vi.mock('../../lib/process/clock.js', () => ({ watchSuspensions: () => () => clo
 
 test("a suspension is left out of a run's time, once", async () => {
   const cores = { call: vi.fn(async () => ({})) };
-  const { select } = coevoComputeActivities({ address: {}, openedAt: 0 }, cores);
+  const { updatePopulation } = coevoComputeActivities({ address: {}, openedAt: 0 }, cores);
   clock.suspended = 35_000;
-  await select({ run: 'a', generation: 0, seconds: 37 });
-  await select({ run: 'a', generation: 1, seconds: 3 });
+  await updatePopulation({ run: 'a', generation: 0, seconds: 37 });
+  await updatePopulation({ run: 'a', generation: 1, seconds: 3 });
   expect(cores.call.mock.calls.map((args) => args.at(-1))).toEqual([2, 3]);
 });
 

@@ -21,12 +21,12 @@ test.skipIf(!CHROMIUM)('the UI shows progress and the best solution as text, and
   });
   // The real workflows, held in their second generation by activities that do no work.
   const activities = {
-    outline: async () => ({ islands: 1, refine: true }),
-    select: async ({ generation }) => (await (generation && held), { best: 0.25, leader }),
+    outline: async () => ({ islands: 1, steps: { refine: true } }),
+    updatePopulation: async ({ generation }) => (await (generation && held), { best: 0.25, leader }),
     default: async () => undefined,
   };
   await workers.serve('q', { activities, hasWorkflows: true });
-  const input = { run: 'r', kind: 'discover', queues: { compute: 'q', chat: 'q' }, from: 0, generations: 2 };
+  const input = { run: 'r', method: 'coevo', queues: { compute: 'q', chat: 'q' }, from: 0, generations: 2 };
   const { workflow } = new Client({ connection });
   const handle = await workflow.start('searchRun', { workflowId: 'r', taskQueue: 'q', args: [input] });
   await vi.waitFor(() => workflow.getHandle('r/generation-2/island-1').describe(), { timeout: 60_000 });

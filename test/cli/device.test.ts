@@ -6,7 +6,7 @@ import { sample, unitName } from '../../lib/searches/evolve/work/sample.js';
 import { openHome } from '../../lib/home.js';
 import { flagOf } from '../../lib/settings.js';
 import { Run } from '../../lib/store/run.js';
-import { searchOf } from '../../workers/searches.js';
+import { hostOf } from '../../workers/host.js';
 import { serve } from '../lib/mock-hub.js';
 import { easyTask, skerry, start } from '../support/cli.js';
 import { file, scratch, tiny } from '../support/models.js';
@@ -145,7 +145,7 @@ test("each GPU gets a process, and they share a generation's units", async () =>
   const home = openHome({ home: scratch() });
   const run = await created(home);
   // The processor stands in for two GPUs. The memory marks this test's processes.
-  const host = searchOf(run).host(
+  const host = hostOf(
     home,
     run,
     [0, 1].map((index) => ({ provider: 'cpu', index, memory: 1.234 })),

@@ -103,7 +103,7 @@ test('a wrong key, a wrong model and a cap each stop a run resumably, and no key
   const kept = files
     .filter((path) => statSync(path, { throwIfNoEntry: false })?.isFile())
     .map((path) => readFileSync(path, 'latin1'));
-  expect(kept.some((text) => text.includes('searchIsland'))).toBe(true);
+  expect(kept.some((text) => text.includes('coevoIsland'))).toBe(true);
   expect([...kept, JSON.stringify(outputs)].filter((text) => text.includes(wrong) || text.includes(right))).toEqual([]);
 });
 

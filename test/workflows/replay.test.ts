@@ -5,6 +5,7 @@ import { historyFromJSON } from '@temporalio/common/proto-utils';
 import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
 import { expect, test } from 'vitest';
 import { compiledFile } from '../../lib/process/compiled.js';
+import { KINDS } from '../../lib/searches/registry.js';
 import { largestPayload } from '../../scripts/faults/histories.js';
 import * as workflows from '../../workflows/index.js';
 import { fixture } from '../support/models.js';
@@ -19,9 +20,8 @@ const recorded = readdirSync(fixture('histories'))
   .flatMap((name) => JSON.parse(gunzipSync(readFileSync(fixture(`histories/${name}`)))))
   .map(({ workflowId, history: json }) => {
     const history = historyFromJSON(json);
-    const { workflowType, input, continuedExecutionRunId } = history.events[0].workflowExecutionStartedEventAttributes;
-    const { kind } = JSON.parse(Buffer.from(input.payloads[0].data));
-    return { workflowId, history, kind, type: workflowType.name, isContinued: Boolean(continuedExecutionRunId) };
+    const { workflowType, continuedExecutionRunId } = history.events[0].workflowExecutionStartedEventAttributes;
+    return { workflowId, history, type: workflowType.name, isContinued: Boolean(continuedExecutionRunId) };
   });
 
 async function failuresOf(code, histories) {
@@ -36,12 +36,12 @@ test('every recorded history replays', async () => {
   expect(await failuresOf(code, recorded)).toEqual([]);
 });
 
-test('the histories cover every workflow for every kind of search, and both that continue as new', () => {
+test('the histories cover every workflow, and both that continue as new', () => {
   const names = (histories) => new Set(histories.map(({ type }) => type));
-  for (const kind of ['evolve', 'discover', 'improve']) {
-    expect(names(recorded.filter((one) => one.kind === kind))).toEqual(new Set(Object.keys(workflows)));
-  }
-  expect(names(recorded.filter(({ isContinued }) => isContinued))).toEqual(new Set(['searchRun', 'searchIsland']));
+  // A method's loop runs inside searchRun.
+  const loops = Object.values(KINDS).map(({ search }) => search?.method);
+  expect(names(recorded)).toEqual(new Set(Object.keys(workflows).filter((name) => !loops.includes(name))));
+  expect(names(recorded.filter(({ isContinued }) => isContinued))).toEqual(new Set(['searchRun', 'eroIsland']));
 });
 
 test('a workflow that no longer continues as new fails its replay', async () => {

@@ -1,7 +1,7 @@
 // Hands each unit that a cluster's worker takes to the host of its run, which is made when first needed.
 import { Context } from '@temporalio/activity';
 import pLimit, { type LimitFunction } from 'p-limit';
-import { activity } from '../../activities/adapter.js';
+import { activity, type Host } from '../../activities/adapter.js';
 import { runActivities } from '../../activities/run.js';
 import type { Gpu } from '../../lib/devices/gpu.js';
 import { messageOf, PermanentError } from '../../lib/errors.js';
@@ -10,8 +10,9 @@ import type { Watcher } from '../../lib/progress.js';
 import type { Pin } from '../../lib/store/pinned.js';
 import { Run } from '../../lib/store/run.js';
 import { deviceOf } from '../queues.js';
-import { searchOf, type Host } from '../searches.js';
+import { needsOf, searchOf } from '../../lib/searches/registry.js';
 import type { Offer, Work } from './offer.js';
+import { hostOf } from '../host.js';
 
 type Input = { run: string };
 type Activities = Record<string, ((input: Input) => Promise<unknown>) | undefined>;
@@ -93,16 +94,16 @@ export class Hosts {
   /** A queue's name is no proof of what a task needs: anyone in the namespace can put a task on it. */
   private async pinOf(name: string, work: Work, gpu?: Gpu): Promise<Pin> {
     const run = await Run.open(this.home.store, name);
-    const search = searchOf(run);
     const { generations, changes, changedAt, device } = await run.lastEvent();
     const event = { generations, changes, changedAt, device };
-    const needs = search.needs(run, event);
+    const needs = needsOf(run, event);
     const copies = this.offer.copiesFor(needs, work);
     const isOnItsDevice = work !== 'model' || deviceOf(needs) === (gpu?.provider ?? 'cpu');
     if (!copies || !isOnItsDevice || !ID.test(run.header.id)) {
       throw new PermanentError(`A worker was sent ${work} work of ${name} that it was not started for.`);
     }
-    return { run: name, header: { ...run.header, plan: search.withCopies(run.plan, copies) }, event };
+    const plan = searchOf(run).withCopies?.(run.plan, copies) ?? run.plan;
+    return { run: name, header: { ...run.header, plan }, event };
   }
 
   private async entryFor(key: string, work: Work, pin: Pin, gpu?: Gpu): Promise<Entry> {
@@ -115,7 +116,7 @@ export class Hosts {
     if (work === 'model') await Promise.all(idle.map(([other]) => this.drop(other)));
     if (!this.entries.has(key)) {
       this.watcher.onNote?.(`Doing ${work} work for ${pin.run}.`);
-      this.entries.set(key, { host: searchOf(run).host(home, run, gpu ? [gpu] : []), work, gpu, busy: 0 });
+      this.entries.set(key, { host: hostOf(home, run, gpu ? [gpu] : []), work, gpu, busy: 0 });
     }
     return this.entries.get(key)!;
   }

@@ -18,7 +18,7 @@ import { grantFlags, grantSettings } from '../../lib/sandbox/settings.js';
 import type { Watcher } from '../../lib/progress.js';
 import type { Queues } from '../../workflows/types.js';
 import { deviceOf, queuesFor, scoreIdentity } from '../queues.js';
-import type { Needs } from '../searches.js';
+import type { Needs } from '../../lib/searches/kind.js';
 
 export type Work = keyof Queues;
 export interface Queue {

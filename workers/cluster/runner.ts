@@ -4,12 +4,12 @@ import { isGrpcServiceError, NamespaceNotFoundError, ServiceError, type Client }
 import { InputError, messageOf, UnreachableError } from '../../lib/errors.js';
 import type { Home } from '../../lib/home.js';
 import type { Watcher } from '../../lib/progress.js';
-import type { Run, RunState } from '../../lib/store/run.js';
+import { isGoing, type Run, type RunState } from '../../lib/store/run.js';
 import { follow } from '../following.js';
 import type { Lock } from '../lock.js';
 import { queuesFor } from '../queues.js';
 import type { Runner, Sighting } from '../runner.js';
-import { searchOf } from '../searches.js';
+import { needsOf } from '../../lib/searches/registry.js';
 import { awaitsCancel, describe, failureOf, isOpen, openWorkflow } from '../workflow-client.js';
 import { pauseWorkflow } from '../workflow-pause.js';
 import { clusterSettings, connect, identityOf, scopeOf } from './connection.js';
@@ -31,7 +31,7 @@ export class ClusterRunner implements Runner {
       return { isGoing: true };
     }
     if (workflow.status.name === 'RUNNING' && !workflow.memo.isStandIn) {
-      const needs = searchOf(run).needs(run, state);
+      const needs = needsOf(run, state);
       const queues = queuesFor(needs, scopeOf(workflow.memo.store as string));
       return { isGoing: true, waiting: await waitingFor(client, run.name, needs, queues, this.home.store.location!) };
     }
@@ -49,7 +49,7 @@ export class ClusterRunner implements Runner {
     await this.detach([run]);
     const { state, status } = await this.outlasting(() => follow(this, run, watcher), watcher);
     if (status === 'failed') await run.note({ failure: state.failure });
-    if (status === 'running' || status === 'waiting') {
+    if (isGoing({ status })) {
       await run.note({ isPaused: true });
       await this.halt(run);
     }
@@ -65,7 +65,7 @@ export class ClusterRunner implements Runner {
             'Start a run with another --name, or resume this one in another TEMPORAL_NAMESPACE.',
         );
       }
-      const queues = queuesFor(searchOf(run).needs(run, await run.state()), scopeOf(store));
+      const queues = queuesFor(needsOf(run, await run.state()), scopeOf(store));
       await openWorkflow(client, run, queues, { store });
     }
   }

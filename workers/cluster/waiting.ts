@@ -4,7 +4,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Client } from '@temporalio/client';
 import { shellWord } from '../../lib/settings.js';
 import type { Queues } from '../../workflows/types.js';
-import type { Needs } from '../searches.js';
+import type { Needs } from '../../lib/searches/kind.js';
 import { describe } from '../workflow-client.js';
 
 interface Task {

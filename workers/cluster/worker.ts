@@ -6,7 +6,7 @@ import { messageOf } from '../../lib/errors.js';
 import type { Home } from '../../lib/home.js';
 import type { Watcher } from '../../lib/progress.js';
 import { Run } from '../../lib/store/run.js';
-import { searchOf } from '../searches.js';
+import { needsOf } from '../../lib/searches/registry.js';
 import { Workers } from '../worker.js';
 import { clusterSettings, connect, identityOf, scopeOf } from './connection.js';
 import { Hosts } from './hosts.js';
@@ -92,7 +92,7 @@ function modelFinder(
   const nextTry = new Map<unknown, number>();
   const add = async (name: string): Promise<boolean> => {
     const run = await Run.open(home.store, name);
-    const { model } = searchOf(run).needs(run, await run.lastEvent());
+    const { model } = needsOf(run, await run.lastEvent());
     if (!model || offer.hasModel(model.hash)) return false;
     await offer.addModel(model, watcher.onDownload);
     return true;

@@ -1,7 +1,8 @@
 // The frame of every report, and the parts that they are all built from.
 import { createHash } from 'node:crypto';
 import { flagOf } from '../../settings.js';
-import type { Run, RunStatus } from '../../store/run.js';
+import { isGoing, type Run, type RunStatus } from '../../store/run.js';
+import { verbOf } from '../text/heading.js';
 import { clip, el, Markup, type Content } from './markup.js';
 import { STYLE } from './style.js';
 import { counted, MISSING, whole } from './words.js';
@@ -182,13 +183,15 @@ export function standing(result: { run: string; status: RunStatus; reason: strin
   const { run, status, reason } = result;
   const done = counted(finished, 'generation');
   if (status === 'completed') return reason && note(`It stopped after ${done}: ${reason.replace(/\.?$/, '.')}`);
-  const isGoing = status === 'running' || status === 'waiting';
-  const verb = status === 'failed' ? 'failed' : status === 'cancelled' ? 'was cancelled' : `is ${status}`;
-  const [advice, command] = isGoing ? ['Bring this page up to date', 'report'] : ['Go on', 'resume'];
+  const [advice, command] = isGoing(result) ? ['Bring this page up to date', 'report'] : ['Go on', 'resume'];
   const total = status === 'cancelled' ? ' --generations N' : '';
   return el(
     `div.notice.${status}`,
-    el('p', `This run ${verb} after ${done}. ${advice} with `, el('code', `skerry ${command} ${run}${total}`)),
+    el(
+      'p',
+      `This run ${verbOf(status)} after ${done}. ${advice} with `,
+      el('code', `skerry ${command} ${run}${total}`),
+    ),
     reason && el('p.verbatim', reason),
   );
 }

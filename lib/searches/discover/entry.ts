@@ -1,6 +1,5 @@
 import type { Discovery, Equation } from '../../equations/pick/result.js';
 import { InputError } from '../../errors.js';
-import { hint } from '../../hint.js';
 import type { Store } from '../../store/store.js';
 import type { DiscoverRun } from './records.js';
 import { conclude } from './search.js';
@@ -15,12 +14,7 @@ export interface Entry {
 
 /** An equation of a run's front, by default the pick. A run that has not ended gives its front so far. */
 export async function entryOf(store: Store, run: DiscoverRun, wanted?: number): Promise<Entry> {
-  const { finished } = await run.state();
-  if (finished === 0) {
-    throw new InputError(
-      `The run ${run.name} has finished no generation. Go on with "${hint(run.records.store, `resume ${run.name}`)}".`,
-    );
-  }
+  const { finished } = await run.stateWithResult();
   const discovery = await conclude(store, run, finished);
   const { front, pick } = discovery;
   const entry = wanted ?? pick + 1;

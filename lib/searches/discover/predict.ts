@@ -7,6 +7,7 @@ import { readRows } from '../../tables/table.js';
 import { entryOf } from './entry.js';
 import type { DiscoverRun } from './records.js';
 import type { PredictSettings } from './settings.js';
+import { InputError } from '../../errors.js';
 
 export interface Predictions {
   run: string;
@@ -35,6 +36,9 @@ export async function predictTable(
   file: string,
   { entry: wanted, ...options }: PredictSettings,
 ): Promise<Predictions> {
+  if (run.header.kind !== 'discover') {
+    throw new InputError(`${run.name} is a run of ${run.header.kind}, and has no equation. Name a run of discover.`);
+  }
   const { discovery, equation, entry } = await entryOf(store, run, wanted);
   const { inputs, target } = run.plan.table;
   const used = inputsOf(equation.tree);

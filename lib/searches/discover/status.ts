@@ -1,6 +1,6 @@
 // What users are told of a `discover` run, read from its records alone.
 import { summaryAfter } from '../../coevo/run/records.js';
-import { coevoNotes, coevoProgress, coevoResult, type CoevoResult } from '../../coevo/run/status.js';
+import { coevoProgress, coevoResult, type CoevoResult } from '../../coevo/run/status.js';
 import { formatNumber } from '../../equations/syntax/notation.js';
 import type { Discovery, Equation } from '../../equations/pick/result.js';
 import type { RunProgress } from '../../progress.js';
@@ -59,8 +59,4 @@ export async function discoverProgress(run: DiscoverRun, state: RunState): Promi
   );
   const last = await summaryAfter<Leader>(run, state.finished);
   return { ...progress, leader: last?.leader?.expression.slice(0, 1000) };
-}
-
-export function discoverNotes(run: DiscoverRun): Promise<string[]> {
-  return coevoNotes(run, 'at an exact fit');
 }

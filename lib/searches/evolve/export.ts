@@ -6,7 +6,6 @@ import { limitsOn, type Demand } from '../../engine/placement.js';
 import { ALONE } from '../../engine/population.js';
 import { InputError } from '../../errors.js';
 import { intoNewFolder } from '../../folder.js';
-import { hint } from '../../hint.js';
 import type { Home } from '../../home.js';
 import { Checkpoint } from '../../model/checkpoint.js';
 import { writeCheckpoint, type ChangedTensors, type Precision } from '../../model/export.js';
@@ -104,12 +103,7 @@ export async function exportWeights(
 export async function winnerOf(
   run: EvolveRun,
 ): Promise<{ winner: Candidate; scoredOn: WeightsExport['scoredOn']; score: number }> {
-  const state = await run.state();
-  if (state.finished === 0) {
-    throw new InputError(
-      `The run ${run.name} has finished no generation. Go on with "${hint(run.records.store, `resume ${run.name}`)}".`,
-    );
-  }
+  const state = await run.stateWithResult();
   const outcome = await outcomeOf(run, state);
   const winner = outcome?.winner ?? (await summaryOf(run, state.finished - 1)).champion;
   return outcome?.heldOut

@@ -49,14 +49,13 @@ export const PAPER_PRESET: z.input<typeof evolveSettings> = {
 };
 
 export const exportSettings = z.strictObject({
-  out: z.string('a folder is needed').min(1).describe('a new or empty folder to write'),
   dtype: z
     .enum(['float32', 'bfloat16'])
     .default('float32')
     .describe('the precision of the weights; bfloat16 rounds small changes away, so those weights are scored again'),
 });
 
-export type ExportSettings = z.output<typeof exportSettings>;
+export type ExportSettings = z.output<typeof exportSettings> & { out: string };
 export type GivenSettings = z.output<typeof evolveSettings>;
 /** As a run records them, with the defaults that depend on the task filled in. */
 export type EvolveSettings = GivenSettings & EroSettings & { validateEvery: number };

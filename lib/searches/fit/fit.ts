@@ -7,7 +7,7 @@ import type { RawColumn } from '../../tables/column.js';
 import { readSheet } from '../../tables/sheet.js';
 import { chooseColumns, chosen, namesOf } from '../../tables/table.js';
 import { checkLeftSide, columnNamed, leftSideOf } from '../discover/left-side.js';
-import type { FitSettings } from '../discover/settings.js';
+import type { FitSettings } from './settings.js';
 import { measurementsOf } from '../discover/snapshot.js';
 
 export interface TableFit extends FitResult {

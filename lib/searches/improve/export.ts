@@ -1,8 +1,6 @@
 // Writes what an `improve` run found, in forms that need no Skerry.
 import { extname, resolve } from 'node:path';
 import { exportSearch, type Columns, type ExportedFile } from '../../coevo/run/export.js';
-import { InputError } from '../../errors.js';
-import { hint } from '../../hint.js';
 import { patchOf } from './patch.js';
 import { signOf } from '../../programs/problem.js';
 import type { ImproveRun, ScoredProgram } from './records.js';
@@ -20,12 +18,7 @@ export interface ProgramExport extends Pick<ScoredProgram, 'score' | 'heldOut'> 
 }
 
 export async function exportProgram(run: ImproveRun, out: string): Promise<ProgramExport> {
-  const state = await run.state();
-  if (state.finished === 0) {
-    throw new InputError(
-      `The run ${run.name} has finished no generation. Go on with "${hint(run.records.store, `resume ${run.name}`)}".`,
-    );
-  }
+  const state = await run.stateWithResult();
   const { base, best } = await improvementOf(run, state);
   const path = run.plan.task.program;
   const improved = best.program !== base.program;

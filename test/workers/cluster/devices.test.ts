@@ -5,8 +5,8 @@ import { Run } from '../../../lib/store/run.js';
 import { Hosts } from '../../../workers/cluster/hosts.js';
 import { Offer, workerSettings } from '../../../workers/cluster/offer.js';
 import { queuesFor } from '../../../workers/queues.js';
-import { searchOf } from '../../../workers/searches.js';
-import { evolve } from '../../../workers/searches/evolve.js';
+import { needsOf } from '../../../lib/searches/registry.js';
+import * as hosting from '../../../workers/host.js';
 import { easyTask } from '../../support/cli.js';
 import { file, scratch, tiny } from '../../support/models.js';
 import { plan } from '../../support/search.js';
@@ -44,7 +44,7 @@ test.each([
   ['cuda', [false, true]],
 ])('a worker with cards and --device %s serves a plain run and a cuda run: %j', async (device, expected) => {
   const offer = await offerOf({ device });
-  const needs = (await cluster()).runs.map((run) => searchOf(run).needs(run, {}));
+  const needs = (await cluster()).runs.map((run) => needsOf(run, {}));
   const queues = needs.map((one) => offer.queues('s').get(queuesFor(one, 's').model));
   expect(queues).toEqual(expected.map((isServed, at) => (isServed ? { work: 'model', isOnGpu: at === 1 } : undefined)));
   expect(needs.map((one) => offer.copiesFor(one, 'model') !== undefined)).toEqual(expected);
@@ -54,7 +54,7 @@ test("each unit runs on its run's device, and the cards and the processor work s
   const hosts = new Hosts((await cluster()).home, await offerOf(), 1, {});
   onTestFinished(() => hosts.close());
   const started = [];
-  const host = vi.spyOn(evolve, 'host').mockImplementation((_, run, gpus) => {
+  const host = vi.spyOn(hosting, 'hostOf').mockImplementation((_, run, gpus) => {
     const evaluate = async () => {
       started.push(`${run.name} on [${gpus.map(({ index }) => index)}]`);
       await vi.waitUntil(() => started.length === 3, 20_000);

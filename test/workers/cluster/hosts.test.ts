@@ -9,7 +9,7 @@ import { Run } from '../../../lib/store/run.js';
 import { Hosts } from '../../../workers/cluster/hosts.js';
 import { Offer, workerSettings } from '../../../workers/cluster/offer.js';
 import { queuesFor } from '../../../workers/queues.js';
-import { searchOf } from '../../../workers/searches.js';
+import { needsOf } from '../../../lib/searches/registry.js';
 import { easyTask } from '../../support/cli.js';
 import { file, scratch, tiny } from '../../support/models.js';
 import { evolveHere, plan } from '../../support/search.js';
@@ -67,7 +67,7 @@ test("a run is given a worker's variables, files and network only by that worker
   const sandbox = { allowEnv: ['PATH'], allowRead: [scratch()], allowNetwork: true };
   const plan = { sandbox, llm: null, search: { islands: 1, tree: [] } };
   const run = await Run.create(home.store, { name: 'r' }, { kind: 'improve', generations: 1, plan });
-  const { compute } = queuesFor(searchOf(run).needs(run, await run.lastEvent()), 'scope');
+  const { compute } = queuesFor(needsOf(run, await run.lastEvent()), 'scope');
   const isPolled = async (options) => (await offerOf(options)).queues('scope').has(compute);
 
   const granting = { runCode: true, ...sandbox };

@@ -6,7 +6,6 @@ import type { ImprovePlan } from '../plan.js';
 import { signOf } from '../../../programs/problem.js';
 import type { ScoredProgram } from '../records.js';
 import type { ImproveResult } from '../status.js';
-import type { Store } from '../../../store/store.js';
 import { ancestrySection } from '../../../report/coevo/ancestry.js';
 import { courseOf, type Lens } from '../../../report/coevo/lens.js';
 import { librarySection } from '../../../report/coevo/library.js';
@@ -59,7 +58,7 @@ export function isBeyondNoise(difference: number, noises: number[]): boolean {
   return Math.abs(difference) > CLEAR_GAIN * Math.hypot(...noises);
 }
 
-export async function improvePage(_: Store, subject: Improving): Promise<Page> {
+export async function improvePage(subject: Improving): Promise<Page> {
   const { run, result } = subject;
   const { plan } = run;
   const finished = result.generations.length;

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { rowsOf } from '../../../../lib/coevo/results.js';
 import { tracksOf } from '../../../../lib/report/coevo/library.js';
 import { significant } from '../../../../lib/report/parts/words.js';
-import { status } from '../../../../api/control.js';
+import { status } from '../../../../api/status.js';
 import { scratch } from '../../../support/models.js';
 import { contentsOf, storedHome } from '../../../support/stored.js';
 import { csvOf } from './runs.js';

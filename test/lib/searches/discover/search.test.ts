@@ -1,6 +1,6 @@
 import { readFileSync, rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { describeDiscovery } from '../../../../cli/output/discovery.js';
+import { describeDiscovery } from '../../../../lib/searches/discover/summary.js';
 import { predict, previewDiscovery, resume, status } from '../../../../index.js';
 import { splitTable } from '../../../../lib/equations/dataset.js';
 import { equationSettings } from '../../../../lib/equations/settings.js';

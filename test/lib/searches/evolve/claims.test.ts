@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { describeEvolution } from '../../../../cli/output/evolution.js';
+import { describeEvolution } from '../../../../lib/searches/evolve/summary.js';
 import { compare, shortOfCommonest } from '../../../../lib/searches/evolve/outcome.js';
 import { passAtOne } from '../../../../lib/searches/score/pass-at-one.js';
 import { comparable, memberFitness } from '../../../../lib/ero/selection.js';

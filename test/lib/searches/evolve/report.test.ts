@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { passAtOne } from '../../../../lib/searches/score/pass-at-one.js';
 import { openHome } from '../../../../lib/home.js';
 import { Run } from '../../../../lib/store/run.js';
-import { status } from '../../../../api/control.js';
+import { status } from '../../../../api/status.js';
 import { report } from '../../../../api/report.js';
 import { easyTask } from '../../../support/cli.js';
 import { file, scratch } from '../../../support/models.js';

@@ -1,7 +1,4 @@
-/** Text from users and models must not steer the terminal. */
-export function printable(text: string): string {
-  return text.replace(/[^\P{Cc}\n\t]/gu, '\uFFFD');
-}
+// Tables, figures and paragraphs for a terminal.
 
 /** Aligns the first `left` columns to the left, and the rest to the right. */
 export function table(rows: string[][], left = 1): string {
@@ -12,10 +9,6 @@ export function table(rows: string[][], left = 1): string {
       .map((cell, column) => (column < left ? cell.padEnd(widths[column]) : cell.padStart(widths[column])))
       .join('   ');
   return rows.map((row) => line(row).trimEnd()).join('\n');
-}
-
-export function counted(count: number, noun: string): string {
-  return `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
 }
 
 export function figure(value: number | null | undefined): string {

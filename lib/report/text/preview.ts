@@ -1,5 +1,5 @@
-import type { Preview } from '../../lib/coevo/run/preview.js';
-import { lines, paragraphs } from './text.js';
+import type { Preview } from '../../coevo/run/preview.js';
+import { lines, paragraphs } from './layout.js';
 
 export function describePreview({
   model,

@@ -1,8 +1,9 @@
 // What a run of CoEvo has asked of its model, and how to go on.
-import type { CoevoResult } from '../../lib/coevo/run/status.js';
-import type { CoevoSettings } from '../../lib/coevo/settings.js';
-import { hint, type Place } from '../../lib/hint.js';
-import { counted, lines } from './text.js';
+import type { CoevoResult } from '../../coevo/run/status.js';
+import type { CoevoSettings } from '../../coevo/settings.js';
+import { hint, type Place } from '../../hint.js';
+import { lines } from './layout.js';
+import { counted } from '../parts/words.js';
 
 type Result = CoevoResult<unknown> & { settings: { search: CoevoSettings } };
 

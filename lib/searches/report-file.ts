@@ -3,22 +3,20 @@ import { createHash, randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { mkdir, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
-import { InputError, messageOf } from '../lib/errors.js';
-import { hint } from '../lib/hint.js';
-import { PRIVATE_FILE, PRIVATE_FOLDER } from '../lib/home-folder.js';
-import type { Home } from '../lib/home.js';
-import type { Watcher } from '../lib/progress.js';
-import type { AnySubject } from '../lib/searches/report.js';
-import { Run } from '../lib/store/run.js';
-import type { RunResult } from '../workers/searches.js';
+import { InputError, messageOf } from '../errors.js';
+import { hint } from '../hint.js';
+import { PRIVATE_FILE, PRIVATE_FOLDER } from '../home-folder.js';
+import type { Home } from '../home.js';
+import type { Watcher } from '../progress.js';
+import { isGoing, Run } from '../store/run.js';
+import type { BaseResult } from './kind.js';
+import { reportOn } from './report.js';
 
 /** Returns the file's path. A reader never sees half a page. */
-export async function writeReport(home: Home, results: RunResult[], out?: string): Promise<string> {
-  // Imported late, so that other commands start without the typesetter.
-  const { reportOn } = await import('../lib/searches/report.js');
+export async function writeReport(home: Home, results: BaseResult[], out?: string): Promise<string> {
   const subjects = [];
   for (const result of results) subjects.push({ run: await Run.open(home.store, result.run), result });
-  const page = await reportOn(home.store, subjects as AnySubject[]);
+  const page = await reportOn(home.store, subjects);
   const path = out === undefined ? pathOf(home, results) : resolve(out);
   const draft = join(dirname(path), `.${randomUUID()}`);
   try {
@@ -35,13 +33,12 @@ export async function writeReport(home: Home, results: RunResult[], out?: string
 }
 
 /**
- * Writes the report of runs that have ended, and that of a paused run if it has one from while it went. Their results
- * are safe in the store, so a failure here is only told.
+ * Writes the report of runs that have ended. A paused run's report is only brought up to date, if it has one.
+ * The results are safe in the store, so a failure here is a note and not an error.
  */
-export async function leaveReport(home: Home, results: RunResult[], { onNote, onReport }: Watcher): Promise<void> {
-  const statuses = results.map(({ status }) => status);
-  if (statuses.includes('running') || statuses.includes('waiting')) return;
-  if (statuses.includes('paused') && !existsSync(pathOf(home, results))) return;
+export async function leaveReport(home: Home, results: BaseResult[], { onNote, onReport }: Watcher): Promise<void> {
+  if (results.some(isGoing)) return;
+  if (results.some(({ status }) => status === 'paused') && !existsSync(pathOf(home, results))) return;
   try {
     const path = await writeReport(home, results);
     onReport?.(path);

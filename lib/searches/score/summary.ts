@@ -1,8 +1,8 @@
 // A model's score, in words.
-import type { ScoreResult } from '../../lib/searches/score/saved-score.js';
-import { hint, type Place } from '../../lib/hint.js';
-import { copyRows, describeCounts } from './evolution.js';
-import { figure, paragraphs, table } from './text.js';
+import type { ScoreResult } from './saved-score.js';
+import { hint, type Place } from '../../hint.js';
+import { copyRows, describeCounts } from '../evolve/summary.js';
+import { figure, paragraphs, table } from '../../report/text/layout.js';
 
 const ITEMS_SHOWN = 20;
 

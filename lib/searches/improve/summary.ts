@@ -1,11 +1,13 @@
 // The results of a search for a better program, in words.
-import { hint, type Place } from '../../lib/hint.js';
-import { FAILURES, type FailureKind } from '../../lib/programs/measurement.js';
-import type { ScoredProgram } from '../../lib/searches/improve/records.js';
-import { scoreText, type ImproveResult } from '../../lib/searches/improve/status.js';
-import { describeCalls, extension } from './effort.js';
-import { headingOf, wayOn } from './status.js';
-import { counted, lines, paragraphs, table } from './text.js';
+import { hint, type Place } from '../../hint.js';
+import { FAILURES, type FailureKind } from '../../programs/measurement.js';
+import type { ScoredProgram } from './records.js';
+import { scoreText, type ImproveResult } from './status.js';
+import { describeCalls, extension } from '../../report/text/effort.js';
+import { headingOf, wayOn } from '../../report/text/heading.js';
+import { lines, paragraphs, table } from '../../report/text/layout.js';
+import type { ProgramExport } from './export.js';
+import { counted } from '../../report/parts/words.js';
 
 const PATCH_LINES = 40;
 
@@ -82,4 +84,19 @@ function describeFailures({ totals: { proposals, valid, failures, contained } }:
       ...kinds.map((kind) => `${String(failures[kind]).padStart(6)} ${FAILURES[kind]}`),
     )
   );
+}
+
+export function describeProgram({ run, out, score, heldOut, improved, final, files }: ProgramExport): string {
+  return paragraphs(
+    lines(
+      `Wrote the ${final ? 'winner' : 'best so far'} of ${run} to ${out}.`,
+      !improved && 'It is the starting program: no candidate has beaten it.',
+      `Training score: ${scoreText(score)}.${heldOut === null ? '' : ` Held-out score: ${scoreText(heldOut)}.`}`,
+    ),
+    table(Object.entries(files), 2),
+  );
+}
+
+export function improveHeadline({ base, best }: ImproveResult): string {
+  return `training score ${scoreText(best.score)} from ${scoreText(base.score)}`;
 }

@@ -1,11 +1,12 @@
 // The results of ERO, in words.
-import { shortOfCommonest, type Comparison, type Copies } from '../../lib/searches/evolve/outcome.js';
-import type { EvolveResult } from '../../lib/searches/evolve/status.js';
-import { hint, type Place } from '../../lib/hint.js';
-import { mean } from '../../lib/statistics.js';
-import { headingOf, wayOn } from './status.js';
-import { figure, lines, paragraphs, signed, table } from './text.js';
-import type { Counts } from '../../lib/tasks/scores/scores.js';
+import { shortOfCommonest, type Comparison, type Copies } from './outcome.js';
+import type { Counts } from '../../tasks/scores/scores.js';
+import type { EvolveResult } from './status.js';
+import { hint, type Place } from '../../hint.js';
+import { mean } from '../../statistics.js';
+import { headingOf, wayOn } from '../../report/text/heading.js';
+import { figure, lines, paragraphs, signed, table } from '../../report/text/layout.js';
+import type { WeightsExport } from './export.js';
 
 export function describeEvolution(result: EvolveResult, place: Place): string {
   const { run, generations, comparison, winner, base, best } = result;
@@ -143,4 +144,19 @@ function verdict({ selectedOnTest, score, examples }: EvolveResult, heldOut: Com
     (isBelowCopying ? ' Copying a grid scores at least as well.' : '') +
     (shortfall ? `\n${shortfall}` : '')
   );
+}
+
+export function describeWeights({ run, out, dtype, winner, scoredOn, scores }: WeightsExport): string {
+  return lines(
+    `Wrote the winner of ${run} to ${out}, in ${dtype}.`,
+    winner === 'base' && 'It is the base model: no evolved one has beaten it.',
+    `${scoredOn === 'heldOut' ? 'Held-out' : 'Training'} score: ${figure(scores.float32)} in float32` +
+      (scores.bfloat16 === undefined ? '.' : `, and ${figure(scores.bfloat16)} as rounded to bfloat16.`),
+  );
+}
+
+export function evolveHeadline({ best: { train, heldOut }, selectedOnTest }: EvolveResult): string | null {
+  if (train === null) return null;
+  const training = `best ${figure(train)} (${selectedOnTest ? 'fit to test' : 'training'})`;
+  return heldOut === null ? training : `${training}, ${figure(heldOut)} held out`;
 }

@@ -1,11 +1,13 @@
 // The results of a search for an equation, in words.
-import type { DiscoverResult, ReportedEquation } from '../../lib/searches/discover/status.js';
-import { formatNumber } from '../../lib/equations/syntax/notation.js';
-import type { Errors } from '../../lib/equations/numerics/rows.js';
-import { hint, type Place } from '../../lib/hint.js';
-import { describeCalls, extension } from './effort.js';
-import { headingOf, wayOn } from './status.js';
-import { counted, lines, paragraphs, table } from './text.js';
+import type { DiscoverResult, ReportedEquation } from './status.js';
+import { formatNumber } from '../../equations/syntax/notation.js';
+import type { Errors } from '../../equations/numerics/rows.js';
+import { hint, type Place } from '../../hint.js';
+import { describeCalls, extension } from '../../report/text/effort.js';
+import { headingOf, wayOn } from '../../report/text/heading.js';
+import { lines, paragraphs, table } from '../../report/text/layout.js';
+import type { DiscoveryExport } from './export.js';
+import { counted } from '../../report/parts/words.js';
 
 type Details = NonNullable<DiscoverResult['details']>;
 
@@ -144,4 +146,13 @@ function nextSteps(result: DiscoverResult, place: Place): string {
     ],
     2,
   );
+}
+
+export function describeEquation({ run, out, entry, expression, files }: DiscoveryExport): string {
+  return paragraphs(`Wrote entry ${entry} of ${run} to ${out}: ${expression}`, table(Object.entries(files), 2));
+}
+
+export function discoverHeadline({ best, relationFound }: DiscoverResult): string {
+  if (!best || !relationFound) return 'no relation found';
+  return `training NMSE ${formatNumber(best.train.nmse, 3)} at size ${best.complexity}`;
 }

@@ -1,6 +1,7 @@
 // How any kind of run says where it stands.
-import { hint, type Place } from '../../lib/hint.js';
-import type { RunStatus } from '../../lib/store/run.js';
+import { hint, type Place } from '../../hint.js';
+import { isGoing, type RunStatus } from '../../store/run.js';
+import { counted } from '../parts/words.js';
 
 interface Standing {
   run: string;
@@ -9,17 +10,18 @@ interface Standing {
 }
 
 export function headingOf({ run, status, reason }: Standing, finished: number): string {
-  const verb =
-    { failed: 'failed', cancelled: 'was cancelled', completed: 'completed' }[status as string] ?? `is ${status}`;
-  const count = `${finished.toLocaleString('en')} generation${finished === 1 ? '' : 's'}`;
-  return `${run} ${verb} after ${count}${reason ? `: ${reason}` : '.'}`;
+  return `${run} ${verbOf(status)} after ${counted(finished, 'generation')}${reason ? `: ${reason}` : '.'}`;
+}
+
+export function verbOf(status: RunStatus): string {
+  if (status === 'cancelled') return 'was cancelled';
+  return status === 'failed' || status === 'completed' ? status : `is ${status}`;
 }
 
 /** For a run that has no result yet. */
 export function wayOn({ run, status }: Standing, place: Place): string {
   if (status === 'cancelled') return `Take it up again with: ${hint(place, `resume ${run} --generations N`)}`;
-  const isGoing = status === 'running' || status === 'waiting';
-  return isGoing
+  return isGoing({ status })
     ? `Follow it with: ${hint(place, `status ${run} --follow`)}`
     : `Go on with: ${hint(place, `resume ${run}`)}`;
 }

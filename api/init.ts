@@ -1,0 +1,1 @@
+export { writeTemplate as init, type NewTask } from '../lib/searches/improve/template.js';
