@@ -60,4 +60,15 @@ export class Random {
   shuffled<T>(items: readonly T[]): T[] {
     return this.indices(items.length).map((index) => items[index]);
   }
+
+  /**
+   * Weighted sampling without replacement: an item's chance to come next is proportional to 1 / `rarity`.
+   * Each draws an exponential key, and the keys are sorted (Efraimidis and Spirakis).
+   */
+  shuffledByRarity<T>(items: readonly T[], rarity: (item: T, index: number) => number): T[] {
+    return items
+      .map((item, index) => ({ item, key: -Math.log(1 - this.next()) * rarity(item, index) }))
+      .sort((a, b) => a.key - b.key)
+      .map(({ item }) => item);
+  }
 }

@@ -49,3 +49,8 @@ export function median(values: readonly number[]): number {
   const sorted = values.toSorted((a, b) => a - b);
   return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
 }
+
+/** The first of the items with the least value. There must be one, and a NaN never displaces another value. */
+export function minBy<T>(items: readonly T[], valueOf: (item: T) => number): T {
+  return items.reduce((best, item) => (valueOf(item) < valueOf(best) ? item : best));
+}

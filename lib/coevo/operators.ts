@@ -25,12 +25,7 @@ export function mate<T>(ranked: T[], operators: readonly Operator[], turn: numbe
   return { operator, parents: drawByRank(ranked, parentsNeeded(operator), random) };
 }
 
-/** Distinct entries of N, each with probability ∝ 1 / (rank + N). */
+/** Rank selection: distinct entries of the N given, each with a probability proportional to 1 / (rank + N). */
 function drawByRank<T>(ranked: T[], count: number, random: Random): T[] {
-  // In a race of exponential clocks, each wins in proportion to its rate.
-  return ranked
-    .map((entry, rank) => ({ entry, time: -Math.log(1 - random.next()) * (rank + ranked.length) }))
-    .sort((a, b) => a.time - b.time)
-    .slice(0, count)
-    .map(({ entry }) => entry);
+  return random.shuffledByRarity(ranked, (_, rank) => rank + ranked.length).slice(0, count);
 }

@@ -2,23 +2,30 @@
 import { InputError } from '../errors.js';
 import { Random } from '../random.js';
 import { variablesOf, type Variables } from './syntax/names.js';
-import { withoutStrays } from './fitting/outliers.js';
+import { withoutOutliers } from './fitting/outliers.js';
 import { checkMeasurements, normalized, selectRows, weighRows, type Measurements, type Rows } from './numerics/rows.js';
 import type { EquationSettings } from './settings.js';
 import { sampleRows } from './fitting/starts.js';
 
+/** A line has two constants, and cross-validating it needs two rows more. */
 const MIN_ROWS = 4;
 /** Fewer rows than this say too little about an error to be worth losing from the fit. */
 const MIN_SET_ASIDE = 8;
+/** Small, since these rows only veto an equation that is overfitted. */
 const VALIDATION_SHARE = 0.15;
+/** A smaller table would leave too few validation rows to judge by, so it is cross-validated. */
 const MIN_ROWS_TO_VALIDATE = 100;
 /** Candidates are scored on at most this many training rows, so that a search costs the same on any table. */
 const SCORING_ROWS = 5000;
+/** A target spans decades if its large values are this many times its small ones. */
+const WIDE_RATIO = 300;
+/** One part in so many is ignored at each end, so that a few extreme values do not decide that. */
+const TAIL_PARTS = 20;
 
 export interface Dataset {
   variables: Variables;
   error: 'absolute' | 'relative' | 'uncertainties';
-  /** The training rows, or a fixed sample of them, without strays. */
+  /** The training rows, or a fixed sample of them, without outliers. */
   scoring: Rows;
   strays: number;
   /** Null where the table is too small, and the pick cross-validates instead. */
@@ -34,8 +41,8 @@ export interface Dataset {
 function spansDecades(values: Float64Array): boolean {
   if (!values.every((value) => value > 0) && !values.every((value) => value < 0)) return false;
   const sizes = values.map(Math.abs).sort();
-  const tail = Math.floor(sizes.length / 20);
-  return sizes[sizes.length - 1 - tail] > 300 * sizes[tail];
+  const tail = Math.floor(sizes.length / TAIL_PARTS);
+  return sizes[sizes.length - 1 - tail] > WIDE_RATIO * sizes[tail];
 }
 
 export function splitTable(data: Measurements, settings: EquationSettings, seed: number): Dataset {
@@ -71,7 +78,7 @@ export function splitTable(data: Measurements, settings: EquationSettings, seed:
   const part = (indices: Uint32Array): Rows | null =>
     indices.length ? normalized(selectRows(weighed, indices)) : null;
   const sampled = sampleRows(part(seen.subarray(validating))!, SCORING_ROWS, random);
-  const scoring = settings.fitting === 'full' ? withoutStrays(sampled) : sampled;
+  const scoring = settings.fitting === 'full' ? withoutOutliers(sampled) : sampled;
   return {
     variables: variablesOf(data),
     error: uncertainties ? 'uncertainties' : isRelative ? 'relative' : 'absolute',

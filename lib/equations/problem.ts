@@ -34,10 +34,14 @@ import { anonymize, simplify } from './syntax/simplification.js';
 import { searchStarts } from './fitting/starts.js';
 import { valuesOf } from './numerics/tape.js';
 
+/** The budget for finding one proposal's constants: about 60 ms, in the units of `meter`. */
 const EVALUATE_WORK = 6e7;
+/** The budget for one call of the refiner: about two seconds. */
 const REFINE_WORK = 2e9;
-/** An island starts a new line from nothing this often. Until then, a niche keeps the line's best. */
-const LINE_GENERATIONS = 3;
+/** An island restarts its exploring lineage from nothing this often. Until then, a niche keeps that lineage's best. */
+const RESTART_GENERATIONS = 3;
+/** A constant has an error of 1, so an error this large can only come from an overflow. */
+const OVERFLOW = 1e100;
 
 export class EquationProblem implements Problem<Expression> {
   readonly dataset: Dataset;
@@ -57,7 +61,7 @@ export class EquationProblem implements Problem<Expression> {
     this.poles = new PoleCheck(this.dataset, this.levels);
     this.cost = new Cost(this.dataset.scoring.count, roundingError(this.dataset.scoring));
     for (const guess of settings.guesses) {
-      const reason = this.objection(simplify(anonymize(readFormula(guess, this.dataset.variables))));
+      const reason = this.reasonToRefuse(simplify(anonymize(readFormula(guess, this.dataset.variables))));
       if (reason) throw new InputError(`The guess "${guess}" cannot be used. ${reason}`);
     }
   }
@@ -70,7 +74,7 @@ export class EquationProblem implements Problem<Expression> {
     const parsed = parseEquation(code, this.dataset.variables);
     if (!parsed.ok) return parsed;
     const solution = simplify(anonymize(parsed.solution));
-    const reason = this.objection(solution);
+    const reason = this.reasonToRefuse(solution);
     return reason ? { ok: false, reason } : { ok: true, solution };
   }
 
@@ -91,7 +95,7 @@ export class EquationProblem implements Problem<Expression> {
         )
       : searchStarts(solution, scoring, new Random(...seed), EVALUATE_WORK);
     const fitted = polish(start, scoring, { iterations: isPaper ? 100 : 30, tolerance: 1e-7 });
-    if (!(fitted.error < 1e100)) {
+    if (!(fitted.error < OVERFLOW)) {
       return {
         ok: false,
         reason: 'It is undefined or overflows in some rows. Look at its divisions, roots, logarithms and exponentials.',
@@ -115,19 +119,20 @@ export class EquationProblem implements Problem<Expression> {
     );
     const limits = { functions, levels, poles, cap: maxComplexity, cost };
     const refiner = new Refiner(this.dataset.scoring, limits, known, new Random(...seed));
-    const epoch = Math.floor(generation / LINE_GENERATIONS);
+    const epoch = Math.floor(generation / RESTART_GENERATIONS);
     const niche = `line ${island}.${epoch}`;
     const proposals = known.slice(known.length - fresh).sort((a, b) => a.error - b.error);
-    const line = refiner.run(proposals, known[pool.findIndex((entry) => entry.niche === niche)], this.refineWork);
+    const lineage = refiner.run(proposals, known[pool.findIndex((entry) => entry.niche === niche)], this.refineWork);
 
     const front = [...refiner.front.values()];
-    const found = [...new Set([...front, ...refiner.leaders(), ...(line ? [line] : [])])];
+    const found = [...new Set([...front, ...refiner.leaders(), ...(lineage ? [lineage] : [])])];
     return found
       .filter((candidate) => !known.includes(candidate))
       .map((candidate) => ({
         ...this.scored(candidate),
-        // A line that has reached the front goes on from there.
-        ...(candidate === line && !front.includes(line) && { niche, nicheUntil: (epoch + 1) * LINE_GENERATIONS }),
+        // A lineage that has reached the front goes on from there.
+        ...(candidate === lineage &&
+          !front.includes(lineage) && { niche, nicheUntil: (epoch + 1) * RESTART_GENERATIONS }),
         parents: candidate.parents,
       }));
   }
@@ -137,7 +142,7 @@ export class EquationProblem implements Problem<Expression> {
     return this.cost.isExact({ expression: solution, error: metrics.error });
   }
 
-  private objection(expression: Expression): string | undefined {
+  private reasonToRefuse(expression: Expression): string | undefined {
     const { functions, maxComplexity } = this.settings;
     if (!usesInput(expression)) return 'It uses none of the inputs.';
     if (/NaN|Infinity/.test(this.identify(expression)))

@@ -7,6 +7,9 @@ import { formatNumber, toNumpy } from './syntax/notation.js';
 import { rangeOf } from './numerics/rows.js';
 import type { EquationSettings } from './settings.js';
 
+/** Only the first inputs get openings, so that a wide table does not have hundreds. */
+const MAX_OPENING_INPUTS = 6;
+
 const SPELLINGS: Record<string, string> = {
   pow: 'fractional or fitted exponents',
   min: 'np.minimum',
@@ -66,7 +69,7 @@ export function describeTask({ variables, scoring, error }: Dataset, settings: E
   ];
   // An opening that has begun to use params and an input leads a small model to finish a formula.
   const first = variables.inputs
-    .slice(0, 6)
+    .slice(0, MAX_OPENING_INPUTS)
     .flatMap(({ identifier }) => [
       `params[0] * ${identifier} +`,
       `params[0] * ${identifier} *`,

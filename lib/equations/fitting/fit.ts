@@ -10,11 +10,19 @@ import {
   withValues,
   type Expression,
 } from '../syntax/expression.js';
-import { LeastSquares, measure, polish, THOROUGH, type Effort, type Fitted } from './least-squares.js';
+import {
+  EXACT_ERROR,
+  LeastSquares,
+  measure,
+  polish,
+  THOROUGH,
+  type StoppingRule,
+  type Fitted,
+} from './least-squares.js';
 import { variablesOf, type Variables } from '../syntax/names.js';
 import { toLatex, toPythonModule, toText } from '../syntax/notation.js';
 import { parseEquation } from '../syntax/parser.js';
-import { finishByRotations } from './rotations.js';
+import { finishByQr } from './qr.js';
 import {
   checkMeasurements,
   errorsOf,
@@ -31,11 +39,22 @@ import { simplify } from '../syntax/simplification.js';
 import { sampleRows, searchStarts } from './starts.js';
 import { valuesOf } from '../numerics/tape.js';
 
+/** The budget for trying starts: about two seconds, in the units of `meter`. */
 const SEARCH_WORK = 2e9;
+/** A sample of this size puts the constants so near their optimum that a few steps on all rows finish the fit. */
 const APPROACH_ROWS = 20_000;
+/** A sample of this size is enough to get from a given start to where Gauss-Newton converges. */
 const SCOUTING_ROWS = 500;
 /** How many times a sample's mean error that of all the rows may be by chance. */
 const SAMPLING_MARGIN = 1.3;
+/** The optimum nearest to the user's start is kept while its error is within this factor of the best one found. */
+const START_PREFERENCE = 1.05;
+/** The significant digits to try for a written constant, fewest first. */
+const DIGITS = [6, 8, 10, 12, 14];
+/** These hold any float64 exactly. */
+const ALL_DIGITS = 17;
+/** Rounding may raise the error by this factor and this amount, neither of which shows in a report. */
+const ROUNDING_LOSS = { factor: 1.001, amount: 1e-10 };
 
 export interface FitOptions {
   /** Starting values for some or all of the constants. */
@@ -71,7 +90,7 @@ export function readFormula(text: string, variables: Variables): Expression {
   return parsed.solution;
 }
 
-/** No constant may be named. */
+/** The equation in each notation. None of its constants may have a name. */
 export function writeOut(expression: Expression, variables: Variables, allRows: Rows): Written {
   const rows = sampleRows(allRows, BLOCK, new Random('digits'));
   const errorWith = (digits: number): number =>
@@ -79,7 +98,8 @@ export function writeOut(expression: Expression, variables: Variables, allRows: 
       mapLeaves(expression, (leaf) => (leaf.op === 'input' ? leaf : literal(Number(leaf.value.toPrecision(digits))))),
       rows,
     ).error;
-  const digits = [6, 8, 10, 12, 14].find((count) => errorWith(count) < 1.001 * errorWith(17) + 1e-10) ?? 17;
+  const { factor, amount } = ROUNDING_LOSS;
+  const digits = DIGITS.find((count) => errorWith(count) < factor * errorWith(ALL_DIGITS) + amount) ?? ALL_DIGITS;
   return {
     expression: toText(expression, variables, digits),
     latex: toLatex(expression, variables, digits),
@@ -88,9 +108,9 @@ export function writeOut(expression: Expression, variables: Variables, allRows: 
 }
 
 /** Converges on a sample first, so that a long table is passed over only a few times. */
-export function finish(expression: Expression, rows: Rows, effort: Effort = THOROUGH): Fitted {
-  if (rows.count <= APPROACH_ROWS) return polish(expression, rows, effort);
-  const near = polish(expression, sampleRows(rows, APPROACH_ROWS, new Random('approach')), effort);
+export function finish(expression: Expression, rows: Rows, stopping: StoppingRule = THOROUGH): Fitted {
+  if (rows.count <= APPROACH_ROWS) return polish(expression, rows, stopping);
+  const near = polish(expression, sampleRows(rows, APPROACH_ROWS, new Random('approach')), stopping);
   return polish(near.expression, rows, { iterations: 8, tolerance: 1e-7 });
 }
 
@@ -142,9 +162,8 @@ export function fitEquation(
   );
   let best = finish(searchStarts(begun, rows, new Random('fit'), SEARCH_WORK), rows);
   if (given.size > 0 || best.error === Infinity) {
-    // The optimum that the user pointed to stands, unless it is plainly not the best.
     const local = fitFromStart(begun, rows);
-    if (local.error <= 1.05 * best.error + 1e-26) best = local;
+    if (local.error <= START_PREFERENCE * best.error + EXACT_ERROR) best = local;
   }
   if (best.error === Infinity) {
     const row = valuesOf(best.expression, rows.inputs, rows.count).findIndex((value) => !Number.isFinite(value));
@@ -155,7 +174,7 @@ export function fitEquation(
   }
 
   let standardErrors = new LeastSquares(best.expression, rows).standardErrors();
-  if (standardErrors.includes(null)) ({ standardErrors, ...best } = finishByRotations(best, rows));
+  if (standardErrors.includes(null)) ({ standardErrors, ...best } = finishByQr(best, rows));
 
   const byName = <T>(values: T[]): Record<string, T> =>
     Object.fromEntries(names.map((name, slot) => [name, values[slot]]));

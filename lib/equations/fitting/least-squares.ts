@@ -1,8 +1,9 @@
 // Levenberg-Marquardt with variable projection: the linear constants are solved for at every trial point.
+import { ON_CONSTANT, ON_LINEAR_CONSTANT } from '../numerics/kernels.js';
 import { withValues, type Expression } from '../syntax/expression.js';
 import { Cholesky, zeros } from '../numerics/linear-algebra.js';
 import type { Rows } from '../numerics/rows.js';
-import { dots, loops, sumOfSquares, type Strip } from '../numerics/simd/loops.js';
+import { dots, loops, sumOfSquares, type Vector } from '../numerics/simd/loops.js';
 import { blocksOf, meter, Tape } from '../numerics/tape.js';
 
 export interface Point {
@@ -14,11 +15,11 @@ export interface Point {
 export interface Fitted {
   expression: Expression;
   error: number;
-  /** What it pays for its shape between an input's levels, once `Levels` has judged it. */
+  /** The penalty for its shape between an input's levels, once `Levels` has judged it. */
   roughness?: number;
 }
 
-export interface Effort {
+export interface StoppingRule {
   iterations: number;
   /** Descent ends when a step gains less than this share of the error. */
   tolerance: number;
@@ -26,10 +27,46 @@ export interface Effort {
   goal?: number;
 }
 
-export const ROUGH: Effort = { iterations: 30, tolerance: 1e-4 };
-export const THOROUGH: Effort = { iterations: 400, tolerance: 1e-13 };
+/** Enough to tell one optimum from another. */
+export const ROUGH: StoppingRule = { iterations: 30, tolerance: 1e-4 };
+/** For constants that are reported. */
+export const THOROUGH: StoppingRule = { iterations: 400, tolerance: 1e-13 };
 
-const QUICK_STEPS = 12;
+// Rows are normalised so that the best constant has an error of 1, which gives these errors a fixed meaning.
+/** An error that rounding alone can leave in a long equation: residuals of a few hundred units in the last place. */
+export const EXACT_ERROR = 1e-26;
+/** Residuals of about ten units in the last place, which a Gauss-Newton step cannot reliably lower. */
+const CONVERGED_ERROR = 1e-29;
+/** Residuals of about one unit in the last place, which no step can lower. */
+const SMALLEST_ERROR = 1e-31;
+/** Normal equations lose half the digits, so a smaller error than this is measured anew and refined. */
+const NORMAL_EQUATIONS_FLOOR = 1e-12;
+/** Against a larger error the target would be lost in rounding, so the linear constants start again from zero. */
+const HUGE_ERROR = 1e4;
+/** The error that normal equations predict is trusted while the step's square is within this multiple of it. */
+const MAX_CANCELLATION = 100;
+/** A constant cannot be told from a redundant one if it supplies more than this share of that one's effect. */
+export const CONFOUNDED_SHARE = 1e-8;
+
+/** Marquardt's λ, as a multiple of each constant's curvature. */
+const DAMPING = {
+  /** Small, since most fits start near an optimum. */
+  initial: 1e-4,
+  /** Below this a step is in effect Gauss-Newton's, so a small gain means convergence and not a cautious step. */
+  negligible: 1e-5,
+  /** The factors after a step that gains over half of what was predicted, after one that gains less, and after one that fails. */
+  afterGood: 0.1,
+  afterPoor: 0.7,
+  afterFailure: 4,
+};
+/** A constant's scale keeps at least this share at each step, or one whose effect is fading would run away. */
+const SCALE_DECAY = 0.25;
+/** A step is not tried if it is predicted to gain less than this share of the tolerance. */
+const MIN_PREDICTED_GAIN = 0.01;
+/** The first few steps say little about the pace of a descent. */
+const STEPS_BEFORE_GIVING_UP = 3;
+/** A start that needs more was not close, and is better served by damping. */
+const MAX_GAUSS_NEWTON_STEPS = 12;
 
 export class LeastSquares {
   readonly tape: Tape;
@@ -58,54 +95,57 @@ export class LeastSquares {
     const values = start.slice();
     if (linear.length === 0) return { values, error: this.errorAt(values) };
     let system = this.normalEquations(values, linear);
-    if (system.error > 1e4) {
-      // Against so large a residual the target would be lost in rounding.
+    if (system.error > HUGE_ERROR) {
       for (const slot of linear) values[slot] = 0;
       system = this.normalEquations(values, linear);
     }
     if (system.error === Infinity) return { values: start, error: Infinity };
     const { gram, gradient } = system;
     let { error } = system;
-    let travel = 0;
+    let stepLength = 0;
     new Cholesky(gram, linear.length).solve(gradient).forEach((step, i) => {
       values[linear[i]] += step;
       error -= step * gradient[i];
-      travel += Math.abs(step) * Math.sqrt(gram[i * linear.length + i]);
+      stepLength += Math.abs(step) * Math.sqrt(gram[i * linear.length + i]);
     });
     // The error that the equations predict saves a pass over the rows, unless too many of its digits have cancelled.
-    return { values, error: error > 1e-12 && travel ** 2 < 100 * error ? error : this.errorAt(values) };
+    return {
+      values,
+      error:
+        error > NORMAL_EQUATIONS_FLOOR && stepLength ** 2 < MAX_CANCELLATION * error ? error : this.errorAt(values),
+    };
   }
 
-  descend(start: number[], { iterations, tolerance, goal = Infinity }: Effort): Point {
+  /** Levenberg-Marquardt from `start`. Only the nonlinear constants are damped. */
+  descend(start: number[], { iterations, tolerance, goal = Infinity }: StoppingRule): Point {
     const size = start.length;
     let best = this.project(start);
-    if (size === this.tape.linear.length && best.error > 1e-12) return best;
+    if (size === this.tape.linear.length && best.error > NORMAL_EQUATIONS_FLOOR) return best;
     const scales = zeros(size);
-    let damping = 1e-4;
-    for (let left = iterations; left > 0 && size > 0 && best.error > 1e-31 && best.error < Infinity;) {
+    let damping = DAMPING.initial;
+    for (let left = iterations; left > 0 && size > 0 && best.error > SMALLEST_ERROR && best.error < Infinity;) {
       const { gram, gradient } = this.normalEquations(best.values, this.all);
-      // A scale falls only slowly, or a constant whose effect is fading would run away.
-      for (const slot of this.all) scales[slot] = Math.max(0.25 * scales[slot], gram[slot * size + slot]);
+      for (const slot of this.all) scales[slot] = Math.max(SCALE_DECAY * scales[slot], gram[slot * size + slot]);
       for (const slot of this.tape.linear) scales[slot] = 0;
       const before = best.error;
       let rejected = 0;
-      for (; left-- > 0; damping *= 4 * 2 ** rejected++) {
+      for (; left-- > 0; damping *= DAMPING.afterFailure * 2 ** rejected++) {
         const step = new Cholesky(
           gram,
           size,
           scales.map((scale) => scale * damping),
         ).solve(gradient);
-        const promised = step.reduce((sum, change, slot) => sum + change * gradient[slot], 0);
-        if (!(promised > 0.01 * tolerance * before)) return best;
+        const predictedGain = step.reduce((sum, change, slot) => sum + change * gradient[slot], 0);
+        if (!(predictedGain > MIN_PREDICTED_GAIN * tolerance * before)) return best;
         const trial = this.project(best.values.map((value, slot) => value + step[slot]));
         if (trial.error >= before) continue;
         best = trial;
-        damping *= before - trial.error > 0.5 * promised ? 0.1 : 0.7;
+        damping *= before - trial.error > 0.5 * predictedGain ? DAMPING.afterGood : DAMPING.afterPoor;
         break;
       }
       const gain = 1 - best.error / before;
-      if (gain < tolerance && (damping < 1e-5 || rejected > 0)) break;
-      if (iterations - left > 3 && best.error * (1 - gain) ** left > goal) break;
+      if (gain < tolerance && (damping < DAMPING.negligible || rejected > 0)) break;
+      if (iterations - left > STEPS_BEFORE_GIVING_UP && best.error * (1 - gain) ** left > goal) break;
     }
     return best;
   }
@@ -116,21 +156,21 @@ export class LeastSquares {
    */
   converge(start: number[], expected: number, tolerance: number): Point | undefined {
     let values = start;
-    let [ceiling, lastPromised] = [expected, 0];
-    for (let steps = 0; steps < QUICK_STEPS; steps++) {
+    let [ceiling, lastPredictedGain] = [expected, 0];
+    for (let steps = 0; steps < MAX_GAUSS_NEWTON_STEPS; steps++) {
       const { gram, gradient, error } = this.normalEquations(values, this.all);
-      if (error < 1e-29) return { values, error };
+      if (error < CONVERGED_ERROR) return { values, error };
       const factors = new Cholesky(gram, values.length);
       if (!(error < ceiling) || !this.all.every((slot) => factors.isDetermined(slot))) return undefined;
       const step = factors.solve(gradient);
-      const promised = step.reduce((sum, change, slot) => sum + change * gradient[slot], 0);
+      const predictedGain = step.reduce((sum, change, slot) => sum + change * gradient[slot], 0);
       const next = values.map((value, slot) => value + step[slot]);
       // The gains shrink by about the same factor each time, which tells what this step will leave.
-      if (promised * Math.min(1, promised / lastPromised || 0) < tolerance * error) {
+      if (predictedGain * Math.min(1, predictedGain / lastPredictedGain || 0) < tolerance * error) {
         const last = this.errorAt(next);
         return last < error ? { values: next, error: last } : { values, error };
       }
-      [values, ceiling, lastPromised] = [next, error, promised];
+      [values, ceiling, lastPredictedGain] = [next, error, predictedGain];
     }
     return undefined;
   }
@@ -151,21 +191,21 @@ export class LeastSquares {
     const { gram, error } = this.normalEquations(values, this.all);
     const factors = new Cholesky(gram, size);
     const entry = (i: number, j: number): number => gram[Math.max(i, j) * size + Math.min(i, j)];
-    const repeats = this.all.filter((slot) => !factors.isDetermined(slot));
-    const entangled = new Set(repeats);
-    for (const repeat of repeats) {
-      factors.solve(this.all.map((slot) => entry(slot, repeat))).forEach((share, slot) => {
-        if (share ** 2 * entry(slot, slot) > 1e-8 * entry(repeat, repeat)) entangled.add(slot);
+    const dependent = this.all.filter((slot) => !factors.isDetermined(slot));
+    const confounded = new Set(dependent);
+    for (const redundant of dependent) {
+      factors.solve(this.all.map((slot) => entry(slot, redundant))).forEach((share, slot) => {
+        if (share ** 2 * entry(slot, slot) > CONFOUNDED_SHARE * entry(redundant, redundant)) confounded.add(slot);
       });
     }
-    const variance = error / (this.rows.count - size + repeats.length);
+    const variance = error / (this.rows.count - size + dependent.length);
     return factors.inverse().map((row, slot) => {
       const standardError = Math.sqrt(variance * row[slot]);
-      return Number.isFinite(standardError) && !entangled.has(slot) ? standardError : null;
+      return Number.isFinite(standardError) && !confounded.has(slot) ? standardError : null;
     });
   }
 
-  private residualOn(block: Rows, values: number[]): Strip {
+  private residualOn(block: Rows, values: number[]): Vector {
     this.tape.run(block, values);
     meter.work += block.count + 300;
     return this.tape.residual(block.count);
@@ -182,7 +222,7 @@ export class LeastSquares {
       const columns = [this.residualOn(block, values)];
       error += sumOfSquares(columns[0], count);
       if (!(error < Infinity)) return { gram, gradient, error: Infinity };
-      this.tape.differentiate(count, slots === this.all ? 1 : 2);
+      this.tape.differentiate(count, slots === this.all ? ON_CONSTANT : ON_LINEAR_CONSTANT);
       for (const slot of slots) columns.push(this.tape.column(slot, count));
       for (let i = 0; i < size; i++) {
         const column = columns[i + 1];
@@ -202,9 +242,9 @@ export class LeastSquares {
 }
 
 /** Fits the constants, starting from the values that they have. */
-export function polish(expression: Expression, rows: Rows, effort: Effort): Fitted {
+export function polish(expression: Expression, rows: Rows, stopping: StoppingRule): Fitted {
   const problem = new LeastSquares(expression, rows);
-  return problem.fitted(problem.descend(problem.tape.start, effort));
+  return problem.fitted(problem.descend(problem.tape.start, stopping));
 }
 
 /** The error with the constants as they are. */

@@ -1,11 +1,21 @@
-// Finds the best constants with no start to go by: draws values that suit the data's scale, and hops between optima.
+// Global optimisation of constants by multistart and basin hopping, from random values that suit the data's scale.
 import type { Random } from '../../random.js';
+import { minBy } from '../../statistics.js';
 import { isOperation, nodesOf, valueAt, withValues, type Expression, type Operation } from '../syntax/expression.js';
-import { LeastSquares, ROUGH, type Point } from './least-squares.js';
+import { EXACT_ERROR, LeastSquares, ROUGH, type Point } from './least-squares.js';
 import { extremeRows, normalized, selectRows, type Rows } from '../numerics/rows.js';
 import { meter } from '../numerics/tape.js';
 
+/** Starts are compared on a sample, which is enough to tell one basin from another. */
 const SCREENING_ROWS = 500;
+/** The tries without a gain after which the search ends, for each squared count of nonlinear constants. */
+const PATIENCE = 40;
+/** Bounds that wait for equations with many constants. */
+const MAX_PATIENCE = 600;
+/** The share of tries that draw every constant anew. The rest change one or two of the best so far. */
+const RESTART_SHARE = 0.4;
+/** A try that lowers the error by a smaller share has found the same optimum again. */
+const MIN_GAIN = 1e-3;
 
 export const logUniform = (random: Random, low: number, high: number): number => low * (high / low) ** random.next();
 export const eitherSign = (random: Random): number => (random.next() < 0.5 ? -1 : 1);
@@ -28,7 +38,10 @@ function pathTo(root: Expression, node: Expression): [Operation, number][] | und
   return undefined;
 }
 
-/** A value that makes one constant matter in a random row: it balances its neighbour in a sum, or brings a function's argument near 1. */
+/**
+ * A value that makes one constant matter in a random row: it balances its neighbour in a sum, or brings a function's
+ * argument near 1. The numbers are a prior: each range spans the sizes at which that operation is neither flat nor wild.
+ */
 export function drawConstant(root: Expression, node: Expression, rows: Rows, random: Random): number {
   const index = random.int(rows.count);
   const row = rows.inputs.map((values) => values[index]);
@@ -65,17 +78,17 @@ export function searchStarts(expression: Expression, allRows: Rows, random: Rand
   };
   const scan = (values: number[], slot: number): number[] => {
     const trials = Array.from({ length: random.pick([1, 6, 24]) }, () => problem.project(redraw(values, slot)));
-    return trials.reduce((a, b) => (b.error < a.error ? b : a)).values;
+    return minBy(trials, ({ error }) => error).values;
   };
 
   let best: Point = problem.descend(start, ROUGH);
-  const patience = Math.min(40 * nonlinear.length ** 2, 600);
-  for (let idle = 0; idle < patience && meter.work < end && best.error > 1e-26; idle++) {
-    const afresh = best.error === Infinity || random.next() < 0.4;
+  const patience = Math.min(PATIENCE * nonlinear.length ** 2, MAX_PATIENCE);
+  for (let idle = 0; idle < patience && meter.work < end && best.error > EXACT_ERROR; idle++) {
+    const afresh = best.error === Infinity || random.next() < RESTART_SHARE;
     const order = random.shuffled(nonlinear);
     const values = afresh ? [...order, ...order].reduce(redraw, start) : best.values;
     const trial = problem.descend(order.slice(0, afresh ? undefined : 1 + random.int(2)).reduce(scan, values), ROUGH);
-    if (trial.error < best.error * (1 - 1e-3)) [best, idle] = [trial, 0];
+    if (trial.error < best.error * (1 - MIN_GAIN)) [best, idle] = [trial, 0];
   }
   return withValues(expression, best.values);
 }

@@ -1,7 +1,7 @@
 // Each operation's values on a block of rows, and its derivatives by the chain rule.
 import type { Expression } from '../syntax/expression.js';
 import { UNARY, type UnaryName } from '../syntax/functions.js';
-import { fill, loops, type Strip } from './simd/loops.js';
+import { fill, loops, type Vector } from './simd/loops.js';
 
 /** One operation on a tape. Sums and products of many arguments become chains of steps with two. */
 export interface Step {
@@ -11,15 +11,23 @@ export interface Step {
   number: number;
   /** A constant's slot, or −1. */
   slot: number;
-  /** 0 if no constant lies below, 2 if a linear one does, and otherwise 1. */
-  reach: number;
+  /** One of the three levels below. Derivatives are passed down only to steps that need them. */
+  dependence: number;
   changed: boolean;
-  value: Strip;
+  value: Vector;
   /** The derivative of the weighted result with respect to this step's value. */
-  adjoint: Strip;
+  adjoint: Vector;
   /** For a power, the logarithm of its base. */
-  logarithm: Strip;
+  logarithm: Vector;
 }
+
+/** What a step's value depends on: no constant, some constant, or one that enters the equation linearly. */
+export const ON_NO_CONSTANT = 0;
+export const ON_CONSTANT = 1;
+export const ON_LINEAR_CONSTANT = 2;
+
+/** Up to this exponent, repeated multiplication is faster than a logarithm and an exponential. */
+const MAX_MULTIPLIED_POWER = 8;
 
 /** For the functions that have no compiled loop, the derivative at `x`, where the value is `y`. */
 const SLOPES = {
@@ -32,17 +40,17 @@ const SLOPES = {
   sign: () => 0,
 } satisfies Partial<Record<UnaryName, (x: number, y: number) => number>>;
 
-const isSmallWhole = ({ op, number }: Step): boolean =>
-  op === 'literal' && Number.isInteger(number) && Math.abs(number) <= 8;
+const isSmallInteger = ({ op, number }: Step): boolean =>
+  op === 'literal' && Number.isInteger(number) && Math.abs(number) <= MAX_MULTIPLIED_POWER;
 
-/** Fills in the rows that a compiled loop left as NaN, of which some are only beyond its reach. */
-function mend({ values }: Strip, n: number, valueAt: (row: number) => number): void {
+/** Fills in the rows that a compiled loop left as NaN, of which some are only outside the range that it covers. */
+function recomputeNaNs({ values }: Vector, n: number, valueAt: (row: number) => number): void {
   for (let i = 0; i < n; i++) if (Number.isNaN(values[i])) values[i] = valueAt(i);
 }
 
-function evaluate(name: 'log' | 'sin' | 'cos', out: Strip, { at, values }: Strip, n: number): void {
+function evaluate(name: 'log' | 'sin' | 'cos', out: Vector, { at, values }: Vector, n: number): void {
   const { value } = UNARY[name];
-  if (loops[name](n, out.at, at)) mend(out, n, (i) => value(values[i]));
+  if (loops[name](n, out.at, at)) recomputeNaNs(out, n, (i) => value(values[i]));
 }
 
 /** Computes a step's values, and returns what that costs for each row, in about nanoseconds. */
@@ -88,7 +96,7 @@ export function forward(step: Step, n: number): number {
 function raise({ args: [base, exponent], value: out, logarithm }: Step, n: number): number {
   const a = base.value;
   const b = exponent.value;
-  if (isSmallWhole(exponent)) {
+  if (isSmallInteger(exponent)) {
     const times = Math.abs(exponent.number);
     for (let k = 1; k < times; k++) loops.multiply(n, out.at, k > 1 ? out.at : a.at, a.at);
     if (exponent.number < 0) loops.invert(n, out.at, times > 1 ? out.at : a.at);
@@ -101,7 +109,7 @@ function raise({ args: [base, exponent], value: out, logarithm }: Step, n: numbe
     return 1.5;
   }
   if (base.changed) evaluate('log', logarithm, a, n);
-  if (loops.power(n, out.at, logarithm.at, b.at)) mend(out, n, (i) => a.values[i] ** b.values[i]);
+  if (loops.power(n, out.at, logarithm.at, b.at)) recomputeNaNs(out, n, (i) => a.values[i] ** b.values[i]);
   return base.changed ? 5 : 2.5;
 }
 
@@ -152,7 +160,7 @@ function passToBase({ args: [base, exponent], value, adjoint: from }: Step, n: n
   if (fixed === 2) loops.squareSlope(n, out.at, from.at, a.at);
   else if (fixed === -1) loops.inverseSlope(n, out.at, from.at, value.at);
   else if (loops.baseSlope(n, out.at, from.at, value.at, a.at, b.at))
-    mend(out, n, (i) => (a.values[i] === 0 ? from.values[i] * b.values[i] * 0 ** (b.values[i] - 1) : NaN));
+    recomputeNaNs(out, n, (i) => (a.values[i] === 0 ? from.values[i] * b.values[i] * 0 ** (b.values[i] - 1) : NaN));
 }
 
 /** For the rare operations. */

@@ -1,3 +1,12 @@
+// Small dense linear algebra for the innermost loops of fitting. Each routine tolerates dependent columns.
+
+/** A column that keeps less than this share of its square after projection is only rounding error. */
+const NEGLIGIBLE_REMAINDER = 1e-22;
+/** Where less than this share is kept, cancellation has left a part along the basis, so it is projected out again. */
+const REORTHOGONALIZE_BELOW = 1e-4;
+/** A pivot below this share of its diagonal entry is within the rounding of a Gram matrix, so it counts as zero. */
+const NEGLIGIBLE_PIVOT = 1e-14;
+
 export function dot(a: Float64Array, b: Float64Array, n: number): number {
   // Separate sums let the processor overlap the additions.
   let s0 = 0;
@@ -24,16 +33,15 @@ export function projectOut(vector: Float64Array, basis: Float64Array[]): void {
   }
 }
 
-/** Adds what is new in `column` to an orthonormal basis. */
+/** One step of modified Gram-Schmidt: adds to an orthonormal basis what is new in `column`, if anything is. */
 export function extendBasis(basis: Float64Array[], column: Float64Array): void {
   const n = column.length;
   const vector = column.slice();
   const before = dot(vector, vector, n);
   projectOut(vector, basis);
   let after = dot(vector, vector, n);
-  if (!(after > 1e-22 * before && after < Infinity)) return;
-  if (after < 1e-4 * before) {
-    // So much cancelled that rounding has left a part along the basis.
+  if (!(after > NEGLIGIBLE_REMAINDER * before && after < Infinity)) return;
+  if (after < REORTHOGONALIZE_BELOW * before) {
     projectOut(vector, basis);
     after = dot(vector, vector, n);
   }
@@ -42,13 +50,14 @@ export function extendBasis(basis: Float64Array[], column: Float64Array): void {
   basis.push(vector);
 }
 
+/** Built by `push`, since an array made by `Array(count)` has holes, and V8 reads those more slowly. */
 export function zeros(count: number): number[] {
   const values: number[] = [];
   for (let i = 0; i < count; i++) values.push(0);
   return values;
 }
 
-/** Cholesky factors of a Gram matrix, given by its lower triangle. An unknown that repeats earlier ones is held at zero. */
+/** Cholesky factors of a Gram matrix, given by its lower triangle. An unknown whose column depends on earlier ones is held at zero. */
 export class Cholesky {
   private readonly lower: number[];
 
@@ -64,7 +73,7 @@ export class Cholesky {
         let sum = lower[i * size + j];
         for (let k = 0; k < j; k++) sum -= lower[i * size + k] * lower[j * size + k];
         if (j < i) lower[i * size + j] = this.isDetermined(j) ? sum / lower[j * size + j] : 0;
-        else lower[i * size + i] = sum > 1e-14 * gram[i * size + i] && sum < Infinity ? Math.sqrt(sum) : 0;
+        else lower[i * size + i] = sum > NEGLIGIBLE_PIVOT * gram[i * size + i] && sum < Infinity ? Math.sqrt(sum) : 0;
       }
     }
   }

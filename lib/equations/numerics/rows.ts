@@ -1,5 +1,8 @@
 import { InputError } from '../../errors.js';
 
+/** A target whose variance is below this share of its mean square varies only by rounding. */
+const NEGLIGIBLE_SPREAD = 1e-28;
+
 export interface Column {
   /** The header, as the user wrote it. */
   name: string;
@@ -69,7 +72,7 @@ export function normalized(rows: Rows): Rows {
   const mean = weightedMean(target, weights);
   const spread = target.reduce((sum, y, i) => sum + (weights[i] * (y - mean)) ** 2, 0);
   const size = target.reduce((sum, y, i) => sum + (weights[i] * y) ** 2, 0);
-  const scale = Math.sqrt(spread > 1e-28 * size ? spread : size) || 1;
+  const scale = Math.sqrt(spread > NEGLIGIBLE_SPREAD * size ? spread : size) || 1;
   return { ...rows, weights: weights.map((weight) => weight / scale) };
 }
 

@@ -1,10 +1,14 @@
 // Compiles an expression to a list of steps over blocks of rows, with exact derivatives in reverse mode.
 import { isNumber, isOperation, Slots, type Expression } from '../syntax/expression.js';
-import { backward, forward, type Step } from './kernels.js';
+import { backward, forward, ON_CONSTANT, ON_LINEAR_CONSTANT, ON_NO_CONSTANT, type Step } from './kernels.js';
 import type { Rows } from './rows.js';
-import { BLOCK, fill, loops, scratch, type Strip } from './simd/loops.js';
+import { BLOCK, fill, loops, scratch, type Vector } from './simd/loops.js';
 
-/** Counts the work done in this thread, in about nanoseconds. Budgets are differences of it, and so never depend on the clock. */
+/**
+ * Counts the work done in this thread. Budgets are differences of it, and so never depend on the clock.
+ * Each number that is added to it, here and elsewhere, is a rough time in nanoseconds for the code beside it.
+ * Changing one changes where a seeded search stops.
+ */
 export const meter = { work: 0 };
 
 /** The buffers that every tape has in the same place. */
@@ -31,7 +35,7 @@ export class Tape {
   private readonly uses: Step[][] = [];
   private readonly slots = new Slots();
   /** By the input's index. */
-  private readonly inputs: Strip[] = [];
+  private readonly inputs: Vector[] = [];
   private buffers = 3;
   private block?: Rows;
 
@@ -47,7 +51,8 @@ export class Tape {
       if (this.degree(this.nodes[0]) > 1) this.linear.pop();
     }
     for (const step of this.steps) {
-      if (this.linear.includes(step.slot) || step.args.some(({ reach }) => reach === 2)) step.reach = 2;
+      if (this.linear.includes(step.slot) || step.args.some(({ dependence }) => dependence === ON_LINEAR_CONSTANT))
+        step.dependence = ON_LINEAR_CONSTANT;
     }
   }
 
@@ -77,24 +82,25 @@ export class Tape {
   }
 
   /** After `run`, the weighted residual. */
-  residual(count: number): Strip {
+  residual(count: number): Vector {
     loops.residual(count, RESIDUAL.at, WEIGHTS.at, TARGET.at, this.nodes[0].value.at);
     return RESIDUAL;
   }
 
-  /** After `run`, fills in the adjoints of the steps with at least this reach. */
-  differentiate(count: number, reach: number): void {
+  /** After `run`, fills in the adjoints of the steps with at least this dependence. */
+  differentiate(count: number, dependence: number): void {
     this.nodes[0].adjoint = WEIGHTS;
     let cost = 0;
     for (let i = this.steps.length - 1; i >= 0; i--) {
       const step = this.steps[i];
-      for (let k = 0; k < step.args.length; k++) if (step.args[k].reach >= reach) cost += backward(step, k, count);
+      for (let k = 0; k < step.args.length; k++)
+        if (step.args[k].dependence >= dependence) cost += backward(step, k, count);
     }
     meter.work += cost * count + 15 * this.steps.length;
   }
 
   /** After `differentiate`, one constant's column of the weighted Jacobian. */
-  column(slot: number, count: number): Strip {
+  column(slot: number, count: number): Vector {
     const uses = this.uses[slot];
     if (uses.length === 1) return uses[0].adjoint;
     // A constant has no logarithm to keep, which leaves that buffer for the total.
@@ -112,6 +118,7 @@ export class Tape {
     this.inputs.forEach(({ values }, index) => values.set(block.inputs[index]));
   }
 
+  /** The degree in the linear constants, where anything above 1 only means that it is not linear. */
   private degree({ op, args, slot }: Step): number {
     if (args.length === 0) return Number(this.linear.includes(slot));
     if (op === 'mul') return this.degree(args[0]) + this.degree(args[1]);
@@ -134,7 +141,7 @@ export class Tape {
     } else step = this.emit(node.op, [], isNumber(node) ? node.value : node.index);
     if (node.op === 'constant') {
       step.slot = this.slots.of(node);
-      step.reach = 1;
+      step.dependence = ON_CONSTANT;
       this.start[step.slot] = node.value;
       (this.uses[step.slot] ??= []).push(step);
     }
@@ -142,13 +149,13 @@ export class Tape {
   }
 
   private emit(op: Step['op'], args: Step[], number: number): Step {
-    const reach = Number(args.some((arg) => arg.reach > 0));
+    const dependence = args.some((arg) => arg.dependence > ON_NO_CONSTANT) ? ON_CONSTANT : ON_NO_CONSTANT;
     const step = {
       op,
       args,
       number,
       slot: -1,
-      reach,
+      dependence,
       changed: true,
       value: op === 'input' ? (this.inputs[number] ??= this.take()) : this.take(),
       adjoint: this.take(),
@@ -158,7 +165,7 @@ export class Tape {
     return step;
   }
 
-  private take(): Strip {
+  private take(): Vector {
     return scratch.buffer(this.buffers++);
   }
 }

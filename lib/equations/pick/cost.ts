@@ -1,24 +1,40 @@
-// Weighs an equation's error against its size, as the length of a description of the data by that equation.
+// Weighs an equation's error against its size, by minimum description length.
 import { complexityOf, constantsOf, isOperation, type Expression } from '../syntax/expression.js';
-import type { Fitted } from '../fitting/least-squares.js';
+import { EXACT_ERROR, type Fitted } from '../fitting/least-squares.js';
 import type { Rows } from '../numerics/rows.js';
 
 /** What naming one more symbol costs, as a gain in χ². A search tries so many that chance alone gives almost this. */
 const SYMBOL_COST = 2.3;
-const LONGEST_EXACT = 40;
+/** A longer series can reach rounding error on smooth data without being the law, so it never counts as exact. */
+const MAX_EXACT_COMPLEXITY = 40;
 /** However many rows there are, each unit of complexity must lower the error by this share. */
-export const LEAST_PRESSURE = 0.003;
+export const MIN_PRESSURE = 0.003;
+/** With more, any table could be matched. */
+const MAX_CONSTANTS_PER_ROW = 0.6;
+/** Above this complexity, sizes are grouped in steps of this ratio, which keeps the front short. */
+const SIZE_CLASSES = { from: 20, ratio: 1.07 };
+/** An error is lower than another only below this share of it. Two fits of one optimum differ by less. */
+export const CLEARLY_LOWER = 0.999;
+/** A short law may turn sharply or end where there are no rows. A longer equation has more likely been bent to fit. */
+const LAWLIKE_COMPLEXITY = 25;
+/** The most that such behaviour can cost, for each further unit of complexity. */
+const WILDNESS_PRICE = 0.05;
+/** Where there are no rows, a few wild points must not decide, so none counts for more than this many times the error. */
+export const MAX_ERROR_RATIO = 100;
 
 /** An error that rounding alone can leave. Below it, only simplicity tells equations apart. */
 export function roundingError({ target, weights }: Rows): number {
-  return 1e-26 * target.reduce((sum, y, i) => sum + (weights[i] * y) ** 2, 0);
+  return EXACT_ERROR * target.reduce((sum, y, i) => sum + (weights[i] * y) ** 2, 0);
 }
 
-/** Laws have some parts far more often than others, and the rarer ones bend to any data. They pay this on top of their complexity. */
-function oddnessOf(node: Expression, depth = 0): number {
+/**
+ * A penalty on top of complexity for parts that laws seldom have, since those can be bent to any data: unusual exponents,
+ * unusual functions, and functions inside functions.
+ */
+function rarityOf(node: Expression, depth = 0): number {
   if (!isOperation(node)) return 0;
   const plus = (own: number, inside: number): number =>
-    node.args.reduce((sum, arg) => sum + oddnessOf(arg, inside), own);
+    node.args.reduce((sum, arg) => sum + rarityOf(arg, inside), own);
   const [argument, exponent] = node.args;
   if (node.op === 'add' || node.op === 'mul') return plus(0, depth);
   if (node.op === 'pow' && exponent.op === 'literal') {
@@ -33,11 +49,11 @@ function oddnessOf(node: Expression, depth = 0): number {
 }
 
 export class Cost {
-  /** `pressure` is the least share of the error that a unit of complexity must buy. */
+  /** `floor` is the rounding error. `pressure` is the parsimony pressure: the least share of the error that a unit of complexity must remove. */
   constructor(
     readonly rows: number,
     readonly floor: number,
-    readonly pressure: number = LEAST_PRESSURE,
+    readonly pressure: number = MIN_PRESSURE,
   ) {}
 
   /** About what one more unit of complexity costs. */
@@ -48,25 +64,31 @@ export class Cost {
   /** About the logarithm of the error, plus a price for size. Lower is better. */
   of({ expression, error, roughness = 0 }: Fitted): number {
     const constants = constantsOf(expression).length;
-    const complexity = complexityOf(expression) + oddnessOf(expression);
+    const complexity = complexityOf(expression) + rarityOf(expression);
     const chance = (constants * Math.log(this.rows) + SYMBOL_COST * complexity) / this.rows;
     // Each constant can match one row exactly, so that row is no evidence.
     const evidence = Math.max(1 - constants / this.rows, 1 / this.rows);
     return evidence * Math.log(Math.max(error, this.floor)) + Math.max(chance, this.pressure * complexity) + roughness;
   }
 
-  /** A long series can reach rounding error on smooth data without being the law, so it never counts. */
   isExact({ expression, error }: Fitted): boolean {
-    return error < this.floor && complexityOf(expression) <= LONGEST_EXACT;
+    return error < this.floor && complexityOf(expression) <= MAX_EXACT_COMPLEXITY;
   }
 
-  /** With more constants than this allows, any table could be matched. */
+  /** Whether there are enough rows for its constants. Two, as in a straight line, are always allowed. */
   affords(expression: Expression): boolean {
-    return constantsOf(expression).length <= Math.max(2, 0.6 * this.rows);
+    return constantsOf(expression).length <= Math.max(2, MAX_CONSTANTS_PER_ROW * this.rows);
   }
 }
 
 /** Equations of about one size compete for one place on the front. */
 export function sizeClass(complexity: number): number {
-  return complexity <= 20 ? complexity : Math.round(20 * 1.07 ** Math.ceil(Math.log(complexity / 20) / Math.log(1.07)));
+  const { from, ratio } = SIZE_CLASSES;
+  if (complexity <= from) return complexity;
+  return Math.round(from * ratio ** Math.ceil(Math.log(complexity / from) / Math.log(ratio)));
+}
+
+/** The most that an equation pays for how it behaves where there are no rows. */
+export function wildnessPenalty(expression: Expression): number {
+  return WILDNESS_PRICE * Math.max(0, complexityOf(expression) - LAWLIKE_COMPLEXITY);
 }

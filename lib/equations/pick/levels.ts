@@ -1,38 +1,40 @@
-// Judges equations between the levels of an input that takes few values, where no row holds them down.
+// Judges equations between the levels of an input that takes few values, where no row constrains them.
 import { Random } from '../../random.js';
-import { complexityOf, type Expression } from '../syntax/expression.js';
+import type { Expression } from '../syntax/expression.js';
 import type { Fitted } from '../fitting/least-squares.js';
 import { rangeOf, type Rows } from '../numerics/rows.js';
 import { meter, valuesOf } from '../numerics/tape.js';
+import { MAX_ERROR_RATIO, wildnessPenalty } from './cost.js';
 
+/** An input with more distinct values leaves gaps too narrow to hide anything. */
 const MAX_LEVELS = 12;
-const BRIDGES = 150;
-/** Between two levels, an equation may pass its values at both by this share of the target's span. */
-const SWING = 0.15;
-/** A law may turn sharply between levels. An equation longer than this has more likely been bent to reach each of them. */
-const LAWLIKE = 25;
-/** The most that roughness can cost, for each further unit of complexity. */
-const MOST_PRICE = 0.05;
-/** A few wild points must not decide, so none counts for more than this many times the error. */
-const MOST_RATIO = 100;
+/** With fewer, the table is merely small, and its values are not levels. */
+const MIN_ROWS_PER_LEVEL = 5;
+/** How many gaps are sampled, which keeps the cost the same on any table. */
+const TRANSECTS = 150;
+/** Between two levels, an equation may overshoot its values at both by this share of the target's span. */
+const MAX_OVERSHOOT = 0.15;
 
 /** A line across one gap, along which the other inputs stay as they are in some row. */
-interface Bridge {
+interface Transect {
   input: number;
   row: number;
   /** The level before the gap's lower end, both ends, the level after, and a point inside. Where the levels run out, an end repeats. */
   stops: number[];
 }
 
+/** The length of a transect's `stops`. */
 const STOPS = 5;
 
-function bridgesOf({ inputs, count }: Rows): Bridge[] {
+function transectsOf({ inputs, count }: Rows): Transect[] {
   const random = new Random('bridges');
   const stepped = inputs.flatMap((values, input) => {
     const levels = [...new Set(values)].sort((a, b) => a - b);
-    return levels.length > 2 && levels.length <= Math.min(MAX_LEVELS, count / 5) ? [{ input, levels }] : [];
+    return levels.length > 2 && levels.length <= Math.min(MAX_LEVELS, count / MIN_ROWS_PER_LEVEL)
+      ? [{ input, levels }]
+      : [];
   });
-  return Array.from({ length: stepped.length > 0 ? BRIDGES : 0 }, () => {
+  return Array.from({ length: stepped.length > 0 ? TRANSECTS : 0 }, () => {
     const { input, levels } = random.pick(stepped);
     const row = random.int(count);
     const lower = Math.max(0, Math.min(levels.length - 2, levels.indexOf(inputs[input][row]) - random.int(2)));
@@ -50,7 +52,7 @@ function slopeBetween(own: number, ownWidth: number, other: number, otherWidth: 
 
 /**
  * How far the value inside a gap lies from the smooth curve through the values at the levels.
- * That curve is a guess, so a distance as large as its own from the chord is free.
+ * That curve is only a guess, so its own distance from the chord is allowed as a margin.
  */
 function departure([x0, x1, x2, x3, x]: number[], [y0, y1, y2, y3, y]: Float64Array): number {
   const width = x2 - x1;
@@ -67,22 +69,22 @@ function departure([x0, x1, x2, x3, x]: number[], [y0, y1, y2, y3, y]: Float64Ar
 }
 
 export class Levels {
-  private readonly bridges: Bridge[];
+  private readonly transects: Transect[];
   private readonly points: Float64Array[];
   private readonly swing: number;
 
   constructor(private readonly rows: Rows) {
-    this.bridges = bridgesOf(rows);
+    this.transects = transectsOf(rows);
     this.points = rows.inputs.map((values, k) =>
       Float64Array.from(
-        this.bridges.flatMap(({ input, row, stops }) => stops.map((stop) => (k === input ? stop : values[row]))),
+        this.transects.flatMap(({ input, row, stops }) => stops.map((stop) => (k === input ? stop : values[row]))),
       ),
     );
     const [low, high] = rangeOf(rows.target);
-    this.swing = SWING * (high - low);
+    this.swing = MAX_OVERSHOOT * (high - low);
   }
 
-  /** Whether it passes its values at both ends of a gap by far. */
+  /** Whether it overshoots its values at both ends of a gap by far. */
   swings(expression: Expression): boolean {
     const values = this.valuesOf(expression);
     for (let at = 0; at < values.length; at += STOPS) {
@@ -95,20 +97,20 @@ export class Levels {
   /** Adds its roughness: about how much the logarithm of its error would rise if the truth were smooth between levels. */
   judge<Entry extends Fitted>(fitted: Entry): Entry {
     const { expression, error } = fitted;
-    const most = MOST_PRICE * (complexityOf(expression) - LAWLIKE);
-    if (this.bridges.length === 0 || most <= 0) return fitted;
+    const most = wildnessPenalty(expression);
+    if (this.transects.length === 0 || most <= 0) return fitted;
     const values = this.valuesOf(expression);
     const { weights, count } = this.rows;
-    const total = this.bridges.reduce((sum, { row, stops }, i) => {
+    const total = this.transects.reduce((sum, { row, stops }, i) => {
       const ratio = (count * (weights[row] * departure(stops, values.subarray(i * STOPS))) ** 2) / error;
-      return sum + (ratio < MOST_RATIO ? ratio : MOST_RATIO);
+      return sum + (ratio < MAX_ERROR_RATIO ? ratio : MAX_ERROR_RATIO);
     }, 0);
-    meter.work += 100 * BRIDGES;
-    return { ...fitted, roughness: Math.min(most, Math.log1p(total / BRIDGES)) };
+    meter.work += 100 * TRANSECTS;
+    return { ...fitted, roughness: Math.min(most, Math.log1p(total / TRANSECTS)) };
   }
 
   private valuesOf(expression: Expression): Float64Array {
-    const count = STOPS * this.bridges.length;
+    const count = STOPS * this.transects.length;
     return count > 0 ? valuesOf(expression, this.points, count) : new Float64Array(0);
   }
 }

@@ -1,21 +1,33 @@
 // Chooses the front and the one equation to recommend, from the training and validation rows.
 import { Random } from '../../random.js';
-import { Cost, roundingError } from './cost.js';
+import { minBy } from '../../statistics.js';
+import { CLEARLY_LOWER, Cost, roundingError } from './cost.js';
 import type { Dataset } from '../dataset.js';
 import { complexityOf, type Expression } from '../syntax/expression.js';
 import { polish, type Fitted } from '../fitting/least-squares.js';
 import type { Levels } from './levels.js';
-import { withoutStrays } from '../fitting/outliers.js';
+import { withoutOutliers } from '../fitting/outliers.js';
 import { normalized, selectRows, type Rows } from '../numerics/rows.js';
 import { instabilities } from './stability.js';
 import { sampleRows } from '../fitting/starts.js';
 import { valuesOf } from '../numerics/tape.js';
 
+/** Candidates are compared on a sample of this size, so that the pick costs the same on any table. */
 const JUDGING_ROWS = 6000;
-const MAX_FOLDS = 10;
+/** For cross-validation, on a table too small to spare validation rows. Ten is the usual number. */
+const FOLDS = 10;
+/** Each candidate starts near its optimum. */
 const REFIT = { iterations: 25, tolerance: 1e-6 };
 /** A candidate is out when its validation error exceeds the least by this many standard errors of their difference. */
-const OVERFIT = 2.5;
+const MAX_EXCESS = 2.5;
+/** One wild prediction inflates the standard error as much as the mean, so this ratio of errors puts a candidate out too. */
+const MAX_LOSS_RATIO = 5;
+/** The loss of a row where an equation is undefined. It is finite so that its square is too. */
+const UNDEFINED_LOSS = 1e100;
+/** The shares of the noise's variance that are tried for the part that does not grow with the target. */
+const ADDITIVE_SHARES = [0.3, 0.1, 0.03, 0.01, 0.001];
+/** A likelihood-ratio test of that model against constant noise, which chance passes about once in 600 times. */
+const MIN_DEVIANCE_DROP = 10;
 
 type Reweighing = (rows: Rows) => Rows;
 
@@ -26,22 +38,22 @@ const meanOf = (values: Float64Array): number => values.reduce((a, b) => a + b) 
 function lossesOf(expression: Expression, { inputs, count, target, weights }: Rows): Float64Array {
   return valuesOf(expression, inputs, count)
     .map((value, i) => (weights[i] * (target[i] - value)) ** 2)
-    .map((loss) => (loss < Infinity ? loss : 1e100));
+    .map((loss) => (loss < Infinity ? loss : UNDEFINED_LOSS));
 }
 
 function crossValidatedLosses(expression: Expression, rows: Rows): Float64Array {
   const losses = new Float64Array(rows.count);
   const all = [...losses.keys()];
-  for (let fold = 0; fold < Math.min(MAX_FOLDS, rows.count); fold++) {
+  for (let fold = 0; fold < Math.min(FOLDS, rows.count); fold++) {
     const refitted = polish(
       expression,
       selectRows(
         rows,
-        all.filter((row) => row % MAX_FOLDS !== fold),
+        all.filter((row) => row % FOLDS !== fold),
       ),
       REFIT,
     );
-    lossesOf(refitted.expression, rows).forEach((loss, row) => row % MAX_FOLDS === fold && (losses[row] = loss));
+    lossesOf(refitted.expression, rows).forEach((loss, row) => row % FOLDS === fold && (losses[row] = loss));
   }
   return losses;
 }
@@ -60,8 +72,8 @@ function noiseModel(expression: Expression, rows: Rows): Reweighing {
     const variances = squares.map((square) => share + ((1 - share) * square) / size);
     return Math.log(meanOf(losses.map((loss, i) => loss / variances[i]))) + meanOf(variances.map(Math.log));
   };
-  const share = [0.3, 0.1, 0.03, 0.01, 0.001].reduce((a, b) => (deviance(b) < deviance(a) ? b : a));
-  if (!(deviance(share) < deviance(1) - 10 / rows.count)) return unchanged;
+  const share = minBy(ADDITIVE_SHARES, deviance);
+  if (!(deviance(share) < deviance(1) - MIN_DEVIANCE_DROP / rows.count)) return unchanged;
   const reweigh: Reweighing = (other) => {
     const weights = squaresAt(other).map(
       (square, i) => other.weights[i] / Math.sqrt(share + ((1 - share) * square) / size),
@@ -70,7 +82,7 @@ function noiseModel(expression: Expression, rows: Rows): Reweighing {
   };
   // If the weights cost much of the plain error, the residuals are a misfit and not noise.
   const refitted = polish(expression, reweigh(rows), REFIT).expression;
-  return excessOf(lossesOf(refitted, rows), losses) > OVERFIT ? unchanged : reweigh;
+  return excessOf(lossesOf(refitted, rows), losses) > MAX_EXCESS ? unchanged : reweigh;
 }
 
 /** By how many standard errors the losses exceed a rival's on the same rows. */
@@ -80,18 +92,18 @@ function excessOf(losses: Float64Array, rival: Float64Array): number {
   return mean / Math.sqrt(meanOf(differences.map((difference) => (difference - mean) ** 2)) / (losses.length - 1));
 }
 
-/** One wild prediction inflates the standard error as much as the mean, so a large ratio counts too. */
 function isClearlyWorse(losses: Float64Array, rival: Float64Array): boolean {
-  return excessOf(losses, rival) > OVERFIT || meanOf(losses) > 5 * meanOf(rival);
+  return excessOf(losses, rival) > MAX_EXCESS || meanOf(losses) > MAX_LOSS_RATIO * meanOf(rival);
 }
 
-/** Those that no equation as simple beats, simplest first. */
-export function frontOf<Entry extends Fitted>(entries: Entry[], floor: number): Entry[] {
+/** The Pareto front of error against complexity, simplest first. */
+export function paretoFront<Entry extends Fitted>(entries: Entry[], floor: number): Entry[] {
   const sorted = entries.toSorted(
     (a, b) => complexityOf(a.expression) - complexityOf(b.expression) || a.error - b.error,
   );
   const front: Entry[] = [];
-  for (const entry of sorted) if (entry.error + floor < 0.999 * (front.at(-1)?.error ?? Infinity)) front.push(entry);
+  for (const entry of sorted)
+    if (entry.error + floor < CLEARLY_LOWER * (front.at(-1)?.error ?? Infinity)) front.push(entry);
   return front;
 }
 
@@ -109,13 +121,12 @@ export function choose(
   mayReweigh: boolean,
 ): Choice {
   const sample = (rows: Rows): Rows => sampleRows(rows, JUDGING_ROWS, new Random('judging'));
-  const plain = withoutStrays(sample(seen));
+  const plain = withoutOutliers(sample(seen));
   const cost = new Cost(plain.count, roundingError(plain));
   const judge = (rows: Rows): Fitted[] => candidates.map((candidate) => levels.judge(polish(candidate, rows, REFIT)));
-  const cheapest = (fits: Fitted[]): Fitted => fits.reduce((a, b) => (cost.of(b) < cost.of(a) ? b : a));
 
   let fits = judge(plain);
-  const leader = cheapest(fits);
+  const leader = minBy(fits, (fit) => cost.of(fit));
   if (leader.error < cost.floor) return { index: fits.indexOf(leader), reweigh: unchanged };
   const reweigh = mayReweigh ? noiseModel(leader.expression, plain) : unchanged;
   const rows = reweigh(plain);

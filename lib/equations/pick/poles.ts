@@ -5,14 +5,17 @@ import { complexityOf, type Expression } from '../syntax/expression.js';
 import type { Step } from '../numerics/kernels.js';
 import type { Levels } from './levels.js';
 import { extremeRows, rangeOf, type Rows } from '../numerics/rows.js';
-import { BLOCK, type Strip } from '../numerics/simd/loops.js';
+import { BLOCK, type Vector } from '../numerics/simd/loops.js';
 import { boxOf } from './stability.js';
 import { blocksOf, Tape, valuesOf } from '../numerics/tape.js';
 
 /** Between rows, a value further than this many spans outside the target's range is a spike. */
 const SPIKE = 2;
+/** A row's neighbour is the nearest of up to this many random rows, so that probes cross both short and long gaps. */
 const NEIGHBOUR_TRIALS = 40;
-const SHORT = 35;
+/** Where an equation this short is undefined, that may be part of the law. In a longer one it is an accident. */
+const MAX_PARTIAL_COMPLEXITY = 35;
+/** The points outside the data's range at which that is tested. They are few, since every candidate pays for them. */
 const OUTSIDE_POINTS = 256;
 
 /** Inputs to evaluate an equation at, where no target is known. */
@@ -36,7 +39,7 @@ function isTameAt(expression: Expression, points: Rows, [low, high]: [number, nu
     const values = tape.run(block);
     for (let i = 0; i < block.count; i++) if (!(values[i] > low && values[i] < high)) return false;
     let watched = 0;
-    const staysOnOneSide = ({ values: column }: Strip, sideOf: (value: number) => number): boolean => {
+    const staysOnOneSide = ({ values: column }: Vector, sideOf: (value: number) => number): boolean => {
       const side = (sides[watched++] ??= sideOf(column[0]));
       for (let i = 0; i < block.count; i++) if (sideOf(column[i]) !== side) return false;
       return true;
@@ -91,10 +94,13 @@ export class PoleCheck {
     return isTameAt(expression, this.probes, this.bounds) && !this.levels.swings(expression);
   }
 
-  /** What the refiner keeps to. Where a short law is undefined, that is part of the law; in a long fit it is an accident. */
-  isSturdy(expression: Expression): boolean {
+  /** The refiner's stricter test: a long equation must also be defined well outside the data's range. */
+  isRobust(expression: Expression): boolean {
     if (!this.passes(expression)) return false;
-    return complexityOf(expression) <= SHORT || !valuesOf(expression, this.outside, OUTSIDE_POINTS).some(Number.isNaN);
+    return (
+      complexityOf(expression) <= MAX_PARTIAL_COMPLEXITY ||
+      !valuesOf(expression, this.outside, OUTSIDE_POINTS).some(Number.isNaN)
+    );
   }
 
   passesEveryRow(expression: Expression): boolean {

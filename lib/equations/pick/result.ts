@@ -1,6 +1,6 @@
 // Turns the equations that a search kept into its report: a front with one pick, scored on rows that played no part.
 import { conventional } from '../syntax/conventions.js';
-import { Cost, roundingError } from './cost.js';
+import { CLEARLY_LOWER, Cost, roundingError } from './cost.js';
 import type { Dataset } from '../dataset.js';
 import {
   complexityOf,
@@ -14,17 +14,21 @@ import {
 } from '../syntax/expression.js';
 import { finish, writeOut, type Written } from '../fitting/fit.js';
 import type { FunctionName } from '../syntax/functions.js';
-import { LeastSquares, measure, polish, type Effort, type Fitted } from '../fitting/least-squares.js';
+import { LeastSquares, measure, polish, type StoppingRule, type Fitted } from '../fitting/least-squares.js';
 import type { Variable } from '../syntax/names.js';
 import { toText } from '../syntax/notation.js';
-import { choose, frontOf } from './pick.js';
-import type { EquationProblem } from '../problem.js';
-import { prune, roundings } from '../refiner/pruning.js';
+import { choose, paretoFront } from './pick.js';
+import type { EquationSettings } from '../settings.js';
+import type { Levels } from './levels.js';
+import type { PoleCheck } from './poles.js';
+import { prune, roundings } from '../fitting/pruning.js';
 import { errorsOf, rangeOf, type Errors, type Measurements } from '../numerics/rows.js';
 import { valuesOf } from '../numerics/tape.js';
 
 /** The search has brought every equation near its optimum. */
-const CLOSE: Effort = { iterations: 15, tolerance: 1e-8 };
+const CLOSE: StoppingRule = { iterations: 15, tolerance: 1e-8 };
+/** Snapping a constant may raise χ² by this much, which a true value does about once in a hundred times. */
+const MAX_SNAP_CHI_SQUARE = 7;
 
 /** A table that is only reported on, with the same inputs in the same order. */
 export interface TestTable extends Measurements {
@@ -66,7 +70,7 @@ export interface Discovery {
   /** What the constants minimise. `mixed` allows for noise that was found to grow with the target. */
   error: Dataset['error'] | 'mixed';
   pickedBy: 'validation' | 'cross-validation' | 'training error';
-  /** `strays` counts the training rows that the search ignored, as far from all their neighbours. The final fit has them. */
+  /** `strays` counts the outliers among the training rows, which the search ignored. The final fit has them. */
   rows: { train: number; validation: number; heldOut: number; strays: number };
 }
 
@@ -105,7 +109,7 @@ function report({ expression }: Fitted, { variables, seen, heldOut }: Dataset, t
 function snap(fitted: Fitted, { scoring }: Dataset, cost: Cost, functions: readonly FunctionName[]): Fitted {
   if (nodesOf(fitted.expression).some((node) => 'name' in node) || !usesInput(fitted.expression)) return fitted;
   const tolerable = ({ error }: Fitted): number =>
-    (error + cost.floor) * (1 + 7 / Math.max(1, cost.rows - constantsOf(fitted.expression).length));
+    (error + cost.floor) * (1 + MAX_SNAP_CHI_SQUARE / Math.max(1, cost.rows - constantsOf(fitted.expression).length));
   const usual = measure(conventional(fitted.expression), scoring);
   return prune(
     usual.error < tolerable(fitted) ? usual : fitted,
@@ -117,7 +121,12 @@ function snap(fitted: Fitted, { scoring }: Dataset, cost: Cost, functions: reado
 
 /** `solutions` are those that the search kept: its survivors and the best of each niche. */
 export function summarize(
-  { dataset, levels, poles, settings }: EquationProblem,
+  {
+    dataset,
+    levels,
+    poles,
+    settings,
+  }: { dataset: Dataset; levels: Levels; poles: PoleCheck; settings: EquationSettings },
   solutions: Expression[],
   tests: TestTable[] = [],
 ): Discovery {
@@ -143,7 +152,7 @@ export function summarize(
         levels,
         mayReweigh,
       );
-  const picked = choice ? usable[choice.index] : frontOf(usable, cost.floor).at(-1)!;
+  const picked = choice ? usable[choice.index] : paretoFront(usable, cost.floor).at(-1)!;
   const weighed = choice && usesInput(picked.expression) ? choice.reweigh(seen) : seen;
 
   const complete = ({ expression }: Fitted): Fitted => {
@@ -154,8 +163,8 @@ export function summarize(
   };
   const best = complete(picked);
   const size = complexityOf(best.expression);
-  const others = frontOf(
-    frontOf(usable, cost.floor)
+  const others = paretoFront(
+    paretoFront(usable, cost.floor)
       .filter((fit) => fit !== picked)
       .map(complete),
     cost.floor,
@@ -165,7 +174,7 @@ export function summarize(
     ...others.filter(({ expression, error }) => complexityOf(expression) < size && error > best.error),
     best,
     ...others.filter(
-      ({ expression, error }) => complexityOf(expression) > size && error + cost.floor < 0.999 * best.error,
+      ({ expression, error }) => complexityOf(expression) > size && error + cost.floor < CLEARLY_LOWER * best.error,
     ),
   ];
   const front = entries.map((entry) => report(entry, { ...dataset, seen: weighed }, tests));

@@ -1,16 +1,23 @@
 // Judges equations where there are no rows: in the gaps of the inputs' ranges, and a little beyond them.
 import { Random } from '../../random.js';
-import { sizeClass } from './cost.js';
+import { MAX_ERROR_RATIO, sizeClass, wildnessPenalty } from './cost.js';
 import { complexityOf } from '../syntax/expression.js';
 import type { Fitted } from '../fitting/least-squares.js';
 import { rangeOf, type Rows } from '../numerics/rows.js';
 import { valuesOf } from '../numerics/tape.js';
 
+/** Random points in each box, which measure a share of it to within a few percent. */
 const POINTS = 1000;
 /** How far beyond each input's range an equation should still be tame, as a share of the range. */
 const MARGIN = 0.3;
 /** Equations with up to this many times the least error vote on what lies in the gaps. */
-const PANEL = 3;
+const MAX_VOTER_ERROR = 3;
+/** Their median is only a guess at the truth, so a distance from it counts for this share of a real error. */
+const DISAGREEMENT_WEIGHT = 0.1;
+/** A value this many spans of the target away from its range is wild. */
+const WILD_SPANS = 20;
+/** What an equation pays if it is wild throughout the widened box. */
+const WILD_COST = 0.5;
 
 /** Points in the box that the rows span, widened by a margin that stops short of changing an input's sign. */
 export function boxOf({ inputs }: Rows, margin: number, count: number = POINTS): Float64Array[] {
@@ -31,7 +38,7 @@ export function instabilities(fits: Fitted[], rows: Rows): number[] {
   const least = Math.min(...fits.map(({ error }) => error));
   // One vote for each size, or the many variants of the leader would outvote the rest.
   const voters = fits.flatMap(({ expression, error }, index) =>
-    error <= PANEL * least ? [[sizeClass(complexityOf(expression)), inside[index]] as const] : [],
+    error <= MAX_VOTER_ERROR * least ? [[sizeClass(complexityOf(expression)), inside[index]] as const] : [],
   );
   const panel = [...new Map(voters).values()];
   const consensus = inside[0].map((_, point) => {
@@ -44,11 +51,15 @@ export function instabilities(fits: Fitted[], rows: Rows): number[] {
   return fits.map(({ expression, error }, index) => {
     const disagreements = inside[index].map((value, point) => {
       const ratio = (scale * (value - consensus[point]) ** 2) / error;
-      return Number.isNaN(consensus[point]) ? 0 : ratio < 100 ? ratio : 100;
+      return Number.isNaN(consensus[point]) ? 0 : ratio < MAX_ERROR_RATIO ? ratio : MAX_ERROR_RATIO;
     });
-    const wild = around[index].filter((value) => !(Math.abs(value - low) < 20 * (high - low))).length;
+    const wild = around[index].filter((value) => !(Math.abs(value - low) < WILD_SPANS * (high - low))).length;
     // The longer an equation, the less likely that the end of its domain is part of a law.
-    const fragility = far[index].every(Number.isFinite) ? 0 : 0.05 * Math.max(0, complexityOf(expression) - 25);
-    return fragility + Math.log1p((0.1 * disagreements.reduce((a, b) => a + b)) / POINTS) + (0.5 * wild) / POINTS;
+    const fragility = far[index].every(Number.isFinite) ? 0 : wildnessPenalty(expression);
+    return (
+      fragility +
+      Math.log1p((DISAGREEMENT_WEIGHT * disagreements.reduce((a, b) => a + b)) / POINTS) +
+      (WILD_COST * wild) / POINTS
+    );
   });
 }

@@ -13,16 +13,17 @@ import {
   replaceAt,
   shapeOf,
   termsOf,
+  times,
   usesInput,
   type Expression,
 } from '../syntax/expression.js';
 import type { UnaryName } from '../syntax/functions.js';
 import { rangeOf, weightedMean } from '../numerics/rows.js';
 import { drawConstant, logUniform } from '../fitting/starts.js';
-import { placesIn, put, times, varies, type Move } from './places.js';
+import { placesIn, put, varies, type Move } from './places.js';
 import type { Linearization } from './screening.js';
 
-/** Bends a node by a function that starts out close to the identity, or frees a number that it implies. */
+/** Wraps a node in a function that starts close to the identity, or gives it a scale, an offset or an exponent to fit. */
 export const bendPart: Move = (at, { random }) =>
   placesIn(at, random, (place) => varies(place) && place.parent?.op !== 'abs')
     .slice(0, 1)
@@ -49,6 +50,7 @@ export const dropPart: Move = (at, { random }) =>
     .slice(0, 1)
     .map((place) => withoutPart(at, place.position));
 
+/** Puts in a node's place the constant that best stands for it. */
 export function withoutPart(at: Linearization, position: number): Expression {
   return replaceAt(
     at.fitted.expression,
@@ -128,7 +130,7 @@ export const multiplyOut: Move = (at, { random }) =>
     });
 
 /** Joins the terms of two equations, for pruning to choose among. */
-export const cross: Move = (at, { random, donors }) =>
+export const crossover: Move = (at, { random, donors }) =>
   random.indices(donors.length, 1).map((index) => {
     const terms = random.shuffled(termsOf(donors[index])).slice(0, 1 + random.int(3));
     return add(at.fitted.expression, ...terms.map((term) => times(0, term)));

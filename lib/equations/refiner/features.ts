@@ -13,6 +13,7 @@ import {
   power,
   shapeOf,
   subtract,
+  times,
   type Expression,
 } from '../syntax/expression.js';
 import { UNARY, type FunctionName, type UnaryName } from '../syntax/functions.js';
@@ -28,9 +29,24 @@ export interface Feature {
   values: Float64Array;
 }
 
+/** How many products of two features, and how many random combinations, are screened. It bounds the work on a wide table. */
 const PRODUCTS = 260;
+/** Enough to draw each shape about three times, with different constants. */
 const SHAPES_PER_INPUT = 90;
+/** The fastest sinusoid tried, in cycles over an input's range. A walk's sample of rows could not show a faster one. */
 const MAX_CYCLES = 48;
+/** A little over Nyquist's two. It also sets how finely frequencies are tried, so that one falls near any peak. */
+const POINTS_PER_CYCLE = 2.5;
+/** Bounds the work where inputs are many. */
+const MAX_MONOMIALS = 400;
+/** The square of a larger feature could overflow once it is weighted. */
+const MAX_VALUE = 1e120;
+/** A feature that varies by less than this share of its size is a constant with rounding error. */
+const MIN_VARIATION = 1e-9;
+/** A function of an unscaled argument means something only if the argument's units give it about this size. */
+const ORDER_ONE = { least: 0.05, most: 200, mostForExp: 20 };
+/** How many features share one allocation. */
+const FEATURES_PER_SLAB = 64;
 
 /** Random numbers that suit the values of an argument. */
 interface Draws {
@@ -46,16 +62,15 @@ interface Draws {
   phase: number;
 }
 
-const scale = (by: number, u: Expression): Expression => mul(constant(by), u);
 const shifted = (u: Expression, by: number): Expression => add(u, constant(by));
-const line = (u: Expression, { rate, shift }: Draws): Expression => shifted(scale(rate, u), rate * shift);
+const line = (u: Expression, { rate, shift }: Draws): Expression => shifted(times(rate, u), rate * shift);
 const exp = (u: Expression): Expression => call('exp', u);
 
 /** The elementary responses: growth and decay, saturation, steps, peaks, kinks and waves. */
 const SHAPES: ((u: Expression, draws: Draws) => Expression)[] = [
   (u, d) => exp(line(u, d)),
   (u, d) => exp(line(u, { ...d, rate: d.rate / 8 })),
-  (u, d) => exp(scale(-1 / d.size, u)),
+  (u, d) => exp(times(-1 / d.size, u)),
   (u, d) => exp(divide(constant(d.exponent * d.size), u)),
   (u, d) => call('pow', u, constant(d.exponent)),
   (u, d) => call('log', shifted(u, d.clearance)),
@@ -63,20 +78,20 @@ const SHAPES: ((u: Expression, draws: Draws) => Expression)[] = [
   (u, d) => power(shifted(u, d.clearance), -1),
   (u, d) => divide(u, shifted(u, d.size)),
   (u, d) => power(shifted(call('pow', u, constant(d.exponent)), d.size ** d.exponent), -1),
-  (u, d) => subtract(literal(1), exp(scale(-1 / d.size, u))),
-  (u, d) => power(subtract(exp(scale(1 / d.size, u)), literal(1)), -1),
-  (u, d) => call('tanh', scale(1 / d.size, u)),
+  (u, d) => subtract(literal(1), exp(times(-1 / d.size, u))),
+  (u, d) => power(subtract(exp(times(1 / d.size, u)), literal(1)), -1),
+  (u, d) => call('tanh', times(1 / d.size, u)),
   (u, d) => call('tanh', line(u, d)),
   (u, d) => power(add(literal(1), exp(line(u, { ...d, rate: 2 * d.rate }))), -1),
-  (u, d) => exp(scale(-(d.rate ** 2), power(shifted(u, d.shift), 2))),
-  (u, d) => exp(scale(-(d.size ** -2), power(u, 2))),
+  (u, d) => exp(times(-(d.rate ** 2), power(shifted(u, d.shift), 2))),
+  (u, d) => exp(times(-(d.size ** -2), power(u, 2))),
   (u, d) => power(shifted(power(shifted(u, d.shift), 2), d.rate ** -2), -1),
   (u, d) => power(shifted(power(u, 2), d.size ** 2), d.rate > 0 ? 0.5 : -1),
   (u, d) => power(shifted(u, d.shift), 2),
   (u, d) => call('abs', shifted(u, d.shift)),
   (u, d) => call(d.rate > 0 ? 'min' : 'max', u, constant(-d.shift)),
-  (u, d) => call('sin', shifted(scale(Math.abs(d.rate), u), d.phase)),
-  (u, d) => call(d.rate > 0 ? 'sin' : 'cos', scale(Math.abs(d.rate), u)),
+  (u, d) => call('sin', shifted(times(Math.abs(d.rate), u), d.phase)),
+  (u, d) => call(d.rate > 0 ? 'sin' : 'cos', times(Math.abs(d.rate), u)),
 ];
 
 /** Builds features for one sample of rows, each family when it is first needed. */
@@ -103,7 +118,7 @@ export class Features {
       const [low, high] = rangeOf(values);
       const size = Math.max(-low, high);
       meter.work += 2000 + 2 * rows.count;
-      if (size < 1e120 && high - low > 1e-9 * size)
+      if (size < MAX_VALUE && high - low > MIN_VARIATION * size)
         features.push({ expression, complexity: complexityOf(expression), values: this.keep(values) });
     }
     return features;
@@ -153,7 +168,7 @@ export class Features {
       const { random, inputs } = this;
       if (inputs.length === 0) return [];
       const factor = (): Expression => power(random.pick(inputs).expression, random.pick([1, 1, 1, 2, 2, -1, -1, -2]));
-      const drawn = Array.from({ length: Math.min(400, 40 * inputs.length ** 2) }, () =>
+      const drawn = Array.from({ length: Math.min(MAX_MONOMIALS, 40 * inputs.length ** 2) }, () =>
         simplify(mul(...Array.from({ length: random.pick([1, 2, 2, 2, 3, 3, 4]) }, factor))),
       );
       meter.work += 5000 * drawn.length;
@@ -176,29 +191,28 @@ export class Features {
     return this.family(`shapes ${index}`, () => this.shapesOf(this.inputs[index], SHAPES_PER_INPUT));
   }
 
-  /** A periodogram's worth of waves in one input, no faster than its distinct values can show. */
-  wavesOfInput(index: number): Feature[] {
+  /** Sinusoids in one input on a jittered grid of frequencies, no faster than its distinct values can show. */
+  sinusoidsOfInput(index: number): Feature[] {
     return this.family(`waves ${index}`, () => {
       const { expression, values } = this.inputs[index];
       const [low, high] = rangeOf(values);
-      const cycles = Math.min(MAX_CYCLES, (new Set(values).size - 1) / 2.5);
+      const cycles = Math.min(MAX_CYCLES, (new Set(values).size - 1) / POINTS_PER_CYCLE);
       const rates = Array.from(
-        { length: 2.5 * cycles },
-        (_, k) => (2 * Math.PI * (k + 0.5 + this.random.next())) / 2.5 / (high - low),
+        { length: POINTS_PER_CYCLE * cycles },
+        (_, k) => (2 * Math.PI * (k + 0.5 + this.random.next())) / POINTS_PER_CYCLE / (high - low),
       );
       return this.from(
-        rates.flatMap((rate) => [0, Math.PI / 2].map((phase) => call('sin', shifted(scale(rate, expression), phase)))),
+        rates.flatMap((rate) => [0, Math.PI / 2].map((phase) => call('sin', shifted(times(rate, expression), phase)))),
       );
     });
   }
 
   functionsOf({ expression, values }: Feature): Feature[] {
-    // A function of a raw argument means something only if the argument's units make it of order one.
     const size = Math.max(...rangeOf(values).map(Math.abs));
     const names: UnaryName[] =
-      size < 0.05 || size > 200
+      size < ORDER_ONE.least || size > ORDER_ONE.most
         ? ['abs', 'log']
-        : ['abs', 'log', 'sin', 'cos', ...(size < 20 ? (['exp', 'tanh'] as const) : [])];
+        : ['abs', 'log', 'sin', 'cos', ...(size < ORDER_ONE.mostForExp ? (['exp', 'tanh'] as const) : [])];
     return this.from([
       ...[1, 2, 3, 4, -1, -2, 0.5, -0.5].map((exponent) => power(expression, exponent)),
       ...names
@@ -227,14 +241,14 @@ export class Features {
       if (kind > 0.2) return random.pick(SHAPES)(expression, draws);
       if (kind > 0.04) return mul(expression, random.pick(SHAPES)(expression, draws));
       const name = random.pick(Object.keys(UNARY) as UnaryName[]);
-      return call(name, scale(logUniform(random, 0.5, 2) / Math.max(-low, high), expression));
+      return call(name, times(logUniform(random, 0.5, 2) / Math.max(-low, high), expression));
     };
     return this.from(Array.from({ length: count }, draw));
   }
 
   /** Copies into a shared slab, since an allocation for each feature would cost more than computing it. */
   private keep(values: Float64Array): Float64Array {
-    if (this.spare.length < values.length) this.spare = new Float64Array(64 * values.length);
+    if (this.spare.length < values.length) this.spare = new Float64Array(FEATURES_PER_SLAB * values.length);
     const copy = this.spare.subarray(0, values.length);
     this.spare = this.spare.subarray(values.length);
     copy.set(values);

@@ -13,12 +13,13 @@ import {
   nodesOf,
   power,
   shapeOf,
+  times,
   usesInput,
   type Expression,
   type Operation,
 } from '../syntax/expression.js';
 import type { Feature } from './features.js';
-import { placesIn, put, times, varies, type Context, type Move, type Place } from './places.js';
+import { placesIn, put, varies, type Context, type Move, type Place } from './places.js';
 import { screen, Linearization, type Site } from './screening.js';
 
 /** Subexpressions, and products with one factor left out. */
@@ -32,7 +33,7 @@ function partsOf(expression: Expression, random: Random, count: number): Express
   });
 }
 
-/** One family at a time, since shapes with unfitted constants would lose to plain features that they can beat. */
+/** The features of one random family. Mixed with plain features, shapes would lose only because they are not fitted yet. */
 function someFeatures(at: Linearization, { random, features, donors }: Context): Feature[] {
   if (features.inputs.length === 0) return [];
   const kind = random.next();
@@ -40,7 +41,7 @@ function someFeatures(at: Linearization, { random, features, donors }: Context):
   if (kind < 0.13) return features.atoms();
   if (kind < 0.3) return features.plain().filter(({ complexity }) => complexity < 4 || random.next() < 0.5);
   if (kind < 0.58) return features.shapesOfInput(index);
-  if (kind < 0.63) return features.wavesOfInput(index);
+  if (kind < 0.63) return features.sinusoidsOfInput(index);
   if (kind < 0.75) {
     const sources = [at.fitted.expression, ...random.indices(donors.length, 4).map((i) => donors[i])];
     return features.from(sources.flatMap((source) => partsOf(source, random, 7)));

@@ -1,5 +1,5 @@
-// How often a walk makes each move.
-import { bendPart, cross, dropPart, factorOut, multiplyOut, swapSymbol, unwrapPart } from './edits.js';
+// How often a walk makes each move. A move is listed as many times as its weight, so one uniform draw picks it.
+import { bendPart, crossover, dropPart, factorOut, multiplyOut, swapSymbol, unwrapPart } from './edits.js';
 import { addFactor, addTerm, mergeParts, replacePart, reshapePart } from './insertions.js';
 import type { Move } from './places.js';
 import { rebuildInside, rebuildProduct, rebuildRatio, rebuildTerms } from './rebuilds.js';
@@ -23,10 +23,10 @@ export const MOVES = repeated(
   [swapSymbol, 8],
   [factorOut, 4],
   [multiplyOut, 2],
-  [cross, 4],
+  [crossover, 4],
 );
 
-/** From nothing, these get furthest. */
+/** The first moves from a constant. Sparse regression gets furthest where there is nothing to edit. */
 export const OPENINGS = repeated([rebuildProduct, 3], [rebuildInside, 3], [rebuildRatio, 1], [rebuildTerms, 1]);
 
 /** A double step makes one of each, and only the result is judged. */

@@ -1,17 +1,12 @@
 // What every move works with: its context, and the places in an equation that it can change.
 import type { Random } from '../../random.js';
-import {
-  constant,
-  isOperation,
-  mul,
-  replaceAt,
-  usesInput,
-  type Expression,
-  type Operation,
-} from '../syntax/expression.js';
+import { isOperation, replaceAt, usesInput, type Expression, type Operation } from '../syntax/expression.js';
 import type { Rows } from '../numerics/rows.js';
 import type { Features } from './features.js';
 import type { Linearization } from './screening.js';
+
+/** Nodes below this depth are all as likely to be chosen, so that the deepest still get their turn. */
+const MAX_WEIGHTED_DEPTH = 4;
 
 export interface Context {
   rows: Rows;
@@ -19,10 +14,14 @@ export interface Context {
   features: Features;
   /** Other good equations, to take parts from. */
   donors: Expression[];
+  /** The parsimony pressure: the share of the error that a unit of complexity must remove. */
   pressure: number;
 }
 
-/** Gives a few unfitted candidates. */
+/**
+ * A mutation, which gives a few unfitted candidates. The odds and counts inside a move only set how often it tries each
+ * variant. They decide nothing about which equation wins, which is left to `Cost`.
+ */
 export type Move = (at: Linearization, context: Context) => Expression[];
 
 export interface Place {
@@ -40,14 +39,9 @@ export function placesIn({ fitted }: Linearization, random: Random, test: (place
     if (isOperation(node)) for (const arg of node.args) visit(arg, depth + 1, node);
   };
   visit(fitted.expression, 0);
-  return places
-    .filter(test)
-    .map((place) => ({ place, rank: -Math.log(1 - random.next()) * (0.5 + Math.min(place.depth, 4)) }))
-    .sort((a, b) => a.rank - b.rank)
-    .map(({ place }) => place);
+  return random.shuffledByRarity(places.filter(test), ({ depth }) => 0.5 + Math.min(depth, MAX_WEIGHTED_DEPTH));
 }
 
 export const varies = ({ node }: Place): boolean => usesInput(node);
 export const put = (at: Linearization, { position }: Place, node: Expression): Expression =>
   replaceAt(at.fitted.expression, position, node);
-export const times = (by: number, node: Expression): Expression => mul(constant(by), node);

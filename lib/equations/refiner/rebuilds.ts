@@ -12,6 +12,7 @@ import {
   nodesOf,
   power,
   termsOf,
+  times,
   usesInput,
   type Expression,
 } from '../syntax/expression.js';
@@ -19,11 +20,11 @@ import { Cholesky, dot } from '../numerics/linear-algebra.js';
 import { rangeOf } from '../numerics/rows.js';
 import { meter } from '../numerics/tape.js';
 import type { Feature } from './features.js';
-import { placesIn, put, times, type Context, type Move, type Place } from './places.js';
+import { placesIn, put, type Context, type Move, type Place } from './places.js';
 import { including, screen, type Linearization, type Site } from './screening.js';
 import { bestSubset } from './subsets.js';
 
-/** The function that a sum is wrapped in, with its inverse, and its slope where it has the value `u`. */
+/** As in a generalised linear model: the function around a sum, its inverse, and its slope where its value is `u`. */
 interface Link {
   wrap(sum: Expression): Expression;
   inverse(u: number): number;
@@ -41,6 +42,11 @@ const LINKS: Link[] = [
   { wrap: (sum) => power(sum, 0.5), inverse: (u) => (u > 0 ? u * u : NaN), slope: (u) => 0.5 / u },
   { wrap: (sum) => power(sum, -0.5), inverse: (u) => (u > 0 ? u ** -2 : NaN), slope: (u) => -0.5 * u ** 3 },
 ];
+
+/** With fewer, a regression would interpolate the rows. */
+const MIN_ROWS_PER_TERM = 3;
+
+const termLimit = (wanted: number, { rows }: Context): number => Math.min(wanted, rows.count / MIN_ROWS_PER_TERM);
 
 /** A random choice that favours the simple. */
 function shortlist(features: Feature[], count: number, { random }: Context): Feature[] {
@@ -64,7 +70,7 @@ export const rebuildTerms: Move = (at, context) => {
     return { term, size, position: (next += size) - size, drop: !usesOthers(term) || random.next() < share };
   });
   const site = at.withoutTerms(terms.filter(({ drop }) => drop));
-  const most = Math.min(2 + random.int(7), rows.count / 3);
+  const most = termLimit(2 + random.int(7), context);
   const chosen = bestSubset(
     site,
     shortlist(features.plain(), 170, context),
@@ -76,7 +82,7 @@ export const rebuildTerms: Move = (at, context) => {
   return [add(...kept, ...chosen.map(({ expression }) => times(0, expression)), constant(0))];
 };
 
-/** A node seen as `outside` × link(sum), with the linear problem that dividing by the one and undoing the other leaves. */
+/** A node seen as `outside` × link(sum). Dividing by `outside` and inverting the link leaves `site`, a linear problem. */
 interface Unwrapped {
   place: Place;
   outside: Expression;
@@ -138,7 +144,7 @@ function termsToTry(context: Context): Feature[] {
 
 /** Replaces a node u by N/(1 + D), which is linear in both sums when written as u = N − u·D. */
 export const rebuildRatio: Move = (at, context) => {
-  const { random, features, rows, pressure } = context;
+  const { random, features, pressure } = context;
   const { place, outside, site } = unwrap(at, IDENTITY, context, (own) => (random.next() < 0.3 ? own : []));
   const above = shortlist(features.monomials(), 40, context);
   const below = shortlist(features.monomials(), 80, context).map((feature) => ({
@@ -148,7 +154,7 @@ export const rebuildRatio: Move = (at, context) => {
   const chosen = bestSubset(
     including(site, [site.direction]),
     [...above, ...below],
-    Math.min(2 + random.int(4), rows.count / 3),
+    termLimit(2 + random.int(4), context),
     pressure,
     random,
   );
@@ -166,7 +172,7 @@ export const rebuildRatio: Move = (at, context) => {
 
 /** Replaces a node by a factor times a function of a sum, such as x/(a + b·y) or x·exp(a·y + b·z). */
 export const rebuildInside: Move = (at, context) => {
-  const { random, features, rows, pressure } = context;
+  const { random, features, pressure } = context;
   if (features.inputs.length === 0) return [];
   const link = random.pick(LINKS);
   const simple = (): Expression[] => shortlist(features.monomials(), 1, context).map(({ expression }) => expression);
@@ -177,7 +183,7 @@ export const rebuildInside: Move = (at, context) => {
   const chosen = bestSubset(
     including(site, [site.direction]),
     candidates,
-    Math.min(1 + random.int(5), rows.count / 3),
+    termLimit(1 + random.int(5), context),
     pressure,
     random,
   );

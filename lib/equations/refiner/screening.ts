@@ -1,10 +1,18 @@
 // Predicts what inserting a feature at a node would gain, to first order and with every constant refitted, without a fit.
 import type { Fitted } from '../fitting/least-squares.js';
+import { ON_NO_CONSTANT } from '../numerics/kernels.js';
 import { dot, extendBasis, projectOut, zeros } from '../numerics/linear-algebra.js';
 import type { Rows } from '../numerics/rows.js';
-import { dots, loops, scratch, type Strip } from '../numerics/simd/loops.js';
+import { dots, loops, scratch, type Vector } from '../numerics/simd/loops.js';
 import { meter, Tape } from '../numerics/tape.js';
 import type { Feature } from './features.js';
+
+/** Two columns whose squared cosine is above this make the same change to the prediction. */
+const PARALLEL = 0.999999;
+/** A feature with less than this share of its square outside the basis adds only rounding error. */
+const NEGLIGIBLE_REMAINDER = 1e-13;
+/** A first-order prediction of a smaller share of the error is not trusted, so size decides among such features. */
+const MIN_ERROR_LEFT = 1e-8;
 
 /** A place where a feature g can change the weighted prediction by a multiple of `direction` × g. */
 export interface Site {
@@ -36,12 +44,12 @@ export class Linearization {
     const tape = new Tape(fitted.expression);
     const { count } = rows;
     tape.run(rows);
-    tape.differentiate(count, 0);
+    tape.differentiate(count, ON_NO_CONSTANT);
     this.residual = tape.residual(count).values.slice(0, count);
     // One allocation, since many small ones would cost more than the arithmetic.
     const memory = new Float64Array(2 * tape.nodes.length * count);
     let used = 0;
-    const keep = ({ at, values }: Strip): Float64Array => {
+    const keep = ({ at, values }: Vector): Float64Array => {
       loops.finite(count, at, at);
       memory.set(values.subarray(0, count), used);
       return memory.subarray(used, (used += count));
@@ -71,7 +79,7 @@ export class Linearization {
     const strength = dot(effect, effect, n);
     // A coefficient of the node would bring it straight back.
     const restores = (column: Float64Array): boolean =>
-      dot(column, effect, n) ** 2 > 0.999999 * strength * dot(column, column, n);
+      dot(column, effect, n) ** 2 > PARALLEL * strength * dot(column, column, n);
     const kept = this.columns.filter(
       (at) => (at.position < position || at.position >= position + size) && !restores(at.column),
     );
@@ -156,10 +164,10 @@ export function screen({ direction, basis, residual }: Site, features: Feature[]
     change.values.set(feature.values);
     loops.multiply(n, change.at, change.at, along.at);
     dots(change, columns, columns.length, n, products);
-    let novelty = products[0];
-    for (let k = 2; k < columns.length; k++) novelty -= products[k] * products[k];
-    if (!(novelty > 1e-13 * products[0])) continue;
-    const left = Math.max(1 - products[1] ** 2 / novelty / error, 1e-8);
+    let unexplained = products[0];
+    for (let k = 2; k < columns.length; k++) unexplained -= products[k] * products[k];
+    if (!(unexplained > NEGLIGIBLE_REMAINDER * products[0])) continue;
+    const left = Math.max(1 - products[1] ** 2 / unexplained / error, MIN_ERROR_LEFT);
     if (left < 1) screened.push({ feature, cost: Math.log(left) + pressure * feature.complexity });
   }
   meter.work += features.length * (300 + n * (0.5 + 0.125 * columns.length));

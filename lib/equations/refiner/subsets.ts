@@ -1,14 +1,22 @@
 // Sparse linear regression: the few features whose sum explains a site's residual best for their size.
 import type { Random } from '../../random.js';
+import { minBy } from '../../statistics.js';
 import { dot, zeros } from '../numerics/linear-algebra.js';
 import { addMultiple, dots, fill, loops, scale, scratch, sumOfSquares } from '../numerics/simd/loops.js';
 import { meter } from '../numerics/tape.js';
 import type { Feature } from './features.js';
 import type { Site } from './screening.js';
 
-const ROUNDS = 12;
+/** Each round searches all pairs, so their number bounds the work of one move. */
+const MAX_ROUNDS = 12;
 /** Products of columns lose half the digits, so less than this of a column or of the error cannot be told from none. */
 const RESOLUTION = 1e-12;
+/** Judging a pair divides by two such remainders, so each needs a margin. */
+const PAIR_RESOLUTION = 100 * RESOLUTION;
+/** A feature with less than this share of its square outside the site's basis adds only rounding error. */
+const NEGLIGIBLE_REMAINDER = 1e-20;
+/** A smaller fall in cost is the same subset, found in another order. */
+const MIN_GAIN = 1e-9;
 /** A coefficient, its product and the sum. */
 const TERM_COMPLEXITY = 4;
 
@@ -17,7 +25,7 @@ interface Subset {
   chosen: number[];
   /** Row k: each feature's part along the k-th orthogonal direction. */
   along: number[][];
-  /** For each feature, the square of what is new in it, and the product of that with the residual. */
+  /** For each feature, the squared length of its part outside the subset's span, and that part's product with the residual. */
   novelty: number[];
   overlap: number[];
   error: number;
@@ -44,7 +52,7 @@ class Regression {
       dots(column, axes, axes.length, n, parts);
       axes.forEach((axis, k) => addMultiple(column, -parts[k], axis, n));
       const after = sumOfSquares(column, n);
-      if (after > 1e-20 * before) scale(column, 1 / Math.sqrt(after), n);
+      if (after > NEGLIGIBLE_REMAINDER * before) scale(column, 1 / Math.sqrt(after), n);
       else fill(column, 0, n);
     }
     this.gram = columns.map((column, k) => {
@@ -87,7 +95,7 @@ class Regression {
   /** Two at once, since features that nearly cancel are each useless alone. */
   withBestPair(subset: Subset): Subset {
     const { along, novelty, overlap, error } = subset;
-    const open = novelty.flatMap((value, k) => (value > 100 * RESOLUTION ? [k] : []));
+    const open = novelty.flatMap((value, k) => (value > PAIR_RESOLUTION ? [k] : []));
     const markups = this.features.map((_, k) => Math.exp(this.priceOf(k)));
     let best: number[] = [];
     let least = Infinity;
@@ -97,7 +105,7 @@ class Regression {
         if (b >= a) break;
         const shared = this.product(along, a, b) / novelty[a];
         const fresh = novelty[b] - shared * shared * novelty[a];
-        if (!(fresh > 100 * RESOLUTION)) continue;
+        if (!(fresh > PAIR_RESOLUTION)) continue;
         const gain = overlap[b] - shared * overlap[a];
         const cost = Math.max(left - (gain * gain) / fresh, RESOLUTION) * markups[a] * markups[b];
         if (cost < least) [least, best] = [cost, [a, b]];
@@ -110,9 +118,8 @@ class Regression {
   /** Drops features while that lowers the cost, or while there are too many. */
   trimmed(subset: Subset, most: number): Subset {
     if (subset.chosen.length === 0) return subset;
-    const smaller = subset.chosen
-      .map((_, i) => this.of(subset.chosen.toSpliced(i, 1)))
-      .reduce((a, b) => (this.costOf(b) < this.costOf(a) ? b : a));
+    const options = subset.chosen.map((_, i) => this.of(subset.chosen.toSpliced(i, 1)));
+    const smaller = minBy(options, (option) => this.costOf(option));
     return subset.chosen.length > most || this.costOf(smaller) < this.costOf(subset)
       ? this.trimmed(smaller, most)
       : subset;
@@ -134,12 +141,12 @@ export function bestSubset(site: Site, features: Feature[], most: number, pressu
   const regression = new Regression(site, features, pressure);
   let best = regression.empty;
   let growing = true;
-  for (let round = 0; round < Math.min(ROUNDS, 2 * most - 1) && best.error > RESOLUTION; round++) {
+  for (let round = 0; round < Math.min(MAX_ROUNDS, 2 * most - 1) && best.error > RESOLUTION; round++) {
     const dropped = growing ? 0 : 1 + random.int(4);
     let grown = regression.withBestPair(regression.of(random.shuffled(best.chosen).slice(dropped)));
     if (dropped > 2) grown = regression.withBestPair(grown);
     const trial = regression.trimmed(grown, most);
-    const gains = regression.costOf(trial) < regression.costOf(best) - 1e-9;
+    const gains = regression.costOf(trial) < regression.costOf(best) - MIN_GAIN;
     if (gains) best = trial;
     growing = gains && best.chosen.length < most;
   }

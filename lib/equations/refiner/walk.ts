@@ -1,4 +1,5 @@
-// One annealed walk through equations, on one sample of the rows.
+// One run of simulated annealing over equations, on one sample of the rows.
+import { minBy } from '../../statistics.js';
 import { sizeClass, type Cost } from '../pick/cost.js';
 import {
   complexityOf,
@@ -10,7 +11,7 @@ import {
   type Expression,
 } from '../syntax/expression.js';
 import type { FunctionName } from '../syntax/functions.js';
-import { polish, type Fitted } from '../fitting/least-squares.js';
+import { polish, ROUGH, type Fitted, type StoppingRule } from '../fitting/least-squares.js';
 import type { Levels } from '../pick/levels.js';
 import type { PoleCheck } from '../pick/poles.js';
 import { simplify } from '../syntax/simplification.js';
@@ -18,20 +19,36 @@ import { meter } from '../numerics/tape.js';
 import { unwrapped, withoutPart } from './edits.js';
 import { FIRST_MOVES, MOVES, OPENINGS, SECOND_MOVES } from './moves.js';
 import type { Context, Move } from './places.js';
-import { prune, shortenings, withCoefficients } from './pruning.js';
+import { prune, shortenings, withCoefficients } from '../fitting/pruning.js';
 import { Linearization } from './screening.js';
 
 /** The price of each unit of complexity over the cap. A walk may pass the cap, and pruning then brings it back. */
 const EXCESS_PRICE = 0.4;
 /** The share of steps that make two moves before the result is judged, to get across a ridge. */
 const DOUBLE_STEPS = 0.2;
-
+/** A walk from a constant first tries up to this many regressions, each of which may reach the front. */
 const MAX_OPENINGS = 10;
+/** The share of those walks that go on from the best regression. The rest build up from the constant, term by term. */
+const FROM_BEST_OPENING = 0.7;
+/** A candidate this far over twice the cap is not fitted, since pruning could not bring it back. */
+const PRUNABLE_COMPLEXITY = 40;
+/** The units of complexity that pruning might save in a candidate, besides a part of what the move added. */
+const SLACK_UNITS = 6;
+/** The most units of complexity that removing one constant is expected to save. */
+const MAX_PRUNED_UNITS = 25;
+/** Errors within this share of each other come from the same optimum, since the fits below are no closer. */
+const SAME_FIT = 1e-3;
+
+// A walk makes thousands of fits, each from a good start, so they are all short.
+const AFTER_MOVE: StoppingRule = { iterations: 20, tolerance: 2e-3 };
+const BETWEEN_MOVES: StoppingRule = { iterations: 4, tolerance: 1e-2 };
+const AFTER_SIMPLIFYING: StoppingRule = { iterations: 3, tolerance: 1e-2 };
 
 export interface Limits {
   functions: readonly FunctionName[];
   levels: Levels;
   poles: PoleCheck;
+  /** The largest complexity allowed. */
   cap: number;
   cost: Cost;
 }
@@ -50,7 +67,7 @@ export class Walk {
   run(start: Expression, temperature: number, budget: number): Fitted | undefined {
     const { random, rows } = this.context;
     const end = meter.work + budget;
-    const first = this.settle(polish(start, rows, { iterations: 30, tolerance: 1e-4 }), Infinity);
+    const first = this.settle(polish(start, rows, ROUGH), Infinity);
     if (!first) return undefined;
     let at = new Linearization(first, rows);
     if (!usesInput(first.expression)) {
@@ -58,25 +75,26 @@ export class Walk {
         { length: 1 + random.int(MAX_OPENINGS) },
         () => this.apply(random.pick(OPENINGS), at, this.costOf(first)) ?? first,
       );
-      if (random.next() < 0.7)
+      if (random.next() < FROM_BEST_OPENING)
         at = new Linearization(
-          openings.reduce((a, b) => (this.costOf(b) < this.costOf(a) ? b : a)),
+          minBy(openings, (opening) => this.costOf(opening)),
           rows,
         );
     }
     while (meter.work < end) {
       meter.work += 30_000;
-      const heat = (temperature * (end - meter.work)) / budget;
-      const threshold = this.costOf(at.fitted) - heat * Math.log(1 - random.next());
+      const cooled = (temperature * (end - meter.work)) / budget;
+      // Metropolis's rule, drawn before the step so that a hopeless fit can be cut short.
+      const threshold = this.costOf(at.fitted) - cooled * Math.log(1 - random.next());
       const next = this.step(at, threshold);
       if (next && this.costOf(next) < threshold) at = new Linearization(next, rows);
       if (this.best && this.limits.cost.isExact(this.best)) break;
     }
-    this.tidy();
+    this.eliminateParts();
     return this.best;
   }
 
-  costOf(fitted: Fitted): number {
+  private costOf(fitted: Fitted): number {
     const { cost, cap } = this.limits;
     return cost.of(fitted) + EXCESS_PRICE * Math.max(0, complexityOf(fitted.expression) - cap);
   }
@@ -85,7 +103,7 @@ export class Walk {
     const { random, rows } = this.context;
     if (random.next() > DOUBLE_STEPS) return this.apply(random.pick(MOVES), at, threshold);
     const [opening] = random.pick(FIRST_MOVES)(at, this.context);
-    const between = opening && polish(opening, rows, { iterations: 4, tolerance: 1e-2 });
+    const between = opening && polish(opening, rows, BETWEEN_MOVES);
     if (!between || between.error === Infinity) return undefined;
     const from = new Linearization({ ...between, expression: withCoefficients(simplify(between.expression)) }, rows);
     return this.apply(random.pick(SECOND_MOVES), from, threshold);
@@ -95,16 +113,16 @@ export class Walk {
     const { cost, functions, cap } = this.limits;
     let best: Fitted | undefined;
     for (const candidate of move(at, this.context)) {
-      if (forbiddenFunction(candidate, functions) || complexityOf(candidate) > 2 * cap + 40) continue;
-      // The error above which the candidate would lose even if pruning took back much of what it adds, and it were smoother.
+      if (forbiddenFunction(candidate, functions) || complexityOf(candidate) > 2 * cap + PRUNABLE_COMPLEXITY) continue;
+      // Its fit is abandoned above the error at which it would lose, even if pruning halved its growth and its roughness.
       const growth = complexityOf(candidate) - complexityOf(at.fitted.expression);
       const slack =
         threshold -
         this.costOf(at.fitted) +
         0.5 * (at.fitted.roughness ?? 0) +
-        (6 - Math.min(growth, 0.5 * growth)) * cost.unit;
+        (SLACK_UNITS - Math.min(growth, 0.5 * growth)) * cost.unit;
       const goal = (at.fitted.error + cost.floor) * Math.exp(slack);
-      const fitted = polish(candidate, this.context.rows, { iterations: 20, tolerance: 2e-3, goal });
+      const fitted = polish(candidate, this.context.rows, { ...AFTER_MOVE, goal });
       const settled = fitted.error < goal ? this.settle(fitted, threshold) : undefined;
       if (settled && (!best || this.costOf(settled) < this.costOf(best))) best = settled;
     }
@@ -116,10 +134,12 @@ export class Walk {
     const { rows } = this.context;
     const { cost, cap, levels, poles, functions } = this.limits;
     meter.work += 1500 * nodesOf(expression).length;
-    const simple = polish(withCoefficients(simplify(expression)), rows, { iterations: 3, tolerance: 1e-2 });
+    const simple = polish(withCoefficients(simplify(expression)), rows, AFTER_SIMPLIFYING);
     if (simple.error === Infinity) return undefined;
     const tolerable = (fitted: Fitted): number =>
-      complexityOf(fitted.expression) > cap ? Infinity : (fitted.error + cost.floor) * Math.exp(25 * cost.unit);
+      complexityOf(fitted.expression) > cap
+        ? Infinity
+        : (fitted.error + cost.floor) * Math.exp(MAX_PRUNED_UNITS * cost.unit);
     const pruned = prune(
       simple,
       rows,
@@ -135,9 +155,9 @@ export class Walk {
     if (!leads && this.costOf(settled) >= threshold) return undefined;
     const isKnown =
       rival &&
-      Math.abs(rival.error / settled.error - 1) < 1e-3 &&
+      Math.abs(rival.error / settled.error - 1) < SAME_FIT &&
       shapeOf(rival.expression) === shapeOf(settled.expression);
-    if (!isKnown && !poles.isSturdy(settled.expression)) return undefined;
+    if (!isKnown && !poles.isRobust(settled.expression)) return undefined;
     if (leads) {
       this.front.set(sizeClass(complexity), settled);
       if (!this.best || cost.of(settled) < cost.of(this.best)) this.best = settled;
@@ -146,7 +166,7 @@ export class Walk {
   }
 
   /** Tries the best equation without each of its parts, and without each of its functions. */
-  private tidy(): void {
+  private eliminateParts(): void {
     const { best } = this;
     if (!best) return;
     const at = new Linearization(best, this.context.rows);
@@ -156,6 +176,6 @@ export class Walk {
       return [withoutPart(at, position), ...(isFunction ? [unwrapped(at, position, position + 1)] : [])];
     });
     this.apply(() => smaller, at, this.costOf(best));
-    if (this.costOf(this.best!) < this.costOf(best) - 1e-3) this.tidy();
+    if (this.costOf(this.best!) < this.costOf(best) - SAME_FIT) this.eliminateParts();
   }
 }

@@ -41,8 +41,8 @@ const clearFraction: Rewrite = ({ op, args: [base, exponent] }) => {
   return mul(divisor, power(add(...base.args.map((term) => mul(term, divisor))), -1));
 };
 
-/** A wave with a fitted phase needs no negative amplitude. */
-const turnWave: Rewrite = ({ op, args }) => {
+/** A sinusoid with a fitted phase needs no negative amplitude. */
+const positiveAmplitude: Rewrite = ({ op, args }) => {
   const [amplitude] = args;
   if (op !== 'mul' || amplitude.op !== 'constant' || amplitude.value > 0) return undefined;
   const index = args.findIndex(
@@ -62,7 +62,7 @@ function everywhere(node: Expression, rewrite: Rewrite): Expression {
 }
 
 export function conventional(expression: Expression): Expression {
-  return [completeSquare, clearFraction, turnWave].reduce((current, rewrite) => {
+  return [completeSquare, clearFraction, positiveAmplitude].reduce((current, rewrite) => {
     const rewritten = simplify(everywhere(current, rewrite));
     return complexityOf(rewritten) <= complexityOf(current) ? rewritten : current;
   }, expression);

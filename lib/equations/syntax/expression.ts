@@ -39,6 +39,8 @@ export const power = (base: Expression, exponent: number): Expression =>
   exponent === 1 ? base : call('pow', base, literal(exponent));
 export const negate = (node: Expression): Expression =>
   node.op === 'literal' ? literal(-node.value) : mul(literal(-1), node);
+/** With a coefficient to fit, which starts at `by`. */
+export const times = (by: number, node: Expression): Expression => mul(constant(by), node);
 export const subtract = (a: Expression, b: Expression): Expression => add(a, negate(b));
 export const divide = (a: Expression, b: Expression): Expression => mul(a, power(b, -1));
 
@@ -56,7 +58,7 @@ export function nodesOf(root: Expression, found: Expression[] = []): Expression[
   return found;
 }
 
-export function contains(node: Expression, test: (node: Expression) => boolean): boolean {
+function contains(node: Expression, test: (node: Expression) => boolean): boolean {
   return test(node) || (isOperation(node) && node.args.some((arg) => contains(arg, test)));
 }
 

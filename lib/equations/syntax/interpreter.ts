@@ -3,7 +3,7 @@ import type { SyntaxNode } from '@lezer/common';
 import { input, literal, negate, type Expression } from './expression.js';
 import { identifierOf, type Variables } from './names.js';
 import { mainFunction, statementsOf } from './script.js';
-import { hasReturn, isRaised, partsOf, Refusal, splitAt } from './tree.js';
+import { hasReturn, isRaised, MAX_QUOTED, partsOf, Refusal, splitAt } from './tree.js';
 import {
   acrossRows,
   applyFunction,
@@ -19,7 +19,9 @@ import {
 } from './values.js';
 import { ACROSS_ROWS, and, choose, COMPARISONS, not, OPERATORS } from './vocabulary.js';
 
+/** Ends recursion, and branches whose paths multiply. A real equation takes a few hundred steps. */
 const MAX_STEPS = 20_000;
+/** Keeps the interpreter's own recursion well within the stack. */
 const MAX_DEPTH = 400;
 /** The grammar takes any character outside ASCII for a letter, so that `√x` would be a name. */
 const NAME = /^[\p{ID_Continue}₀-₉]+$/u;
@@ -311,6 +313,6 @@ export class Interpreter {
   }
 
   private excerpt(node: SyntaxNode): string {
-    return this.text(node).split('\n')[0].slice(0, 60);
+    return this.text(node).split('\n')[0].slice(0, MAX_QUOTED);
   }
 }

@@ -1,7 +1,6 @@
 // Turns users' headers into identifiers that are safe in formulas, Python and LaTeX.
 import { withoutUnit } from '../../tables/names.js';
 import { FUNCTION_NAMES } from './functions.js';
-import type { Column, Measurements } from '../numerics/rows.js';
 
 /** In the order of Unicode, which has two sigmas. */
 export const GREEK =
@@ -20,6 +19,8 @@ export interface Variable {
   /** What a column of dates or times was counted in, such as "days since 2024-02-20". */
   countedIn?: string;
 }
+
+type Header = Omit<Variable, 'identifier'>;
 
 export interface Variables {
   inputs: Variable[];
@@ -51,12 +52,12 @@ function repeatedAmong(texts: string[]): Set<string> {
   return new Set(texts.filter((text) => seen.size === seen.add(text).size));
 }
 
-export function variablesOf({ inputs, target }: Measurements): Variables {
+export function variablesOf({ inputs, target }: { inputs: Header[]; target: Header }): Variables {
   const named = nameVariables(
     inputs.map(({ name }) => name),
     target.name,
   );
-  const counted = (variable: Variable, { countedIn }: Column): Variable =>
+  const counted = (variable: Variable, { countedIn }: Header): Variable =>
     countedIn ? { ...variable, countedIn } : variable;
   return { inputs: named.inputs.map((input, at) => counted(input, inputs[at])), target: counted(named.target, target) };
 }

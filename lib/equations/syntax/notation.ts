@@ -96,6 +96,7 @@ function codeNotation({ inputs }: Variables, numpy: boolean, number: Notation['n
   return notation;
 }
 
+/** Sizes from 10⁻⁴ up to 10⁷ are written in plain digits, and the rest with an exponent. */
 export function formatNumber(value: number, digits = 6): string {
   const rounded = Number(value.toPrecision(digits));
   const size = Math.abs(rounded);

@@ -4,11 +4,13 @@ import { parser } from '@lezer/python';
 import type { Parsed } from '../../coevo/problem.js';
 import type { Expression } from './expression.js';
 import { Interpreter } from './interpreter.js';
-import { Refusal } from './tree.js';
+import { MAX_QUOTED, Refusal } from './tree.js';
 import { substituteHeaders, type Variables } from './names.js';
 import { FUNCTIONS } from './vocabulary.js';
 
+/** Far longer than any equation, and short enough to parse at once. */
 const MAX_CHARACTERS = 20_000;
+/** The syntax tree is read by recursion, which must not overflow the stack. */
 const MAX_DEPTH = 250;
 
 const SYMBOLS: Record<string, string> = {
@@ -24,7 +26,7 @@ const SYMBOLS: Record<string, string> = {
   '\u00a0': ' ',
 };
 
-/** Mends what is usual on paper and wrong in Python. */
+/** Rewrites notation that is usual on paper and wrong in Python, such as x² or a left side. */
 function toPython(text: string, variables: Variables): string {
   let lines = text
     .replace(/\r\n?/g, '\n')
@@ -51,7 +53,7 @@ function rightSideOf(formula: string, { inputs, target }: Variables): string {
   const isName = name && !(name[2] && FUNCTIONS.has(name[1]));
   const words = left.split(/[^\p{L}\p{N}_]+/u);
   if (!isName && [...inputs, target].some(({ identifier }) => words.includes(identifier))) {
-    throw new Refusal(`Its left side is "${left.trim().slice(0, 60)}". Solve it for the column to predict.`);
+    throw new Refusal(`Its left side is "${left.trim().slice(0, MAX_QUOTED)}". Solve it for the column to predict.`);
   }
   return formula.slice(whole.length);
 }

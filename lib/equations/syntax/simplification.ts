@@ -20,13 +20,17 @@ import {
   type Operation,
 } from './expression.js';
 
+/** A phase this near to a multiple of π/2 differs from it only by rounding. */
+const QUARTER_TURN_TOLERANCE = 1e-12;
+
 type Scalar = Literal | Constant;
 
 /** A named constant occurs in several places, so it cannot be merged with its neighbours. */
 const isScalar = (node: Expression): node is Scalar => node.op === 'literal' || (node.op === 'constant' && !node.name);
 const scalar = (value: number, a: Scalar, b: Scalar = a): Scalar =>
   a.op === 'constant' || b.op === 'constant' ? constant(value) : literal(value);
-const isOrdinary = (value: number): boolean => Math.abs(value) > 1e-150 && Math.abs(value) < 1e150;
+/** A number whose square neither overflows nor underflows. */
+const isSafeScale = (value: number): boolean => Math.abs(value) > 1e-150 && Math.abs(value) < 1e150;
 
 export function simplify(node: Expression): Expression {
   return isOperation(node) ? rebuild(node, node.args.map(simplify)) : node;
@@ -78,14 +82,14 @@ function rebuild(node: Operation, args: Expression[]): Expression {
   const isFalling = termsOf(first).every((term) => isScalar(term) || splitCoefficient(term)[0].value < 0);
   if (isFalling && ['sin', 'tanh', 'cos'].includes(node.op)) {
     const angle = product([literal(-1), first]);
-    const mirrored = node.op === 'sin' || node.op === 'cos' ? wave(node.op, angle) : call(node.op, angle);
+    const mirrored = node.op === 'sin' || node.op === 'cos' ? sinusoid(node.op, angle) : call(node.op, angle);
     return node.op === 'cos' ? mirrored : product([literal(-1), mirrored]);
   }
-  return node.op === 'sin' || node.op === 'cos' ? wave(node.op, first) : whole;
+  return node.op === 'sin' || node.op === 'cos' ? sinusoid(node.op, first) : whole;
 }
 
 /** Brings a fitted phase within ±π, and turns a fixed one of whole quarter turns into the choice of sine or cosine. */
-function wave(op: 'sin' | 'cos', angle: Expression): Expression {
+function sinusoid(op: 'sin' | 'cos', angle: Expression): Expression {
   const terms = termsOf(angle);
   const phase = terms.at(-1)!;
   if (!isScalar(phase)) return call(op, angle);
@@ -93,7 +97,7 @@ function wave(op: 'sin' | 'cos', angle: Expression): Expression {
   const quarters = phase.value / (Math.PI / 2);
   if (phase.op === 'constant')
     return call(op, add(...rest, constant(phase.value - 2 * Math.PI * Math.round(quarters / 4))));
-  if (!(Math.abs(quarters - Math.round(quarters)) < 1e-12)) return call(op, angle);
+  if (!(Math.abs(quarters - Math.round(quarters)) < QUARTER_TURN_TOLERANCE)) return call(op, angle);
   const turn = (Math.round(quarters) + Number(op === 'cos')) & 3;
   return scaled(literal(turn < 2 ? 1 : -1), call(turn % 2 ? 'cos' : 'sin', add(...rest)));
 }
@@ -185,7 +189,7 @@ function product(args: Expression[]): Expression {
   const powers = others.map((factor): [Scalar, Expression] => {
     const [base, exponent] = factor.op === 'pow' && isScalar(factor.args[1]) ? factor.args : [factor, literal(1)];
     const freed = withoutScale(base, (exponent as Scalar).value);
-    if (!freed || !isOrdinary(freed[0])) return [exponent as Scalar, base];
+    if (!freed || !isSafeScale(freed[0])) return [exponent as Scalar, base];
     coefficient = constant(coefficient.value * freed[0]);
     return [exponent as Scalar, freed[1]];
   });
@@ -211,7 +215,7 @@ function raise(base: Expression, exponent: Expression): Expression {
     if (whole) return product(base.args.map((factor) => raise(factor, exponent)));
     const [coefficient, rest] = splitCoefficient(base);
     const scale = coefficient.value ** exponent.value;
-    if (coefficient.op === 'constant' && isOrdinary(scale)) return product([constant(scale), raise(rest, exponent)]);
+    if (coefficient.op === 'constant' && isSafeScale(scale)) return product([constant(scale), raise(rest, exponent)]);
   }
   return call('pow', base, exponent);
 }

@@ -4,6 +4,9 @@ import type { SyntaxNode } from '@lezer/common';
 /** Says why a text is not an equation, in words for its author. */
 export class Refusal extends Error {}
 
+/** The characters of code that a refusal quotes, which is enough to find the place. */
+export const MAX_QUOTED = 60;
+
 const IGNORED = new Set(['Comment', 'TypeDef', '(', ')', '[', ']', ';', '.', ':']);
 
 /** The children that carry meaning. */

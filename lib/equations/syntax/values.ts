@@ -12,7 +12,9 @@ export interface Definition {
 export type Value = Expression | Value[] | Definition | null;
 export type Scope = Map<string, Value>;
 
+/** Over three times the largest complexity that a search allows, and within the buffers of a tape. */
 const MAX_NODES = 1000;
+/** How many constants `params` holds. Only those that are used become part of the equation. */
 const VECTOR_LENGTH = 64;
 export const TOO_LONG = 'Written out, it is too long. Write a shorter equation, with no recursion.';
 

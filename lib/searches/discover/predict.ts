@@ -1,6 +1,6 @@
 // Applies an equation of a run to the rows of another table.
 import { inputsOf } from '../../equations/syntax/expression.js';
-import { predict } from '../../equations/fitting/prediction.js';
+import { predict } from '../../equations/prediction.js';
 import { errorsOf, type Errors } from '../../equations/numerics/rows.js';
 import type { Store } from '../../store/store.js';
 import { readRows } from '../../tables/table.js';

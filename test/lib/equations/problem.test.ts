@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { forbiddenFunction } from '../../../lib/equations/syntax/expression.js';
-import { predict } from '../../../lib/equations/fitting/prediction.js';
+import { predict } from '../../../lib/equations/prediction.js';
 import { EquationProblem } from '../../../lib/equations/problem.js';
 import { summarize } from '../../../lib/equations/pick/result.js';
 import { errorsOf } from '../../../lib/equations/numerics/rows.js';

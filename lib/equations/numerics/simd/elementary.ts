@@ -1,5 +1,5 @@
-// Exponentials, logarithms and waves on two lanes, within a few units in the last place. They use only operations that
-// IEEE 754 defines exactly, so every processor gives the same bits. `log`, `sin` and `cos` give NaN beyond their reach.
+// Exponentials, logarithms and sines on two lanes, within a few units in the last place. They use only operations that
+// IEEE 754 defines exactly, so every processor gives the same bits. `log`, `sin` and `cos` give NaN outside their range.
 import type { Operand, Pair, Routine } from './assembler.js';
 
 /** Adding this rounds a number to a whole one, which is then in the sum's low bits. */
@@ -11,6 +11,7 @@ const BITS_OF_ROOT_HALF = 0x3fe6a09e667f3bcdn;
 /** Each as a sum of parts. All but the last have 33 bits at most, so that their multiples are exact. */
 const LN2 = [0.6931471803691238, 1.9082149292705877e-10];
 const HALF_PI = [1.5707963267341256, 6.077100506303966e-11, 2.0222662487959506e-21];
+/** Up to here, the multiples of the parts of π/2 are exact. */
 const WIDEST_ANGLE = 1e6;
 
 const factorial = (n: number): number => (n > 1 ? n * factorial(n - 1) : 1);
@@ -43,6 +44,7 @@ function splitExp(r: Routine, x: Pair): { rounded: Pair; excess: Pair } {
 /** Two to the power of the whole number in the low bits. */
 const twoTo = (r: Routine, bits: Pair): Pair => r.apply('addBits', r.shift('shiftLeft', bits, 52), BITS_OF_ONE);
 
+/** Above 710 the result overflows, and below −746 it is 0. */
 export function exp(r: Routine, x: Pair): Pair {
   const { rounded, excess } = splitExp(r, r.apply('atLeast', r.apply('atMost', x, 710), -746));
   // The power comes in two halves, since it can be out of range where the result is not.
@@ -51,6 +53,7 @@ export function exp(r: Routine, x: Pair): Pair {
   return r.apply('multiply', partly, twoTo(r, r.apply('subtractBits', rounded, half)));
 }
 
+/** Beyond ±20 the result rounds to ±1. */
 export function tanh(r: Routine, x: Pair): Pair {
   const { rounded, excess } = splitExp(r, r.apply('multiply', r.apply('atMost', r.apply('abs', x), 20), 2));
   const scale = twoTo(r, rounded);
@@ -74,7 +77,7 @@ export function log(r: Routine, x: Pair): Pair {
 }
 
 /** The sine of x plus so many quarter turns. */
-function wave(r: Routine, x: Pair, quarters: 0 | 1): Pair {
+function sinusoid(r: Routine, x: Pair, quarters: 0 | 1): Pair {
   const rounded = r.apply('add', multiplyAdd(r, x, 1 / Math.PI, quarters / 2), ROUNDER);
   const angle = remainder(r, x, multiplyAdd(r, r.apply('subtract', rounded, ROUNDER), 2, -quarters), HALF_PI);
   const square = r.apply('multiply', angle, angle);
@@ -85,5 +88,5 @@ function wave(r: Routine, x: Pair, quarters: 0 | 1): Pair {
   return onlyIf(r, r.apply('less', r.apply('abs', x), WIDEST_ANGLE), value);
 }
 
-export const sin = (r: Routine, x: Pair): Pair => wave(r, x, 0);
-export const cos = (r: Routine, x: Pair): Pair => wave(r, x, 1);
+export const sin = (r: Routine, x: Pair): Pair => sinusoid(r, x, 0);
+export const cos = (r: Routine, x: Pair): Pair => sinusoid(r, x, 1);

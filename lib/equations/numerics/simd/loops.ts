@@ -9,6 +9,7 @@ export const BLOCK = 1024;
 const STRIDE = 8 * BLOCK + 192;
 /** Enough for the longest equation that is read. Pages that are never touched take no memory. */
 const BUFFERS = 8192;
+/** The pairs of rows in one turn of a short loop, so that little of its time goes on counting. */
 const UNROLLED = 8;
 
 type Formula = (r: Routine, ...columns: Pair[]) => Pair;
@@ -93,22 +94,22 @@ const { memory, ...compiled } = assemble(ROUTINES, (BUFFERS + 1) * STRIDE);
 export const loops: Record<keyof typeof ROUTINES, Compiled> = compiled;
 
 /** One column of a block, in the loops' memory. */
-export interface Strip {
+export interface Vector {
   readonly at: number;
   readonly values: Float64Array;
 }
 
-const buffers: Strip[] = [];
+const buffers: Vector[] = [];
 
 /** Allocating costs more than computing, so everything shares these. `holder` says whose values they have now. */
 export const scratch = {
   holder: undefined as object | undefined,
-  buffer(index: number): Strip {
+  buffer(index: number): Vector {
     const at = (index + 1) * STRIDE;
     return (buffers[index] ??= { at, values: new Float64Array(memory.buffer, at, BLOCK) });
   },
   /** Copies columns of one block into the first buffers. */
-  stage(columns: Float64Array[]): Strip[] {
+  stage(columns: Float64Array[]): Vector[] {
     this.holder = undefined;
     return columns.map((column, index) => {
       const buffer = this.buffer(index);
@@ -121,28 +122,28 @@ export const scratch = {
 /** Single numbers pass to and from the loops here, at the address 0. */
 const numbers = new Float64Array(memory.buffer, 0, 8);
 
-export function fill({ at }: Strip, value: number, n: number): void {
+export function fill({ at }: Vector, value: number, n: number): void {
   numbers[0] = value;
   loops.fill(n, 0, at);
 }
 
-export function scale({ at }: Strip, by: number, n: number): void {
+export function scale({ at }: Vector, by: number, n: number): void {
   numbers[0] = by;
   loops.scale(n, 0, at);
 }
 
-export function addMultiple({ at }: Strip, by: number, other: Strip, n: number): void {
+export function addMultiple({ at }: Vector, by: number, other: Vector, n: number): void {
   numbers[0] = by;
   loops.addMultiple(n, 0, at, other.at);
 }
 
-export function sumOfSquares({ at }: Strip, n: number): number {
+export function sumOfSquares({ at }: Vector, n: number): number {
   loops.dot1(n, at, at, 0);
   return numbers[0] + numbers[1];
 }
 
 /** Writes the dot product of `vector` with each of the first `count` columns. Up to four at a time share each load. */
-export function dots({ at }: Strip, columns: Strip[], count: number, n: number, out: number[]): void {
+export function dots({ at }: Vector, columns: Vector[], count: number, n: number, out: number[]): void {
   for (let k = 0; k < count; k += 4) {
     const taken = Math.min(4, count - k);
     const a = columns[k].at;

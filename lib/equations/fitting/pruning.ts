@@ -1,4 +1,4 @@
-// Removes constants that do not earn their place, by setting them to zero or to a round value and refitting the rest.
+// Backward elimination: removes the constants that cost more than they gain, by setting them to zero or to a round value and refitting the rest.
 import {
   add,
   constant,
@@ -13,13 +13,26 @@ import {
   type Operation,
 } from '../syntax/expression.js';
 import type { FunctionName } from '../syntax/functions.js';
-import { LeastSquares, polish, type Effort, type Fitted } from '../fitting/least-squares.js';
+import { LeastSquares, polish, type StoppingRule, type Fitted } from './least-squares.js';
 import type { Rows } from '../numerics/rows.js';
 import { simplify, simplifyWith, splitCoefficient } from '../syntax/simplification.js';
 import { meter } from '../numerics/tape.js';
 
-const REFIT: Effort = { iterations: 12, tolerance: 1e-3 };
-const MAX_FAILURES = 2;
+/** The other constants start at their predicted values, so a short fit is enough. */
+const REFIT: StoppingRule = { iterations: 12, tolerance: 1e-3 };
+/** Removals are tried in order of predicted cost. If the first few fail, the rest are unlikely to pay. */
+const MAX_REFITS = 2;
+/** Exponents are rounded to halves up to 4. Laws seldom have larger ones. */
+const MAX_ROUNDED_EXPONENT = 4.25;
+/** A larger constant is seldom meant as a count of thirds, quarters or parts of π. */
+const MAX_FRACTION = 20;
+/** A round value agrees with a constant that lies within this many standard errors of it. */
+const AGREEMENT = 2.5;
+/**
+ * How many standard errors apart round values must lie, for agreement with one not to be chance. Less is asked of ±1
+ * and of exponents, which laws often have.
+ */
+const MIN_SPACING = { one: 10, exponent: 12, other: 500 };
 
 /** A constant, and what it is to the expression around it. */
 export interface Role {
@@ -28,7 +41,7 @@ export interface Role {
   standardError: number;
 }
 
-export interface Rule {
+export interface PruningRule {
   /** A round value can bring in another function: an exponent of ½ is a root, and a quarter turn makes a cosine. */
   functions: readonly FunctionName[];
   /** The values to try in a constant's place. */
@@ -63,7 +76,7 @@ function kindOf(node: Expression, path: Operation[]): Role['kind'] {
   return isOutermost ? 'coefficient' : 'inner';
 }
 
-export function prune(start: Fitted, rows: Rows, rule: Rule, floor: number): Fitted {
+export function prune(start: Fitted, rows: Rows, rule: PruningRule, floor: number): Fitted {
   const { expression, error } = start;
   const problem = new LeastSquares(expression, rows);
   const values = problem.tape.start;
@@ -73,24 +86,24 @@ export function prune(start: Fitted, rows: Rows, rule: Rule, floor: number): Fit
   const cost = rule.cost(start);
 
   const constants = constantsOf(expression);
-  const trials: { slot: number; target: number; pull: number; cost: number }[] = [];
+  const trials: { slot: number; target: number; multiplier: number; cost: number }[] = [];
   kindsOf(expression).forEach((kind, slot) => {
     const spread = inverse[slot][slot];
     for (const target of rule.targets({ value: values[slot], kind, standardError: Math.sqrt(variance * spread) })) {
       // To second order, holding one constant at a value moves the others along its column of the covariance.
-      const pull = spread > 0 ? (values[slot] - target) / spread : 0;
-      const predicted = error + pull * (values[slot] - target);
+      const multiplier = spread > 0 ? (values[slot] - target) / spread : 0;
+      const predicted = error + multiplier * (values[slot] - target);
       if (!(predicted < tolerable)) continue;
       meter.work += 1500 * values.length;
       const form = simplifyWith(expression, constants[slot], literal(target));
-      const trial = { slot, target, pull, cost: rule.cost({ expression: form, error: predicted }) };
+      const trial = { slot, target, multiplier, cost: rule.cost({ expression: form, error: predicted }) };
       if (trial.cost < cost && !forbiddenFunction(form, rule.functions)) trials.push(trial);
     }
   });
-  for (const { slot, target, pull } of trials.sort((a, b) => a.cost - b.cost).slice(0, MAX_FAILURES)) {
+  for (const { slot, target, multiplier } of trials.sort((a, b) => a.cost - b.cost).slice(0, MAX_REFITS)) {
     const trial = simplify(
       mapConstants(expression, ({ value }, other) =>
-        other === slot ? literal(target) : constant(value - pull * inverse[slot][other]),
+        other === slot ? literal(target) : constant(value - multiplier * inverse[slot][other]),
       ),
     );
     const pruned = polish(trial, rows, REFIT);
@@ -101,7 +114,7 @@ export function prune(start: Fitted, rows: Rows, rule: Rule, floor: number): Fit
 
 /** What the search tries: every removal that makes an equation shorter. */
 export function shortenings({ value, kind }: Role): number[] {
-  if (kind === 'exponent') return Math.abs(value) < 4.25 ? [Math.round(2 * value) / 2] : [];
+  if (kind === 'exponent') return Math.abs(value) < MAX_ROUNDED_EXPONENT ? [Math.round(2 * value) / 2] : [];
   if (kind === 'phase') return [(Math.round(value / (Math.PI / 2)) * Math.PI) / 2];
   return kind === 'inner' && Math.abs(Math.log(Math.abs(value))) < 1 ? [0, Math.sign(value)] : [0];
 }
@@ -114,14 +127,15 @@ export function roundings({ value, kind, standardError }: Role): number[] {
     Number(value.toPrecision(digits)),
     10 ** (decade + 1 - digits),
   ]);
-  const fractions = Math.abs(value) < 20 ? [1 / 3, 1 / 4, Math.PI / 2, Math.PI / 3].map(onGrid) : [];
-  const sharpness = (round: number): number => (Math.abs(round) === 1 ? 10 : kind === 'exponent' ? 12 : 500);
+  const fractions = Math.abs(value) < MAX_FRACTION ? [1 / 3, 1 / 4, Math.PI / 2, Math.PI / 3].map(onGrid) : [];
+  const minSpacing = (round: number): number =>
+    Math.abs(round) === 1 ? MIN_SPACING.one : kind === 'exponent' ? MIN_SPACING.exponent : MIN_SPACING.other;
   return [...decimals, ...fractions]
     .filter(
       ([round, step]) =>
         round !== 0 &&
-        Math.abs(value - round) < 2.5 * standardError &&
-        Math.max(step, Number(Math.abs(round) === 1)) > sharpness(round) * standardError,
+        Math.abs(value - round) < AGREEMENT * standardError &&
+        Math.max(step, Number(Math.abs(round) === 1)) > minSpacing(round) * standardError,
     )
     .slice(0, 1)
     .map(([round]) => round);

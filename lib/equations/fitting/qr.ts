@@ -1,21 +1,26 @@
-// Least squares by Givens rotations. Normal equations are several times faster, but lose half the digits, and so cannot
+// Least squares by QR, with Givens rotations. Normal equations are several times faster, but lose half the digits, and so cannot
 // tell apart the constants of a line in Julian dates, or of a cubic in years.
+import { minBy } from '../../statistics.js';
+import { ON_CONSTANT } from '../numerics/kernels.js';
 import { withValues, type Expression } from '../syntax/expression.js';
-import { measure, type Fitted } from './least-squares.js';
+import { CONFOUNDED_SHARE, measure, type Fitted } from './least-squares.js';
 import { dot, extendBasis, zeros } from '../numerics/linear-algebra.js';
 import type { Rows } from '../numerics/rows.js';
 import { blocksOf, Tape } from '../numerics/tape.js';
 
+/** The fit is already close, so Gauss-Newton needs only a few steps. */
 const MAX_STEPS = 8;
+/** A step that lowers the error by a smaller share has only met rounding. */
+const MIN_GAIN = 1e-9;
 
-/** The weighted Jacobian's columns and then the residual, turned so that all but their first few entries are zero. */
+/** The weighted Jacobian's columns and then the residual, rotated so that all but their first few entries are zero. */
 function rotatedColumns(tape: Tape, rows: Rows): Float64Array[] {
   const size = tape.start.length + 1;
   const triangle = Array.from({ length: size }, () => new Float64Array(size));
   const row = new Float64Array(size);
   for (const block of blocksOf(rows)) {
     tape.run(block);
-    tape.differentiate(block.count, 1);
+    tape.differentiate(block.count, ON_CONSTANT);
     const columns = [
       ...tape.start.map((_, slot) => tape.column(slot, block.count).values),
       tape.residual(block.count).values,
@@ -28,7 +33,7 @@ function rotatedColumns(tape: Tape, rows: Rows): Float64Array[] {
   return triangle.map((_, k) => Float64Array.from(triangle, (line) => line[k]));
 }
 
-/** Turns two rows together, so that `row` has a zero at `from`. */
+/** Rotates two rows together, so that `row` has a zero at `from`. */
 function rotate(line: Float64Array, row: Float64Array, from: number): void {
   const length = Math.sqrt(line[from] ** 2 + row[from] ** 2);
   if (length === 0) return;
@@ -41,8 +46,8 @@ function rotate(line: Float64Array, row: Float64Array, from: number): void {
   }
 }
 
-/** The fit, linearised at an expression's constants. One whose effect repeats earlier ones is held as it is. */
-class Tangent {
+/** The fit, linearised at an expression's constants. One whose effect repeats that of earlier ones is held as it is. */
+class LinearizedFit {
   readonly start: number[];
   readonly linear: number[];
   private readonly columns: Float64Array[];
@@ -69,14 +74,15 @@ class Tangent {
     const { columns } = this;
     const square = (vector: Float64Array): number => dot(vector, vector, vector.length);
     const { basis, kept, solve } = this.factor([...columns.keys()]);
-    const repeats = columns.filter((_, slot) => !kept.includes(slot));
+    const dependent = columns.filter((_, slot) => !kept.includes(slot));
     const variance = square(this.residual) / (this.rows.count - kept.length);
     return columns.map((column, slot) => {
-      const isEntangled = repeats.some(
-        (repeat) => repeat === column || solve(repeat)[slot] ** 2 * square(column) > 1e-8 * square(repeat),
+      const isConfounded = dependent.some(
+        (redundant) =>
+          redundant === column || solve(redundant)[slot] ** 2 * square(column) > CONFOUNDED_SHARE * square(redundant),
       );
       const error = Math.sqrt(variance * basis.reduce((sum, axis) => sum + solve(axis)[slot] ** 2, 0));
-      return Number.isFinite(error) && !isEntangled ? error : null;
+      return Number.isFinite(error) && !isConfounded ? error : null;
     });
   }
 
@@ -102,18 +108,19 @@ class Tangent {
   }
 }
 
-/** Takes a fit on from where normal equations left it. */
-export function finishByRotations(from: Fitted, rows: Rows): Fitted & { standardErrors: (number | null)[] } {
+/** Continues a fit from where the normal equations left it. */
+export function finishByQr(from: Fitted, rows: Rows): Fitted & { standardErrors: (number | null)[] } {
   let best = from;
   for (let steps = 0; ; steps++) {
     const { expression, error } = best;
-    const tangent = new Tangent(expression, rows);
+    const linearized = new LinearizedFit(expression, rows);
     // A step in all the constants can overshoot, and one in the linear ones cannot.
-    const trial = [tangent.linear, [...tangent.start.keys()]]
-      .map((slots) => measure(withValues(expression, tangent.step(slots)), rows))
-      .reduce((a, b) => (b.error < a.error ? b : a));
-    if (steps === MAX_STEPS || !(trial.error < error * (1 - 1e-9))) {
-      return { ...best, standardErrors: tangent.standardErrors() };
+    const trials = [linearized.linear, [...linearized.start.keys()]].map((slots) =>
+      measure(withValues(expression, linearized.step(slots)), rows),
+    );
+    const trial = minBy(trials, ({ error }) => error);
+    if (steps === MAX_STEPS || !(trial.error < error * (1 - MIN_GAIN))) {
+      return { ...best, standardErrors: linearized.standardErrors() };
     }
     best = trial;
   }

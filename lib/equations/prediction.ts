@@ -1,8 +1,8 @@
-import { InputError } from '../../errors.js';
-import { inputsOf } from '../syntax/expression.js';
-import type { Equation, FittedInput } from '../pick/result.js';
-import type { Column } from '../numerics/rows.js';
-import { valuesOf } from '../numerics/tape.js';
+import { InputError } from '../errors.js';
+import { inputsOf } from './syntax/expression.js';
+import type { Equation, FittedInput } from './pick/result.js';
+import type { Column } from './numerics/rows.js';
+import { valuesOf } from './numerics/tape.js';
 
 export interface Prediction {
   /** Not finite where the equation is undefined. */
