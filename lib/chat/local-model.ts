@@ -3,14 +3,13 @@ import { recordOf, type Choice } from '../devices/choice.js';
 import type { DeviceSettings } from '../devices/settings.js';
 import { place, type Demand } from '../engine/placement.js';
 import { parameterCount, tensorSpecs } from '../model/architecture.js';
-import { Checkpoint } from '../model/checkpoint.js';
-import type { ModelSource } from '../model/hub.js';
+import { Checkpoint, type PinnedModel } from '../model/checkpoint.js';
 import type { Watcher } from '../progress.js';
 import type { Sampling } from './sampling.js';
 import type { ChatSettings } from './settings.js';
 
 export interface LocalModel extends Sampling, DeviceSettings {
-  source: ModelSource & { hash: string };
+  source: PinnedModel;
   /** The most tokens in a prompt with its reply. */
   context: number;
   maxTokens: number;
@@ -32,7 +31,7 @@ export async function pinLocalModel(
   const demand = demandOf(checkpoint, choice.device !== 'cpu');
   const ready = await place(choice, demand, watcher);
   await checkpoint.tensors();
-  const source = { ...checkpoint.repository.source, hash: await checkpoint.hash() };
+  const source = await checkpoint.pin();
   return { source, ...recordOf(ready), context: demand.longest, temperature, topP, maxTokens };
 }
 

@@ -1,5 +1,6 @@
 // Which device runs a model, and why. Nothing here loads ONNX Runtime.
-// `chooseDevice` only looks. `readied` fetches and tests, so a model that is too large can be refused between the two.
+// `chooseDevice` only lists the cards, and `prepareDevice` downloads libraries and tests them. A model that is too large
+// is refused between the two, before any download.
 import { InputError, messageOf } from '../errors.js';
 import { reasonOf } from '../network/download.js';
 import type { Watcher } from '../progress.js';
@@ -10,10 +11,10 @@ import { cudaFolder, cudaLibraries, MIRROR_VARIABLE } from './libraries.js';
 import { probe } from './probe.js';
 import { SOFTWARE_VARIABLE, type DeviceName, type DeviceSettings } from './settings.js';
 
-/** It has no `gpus` under `cpu`, nor for a cluster's run. */
+/** The device that will run a model. `gpus` is empty for `cpu` and for a cluster's run. */
 export interface Choice extends Findings {
   device: DeviceName;
-  /** Who chose. Only what the machine chose may give way to the processor. */
+  /** Who chose. Only an automatic choice falls back to the processor when no GPU works. */
   by: 'machine' | 'flag' | 'run' | 'cluster';
 }
 

@@ -1,6 +1,6 @@
 // Fetches the CUDA provider into the cache, with those of NVIDIA's libraries that the machine lacks.
 import { createReadStream, createWriteStream } from 'node:fs';
-import { open, rename, rm } from 'node:fs/promises';
+import { rename, rm } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
@@ -75,9 +75,7 @@ async function makeOnce(folder: string, paths: string[], make: () => Promise<voi
 /** Flushed first, so that a power cut cannot leave half a library under the final name. */
 async function publish(bytes: Readable, path: string): Promise<void> {
   const draft = `${path}.draft`;
-  await pipeline(bytes, createWriteStream(draft));
-  const file = await open(draft, 'r+');
-  await file.sync().finally(() => file.close());
+  await pipeline(bytes, createWriteStream(draft, { flush: true }));
   await rename(draft, path);
 }
 

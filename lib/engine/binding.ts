@@ -1,4 +1,4 @@
-// Readies a population for the steps of one call: its graphs, and the tensors that every step is given.
+// Prepares a population for one call of the engine: picks its graphs, and gathers the tensors that every step needs.
 import { nameFor } from '../cache.js';
 import { isMatrix, layerOf, tensorSpecs, type Architecture } from '../model/architecture.js';
 import { DecoderGraph, type HeadOutput, type Stage, type Variant } from './graph/decoder-graph.js';
@@ -10,14 +10,14 @@ import type { Device, Program } from './runtime/device.js';
 import { floats, indices, type DeviceTensor, type Tensors } from './runtime/tensor.js';
 import type { Weights } from './weights.js';
 
-/** The graph for so many tokens. */
+/** Picks the graph for a step of this many tokens. */
 export type ProgramFor = (rows: number) => Program;
 
 export interface Binding {
   population: Population;
   variant: Variant;
   wanted: Wanted;
-  /** One, or two where the first layers, the trunk, are the same for all members and so run once for each text. */
+  /** One stage, or two if the first layers (the trunk) have no noise. The trunk then runs once for all members. */
   stages: ProgramFor[];
   head: ProgramFor;
   output: HeadOutput;
@@ -33,7 +33,7 @@ export interface Model {
   normals: Normals;
 }
 
-/** Past this many tokens, turning a product round costs more than it saves. */
+/** Up to this many tokens, the processor computes (W·xᵀ)ᵀ faster than x·Wᵀ. */
 const MOST_THIN_ROWS = 128;
 
 export async function bind(
@@ -71,7 +71,7 @@ export async function bind(
 
   const differing = [...variant.varied, ...shifted, ...variant.captured].map((name) => layerOf(name) ?? 0);
   const trunk = differing.length > 0 ? Math.min(...differing) : 0;
-  /** A graph is known by the part of the variant that it depends on, so that populations share what graphs they can. */
+  /** A graph's key covers only the tensors that it uses, so that populations can share graphs. */
   const program = (
     name: string,
     has: (tensor: string) => boolean,

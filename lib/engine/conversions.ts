@@ -1,12 +1,13 @@
-// Turns a tensor from one form into another, on its device.
+// Casts and quantises tensors on their device.
+import { elementCount } from '../model/architecture.js';
 import { sum } from '../statistics.js';
 import { as, HALF_SCALE, panelWidth, roundedRows, type MatrixForm } from './graph/products.js';
 import type { Device } from './runtime/device.js';
 import type { Graph, Value } from './runtime/graph.js';
-import { sizeOf, zeros, type DeviceTensor } from './runtime/tensor.js';
+import { zeros, type DeviceTensor } from './runtime/tensor.js';
 import { inSlices } from './updates.js';
 
-/** A tensor in some form. Int8 values are [panels, in, panel width], and their scales [panels, 1, panel width]. */
+/** A tensor in float32, float16 or int8. Int8 values are [panels, in, panel width], and their scales [panels, 1, panel width]. */
 export interface Rounded {
   values: DeviceTensor;
   scales?: DeviceTensor;
@@ -33,7 +34,7 @@ export class Conversions {
     return this.device.run({ key: `widen ${from.type}`, build }, { from, to });
   }
 
-  /** From float32. */
+  /** From float32 to the scaled float16 or the int8 of products.ts. */
   async round(matrix: DeviceTensor, { values, scales }: Rounded): Promise<void> {
     const { device } = this;
     const { shape } = matrix;
@@ -82,7 +83,7 @@ export class Conversions {
       total.sums += sum([...sums.data]);
       total.squares += sum([...squares.data]);
     });
-    return { mean: total.sums / sizeOf(shape), rms: Math.sqrt(total.squares / sizeOf(shape)) };
+    return { mean: total.sums / elementCount(shape), rms: Math.sqrt(total.squares / elementCount(shape)) };
   }
 
   /** x86 processors without VNNI add pairs of products in 16 bits, which only 7-bit weights cannot overflow. */

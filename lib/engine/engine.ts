@@ -4,6 +4,7 @@ import { messageOf, PermanentError } from '../errors.js';
 import type { Architecture } from '../model/architecture.js';
 import type { Checkpoint } from '../model/checkpoint.js';
 import { allFinished } from '../promises.js';
+import { sum } from '../statistics.js';
 import { bind, ropeTables, type Model } from './binding.js';
 import { ForcedSequence, GeneratedSequence, type Sequence } from './decoding/sequence.js';
 import { Speculation } from './decoding/speculation.js';
@@ -20,7 +21,7 @@ import { Device, type Target } from './runtime/device.js';
 import type { Tensors } from './runtime/tensor.js';
 import { Weights } from './weights.js';
 
-/** The products of a narrower model are over before a second thread has woken. */
+/** Below this hidden size, a matrix product ends before a second thread has woken. */
 const LEAST_WIDTH_FOR_THREADS = 256;
 const OUT_OF_MEMORY = /out of memory|OUT_OF_DEVICE_MEMORY|OUTOFMEMORY|Failed to allocate|ALLOC_FAILED/i;
 
@@ -55,8 +56,7 @@ export class Engine implements Model {
 
   /** The tokens that have gone through the layers that members do not share, and the steps that took them. */
   get counts(): Stream['counts'] {
-    const total = (name: keyof Stream['counts']): number =>
-      this.streams.reduce((all, one) => all + one.counts[name], 0);
+    const total = (name: keyof Stream['counts']): number => sum(this.streams.map(({ counts }) => counts[name]));
     return { tokens: total('tokens'), steps: total('steps') };
   }
 
@@ -64,7 +64,7 @@ export class Engine implements Model {
   async generate(population: Population, requests: GenerationRequest[]): Promise<Generation[][]> {
     const wanted = { logits: requests.some(({ choose }) => choose) };
     const sequences = await this.run(population, requests, 'likeliest', wanted, (pairs) => {
-      // A stream learns only from its own replies, whose order does not depend on the clock.
+      // Each stream speculates from its own replies alone, so that the timing of other streams changes nothing.
       const speculations: Speculation[] = [];
       return pairs.map(([member, request]) => {
         const speculation = (speculations[request] ??= new Speculation(requests[request].prompt));
@@ -74,7 +74,7 @@ export class Engine implements Model {
     return sequences.map((row) => row.map(({ reply }) => reply));
   }
 
-  /** Feeds given replies, and gives what `take` makes of the prediction of each token, as [member][request][token]. */
+  /** Teacher forcing: feeds the given replies, and maps each token's prediction with `take`. Returns [member][request][token]. */
   async force<T>(
     population: Population,
     requests: ForcedRequest[],
@@ -99,14 +99,14 @@ export class Engine implements Model {
     make: (pairs: Pair[]) => Kind[],
   ): Promise<Kind[][]> {
     const { architecture, device, limits } = this;
-    const dealt = deal(population, requests, this.streams.length).map(make);
+    const parts = deal(population, requests, this.streams.length).map(make);
     const cores = device.backend.memory || architecture.hidden < LEAST_WIDTH_FOR_THREADS ? 1 : availableParallelism();
     // The streams share a graph's other threads.
-    const threads = Math.max(1, cores - dealt.length + 1);
+    const threads = Math.max(1, cores - parts.length + 1);
     try {
       const binding = await bind(this, population, output, wanted);
       Object.assign(binding.tensors, (this.ropes ??= await ropeTables(this, limits.longest)));
-      await allFinished(dealt.map((sequences, index) => this.streams[index].run(binding, sequences, threads)));
+      await allFinished(parts.map((sequences, index) => this.streams[index].run(binding, sequences, threads)));
     } catch (error) {
       const hasRoom = limits.holdsMember || population.noise?.kind !== 'dense';
       if (error instanceof Overflow && hasRoom)
@@ -118,7 +118,7 @@ export class Engine implements Model {
       );
     }
     const table = Array.from({ length: population.size }, (): Kind[] => []);
-    for (const sequence of dealt.flat()) table[sequence.member][sequence.request] = sequence;
+    for (const sequence of parts.flat()) table[sequence.member][sequence.request] = sequence;
     return table;
   }
 }
@@ -128,16 +128,16 @@ function deal({ size, noise }: Population, requests: { prompt: number[] }[], str
   const members = [...Array(size).keys()];
   // A step pads attention to its longest text.
   const byLength = [...requests.keys()].sort((a, b) => requests[a].prompt.length - requests[b].prompt.length);
-  const families =
+  const groups =
     noise?.kind === 'weights'
       ? members.map((member) => byLength.map((request): Pair => [member, request]))
       : byLength.map((request) => members.map((member): Pair => [member, request]));
-  const lots = families.length < streams ? families.flat().map((pair) => [pair]) : families;
-  // Neighbouring members may be mirror images, which share their factors. Prompts are dealt in turn, to even out their lengths.
+  const lots = groups.length < streams ? groups.flat().map((pair) => [pair]) : groups;
+  // Neighbouring members may be mirror images, which share their factors. Prompts are parts in turn, to even out their lengths.
   const streamOf = (lot: number): number =>
     noise?.kind === 'weights' ? Math.floor((lot * streams) / lots.length) : lot % streams;
-  const dealt = Array.from({ length: streams }, (_, stream) =>
+  const parts = Array.from({ length: streams }, (_, stream) =>
     lots.filter((_, lot) => streamOf(lot) === stream).flat(),
   );
-  return dealt.filter((pairs) => pairs.length > 0);
+  return parts.filter((pairs) => pairs.length > 0);
 }

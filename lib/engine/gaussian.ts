@@ -1,4 +1,4 @@
-// The normal numbers that members are made of. Stored runs hold only seeds, so this is part of the record format.
+// A counter-based generator of Gaussian noise. Stored runs hold only seeds, so this is part of the record format.
 import { streamKey, streamWord, type SeedPath } from '../random.js';
 
 let table: Float32Array | undefined;

@@ -29,7 +29,7 @@ export interface Room {
   isGiven?: boolean;
 }
 
-/** All but the holding are for one stream. */
+/** The sizes of a step, of the cache and of the noise are for one stream. */
 export interface BatchLimits extends Holding {
   /** Whether there is room for the reduced precision that was wanted. */
   canRound: boolean;
@@ -55,15 +55,21 @@ interface Way extends Omit<Holding, 'evolving'> {
   bytes: number;
 }
 
-/**
- * `overhead` is taken before any weights. Products are at full speed by `step` rows. Larger batches than `batches`
- * bytes, or than half the weights' size, would not repay the machine's memory, while a card has no other use for its own.
- */
-const SIZES: Record<Provider, { overhead: number; step: number; batches: number }> = {
+interface DeviceSizes {
+  /** The bytes that the runtime takes before any weights. */
+  overhead: number;
+  /** The tokens in a step at which matrix products reach full speed. */
+  step: number;
+  /** The bytes for batches, unless half the weights' size is more. Beyond it little is gained, but a card has no other use for its memory. */
+  batches: number;
+}
+
+const SIZES: Record<Provider, DeviceSizes> = {
   cpu: { overhead: 0.4 * GB, step: 512, batches: 1.2 * GB },
   cuda: { overhead: 0.6 * GB, step: 4096, batches: Infinity },
   webgpu: { overhead: 0, step: 512, batches: 2 * GB },
 };
+/** A model is refused if not even a step of this many tokens fits. */
 const SMALLEST_STEP = 16;
 /** Keeping the base saves an upload now and then, which is not worth batches smaller than this. */
 const LEAST_BESIDE_BASE = 2 * GB;
@@ -73,12 +79,14 @@ const MOST_SEQUENCES = 1024;
 const LARGEST_WITH_STREAMS = 3 * GB;
 /** Node has four threads for calls into ONNX Runtime. */
 const MOST_STREAMS = 4;
+/** The rest of the machine's memory is left to the system and to Skerry's other processes. */
+const MACHINE_SHARE = 0.9;
 /** The size of a buffer that every WebGPU adapter can bind. */
 const WEBGPU_BUFFER = 1 << 27;
 
 /** It depends on the machine's size but not on its load, so that runs repeat. */
 export function machineRoom(gigabytes?: number): Room {
-  const most = 0.9 * Math.min(totalmem(), process.constrainedMemory() || Infinity);
+  const most = MACHINE_SHARE * Math.min(totalmem(), process.constrainedMemory() || Infinity);
   return { provider: 'cpu', bytes: gigabytes ? gigabytes * GB : most, isGiven: gigabytes !== undefined };
 }
 
@@ -110,17 +118,21 @@ export function batchLimits(
   const isSmall = 4 * parameterCount(tensorSpecs(architecture)) <= LARGEST_WITH_STREAMS;
   // A GPU runs one stream's step while the host prepares the other's.
   const wanted = { cpu: isSmall ? Math.min(MOST_STREAMS, availableParallelism()) : 1, cuda: 2, webgpu: 1 }[provider];
-  // Each further stream needs what the first does, and is worth that only while it is a small share.
+  // Each further stream needs as much as the first, and together they may take half of the spare memory.
   const streams = Math.min(wanted, 1 + Math.floor(spare / 2 / (running - overhead)));
   const own = (spare - (streams - 1) * (running - overhead)) / streams;
-  // For each of a step's activations, its attention and its logits, and for noise. The cache takes the rest.
+  // Activations, attention, logits and noise get a twelfth each. The KV cache takes the other two thirds.
   const share = own / 12;
   const stepTokens = Math.min(step, SMALLEST_STEP + Math.floor(share / stepToken));
   const slots = longest + Math.floor((own - 4 * share) / cacheToken);
   const widest = 4 * Math.max(architecture.hidden, architecture.keyValueHeads * architecture.headSize);
   const buffer = provider === 'webgpu' ? WEBGPU_BUFFER : Infinity;
   return {
-    ...{ ...holding, evolving, streams, longest, stepTokens },
+    ...holding,
+    evolving,
+    streams,
+    longest,
+    stepTokens,
     cacheTokens: Math.max(longest, Math.min(slots, MOST_SEQUENCES * longest, Math.floor(buffer / widest))),
     noiseBytes: share,
     attentionBytes: Math.min(buffer, share),
@@ -143,7 +155,7 @@ function costsOf({ architecture, longest }: Need): Record<'cacheToken' | 'stepTo
   };
 }
 
-/** Fastest first. */
+/** Every way to store the weights on a device, fastest first. */
 function waysToHold({ architecture, evolving = [], isDense, isIdle, rounds }: Need, provider: Provider): Way[] {
   const { reduced, memory, castsBfloat16 } = BACKENDS[provider];
   const specs = tensorSpecs(architecture);
@@ -156,7 +168,7 @@ function waysToHold({ architecture, evolving = [], isDense, isIdle, rounds }: Ne
   const ways: Way[] = [];
   // Each dense member would have to be rounded to int8, which costs more than it saves.
   for (const canRound of rounds && reduced && !(isDense && reduced === 'int8') ? [true, false] : [false]) {
-    // On a GPU, the halves are the very matrices that members are ranked with.
+    // A GPU ranks members in float16, so it uses the frozen 16-bit matrices as they are.
     for (const halves of architecture.isHalf ? (memory ? [true] : [false, true]) : [false]) {
       for (const keepsBase of memory && changing > 0 ? [true, false] : [false]) {
         const isOnlyInt8 = canRound && reduced === 'int8' && rounds === 'all';

@@ -27,7 +27,7 @@ export function firstKeys(count: number, ...path: SeedPath): Int32Array {
   return keys;
 }
 
-/** The key of the same row with its signs turned. */
+/** The key of the same row, negated. */
 export function opposite(key: number): number {
   return (key + PERIOD / 2) % PERIOD;
 }
@@ -84,7 +84,7 @@ export class Normals {
   }
 }
 
-/** Its second half is the first with the signs turned, so its mean is 0. It is there twice, so that no sum needs a remainder. */
+/** The second half of a period negates the first, so the mean is 0. Two periods are stored, so that a sum of keys needs no modulo. */
 function normalTable(): Float32Array {
   const table = new Float32Array(2 * PERIOD);
   const half = table.subarray(0, PERIOD / 2);

@@ -19,7 +19,7 @@ export interface Demand extends Need {
 /** The rest is for the driver, and for what an arena loses between its blocks. */
 const USABLE_SHARE = 0.9;
 
-/** Leaves out the GPUs that are too small, and refuses the model if that leaves none. Then it readies the others. */
+/** Leaves out the GPUs that are too small, and refuses the model if that leaves none. The others are prepared. */
 export async function place(choice: Choice, demand: Demand, watcher: Watcher): Promise<Choice> {
   const small = choice.gpus.filter((gpu) => !batchLimits(demand, roomOf(demand, gpu)));
   // Throws, with the figures of the largest.

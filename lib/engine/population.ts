@@ -30,7 +30,7 @@ export interface Offsets {
   mix: HostTensor;
 }
 
-export interface Factors<Kind extends Tensor = Tensor> {
+export interface Factors<Kind = Tensor> {
   /** [rank, out] */
   left: Kind;
   /** [rank, in] */

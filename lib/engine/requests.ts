@@ -16,15 +16,16 @@ export interface Generation {
   cutOff: boolean;
 }
 
+/** For teacher forcing: the reply is given, and the model's predictions of it are measured. */
 export interface ForcedRequest {
   prompt: number[];
   reply: number[];
 }
 
-/** What is brought back from the device, beside a number for each prediction. */
+/** What else the device should return, beside one number for each prediction. */
 export interface Wanted {
   logits?: boolean;
-  /** What some matrices are given, at the tokens of a reply that `at` picks. */
+  /** The input activations of some matrices, at the tokens of a reply that `at` picks. */
   inputs?: { matrices: TensorSpec[]; at(request: number, token: number): boolean };
 }
 

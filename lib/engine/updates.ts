@@ -1,15 +1,16 @@
 // Changes to a float32 tensor, made in place on its device.
+import { elementCount } from '../model/architecture.js';
 import type { Factors } from './population.js';
 import type { Device } from './runtime/device.js';
 import type { Graph, Value } from './runtime/graph.js';
-import { floats, longs, sizeOf, type DeviceTensor, type Tensor, type Tensors } from './runtime/tensor.js';
+import { floats, longs, type DeviceTensor, type Tensor, type Tensors } from './runtime/tensor.js';
 
-/** What a graph makes of a slice stays small: within the processor's cache, or at some hundred MB on a GPU. */
+/** Keeps a slice's intermediate results within the processor's cache, or at some hundred MB on a GPU. */
 const SLICE_ELEMENTS = { processor: 1 << 18, gpu: 1 << 25 };
 
 export type Rows = (tensor: DeviceTensor, from: number, to: number) => DeviceTensor;
 
-/** Goes through a tensor's rows, in slices of a multiple of `unit`. `rows` gives a part of any tensor for one turn. */
+/** Goes through a tensor's rows, in slices of a multiple of `unit`. `rows` gives a view of any tensor, which is released after the slice. */
 export async function inSlices(
   device: Device,
   [count, ...rest]: number[],
@@ -18,7 +19,7 @@ export async function inSlices(
 ): Promise<void> {
   const { memory, isAddressed } = device.backend;
   const elements = isAddressed ? SLICE_ELEMENTS[memory ? 'gpu' : 'processor'] : Infinity;
-  const height = unit * Math.ceil(elements / sizeOf(rest) / unit);
+  const height = unit * Math.ceil(elements / elementCount(rest) / unit);
   for (let from = 0; from < count; from += height) {
     const parts: DeviceTensor[] = [];
     const rows: Rows = (tensor, ...range) =>
@@ -27,7 +28,7 @@ export async function inSlices(
   }
 }
 
-/** Replaces each slice of a tensor by what one last node makes of it. */
+/** Overwrites a tensor, slice by slice, with the result of `sum`. Only its last node may read `old`. */
 export async function rewrite(
   device: Device,
   tensor: DeviceTensor,
@@ -55,8 +56,10 @@ export function addProduct(device: Device, matrix: DeviceTensor, { left, right }
     return g.op('Gemm', [columns, g.input('right'), old], { transA: 1 });
   };
   return rewrite(device, matrix, { key: 'add product', sum }, (from, to) => ({
-    ...{ left, right },
-    ...{ from: longs([from]), to: longs([to]) },
+    left,
+    right,
+    from: longs([from]),
+    to: longs([to]),
   }));
 }
 

@@ -23,15 +23,16 @@ export interface Calibration {
 
 type Group = keyof Calibration['sigma'];
 
+/** A few prompts are enough, since σ is only needed to within a factor of 1.5. */
 export const PROBE_PROMPTS = 3;
-/** The divergence that a member's noise should cause. A score of text needs more, since it sees only changed replies. */
+/** The KL divergence that a member's noise should cause. A score of text needs more, since it sees only changed replies. */
 const MEMBER_DIVERGENCE: Record<FitnessKind, Record<Group, number>> = {
   'log-probability': { gains: 0.015, matrices: 0.03 },
   score: { gains: 0.08, matrices: 0.16 },
 };
 /**
- * Where validation looks for the first guided step, over the root of the number of directions. A far longer one can win
- * there, by curing the base of its worst habit, and still leave noise that later steps do not remove.
+ * The line search for the first guided step is centred on this × √directions. A far longer step can win on validation,
+ * by removing the base model's commonest error, but it adds noise that later steps do not remove.
  */
 const GUIDED_STEP = 3;
 /** Noise on outputs leaves no trace in the weights, so it can be larger, which keeps it clear of rounding. */
@@ -41,17 +42,20 @@ const GUIDED_DIVERGENCE = 0.1;
  * four times this ruins a model. On a score of text they seldom do, which shortens the update.
  */
 const STEP_DIVERGENCE: Record<FitnessKind, number> = { 'log-probability': 0.03, score: 0.1 };
-/** A longer reply than `tokens` changes, and falls apart, under less noise. Its targets shrink, down to `least`. */
+/** Less noise is enough to change a reply of over `tokens` tokens, so the target divergences shrink, down to `least` of their size. */
 const SHORT_REPLY = { tokens: 16, least: 1 / 8 };
 /** The step has fallen to 1/√2 of its first size after this many generations. */
 const STEP_DECAY = 20;
 /** Attention's value and output matrices teach the most for the harm that noise does them, so they get more of it. */
 const EMPHASIS = { names: /\.[vo]_proj\.weight$/, factor: 4 };
-/** At this correlation rounding needs a quarter more members for the same update, and scores half as many more in the time. */
+/** At this correlation with float32, reduced precision needs 25% more members for as good an update, and runs 50% more in the same time. */
 const LEAST_AGREEMENT = 0.9;
 /** Where the search for σ starts, and the most that it gives. */
 const SEARCHES = { weights: { first: 0.02, most: 0.25 }, outputs: { first: 0.3, most: 2 } };
-const SEARCH_ROUNDS = 4;
+/** The search for σ ends once a round changes it by less than `tolerance` times. A search gains nothing from a closer σ. */
+const SEARCH = { rounds: 4, tolerance: 1.5 };
+/** Divergence grows as the square of the noise only nearby, so one estimate may scale the noise by at most this. */
+const MAX_SCALING = 8;
 
 export async function calibrate(plan: EroPlan, engine: Engine, requests: GenerationRequest[]): Promise<Calibration> {
   const { settings, fitness, generator = 'stream' } = plan;
@@ -103,7 +107,7 @@ export async function calibrate(plan: EroPlan, engine: Engine, requests: Generat
   if (settings.update === 'elite') return { sigma, deviations, rounding, step: null };
   // An update is α/√directions as long as a member's noise, and divergence grows with the square of that length.
   const directions = isMirrored(settings) ? population / 2 : population;
-  // Under guided noise, this is only where validation starts to look.
+  // Under guided noise, this only centres the first line search.
   if (isGuided)
     return { sigma, deviations, rounding, step: settings.step ?? rounded(GUIDED_STEP * Math.sqrt(directions)) };
   const step =
@@ -117,6 +121,7 @@ export function stepAt(first: number, generation: number): number {
   return first / Math.sqrt(1 + generation / STEP_DECAY);
 }
 
+/** The factor by which the target divergences shrink for these prompts' replies. */
 async function shareForReplies(engine: Engine, requests: GenerationRequest[]): Promise<number> {
   const { tokens, least } = SHORT_REPLY;
   const capped = requests.map((request) => ({ ...request, maxTokens: Math.min(request.maxTokens, tokens / least) }));
@@ -130,17 +135,17 @@ async function sigmaFor(
   divergenceAt: (sigma: number) => Promise<number>,
 ): Promise<number> {
   let sigma = first;
-  for (let round = 0; round < SEARCH_ROUNDS; round++) {
+  for (let round = 0; round < SEARCH.rounds; round++) {
     const factor = growth(wanted, await divergenceAt(sigma));
     sigma = Math.min(most, sigma * factor);
-    if (factor > 2 / 3 && factor < 3 / 2) break;
+    if (factor > 1 / SEARCH.tolerance && factor < SEARCH.tolerance) break;
   }
   return rounded(sigma);
 }
 
-/** By how much noise must grow to cause the wanted divergence. The square law is trusted only so far. */
+/** By how much noise must grow to cause the wanted divergence. */
 function growth(wanted: number, measured: number): number {
-  return Math.min(8, Math.max(1 / 8, Math.sqrt(wanted / measured) || 0));
+  return Math.min(MAX_SCALING, Math.max(1 / MAX_SCALING, Math.sqrt(wanted / measured) || 0));
 }
 
 function groupOf(spec: TensorSpec): Group {

@@ -6,9 +6,9 @@ import { floats, type DeviceTensor } from '../engine/runtime/tensor.js';
 import { addRows } from '../engine/updates.js';
 import { isMatrix, type TensorSpec } from '../model/architecture.js';
 
-/** `[direction, coefficient]` pairs. */
+/** A change of the weights: a sum of a generation's noise directions, as `[direction, coefficient]` pairs. */
 export type Offset = [number, number][];
-/** `table` is drawn on the device. `stream` is that of format 1, whose bit operations only the host has. */
+/** `table` is drawn on the device. `stream`, which runs of format 1 use, is drawn on the host. */
 export type Generator = 'table' | 'stream';
 
 export interface Draws {

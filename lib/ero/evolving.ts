@@ -11,8 +11,8 @@ type Choice = Pick<EroSettings, 'noise' | 'layers'>;
 const GUIDED = /\.(o|down)_proj\.weight$/;
 
 /**
- * By default, noise on matrices spares the first third, which is then computed once for all members. On log-probability
- * it spares the last layers too, which learn far less for the harm that noise does them: a third under low-rank noise,
+ * By default, noise on matrices skips the first third of the layers, which then run once for all members. On
+ * log-probability it skips the last layers too, which learn far less for the harm that noise does them: a third under low-rank noise,
  * and a sixth under guided noise, which learns labels best in late layers. A score of text needs them all.
  */
 export function chooseLayers({ layers: count }: Architecture, { noise, layers }: Choice, fitness: FitnessKind): string {
@@ -34,6 +34,7 @@ export function evolvingSpecs(architecture: Architecture, { noise, layers = 'all
   });
 }
 
+/** What a run asks of its device, with the kinds of noise to suggest if that does not fit. */
 export function demandOf(
   { id, architecture }: Checkpoint,
   settings: Choice & Pick<EroSettings, 'precision'> & Pick<Demand, 'memory'>,
@@ -44,7 +45,11 @@ export function demandOf(
     return { evolving: evolvingSpecs(architecture, { ...choice, layers }), isDense: choice.noise === 'dense' };
   };
   return {
-    ...{ model: id, architecture, longest, memory: settings.memory, ...needOf(settings) },
+    model: id,
+    architecture,
+    longest,
+    memory: settings.memory,
+    ...needOf(settings),
     rounds: settings.precision === 'float32' ? undefined : 'members',
     alternatives: (['low-rank', 'guided', 'gains'] as const).map((noise) => [
       `--noise ${noise}${settings.layers && noise !== 'gains' ? ` --layers ${chooseLayers(architecture, { noise }, 'log-probability')}` : ''}`,

@@ -7,6 +7,7 @@ import { mean, median } from '../statistics.js';
 import type { Offset } from './draws.js';
 import type { Noise } from './noise.js';
 
+/** Divergence differs little between random directions, so a few members give its mean. */
 const MEMBERS = 6;
 /** Only the end of a prompt is read, and its last few predictions are compared. So the probe is short for any task. */
 const PROMPT_TOKENS = 96;
@@ -14,7 +15,7 @@ export const PROBE_POSITIONS = 12;
 /** The probe's directions belong to no generation. */
 const GENERATION = -1;
 
-/** The base's probabilities for one token, and their cross-entropy with themselves. */
+/** The base's probabilities for one token, and their entropy. */
 interface Reference {
   probabilities: Float32Array;
   entropy: number;
@@ -67,7 +68,7 @@ export class Probe {
     return dot(exact, rounded) / Math.sqrt(dot(exact, exact) * dot(rounded, rounded));
   }
 
-  /** The usual length of each matrix's input. A few tokens' are hundreds of times that. */
+  /** The median norm of each matrix's input. A mean would be ruled by the few tokens with massive activations. */
   async inputLengths(matrices: TensorSpec[]): Promise<number[]> {
     const lengthsOf = ({ inputs }: Prediction): number[] => inputs!.map((input) => Math.sqrt(dot(input, input)));
     const tokens = (
@@ -76,7 +77,7 @@ export class Probe {
     return matrices.map((_, index) => median(tokens.map((lengths) => lengths[index])));
   }
 
-  /** The normaliser is what a logit exceeds its log-probability by. */
+  /** The normaliser is the log-sum-exp of the logits. */
   private predicted<T>(
     population: Population,
     take: (logits: Float32Array, normaliser: number, request: number, token: number) => T,

@@ -5,7 +5,7 @@ import type { EroSettings } from './settings.js';
 
 /** [member][prompt]. Null where the score failed. */
 export type Fitness = (number | null)[][];
-/** The same before `comparable`, with the replies that the score did not apply to. */
+/** The same before `imputeUnscored`. A reply is unscored if the user's score says that it does not apply. */
 export type Measured = (number | null | 'unscored')[][];
 type Shape = Pick<EroSettings, 'update' | 'population' | 'islands' | 'elites' | 'members'>;
 type Pairing = Pick<EroSettings, 'update' | 'members'>;
@@ -15,7 +15,7 @@ export function isMirrored({ update, members }: Pairing): boolean {
   return members ? members === 'mirrored' : update === 'weighted';
 }
 
-/** Mirrored members 2k and 2k + 1 share a direction. */
+/** Antithetic sampling: mirrored members 2k and 2k + 1 share a direction. */
 export function memberOffset(pairing: Pairing, member: number): Offset {
   return isMirrored(pairing) ? [[member >> 1, member % 2 ? -1 : 1]] : [[member, 1]];
 }
@@ -68,7 +68,7 @@ export function eliteUpdate(shape: Shape, fitness: Fitness): Offset {
 
 /** α × the mean of fitness × noise, with fitness centred within each prompt and divided by its spread. */
 export function weightedUpdate(pairing: Pairing, fitness: Fitness, step: number): Offset {
-  const byPrompt = filled(fitness).map(standardised);
+  const byPrompt = filled(fitness).map((scores) => centred(scores));
   if (byPrompt.length === 0) return [];
   const coefficients = new Map<number, number>();
   for (const member of fitness.keys()) {
@@ -79,8 +79,19 @@ export function weightedUpdate(pairing: Pairing, fitness: Fitness, step: number)
   return [...coefficients].filter(([, coefficient]) => coefficient !== 0);
 }
 
+/**
+ * The advantages of a guided update, as [segment][member]. A segment on which members differ more counts for more, since it has
+ * more to learn, but only by the square root of its spread. Undefined if all members did alike.
+ */
+export function advantagesOf(fitness: Fitness): number[][] | undefined {
+  const columns = filled(fitness).map((scores) => centred(scores, Math.sqrt));
+  const varied = columns.filter((column) => column.some((advantage) => advantage !== 0));
+  const size = Math.sqrt(mean(varied.flat().map((advantage) => advantage ** 2)));
+  return varied.length > 0 ? columns.map((column) => column.map((advantage) => advantage / size)) : undefined;
+}
+
 /** [prompt][member], where a failure counts as worse than the worst score. */
-export function filled(fitness: Fitness): number[][] {
+function filled(fitness: Fitness): number[][] {
   // A member that failed on one prompt is the worst on all, unless that leaves nobody to learn from.
   const anySound = fitness.some((row) => !row.includes(null));
   const rows = fitness.map((row) => (anySound && row.includes(null) ? row.map(() => null) : row));
@@ -92,7 +103,8 @@ export function filled(fitness: Fitness): number[][] {
   });
 }
 
-function standardised(scores: number[]): number[] {
-  const [centre, width] = [mean(scores), spread(scores)];
-  return scores.map((score) => (width > 0 ? (score - centre) / width : 0));
+/** Each score's distance from the mean, over `scaleOf` their standard deviation. All are 0 if the scores are equal. */
+function centred(scores: number[], scaleOf = (deviation: number): number => deviation): number[] {
+  const [centre, deviation] = [mean(scores), spread(scores)];
+  return scores.map((score) => (deviation > 0 ? (score - centre) / scaleOf(deviation) : 0));
 }

@@ -1,10 +1,9 @@
 // Reads a checkpoint's config.json, and lists the tensors that its text decoder needs.
 import { isDeepStrictEqual } from 'node:util';
+import { sum } from '../statistics.js';
 import { Unsupported, type Config, type Json } from './config.js';
 import { readTextDecoder, type Family, type TextDecoder } from './families.js';
 import { readRope, type Rope } from './rope.js';
-
-export type { Rope };
 
 export interface LayerAttention {
   /** An index into `ropes`. Without one, the layer's queries and keys are not rotated, and so carry no position. */
@@ -199,5 +198,5 @@ export function elementCount(shape: readonly number[]): number {
 }
 
 export function parameterCount(specs: TensorSpec[]): number {
-  return specs.reduce((total, { shape }) => total + elementCount(shape), 0);
+  return sum(specs.map(({ shape }) => elementCount(shape)));
 }

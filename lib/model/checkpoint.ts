@@ -3,6 +3,7 @@ import { createHash } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { InputError, messageOf, PermanentError } from '../errors.js';
 import type { OnProgress } from '../network/download.js';
+import { sum } from '../statistics.js';
 import { readArchitecture, tensorSpecs, type Architecture } from './architecture.js';
 import type { Json } from './config.js';
 import { openRepository, type ModelSource, type Repository } from './hub.js';
@@ -13,6 +14,9 @@ export const WEIGHTS_FILE = 'model.safetensors';
 export const INDEX_FILE = 'model.safetensors.index.json';
 /** What model classes put before the text decoder's names. */
 const NAME_PREFIX = /^(model\.language_model\.|language_model\.model\.|language_model\.|model\.)/;
+
+/** A checkpoint as a run records it. The hash covers the weights, the configuration, the tokenizer and the template. */
+export type PinnedModel = ModelSource & { hash: string };
 
 export class Checkpoint {
   private constructor(
@@ -43,9 +47,9 @@ export class Checkpoint {
   }
 
   /** Opens the checkpoint that a run began with, and no other. */
-  static async pinned(source: ModelSource & { hash: string }): Promise<Checkpoint> {
-    const checkpoint = await Checkpoint.open(source);
-    if ((await checkpoint.hash()) === source.hash) return checkpoint;
+  static async pinned(source: PinnedModel, onProgress?: OnProgress): Promise<Checkpoint> {
+    const checkpoint = await Checkpoint.open(source, onProgress);
+    if ((await checkpoint.pin()).hash === source.hash) return checkpoint;
     throw new PermanentError(`${source.id} has changed since the run began. Put the original files back.`);
   }
 
@@ -53,11 +57,10 @@ export class Checkpoint {
     return this.repository.source.id;
   }
 
-  /** Changes with the weights, the configuration, the tokenizer or the template. */
-  async hash(): Promise<string> {
+  async pin(): Promise<PinnedModel> {
     const hash = createHash('sha256').update(JSON.stringify(this.definition));
     for (const name of await this.weightFiles()) hash.update(await this.repository.hash(name));
-    return hash.digest('hex');
+    return { ...this.repository.source, hash: hash.digest('hex') };
   }
 
   /**
@@ -88,7 +91,7 @@ export class Checkpoint {
     const fusion = Object.entries(this.architecture.fused).find(([whole]) => name.endsWith(`.${whole}.weight`));
     const parts = fusion?.[1].map((part) => name.replace(fusion[0], part));
     if (!parts?.every((part) => shapes.has(part))) return [[name, tensor]];
-    const rows = parts.reduce((total, part) => total + shapes.get(part)![0], 0);
+    const rows = sum(parts.map((part) => shapes.get(part)![0]));
     this.checkShape(tensor, [rows, shapes.get(parts[0])![1]]);
     let end = tensor.start;
     return parts.map((part) => {
@@ -123,7 +126,7 @@ export async function optionalJson(repository: Repository, name: string): Promis
   return path ? readJson(path) : {};
 }
 
-async function readJson(path: string): Promise<Json> {
+export async function readJson(path: string): Promise<Json> {
   try {
     return { ...JSON.parse(await readFile(path, 'utf8')) };
   } catch (error) {

@@ -1,11 +1,13 @@
-import { readFile } from 'node:fs/promises';
 import { Tokenizer } from '@huggingface/tokenizers';
+import { LRUCache } from 'lru-cache';
 import type { OnProgress } from '../network/download.js';
+import { readJson } from './checkpoint.js';
 import { openRepository } from './hub.js';
 
 const MODEL = 'Xenova/all-MiniLM-L6-v2';
 /** The length that sentence-transformers cuts this model's input to. */
 const MOST_TOKENS = 256;
+/** An idea library is embedded again and again, and changes little. This many vectors take 6 MB. */
 const MOST_CACHED = 4096;
 
 type Encode = (text: string) => Promise<Float32Array>;
@@ -16,8 +18,7 @@ type Encode = (text: string) => Promise<Float32Array>;
  */
 export class SentenceEmbedder {
   private encoder?: Promise<Encode>;
-  /** Least recently used first. A library is embedded again and again, and changes little. */
-  private readonly cache = new Map<string, Float32Array>();
+  private readonly cache = new LRUCache<string, Float32Array>({ max: MOST_CACHED });
 
   constructor(private readonly onProgress?: OnProgress) {}
 
@@ -26,9 +27,7 @@ export class SentenceEmbedder {
     // One at a time: in a padded batch, a text's rounding would depend on its neighbours.
     for (const text of texts) {
       const vector = this.cache.get(text) ?? (await (await this.load())(text));
-      this.cache.delete(text);
       this.cache.set(text, vector);
-      if (this.cache.size > MOST_CACHED) this.cache.delete(this.cache.keys().next().value!);
       vectors.push(vector);
     }
     return vectors;
@@ -57,8 +56,7 @@ export async function fetchEmbedder(
 
 async function loadEncoder(onProgress?: OnProgress): Promise<Encode> {
   const files = await fetchEmbedder(onProgress);
-  const json = async (path: string): Promise<object> => JSON.parse(await readFile(path, 'utf8'));
-  const tokenizer = new Tokenizer(await json(files.tokenizer), await json(files.config));
+  const tokenizer = new Tokenizer(await readJson(files.tokenizer), await readJson(files.config));
   const { InferenceSession, Tensor } = await import('onnxruntime-node');
   // More threads gain little on one sentence, and take cores from the search.
   const session = await InferenceSession.create(files.graph, { intraOpNumThreads: 1 });

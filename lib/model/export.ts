@@ -1,6 +1,7 @@
 // Writes a whole Hugging Face checkpoint with new weights in it.
 import { copyFile, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { sum } from '../statistics.js';
 import { elementCount } from './architecture.js';
 import { INDEX_FILE, optionalJson, WEIGHTS_FILE, type Checkpoint } from './checkpoint.js';
 import {
@@ -15,6 +16,7 @@ import {
 
 export type Precision = 'float32' | 'bfloat16';
 
+/** The size of shard that is usual on the Hugging Face hub. */
 const SHARD_BYTES = 5e9;
 const COPIED_FILES = [
   ...['tokenizer.json', 'tokenizer_config.json', 'special_tokens_map.json', 'added_tokens.json'],
@@ -43,7 +45,7 @@ export async function writeCheckpoint(folder: string, contents: CheckpointExport
     writeFile(join(folder, name), `${JSON.stringify(value, null, 2)}\n`);
 
   const shards: TensorToWrite[][] = [];
-  const size = (tensors: TensorToWrite[]): number => tensors.reduce((total, { bytes }) => total + bytes, 0);
+  const size = (tensors: TensorToWrite[]): number => sum(tensors.map(({ bytes }) => bytes));
   for (const tensor of await tensorsToWrite(contents)) {
     const open = shards.at(-1);
     if (open && size(open) + tensor.bytes <= shardBytes) open.push(tensor);
@@ -113,8 +115,8 @@ function tensorToWrite(
 /** Stacks the row ranges of one stored matrix. */
 function fuse(parts: TensorToWrite[]): TensorToWrite {
   if (parts.length === 1) return parts[0];
-  const rows = parts.reduce((total, { shape }) => total + shape[0], 0);
-  const bytes = parts.reduce((total, part) => total + part.bytes, 0);
+  const rows = sum(parts.map(({ shape }) => shape[0]));
+  const bytes = sum(parts.map((part) => part.bytes));
   const read = async (): Promise<Uint8Array> => {
     const whole = new Uint8Array(bytes);
     let done = 0;

@@ -117,7 +117,7 @@ const WRAPPERS: Record<string, string[]> = {
   mistral3: ['mistral', 'ministral', 'ministral3'],
 };
 
-export const MODEL_TYPES = [...Object.keys(FAMILIES), ...Object.keys(WRAPPERS)];
+const MODEL_TYPES = [...Object.keys(FAMILIES), ...Object.keys(WRAPPERS)];
 
 export interface TextDecoder {
   family: Family;

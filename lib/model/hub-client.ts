@@ -6,6 +6,9 @@ import { InputError } from '../errors.js';
 import { pauseAfter, reasonOf, request, throwIfBusy, type Checksum } from '../network/download.js';
 
 export const COMMIT = /^[0-9a-f]{40}$/;
+/** A HEAD request is small, so a few short tries tell a dead network from a slow one. */
+const HEAD_MILLISECONDS = 10_000;
+const HEAD_ATTEMPTS = 3;
 
 export interface HubFile {
   commit: string;
@@ -106,7 +109,7 @@ async function head(url: string): Promise<Response> {
       const response = await request(url, {
         method: 'HEAD',
         token,
-        signal: AbortSignal.timeout(10_000),
+        signal: AbortSignal.timeout(HEAD_MILLISECONDS),
         // A large file redirects to storage, whose own ETag is not the file's hash.
         stopAt: ({ headers }) => headers.has('x-linked-size'),
       });
@@ -114,7 +117,7 @@ async function head(url: string): Promise<Response> {
       return response;
     } catch (error) {
       if (error instanceof InputError) throw error;
-      if (attempt === 3) {
+      if (attempt === HEAD_ATTEMPTS) {
         throw new HubUnreachable(
           `Could not reach ${endpoint()}: ${reasonOf(error)}. Check the network, set HF_ENDPOINT to a mirror, or give a model's folder.`,
         );

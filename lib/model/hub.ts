@@ -29,12 +29,12 @@ export interface Repository {
   /** The file's local path, downloaded if need be. Two files of one model may lie in different folders. */
   file(name: string): Promise<string>;
   optionalFile(name: string): Promise<string | undefined>;
-  /** In bytes, without downloading. */
-  size(name: string): Promise<number>;
   /** The SHA-256 of the content, wherever it comes from. Weights are not downloaded for it. */
   hash(name: string): Promise<string>;
 }
 
+/** After a failure to reach the hub, the other files of one model fail at once for this long. */
+const OUTAGE_MILLISECONDS = 5000;
 const HUB_ID = /^\w[\w.-]*(\/\w[\w.-]*)?$/;
 /** Every model has this file, so it serves to ask for a repository's commit. */
 const CONFIG = 'config.json';
@@ -69,10 +69,6 @@ class FolderRepository implements Repository {
 
   async file(name: string): Promise<string> {
     return (await this.optionalFile(name)) ?? missing(this.source, name);
-  }
-
-  async size(name: string): Promise<number> {
-    return (await stat(await this.file(name))).size;
   }
 
   async hash(name: string): Promise<string> {
@@ -119,11 +115,6 @@ class HubRepository implements Repository {
     return path;
   }
 
-  async size(name: string): Promise<number> {
-    const cached = await this.cached(name);
-    return (cached ? await stat(cached) : ((await this.describe(name)) ?? missing(this.source, name))).size;
-  }
-
   async hash(name: string): Promise<string> {
     const described = (await this.cached(name)) ? await this.known(name) : await this.describe(name);
     if (described?.checksum.kind === 'sha256') return described.checksum.hex;
@@ -155,10 +146,9 @@ class HubRepository implements Repository {
       await remember(factPath(this.source, name), described);
       return described;
     } catch (error) {
-      // Waiting once for a dead network is enough, but a long-lived worker must get to ask again.
       if (error instanceof HubUnreachable) {
         this.unreachable = error;
-        setTimeout(() => (this.unreachable = undefined), 5000).unref();
+        setTimeout(() => (this.unreachable = undefined), OUTAGE_MILLISECONDS).unref();
       }
       throw error;
     }

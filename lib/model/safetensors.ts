@@ -23,7 +23,9 @@ export interface TensorToWrite {
 }
 
 export const FLOAT_BYTES: Record<string, number | undefined> = { F32: 4, F16: 2, BF16: 2 };
+/** Large enough for the disk's full speed, and far below the 2 GB that Node reads in one call. */
 const PIECE_BYTES = 1 << 22;
+/** The limit that the format itself sets. */
 const MAX_HEADER_BYTES = 100e6;
 
 const entrySchema = z.object({
@@ -59,23 +61,20 @@ export function readInto<View extends ArrayBufferView>(tensor: StoredTensor, vie
   return withFile(tensor.path, 'r', (file) => fill(file, view, tensor.start));
 }
 
-export function readFloats(
-  tensor: StoredTensor,
-  into: Float32Array = new Float32Array(elementCount(tensor.shape)),
-): Promise<Float32Array> {
+export function readFloats(tensor: StoredTensor): Promise<Float32Array> {
+  const into = new Float32Array(elementCount(tensor.shape));
   return withFile(tensor.path, 'r', async (file) => {
     if (tensor.dtype === 'F32') return fill(file, into, tensor.start);
     const buffer = new Uint16Array(Math.min(into.length, PIECE_BYTES / 2));
     for (let done = 0; done < into.length; done += buffer.length) {
       const piece = await fill(file, buffer.subarray(0, into.length - done), tensor.start + 2 * done);
-      widen(piece, tensor.dtype, into.subarray(done));
+      widen(piece, halfTable(tensor.dtype), into.subarray(done));
     }
     return into;
   });
 }
 
-export function widen(halves: Uint16Array, dtype: string, into: Float32Array): void {
-  const table = halfTable(dtype);
+function widen(halves: Uint16Array, table: Float32Array, into: Float32Array): void {
   for (let i = 0; i < halves.length; i++) into[i] = table[halves[i]];
 }
 

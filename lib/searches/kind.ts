@@ -3,7 +3,7 @@ import type { z } from 'zod';
 import type { DeviceSettings } from '../devices/settings.js';
 import type { Place } from '../hint.js';
 import type { Home } from '../home.js';
-import type { ModelSource } from '../model/hub.js';
+import type { PinnedModel } from '../model/checkpoint.js';
 import type { RunProgress } from '../progress.js';
 import type { Finding } from '../report/comparison/matrix.js';
 import type { Page, Subject } from '../report/parts/page.js';
@@ -62,7 +62,7 @@ export interface Search<Plan = unknown> {
 /** What a worker must have, or have been told that it may do, to serve a run. The run's queues are named by these. */
 export interface Needs {
   /** The checkpoint that runs on our engine. Chat work then goes to its queue too. */
-  model?: ModelSource & { hash: string };
+  model?: PinnedModel;
   /** What that checkpoint runs on. */
   device?: DeviceSettings;
   /** The user's own score, which model work runs. */

@@ -9,6 +9,14 @@ import { isBuiltIn, type ScoreSpec } from './scores/scores.js';
 const LEAST_FOR_USER_SCORE = 128;
 /** Of a million examples, only the longest are worth tokenizing. */
 const LONGEST_MEASURED = 200;
+/** A reply may run somewhat longer than the longest answer. An ARC grid's size is known more closely. */
+const HEADROOM = { text: { factor: 2, tokens: 4 }, grid: { factor: 1.25, tokens: 8 } };
+/** No tokenizer comes near this on real text, so a prompt that is longer still is refused without tokenizing it. */
+const MAX_CHARACTERS_PER_TOKEN = 64;
+/** Generous allowances, in tokens, for what a chat template adds. */
+const TEMPLATE_TOKENS = { prompt: 128, promptWithTools: 1024, message: 16 };
+/** The typical length only sizes units of work, so this many prompts are enough. */
+const TYPICAL_SAMPLE = 32;
 
 /** The cap leaves room to spare over the answers in `known`, which must hold nothing that is held out. */
 export function replyCap(
@@ -24,16 +32,18 @@ export function replyCap(
   const lengths = longestFirst(answers, (answer) => answer.length)
     .slice(0, LONGEST_MEASURED)
     .map((answer) => tokenizer.encode(answer).length);
-  const cap = Math.max(2 * Math.max(...lengths) + 4, isBuiltIn(score) ? 0 : LEAST_FOR_USER_SCORE);
-  return ({ arc }) => (arc ? Math.ceil(1.25 * tokenizer.encode(arc.likelyReply).length) + 8 : cap);
+  const { text, grid } = HEADROOM;
+  const cap = Math.max(text.factor * Math.max(...lengths) + text.tokens, isBuiltIn(score) ? 0 : LEAST_FOR_USER_SCORE);
+  return ({ arc }) => (arc ? Math.ceil(grid.factor * tokenizer.encode(arc.likelyReply).length) + grid.tokens : cap);
 }
 
 /** The tokens of the longest and of a typical prompt with its reply. Refuses any that is past the context window. */
 export function measure(checkpoint: Checkpoint, questions: Question[]): { longest: number; typical: number } {
   const { tokenizer, architecture } = checkpoint;
   const tokens = ({ id, messages, tools, opening, maxTokens }: Question): number => {
-    // No tokenizer packs more than a few characters into a token of real text, so a huge prompt is refused unread.
-    const isHuge = messages.some(({ content }) => content.length > 64 * architecture.contextWindow);
+    const isHuge = messages.some(
+      ({ content }) => content.length > MAX_CHARACTERS_PER_TOKEN * architecture.contextWindow,
+    );
     const prompt = isHuge ? Infinity : tokenizer.prompt(messages, opening, tools).length;
     if (prompt + maxTokens <= architecture.contextWindow) return prompt + maxTokens;
     throw new InputError(
@@ -44,17 +54,19 @@ export function measure(checkpoint: Checkpoint, questions: Question[]): { longes
         'Shorten or remove it, lower --max-tokens, or take a model with a longer window.',
     );
   };
-  // A token is at least a byte, so a prompt with few enough bytes fits. The rest is room for the template's words.
-  // A template may spread a tool's JSON over indented lines.
+  // An upper bound on the tokens, since a token is at least a byte. A template may indent a tool's JSON.
   const bound = ({ messages, tools, opening = '', maxTokens }: Question): number => {
     const json = JSON.stringify([tools, messages.flatMap((message) => message.tool_calls ?? [])], null, 4);
-    const rest = (tools ? 1024 : 128) + Buffer.byteLength(json + opening) + maxTokens;
-    return messages.reduce((total, { content }) => total + Buffer.byteLength(content) + 16, rest);
+    const rest =
+      (tools ? TEMPLATE_TOKENS.promptWithTools : TEMPLATE_TOKENS.prompt) +
+      Buffer.byteLength(json + opening) +
+      maxTokens;
+    return messages.reduce((total, { content }) => total + Buffer.byteLength(content) + TEMPLATE_TOKENS.message, rest);
   };
   const longest = longestFirst(questions, bound)
     .filter((question, rank) => rank < LONGEST_MEASURED || bound(question) > architecture.contextWindow)
     .reduce((most, question) => Math.max(most, tokens(question)), 0);
-  return { longest, typical: mean(questions.slice(0, 32).map(tokens)) };
+  return { longest, typical: mean(questions.slice(0, TYPICAL_SAMPLE).map(tokens)) };
 }
 
 /** Refuses examples with a part that would not reach the model. One example stands for all of its shape. */

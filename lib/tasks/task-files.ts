@@ -21,13 +21,19 @@ export interface Tasks {
   notes: string[];
 }
 
+/** A task is held in memory whole, and a run draws far fewer examples than this. */
 const MAX_EXAMPLES = 2_000_000;
 const MAX_BYTES = 1e9;
 /** A JSON file is parsed whole, so it must fit in one string. */
 const MAX_JSON_BYTES = 4e8;
 /** A score is given an example in one message, and no context window comes near this. */
 const MAX_LINE = 2e7;
+/** Keeps the note on unused fields readable. */
 const MOST_NAMED = 30;
+/** The heap is measured once in this many examples, since measuring is slow. */
+const HEAP_CHECK_INTERVAL = 4096;
+/** Leaves room for splitting and storing the examples, since running out would end the process with no message. */
+const MAX_HEAP_SHARE = 0.7;
 const KINDS = 'Give examples as .jsonl or .csv, or ARC tasks as .json.';
 
 export async function readTasks(paths: string[], settings: ReplySettings): Promise<Tasks> {
@@ -41,7 +47,7 @@ export async function readTasks(paths: string[], settings: ReplySettings): Promi
       if (tasks.examples.length === MAX_EXAMPLES) {
         throw new InputError(`${path} takes the task past ${MAX_EXAMPLES} examples. Give a sample of them.`);
       }
-      if (tasks.examples.length % 4096 === 0 && isHeapFull()) {
+      if (tasks.examples.length % HEAP_CHECK_INTERVAL === 0 && isHeapFull()) {
         throw new InputError(
           `${path} is too large for Node's memory, which filled at ${place} ${number}. ` +
             'Give a sample of it, or set NODE_OPTIONS=--max-old-space-size=8000.',
@@ -107,10 +113,9 @@ export async function taskFiles(paths: string[]): Promise<string[]> {
   return [...new Set(files)];
 }
 
-/** Leaves room for splitting and storing the examples, since running out would end the process with no message. */
 function isHeapFull(): boolean {
   const { used_heap_size: used, heap_size_limit: limit } = getHeapStatistics();
-  return used > 0.7 * limit;
+  return used > MAX_HEAP_SHARE * limit;
 }
 
 function extensionOf(path: string): string {
@@ -128,7 +133,7 @@ async function bytesOf(path: string): Promise<Buffer> {
   return unpacked(path, bytes, mostBytes(path));
 }
 
-/** Hugging Face's `to_json` writes JSON lines whatever the name. In one JSON value, no object follows another so. */
+/** Hugging Face's `to_json` writes JSON lines whatever the name. Within one JSON value, a comma would stand between two objects. */
 function holdsJsonLines(bytes: Buffer): boolean {
   return bytes.includes('}\n{') || bytes.includes('}\r\n{');
 }

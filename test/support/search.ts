@@ -32,7 +32,7 @@ export async function evolveHere(
   let search = await open(run);
   const next = async () => {
     if (!forgets) return search;
-    search.close();
+    search.evaluator.close();
     return (search = await open(run));
   };
   const summaries = [];
@@ -49,7 +49,7 @@ export async function evolveHere(
     }
     await search.finish(summaries.length);
   } finally {
-    search.close();
+    search.evaluator.close();
   }
   return { home, run, summaries, result: await evolveResult(run, await run.state(), 'completed') };
 }

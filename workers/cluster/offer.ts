@@ -8,17 +8,16 @@ import { nameUnused, only, refuseUnused, type Condition } from '../../lib/condit
 import { chooseDevice, readied } from '../../lib/devices/choice.js';
 import type { Gpu } from '../../lib/devices/gpu.js';
 import { deviceSettings, type DeviceName } from '../../lib/devices/settings.js';
-import type { OnProgress } from '../../lib/network/download.js';
-import { locateScore, type ScoreLocation } from '../../lib/tasks/scores/user-score.js';
-import { InputError } from '../../lib/errors.js';
-import { Checkpoint } from '../../lib/model/checkpoint.js';
+import { Checkpoint, type PinnedModel } from '../../lib/model/checkpoint.js';
 import type { ModelSource } from '../../lib/model/hub.js';
+import type { OnProgress } from '../../lib/network/download.js';
+import type { Watcher } from '../../lib/progress.js';
 import { grantedVariables } from '../../lib/sandbox/grants.js';
 import { grantFlags, grantSettings } from '../../lib/sandbox/settings.js';
-import type { Watcher } from '../../lib/progress.js';
+import type { Needs } from '../../lib/searches/kind.js';
+import { locateScore, type ScoreLocation } from '../../lib/tasks/scores/user-score.js';
 import type { Queues } from '../../workflows/types.js';
 import { deviceOf, queuesFor, scoreIdentity } from '../queues.js';
-import type { Needs } from '../../lib/searches/kind.js';
 
 export type Work = keyof Queues;
 export interface Queue {
@@ -128,13 +127,13 @@ export class Offer {
   }
 
   /** Downloads the weights, so that no unit waits for them. */
-  async addModel(source: ModelSource & { hash?: string }, onDownload?: OnProgress): Promise<void> {
-    const checkpoint = await Checkpoint.open(source, onDownload);
-    const hash = await checkpoint.hash();
-    if (hash !== (source.hash ?? hash))
-      throw new InputError(`This machine's ${source.id} has other files than the run's.`);
+  async addModel(source: ModelSource | PinnedModel, onDownload?: OnProgress): Promise<void> {
+    const checkpoint = await ('hash' in source
+      ? Checkpoint.pinned(source, onDownload)
+      : Checkpoint.open(source, onDownload));
     await checkpoint.tensors();
-    this.models.set(hash, { ...checkpoint.repository.source, hash });
+    const model = await checkpoint.pin();
+    this.models.set(model.hash, model);
   }
 
   /** The queues to poll, by name. */

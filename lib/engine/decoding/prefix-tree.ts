@@ -1,4 +1,4 @@
-// Says which slot of the cache holds which token. Texts that begin alike share the slots of their beginning.
+// Allocates the slots of the KV cache, one for each token. Texts with a common prefix share its slots.
 
 const NO_KEY = -1;
 

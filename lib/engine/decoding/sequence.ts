@@ -12,7 +12,7 @@ export abstract class Sequence {
   /** The tokens whose log-probability is asked for. */
   readonly targets?: number[];
 
-  /** `most` bounds the length of `tokens`. */
+  /** `maxLength` bounds the length of `tokens`. */
   constructor(
     readonly member: number,
     readonly request: number,
@@ -28,7 +28,7 @@ export abstract class Sequence {
   abstract take(prediction: Prediction, token: number): boolean;
 }
 
-/** Reads a prompt for other sequences to share. */
+/** Prefills a prompt for other sequences to share. */
 export class PromptSequence extends Sequence {
   constructor({ member, request, tokens, shareable }: Sequence) {
     super(member, request, tokens.slice(0, shareable + 1), tokens.slice(0, shareable), shareable);

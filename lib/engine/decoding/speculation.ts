@@ -1,5 +1,5 @@
-// Guesses how a reply goes on, from its prompt and from what the other members have replied to it. A guess is fed with
-// the last token and kept only where the model agrees, so it saves steps and changes no reply.
+// Speculative decoding by n-gram look-up, in the prompt and in the other members' replies to it. Guessed tokens are
+// kept only where the model agrees, so this saves steps and changes no reply.
 
 /** The lengths of context that are looked up, longest first, and how many tokens are guessed after each. */
 const CONTEXTS = [

@@ -1,4 +1,4 @@
-// Takes one step's tokens through the graphs. The device is sent token numbers and places, and returns predictions.
+// One forward pass. The device is sent token ids, positions and cache slots, and returns predictions.
 import type { Binding, Model } from '../binding.js';
 import { attentionLayout } from '../graph/attention-layout.js';
 import type { Prediction } from '../requests.js';
@@ -12,6 +12,7 @@ export interface Piece {
   to: number;
 }
 
+/** One token of a step. */
 export interface Row {
   sequence: Sequence;
   position: number;
@@ -23,7 +24,7 @@ export interface Steps {
   binding: Binding;
   /** The weights, the cache and the members' noise. */
   tensors: Tensors[];
-  /** Each member's row in those offsets. */
+  /** Each member's row in the tensors of noise. */
   places: Map<number, number>;
   threads: number;
   /** The most rows of logits at once. */
@@ -33,14 +34,15 @@ export interface Steps {
 /** Half precision gave a number that is not finite. */
 export class Overflow extends Error {}
 
-/** `pieces` has each stage's. Gives a prediction for each row of the last stage that is in a reply. */
+/** `pieces` is [stage][piece]. Returns a prediction for each row that predicts a token of a reply. */
 export async function runStep(steps: Steps, pieces: Piece[][]): Promise<[Row, Prediction][]> {
   const { model, binding, tensors, threads } = steps;
   const { device, architecture } = model;
   if (pieces.length > 1 && pieces[0].length > 0) {
+    const rows = rowsOf(pieces[0]);
     await device.run(
-      { ...binding.stages[0](rowsOf(pieces[0]).length), threads },
-      stageInputs(steps, pieces[0], 0),
+      { ...binding.stages[0](rows.length), threads },
+      stageInputs(steps, 0, pieces[0], rows),
       ...tensors,
     );
   }
@@ -60,7 +62,7 @@ export async function runStep(steps: Steps, pieces: Piece[][]): Promise<[Row, Pr
     await device.run(
       { ...binding.stages[last](rows.length), threads },
       {
-        ...stageInputs(steps, pieces[last], last),
+        ...stageInputs(steps, last, pieces[last], rows),
         sources: indices(rows.map(({ sequence, position }) => sequence.paths[0][position])),
         reads: listed(reads),
         captured: listed(captures.map((read) => reads[read])),
@@ -96,7 +98,9 @@ async function predict(steps: Steps, hidden: Tensor, rows: Row[], first: number)
       rows: indices(rows.map((_, index) => first + index)),
       members: membersOf(steps, rows),
       targets: indices(targets, [rows.length, 1]),
-      ...{ picked, likeliest, ...(logits && { logits }) },
+      picked,
+      likeliest,
+      ...(logits && { logits }),
     },
     ...steps.tensors,
   );
@@ -108,8 +112,7 @@ async function predict(steps: Steps, hidden: Tensor, rows: Row[], first: number)
   }));
 }
 
-function stageInputs(steps: Steps, pieces: Piece[], stage: number): Tensors {
-  const rows = rowsOf(pieces);
+function stageInputs(steps: Steps, stage: number, pieces: Piece[], rows: Row[]): Tensors {
   const column = [rows.length, 1];
   const { noise } = steps.binding.population;
   const keys = rows.map((row) => {

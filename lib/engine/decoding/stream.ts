@@ -1,13 +1,15 @@
-// The decoding loop. A stream has a cache of its own, and fills each step from its sequences: first those that have
-// begun, then waiting ones for as long as the step and the cache have room.
+// The decoding loop, with continuous batching. A stream has its own KV cache, and fills each step with the sequences that
+// have begun, and then with waiting ones for as long as the step and the cache have room.
 import { nameFor } from '../../cache.js';
+import { sum } from '../../statistics.js';
 import { noiseTensors, type Binding, type Model } from '../binding.js';
 import type { Arithmetic } from '../graph/products.js';
-import { attentionWork, type BatchLimits } from '../memory.js';
-import { bytesOf, type DeviceTensor, type Tensors } from '../runtime/tensor.js';
+import type { BatchLimits } from '../memory.js';
+import type { DeviceTensor, Tensors } from '../runtime/tensor.js';
 import { PrefixTree } from './prefix-tree.js';
 import { PromptSequence, type Sequence } from './sequence.js';
-import { runStep, tokenOf, type Piece, type Steps } from './step.js';
+import { StepPlan } from './step-plan.js';
+import { runStep, tokenOf, type Steps } from './step.js';
 
 export class Stream {
   /** The tokens that have gone through the last stage, and the steps that took them. */
@@ -15,7 +17,7 @@ export class Stream {
   private readonly cache = new Map<string, DeviceTensor>();
   /** One for each stage. A text in the trunk is the same for all members, and in the last stage may be one member's own. */
   private trees: PrefixTree[] = [];
-  /** Says which prompts the trees hold between calls. */
+  /** A hash of the prompts that the trees keep between calls, and of the weights that read them. */
   private keptPrompts?: string;
 
   constructor(
@@ -26,24 +28,30 @@ export class Stream {
   async run(binding: Binding, sequences: Sequence[], threads: number): Promise<void> {
     const { device } = this.model;
     const members = [...new Set(sequences.map(({ member }) => member))];
-    const drawn = await noiseTensors(this.model, binding.population, members);
+    const noise = await noiseTensors(this.model, binding.population, members);
     try {
       const steps: Steps = {
-        ...{ model: this.model, binding, threads, headRows: this.limits.headRows },
-        tensors: [drawn, binding.tensors, this.cacheFor(binding)],
+        model: this.model,
+        binding,
+        threads,
+        headRows: this.limits.headRows,
+        tensors: [noise, binding.tensors, this.cacheFor(binding)],
         places: new Map(members.map((member, place) => [member, place])),
       };
       const kept = await this.begin(steps, sequences);
-      for (const sequence of await this.drain(steps, sequences)) this.forget(sequence, 0);
+      const finished = await this.drain(steps, sequences);
+      // Only trees that keep their prompts are used again.
+      if (kept) for (const sequence of finished) this.forget(sequence, 0);
       this.keptPrompts = kept;
     } finally {
-      device.release(...Object.values(drawn));
+      device.release(...Object.values(noise));
     }
   }
 
   /**
-   * Where noise spares the prompts, they are read first and kept for the next call, which is usually more members on
-   * the same prompts. They have steps of their own, so that no number depends on whether they were kept.
+   * Resets the cache. If the noise does not touch the prompts, they are prefilled and kept for the next call, which is
+   * usually more members on the same prompts, and their hash is returned. The prefill has steps of its own, so that
+   * no result depends on whether the prompts were already cached.
    */
   private async begin(steps: Steps, sequences: Sequence[]): Promise<string | undefined> {
     const { population, variant, stages, trunk } = steps.binding;
@@ -52,11 +60,11 @@ export class Stream {
     const cacheTokens = this.slots(variant.type);
     const firsts = new Map(sequences.map((sequence) => [sequence.request, sequence]));
     const prompts = [...firsts.values()].map((sequence) => new PromptSequence(sequence));
-    const tokens = prompts.reduce((total, { most }) => total + most, 0);
+    const tokens = sum(prompts.map(({ most }) => most));
     const keeps = population.noise?.kind === 'outputs' && tokens <= Math.min(cacheTokens / 2, cacheTokens - longest);
     const state = [weights.revision, trunk, variant.forms, variant.type, prompts.map(({ tokens }) => tokens)];
     const [before, key] = [this.keptPrompts, keeps ? nameFor(JSON.stringify(state)) : undefined];
-    // Until the call has ended well.
+    // Set again only if the call succeeds, since a failure leaves the trees half filled.
     this.keptPrompts = undefined;
     if (key && key === before) return key;
     this.trees = stages.map(() => new PrefixTree(cacheTokens, architecture.vocabulary));
@@ -64,7 +72,7 @@ export class Stream {
     return key;
   }
 
-  /** Gives the finished sequences that still have slots. They give them up only when room is needed, so that others can share them. */
+  /** Runs sequences to their end, and returns those that still hold slots. They are evicted late, so that others can share their prefixes. */
   private async drain(steps: Steps, sequences: Sequence[]): Promise<Sequence[]> {
     const finished: Sequence[] = [];
     let active: Sequence[] = [];
@@ -72,12 +80,12 @@ export class Stream {
     while (next < sequences.length || active.length > 0) {
       const step = new StepPlan(this.trees, this.limits, steps);
       for (const sequence of active) step.add(sequence);
-      let promised = active.reduce((total, sequence) => total + sequence.most - sequence.tokens.length, 0);
+      let reserved = active.reduce((total, sequence) => total + sequence.most - sequence.tokens.length, 0);
       while (next < sequences.length && !step.isFull) {
         const sequence = sequences[next];
-        if (this.needs(sequence, steps) + promised <= this.trees.at(-1)!.free) {
+        if (this.needs(sequence, steps) + reserved <= this.trees.at(-1)!.free) {
           this.extend(sequence, steps);
-          promised += sequence.most - sequence.tokens.length;
+          reserved += sequence.most - sequence.tokens.length;
           active.push(sequence);
           step.add(sequence);
           next++;
@@ -152,51 +160,4 @@ export class Stream {
 /** Whose prompts a sequence may share in the last stage. */
 function ownerOf({ member }: Sequence, { binding }: Steps): number {
   return binding.population.noise?.kind === 'weights' ? member : 0;
-}
-
-/** The tokens of one step. A slot counts as filled from here on, since a step writes the cache before it reads it. */
-class StepPlan {
-  rows = 0;
-  isFull = false;
-  private readonly planned: Piece[][];
-  private longest = 0;
-
-  constructor(
-    private readonly trees: PrefixTree[],
-    private readonly limits: BatchLimits,
-    private readonly steps: Steps,
-  ) {
-    this.planned = trees.map(() => []);
-  }
-
-  add(sequence: Sequence): void {
-    const { trees, planned, limits } = this;
-    const last = trees.length - 1;
-    const unfilled = (stage: number, from: number, to: number): number => {
-      while (from < to && trees[stage].isFilled[sequence.paths[stage][from]]) from++;
-      return from;
-    };
-    sequence.fed = unfilled(last, sequence.fed, sequence.tokens.length);
-    if (this.isFull || sequence.fed === sequence.tokens.length) return;
-    const to = Math.min(sequence.tokens.length, sequence.fed + limits.stepTokens - this.rows);
-    const [rows, longest] = [this.rows + to - sequence.fed, Math.max(this.longest, to)];
-    const work = attentionWork(this.steps.model.architecture, rows, planned[last].length + 1, longest);
-    this.isFull =
-      this.rows > 0 && bytesOf({ type: this.steps.binding.variant.type, shape: [work] }) > limits.attentionBytes;
-    if (this.isFull) return;
-    trees.forEach((tree, stage) => {
-      const from = unfilled(stage, sequence.fed, to);
-      for (let position = from; position < to; position++) tree.isFilled[sequence.paths[stage][position]] = 1;
-      if (from < to) planned[stage].push({ sequence, from, to });
-    });
-    sequence.fed = to;
-    Object.assign(this, { rows, longest, isFull: rows === limits.stepTokens });
-  }
-
-  /** In the trunk, replies to one prompt are put side by side, so that they gather it together. */
-  pieces(): Piece[][] {
-    return this.planned.map((pieces, stage) =>
-      stage < this.planned.length - 1 ? pieces.toSorted((a, b) => a.sequence.request - b.sequence.request) : pieces,
-    );
-  }
 }

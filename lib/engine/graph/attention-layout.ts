@@ -1,5 +1,5 @@
-// Lays a step's tokens out for attention. They are cut into groups of one size. A group gathers the cache's slots that
-// any of its tokens sees, once, and a mask says which token sees which.
+// Arranges a step's tokens for attention over the paged KV cache. The tokens are cut into groups of equal size. Each
+// group gathers, once, every slot that one of its tokens attends to, and a mask says which token attends to which.
 import type { Architecture } from '../../model/architecture.js';
 import { indices, zeros, type Tensors } from '../runtime/tensor.js';
 
@@ -16,16 +16,17 @@ interface Bounds {
   slots: number;
 }
 
-/** Told of each part of a span that joins a group. Its positions from `known` on bring new slots, after `slots` others. */
+/** Called for each part of a span that joins a group. The group holds `slots` slots, among them the span's first `known`. */
 type Visit = (group: number, part: Span, known: number, slots: number) => void;
 
 /** CUDA's fused kernel, which keeps its scores in float32, takes a mask only for a multiple of so many slots. */
 const ALIGNMENT = 8;
+/** The numbers of tokens in a group that are tried. */
 const WIDTHS = [1, 2, 4, 8, 16, 32, 64, 128, 256];
-/** A group's slots, over those of the longest text. */
+/** The numbers of slots in a group that are tried, as multiples of the longest text. */
 const STRETCHES = [1, 1.5, 3, Infinity];
 
-/** To gather a slot takes about as long as for so many tokens to attend to it. */
+/** Gathering a slot takes about as long as this many tokens take to attend to it. */
 const GATHER_COST = 10;
 
 export function maskName(window: number | undefined): string {
@@ -39,12 +40,12 @@ export function attentionLayout({ heads, keyValueHeads, attention }: Architectur
   const size = cut(spans, shared, bounds);
   const repeats = heads / keyValueHeads;
   const rows = spans.reduce((total, { from, to }) => total + to - from, 0);
-  // The query heads of a key-value head count as so many more tokens, so that its slots are read once for them all.
+  // Under grouped-query attention, each query head of a key-value head is laid out as one more token, so that they read its slots once.
   const width = size.width * repeats;
   const length = Math.ceil(size.slots / ALIGNMENT) * ALIGNMENT;
 
-  const seen = new Int32Array(size.groups * length);
-  const seers = new Int32Array(size.groups * width);
+  const keySlots = new Int32Array(size.groups * length);
+  const maskRows = new Int32Array(size.groups * width);
   const toGroups = new Int32Array(size.groups * width * keyValueHeads);
   const fromGroups = new Int32Array(rows * heads);
   const windows = [...new Set(attention.map(({ window }) => window))];
@@ -55,12 +56,12 @@ export function attentionLayout({ heads, keyValueHeads, attention }: Architectur
     if (slots === 0) {
       // Padding repeats the group's own first slot and row, so that a NaN elsewhere cannot reach it.
       query = group * width;
-      seen.fill(path[0], group * length, (group + 1) * length);
-      seers.fill(row, query, query + width);
+      keySlots.fill(path[0], group * length, (group + 1) * length);
+      maskRows.fill(row, query, query + width);
       toGroups.fill(row * heads, query * keyValueHeads, (query + width) * keyValueHeads);
     }
     for (let position = known; position < to; position++, slots++) {
-      seen[group * length + slots] = path[position];
+      keySlots[group * length + slots] = path[position];
       places[position] = slots;
     }
     for (let position = from; position < to; position++, row++) {
@@ -69,7 +70,7 @@ export function attentionLayout({ heads, keyValueHeads, attention }: Architectur
         for (let at = Math.max(0, position + 1 - window); at <= position; at++) data[row * length + places[at]] = 1;
       });
       for (let repeat = 0; repeat < repeats; repeat++, query++) {
-        seers[query] = row;
+        maskRows[query] = row;
         for (let head = 0; head < keyValueHeads; head++) {
           const [grouped, flat] = [query * keyValueHeads + head, row * heads + head * repeats + repeat];
           toGroups[grouped] = flat;
@@ -79,15 +80,15 @@ export function attentionLayout({ heads, keyValueHeads, attention }: Architectur
     }
   });
   return {
-    seen: indices(seen, [size.groups, length]),
-    seers: indices(seers, [size.groups, 1, width]),
+    keySlots: indices(keySlots, [size.groups, length]),
+    maskRows: indices(maskRows, [size.groups, 1, width]),
     toGroups: indices(toGroups, [size.groups, width, keyValueHeads]),
     fromGroups: indices(fromGroups, [rows, heads]),
     ...Object.fromEntries(windows.map((window, index) => [maskName(window), masks[index]])),
   };
 }
 
-/** Wide groups gather a shared beginning less often, and waste more on what their mask hides. */
+/** The size of group that costs least. Wide groups gather a shared prefix less often, but compute more masked scores. */
 function cheapest(spans: Span[], shared: number[]): Bounds {
   const longest = spans.reduce((most, { to }) => Math.max(most, to), 0);
   const choices = WIDTHS.flatMap((width) => STRETCHES.map((stretch) => ({ width, slots: stretch * longest })));

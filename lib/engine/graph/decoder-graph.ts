@@ -13,11 +13,11 @@ import { as, HALF_SCALE, product, type MatrixForm, type Multiplying } from './pr
 export interface Variant extends Multiplying, Pick<Backend, 'hasAttention' | 'hasLogSoftmax'> {
   /** Of each matrix, and of the table that tokens are looked up in, `embedding`. */
   forms: Record<string, MatrixForm>;
-  /** The tensors of which members have offsets. */
+  /** The tensors that differ between members. */
   varied: string[];
   /** The matrices whose outputs get noise. */
   shifted: string[];
-  /** The matrices whose inputs are brought back. */
+  /** The matrices whose input activations are returned. */
   captured: string[];
 }
 
@@ -34,15 +34,15 @@ export type HeadOutput = 'likeliest' | 'logProbability';
  * carry these factors, which the products apply for free and the norms cancel.
  */
 const HALF_SCALES = { residual: 1 / 64, inner: 1 / 16 };
-/** A token's projection on a random factor grows with its length, so that gets room too. */
+/** The projection of an activation on a random factor can overflow float16 too, so it is scaled down and up again. */
 const PROJECTION_SCALE = 1 / 16;
-/** What a mask adds to a hidden token's score. */
+/** What a mask adds to the score of a masked token. */
 const HIDDEN = { float32: -1e30, float16: -6e4 };
 
 export class DecoderGraph {
   private readonly scales: typeof HALF_SCALES;
   private readonly shapes: Map<string, number[]>;
-  /** The input that lists the rows that are still computed, once that is not all of them. */
+  /** Set in the last layer, where only some rows are computed further: the input that lists them. */
   private kept?: Value;
 
   constructor(
@@ -118,13 +118,13 @@ export class DecoderGraph {
     const width = keyValueHeads * headSize;
     const regrouped = (value: Value, order: string): Value => this.gather(g.reshape(value, -1, headSize), order);
     const queries = g.reshape(regrouped(this.rotated(x, layer, 'q', heads), 'toGroups'), 0, 0, width);
-    const keys = this.gather(this.stored(`${layer}.keys`, this.rotated(x, layer, 'k', keyValueHeads)), 'seen');
-    const values = this.gather(this.stored(`${layer}.values`, this.linear(x, `${module}.v_proj`)), 'seen');
+    const keys = this.gather(this.stored(`${layer}.keys`, this.rotated(x, layer, 'k', keyValueHeads)), 'keySlots');
+    const values = this.gather(this.stored(`${layer}.values`, this.linear(x, `${module}.v_proj`)), 'keySlots');
 
-    const [shown, hidden] = [0, HIDDEN[variant.type]].map((value) => this.narrow(g.float(value)));
+    const [visible, masked] = [0, HIDDEN[variant.type]].map((value) => this.narrow(g.float(value)));
     const mask = this.gather(
-      g.op('Where', [g.input(maskName(attention[layer].window), 'bool'), shown, hidden]),
-      'seers',
+      g.op('Where', [g.input(maskName(attention[layer].window), 'bool'), visible, masked]),
+      'maskRows',
     );
     return g.reshape(regrouped(this.blended(queries, keys, values, mask), 'fromGroups'), -1, heads * headSize);
   }
@@ -141,8 +141,8 @@ export class DecoderGraph {
       g.op('Transpose', [g.reshape(x, 0, 0, heads, headSize)], { perm });
     const scaled = g.op('Mul', [queries, this.narrow(g.float(attentionScale))]);
     const scores = g.op('MatMul', [byHead(scaled, 0, 2, 1, 3), byHead(keys, 0, 2, 3, 1)]);
-    const shares = g.op('Softmax', [g.op('Add', [scores, mask])]);
-    return g.op('Transpose', [g.op('MatMul', [shares, byHead(values, 0, 2, 1, 3)])], { perm: [0, 2, 1, 3] });
+    const probabilities = g.op('Softmax', [g.op('Add', [scores, mask])]);
+    return g.op('Transpose', [g.op('MatMul', [probabilities, byHead(values, 0, 2, 1, 3)])], { perm: [0, 2, 1, 3] });
   }
 
   private rotated(x: Value, layer: number, kind: 'q' | 'k', heads: number): Value {
@@ -169,14 +169,14 @@ export class DecoderGraph {
   private gated(x: Value, mlp: string): Value {
     const { g } = this;
     const gate = this.linear(x, `${mlp}.gate_proj`);
-    const opened =
+    const activated =
       this.architecture.activation === 'silu'
         ? g.op('microsoft.QuickGelu', [gate], { alpha: { float: 1 } })
         : g.op('microsoft.FastGelu', [gate]);
-    return g.op('Mul', [opened, this.linear(x, `${mlp}.up_proj`, 1, this.scales.inner)]);
+    return g.op('Mul', [activated, this.linear(x, `${mlp}.up_proj`, 1, this.scales.inner)]);
   }
 
-  /** The residual stream, with what a module makes of `x`. */
+  /** The residual stream plus a module's output for `x`. */
   private added(stream: Value, x: Value, scale: number, module: string, outputNorm: string): Value {
     const { residual } = this.scales;
     if (!this.architecture.outputNorms) return this.linear(x, module, scale, residual, stream);

@@ -1,4 +1,4 @@
-// The forms in which a matrix is held, and the nodes that make each and multiply by it.
+// Matrix products in float32, float16 and int8, and the quantisation that int8 needs.
 import type { Graph, Value } from '../runtime/graph.js';
 import { floats, type ElementType } from '../runtime/tensor.js';
 
@@ -27,7 +27,7 @@ const ZERO_POINT = 128;
 
 export interface Multiplying {
   type: Arithmetic;
-  /** The processor repacks a product's second operand each time. With few tokens, those had better be the second. */
+  /** Whether to compute (W·xᵀ)ᵀ. The processor repacks the second operand on every call, which is cheaper for a few tokens than for W. */
   isThin: boolean;
 }
 
@@ -80,9 +80,9 @@ export function panelWidth(outputs: number): number {
 }
 
 /**
- * Rounds each row to 8 bits, in steps of `step` × its largest magnitude, so that no row depends on another.
- * A few channels of a language model dwarf the rest, and would leave them no bits. So channels are first mixed by
- * an orthogonal matrix, which cancels in the product of two rows that were both mixed.
+ * Quantises each row to 8 bits, in steps of `step` × its largest magnitude, so that no row depends on another.
+ * A few outlier channels would leave the rest no precision, so a Hadamard rotation mixes the channels first.
+ * The rotation is orthogonal, and cancels in the product of two rotated rows.
  */
 export function roundedRows(
   g: Graph,

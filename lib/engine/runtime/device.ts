@@ -43,7 +43,7 @@ interface Runtime {
   arenas: Set<string>;
 }
 
-export const PROCESSOR: Target = { provider: 'cpu', index: 0 };
+const PROCESSOR: Target = { provider: 'cpu', index: 0 };
 
 /** Errors reach us as statuses, so the library's own log is silent. */
 const FATAL = 4;

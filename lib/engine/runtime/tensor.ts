@@ -1,3 +1,4 @@
+import { elementCount } from '../../model/architecture.js';
 import type { Handle } from './api.js';
 
 /** Each type's number in ONNX, and the array that holds it. Node has no array of 16-bit floats, so those are bits. */
@@ -48,13 +49,9 @@ export function longs(values: number[], shape: number[] = [values.length]): Host
 }
 
 export function zeros<Data extends Elements = Float32Array>(type: ElementType, shape: number[]): HostTensor<Data> {
-  return { type, shape, data: new ELEMENT_TYPES[type].Array(sizeOf(shape)) as Data };
-}
-
-export function sizeOf(shape: readonly number[]): number {
-  return shape.reduce((product, size) => product * size, 1);
+  return { type, shape, data: new ELEMENT_TYPES[type].Array(elementCount(shape)) as Data };
 }
 
 export function bytesOf({ type, shape }: Pick<Tensor, 'type' | 'shape'>): number {
-  return sizeOf(shape) * ELEMENT_TYPES[type].Array.BYTES_PER_ELEMENT;
+  return elementCount(shape) * ELEMENT_TYPES[type].Array.BYTES_PER_ELEMENT;
 }

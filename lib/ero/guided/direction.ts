@@ -3,16 +3,27 @@ import type { Factors } from '../../engine/population.js';
 import { floats, type HostTensor } from '../../engine/runtime/tensor.js';
 import type { TensorSpec } from '../../model/architecture.js';
 
-/** A row is its bytes, which are signed and in base64, times its scale. That loses far less than the estimate's own noise. */
-interface StoredRows {
-  bytes: string;
+/** A matrix in int8, with a scale for each row. That loses far less than the estimate's own noise. */
+interface Quantized<Bytes> {
+  bytes: Bytes;
   scales: number[];
 }
 
-/** By matrix. It moves by leftᵀ·right. */
-export type Direction = Record<string, { left: StoredRows; right: StoredRows }>;
+/** By matrix, which moves by leftᵀ·right. The bytes are in base64. */
+export type StoredDirection = Record<string, Factors<Quantized<string>>>;
+export type Direction = Map<string, Factors<Quantized<Int8Array>>>;
 
-export function storedRows({ data, shape: [count, width] }: HostTensor<Float32Array>): StoredRows {
+export function decodeDirection(stored: StoredDirection): Direction {
+  const decode = ({ bytes, scales }: Quantized<string>): Quantized<Int8Array> => {
+    const { buffer, byteOffset, length } = Buffer.from(bytes, 'base64');
+    return { bytes: new Int8Array(buffer, byteOffset, length), scales };
+  };
+  return new Map(
+    Object.entries(stored).map(([name, { left, right }]) => [name, { left: decode(left), right: decode(right) }]),
+  );
+}
+
+export function storedRows({ data, shape: [count, width] }: HostTensor<Float32Array>): Quantized<string> {
   const bytes = new Int8Array(data.length);
   const scales = Array.from({ length: count }, (_, row) => {
     const [from, to] = [row * width, (row + 1) * width];
@@ -26,13 +37,13 @@ export function storedRows({ data, shape: [count, width] }: HostTensor<Float32Ar
 }
 
 export function factorsOf(direction: Direction, { name }: TensorSpec, step: number): Factors<HostTensor<Float32Array>> {
-  return { left: rowsOf(direction[name].left, step), right: rowsOf(direction[name].right, 1) };
+  const { left, right } = direction.get(name)!;
+  return { left: dequantize(left, step), right: dequantize(right, 1) };
 }
 
-function rowsOf({ bytes, scales }: StoredRows, factor: number): HostTensor<Float32Array> {
-  const { buffer, byteOffset, length } = Buffer.from(bytes, 'base64');
-  const data = new Float32Array(new Int8Array(buffer, byteOffset, length));
-  const width = length / scales.length;
+function dequantize({ bytes, scales }: Quantized<Int8Array>, factor: number): HostTensor<Float32Array> {
+  const data = new Float32Array(bytes);
+  const width = bytes.length / scales.length;
   scales.forEach((scale, row) => {
     for (let at = row * width; at < (row + 1) * width; at++) data[at] *= factor * scale;
   });

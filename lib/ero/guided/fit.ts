@@ -1,6 +1,6 @@
 // Turns the members' fitness into a direction in weight space. Fitness × noise, summed over the members, estimates
 // where a segment's outputs should move. Ridge regression finds the change of a matrix that moves them there, given
-// what the mean feeds it at those tokens.
+// the mean model's input activations at those tokens.
 import type { Engine } from '../../engine/engine.js';
 import { drawn } from '../../engine/normals.js';
 import type { ForcedRequest } from '../../engine/requests.js';
@@ -9,14 +9,14 @@ import { floats, indices, zeros, type HostTensor } from '../../engine/runtime/te
 import { Random } from '../../random.js';
 import type { Offset } from '../draws.js';
 import { MOST_FITTED_TOKENS } from '../settings.js';
-import { storedRows, type Direction } from './direction.js';
+import { storedRows, type StoredDirection } from './direction.js';
 import type { GuidedNoise } from './noise.js';
 
 type Matrix = HostTensor<Float32Array>;
 
-/** Over the mean squared length of the inputs. The estimates are mostly noise, which a closer fit would follow token by token. */
+/** The ridge penalty, as a multiple of the inputs' mean squared norm. It is high, since the targets are mostly noise. */
 const RIDGE = 10;
-/** The random numbers that are summed at once. */
+/** Bounds the random numbers that are in memory at once, at 16 MB. */
 const DRAWN_AT_ONCE = 1 << 22;
 
 export interface Findings {
@@ -29,7 +29,7 @@ export interface Findings {
   mayRound: boolean;
 }
 
-export async function fitDirection(engine: Engine, noise: GuidedNoise, findings: Findings): Promise<Direction> {
+export async function fitDirection(engine: Engine, noise: GuidedNoise, findings: Findings): Promise<StoredDirection> {
   const { generation, members, advantages } = findings;
   const tokens = await inputsOfMean(engine, noise, findings);
   const segments = [...new Set(tokens.map(({ segment }) => segment))];
@@ -51,6 +51,7 @@ export async function fitDirection(engine: Engine, noise: GuidedNoise, findings:
   return Object.fromEntries(entries);
 }
 
+/** The mean model's input activations for each matrix, at a sample of the replies' tokens. */
 async function inputsOfMean(
   engine: Engine,
   noise: GuidedNoise,
@@ -70,7 +71,7 @@ async function inputsOfMean(
   return tokens.flat(2);
 }
 
-/** For each list of rows' keys, the sum of their random numbers by their weights. */
+/** For each segment, the weighted sum of the members' noise. `rows` and `weights` are [segment][member]. */
 async function weightedSums(
   engine: Engine,
   rows: number[][],
@@ -108,7 +109,7 @@ async function times({ device }: Engine, a: Matrix, b: Matrix, transB: 0 | 1): P
   return product;
 }
 
-/** (gram + λ)⁻¹ times each of some vectors, by Cholesky's factors. */
+/** (gram + λ)⁻¹ times each of some vectors, by Cholesky factorisation. */
 function solveRidge({ data: gram, shape: [size] }: Matrix, vectors: number[][]): Float64Array[] {
   const lower = Float64Array.from(gram);
   let trace = 0;

@@ -13,7 +13,7 @@ import { factorsOf, type Direction } from './direction.js';
 
 export interface GuidedShape {
   seed: number;
-  /** How many directions a member has for each prompt. A reply's tokens take them in turn. */
+  /** How many directions a member has for each prompt. Token t of a reply is in segment t mod this. */
   segments: number;
 }
 

@@ -1,4 +1,4 @@
-// Chooses how far the mean moves along a fitted direction. The right step differs between tasks and shrinks during a
+// A line search along a fitted direction. The right step differs between tasks and shrinks during a
 // run, and one that is a few times too long ruins the model. So some steps are tried, in one batch, on validation prompts.
 import type { Engine } from '../../engine/engine.js';
 import type { Offsets, Population } from '../../engine/population.js';
@@ -6,7 +6,7 @@ import { floats } from '../../engine/runtime/tensor.js';
 import type { TensorSpec } from '../../model/architecture.js';
 import { factorsOf, type Direction } from './direction.js';
 
-/** The steps that are tried, over the last one: widely in the first generation, and then on either side. */
+/** The steps to try, as multiples of the last: a wide range in the first generation, and then one on either side. */
 const FIRST_TRIALS = [1 / 8, 1 / 4, 1 / 2, 1, 2, 4];
 const TRIALS = [Math.SQRT1_2, Math.SQRT2];
 
@@ -16,11 +16,11 @@ export function trialSteps(last: number, generation: number): number[] {
 
 /** The mean after each of some steps, as the members of a batch. */
 export function stepped({ device }: Engine, specs: TensorSpec[], direction: Direction, steps: number[]): Population {
+  const onHost = specs.map((spec) => ({ name: spec.name, ...factorsOf(direction, spec, 1) }));
   const draw = async (members: number[]): Promise<Offsets> => {
     const factors: Offsets['factors'] = new Map();
-    for (const spec of specs) {
-      const { left, right } = factorsOf(direction, spec, 1);
-      factors.set(spec.name, { left: await device.upload(left), right: await device.upload(right) });
+    for (const { name, left, right } of onHost) {
+      factors.set(name, { left: await device.upload(left), right: await device.upload(right) });
     }
     const mix = Float32Array.from(members, (member) => steps[member]);
     return { vectors: new Map(), factors, mix: floats(mix, [members.length, 1]) };

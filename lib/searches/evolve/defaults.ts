@@ -7,7 +7,7 @@ type Search = Required<Pick<EvolveSettings, 'noise' | 'population' | 'islands' |
 
 interface Task {
   isArc: boolean;
-  /** To train on. */
+  /** How many there are to train on. */
   examples: number;
   /** Whether every flag would take effect under guided noise. */
   suitsGuided: boolean;
@@ -33,7 +33,10 @@ export function searchDefaults(
     throw new InputError(`A population of ${population} cannot fill ${islands} islands. Lower --islands.`);
   }
   return {
-    ...{ noise, population, islands, batch: Math.min(batch, examples) },
+    noise,
+    population,
+    islands,
+    batch: Math.min(batch, examples),
     // Log-probability is so nearly linear in the noise that a member's mirror image would tell nothing new.
     members: given.members ?? (given.update === 'weighted' && fitness === 'score' ? 'mirrored' : 'independent'),
     generations:

@@ -2,12 +2,12 @@
 import type { z } from 'zod';
 import { nameUnused, refuseUnused, unusedSettings } from '../../conditions.js';
 import { chooseDevice, recordOf } from '../../devices/choice.js';
+import type { DeviceName } from '../../devices/settings.js';
 import { leastGpuBytes, limitsOn, place } from '../../engine/placement.js';
 import { chooseLayers, demandOf } from '../../ero/evolving.js';
 import type { EroPlan } from '../../ero/settings.js';
 import { InputError } from '../../errors.js';
-import { Checkpoint } from '../../model/checkpoint.js';
-import type { ModelSource } from '../../model/hub.js';
+import { Checkpoint, type PinnedModel } from '../../model/checkpoint.js';
 import type { Watcher } from '../../progress.js';
 import { parseSettings } from '../../settings.js';
 import { storeList, type StoredList } from '../../store/list.js';
@@ -25,7 +25,7 @@ import { unitSizesOf, validationInterval, type UnitSizes, type Workload } from '
 export interface EvolvePlan extends EroPlan {
   tasks: string[];
   settings: EvolveSettings;
-  model: ModelSource & { hash: string };
+  model: PinnedModel;
   isArc: boolean;
   score: ScoreSpec;
   /** Equal for runs with the same score. Format 1 has none. */
@@ -55,6 +55,7 @@ export async function planEvolution(
   const known = [...new Set([...splits.train, ...splits.validation])];
   const score = await chooseScore(given, [...known, ...splits.heldOut]);
 
+  // Only the model's small files are read until it is known to suit the task and to fit the device.
   const checkpoint = await Checkpoint.open({ id: given.model }, watcher.onDownload);
   const { architecture } = checkpoint;
   checkTemplate(checkpoint, [...known, ...splits.heldOut]);
@@ -80,13 +81,7 @@ export async function planEvolution(
   const { gpus } = ready;
   // A cluster's GPUs are not known here.
   const limits = ready.device === 'cpu' ? [limitsOn(demand)] : gpus.map((gpu) => limitsOn(demand, gpu));
-  if (given.precision !== 'float32' && limits.some(({ canRound }) => !canRound)) {
-    const inapplicable =
-      ready.device === 'webgpu' ? 'webgpu' : ready.device === 'cpu' && noise === 'dense' && 'dense noise';
-    const cause = inapplicable ? `does not apply to ${inapplicable}` : 'needs memory for a copy of the matrices';
-    if (given.precision) throw new InputError(`--precision reduced ${cause}. Leave it out.`);
-    if (!inapplicable) notes.push(`Members are ranked in float32, which is slower, since reduced precision ${cause}.`);
-  }
+  if (limits.some(({ canRound }) => !canRound)) notes.push(...float32Notes(given.precision, ready.device, noise));
   const work: Workload = {
     ...search,
     rank: given.rank,
@@ -99,6 +94,8 @@ export async function planEvolution(
   };
   const unitSizes = unitSizesOf(work);
   const validateEvery = given.validateEvery ?? validationInterval(work, validation.length);
+
+  // Downloads and checks the weights.
   await checkpoint.tensors();
 
   // Under ARC each question has its own cap.
@@ -109,7 +106,7 @@ export async function planEvolution(
   return {
     tasks,
     settings: { ...given, ...recordOf(ready), ...search, layers, validateEvery, stopAt, maxTokens },
-    model: { ...checkpoint.repository.source, hash: await checkpoint.hash() },
+    model: await checkpoint.pin(),
     isArc,
     score,
     scoreId: await scoreIdOf(score),
@@ -125,4 +122,17 @@ export async function planEvolution(
     unitSizes,
     notes,
   };
+}
+
+/** For a run that cannot rank members in reduced precision: refuses it if that was asked for, and says so if memory is the cause. */
+function float32Notes(
+  precision: EvolveSettings['precision'],
+  device: DeviceName,
+  noise: EvolveSettings['noise'],
+): string[] {
+  if (precision === 'float32') return [];
+  const inapplicable = device === 'webgpu' ? 'webgpu' : device === 'cpu' && noise === 'dense' && 'dense noise';
+  const cause = inapplicable ? `does not apply to ${inapplicable}` : 'needs memory for a copy of the matrices';
+  if (precision) throw new InputError(`--precision reduced ${cause}. Leave it out.`);
+  return inapplicable ? [] : [`Members are ranked in float32, which is slower, since reduced precision ${cause}.`];
 }

@@ -52,7 +52,7 @@ export interface EroSummary extends GenerationSummary, Transition {
   counts: Counts;
   /** Under guided noise: the step around which the next generation looks for its own. */
   step?: number;
-  /** The best ever on the validation examples. */
+  /** The best model so far on the validation examples. */
   champion: Candidate;
   /** The top member, and the scores of those that were validated here. */
   top: number | null;

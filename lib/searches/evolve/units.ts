@@ -29,16 +29,27 @@ export interface UnitSizes {
 
 /** Parameters × tokens in a unit: some 15 s on two cores, which is the most that a crash can cost. */
 const UNIT_WORK = 4e12;
-/**
- * A GPU is taken to be `speed` times as fast. Its units must be large, or their batches would leave it idle. Each
- * direction in a batch adds to every member's cost. A step takes as long for one row as for `freeRows`.
- */
-const DEVICES: Record<DeviceName, { speed: number; directions: number; freeRows: number }> = {
+
+interface Throughput {
+  /** Roughly how many times as fast as the processor it is. A GPU needs large units to stay busy. */
+  speed: number;
+  /** The most noise directions of rank 1 in a batch. Each adds to the cost of every member. */
+  directions: number;
+  /** A step of this many rows takes no longer than a step of one. */
+  freeRows: number;
+}
+
+const DEVICES: Record<DeviceName, Throughput> = {
   cpu: { speed: 1, directions: 32, freeRows: 1 },
   webgpu: { speed: 100, directions: 32, freeRows: 1 },
   cuda: { speed: 1000, directions: 384, freeRows: 256 },
 };
+/** Dense members run one at a time, so a larger unit would be no faster. */
 const DENSE_MEMBERS = 8;
+/** One model's replies in a unit: enough to fill a batch, and few enough for a small record. */
+const UNIT_REPLIES = { min: 8, max: 256 };
+/** A better model between two validations is missed, so they are never further apart than this. */
+const MAX_VALIDATION_INTERVAL = 8;
 /** A record is one string, of which Node allows 512 MB. A guided direction takes 4 characters for 3 numbers. */
 const MOST_FACTORS = 360e6;
 
@@ -53,14 +64,20 @@ export function unitSizesOf(work: Workload): UnitSizes {
     );
   }
   const room = Math.min(...limits.map(({ noiseBytes, streams }) => noiseBytes * streams));
-  const batched = Math.max(1, Math.floor(Math.min(Math.max(32, directions / rank), room / (4 * rank * factors))));
+  const batched = Math.max(
+    1,
+    Math.floor(Math.min(Math.max(DEVICES.cpu.directions, directions / rank), room / (4 * rank * factors))),
+  );
   const most =
     noise === 'guided' ? Infinity : noise === 'dense' ? DENSE_MEMBERS : batched * (members === 'mirrored' ? 2 : 1);
   const prompts = Math.ceil((speed * UNIT_WORK) / parameterCount(tensorSpecs(demand.architecture)) / typical);
   // Every GPU gets a unit, and an island's units are of one size.
   const largest = Math.min(most, Math.ceil(prompts / batch), Math.ceil(population / (gpus || 1)));
   const island = Math.ceil(population / islands);
-  return { members: Math.ceil(island / Math.ceil(island / largest)), replies: Math.min(256, Math.max(8, prompts)) };
+  return {
+    members: Math.ceil(island / Math.ceil(island / largest)),
+    replies: Math.min(UNIT_REPLIES.max, Math.max(UNIT_REPLIES.min, prompts)),
+  };
 }
 
 /**
@@ -69,5 +86,8 @@ export function unitSizesOf(work: Workload): UnitSizes {
  */
 export function validationInterval({ noise, fitness, population, batch, device }: Workload, examples: number): number {
   const cheapness = noise === 'guided' && fitness === 'log-probability' ? 4 : 1;
-  return Math.min(8, Math.ceil((16 * cheapness * Math.max(examples, DEVICES[device].freeRows)) / (population * batch)));
+  return Math.min(
+    MAX_VALIDATION_INTERVAL,
+    Math.ceil((16 * cheapness * Math.max(examples, DEVICES[device].freeRows)) / (population * batch)),
+  );
 }

@@ -41,7 +41,7 @@ import { scoreSettings } from './settings.js';
 
 type Settings = z.output<typeof scoreSettings>;
 
-/** Who is asked. */
+/** The model that is scored. */
 interface Subject {
   /** The settings that it was evolved with. */
   defaults: object;
@@ -58,6 +58,7 @@ interface Subject {
   settle?(): Promise<unknown>;
 }
 
+/** Replies are generated this many at a time, which fills the batches and still shows progress. */
 const PAGE = 128;
 
 export async function passAtOne(home: Home, tasks: string[], options: object, watcher: Watcher): Promise<ScoreResult> {

@@ -9,7 +9,7 @@ import { ANSWER, REPLY } from '../fields.js';
 import type { ReplySettings } from '../settings.js';
 import { UserScore, userScoreSpec, type UserScoreSpec } from './user-score.js';
 
-/** Equation 2 of the paper. */
+/** One minus the normalised edit distance, as in Equation 2 of the ERO paper. */
 export function levenshtein(reply: string, answer: string): number {
   return 1 - distance(reply, answer) / Math.max(reply.length, answer.length, 1);
 }
@@ -114,9 +114,10 @@ export function isUnscored({ score, error }: Judged): boolean {
 }
 
 /**
- * What each reply counts for, beside the replies of `rivals` to the same examples. A failure counts as 0, or as the
- * lowest score if that is lower. An example that no model has a score for is undefined, and is left out. Where a rival
- * has one, the lack is the reply's doing. It then counts as the lowest of them all, so that avoiding a score never pays.
+ * The scores by which a model is compared with `rivals`, which are other models' replies to the same examples.
+ * - A reply whose score failed counts as 0, or as the lowest score if that is lower.
+ * - An unscored reply counts as the lowest score if a rival's was scored, so that avoiding a score never pays.
+ * - An example that is unscored for every model is undefined, and is left out of the mean.
  */
 export function scoresOf(judged: Judged[], ...rivals: Judged[][]): (number | undefined)[] {
   const scored = [judged, ...rivals].flat().filter((reply) => !isUnscored(reply));

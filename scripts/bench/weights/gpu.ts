@@ -10,10 +10,10 @@ import { Service } from '../../../lib/process/service.js';
 import { mean } from '../../../lib/statistics.js';
 import { numbered } from '../../../lib/store/records.js';
 import { isWanted, type Benchmark, type Row } from '../benchmark.js';
+import { inFreshHome } from '../searches.js';
 import { evolve, type Flags } from './evolutions.js';
 import type { GpuCheck } from './gpu-check.js';
 import { QWEN_7B, writeRandomCheckpoint } from './random-checkpoint.js';
-import { inFreshHome } from '../searches.js';
 import { filler, writeTask } from './tasks.js';
 
 /** A member answers 4 prompts of `tokens` with as many. The toy only shows that the benchmark runs. */
@@ -55,7 +55,7 @@ export const gpu: Benchmark = {
       await writeRandomCheckpoint(model, config);
       const checkpoint = await Checkpoint.open({ id: model });
       // A hub states its models' hashes, so a command does not wait for this.
-      await checkpoint.hash();
+      await checkpoint.pin();
       const pairs = filler(checkpoint.tokenizer, HELD_OUT + 6 * VALIDATION, tokens);
       const test = await writeTask(join(home, 'test.jsonl'), pairs.slice(0, HELD_OUT));
       const task = await writeTask(join(home, 'task.jsonl'), pairs.slice(HELD_OUT));

@@ -41,9 +41,8 @@ test('a hub model is pinned to a commit, and its files arrive with progress', as
   expect(onProgress).toHaveBeenCalledWith({ file: 'model.safetensors', done: 300_000, total: 300_000 });
 });
 
-test('the size and hash of weights are known without downloading them', async () => {
+test('the hash of weights is known without downloading them', async () => {
   const repository = await openRepository('acme/tiny');
-  expect(await repository.size('model.safetensors')).toBe(weights.length);
   expect(await repository.hash('model.safetensors')).toBe(sha256(weights));
   expect(storage.requests).toEqual([]);
 });

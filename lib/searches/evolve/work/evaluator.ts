@@ -7,7 +7,7 @@ import { generateReplies, inTokens } from '../../../engine/replies.js';
 import type { ForcedRequest } from '../../../engine/requests.js';
 import { calibrate, PROBE_PROMPTS, type Calibration } from '../../../ero/calibration.js';
 import type { Offset } from '../../../ero/draws.js';
-import type { Direction } from '../../../ero/guided/direction.js';
+import { decodeDirection, type Direction, type StoredDirection } from '../../../ero/guided/direction.js';
 import { GuidedNoise, segmentsOf } from '../../../ero/guided/noise.js';
 import { Mean, type Point } from '../../../ero/mean.js';
 import { WeightSpaceNoise, type Noise } from '../../../ero/noise.js';
@@ -31,6 +31,7 @@ export class Evaluator {
   /** Whether members are ranked in reduced precision. */
   readonly mayRound: boolean;
   private readonly judge: Judge;
+  private lastDirection?: { generation: number; direction: Direction };
 
   private constructor(
     home: Home,
@@ -41,7 +42,7 @@ export class Evaluator {
   ) {
     const { settings, score, generator = 'stream' } = run.plan;
     const { deviations, rounding } = calibration;
-    const directionOf = (generation: number): Promise<Direction> => run.generation(generation).read('direction');
+    const directionOf = (generation: number): Promise<Direction> => this.direction(generation);
     this.noise =
       settings.noise === 'guided'
         ? new GuidedNoise(engine, { seed: settings.seed, segments: segmentsOf(run.plan) }, deviations, directionOf)
@@ -56,7 +57,7 @@ export class Evaluator {
     this.judge = new Judge(score);
   }
 
-  /** Calibrates the run if that has not been done. The base, which is loaded unless given, is the evaluator's to change. */
+  /** Calibrates the run if that has not been done. The base model is loaded unless given, and the evaluator changes its weights. */
   static async open(home: Home, run: EvolveRun, given?: BaseModel): Promise<Evaluator> {
     const { examples, settings } = run.plan;
     const { checkpoint, engine } = given ?? (await loadBase(run));
@@ -75,6 +76,16 @@ export class Evaluator {
 
   questions(split: Split, chosen?: number[]): Promise<Question[]> {
     return readList<Question>(this.run.records.store, this.run.plan.examples[split], chosen);
+  }
+
+  /** A generation's guided direction, which `fit` makes if it is not recorded yet. The last one is kept decoded. */
+  async direction(generation: number, fit?: () => Promise<StoredDirection>): Promise<Direction> {
+    if (this.lastDirection?.generation !== generation) {
+      const records = this.run.generation(generation);
+      const stored = await (fit ? records.once('direction', fit) : records.read<StoredDirection>('direction'));
+      this.lastDirection = { generation, direction: decodeDirection(stored) };
+    }
+    return this.lastDirection.direction;
   }
 
   /** The fitness of some of a generation's members on its batch of training examples. */
@@ -100,7 +111,7 @@ export class Evaluator {
     return joined(results);
   }
 
-  /** What drives the search, for any members of the mean as it stands. */
+  /** The fitness of a population around the weights that the engine holds now. */
   async measure(members: Population, questions: Question[], mayRound = this.mayRound): Promise<UnitResult> {
     const population = { ...members, mayRound };
     if (this.run.plan.fitness === 'log-probability') return this.logProbabilities(population, questions);
@@ -126,7 +137,7 @@ export class Evaluator {
     return this.noise.populations(point.generation, [point.offset])[0];
   }
 
-  /** A model's judged replies to a split, recorded a page at a time. The model is made only if `earlier` lacks a page too. */
+  /** A model's judged replies to a split, recorded a page at a time. A page that `earlier` holds is copied, and `model` is called only if one is missing. */
   async replies(
     records: Records,
     split: Split,
@@ -182,7 +193,7 @@ export class Evaluator {
     });
   }
 
-  /** For each token of the answer, on average. */
+  /** Fitness as the mean log-probability of an answer's tokens. */
   private async logProbabilities(population: Population, questions: Question[]): Promise<UnitResult> {
     const tokens = await this.engine.force(population, this.answers(questions), ({ logProbability }) => logProbability);
     const finite = (value: number): number | null => (Number.isFinite(value) ? value : null);

@@ -1,12 +1,11 @@
 // A generation's update under guided noise: a direction fitted to the members' fitness, and a step along it.
 import { stepAt } from '../../../ero/calibration.js';
-import type { Direction } from '../../../ero/guided/direction.js';
 import { fitDirection } from '../../../ero/guided/fit.js';
 import type { GuidedNoise } from '../../../ero/guided/noise.js';
 import { stepped, trialSteps } from '../../../ero/guided/step.js';
-import { comparable, filled, memberFitness, memberOffset, ranked, type Fitness } from '../../../ero/selection.js';
+import { comparable, memberFitness, memberOffset, ranked, advantagesOf } from '../../../ero/selection.js';
 import { Random } from '../../../random.js';
-import { mean, spread } from '../../../statistics.js';
+import { mean } from '../../../statistics.js';
 import { summaryOf, type EroSummary, type EvolveRun, type UnitResult } from '../records.js';
 import type { Evaluator } from './evaluator.js';
 import { sample } from './sample.js';
@@ -28,7 +27,7 @@ export async function guidedUpdate(
   if (!advantages) return { update: [], step: last };
 
   await evaluator.mean.at({ generation, offset: [] });
-  const direction = await run.generation(generation).once<Direction>('direction', async () => {
+  const direction = await evaluator.direction(generation, async () => {
     const questions = await evaluator.questions('train', (await sample(run, generation)).batch);
     const members = fitness.map((_, member) => memberOffset(settings, member));
     const requests = evaluator.answers(
@@ -53,18 +52,4 @@ export async function guidedUpdate(
     others.length === steps.length - 1 && memberFitness(tried[best]) === memberFitness(tried[others.at(-1)!]);
   const step = isTie ? last : steps[best];
   return { update: [[0, step]], step };
-}
-
-/**
- * [segment][member], centred in each segment. A segment on which members differ more counts for more, since it has
- * more to learn, but only by the root of that. Undefined if all members did alike.
- */
-function advantagesOf(fitness: Fitness): number[][] | undefined {
-  const columns = filled(fitness).map((scores) => {
-    const [centre, width] = [mean(scores), spread(scores)];
-    return scores.map((score) => (width > 0 ? (score - centre) / Math.sqrt(width) : 0));
-  });
-  const varied = columns.filter((column) => column.some((advantage) => advantage !== 0));
-  const size = Math.sqrt(mean(varied.flat().map((advantage) => advantage ** 2)));
-  return varied.length > 0 ? columns.map((column) => column.map((advantage) => advantage / size)) : undefined;
 }

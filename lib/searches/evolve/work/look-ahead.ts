@@ -7,9 +7,12 @@ import type { EroSummary, EvolveRun } from '../records.js';
 import type { ModelWork } from './model-work.js';
 import { sample, unitName } from './sample.js';
 
+/** Preparing counts as the generation before the first. */
+const PREPARING = -1;
+
 export function lookingAhead(work: ModelWork, run: EvolveRun): ModelWork {
   const begun = new Map<number, Map<string, Promise<unknown>>>();
-  let reached = -2;
+  let reached = -Infinity;
 
   /** A call that fails is forgotten, so that its activity tries again and reports the failure. */
   function once<T>(generation: number, name: string, call: () => Promise<T>): Promise<T> {
@@ -21,7 +24,7 @@ export function lookingAhead(work: ModelWork, run: EvolveRun): ModelWork {
     }
     return calls.get(name) as Promise<T>;
   }
-  const prepare = (): Promise<void> => once(-1, 'prepare', () => work.prepare());
+  const prepare = (): Promise<void> => once(PREPARING, 'prepare', () => work.prepare());
   const evaluate = (generation: number, island: number, unit: number): Promise<void> =>
     once(generation, unitName(island, unit), () => work.evaluate(generation, island, unit));
   const aggregate = (generation: number): Promise<EroSummary> =>
@@ -35,12 +38,12 @@ export function lookingAhead(work: ModelWork, run: EvolveRun): ModelWork {
     await Promise.all(all).finally(() => limit.clearQueue());
   }
 
-  /** Finishes the generation that the workflow has reached, and evaluates the next. Preparing counts as -1. */
+  /** Finishes the generation that the workflow has reached, and evaluates the next. */
   async function advance(generation: number): Promise<void> {
     if (generation <= reached) return;
     begun.delete(reached);
     reached = generation;
-    await (generation < 0 ? prepare() : evaluateAll(generation).then(() => aggregate(generation)));
+    await (generation === PREPARING ? prepare() : evaluateAll(generation).then(() => aggregate(generation)));
     const { finished, generations, stop } = await run.state();
     if (stop === undefined && finished === generation + 1 && finished < generations) await evaluateAll(finished);
   }
@@ -49,7 +52,7 @@ export function lookingAhead(work: ModelWork, run: EvolveRun): ModelWork {
     ...work,
     aggregate,
     prepare() {
-      advance(-1).catch(() => undefined);
+      advance(PREPARING).catch(() => undefined);
       return prepare();
     },
     evaluate(generation, island, unit) {

@@ -25,7 +25,7 @@ function withSearch<T>(place: RunAddress, work: (search: EroSearch) => Promise<T
 }
 
 const methods = {
-  /** For a process that will only rank members, while the first calibrates. */
+  /** Loads the weights of a process that will only evaluate members, while the first process calibrates. */
   preload: (place: RunAddress) =>
     inTurn(async () => {
       base ??= await loadBase(await Run.open<EvolvePlan>(openHome(place).store, place.run), ownGpu());

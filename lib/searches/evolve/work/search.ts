@@ -44,7 +44,7 @@ export class EroSearch {
     return new EroSearch(run, await Evaluator.open(home, run, base));
   }
 
-  /** Validates the base, which is the first best ever. */
+  /** Validates the base, which is the first champion. */
   async prepare(): Promise<Candidate> {
     return this.run.records.once<Candidate>('base', async () => {
       const replies = await this.baseReplies('validation');
@@ -66,7 +66,7 @@ export class EroSearch {
     });
   }
 
-  /** Turns a generation's fitness into the next mean, and every few generations looks for a new best ever. */
+  /** Turns a generation's fitness into the next mean, and every few generations looks for a new champion. */
   async aggregate(generation: number): Promise<EroSummary> {
     return this.run.generation(generation).once<EroSummary>('summary', async () => {
       const { settings } = this.run.plan;
@@ -89,7 +89,8 @@ export class EroSearch {
       }
 
       const means = fitness.map(memberFitness).filter((value) => value !== null);
-      const hasArrived = champion.standing.failed === 0 && champion.standing.score >= (settings.stopAt ?? Infinity);
+      const hasReachedTarget =
+        champion.standing.failed === 0 && champion.standing.score >= (settings.stopAt ?? Infinity);
       return {
         fitness: top === null ? null : { best: memberFitness(fitness[top])!, mean: mean(means), spread: spread(means) },
         counts,
@@ -99,7 +100,7 @@ export class EroSearch {
         champion,
         top,
         validated,
-        stop: hasArrived ? `the validation score reached ${settings.stopAt}` : undefined,
+        stop: hasReachedTarget ? `the validation score reached ${settings.stopAt}` : undefined,
       };
     });
   }
@@ -129,10 +130,6 @@ export class EroSearch {
     });
   }
 
-  close(): void {
-    this.evaluator.close();
-  }
-
   /** Every member's fitness, in the order of their numbers. */
   private async gather(generation: number): Promise<UnitResult> {
     const { settings, score } = this.run.plan;
@@ -148,9 +145,9 @@ export class EroSearch {
           'Have it return a low score for a reply that it cannot read, and start a new run.',
       );
     }
-    const dealt = <Row>(rows: Row[]): Row[] =>
+    const permuted = <Row>(rows: Row[]): Row[] =>
       settings.shuffleFitness ? new Random(settings.seed, 'control', generation).shuffled(rows) : rows;
-    return { fitness: dealt(fitness), segments: segments && dealt(segments), leaders, counts };
+    return { fitness: permuted(fitness), segments: segments && permuted(segments), leaders, counts };
   }
 
   private async update(generation: number, members: UnitResult): Promise<Pick<EroSummary, 'update' | 'step'>> {
@@ -199,18 +196,18 @@ export class EroSearch {
     return { failed, score: meanScore(scoresOf(replies, ...rivals)), closeness, unscored };
   }
 
-  /** The holder keeps its place in a tie. A failed score is worse than any other. */
-  private async bestOf(holder: Candidate, challengers: Candidate[]): Promise<Candidate> {
+  /** The champion keeps its place in a tie. A failed score is worse than any other. */
+  private async bestOf(champion: Candidate, challengers: Candidate[]): Promise<Candidate> {
     for (const challenger of challengers) {
-      const [a, b] = [holder.standing, challenger.standing];
+      const [a, b] = [champion.standing, challenger.standing];
       let gain = b.score - a.score;
       if (a.unscored || b.unscored) {
-        const [held, offered] = [await this.validationOf(holder), await this.validationOf(challenger)];
+        const [held, offered] = [await this.validationOf(champion), await this.validationOf(challenger)];
         gain = meanScore(scoresOf(offered, held)) - meanScore(scoresOf(held, offered));
       }
-      if ((a.failed - b.failed || gain || b.closeness - a.closeness) > 0) holder = challenger;
+      if ((a.failed - b.failed || gain || b.closeness - a.closeness) > 0) champion = challenger;
     }
-    return holder;
+    return champion;
   }
 
   /** The replies that were recorded when it was validated. */
