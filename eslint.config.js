@@ -1,22 +1,24 @@
+// The rules on imports are in .dependency-cruiser.js.
+import { readdirSync } from 'node:fs';
+import { dirname } from 'node:path';
 import js from '@eslint/js';
 import tseslint from 'typescript-eslint';
 
-const folders = (...names) => `(^|/)\\.\\./(${names.join('|')})/`;
+/** More files than this cannot be taken in at a glance. */
+const MOST_FILES = 20;
 
-/** Forbids imports in `files` whose specifier matches one of the patterns. */
-const forbid = (files, ...patterns) => ({
-  files,
-  rules: { '@typescript-eslint/no-restricted-imports': ['error', { patterns }] },
-});
-
-const upward = (...names) => ({
-  regex: folders(...names),
-  message: 'Imports run one way: cli → workers → activities → lib.',
-});
-const libRules = [
-  upward('cli', 'workers', 'activities', 'workflows'),
-  { regex: '^@temporalio/', message: 'lib never imports Temporal.' },
-];
+const folderSize = {
+  create: (context) => ({
+    Program(node) {
+      const entries = readdirSync(dirname(context.filename), { withFileTypes: true });
+      if (entries.filter((entry) => entry.isFile()).length <= MOST_FILES) return;
+      context.report({
+        node,
+        message: `This folder holds over ${MOST_FILES} files. Move some into a folder below it.`,
+      });
+    },
+  }),
+};
 
 export default tseslint.config(
   { ignores: ['dist', '.skerry'] },
@@ -42,16 +44,9 @@ export default tseslint.config(
       ],
     },
   },
-  forbid(['lib/**'], ...libRules),
-  forbid(['lib/coevo/**'], ...libRules, {
-    regex: folders('equations', 'programs'),
-    message: 'coevo knows a problem only through problem.ts.',
-  }),
-  forbid(['activities/**'], upward('cli', 'workers')),
-  forbid(['workers/**'], upward('cli')),
-  forbid(['workflows/**'], {
-    regex: '^(?!\\./|@temporalio/workflow$)',
-    allowTypeImports: true,
-    message: 'Workflows import only types from outside their folder, so that they replay.',
-  }),
+  {
+    files: ['{api,workflows,activities,workers,server,lib,scripts}/**/*.ts'],
+    plugins: { layout: { rules: { 'folder-size': folderSize } } },
+    rules: { 'layout/folder-size': 'error' },
+  },
 );

@@ -6,6 +6,7 @@ import { status } from './status.js';
 import { writeReport } from '../lib/searches/report-file.js';
 import type { RunResult } from '../lib/searches/registry.js';
 
+/** Every run is held in memory and compared with the others. */
 const MOST_RUNS = 2000;
 
 export const reportSettings = z.strictObject({

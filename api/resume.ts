@@ -2,10 +2,10 @@ import { z } from 'zod';
 import { only, refuseUnused, type Condition } from '../lib/conditions.js';
 import { deviceSettings } from '../lib/devices/settings.js';
 import { splitHomeToWrite, type HomeOptions } from '../lib/home.js';
-import type { Watcher } from '../lib/progress.js';
+import { OPEN_ENDED, type Watcher } from '../lib/progress.js';
 import { needsOf, settingsOfKinds, type KindResumeOptions, type RunResult } from '../lib/searches/registry.js';
 import { parseSettings } from '../lib/settings.js';
-import { OPEN_ENDED, Run } from '../lib/store/run.js';
+import { Run } from '../lib/store/run.js';
 import { drive } from '../workers/drive.js';
 
 const OWN_MODEL: Condition<{ asks?: string }> = {

@@ -12,6 +12,11 @@ import { print, printable } from './output/print.js';
 
 export type Schema = z.core.JSONSchema.JSONSchema;
 
+/** Under npm, one Ctrl-C arrives twice: from the terminal and from npm. Only a signal later than this is a second one. */
+const ECHO_MILLISECONDS = 500;
+/** A longer default, such as a prompt, would crowd the help. */
+const LONGEST_DEFAULT = 60;
+
 export interface Definition<Options, Result> {
   /** With its arguments, such as `status <run>`. */
   usage: string;
@@ -70,7 +75,7 @@ export function untilSignal(...ended: Promise<void>[]): Promise<void> {
   return Promise.race([new Promise<void>(onSignal), ...ended]).finally(() => clearInterval(alive));
 }
 
-/** Commander keeps only the last value of a flag that is no list. */
+/** Commander would silently keep the last value of a flag that is given twice. */
 function refuseRepeats(command: Command, isList: (setting: string) => boolean): void {
   const first = new Map<string, unknown>();
   for (const option of command.options) {
@@ -90,7 +95,7 @@ function refuseRepeats(command: Command, isList: (setting: string) => boolean): 
 export function helpOf({ description, default: given, items }: Schema): string {
   const isAll = Array.isArray(given) && given.length === (items as Schema).enum?.length;
   const value = isAll ? 'all' : given === undefined ? '' : String(given);
-  const shown = value.length > 0 && value.length < 60 && value !== 'false';
+  const shown = value.length > 0 && value.length < LONGEST_DEFAULT && value !== 'false';
   return `${description}${shown ? ` (default: ${value})` : ''}`;
 }
 
@@ -154,8 +159,7 @@ function onSignal(end: () => void): void {
   const listener = (): void => {
     if (first === undefined) end();
     first ??= performance.now();
-    // npm passes on the Ctrl-C that we get from the terminal too, so only a later one is the user's second.
-    if (performance.now() - first > 500) process.exit(1);
+    if (performance.now() - first > ECHO_MILLISECONDS) process.exit(1);
   };
   for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, listener);
 }

@@ -18,22 +18,31 @@ import { statusCommand } from './status.js';
 import { uiCommand } from './ui.js';
 import { workerCommand } from './worker.js';
 
+/** In the order of --help. */
+const COMMANDS = [
+  evolveCommand,
+  scoreCommand,
+  discoverCommand,
+  fitCommand,
+  predictCommand,
+  improveCommand,
+  initCommand,
+  reportCommand,
+  exportCommand,
+  runsCommand,
+  statusCommand,
+  pauseCommand,
+  resumeCommand,
+  cancelCommand,
+  uiCommand,
+  workerCommand,
+  salvageCommand,
+];
+
 /** Every command with its flags. The reference page is written from this too. */
 export function createProgram(): Command {
   const { version, description } = createRequire(import.meta.url)('../../package.json');
   const program = new Command('skerry').description(description).version(version).exitOverride();
-  const searches = [
-    evolveCommand,
-    scoreCommand,
-    discoverCommand,
-    fitCommand,
-    predictCommand,
-    improveCommand,
-    initCommand,
-  ];
-  const controls = [runsCommand, statusCommand, pauseCommand, resumeCommand, cancelCommand, uiCommand, workerCommand];
-  for (const command of [...searches, reportCommand, exportCommand, ...controls, salvageCommand]) {
-    program.addCommand(command().exitOverride());
-  }
+  for (const command of COMMANDS) program.addCommand(command().exitOverride());
   return program;
 }

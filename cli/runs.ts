@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import type { HomeOptions } from '../lib/home.js';
-import { OPEN_ENDED } from '../lib/store/run.js';
+import { OPEN_ENDED } from '../lib/progress.js';
 import { runs, type RunList, type RunListing } from '../api/runs.js';
 import { defineCommand } from './command.js';
 import { table } from '../lib/report/text/layout.js';

@@ -1,5 +1,8 @@
 import type { OnProgress } from './network/download.js';
 
+/** The total of generations of a run that only its limits will end. */
+export const OPEN_ENDED = 1e6;
+
 export interface RunProgress {
   run: string;
   /** What is being done outside the generations, such as calibrating. */

@@ -20,7 +20,9 @@ import { describe, failureOf, openWorkflow, releaseUnits } from './workflow-clie
 import { pauseWorkflow } from './workflow-pause.js';
 import { hostOf } from './host.js';
 
+/** Records are cheap to read, so progress and a pause show at once. */
 const POLL_MILLISECONDS = 250;
+/** Asking the server costs more, and a pause from Temporal's own UI is rare. */
 const PAUSE_POLL_MILLISECONDS = 2000;
 /** The supervisor brings a dead server back in seconds, so this many failures in a row mean that it cannot. */
 const RECONNECTIONS = 10;
@@ -69,10 +71,10 @@ async function driveUntilTold(
     cleanUps.push(async () => {
       if (watcher.signal?.aborted || (await run.lastEvent()).isPaused) await pauseWorkflow(client, run.name);
     });
-    // Ours will be the run's only worker. If this fails, the units' timeout does the same.
+    // We hold the run's lock, so any earlier worker is dead. If this fails, its units time out instead.
     await releaseUnits(client, run.name).catch(() => undefined);
     const queues = queuesFor(needs, run.header.id);
-    // Before any worker, or a workflow with an older total would go on for a moment. A failure is met again below.
+    // Opened before any worker starts, so that an outdated workflow never runs. If this fails, it is tried again below.
     await openWorkflow(client, run, queues).catch(() => undefined);
     const workers = await Workers.connect(server);
     // Ending the processes ends the activities that the workers wait for.

@@ -12,6 +12,7 @@ import type { ServerAddress } from '../server/server.js';
 import { awaitsCancel, describe } from './workflow-client.js';
 import { pauseWorkflow } from './workflow-pause.js';
 
+/** Soon enough that a click in the UI seems to be answered. */
 const ROUND_MILLISECONDS = 1000;
 const OPEN_RUNS = 'WorkflowType="searchRun" AND (ExecutionStatus="Running" OR ExecutionStatus="Paused")';
 

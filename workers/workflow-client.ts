@@ -24,17 +24,17 @@ export async function openWorkflow(
   queues: Queues,
   { store }: { store?: string } = {},
 ): Promise<WorkflowHandle> {
-  // Before the records are read, or a workflow that went on in between would seem to have got past them.
+  // Asked before the records are read. Otherwise a workflow that advanced in between would seem to be ahead of them.
   const open = await describe(client, run.name);
   const state = await run.state();
   const { finished, generations: total, stop, changedAt, cancelledAt } = state;
   const { id, kind } = run.header;
   const { method, progress } = searchOf(run);
-  // A cluster's workflow runs its workers' code, whose version is in the queues' names.
+  // An open workflow is kept only if all these are unchanged. On a cluster, the queues' names hold the code's version.
   const version = createHash('sha256')
     .update(JSON.stringify([store ?? (await workflowBundle()), method, id, queues, total, changedAt, cancelledAt]))
     .digest('hex');
-  // An open workflow believes its history, so one that has got past the records, say of a restored backup, is replaced.
+  // A workflow that is ahead of the records, as after a backup was restored, is replaced.
   const child = open?.raw.pendingChildren?.[0]?.workflowId;
   const isAhead = Number(child?.split('-').at(-1)) > finished + 1;
   const handle = client.workflow.getHandle(run.name);
@@ -92,13 +92,13 @@ export async function terminate(client: Client, workflowId: string, reason: stri
   await terminateChildren(client, workflowId, reason);
 }
 
-/** For when the parent can start no more of them. */
+/** The parent must be ended or paused first, or it could start more. */
 export async function terminateChildren(client: Client, workflowId: string, reason: string): Promise<void> {
   const children = (await describe(client, workflowId))?.raw.pendingChildren ?? [];
   await Promise.all(children.map((child) => terminate(client, child.workflowId!, reason)));
 }
 
-/** For when no worker of a workflow is alive. The units that they held start again now, and not at their timeout. */
+/** Fails the activities that dead workers held, so that they are retried now and not at their timeout. */
 export async function releaseUnits(client: Client, workflowId: string): Promise<void> {
   const { pendingActivities, pendingChildren } = (await describe(client, workflowId))?.raw ?? {};
   const lost = new Error('Its worker ended.');

@@ -17,7 +17,7 @@ export async function pauseWorkflow(client: Client, workflowId: string): Promise
     if (await isAtRest(client, workflowId)) return;
   }
 
-  // Temporal forgets a pause that meets a workflow task in flight, so one that no worker takes stands in.
+  // Temporal forgets a pause during a workflow task. So we pause a stand-in, on a queue that no worker polls.
   await terminate(client, workflowId, REASON);
   try {
     await client.workflow.start('searchRun', {

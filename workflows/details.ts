@@ -1,8 +1,8 @@
 // What the Temporal UI shows. It renders Markdown, so all that a user or a model wrote goes in as code.
+import { OPEN_ENDED } from '../lib/progress.js';
 import type { GenerationResult } from './types.js';
 
-/** The total of a run that only its limits will end. */
-const OPEN_ENDED = 1e6;
+/** Of a solution's text. Temporal limits the size of details, and they are copied into each generation's history. */
 const MOST_CHARACTERS = 300;
 
 export function progressOf(finished: number, generations: number): string {

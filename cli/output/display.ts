@@ -1,7 +1,6 @@
 // Progress: one live line on a terminal, and plain lines anywhere else.
 import type { Progress } from '../../lib/network/download.js';
-import type { RunProgress, Watcher } from '../../lib/progress.js';
-import { OPEN_ENDED } from '../../lib/store/run.js';
+import { OPEN_ENDED, type RunProgress, type Watcher } from '../../lib/progress.js';
 import { duration } from '../../lib/report/text/layout.js';
 import { printable } from './print.js';
 
@@ -15,6 +14,8 @@ const BAR_WIDTH = 16;
 const CLEAR_LINE = '\r\x1b[K';
 /** A log gets at most one line in this time, unless the stage changes. */
 const PLAIN_MILLISECONDS = 2000;
+/** A smaller download passes too quickly to be worth a line. */
+const LEAST_SHOWN_BYTES = 1e7;
 
 export class Display {
   private live = '';
@@ -44,8 +45,7 @@ export class Display {
   }
 
   private download({ file, done, total }: Progress): void {
-    // The small files of a checkpoint pass too quickly to be worth a line.
-    if (total < 1e7) return;
+    if (total < LEAST_SHOWN_BYTES) return;
     const megabytes = (bytes: number): string => (bytes / 1e6).toFixed(0);
     const text = `Downloading ${file}: ${megabytes(done)} of ${megabytes(total)} MB`;
     this.show(file, Math.floor((20 * done) / total), done / total, text);

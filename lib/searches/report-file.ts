@@ -12,6 +12,9 @@ import { isGoing, Run } from '../store/run.js';
 import type { BaseResult } from './kind.js';
 import { reportOn } from './report.js';
 
+/** Well within the 255 bytes that a file's name may have. */
+const LONGEST_STEM = 100;
+
 /** Returns the file's path. A reader never sees half a page. */
 export async function writeReport(home: Home, results: BaseResult[], out?: string): Promise<string> {
   const subjects = [];
@@ -60,6 +63,6 @@ function pathOf(home: Home, results: { run: string }[]): string {
 /** No run's name has a plus sign, so a comparison never takes a run's file. */
 function stemOf(names: string[]): string {
   const joined = names.join('+');
-  if (joined.length <= 100) return joined;
+  if (joined.length <= LONGEST_STEM) return joined;
   return `${names[0]}+${names.length - 1}-${createHash('sha256').update(joined).digest('hex').slice(0, 8)}`;
 }

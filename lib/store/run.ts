@@ -14,9 +14,6 @@ export function isGoing({ status }: { status: RunStatus }): boolean {
   return status === 'running' || status === 'waiting';
 }
 
-/** The total of a run that only its limits will end. */
-export const OPEN_ENDED = 1e6;
-
 export interface RunHeader<Plan> {
   /** Its name in lib/searches/registry.ts. */
   kind: string;
@@ -35,7 +32,7 @@ export interface RunEvent {
   failure?: string;
   /** Tells whoever drives the run to stop. */
   isPaused?: boolean;
-  /** The run ends after so many generations, even if one in flight has finished since. */
+  /** How many generations were finished at the cancel. One that finishes later does not count. */
   cancelledAt?: number;
   /** The settings that a resume has replaced, such as a cap. */
   changes?: object;
@@ -61,9 +58,11 @@ export interface RunState extends RunEvent, GenerationSummary {
 
 /** Safe as a folder's name on any system, and as part of a workflow id. */
 const NAME = /^[A-Za-z0-9][\w.-]{0,99}(?<!\.)$/;
+/** Enough to hide a bucket's latency, and far below a process's limit on open files. */
+const READS_AT_ONCE = 32;
 
 export class Run<Plan = unknown> {
-  /** So many generations are known to be finished, so that following a run costs the same however long it is. */
+  /** The last count of finished generations. Counting goes on from it, so following a long run stays cheap. */
   private finished?: number;
 
   private constructor(
@@ -130,7 +129,7 @@ export class Run<Plan = unknown> {
 
   /** Of the first `count` generations. */
   summaries<Summary extends GenerationSummary>(count: number): Promise<Summary[]> {
-    const limit = pLimit(32);
+    const limit = pLimit(READS_AT_ONCE);
     const read = (index: number): Promise<Summary> => this.generation(index).read('summary');
     return Promise.all(Array.from({ length: count }, (_, index) => limit(read, index)));
   }
@@ -157,7 +156,7 @@ export class Run<Plan = unknown> {
     throw new InputError(`The run ${this.name} has finished no generation. Go on with "${resume}".`);
   }
 
-  /** What the last event said still holds unless it is given here, except for a failure or a pause. */
+  /** Records an event. It inherits the last event's fields, except for a failure or a pause. */
   async note(news: Partial<RunEvent>): Promise<void> {
     const events = this.records.at('events');
     for (;;) {

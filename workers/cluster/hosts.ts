@@ -91,7 +91,7 @@ export class Hosts {
     }
   }
 
-  /** A queue's name is no proof of what a task needs: anyone in the namespace can put a task on it. */
+  /** Checks the task against the offer, since anyone in the namespace can put any task on a queue. */
   private async pinOf(name: string, work: Work, gpu?: Gpu): Promise<Pin> {
     const run = await Run.open(this.home.store, name);
     const { generations, changes, changedAt, device } = await run.lastEvent();

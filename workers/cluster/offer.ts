@@ -112,7 +112,7 @@ export class Offer {
     const choice = work.includes('model') ? await readied(await chooseDevice(settings), watcher) : undefined;
     nameUnused(workerSettings, settings, { ...settings, work, device: choice?.device }, watcher.onNote);
     const devices = [choice?.device ?? 'cpu'];
-    // A cluster's run is a cpu run unless it says otherwise, so a card that nobody asked for must not turn those away.
+    // A cluster's runs use the processor by default, so a worker that found a card by itself serves those too.
     if (choice?.by === 'machine' && choice.device !== 'cpu') {
       devices.push('cpu');
       watcher.onNote?.(`Runs on cpu are served too. With --device ${choice.device}, they are left to other workers.`);

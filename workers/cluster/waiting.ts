@@ -15,10 +15,10 @@ interface Task {
 
 /** In Temporal's enums. */
 const [STARTED, ACTIVITY_QUEUE] = [2, 2];
-/** A free worker takes a task at once, or after the second for which it is kept for the worker that had the last. */
+/** A free worker takes a task within the one second for which Temporal reserves it for the previous worker. */
 const PATIENCE_MILLISECONDS = 1500;
 
-/** Temporal lists a dead worker for minutes and omits a busy one, so what counts is that no task is taken. */
+/** A run waits if none of its tasks is taken. Temporal's list of workers cannot tell: it keeps dead ones and omits busy ones. */
 export async function waitingFor(
   client: Client,
   run: string,

@@ -23,6 +23,7 @@ export interface ClusterWorker {
   close(): Promise<void>;
 }
 
+/** How long a new run waits, at most, before this worker looks for its checkpoint. */
 const SCAN_MILLISECONDS = 2000;
 /** Before a checkpoint that could not be had is tried again. */
 const RETRY_MILLISECONDS = 60_000;

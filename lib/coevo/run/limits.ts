@@ -1,5 +1,5 @@
 // Limits are checked between generations, so they only choose where a run stops.
-import { OPEN_ENDED } from '../../store/run.js';
+import { OPEN_ENDED } from '../../progress.js';
 import { capReached, type Caps } from '../caps.js';
 import type { GenerationSummary } from '../generation.js';
 import type { CoevoSettings } from '../settings.js';

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { chatSettings } from '../../chat/settings.js';
 import { only } from '../../conditions.js';
 import { deviceSettings } from '../../devices/settings.js';
-import { OPEN_ENDED } from '../../store/run.js';
+import { OPEN_ENDED } from '../../progress.js';
 import { capSettings } from '../caps.js';
 import { coevoSettings } from '../settings.js';
 import { DEEP_TREE, ISLANDS, LEARNING, LIBRARY, LOCAL, MODEL, SERVER } from './conditions.js';

@@ -1,6 +1,6 @@
 // What users are told of any run of CoEvo, read from its records alone.
-import type { RunProgress } from '../../progress.js';
-import { OPEN_ENDED, type RunState, type RunStatus } from '../../store/run.js';
+import { OPEN_ENDED, type RunProgress } from '../../progress.js';
+import type { RunState, RunStatus } from '../../store/run.js';
 import { mostCallsPerGeneration } from '../caps.js';
 import type { Totals } from '../state.js';
 import { NO_USAGE } from '../usage.js';

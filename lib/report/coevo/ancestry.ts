@@ -8,8 +8,10 @@ import { recordsOf, type Lens, type Search } from './lens.js';
 
 /** A longer line is not followed to its root. */
 const MOST_STEPS = 200;
+/** A long line shows where it began and, at more length, how it ended. */
 const FIRST_SHOWN = 4;
 const LAST_SHOWN = 16;
+/** Of one step, so that its ideas do not bury its solution. */
 const MOST_THOUGHTS = 5;
 
 export async function ancestrySection<S>(

@@ -2,7 +2,7 @@ import type { Candidate } from '../../coevo/population.js';
 import type { CoevoPlan } from '../../coevo/run/plan.js';
 import type { CoevoResult } from '../../coevo/run/status.js';
 import type { Run } from '../../coevo/state.js';
-import { OPEN_ENDED } from '../../store/run.js';
+import { OPEN_ENDED } from '../../progress.js';
 import type { Axis } from '../parts/chart.js';
 import type { Content } from '../parts/markup.js';
 import type { Subject } from '../parts/page.js';

@@ -16,10 +16,12 @@ export interface Track {
   members: Idea[][];
 }
 
+/** The start and every one of the paper's 100 generations. A longer run is read at even steps. */
 const MOST_MOMENTS = 101;
+/** More ideas than this are read in an export, not on a page. */
 const MOST_IDEAS = 60;
 
-/** Clusters are numbered afresh in each generation, so one is followed by its ideas: the largest share keeps the track. */
+/** Cluster numbers change in each generation, so a track passes to the cluster that holds most of its ideas. */
 export function tracksOf(libraries: Idea[][]): Track[] {
   const tracks: Track[] = [];
   const trackOf = new Map<string, Track>();

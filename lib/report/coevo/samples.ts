@@ -18,8 +18,10 @@ interface Sample {
   figure: number;
 }
 
+/** A long run is read at even steps, up to these many samples and generations, so that its page is quick to write. */
 const MOST_SAMPLES = 20_000;
 const MOST_GENERATIONS = 1000;
+/** Enough for a smooth curve of running totals. */
 const MOST_POINTS = 100;
 
 const SOURCES: Record<Source, Pick<Mark, 'colour' | 'label'>> = {
@@ -60,7 +62,7 @@ export async function searchSection<S>(search: Search, lens: Lens<S>, best: numb
   return { title: 'The search', content: everySample ?? note('No sample has been valid.') };
 }
 
-/** One overflow or penalty would flatten all the rest, so the view reaches only a little past the bulk and the leader. */
+/** The axis covers most samples and the leader. Otherwise one overflow or penalty would flatten the chart. */
 function viewOf(samples: Sample[], best: number[], isLog: boolean): (figure: number) => boolean {
   const place = (figure: number): number => (isLog ? Math.log10(Math.max(figure, LEAST_ON_LOG)) : figure);
   const sorted = Float64Array.from(samples, ({ figure }) => place(figure))

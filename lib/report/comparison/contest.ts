@@ -2,7 +2,7 @@
 import { clip } from '../parts/markup.js';
 import { counted, listed, sentences } from '../parts/words.js';
 import { cellOf, meanOf, rowsOf, type Cell, type Column, type Measure } from './figures.js';
-import type { Entrant } from '../../searches/evolve/report/methods.js';
+import type { Entrant } from './methods.js';
 
 /** One row of the table, with a place for each column. */
 export interface Contest {
@@ -37,7 +37,7 @@ export function standingsOf(columns: Column[], measure: Measure): Standings {
   };
 }
 
-/** All rows, unless that leaves a method with none to stand against. Then those that every method has. */
+/** The rows to judge by: all of them, or, if that leaves a method with no rival, only those that every method has. */
 function rowsToAverage(columns: Column[]): string[] {
   const methods = columns.filter(({ isReference }) => !isReference);
   const rows = rowsOf(methods);
@@ -49,7 +49,7 @@ function isAhead(a: { value: number }, b: { value: number }, { isLowerBetter, fo
   return format(a.value) !== format(b.value) && (isLowerBetter ? a.value < b.value : a.value > b.value);
 }
 
-/** Seeds differ by luck too, so each run of the one must be ahead of each run of the other, and their middle runs clearly. */
+/** Seeds differ by luck, so a method leads only if all its runs beat all the other's, and its median run does so clearly. */
 function beats(a: Cell, b: Cell, measure: Measure): boolean {
   if (!a.runs.every((one) => b.runs.every((other) => isAhead(one, other, measure)))) return false;
   const [ahead, behind] = [a, b].map(({ runs }) => runs.toSorted((x, y) => x.value - y.value)[runs.length >> 1]);

@@ -3,6 +3,7 @@ import { mean } from '../../statistics.js';
 import type { Colour, Mark, Point, Span } from '../parts/chart.js';
 import { evenIndices } from '../parts/lists.js';
 
+/** A chart is too narrow to show more. */
 const MOST_POINTS = 300;
 
 export interface Curve {

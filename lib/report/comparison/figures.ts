@@ -68,7 +68,7 @@ export function rowsOf(columns: Column[]): string[] {
   return [...new Set(columns.flatMap(({ figures }) => [...figures.keys()]))];
 }
 
-/** Of the runs' held-out figures, or if they have none of their training figures. The two are never mixed. */
+/** Taken from the runs' held-out figures, or from their training figures if there are none. The two are never mixed. */
 export function cellOf({ figures }: Column, row: string, { isError }: Pick<Measure, 'isError'> = {}): Cell | undefined {
   const all = figures.get(row);
   if (!all) return undefined;
@@ -77,7 +77,7 @@ export function cellOf({ figures }: Column, row: string, { isError }: Pick<Measu
   return { value: (isError ? median : mean)(runs.map(({ value }) => value)), isTraining, runs };
 }
 
-/** Over these rows, if the column has them all. Its one figure holds the items of them all, each averaged over its runs. */
+/** A column's total over these rows, if it has them all. The total pools their items, each averaged over the runs. */
 export function meanOf(column: Column, rows: string[]): Cell | undefined {
   const cells = rows.flatMap((row) => cellOf(column, row) ?? []);
   if (cells.length < rows.length || cells.length === 0) return undefined;

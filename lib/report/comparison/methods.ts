@@ -1,8 +1,8 @@
 // Sorts runs into methods. Runs of one method differ only in their seed and their task.
-import { flagOf } from '../../../settings.js';
-import { clip } from '../../../report/parts/markup.js';
-import { settingText } from '../../../report/parts/page.js';
-import { counted, lastPart, listed } from '../../../report/parts/words.js';
+import { flagOf } from '../../settings.js';
+import { clip } from '../parts/markup.js';
+import { settingText } from '../parts/page.js';
+import { counted, lastPart, listed } from '../parts/words.js';
 
 export interface Entrant {
   name: string;
@@ -24,6 +24,7 @@ export interface Method<E> {
 
 /** These choose how a run is served, and not what it finds. */
 const NEUTRAL = ['seed', 'device', 'gpuMemory', 'memory', 'concurrency', 'timeout'];
+/** So many settings fit under a column's name. */
 const MOST_DETAILS = 3;
 
 /**

@@ -11,7 +11,7 @@ import { standingsOf, verdictOn } from './contest.js';
 import { meanCurve, type Curve } from './curves.js';
 import { byRow, type Column, type Figure, type Measure } from './figures.js';
 import { matrix, type Finding } from './matrix.js';
-import { methodsOf, type Entrant } from '../../searches/evolve/report/methods.js';
+import { methodsOf, type Entrant } from './methods.js';
 
 export interface SearchEntrant extends Entrant {
   search: Search;
@@ -35,6 +35,7 @@ export interface Family {
   solutions?: Content;
 }
 
+/** Each has a chart of its own, and more would swell the page. */
 const MOST_PROBLEMS = 24;
 
 export async function searchSections(entrants: SearchEntrant[], family: Family): Promise<Finding[]> {

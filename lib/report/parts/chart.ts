@@ -40,6 +40,7 @@ interface Ruler {
 
 export const GENERATIONS: Axis = { label: 'Generation', scale: 'count' };
 export const COLOURS = 8;
+/** The side of a chart's own coordinates. Whole numbers on it are finer than a screen's pixels. */
 const SIZE = 1000;
 /** A chart with more points than this has smaller dots. */
 const CROWD = 800;

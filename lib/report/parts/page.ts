@@ -33,6 +33,7 @@ export interface Page {
 /** A column's title, and what more there is to say of it. */
 export type Heading = string | { name: string; detail?: string };
 
+/** A longer table is cut, so that the page stays small. */
 const MOST_ROWS = 400;
 /** On a phone, a table with more columns sets each row as a block, so that no figure is out of sight. */
 const PHONE_COLUMNS = 3;

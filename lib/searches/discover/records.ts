@@ -4,6 +4,9 @@ import type { DiscoverPlan } from './plan.js';
 
 export type DiscoverRun = Run<DiscoverPlan>;
 
+/** So much of a leader's text goes to Temporal, whose history holds only small summaries. */
+export const LEADER_CHARACTERS = 1000;
+
 /** The candidate with the best score so far. Its error is on the training rows. */
 export interface Leader {
   expression: string;

@@ -6,7 +6,7 @@ import type { Discovery, Equation } from '../../equations/pick/result.js';
 import type { RunProgress } from '../../progress.js';
 import type { RunState, RunStatus } from '../../store/run.js';
 import type { DiscoverPlan } from './plan.js';
-import type { DiscoverRun, Leader } from './records.js';
+import { LEADER_CHARACTERS, type DiscoverRun, type Leader } from './records.js';
 
 export interface ReportedEquation extends Omit<Equation, 'tree'> {
   /** Its number on the front, from 1, for `predict` and `export`. */
@@ -58,5 +58,5 @@ export async function discoverProgress(run: DiscoverRun, state: RunState): Promi
     ({ nmse, complexity }) => `training NMSE ${formatNumber(nmse, 3)} at size ${complexity}`,
   );
   const last = await summaryAfter<Leader>(run, state.finished);
-  return { ...progress, leader: last?.leader?.expression.slice(0, 1000) };
+  return { ...progress, leader: last?.leader?.expression.slice(0, LEADER_CHARACTERS) };
 }

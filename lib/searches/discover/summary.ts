@@ -11,10 +11,12 @@ import { counted } from '../../report/parts/words.js';
 
 type Details = NonNullable<DiscoverResult['details']>;
 
+/** The front is cut to this many rows and columns, so that the result fits a terminal. */
 const ENTRIES_SHOWN = 12;
 const EXPRESSION_WIDTH = 80;
 
-const WEIGHTS: Record<Details['error'], string | false> = {
+/** What to say of each way to weigh the rows. */
+export const WEIGHTS: Record<Details['error'], string | false> = {
   absolute: false,
   relative: 'The constants minimise the relative error. MSE and NMSE are of the plain one.',
   uncertainties: 'The constants weigh each row by its uncertainty. MSE and NMSE do not.',

@@ -8,7 +8,7 @@ import { recordsFolderOf } from '../../programs/bench.js';
 import { ProgramProblem, type Subject } from '../../programs/problem.js';
 import { readRequest, scoreStart, type Options } from './request.js';
 import { storeFiles } from '../../programs/snapshot.js';
-import { scoreText } from './status.js';
+import { scoreText } from './score-text.js';
 
 export interface ImprovePlan extends CoevoPlan, Subject {
   files: StoredList;

@@ -26,6 +26,7 @@ export interface Request extends Course {
   notes: string[];
 }
 
+/** So many names of files fit in a one-line note. */
 const LISTED = 8;
 
 export async function readRequest(folder: string, options: Options, records: string): Promise<Request> {

@@ -2,7 +2,7 @@ import { serveSearch } from '../../coevo/run/process.js';
 import type { ImprovePlan } from './plan.js';
 import type { ProgramLeader } from './records.js';
 import { openSearch, select, type ProgramSearch } from './search.js';
-import { scoreText } from './status.js';
+import { scoreText } from './score-text.js';
 import { conclude } from './winner.js';
 
 serveSearch<ImprovePlan, ProgramSearch, ProgramLeader>({

@@ -9,6 +9,7 @@ import { patchOf } from './patch.js';
 import type { ImprovePlan } from './plan.js';
 import type { Improvement, ImproveRun, ProgramLeader } from './records.js';
 import { standingAfter } from './winner.js';
+import { scoreText } from './score-text.js';
 
 export interface ProgramTotals extends Totals {
   /** With `valid`, these add up to `proposals`. */
@@ -27,10 +28,6 @@ export interface ImproveResult extends CoevoResult<ProgramLeader>, Improvement {
   patch: string | null;
   totals: ProgramTotals;
   settings: Pick<ImprovePlan, 'seed' | 'search' | 'minimize' | 'repeats' | 'sandbox'>;
-}
-
-export function scoreText(score: number): string {
-  return `${Number(score.toPrecision(7))}`;
 }
 
 export function improvementOf(run: ImproveRun, { isComplete, finished }: RunState): Promise<Improvement> {

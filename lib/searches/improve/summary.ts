@@ -2,13 +2,15 @@
 import { hint, type Place } from '../../hint.js';
 import { FAILURES, type FailureKind } from '../../programs/measurement.js';
 import type { ScoredProgram } from './records.js';
-import { scoreText, type ImproveResult } from './status.js';
+import { scoreText } from './score-text.js';
+import type { ImproveResult } from './status.js';
 import { describeCalls, extension } from '../../report/text/effort.js';
 import { headingOf, wayOn } from '../../report/text/heading.js';
 import { lines, paragraphs, table } from '../../report/text/layout.js';
 import type { ProgramExport } from './export.js';
 import { counted } from '../../report/parts/words.js';
 
+/** About a screenful. The export has the whole patch. */
 const PATCH_LINES = 40;
 
 export function describeImprovement(result: ImproveResult, place: Place): string {

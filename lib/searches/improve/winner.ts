@@ -13,6 +13,7 @@ import { challengers } from './search.js';
 
 type Entrant = Estimate & { program: string };
 
+/** Only the best few are measured afresh, since each costs several evaluations. */
 const FINALISTS = 3;
 
 export function conclude(home: Home, run: ImproveRun, generations: number): Promise<Improvement> {
@@ -20,7 +21,7 @@ export function conclude(home: Home, run: ImproveRun, generations: number): Prom
     const [search, heldOut] = [new Ledger(home, run, 'search'), new Ledger(home, run, 'held-out')];
     try {
       const { base, best, unconfirmed } = await choose(run.plan, await finalistsOf(run, generations), search);
-      // Each ending has its own, so that a failure there does not outlast an extension.
+      // These measurements are stored with each ending, so an extended run does not inherit a failure.
       const measure = (program: string, number: number): Promise<Measurement> =>
         heldOut.measure(program, `${generations}-${number}`);
       const scored = (entrant: Entrant): Promise<ScoredProgram> => withHeldOut(run.plan, entrant, measure);
@@ -67,7 +68,7 @@ async function choose(
   return { base, best: base, unconfirmed };
 }
 
-/** In turns, so that a machine that slows down does so for both. Two rounds do if every score comes out as before. */
+/** Measures in turns, so that a slowing machine affects both alike. Two rounds are enough if no score varies. */
 async function rematch(plan: ImprovePlan, finalist: Entrant, ledger: Ledger): Promise<[Entrant, Entrant | Failure]> {
   const [ofBase, ofFinalist]: Reading[][] = [[], []];
   let isSteady = plan.base.standardError === 0;

@@ -4,6 +4,7 @@ import { hint, type Place } from '../../hint.js';
 import { copyRows, describeCounts } from '../evolve/summary.js';
 import { figure, paragraphs, table } from '../../report/text/layout.js';
 
+/** About a screenful. --json has them all. */
 const ITEMS_SHOWN = 20;
 
 export function describeScore(result: ScoreResult, place: Place): string {

@@ -46,7 +46,7 @@ export async function equationSections(store: Store, subjects: Discovering[]): P
   });
 }
 
-/** Items are squared errors over the target's variance. A few large ones can hide a steady lead, so each row's ratio counts too. */
+/** Items are squared errors over the target's variance. A few large errors can hide a steady lead, so the two errors of each row are also compared as a ratio. */
 function isClear(ahead: Figure, behind: Figure): boolean {
   if (!ahead.items || !behind.items || ahead.value > (1 - LEAST_LEAD) * behind.value) return false;
   const pairs = Array.from(ahead.items, (error, row) => [error + EXACT, behind.items![row] + EXACT]);

@@ -28,7 +28,9 @@ interface Part {
   rows: Row[];
 }
 
+/** More dots than this only overlap. */
 const MOST_ROWS = 1000;
+/** Each test file and each input has a chart of its own, and more would swell the page. */
 const MOST_TESTS = 4;
 const MOST_INPUTS = 4;
 const CURVE_POINTS = 400;

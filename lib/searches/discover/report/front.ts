@@ -15,6 +15,7 @@ export interface Entry {
   isPick: boolean;
 }
 
+/** Typeset equations are large, so a longer front is thinned. */
 const MOST_ENTRIES = 30;
 
 /** Entries are simplest first. Those of a final front have the numbers that `--entry` takes. */

@@ -31,19 +31,18 @@ import { counted, lastPart, listed, sentences, shortNames, significant } from '.
 import { fitSection } from './fit.js';
 import { frontSection, type Entry } from './front.js';
 import { typeset } from './maths.js';
+import { WEIGHTS } from '../summary.js';
 
 export type Discovering = Subject<DiscoverPlan, DiscoverResult>;
 
 export const TRAINING_NMSE: Axis = { label: 'Training NMSE', scale: 'log' };
 /** For an equation in a list. */
 export const DIGITS = 4;
-
-const WEIGHTS: Record<Discovery['error'], string | false> = {
-  absolute: false,
-  relative: 'The constants minimise the relative error, while MSE and NMSE are of the plain one.',
-  uncertainties: 'The constants weigh each row by its uncertainty, while MSE and NMSE do not.',
-  mixed: 'The noise grows with the target, so the constants weigh rows by it, while MSE and NMSE do not.',
-};
+/** Below this, the share of the variance that is explained rounds to 100% in four decimals. */
+const NEGLIGIBLE_NMSE = 1e-6;
+/** A test file is warned of if its error is this many times the table's, unless 99% of its variance is still explained. */
+const FAR_WORSE = 10;
+const HARMLESS_NMSE = 0.01;
 
 export async function discoverPage(store: Store, subject: Discovering): Promise<Page> {
   const { run, result } = subject;
@@ -174,16 +173,16 @@ function verdictOn({ relationFound, exact, best, target }: Discovery): string {
   const nmse: number | null = best.heldOut.nmse;
   if (nmse === null) return 'This equation is undefined in some of the rows that it never saw.';
   if (nmse >= 1) return 'On rows that it never saw, this equation does no better than their mean.';
-  if (exact && nmse < 1e-6) return `This equation fits ${name} to within rounding error.`;
+  if (exact && nmse < NEGLIGIBLE_NMSE) return `This equation fits ${name} to within rounding error.`;
   // Enough decimals that an imperfect fit never reads as 100%.
   const decimals = Math.min(4, Math.max(0, Math.ceil(-Math.log10(nmse)) - 2));
-  const share = nmse < 1e-6 ? 'over 99.9999' : (100 * (1 - nmse)).toFixed(decimals);
+  const share = nmse < NEGLIGIBLE_NMSE ? 'over 99.9999' : (100 * (1 - nmse)).toFixed(decimals);
   return `This equation explains ${share}% of the variance of ${name} in rows that it never saw.`;
 }
 
 /** Held-out rows come from the same table, so they do not show how an equation fares beyond it. */
 function warningOn({ best: { heldOut, train, tests } }: Discovery, names: Map<string, string>): string | false {
-  const tolerable = Math.max(0.01, 10 * (heldOut ?? train).nmse);
+  const tolerable = Math.max(HARMLESS_NMSE, FAR_WORSE * (heldOut ?? train).nmse);
   const failed = tests
     .filter(({ nmse }) => (nmse ?? Infinity) > tolerable)
     .map(({ file }) => clip(names.get(file)!, 40));

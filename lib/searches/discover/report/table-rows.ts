@@ -12,7 +12,7 @@ const MOST_SEEN = 0.1;
 
 /** Gives the same key to rows that have the same targets and agree in each input that both have. */
 export class RowKeys {
-  /** By the hash of the targets: each kind of rows that has them, as the hash of each of its inputs. */
+  /** From the hash of a target column to the sets of rows seen with it. A set is known by the hashes of its inputs. */
   private readonly known = new Map<string, Map<string, string>[]>();
 
   keyOf({ names, inputs, target }: NamedRows): string {

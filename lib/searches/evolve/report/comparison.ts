@@ -18,7 +18,7 @@ import { meanCurve, type Curve } from '../../../report/comparison/curves.js';
 import { exampleKey, figuresOf, isBuiltIn, isClear, type Score, type Sheet } from './examples.js';
 import { byRow, contentKey, meanOf, rowsOf, type Column, type Measure } from '../../../report/comparison/figures.js';
 import { matrix, type Finding } from '../../../report/comparison/matrix.js';
-import { methodsOf, type Entrant, type Method } from './methods.js';
+import { methodsOf, type Entrant, type Method } from '../../../report/comparison/methods.js';
 
 interface ModelRun extends Omit<Entrant, 'heldOut'> {
   model: string;
@@ -35,6 +35,7 @@ interface EvolveRun extends ModelRun {
 /** With its figures by one score. */
 type Scored<R> = R & Entrant & { figures: ReturnType<typeof figuresOf> };
 
+/** Settings whose values follow from the task, so that they may differ within one method. */
 const PER_TASK = ['test', 'batch', 'maxTokens', 'validateEvery'];
 const MEASURE: Measure = { title: 'Task', isLowerBetter: false, hasMean: true, format: decimal, isClear };
 

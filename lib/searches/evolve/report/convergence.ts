@@ -12,6 +12,7 @@ import type { Content } from '../../../report/parts/markup.js';
 import type { Section } from '../../../report/parts/page.js';
 import { counted, decimal, sentences } from '../../../report/parts/words.js';
 
+/** A chart is too narrow to show more. */
 const MOST_POINTS = 250;
 
 /** The validation score of the best model after each number of generations, from 0. The last is the winner's. */

@@ -19,7 +19,7 @@ export interface Sheet {
   run: string;
   examples: Example[];
   replies: Judged[];
-  /** The replies that the run's own result set these beside, which decide what a failed score counts for. */
+  /** The replies that the run compared these with. Together they decide what a failed score counts as. */
   rival?: Judged[];
   /** The run's own. */
   score: Score;

@@ -15,9 +15,11 @@ export interface Side {
   replies: Judged[];
 }
 
+/** An odd number, so that the best, the median and the worst example are all shown. */
 const MOST_EXAMPLES = 31;
-/** Of which these many are not folded away. */
+/** This many of them are shown unfolded. */
 const OPEN_EXAMPLES = 6;
+/** In characters. Longer texts are cut, so that the page stays small. */
 const LONGEST_PROMPT = 600;
 const LONGEST_REPLY = 500;
 

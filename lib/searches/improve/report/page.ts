@@ -29,6 +29,7 @@ import { diffOf } from './diff.js';
 
 export type Improving = Subject<ImprovePlan, ImproveResult>;
 
+/** The winner's diff is shown nearly whole, and each step towards it only in brief. */
 const WINNER_LINES = 600;
 const STEP_LINES = 14;
 
