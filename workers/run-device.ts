@@ -1,4 +1,4 @@
-import { chooseDevice, readied, type Choice } from '../lib/devices/choice.js';
+import { chooseDevice, prepareDevice, type Choice } from '../lib/devices/choice.js';
 import type { DeviceSettings } from '../lib/devices/settings.js';
 import type { OnProgress } from '../lib/network/download.js';
 import type { Run } from '../lib/store/run.js';
@@ -14,5 +14,5 @@ export async function readyDevice(
   if (!last) return undefined;
   const settings = given.device ? given : { ...last, gpuMemory: given.gpuMemory ?? last.gpuMemory };
   const options = { store: run.records.store, oneGpu: !searchOf(run).sharesGpus, isRecorded: !given.device };
-  return readied(await chooseDevice(settings, options), { onDownload });
+  return prepareDevice(await chooseDevice(settings, options), { onDownload });
 }

@@ -1,7 +1,7 @@
 // What a run records of a chat model on our own engine. Nothing here loads ONNX Runtime.
 import { recordOf, type Choice } from '../devices/choice.js';
 import type { DeviceSettings } from '../devices/settings.js';
-import { place, type Demand } from '../engine/placement.js';
+import { placeModel, type Demand } from '../engine/placement.js';
 import { parameterCount, tensorSpecs } from '../model/architecture.js';
 import { Checkpoint, type PinnedModel } from '../model/checkpoint.js';
 import type { Watcher } from '../progress.js';
@@ -29,7 +29,7 @@ export async function pinLocalModel(
 ): Promise<LocalModel> {
   const checkpoint = await Checkpoint.open({ id }, watcher.onDownload);
   const demand = demandOf(checkpoint, choice.device !== 'cpu');
-  const ready = await place(choice, demand, watcher);
+  const ready = await placeModel(choice, demand, watcher);
   await checkpoint.tensors();
   const source = await checkpoint.pin();
   return { source, ...recordOf(ready), context: demand.longest, temperature, topP, maxTokens };

@@ -5,11 +5,11 @@ import { messageOf } from '../errors.js';
 import type { Card, DriverReport } from './driver.js';
 import { labelOf, type Findings, type Obstacle } from './gpu.js';
 import { probe } from './probe.js';
-import { CAPABILITIES, LEAST_DRIVER } from './wheels.js';
+import { CAPABILITIES, MIN_DRIVER } from './wheels.js';
 
 export const NO_CARD: Obstacle = { cause: 'no NVIDIA card was found', remedy: 'See whether nvidia-smi lists one.' };
 /** With less, cuBLAS and the provider's kernels leave no room for the smallest model. */
-const LEAST_FREE = 1e9;
+const MIN_FREE_BYTES = 1e9;
 /** One command looks several times as it starts, and the driver takes up to a second for each card. */
 const FRESH_MILLISECONDS = 30_000;
 const TRY_WEBGPU = 'Try --device webgpu.';
@@ -19,52 +19,52 @@ let recent: Promise<Findings> | undefined;
 
 /** With no usable card, there is at least one obstacle. */
 export function findCards(): Promise<Findings> {
-  return (recent ??= look().finally(() => setTimeout(() => (recent = undefined), FRESH_MILLISECONDS).unref()));
+  return (recent ??= inspectCards().finally(() => setTimeout(() => (recent = undefined), FRESH_MILLISECONDS).unref()));
 }
 
-async function look(): Promise<Findings> {
+async function inspectCards(): Promise<Findings> {
   // Imported late, so that a command which runs no model loads no native code.
   const { canLoad, DRIVER_LIBRARY } = await import('./driver.js');
   const isSupported = process.platform === 'linux' && process.arch === 'x64';
   if (!canLoad(DRIVER_LIBRARY)) {
-    if (!isSupported || !hasCardOnBus()) return stopped(NO_CARD);
-    return stopped({
+    if (!isSupported || !hasCardOnBus()) return noGpus(NO_CARD);
+    return noGpus({
       cause: `this machine has an NVIDIA card, but its driver's ${DRIVER_LIBRARY} cannot be loaded`,
-      remedy: `Install NVIDIA's driver ${LEAST_DRIVER.release} or later. Start a container with --gpus all.`,
+      remedy: `Install NVIDIA's driver ${MIN_DRIVER.release} or later. Start a container with --gpus all.`,
     });
   }
   if (!isSupported) {
-    return stopped({
+    return noGpus({
       cause: `Skerry has CUDA only for Linux on x64, and this is ${process.platform} on ${process.arch}`,
       remedy: process.platform === 'win32' ? `Run it under WSL 2. ${TRY_WEBGPU}` : 'Take a machine with Linux on x64.',
     });
   }
-  return probe('cards').then(judge, (error) =>
-    stopped({
+  return probe('cards').then(usableCards, (error) =>
+    noGpus({
       cause: "NVIDIA's driver failed when asked for its cards",
       remedy: `${messageOf(error)} ${CHECK_DRIVER}`,
     }),
   );
 }
 
-function judge({ cuda, cards, error }: DriverReport): Findings {
+function usableCards({ cuda, cards, error }: DriverReport): Findings {
   // The toolkit's stub of the driver stands on machines that only compile.
   if (error && !['CUDA_ERROR_NO_DEVICE', 'CUDA_ERROR_STUB_LIBRARY'].includes(error)) {
-    return stopped({ cause: `NVIDIA's driver does not start (${error})`, remedy: CHECK_DRIVER });
+    return noGpus({ cause: `NVIDIA's driver does not start (${error})`, remedy: CHECK_DRIVER });
   }
   if (cards.length === 0) {
     const visible = process.env.CUDA_VISIBLE_DEVICES;
-    if (visible === undefined) return stopped(NO_CARD);
-    return stopped({
+    if (visible === undefined) return noGpus(NO_CARD);
+    return noGpus({
       cause: `CUDA_VISIBLE_DEVICES=${visible} shows no NVIDIA card`,
       remedy: 'Unset it, or name a card that nvidia-smi lists.',
     });
   }
   // A newer driver is no remedy for a card that has no kernels.
-  if (cuda < LEAST_DRIVER.cuda && cards.some(hasKernels)) {
-    return stopped({
-      cause: `NVIDIA's driver runs CUDA up to ${cuda.toFixed(1)}, and ${LEAST_DRIVER.cuda.toFixed(1)} is needed`,
-      remedy: `Update the driver to ${LEAST_DRIVER.release} or later.`,
+  if (cuda < MIN_DRIVER.cuda && cards.some(hasKernels)) {
+    return noGpus({
+      cause: `NVIDIA's driver runs CUDA up to ${cuda.toFixed(1)}, and ${MIN_DRIVER.cuda.toFixed(1)} is needed`,
+      remedy: `Update the driver to ${MIN_DRIVER.release} or later.`,
     });
   }
   return {
@@ -86,14 +86,14 @@ function obstacleOf(card: Card): Obstacle | undefined {
   }
   const remedy = 'See with nvidia-smi what is using it.';
   if (card.free === undefined) return { cause: `${label} lets no process in (${card.error})`, remedy };
-  if (card.free < LEAST_FREE) return { cause: `${label} has only ${Math.floor(card.free / 1e6)} MB free`, remedy };
+  if (card.free < MIN_FREE_BYTES) return { cause: `${label} has only ${Math.floor(card.free / 1e6)} MB free`, remedy };
 }
 
 function hasKernels({ capability }: Card): boolean {
   return CAPABILITIES.includes(capability);
 }
 
-function stopped(obstacle: Obstacle): Findings {
+function noGpus(obstacle: Obstacle): Findings {
   return { gpus: [], obstacles: [obstacle] };
 }
 

@@ -48,24 +48,24 @@ export async function chooseDevice(
   if (device === 'webgpu') return { device, by, gpus: [{ provider: device, index: 0, memory }], obstacles: [] };
   const { gpus, obstacles } = await findCards();
   const taken = gpus.slice(0, oneGpu ? 1 : undefined).map((gpu) => ({ ...gpu, memory }));
-  return narrowed({ device: 'cuda', by, gpus: [], obstacles: [] }, { gpus: taken, obstacles });
+  return restrictGpus({ device: 'cuda', by, gpus: [], obstacles: [] }, { gpus: taken, obstacles });
 }
 
 /** Keeps only these GPUs. With none left, the machine's choice becomes `cpu` and any other is refused. */
-export function narrowed(choice: Choice, found: Findings): Choice {
+export function restrictGpus(choice: Choice, found: Findings): Choice {
   const { gpus } = found;
   const obstacles = [...found.obstacles, ...choice.obstacles];
   if (gpus.length > 0) return { ...choice, gpus, obstacles };
   if (choice.by === 'machine') return { ...choice, device: 'cpu', gpus, obstacles };
   const whose = choice.by === 'run' ? ', which the run last used,' : '';
   throw new InputError(
-    `--device ${choice.device}${whose} cannot be used, since ${explained(obstacles)} To go without, use --device cpu.`,
+    `--device ${choice.device}${whose} cannot be used, since ${describeObstacles(obstacles)} To go without, use --device cpu.`,
   );
 }
 
 /** Fetches what the GPUs need, gives each its first test, and tells the watcher what came of the choice. */
-export async function readied(choice: Choice, { onNote, onDownload }: Watcher = {}): Promise<Choice> {
-  const ready = choice.gpus.length > 0 ? narrowed(choice, await tried(choice, { onDownload })) : choice;
+export async function prepareDevice(choice: Choice, { onNote, onDownload }: Watcher = {}): Promise<Choice> {
+  const ready = choice.gpus.length > 0 ? restrictGpus(choice, await testGpus(choice, { onDownload })) : choice;
   onNote?.(describeChoice(ready));
   return ready;
 }
@@ -75,7 +75,7 @@ export function recordOf({ device, gpus }: Choice): DeviceSettings {
   return { device, gpuMemory: gpus.at(0)?.memory };
 }
 
-async function tried({ device, gpus }: Choice, { onDownload }: Watcher): Promise<Findings> {
+async function testGpus({ device, gpus }: Choice, { onDownload }: Watcher): Promise<Findings> {
   let libraries: string[] | undefined;
   try {
     if (device === 'cuda') libraries = await cudaLibraries(onDownload);
@@ -83,7 +83,7 @@ async function tried({ device, gpus }: Choice, { onDownload }: Watcher): Promise
     const remedy = `Check the network and the room in ${cudaFolder()}, or set ${MIRROR_VARIABLE}.`;
     return {
       gpus: [],
-      obstacles: [{ cause: `CUDA's libraries could not be fetched (${bare(reasonOf(error))})`, remedy }],
+      obstacles: [{ cause: `CUDA's libraries could not be fetched (${oneLine(reasonOf(error))})`, remedy }],
     };
   }
   const equipped = gpus.map((gpu) => ({ ...gpu, libraries }));
@@ -108,7 +108,7 @@ async function failureOf(gpu: Gpu): Promise<Obstacle | undefined> {
     tested.add(key);
   } catch (error) {
     return {
-      cause: `${labelOf(gpu)} failed its first test (${bare(messageOf(error))})`,
+      cause: `${labelOf(gpu)} failed its first test (${oneLine(messageOf(error))})`,
       remedy:
         gpu.provider === 'cuda'
           ? `Check nvidia-smi, and any CUDA libraries on LD_LIBRARY_PATH. To fetch Skerry's again, delete ${cudaFolder()}.`
@@ -120,11 +120,12 @@ async function failureOf(gpu: Gpu): Promise<Obstacle | undefined> {
 export function describeChoice({ device, by, gpus, obstacles }: Choice): string {
   const start = `Device: ${device}`;
   if (device === 'cuda' && gpus.length > 0) {
-    const others = obstacles.length > 0 ? `. Not every card is used, since ${explained(obstacles)}` : '';
+    const others = obstacles.length > 0 ? `. Not every card is used, since ${describeObstacles(obstacles)}` : '';
     return `${start}, ${describeCards(gpus)}${others}`;
   }
   // With no card, there is nothing to remedy.
-  if (obstacles.length > 0) return `${start}, since ${obstacles[0] === NO_CARD ? NO_CARD.cause : explained(obstacles)}`;
+  if (obstacles.length > 0)
+    return `${start}, since ${obstacles[0] === NO_CARD ? NO_CARD.cause : describeObstacles(obstacles)}`;
   if (by === 'cluster') return `${start}, since a cluster's run goes to its workers' cards only with --device cuda`;
   const mayBeSoftware = gpus.length > 0 && process.env[SOFTWARE_VARIABLE] === '1';
   const caveat = mayBeSoftware ? `. Under ${SOFTWARE_VARIABLE}, it may be a software driver.` : '';
@@ -142,12 +143,12 @@ function describeCards(gpus: Gpu[]): string {
   return kinds.join(' and ');
 }
 
-function explained(obstacles: Obstacle[]): string {
+function describeObstacles(obstacles: Obstacle[]): string {
   const remedies = new Set(obstacles.map(({ remedy }) => remedy));
   return `${obstacles.map(({ cause }) => cause).join(', and ')}. ${[...remedies].join(' ')}`;
 }
 
 /** A message as one line, to stand in brackets. */
-function bare(message: string): string {
+function oneLine(message: string): string {
   return message.trim().replace(/\s+/g, ' ').replace(/\.$/, '');
 }

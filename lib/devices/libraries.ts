@@ -19,13 +19,13 @@ export function cudaFolder(): string {
 
 /** What a `Gpu` needs as its `libraries`. */
 export async function cudaLibraries(onProgress?: OnProgress): Promise<string[]> {
-  const wheels = await lacking(NVIDIA_WHEELS);
+  const wheels = await missingWheels(NVIDIA_WHEELS);
   for (const wheel of [PROVIDER, ...wheels]) await fetchWheel(wheel, onProgress);
   return [...wheels.flatMap(pathsOf), await runtimeBesideProvider()];
 }
 
 /** A wheel's libraries are of one build, so the machine's own count only if it has them all. */
-async function lacking(wheels: Wheel[]): Promise<Wheel[]> {
+async function missingWheels(wheels: Wheel[]): Promise<Wheel[]> {
   if (await allExist(wheels.flatMap(pathsOf))) return wheels;
   const own = await probe(
     'loadable',
@@ -48,7 +48,8 @@ async function fetchWheel(wheel: Wheel, onProgress?: OnProgress): Promise<void> 
     const zip = await (await import('yauzl')).openPromise(archive);
     for await (const entry of zip.eachEntry()) {
       const name = basename(entry.fileName);
-      if (wheel.libraries.includes(name)) await publish(await zip.openReadStreamPromise(entry), join(folder, name));
+      if (wheel.libraries.includes(name))
+        await writeAtomically(await zip.openReadStreamPromise(entry), join(folder, name));
     }
     await rm(draft, { recursive: true });
   });
@@ -60,7 +61,7 @@ async function runtimeBesideProvider(): Promise<string> {
   const original = (await import('../engine/runtime/api.js')).packagedLibrary();
   const folder = folderOf(PROVIDER);
   const copy = join(folder, basename(original));
-  await makeOnce(folder, [copy], () => publish(createReadStream(original), copy));
+  await makeOnce(folder, [copy], () => writeAtomically(createReadStream(original), copy));
   return copy;
 }
 
@@ -73,7 +74,7 @@ async function makeOnce(folder: string, paths: string[], make: () => Promise<voi
 }
 
 /** Flushed first, so that a power cut cannot leave half a library under the final name. */
-async function publish(bytes: Readable, path: string): Promise<void> {
+async function writeAtomically(bytes: Readable, path: string): Promise<void> {
   const draft = `${path}.draft`;
   await pipeline(bytes, createWriteStream(draft, { flush: true }));
   await rename(draft, path);

@@ -15,7 +15,7 @@ export interface Wheel {
 export const PROVIDER_VERSION = '1.31.1';
 /** The provider holds machine code for these and no PTX, so it runs on no other card, not even a newer one. */
 export const CAPABILITIES = [7.5, 8.0, 8.6, 8.9, 9.0, 12.0];
-export const LEAST_DRIVER = { cuda: 13.0, release: 580 };
+export const MIN_DRIVER = { cuda: 13.0, release: 580 };
 
 export const PROVIDER: Wheel = {
   title: "ONNX Runtime's CUDA provider",

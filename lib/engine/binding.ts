@@ -5,7 +5,7 @@ import { DecoderGraph, type HeadOutput, type Stage, type Variant } from './graph
 import type { MatrixForm } from './graph/products.js';
 import type { Normals } from './normals.js';
 import type { Population } from './population.js';
-import type { Wanted } from './requests.js';
+import type { ExtraOutputs } from './requests.js';
 import type { Device, Program } from './runtime/device.js';
 import { floats, indices, type DeviceTensor, type Tensors } from './runtime/tensor.js';
 import type { Weights } from './weights.js';
@@ -16,7 +16,7 @@ export type ProgramFor = (rows: number) => Program;
 export interface Binding {
   population: Population;
   variant: Variant;
-  wanted: Wanted;
+  wanted: ExtraOutputs;
   /** One stage, or two if the first layers (the trunk) have no noise. The trunk then runs once for all members. */
   stages: ProgramFor[];
   head: ProgramFor;
@@ -34,13 +34,13 @@ export interface Model {
 }
 
 /** Up to this many tokens, the processor computes (W·xᵀ)ᵀ faster than x·Wᵀ. */
-const MOST_THIN_ROWS = 128;
+const MAX_THIN_ROWS = 128;
 
 export async function bind(
   { architecture, device, weights, normals }: Model,
   population: Population,
   output: HeadOutput,
-  wanted: Wanted,
+  wanted: ExtraOutputs,
 ): Promise<Binding> {
   const { noise, mayRound } = population;
   const specs = tensorSpecs(architecture);
@@ -87,7 +87,7 @@ export async function bind(
       build: (g) => build(new DecoderGraph(g, architecture, one)),
     }));
     const mayBeThin = !device.backend.memory && !(mayRound && device.backend.reduced === 'int8');
-    return (rows) => (mayBeThin && rows <= MOST_THIN_ROWS ? thin : wide);
+    return (rows) => (mayBeThin && rows <= MAX_THIN_ROWS ? thin : wide);
   };
   const stage = ({ from, to }: Stage): ProgramFor =>
     program(

@@ -1,14 +1,14 @@
 // Casts and quantises tensors on their device.
 import { elementCount } from '../model/architecture.js';
 import { sum } from '../statistics.js';
-import { as, HALF_SCALE, panelWidth, roundedRows, type MatrixForm } from './graph/products.js';
+import { castIfNeeded, HALF_SCALE, panelWidth, quantizeRows, type MatrixForm } from './graph/products.js';
 import type { Device } from './runtime/device.js';
 import type { Graph, Value } from './runtime/graph.js';
 import { zeros, type DeviceTensor } from './runtime/tensor.js';
 import { inSlices } from './updates.js';
 
 /** A tensor in float32, float16 or int8. Int8 values are [panels, in, panel width], and their scales [panels, 1, panel width]. */
-export interface Rounded {
+export interface Converted {
   values: DeviceTensor;
   scales?: DeviceTensor;
 }
@@ -18,7 +18,7 @@ export class Conversions {
 
   constructor(private readonly device: Device) {}
 
-  allocate(form: MatrixForm, shape: number[]): Rounded {
+  allocate(form: MatrixForm, shape: number[]): Converted {
     const { device } = this;
     if (form !== 'int8') return { values: device.allocate(form, shape) };
     const width = panelWidth(shape[0]);
@@ -29,13 +29,14 @@ export class Conversions {
   }
 
   /** From a checkpoint's own type to float32, which is exact. */
-  widen(from: DeviceTensor, to: DeviceTensor): Promise<void> {
-    const build = (g: Graph): Value => g.output('to', as(g, g.input('from', from.type), from.type, 'float32'));
+  toFloat32(from: DeviceTensor, to: DeviceTensor): Promise<void> {
+    const build = (g: Graph): Value =>
+      g.output('to', castIfNeeded(g, g.input('from', from.type), from.type, 'float32'));
     return this.device.run({ key: `widen ${from.type}`, build }, { from, to });
   }
 
   /** From float32 to the scaled float16 or the int8 of products.ts. */
-  async round(matrix: DeviceTensor, { values, scales }: Rounded): Promise<void> {
+  async toReducedPrecision(matrix: DeviceTensor, { values, scales }: Converted): Promise<void> {
     const { device } = this;
     const { shape } = matrix;
     if (!scales) {
@@ -48,7 +49,7 @@ export class Conversions {
     const [, columns, width] = values.shape;
     const levels = await (this.levels ??= this.usableLevels());
     const build = (g: Graph): void => {
-      const rounded = roundedRows(g, g.input('matrix'), columns, 'int8', g.float(1 / levels));
+      const rounded = quantizeRows(g, g.input('matrix'), columns, 'int8', g.float(1 / levels));
       const panels = g.op('Transpose', [g.reshape(rounded.values, -1, width, columns)], { perm: [0, 2, 1] });
       g.output('values', panels, 'int8');
       g.output('scales', g.reshape(rounded.scales, -1, 1, width));
@@ -70,7 +71,7 @@ export class Conversions {
   async moments(tensor: DeviceTensor): Promise<{ mean: number; rms: number }> {
     const { type, shape } = tensor;
     const build = (g: Graph): void => {
-      const wide = as(g, g.input('matrix', type), type, 'float32');
+      const wide = castIfNeeded(g, g.input('matrix', type), type, 'float32');
       const x = type === 'float16' ? g.op('Mul', [wide, g.float(1 / HALF_SCALE)]) : wide;
       g.output('sums', g.op('ReduceSum', [x, g.ints(-1)]));
       g.output('squares', g.op('ReduceSum', [g.op('Mul', [x, x]), g.ints(-1)]));

@@ -14,7 +14,7 @@ import type { HeadOutput } from './graph/decoder-graph.js';
 import type { BatchLimits } from './memory.js';
 import { Normals } from './normals.js';
 import type { Population } from './population.js';
-import type { ForcedRequest, Generation, GenerationRequest, Prediction, Wanted } from './requests.js';
+import type { ForcedRequest, Generation, GenerationRequest, Prediction, ExtraOutputs } from './requests.js';
 import { causeOf } from './runtime/api.js';
 import type { Backend } from './runtime/backends.js';
 import { Device, type Target } from './runtime/device.js';
@@ -22,7 +22,7 @@ import type { Tensors } from './runtime/tensor.js';
 import { Weights } from './weights.js';
 
 /** Below this hidden size, a matrix product ends before a second thread has woken. */
-const LEAST_WIDTH_FOR_THREADS = 256;
+const MIN_HIDDEN_FOR_THREADS = 256;
 const OUT_OF_MEMORY = /out of memory|OUT_OF_DEVICE_MEMORY|OUTOFMEMORY|Failed to allocate|ALLOC_FAILED/i;
 
 /** A member and a request, by their numbers. */
@@ -75,11 +75,11 @@ export class Engine implements Model {
   }
 
   /** Teacher forcing: feeds the given replies, and maps each token's prediction with `take`. Returns [member][request][token]. */
-  async force<T>(
+  async teacherForce<T>(
     population: Population,
     requests: ForcedRequest[],
     take: (prediction: Prediction, request: number, token: number) => T,
-    wanted: Wanted = {},
+    wanted: ExtraOutputs = {},
   ): Promise<T[][][]> {
     const sequences = await this.run(population, requests, 'logProbability', wanted, (pairs) =>
       pairs.map(([member, request]) => new ForcedSequence(member, request, requests[request], take)),
@@ -95,12 +95,12 @@ export class Engine implements Model {
     population: Population,
     requests: { prompt: number[] }[],
     output: HeadOutput,
-    wanted: Wanted,
+    wanted: ExtraOutputs,
     make: (pairs: Pair[]) => Kind[],
   ): Promise<Kind[][]> {
     const { architecture, device, limits } = this;
-    const parts = deal(population, requests, this.streams.length).map(make);
-    const cores = device.backend.memory || architecture.hidden < LEAST_WIDTH_FOR_THREADS ? 1 : availableParallelism();
+    const parts = partition(population, requests, this.streams.length).map(make);
+    const cores = device.backend.memory || architecture.hidden < MIN_HIDDEN_FOR_THREADS ? 1 : availableParallelism();
     // The streams share a graph's other threads.
     const threads = Math.max(1, cores - parts.length + 1);
     try {
@@ -124,7 +124,7 @@ export class Engine implements Model {
 }
 
 /** Shares the work among streams, and keeps together what shares most: a member's prompts, or a prompt's members. */
-function deal({ size, noise }: Population, requests: { prompt: number[] }[], streams: number): Pair[][] {
+function partition({ size, noise }: Population, requests: { prompt: number[] }[], streams: number): Pair[][] {
   const members = [...Array(size).keys()];
   // A step pads attention to its longest text.
   const byLength = [...requests.keys()].sort((a, b) => requests[a].prompt.length - requests[b].prompt.length);

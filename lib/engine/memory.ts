@@ -1,13 +1,13 @@
 // How a model is held on a device, and how large a batch the rest of the memory allows. Nothing here loads ONNX Runtime.
 import { availableParallelism, totalmem } from 'node:os';
 import { isMatrix, parameterCount, tensorSpecs, type Architecture, type TensorSpec } from '../model/architecture.js';
-import { MOST_WIDENED } from './graph/products.js';
+import { MAX_WIDENED_ELEMENTS } from './graph/products.js';
 import { BACKENDS, type Provider } from './runtime/backends.js';
-import type { Holding } from './weights.js';
+import type { WeightStorage } from './weights.js';
 
 export const GB = 1e9;
 
-export interface Need {
+export interface MemoryNeed {
   architecture: Architecture;
   /** Tokens in the longest prompt with its reply. */
   longest: number;
@@ -21,7 +21,7 @@ export interface Need {
   isIdle?: boolean;
 }
 
-export interface Room {
+export interface MemoryBudget {
   provider: Provider;
   /** Absent where the device cannot tell. */
   bytes?: number;
@@ -30,7 +30,7 @@ export interface Room {
 }
 
 /** The sizes of a step, of the cache and of the noise are for one stream. */
-export interface BatchLimits extends Holding {
+export interface BatchLimits extends WeightStorage {
   /** Whether there is room for the reduced precision that was wanted. */
   canRound: boolean;
   /** Whether there is room for a dense member in float32. */
@@ -49,7 +49,7 @@ export interface BatchLimits extends Holding {
   noiseBytes: number;
 }
 
-interface Way extends Omit<Holding, 'evolving'> {
+interface StorageOption extends Omit<WeightStorage, 'evolving'> {
   canRound: boolean;
   holdsMember: boolean;
   bytes: number;
@@ -70,60 +70,61 @@ const SIZES: Record<Provider, DeviceSizes> = {
   webgpu: { overhead: 0, step: 512, batches: 2 * GB },
 };
 /** A model is refused if not even a step of this many tokens fits. */
-const SMALLEST_STEP = 16;
+const MIN_STEP_TOKENS = 16;
 /** Keeping the base saves an upload now and then, which is not worth batches smaller than this. */
-const LEAST_BESIDE_BASE = 2 * GB;
+const MIN_BYTES_BESIDE_BASE = 2 * GB;
 /** A step is full with this many sequences, so the cache need not hold more. */
-const MOST_SEQUENCES = 1024;
+const MAX_SEQUENCES = 1024;
 /** A small model's products are too short to share among threads, so each core takes a batch of its own. */
-const LARGEST_WITH_STREAMS = 3 * GB;
+const MAX_BYTES_WITH_STREAMS = 3 * GB;
 /** Node has four threads for calls into ONNX Runtime. */
-const MOST_STREAMS = 4;
+const MAX_STREAMS = 4;
 /** The rest of the machine's memory is left to the system and to Skerry's other processes. */
 const MACHINE_SHARE = 0.9;
 /** The size of a buffer that every WebGPU adapter can bind. */
 const WEBGPU_BUFFER = 1 << 27;
 
 /** It depends on the machine's size but not on its load, so that runs repeat. */
-export function machineRoom(gigabytes?: number): Room {
+export function machineBudget(gigabytes?: number): MemoryBudget {
   const most = MACHINE_SHARE * Math.min(totalmem(), process.constrainedMemory() || Infinity);
   return { provider: 'cpu', bytes: gigabytes ? gigabytes * GB : most, isGiven: gigabytes !== undefined };
 }
 
 /** The bytes with which the model would just run. */
-export function leastBytes(need: Need, provider: Provider): { weights: number; running: number } {
-  const weights = Math.min(...waysToHold(need, provider).map(({ bytes }) => bytes));
+export function minimumBytes(need: MemoryNeed, provider: Provider): { weights: number; running: number } {
+  const weights = Math.min(...storageOptions(need, provider).map(({ bytes }) => bytes));
   const { cacheToken, stepToken, headRow } = costsOf(need);
   return {
     weights,
-    running: SIZES[provider].overhead + need.longest * cacheToken + SMALLEST_STEP * (stepToken + headRow),
+    running: SIZES[provider].overhead + need.longest * cacheToken + MIN_STEP_TOKENS * (stepToken + headRow),
   };
 }
 
 /** Undefined if the model does not fit. */
 export function batchLimits(
-  need: Need,
-  { provider, bytes: allowed = Infinity, isGiven }: Room,
+  need: MemoryNeed,
+  { provider, bytes: allowed = Infinity, isGiven }: MemoryBudget,
 ): BatchLimits | undefined {
   const { architecture, longest, evolving = [] } = need;
-  const { running } = leastBytes(need, provider);
-  const fits = ({ bytes, keepsBase }: Way): boolean => bytes + running + (keepsBase ? LEAST_BESIDE_BASE : 0) <= allowed;
-  const way = waysToHold(need, provider).find(fits);
+  const { running } = minimumBytes(need, provider);
+  const fits = ({ bytes, keepsBase }: StorageOption): boolean =>
+    bytes + running + (keepsBase ? MIN_BYTES_BESIDE_BASE : 0) <= allowed;
+  const way = storageOptions(need, provider).find(fits);
   if (!way) return undefined;
   const { bytes, ...holding } = way;
   const { step, batches, overhead } = SIZES[provider];
   const spare = Math.min(allowed - bytes - running, isGiven ? Infinity : Math.max(batches, bytes / 2));
   const { cacheToken, stepToken, headRow } = costsOf(need);
 
-  const isSmall = 4 * parameterCount(tensorSpecs(architecture)) <= LARGEST_WITH_STREAMS;
+  const isSmall = 4 * parameterCount(tensorSpecs(architecture)) <= MAX_BYTES_WITH_STREAMS;
   // A GPU runs one stream's step while the host prepares the other's.
-  const wanted = { cpu: isSmall ? Math.min(MOST_STREAMS, availableParallelism()) : 1, cuda: 2, webgpu: 1 }[provider];
+  const wanted = { cpu: isSmall ? Math.min(MAX_STREAMS, availableParallelism()) : 1, cuda: 2, webgpu: 1 }[provider];
   // Each further stream needs as much as the first, and together they may take half of the spare memory.
   const streams = Math.min(wanted, 1 + Math.floor(spare / 2 / (running - overhead)));
   const own = (spare - (streams - 1) * (running - overhead)) / streams;
   // Activations, attention, logits and noise get a twelfth each. The KV cache takes the other two thirds.
   const share = own / 12;
-  const stepTokens = Math.min(step, SMALLEST_STEP + Math.floor(share / stepToken));
+  const stepTokens = Math.min(step, MIN_STEP_TOKENS + Math.floor(share / stepToken));
   const slots = longest + Math.floor((own - 4 * share) / cacheToken);
   const widest = 4 * Math.max(architecture.hidden, architecture.keyValueHeads * architecture.headSize);
   const buffer = provider === 'webgpu' ? WEBGPU_BUFFER : Infinity;
@@ -133,10 +134,10 @@ export function batchLimits(
     streams,
     longest,
     stepTokens,
-    cacheTokens: Math.max(longest, Math.min(slots, MOST_SEQUENCES * longest, Math.floor(buffer / widest))),
+    cacheTokens: Math.max(longest, Math.min(slots, MAX_SEQUENCES * longest, Math.floor(buffer / widest))),
     noiseBytes: share,
     attentionBytes: Math.min(buffer, share),
-    headRows: Math.min(step / 4, SMALLEST_STEP + Math.floor(Math.min(buffer, share) / headRow)),
+    headRows: Math.min(step / 4, MIN_STEP_TOKENS + Math.floor(Math.min(buffer, share) / headRow)),
   };
 }
 
@@ -146,7 +147,7 @@ export function attentionWork(architecture: Architecture, rows: number, pieces: 
   return longest * (rows * heads + 2 * pieces * keyValueHeads * headSize);
 }
 
-function costsOf({ architecture, longest }: Need): Record<'cacheToken' | 'stepToken' | 'headRow', number> {
+function costsOf({ architecture, longest }: MemoryNeed): Record<'cacheToken' | 'stepToken' | 'headRow', number> {
   const { vocabulary, intermediate, hidden, heads, layers, keyValueHeads, headSize } = architecture;
   return {
     cacheToken: 4 * (2 * layers * keyValueHeads * headSize + hidden),
@@ -156,7 +157,10 @@ function costsOf({ architecture, longest }: Need): Record<'cacheToken' | 'stepTo
 }
 
 /** Every way to store the weights on a device, fastest first. */
-function waysToHold({ architecture, evolving = [], isDense, isIdle, rounds }: Need, provider: Provider): Way[] {
+function storageOptions(
+  { architecture, evolving = [], isDense, isIdle, rounds }: MemoryNeed,
+  provider: Provider,
+): StorageOption[] {
   const { reduced, memory, castsBfloat16 } = BACKENDS[provider];
   const specs = tensorSpecs(architecture);
   const [all, changing] = [parameterCount(specs), parameterCount(evolving)];
@@ -164,8 +168,8 @@ function waysToHold({ architecture, evolving = [], isDense, isIdle, rounds }: Ne
   const embedding = architecture.vocabulary * architecture.hidden;
   if (isIdle) return [{ canRound: false, holdsMember: false, halves: false, keepsBase: false, bytes: 4 * changing }];
   // A 16-bit matrix is widened in blocks while it is used in float32. An arena may hold twice what is asked of it.
-  const widened = 2 * 6 * Math.min(embedding, MOST_WIDENED);
-  const ways: Way[] = [];
+  const widened = 2 * 6 * Math.min(embedding, MAX_WIDENED_ELEMENTS);
+  const ways: StorageOption[] = [];
   // Each dense member would have to be rounded to int8, which costs more than it saves.
   for (const canRound of rounds && reduced && !(isDense && reduced === 'int8') ? [true, false] : [false]) {
     // A GPU ranks members in float16, so it uses the frozen 16-bit matrices as they are.

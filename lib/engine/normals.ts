@@ -33,13 +33,13 @@ export function opposite(key: number): number {
 }
 
 /** [rows, width], from the table, which is the input `normals`. The rows' keys and scales are [rows, 1]. */
-export function drawn(g: Graph, width: number, rows: Value, columns: Value, scales: Value): Value {
+export function normalNoise(g: Graph, width: number, rows: Value, columns: Value, scales: Value): Value {
   const numbers = g.op('GatherElements', [g.input('normals'), g.reshape(g.op('Add', [rows, columns]), -1)]);
   return g.op('Mul', [g.reshape(numbers, -1, width), scales]);
 }
 
-function drawnFromInputs(g: Graph, width: number): Value {
-  return drawn(g, width, g.input('rowKeys', 'int32'), g.input('columnKeys', 'int32'), g.input('rowScales'));
+function noiseFromInputs(g: Graph, width: number): Value {
+  return normalNoise(g, width, g.input('rowKeys', 'int32'), g.input('columnKeys', 'int32'), g.input('rowScales'));
 }
 
 export class Normals {
@@ -56,7 +56,7 @@ export class Normals {
     const [height, width] = [rows.length, columns.length];
     const out = this.device.allocate('float32', [height, width]);
     await this.device.run(
-      { key: `draw ${width}`, build: (g) => g.output('out', drawnFromInputs(g, width)) },
+      { key: `draw ${width}`, build: (g) => g.output('out', noiseFromInputs(g, width)) },
       {
         out,
         normals: await this.table,
@@ -78,7 +78,7 @@ export class Normals {
     await rewrite(
       this.device,
       matrix,
-      { key: `add normals ${columns.length}`, sum: (g, old) => g.op('Add', [old, drawnFromInputs(g, columns.length)]) },
+      { key: `add normals ${columns.length}`, sum: (g, old) => g.op('Add', [old, noiseFromInputs(g, columns.length)]) },
       (from, to) => ({ ...fixed, rowKeys: indices(rows.subarray(from, to), [to - from, 1]) }),
     );
   }

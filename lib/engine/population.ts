@@ -10,7 +10,7 @@ export interface Population {
 }
 
 /** The weights as they are, in float32. */
-export const ALONE: Population = { size: 1 };
+export const UNPERTURBED: Population = { size: 1 };
 
 /** Offsets of gains and biases, and low-rank offsets of matrices. They are added on the fly, so the weights never drift. */
 export interface WeightNoise {

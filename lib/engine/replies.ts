@@ -26,35 +26,35 @@ export async function generateReplies(
 ): Promise<Reply[][]> {
   const generations = await engine.generate(
     population,
-    requests.map((request) => inTokens(tokenizer, request)),
+    requests.map((request) => tokenizeRequest(tokenizer, request)),
   );
   return generations.map((row) =>
     row.map(({ tokens, cutOff }, index) => {
-      const written = ends(tokenizer, tokens) ? tokens.slice(0, -1) : tokens;
+      const written = hasEndToken(tokenizer, tokens) ? tokens.slice(0, -1) : tokens;
       const { stop } = requests[index];
       return {
-        text: stopped(tokenizer.decode(written), stop).before,
-        whole: stopped(tokenizer.decode(written, { keepsSpecial: true }), stop).through,
+        text: splitAtStop(tokenizer.decode(written), stop).before,
+        whole: splitAtStop(tokenizer.decode(written, { keepsSpecial: true }), stop).through,
         cutOff,
       };
     }),
   );
 }
 
-export function inTokens(tokenizer: ChatTokenizer, request: ReplyRequest): GenerationRequest {
+export function tokenizeRequest(tokenizer: ChatTokenizer, request: ReplyRequest): GenerationRequest {
   const { messages, tools, stop, opening, maxTokens, choose } = request;
   const stops = (tokens: number[]): boolean =>
-    stop.length > 0 && stopped(tokenizer.decode(tokens, { keepsSpecial: true }), stop).hasStopped;
-  const isFinished = (tokens: number[]): boolean => ends(tokenizer, tokens) || stops(tokens);
+    stop.length > 0 && splitAtStop(tokenizer.decode(tokens, { keepsSpecial: true }), stop).hasStopped;
+  const isFinished = (tokens: number[]): boolean => hasEndToken(tokenizer, tokens) || stops(tokens);
   return { prompt: tokenizer.prompt(messages, opening, tools), maxTokens, choose, isFinished };
 }
 
-function ends({ endTokens }: ChatTokenizer, tokens: number[]): boolean {
+function hasEndToken({ endTokens }: ChatTokenizer, tokens: number[]): boolean {
   return endTokens.includes(tokens[tokens.length - 1]);
 }
 
 /** A text before its first stop string, and through it. */
-export function stopped(text: string, stop: string[]): { before: string; through: string; hasStopped: boolean } {
+export function splitAtStop(text: string, stop: string[]): { before: string; through: string; hasStopped: boolean } {
   const [first] = stop.filter((string) => text.includes(string)).sort((a, b) => text.indexOf(a) - text.indexOf(b));
   if (first === undefined) return { before: text, through: text, hasStopped: false };
   const before = text.slice(0, text.indexOf(first));

@@ -23,7 +23,7 @@ export interface ForcedRequest {
 }
 
 /** What else the device should return, beside one number for each prediction. */
-export interface Wanted {
+export interface ExtraOutputs {
   logits?: boolean;
   /** The input activations of some matrices, at the tokens of a reply that `at` picks. */
   inputs?: { matrices: TensorSpec[]; at(request: number, token: number): boolean };

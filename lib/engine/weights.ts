@@ -4,13 +4,13 @@ import pLimit from 'p-limit';
 import { isMatrix, type TensorSpec } from '../model/architecture.js';
 import { readFloats, readInto, type StoredTensor } from '../model/safetensors.js';
 import { allFinished } from '../promises.js';
-import { Conversions, type Rounded } from './conversions.js';
+import { Conversions, type Converted } from './conversions.js';
 import type { Population } from './population.js';
 import type { Device } from './runtime/device.js';
 import { floats, zeros, type DeviceTensor, type ElementType } from './runtime/tensor.js';
 import { inSlices, type Rows } from './updates.js';
 
-export interface Holding {
+export interface WeightStorage {
   /** The tensors that may change, which are always held in float32. */
   evolving: TensorSpec[];
   /** Whether the other matrices of a 16-bit checkpoint are held in 16 bits. */
@@ -33,15 +33,15 @@ export class Weights {
   private readonly exact = new Map<string, Promise<DeviceTensor>>();
   private readonly base = new Map<string, DeviceTensor>();
   /** The copies that members run on, where those are not the exact tensors. A stale one is written over. */
-  private readonly copies = new Map<string, Rounded & { isStale: boolean }>();
+  private readonly copies = new Map<string, Converted & { isStale: boolean }>();
 
   constructor(
     private readonly device: Device,
     private readonly stored: Map<string, StoredTensor>,
-    private readonly holding: Holding,
+    private readonly storage: WeightStorage,
   ) {
     this.conversions = new Conversions(device);
-    this.evolving = new Set(holding.evolving.map(({ name }) => name));
+    this.evolving = new Set(storage.evolving.map(({ name }) => name));
   }
 
   /** Float32, or the scaled float16 of products.ts. */
@@ -54,11 +54,11 @@ export class Weights {
   }
 
   /** What a population's graphs are given for a tensor. */
-  async forPopulation(spec: TensorSpec, { noise, mayRound }: Population, isMultiplied: boolean): Promise<Rounded> {
+  async forPopulation(spec: TensorSpec, { noise, mayRound }: Population, isMultiplied: boolean): Promise<Converted> {
     const { device, conversions } = this;
     const type = (mayRound && isMultiplied && device.backend.reduced) || 'float32';
     const isPerturbed = noise?.kind === 'dense' && noise.specs.some(({ name }) => name === spec.name);
-    const isExact = type === 'float32' || (type === 'float16' && this.isHalved(spec));
+    const isExact = type === 'float32' || (type === 'float16' && this.isStoredInHalf(spec));
     if (isExact && !isPerturbed) return { values: await this.tensor(spec) };
 
     let copy = this.copies.get(spec.name);
@@ -70,16 +70,16 @@ export class Weights {
     if (!copy.isStale && !isPerturbed) return copy;
     copy.isStale = true;
     // A matrix that is only ever multiplied in int8 need not be held in any other form.
-    const isHeld = this.evolving.has(spec.name) || (this.exact.has(spec.name) && !this.isHalved(spec));
+    const isHeld = this.evolving.has(spec.name) || (this.exact.has(spec.name) && !this.isStoredInHalf(spec));
     const held = isHeld ? await this.tensor(spec) : undefined;
-    const source = held ?? (await this.widened(spec));
+    const source = held ?? (await this.loadFloat32(spec));
     let member: DeviceTensor | undefined;
     try {
       if (isPerturbed) {
         member = await device.copy(source, type === 'float32' ? copy.values : device.allocate('float32', spec.shape));
         await noise.add(spec, member);
       }
-      if (type !== 'float32') await conversions.round(member ?? source, copy);
+      if (type !== 'float32') await conversions.toReducedPrecision(member ?? source, copy);
     } finally {
       device.release(held ? undefined : source, type === 'float32' ? undefined : member);
     }
@@ -102,7 +102,7 @@ export class Weights {
 
   /** Puts the checkpoint's values back. */
   restore(specs: TensorSpec[]): Promise<void> {
-    return this.change(specs, (spec, tensor) => this.widened(spec, tensor));
+    return this.change(specs, (spec, tensor) => this.loadFloat32(spec, tensor));
   }
 
   async read(spec: TensorSpec): Promise<Float32Array> {
@@ -119,13 +119,13 @@ export class Weights {
     return allFinished(specs.map((spec) => limit(work, spec)));
   }
 
-  private isHalved(spec: TensorSpec): boolean {
+  private isStoredInHalf(spec: TensorSpec): boolean {
     const isFrozen = isMatrix(spec) && !this.evolving.has(spec.name);
-    return this.holding.halves && isFrozen && this.stored.get(spec.name)!.dtype !== 'F32';
+    return this.storage.halves && isFrozen && this.stored.get(spec.name)!.dtype !== 'F32';
   }
 
   private async load(spec: TensorSpec): Promise<DeviceTensor> {
-    if (!this.isHalved(spec)) return this.widened(spec);
+    if (!this.isStoredInHalf(spec)) return this.loadFloat32(spec);
     const { device, conversions } = this;
     const stored = this.stored.get(spec.name)!;
     const [count, width] = spec.shape;
@@ -134,24 +134,24 @@ export class Weights {
       const start = stored.start + (from * stored.bytes) / count;
       const raw = await this.upload({ ...stored, start, shape: [to - from, width] });
       const wide = device.allocate('float32', raw.shape);
-      await conversions.widen(raw, wide);
-      await conversions.round(wide, { values: rows(half, from, to) });
+      await conversions.toFloat32(raw, wide);
+      await conversions.toReducedPrecision(wide, { values: rows(half, from, to) });
       device.release(raw, wide);
     };
     await inSlices(device, spec.shape, halve, Math.ceil(LOADED_AT_ONCE / width));
     if (Number.isFinite((await conversions.moments(half)).rms)) return half;
     device.release(half);
-    return this.widened(spec);
+    return this.loadFloat32(spec);
   }
 
   /** The checkpoint's values in float32. */
-  private async widened({ name, shape }: TensorSpec, into?: DeviceTensor): Promise<DeviceTensor> {
+  private async loadFloat32({ name, shape }: TensorSpec, into?: DeviceTensor): Promise<DeviceTensor> {
     const { device, base } = this;
     const raw = base.get(name) ?? (await this.upload(this.stored.get(name)!));
-    if (this.holding.keepsBase && this.evolving.has(name)) base.set(name, raw);
+    if (this.storage.keepsBase && this.evolving.has(name)) base.set(name, raw);
     if (raw.type === 'float32' && !into && !base.has(name)) return raw;
     into ??= device.allocate('float32', shape);
-    await this.conversions.widen(raw, into).finally(() => base.has(name) || device.release(raw));
+    await this.conversions.toFloat32(raw, into).finally(() => base.has(name) || device.release(raw));
     return into;
   }
 

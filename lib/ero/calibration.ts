@@ -1,6 +1,6 @@
 // Sets σ and the step from a short probe on training prompts, so that they suit any model.
 import type { Engine } from '../engine/engine.js';
-import { ALONE } from '../engine/population.js';
+import { UNPERTURBED } from '../engine/population.js';
 import type { GenerationRequest } from '../engine/requests.js';
 import { isMatrix, type TensorSpec } from '../model/architecture.js';
 import { evolvingSpecs } from './evolving.js';
@@ -49,11 +49,11 @@ const STEP_DECAY = 20;
 /** Attention's value and output matrices teach the most for the harm that noise does them, so they get more of it. */
 const EMPHASIS = { names: /\.[vo]_proj\.weight$/, factor: 4 };
 /** At this correlation with float32, reduced precision needs 25% more members for as good an update, and runs 50% more in the same time. */
-const LEAST_AGREEMENT = 0.9;
+const MIN_AGREEMENT = 0.9;
 /** Where the search for σ starts, and the most that it gives. */
-const SEARCHES = { weights: { first: 0.02, most: 0.25 }, outputs: { first: 0.3, most: 2 } };
+const SIGMA_RANGES = { weights: { first: 0.02, most: 0.25 }, outputs: { first: 0.3, most: 2 } };
 /** The search for σ ends once a round changes it by less than `tolerance` times. A search gains nothing from a closer σ. */
-const SEARCH = { rounds: 4, tolerance: 1.5 };
+const SIGMA_SEARCH = { rounds: 4, tolerance: 1.5 };
 /** Divergence grows as the square of the noise only nearby, so one estimate may scale the noise by at most this. */
 const MAX_SCALING = 8;
 
@@ -66,7 +66,7 @@ export async function calibrate(plan: EroPlan, engine: Engine, requests: Generat
     engine,
     requests.map(({ prompt }) => prompt),
   );
-  const share = fitness === 'score' ? await shareForReplies(engine, requests) : 1;
+  const share = fitness === 'score' ? await divergenceShare(engine, requests) : 1;
   const none = Object.fromEntries(specs.map(({ name }) => [name, 0]));
   const noiseOf = (deviations: Deviations): Noise =>
     isGuided
@@ -94,14 +94,14 @@ export async function calibrate(plan: EroPlan, engine: Engine, requests: Generat
     const wanted = share * (isGuided ? GUIDED_DIVERGENCE : MEMBER_DIVERGENCE[fitness][group]);
     sigma[group] =
       given[group] ??
-      (await sigmaFor(wanted, SEARCHES[isGuided ? 'outputs' : 'weights'], (sigma) => divergence(at(sigma))));
+      (await searchSigma(wanted, SIGMA_RANGES[isGuided ? 'outputs' : 'weights'], (sigma) => divergence(at(sigma))));
     Object.assign(deviations, at(sigma[group]));
   }
 
   let rounding: Calibration['rounding'];
   if (engine.limits.canRound) {
     const agreement = Number((await probe.agreement(noiseOf(deviations))).toFixed(3)) || 0;
-    rounding = { isUsed: settings.precision === 'reduced' || agreement >= LEAST_AGREEMENT, agreement };
+    rounding = { isUsed: settings.precision === 'reduced' || agreement >= MIN_AGREEMENT, agreement };
   }
 
   if (settings.update === 'elite') return { sigma, deviations, rounding, step: null };
@@ -109,10 +109,10 @@ export async function calibrate(plan: EroPlan, engine: Engine, requests: Generat
   const directions = isMirrored(settings) ? population / 2 : population;
   // Under guided noise, this only centres the first line search.
   if (isGuided)
-    return { sigma, deviations, rounding, step: settings.step ?? rounded(GUIDED_STEP * Math.sqrt(directions)) };
+    return { sigma, deviations, rounding, step: settings.step ?? toTwoDigits(GUIDED_STEP * Math.sqrt(directions)) };
   const step =
     settings.step ??
-    rounded(Math.sqrt(directions) * growth(share * STEP_DIVERGENCE[fitness], await divergence(deviations)));
+    toTwoDigits(Math.sqrt(directions) * noiseScaling(share * STEP_DIVERGENCE[fitness], await divergence(deviations)));
   return { sigma, deviations, rounding, step };
 }
 
@@ -122,29 +122,29 @@ export function stepAt(first: number, generation: number): number {
 }
 
 /** The factor by which the target divergences shrink for these prompts' replies. */
-async function shareForReplies(engine: Engine, requests: GenerationRequest[]): Promise<number> {
+async function divergenceShare(engine: Engine, requests: GenerationRequest[]): Promise<number> {
   const { tokens, least } = SHORT_REPLY;
   const capped = requests.map((request) => ({ ...request, maxTokens: Math.min(request.maxTokens, tokens / least) }));
-  const [replies] = await engine.generate(ALONE, capped);
+  const [replies] = await engine.generate(UNPERTURBED, capped);
   return Math.min(1, (tokens * replies.length) / replies.flatMap((reply) => reply.tokens).length);
 }
 
-async function sigmaFor(
+async function searchSigma(
   wanted: number,
-  { first, most }: typeof SEARCHES.weights,
+  { first, most }: typeof SIGMA_RANGES.weights,
   divergenceAt: (sigma: number) => Promise<number>,
 ): Promise<number> {
   let sigma = first;
-  for (let round = 0; round < SEARCH.rounds; round++) {
-    const factor = growth(wanted, await divergenceAt(sigma));
+  for (let round = 0; round < SIGMA_SEARCH.rounds; round++) {
+    const factor = noiseScaling(wanted, await divergenceAt(sigma));
     sigma = Math.min(most, sigma * factor);
-    if (factor > 1 / SEARCH.tolerance && factor < SEARCH.tolerance) break;
+    if (factor > 1 / SIGMA_SEARCH.tolerance && factor < SIGMA_SEARCH.tolerance) break;
   }
-  return rounded(sigma);
+  return toTwoDigits(sigma);
 }
 
 /** By how much noise must grow to cause the wanted divergence. */
-function growth(wanted: number, measured: number): number {
+function noiseScaling(wanted: number, measured: number): number {
   return Math.min(MAX_SCALING, Math.max(1 / MAX_SCALING, Math.sqrt(wanted / measured) || 0));
 }
 
@@ -153,6 +153,6 @@ function groupOf(spec: TensorSpec): Group {
 }
 
 /** To the two digits that are shown, so that passing the shown value gives the same run. */
-function rounded(value: number): number {
+function toTwoDigits(value: number): number {
   return Number(value.toPrecision(2));
 }

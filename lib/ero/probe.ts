@@ -1,6 +1,6 @@
 // Measures noise by what it does: the KL divergence of noisy models' predictions from the base's, in nats a token.
 import type { Engine } from '../engine/engine.js';
-import { ALONE, type Population } from '../engine/population.js';
+import { UNPERTURBED, type Population } from '../engine/population.js';
 import type { ForcedRequest, Prediction } from '../engine/requests.js';
 import type { TensorSpec } from '../model/architecture.js';
 import { mean, median } from '../statistics.js';
@@ -41,7 +41,7 @@ export class Probe {
   async divergence(noise: Noise): Promise<number> {
     const [reference] = this.reference
       ? [this.reference]
-      : await this.predicted(ALONE, (logits, normaliser) => {
+      : await this.predicted(UNPERTURBED, (logits, normaliser) => {
           const probabilities = logits.map((logit) => Math.exp(logit - normaliser));
           return { probabilities, entropy: normaliser - dot(probabilities, logits) };
         });
@@ -56,7 +56,7 @@ export class Probe {
   /** The correlation between reduced precision and float32, in how members differ on the log-probability of each token. */
   async agreement(noise: Noise): Promise<number> {
     const differences = async (mayRound: boolean): Promise<number[]> => {
-      const scores = await this.engine.force(
+      const scores = await this.engine.teacherForce(
         { ...membersOf(noise), mayRound },
         this.requests,
         (one) => one.logProbability,
@@ -72,7 +72,7 @@ export class Probe {
   async inputLengths(matrices: TensorSpec[]): Promise<number[]> {
     const lengthsOf = ({ inputs }: Prediction): number[] => inputs!.map((input) => Math.sqrt(dot(input, input)));
     const tokens = (
-      await this.engine.force(ALONE, this.requests, lengthsOf, { inputs: { matrices, at: () => true } })
+      await this.engine.teacherForce(UNPERTURBED, this.requests, lengthsOf, { inputs: { matrices, at: () => true } })
     ).flat(2);
     return matrices.map((_, index) => median(tokens.map((lengths) => lengths[index])));
   }
@@ -83,7 +83,7 @@ export class Probe {
     take: (logits: Float32Array, normaliser: number, request: number, token: number) => T,
   ): Promise<T[][][]> {
     const { engine, requests } = this;
-    return engine.force(
+    return engine.teacherForce(
       population,
       requests,
       ({ logits, logProbability }, request, token) =>

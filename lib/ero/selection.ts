@@ -6,7 +6,7 @@ import type { EroSettings } from './settings.js';
 /** [member][prompt]. Null where the score failed. */
 export type Fitness = (number | null)[][];
 /** The same before `imputeUnscored`. A reply is unscored if the user's score says that it does not apply. */
-export type Measured = (number | null | 'unscored')[][];
+export type RawFitness = (number | null | 'unscored')[][];
 type Shape = Pick<EroSettings, 'update' | 'population' | 'islands' | 'elites' | 'members'>;
 type Pairing = Pick<EroSettings, 'update' | 'members'>;
 
@@ -30,7 +30,7 @@ export function islandMembers({ population, islands }: Shape, island: number): n
  * A member with no score on a prompt gets the lowest that another has there, so that avoiding a score never pays.
  * A prompt that nobody has a score for is left out, or given `neutral`. A failure stays one.
  */
-export function comparable(measured: Measured, neutral?: number): Fitness {
+export function imputeUnscored(measured: RawFitness, neutral?: number): Fitness {
   const lowest = measured[0].map((_, prompt) => {
     const scores = measured.map((row) => row[prompt]).filter((score) => typeof score === 'number');
     return scores.length > 0 ? scores.reduce((a, b) => Math.min(a, b)) : neutral;
@@ -50,7 +50,7 @@ export function memberFitness(row: (number | null)[]): number | null {
 }
 
 /** Best first by raw fitness, and without the members that failed. */
-export function ranked(fitness: Fitness, members: number[] = [...fitness.keys()]): number[] {
+export function rankMembers(fitness: Fitness, members: number[] = [...fitness.keys()]): number[] {
   const means = fitness.map(memberFitness);
   return members.filter((member) => means[member] !== null).sort((a, b) => means[b]! - means[a]! || a - b);
 }
@@ -59,7 +59,7 @@ export function ranked(fitness: Fitness, members: number[] = [...fitness.keys()]
 export function eliteUpdate(shape: Shape, fitness: Fitness): Offset {
   const each = Math.max(1, Math.floor(shape.elites / shape.islands));
   const elites = Array.from({ length: shape.islands }, (_, island) =>
-    ranked(fitness, islandMembers(shape, island)).slice(0, each),
+    rankMembers(fitness, islandMembers(shape, island)).slice(0, each),
   ).flat();
   return elites
     .flatMap((member) => memberOffset(shape, member))
@@ -68,7 +68,7 @@ export function eliteUpdate(shape: Shape, fitness: Fitness): Offset {
 
 /** α × the mean of fitness × noise, with fitness centred within each prompt and divided by its spread. */
 export function weightedUpdate(pairing: Pairing, fitness: Fitness, step: number): Offset {
-  const byPrompt = filled(fitness).map((scores) => centred(scores));
+  const byPrompt = imputeFailures(fitness).map((scores) => centred(scores));
   if (byPrompt.length === 0) return [];
   const coefficients = new Map<number, number>();
   for (const member of fitness.keys()) {
@@ -84,14 +84,14 @@ export function weightedUpdate(pairing: Pairing, fitness: Fitness, step: number)
  * more to learn, but only by the square root of its spread. Undefined if all members did alike.
  */
 export function advantagesOf(fitness: Fitness): number[][] | undefined {
-  const columns = filled(fitness).map((scores) => centred(scores, Math.sqrt));
+  const columns = imputeFailures(fitness).map((scores) => centred(scores, Math.sqrt));
   const varied = columns.filter((column) => column.some((advantage) => advantage !== 0));
   const size = Math.sqrt(mean(varied.flat().map((advantage) => advantage ** 2)));
   return varied.length > 0 ? columns.map((column) => column.map((advantage) => advantage / size)) : undefined;
 }
 
 /** [prompt][member], where a failure counts as worse than the worst score. */
-function filled(fitness: Fitness): number[][] {
+function imputeFailures(fitness: Fitness): number[][] {
   // A member that failed on one prompt is the worst on all, unless that leaves nobody to learn from.
   const anySound = fitness.some((row) => !row.includes(null));
   const rows = fitness.map((row) => (anySound && row.includes(null) ? row.map(() => null) : row));

@@ -4,7 +4,7 @@ import { only, type Condition } from '../conditions.js';
 import type { Generator } from './draws.js';
 
 /** The regression behind a guided update needs a token of each prompt, and its cost grows with the cube of their number. */
-export const MOST_FITTED_TOKENS = 256;
+export const MAX_FITTED_TOKENS = 256;
 
 const CALIBRATED: Condition<{ noise: string; sigma?: number; sigmaGains?: number }> = {
   isFor: 'tensors that get no σ from --sigma or --sigma-gains',

@@ -6,9 +6,9 @@ import { openRepository } from './hub.js';
 
 const MODEL = 'Xenova/all-MiniLM-L6-v2';
 /** The length that sentence-transformers cuts this model's input to. */
-const MOST_TOKENS = 256;
+const MAX_TOKENS = 256;
 /** An idea library is embedded again and again, and changes little. This many vectors take 6 MB. */
-const MOST_CACHED = 4096;
+const MAX_CACHED = 4096;
 
 type Encode = (text: string) => Promise<Float32Array>;
 
@@ -18,7 +18,7 @@ type Encode = (text: string) => Promise<Float32Array>;
  */
 export class SentenceEmbedder {
   private encoder?: Promise<Encode>;
-  private readonly cache = new LRUCache<string, Float32Array>({ max: MOST_CACHED });
+  private readonly cache = new LRUCache<string, Float32Array>({ max: MAX_CACHED });
 
   constructor(private readonly onProgress?: OnProgress) {}
 
@@ -63,16 +63,16 @@ async function loadEncoder(onProgress?: OnProgress): Promise<Encode> {
 
   return async (text) => {
     const all = tokenizer.encode(text).ids;
-    const ids = all.length > MOST_TOKENS ? [...all.slice(0, MOST_TOKENS - 1), ...all.slice(-1)] : all;
+    const ids = all.length > MAX_TOKENS ? [...all.slice(0, MAX_TOKENS - 1), ...all.slice(-1)] : all;
     const [input_ids, attention_mask, token_type_ids] = [ids, ids.map(() => 1), ids.map(() => 0)].map(
       (values) => new Tensor('int64', BigInt64Array.from(values, BigInt), [1, ids.length]),
     );
     const { last_hidden_state: states } = await session.run({ input_ids, attention_mask, token_type_ids });
-    return unitMean(states.data as Float32Array, states.dims[2]);
+    return normalisedMeanPool(states.data as Float32Array, states.dims[2]);
   };
 }
 
-function unitMean(states: Float32Array /* [tokens, width] */, width: number): Float32Array {
+function normalisedMeanPool(states: Float32Array /* [tokens, width] */, width: number): Float32Array {
   const sum = new Float32Array(width);
   states.forEach((value, index) => (sum[index % width] += value));
   const length = Math.hypot(...sum);

@@ -28,19 +28,19 @@ export function isOffline(): boolean {
 }
 
 /** Where Hugging Face's own tools keep something: at the path that is `given`, or else under this name in their folder. */
-export function theirPath(given: string | undefined, name: string): string {
+export function huggingFacePath(given: string | undefined, name: string): string {
   const { HF_HOME, XDG_CACHE_HOME } = process.env;
-  return withHome(given || join(HF_HOME || join(XDG_CACHE_HOME || '~/.cache', 'huggingface'), name));
+  return expandHome(given || join(HF_HOME || join(XDG_CACHE_HOME || '~/.cache', 'huggingface'), name));
 }
 
-export function withHome(path: string): string {
+export function expandHome(path: string): string {
   return path.replace(/^~(?=$|[\\/])/, homedir);
 }
 
 /** HF_TOKEN, or else the token that `hf auth login` saved. */
 export function hubToken(): string | undefined {
   const given = process.env.HF_TOKEN?.trim();
-  const file = theirPath(process.env.HF_TOKEN_PATH, 'token');
+  const file = huggingFacePath(process.env.HF_TOKEN_PATH, 'token');
   const token = given || (isOn('HF_HUB_DISABLE_IMPLICIT_TOKEN') ? '' : savedToken(file));
   // `fetch` would refuse such a header too, but with the token in its message.
   if (/[^!-~]/.test(token))

@@ -11,8 +11,8 @@ import {
   hubToken,
   HubUnreachable,
   isOffline,
-  theirPath,
-  withHome,
+  huggingFacePath,
+  expandHome,
   unknownModel,
   type HubFile,
 } from './hub-client.js';
@@ -46,7 +46,7 @@ export async function openRepository(
   const id = idOrFolder.replace(/^https:\/\/huggingface\.co\/([^/]+\/[^/?#]+)\/?$/, '$1');
   // A pinned hub model stays one, whatever folders lie where its run is resumed.
   if (revision === undefined || !HUB_ID.test(id)) {
-    const folder = resolve(withHome(id));
+    const folder = resolve(expandHome(id));
     const stats = id ? await stat(folder).catch(() => undefined) : undefined;
     if (stats?.isDirectory()) return new FolderRepository({ id: folder });
     if (stats) throw new InputError(`The model ${id} is a file. Give the folder that holds ${CONFIG} and the weights.`);
@@ -77,16 +77,16 @@ class FolderRepository implements Repository {
 }
 
 class HubRepository implements Repository {
-  private readonly ours: string;
-  private readonly theirs: string;
+  private readonly ownCache: string;
+  private readonly hfCache: string;
   private unreachable?: HubUnreachable;
 
   constructor(
     readonly source: Required<ModelSource>,
     private readonly onProgress?: OnProgress,
   ) {
-    this.ours = join(ourFolder(source.id), source.revision);
-    this.theirs = join(theirFolder(source.id), 'snapshots', source.revision);
+    this.ownCache = join(ownCacheFolder(source.id), source.revision);
+    this.hfCache = join(hfCacheFolder(source.id), 'snapshots', source.revision);
   }
 
   async optionalFile(name: string): Promise<string | undefined> {
@@ -98,7 +98,7 @@ class HubRepository implements Repository {
       return (await this.describe(name)) === null ? undefined : await this.file(name);
     } catch (error) {
       // With no hub to ask, a checkpoint in the Hugging Face cache is what lies there, as it is for `transformers`.
-      if (error instanceof HubUnreachable && (await sizeOf(join(this.theirs, CONFIG)))) return undefined;
+      if (error instanceof HubUnreachable && (await sizeOf(join(this.hfCache, CONFIG)))) return undefined;
       throw error;
     }
   }
@@ -109,7 +109,7 @@ class HubRepository implements Repository {
     const { id, revision } = this.source;
     const { checksum, size } = (await this.describe(name)) ?? missing(this.source, name);
     if (isOffline()) throw notCached(`${name} of "${id}"`);
-    const path = inside(this.ours, name);
+    const path = inside(this.ownCache, name);
     const onProgress: OnProgress = ({ done }) => this.onProgress?.({ file: name, done, total: size });
     await download({ url: fileUrl(id, revision, name), path, checksum, token: hubToken(), onProgress });
     return path;
@@ -125,14 +125,14 @@ class HubRepository implements Repository {
   }
 
   private async cached(name: string): Promise<string | undefined> {
-    for (const path of [inside(this.theirs, name), inside(this.ours, name)]) {
+    for (const path of [inside(this.hfCache, name), inside(this.ownCache, name)]) {
       if ((await sizeOf(path)) !== undefined) return path;
     }
   }
 
   /** What the hub said before, to us or to the Hugging Face tools. Null means that the file does not exist. */
   private async known(name: string): Promise<HubFile | null | undefined> {
-    const marker = join(theirFolder(this.source.id), '.no_exist', this.source.revision, name);
+    const marker = join(hfCacheFolder(this.source.id), '.no_exist', this.source.revision, name);
     return (await sizeOf(marker)) === undefined ? recall<HubFile | null>(factPath(this.source, name)) : null;
   }
 
@@ -158,10 +158,10 @@ class HubRepository implements Repository {
 /** A branch keeps the commit that it had when first used, so that a cached model needs no network. */
 async function commitOf(id: string, revision: string): Promise<string> {
   if (COMMIT.test(revision)) return revision;
-  const refPath = join(ourFolder(id), 'refs', encodeURIComponent(revision));
+  const refPath = join(ownCacheFolder(id), 'refs', encodeURIComponent(revision));
   const cached =
     (await recall<string>(refPath)) ??
-    (await readFile(inside(join(theirFolder(id), 'refs'), revision), 'utf8').catch(() => '')).trim();
+    (await readFile(inside(join(hfCacheFolder(id), 'refs'), revision), 'utf8').catch(() => '')).trim();
   if (COMMIT.test(cached)) return cached;
 
   if (isOffline()) throw notCached(`The model "${id}"`);
@@ -184,17 +184,17 @@ async function hashOf(path: string): Promise<string> {
   return hash;
 }
 
-function ourFolder(id: string): string {
+function ownCacheFolder(id: string): string {
   return join(cacheFolder(), 'models', id.replace('/', '--'));
 }
 
 function factPath({ id, revision }: Required<ModelSource>, name: string): string {
-  return join(ourFolder(id), revision, '.facts', nameFor(name));
+  return join(ownCacheFolder(id), revision, '.facts', nameFor(name));
 }
 
-function theirFolder(id: string): string {
+function hfCacheFolder(id: string): string {
   const { HF_HUB_CACHE, HUGGINGFACE_HUB_CACHE } = process.env;
-  return resolve(theirPath(HF_HUB_CACHE || HUGGINGFACE_HUB_CACHE, 'hub'), `models--${id.replace('/', '--')}`);
+  return resolve(huggingFacePath(HF_HUB_CACHE || HUGGINGFACE_HUB_CACHE, 'hub'), `models--${id.replace('/', '--')}`);
 }
 
 /** Names come from a checkpoint's own index, which a stranger may have written. */

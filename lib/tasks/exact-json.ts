@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { InputError } from '../errors.js';
 
 /** Far more than a tool's schema needs, and far less than would overflow the stack. */
-const MOST_NESTING = 100;
+const MAX_NESTING = 100;
 /** Tells a number that travels as a string from the file's own strings. */
 const MARK = randomUUID();
 
@@ -48,9 +48,9 @@ function withMarkedNumbers(text: string, place: string): string {
       if (string) open.at(-1)?.add(string);
       string = '';
     } else if ('[{'.includes(token)) {
-      if (open.push(new Set()) > MOST_NESTING) {
+      if (open.push(new Set()) > MAX_NESTING) {
         throw new InputError(
-          `${place} has lists or objects nested over ${MOST_NESTING} deep. Give such a value as text.`,
+          `${place} has lists or objects nested over ${MAX_NESTING} deep. Give such a value as text.`,
         );
       }
     } else if (']}'.includes(token)) {

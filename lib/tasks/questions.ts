@@ -6,7 +6,7 @@ import type { Example, Question } from './example.js';
 import { isBuiltIn, type ScoreSpec } from './scores/scores.js';
 
 /** A user's score may want reasoning before a short answer, so the answers do not bound its replies. */
-const LEAST_FOR_USER_SCORE = 128;
+const MIN_CAP_FOR_USER_SCORE = 128;
 /** Of a million examples, only the longest are worth tokenizing. */
 const LONGEST_MEASURED = 200;
 /** A reply may run somewhat longer than the longest answer. An ARC grid's size is known more closely. */
@@ -33,12 +33,12 @@ export function replyCap(
     .slice(0, LONGEST_MEASURED)
     .map((answer) => tokenizer.encode(answer).length);
   const { text, grid } = HEADROOM;
-  const cap = Math.max(text.factor * Math.max(...lengths) + text.tokens, isBuiltIn(score) ? 0 : LEAST_FOR_USER_SCORE);
+  const cap = Math.max(text.factor * Math.max(...lengths) + text.tokens, isBuiltIn(score) ? 0 : MIN_CAP_FOR_USER_SCORE);
   return ({ arc }) => (arc ? Math.ceil(grid.factor * tokenizer.encode(arc.likelyReply).length) + grid.tokens : cap);
 }
 
 /** The tokens of the longest and of a typical prompt with its reply. Refuses any that is past the context window. */
-export function measure(checkpoint: Checkpoint, questions: Question[]): { longest: number; typical: number } {
+export function sequenceLengths(checkpoint: Checkpoint, questions: Question[]): { longest: number; typical: number } {
   const { tokenizer, architecture } = checkpoint;
   const tokens = ({ id, messages, tools, opening, maxTokens }: Question): number => {
     const isHuge = messages.some(

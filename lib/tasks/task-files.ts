@@ -29,7 +29,7 @@ const MAX_JSON_BYTES = 4e8;
 /** A score is given an example in one message, and no context window comes near this. */
 const MAX_LINE = 2e7;
 /** Keeps the note on unused fields readable. */
-const MOST_NAMED = 30;
+const MAX_NAMED = 30;
 /** The heap is measured once in this many examples, since measuring is slow. */
 const HEAP_CHECK_INTERVAL = 4096;
 /** Leaves room for splitting and storing the examples, since running out would end the process with no message. */
@@ -105,7 +105,7 @@ export async function taskFiles(paths: string[]): Promise<string[]> {
       if (names.length === 0) throw new InputError(`The folder ${path} holds no task. ${KINDS}`);
       files.push(...(await taskFiles(names.map((name) => join(path, name)))));
     } else {
-      const limit = mostBytes(path);
+      const limit = maxBytes(path);
       if (stats.size > limit) throw new InputError(`${path} is larger than ${limit / 1e6} MB. Give a sample of it.`);
       files.push(path);
     }
@@ -122,7 +122,7 @@ function extensionOf(path: string): string {
   return extname(path.replace(/\.gz$/i, '')).toLowerCase();
 }
 
-function mostBytes(path: string): number {
+function maxBytes(path: string): number {
   return extensionOf(path) === '.json' ? MAX_JSON_BYTES : MAX_BYTES;
 }
 
@@ -130,7 +130,7 @@ async function bytesOf(path: string): Promise<Buffer> {
   const bytes = await readFile(path).catch((error: unknown) => {
     throw new InputError(`Cannot read ${path}: ${messageOf(error)}`);
   });
-  return unpacked(path, bytes, mostBytes(path));
+  return unpacked(path, bytes, maxBytes(path));
 }
 
 /** Hugging Face's `to_json` writes JSON lines whatever the name. Within one JSON value, a comma would stand between two objects. */
@@ -154,10 +154,10 @@ function* linesOf(bytes: Buffer): Generator<string> {
 }
 
 function unusedNote(path: string, names: string[], { score }: ReplySettings): string {
-  const more = names.length > MOST_NAMED ? `, and ${names.length - MOST_NAMED} more` : '';
+  const more = names.length > MAX_NAMED ? `, and ${names.length - MAX_NAMED} more` : '';
   const isOwnScore = score !== undefined && !builtInKind(score);
   return (
     `${isOwnScore ? 'Fields that only your score sees' : 'Unused fields'} in ${path}: ` +
-    `${names.slice(0, MOST_NAMED).join(', ')}${more}. To show one to the model, put it in the prompt.`
+    `${names.slice(0, MAX_NAMED).join(', ')}${more}. To show one to the model, put it in the prompt.`
   );
 }

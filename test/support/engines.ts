@@ -1,5 +1,5 @@
 import { onTestFinished } from 'vitest';
-import { chooseDevice, readied } from '../../lib/devices/choice.js';
+import { chooseDevice, prepareDevice } from '../../lib/devices/choice.js';
 import { Engine } from '../../lib/engine/engine.js';
 import { batchLimits } from '../../lib/engine/memory.js';
 import { evolvingSpecs } from '../../lib/ero/evolving.js';
@@ -8,7 +8,7 @@ import { tensorSpecs } from '../../lib/model/architecture.js';
 import { Checkpoint } from '../../lib/model/checkpoint.js';
 
 const named = process.env.SKERRY_TEST_GPU;
-export const gpu = named && (await readied(await chooseDevice({ device: named }))).gpus[0];
+export const gpu = named && (await prepareDevice(await chooseDevice({ device: named }))).gpus[0];
 
 /** The processor, and the GPU that SKERRY_TEST_GPU names. */
 export const DEVICES = [['cpu', {}], ...(gpu ? [[named, { gpu }]] : [])];
@@ -36,4 +36,4 @@ export const directions = (count) => Array.from({ length: count }, (_, direction
 
 /** The logits at each token of the replies, as [member][request][token]. */
 export const logitsOf = (engine, population, requests) =>
-  engine.force(population, requests, ({ logits }) => [...logits], { logits: true });
+  engine.teacherForce(population, requests, ({ logits }) => [...logits], { logits: true });

@@ -5,7 +5,7 @@ import { z } from 'zod';
 import { keyFor } from '../../lib/chat/keys.js';
 import { chatSettings, OPENAI_URL } from '../../lib/chat/settings.js';
 import { nameUnused, only, refuseUnused, type Condition } from '../../lib/conditions.js';
-import { chooseDevice, readied } from '../../lib/devices/choice.js';
+import { chooseDevice, prepareDevice } from '../../lib/devices/choice.js';
 import type { Gpu } from '../../lib/devices/gpu.js';
 import { deviceSettings, type DeviceName } from '../../lib/devices/settings.js';
 import { Checkpoint, type PinnedModel } from '../../lib/model/checkpoint.js';
@@ -109,7 +109,7 @@ export class Offer {
 
     const scores = await Promise.all(score.map(locateScore));
 
-    const choice = work.includes('model') ? await readied(await chooseDevice(settings), watcher) : undefined;
+    const choice = work.includes('model') ? await prepareDevice(await chooseDevice(settings), watcher) : undefined;
     nameUnused(workerSettings, settings, { ...settings, work, device: choice?.device }, watcher.onNote);
     const devices = [choice?.device ?? 'cpu'];
     // A cluster's runs use the processor by default, so a worker that found a card by itself serves those too.

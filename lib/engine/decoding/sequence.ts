@@ -19,7 +19,7 @@ export abstract class Sequence {
     prompt: number[],
     /** All that is to be fed, as far as it is known or guessed. */
     readonly tokens: number[],
-    readonly most: number,
+    readonly maxLength: number,
   ) {
     this.shareable = prompt.length - 1;
   }
@@ -82,7 +82,7 @@ export class GeneratedSequence extends Sequence {
     const goesOn = !isWhole && !reply.cutOff;
     if (goesOn && tokens[position] === token) return true;
     tokens.length = position;
-    if (goesOn) tokens.push(token, ...speculation.guess(reply.tokens, this.most - position - 1));
+    if (goesOn) tokens.push(token, ...speculation.guess(reply.tokens, this.maxLength - position - 1));
     return false;
   }
 }

@@ -3,7 +3,7 @@ import { attentionWork, type BatchLimits } from '../memory.js';
 import { bytesOf } from '../runtime/tensor.js';
 import { PrefixTree } from './prefix-tree.js';
 import type { Sequence } from './sequence.js';
-import type { Piece, Steps } from './step.js';
+import type { Piece, StepContext } from './step.js';
 
 /** A slot counts as filled as soon as it is planned, since a step writes the cache before it reads it. */
 export class StepPlan {
@@ -15,7 +15,7 @@ export class StepPlan {
   constructor(
     private readonly trees: PrefixTree[],
     private readonly limits: BatchLimits,
-    private readonly steps: Steps,
+    private readonly context: StepContext,
   ) {
     this.planned = trees.map(() => []);
   }
@@ -32,9 +32,9 @@ export class StepPlan {
     if (this.isFull || sequence.fed === sequence.tokens.length) return;
     const to = Math.min(sequence.tokens.length, sequence.fed + limits.stepTokens - this.rows);
     const [rows, longest] = [this.rows + to - sequence.fed, Math.max(this.longest, to)];
-    const work = attentionWork(this.steps.model.architecture, rows, planned[last].length + 1, longest);
+    const work = attentionWork(this.context.model.architecture, rows, planned[last].length + 1, longest);
     this.isFull =
-      this.rows > 0 && bytesOf({ type: this.steps.binding.variant.type, shape: [work] }) > limits.attentionBytes;
+      this.rows > 0 && bytesOf({ type: this.context.binding.variant.type, shape: [work] }) > limits.attentionBytes;
     if (this.isFull) return;
     trees.forEach((tree, stage) => {
       const from = unfilled(stage, sequence.fed, to);

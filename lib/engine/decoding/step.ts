@@ -19,7 +19,7 @@ export interface Row {
 }
 
 /** What a stream's steps share during one call. */
-export interface Steps {
+export interface StepContext {
   model: Model;
   binding: Binding;
   /** The weights, the cache and the members' noise. */
@@ -35,14 +35,14 @@ export interface Steps {
 export class Overflow extends Error {}
 
 /** `pieces` is [stage][piece]. Returns a prediction for each row that predicts a token of a reply. */
-export async function runStep(steps: Steps, pieces: Piece[][]): Promise<[Row, Prediction][]> {
-  const { model, binding, tensors, threads } = steps;
+export async function runStep(context: StepContext, pieces: Piece[][]): Promise<[Row, Prediction][]> {
+  const { model, binding, tensors, threads } = context;
   const { device, architecture } = model;
   if (pieces.length > 1 && pieces[0].length > 0) {
     const rows = rowsOf(pieces[0]);
     await device.run(
       { ...binding.stages[0](rows.length), threads },
-      stageInputs(steps, 0, pieces[0], rows),
+      stageInputs(context, 0, pieces[0], rows),
       ...tensors,
     );
   }
@@ -62,7 +62,7 @@ export async function runStep(steps: Steps, pieces: Piece[][]): Promise<[Row, Pr
     await device.run(
       { ...binding.stages[last](rows.length), threads },
       {
-        ...stageInputs(steps, last, pieces[last], rows),
+        ...stageInputs(context, last, pieces[last], rows),
         sources: indices(rows.map(({ sequence, position }) => sequence.paths[0][position])),
         reads: listed(reads),
         captured: listed(captures.map((read) => reads[read])),
@@ -74,9 +74,9 @@ export async function runStep(steps: Steps, pieces: Piece[][]): Promise<[Row, Pr
     );
     const read = reads.map((row) => rows[row]);
     const predictions: Prediction[] = [];
-    const count = Math.ceil(read.length / Math.ceil(read.length / steps.headRows));
+    const count = Math.ceil(read.length / Math.ceil(read.length / context.headRows));
     for (let first = 0; first < read.length; first += count) {
-      predictions.push(...(await predict(steps, hidden, read.slice(first, first + count), first)));
+      predictions.push(...(await predict(context, hidden, read.slice(first, first + count), first)));
     }
     captures.forEach((read, index) => (predictions[read].inputs = inputs.map((all) => rowOf(all, index))));
     return read.map((row, index) => [row, predictions[index]]);
@@ -85,8 +85,8 @@ export async function runStep(steps: Steps, pieces: Piece[][]): Promise<[Row, Pr
   }
 }
 
-async function predict(steps: Steps, hidden: Tensor, rows: Row[], first: number): Promise<Prediction[]> {
-  const { model, binding, threads } = steps;
+async function predict(context: StepContext, hidden: Tensor, rows: Row[], first: number): Promise<Prediction[]> {
+  const { model, binding, threads } = context;
   const targets = rows.map((row) => row.sequence.targets?.[tokenOf(row)] ?? 0);
   const picked = zeros('float32', [rows.length, 1]);
   const likeliest = zeros<BigInt64Array>('int64', [rows.length]);
@@ -96,13 +96,13 @@ async function predict(steps: Steps, hidden: Tensor, rows: Row[], first: number)
     {
       hidden,
       rows: indices(rows.map((_, index) => first + index)),
-      members: membersOf(steps, rows),
+      members: membersOf(context, rows),
       targets: indices(targets, [rows.length, 1]),
       picked,
       likeliest,
       ...(logits && { logits }),
     },
-    ...steps.tensors,
+    ...context.tensors,
   );
   if (binding.variant.type === 'float16' && !picked.data.every(Number.isFinite)) throw new Overflow();
   return rows.map((_, row) => ({
@@ -112,9 +112,9 @@ async function predict(steps: Steps, hidden: Tensor, rows: Row[], first: number)
   }));
 }
 
-function stageInputs(steps: Steps, stage: number, pieces: Piece[], rows: Row[]): Tensors {
+function stageInputs(context: StepContext, stage: number, pieces: Piece[], rows: Row[]): Tensors {
   const column = [rows.length, 1];
-  const { noise } = steps.binding.population;
+  const { noise } = context.binding.population;
   const keys = rows.map((row) => {
     const { member, request } = row.sequence;
     return noise?.kind === 'outputs' && tokenOf(row) >= 0 ? noise.row(member, request, tokenOf(row)) : undefined;
@@ -130,7 +130,7 @@ function stageInputs(steps: Steps, stage: number, pieces: Piece[], rows: Row[]):
       rows.map(({ sequence, position }) => sequence.paths[stage][position]),
       column,
     ),
-    members: membersOf(steps, rows),
+    members: membersOf(context, rows),
     rowKeys: indices(
       keys.map((key) => key ?? 0),
       column,
@@ -139,11 +139,11 @@ function stageInputs(steps: Steps, stage: number, pieces: Piece[], rows: Row[]):
       Float32Array.from(keys, (key) => Number(key !== undefined)),
       column,
     ),
-    ...attentionLayout(steps.model.architecture, spans),
+    ...attentionLayout(context.model.architecture, spans),
   };
 }
 
-function membersOf({ places }: Steps, rows: Row[]): HostTensor {
+function membersOf({ places }: StepContext, rows: Row[]): HostTensor {
   return indices(rows.map(({ sequence }) => places.get(sequence.member)!));
 }
 

@@ -9,7 +9,7 @@ import type { DeviceTensor, Tensors } from '../runtime/tensor.js';
 import { PrefixTree } from './prefix-tree.js';
 import { PromptSequence, type Sequence } from './sequence.js';
 import { StepPlan } from './step-plan.js';
-import { runStep, tokenOf, type Steps } from './step.js';
+import { runStep, tokenOf, type StepContext } from './step.js';
 
 export class Stream {
   /** The tokens that have gone through the last stage, and the steps that took them. */
@@ -30,7 +30,7 @@ export class Stream {
     const members = [...new Set(sequences.map(({ member }) => member))];
     const noise = await noiseTensors(this.model, binding.population, members);
     try {
-      const steps: Steps = {
+      const context: StepContext = {
         model: this.model,
         binding,
         threads,
@@ -38,10 +38,10 @@ export class Stream {
         tensors: [noise, binding.tensors, this.cacheFor(binding)],
         places: new Map(members.map((member, place) => [member, place])),
       };
-      const kept = await this.begin(steps, sequences);
-      const finished = await this.drain(steps, sequences);
+      const kept = await this.prefill(context, sequences);
+      const finished = await this.decode(context, sequences);
       // Only trees that keep their prompts are used again.
-      if (kept) for (const sequence of finished) this.forget(sequence, 0);
+      if (kept) for (const sequence of finished) this.truncate(sequence, 0);
       this.keptPrompts = kept;
     } finally {
       device.release(...Object.values(noise));
@@ -53,14 +53,14 @@ export class Stream {
    * usually more members on the same prompts, and their hash is returned. The prefill has steps of its own, so that
    * no result depends on whether the prompts were already cached.
    */
-  private async begin(steps: Steps, sequences: Sequence[]): Promise<string | undefined> {
-    const { population, variant, stages, trunk } = steps.binding;
+  private async prefill(context: StepContext, sequences: Sequence[]): Promise<string | undefined> {
+    const { population, variant, stages, trunk } = context.binding;
     const { architecture, weights } = this.model;
     const { longest } = this.limits;
     const cacheTokens = this.slots(variant.type);
     const firsts = new Map(sequences.map((sequence) => [sequence.request, sequence]));
     const prompts = [...firsts.values()].map((sequence) => new PromptSequence(sequence));
-    const tokens = sum(prompts.map(({ most }) => most));
+    const tokens = sum(prompts.map(({ maxLength }) => maxLength));
     const keeps = population.noise?.kind === 'outputs' && tokens <= Math.min(cacheTokens / 2, cacheTokens - longest);
     const state = [weights.revision, trunk, variant.forms, variant.type, prompts.map(({ tokens }) => tokens)];
     const [before, key] = [this.keptPrompts, keeps ? nameFor(JSON.stringify(state)) : undefined];
@@ -68,65 +68,65 @@ export class Stream {
     this.keptPrompts = undefined;
     if (key && key === before) return key;
     this.trees = stages.map(() => new PrefixTree(cacheTokens, architecture.vocabulary));
-    if (keeps) await this.drain(steps, prompts);
+    if (keeps) await this.decode(context, prompts);
     return key;
   }
 
   /** Runs sequences to their end, and returns those that still hold slots. They are evicted late, so that others can share their prefixes. */
-  private async drain(steps: Steps, sequences: Sequence[]): Promise<Sequence[]> {
+  private async decode(context: StepContext, sequences: Sequence[]): Promise<Sequence[]> {
     const finished: Sequence[] = [];
     let active: Sequence[] = [];
     let next = 0;
     while (next < sequences.length || active.length > 0) {
-      const step = new StepPlan(this.trees, this.limits, steps);
+      const step = new StepPlan(this.trees, this.limits, context);
       for (const sequence of active) step.add(sequence);
-      let reserved = active.reduce((total, sequence) => total + sequence.most - sequence.tokens.length, 0);
+      let reserved = active.reduce((total, sequence) => total + sequence.maxLength - sequence.tokens.length, 0);
       while (next < sequences.length && !step.isFull) {
         const sequence = sequences[next];
-        if (this.needs(sequence, steps) + reserved <= this.trees.at(-1)!.free) {
-          this.extend(sequence, steps);
-          reserved += sequence.most - sequence.tokens.length;
+        if (this.slotsNeeded(sequence, context) + reserved <= this.trees.at(-1)!.free) {
+          this.extend(sequence, context);
+          reserved += sequence.maxLength - sequence.tokens.length;
           active.push(sequence);
           step.add(sequence);
           next++;
-        } else if (finished.length > 0) this.forget(finished.shift()!, 0);
+        } else if (finished.length > 0) this.truncate(finished.shift()!, 0);
         else if (active.length > 0) break;
-        else throw new Error(`A sequence of ${sequence.most} tokens does not fit the cache.`);
+        else throw new Error(`A sequence of ${sequence.maxLength} tokens does not fit the cache.`);
       }
-      if (step.rows > 0) await this.take(steps, step);
+      if (step.rows > 0) await this.forward(context, step);
       finished.push(...active.filter(({ fed, tokens }) => fed === tokens.length));
       active = active.filter(({ fed, tokens }) => fed < tokens.length);
     }
     return finished;
   }
 
-  private async take(steps: Steps, step: StepPlan): Promise<void> {
+  private async forward(context: StepContext, step: StepPlan): Promise<void> {
     this.counts.tokens += step.rows;
     this.counts.steps++;
     const changed = new Set<Sequence>();
-    for (const [row, prediction] of await runStep(steps, step.pieces())) {
+    for (const [row, prediction] of await runStep(context, step.pieces())) {
       const { sequence, position } = row;
       if (changed.has(sequence) || sequence.take(prediction, tokenOf(row))) continue;
       changed.add(sequence);
-      this.forget(sequence, position + 1);
-      this.extend(sequence, steps);
+      this.truncate(sequence, position + 1);
+      this.extend(sequence, context);
     }
   }
 
   /** The slots that a sequence may yet take in the last stage. It never takes more in the trunk. */
-  private needs(sequence: Sequence, steps: Steps): number {
+  private slotsNeeded(sequence: Sequence, context: StepContext): number {
     const shareable = sequence.tokens.slice(0, sequence.shareable);
-    return sequence.most - this.trees.at(-1)!.matched(shareable, ownerOf(sequence, steps));
+    return sequence.maxLength - this.trees.at(-1)!.matched(shareable, ownerOf(sequence, context));
   }
 
-  private extend(sequence: Sequence, steps: Steps): void {
+  private extend(sequence: Sequence, context: StepContext): void {
     const { paths, tokens, shareable } = sequence;
     const last = this.trees.length - 1;
     if (last > 0) this.trees[0].extend(paths[0], tokens, 0, Infinity);
-    this.trees[last].extend(paths[last], tokens, ownerOf(sequence, steps), shareable);
+    this.trees[last].extend(paths[last], tokens, ownerOf(sequence, context), shareable);
   }
 
-  private forget(sequence: Sequence, from: number): void {
+  private truncate(sequence: Sequence, from: number): void {
     this.trees.forEach((tree, stage) => tree.truncate(sequence.paths[stage], from));
     sequence.fed = from;
   }
@@ -158,6 +158,6 @@ export class Stream {
 }
 
 /** Whose prompts a sequence may share in the last stage. */
-function ownerOf({ member }: Sequence, { binding }: Steps): number {
+function ownerOf({ member }: Sequence, { binding }: StepContext): number {
   return binding.population.noise?.kind === 'weights' ? member : 0;
 }

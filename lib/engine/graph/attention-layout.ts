@@ -35,9 +35,9 @@ export function maskName(window: number | undefined): string {
 
 /** The inputs that decoder-graph.ts declares for attention. The step's rows are the spans' tokens, in order. */
 export function attentionLayout({ heads, keyValueHeads, attention }: Architecture, spans: Span[]): Tensors {
-  const shared = spans.map((span, index) => (index > 0 ? sharedLength(spans[index - 1], span) : 0));
-  const bounds = cheapest(spans, shared);
-  const size = cut(spans, shared, bounds);
+  const shared = spans.map((span, index) => (index > 0 ? sharedPrefixLength(spans[index - 1], span) : 0));
+  const bounds = cheapestBounds(spans, shared);
+  const size = cutIntoGroups(spans, shared, bounds);
   const repeats = heads / keyValueHeads;
   const rows = spans.reduce((total, { from, to }) => total + to - from, 0);
   // Under grouped-query attention, each query head of a key-value head is laid out as one more token, so that they read its slots once.
@@ -52,7 +52,7 @@ export function attentionLayout({ heads, keyValueHeads, attention }: Architectur
   const masks = windows.map(() => zeros<Uint8Array>('bool', [rows, length]));
   const places = new Int32Array(length);
   let [row, query] = [0, 0];
-  cut(spans, shared, bounds, (group, { path, from, to }, known, slots) => {
+  cutIntoGroups(spans, shared, bounds, (group, { path, from, to }, known, slots) => {
     if (slots === 0) {
       // Padding repeats the group's own first slot and row, so that a NaN elsewhere cannot reach it.
       query = group * width;
@@ -89,18 +89,18 @@ export function attentionLayout({ heads, keyValueHeads, attention }: Architectur
 }
 
 /** The size of group that costs least. Wide groups gather a shared prefix less often, but compute more masked scores. */
-function cheapest(spans: Span[], shared: number[]): Bounds {
+function cheapestBounds(spans: Span[], shared: number[]): Bounds {
   const longest = spans.reduce((most, { to }) => Math.max(most, to), 0);
   const choices = WIDTHS.flatMap((width) => STRETCHES.map((stretch) => ({ width, slots: stretch * longest })));
   const costs = choices.map((bounds) => {
-    const { groups, width, slots } = cut(spans, shared, bounds);
+    const { groups, width, slots } = cutIntoGroups(spans, shared, bounds);
     return groups * slots * (width + GATHER_COST);
   });
   return choices[costs.indexOf(Math.min(...costs))];
 }
 
 /** Fills one group after another, and gives their count and their greatest size. */
-function cut(spans: Span[], shared: number[], bounds: Bounds, visit?: Visit): Bounds & { groups: number } {
+function cutIntoGroups(spans: Span[], shared: number[], bounds: Bounds, visit?: Visit): Bounds & { groups: number } {
   const size = { groups: 1, width: 0, slots: 0 };
   let [width, slots] = [0, 0];
   spans.forEach(({ path, from, to: end }, index) => {
@@ -121,7 +121,7 @@ function cut(spans: Span[], shared: number[], bounds: Bounds, visit?: Visit): Bo
 }
 
 /** Paths that have parted never meet again, so a binary search finds where they part. */
-function sharedLength(a: Span, b: Span): number {
+function sharedPrefixLength(a: Span, b: Span): number {
   let [low, high] = [0, Math.min(a.to, b.to)];
   while (low < high) {
     const middle = (low + high) >> 1;

@@ -3,14 +3,14 @@
 // A step's tokens form one flat list, whatever member and prompt each belongs to, so a matrix is applied once and to no
 // padding. Only attention groups them, as attention-layout.ts says.
 import { tensorSpecs, type Architecture } from '../../model/architecture.js';
-import { drawn } from '../normals.js';
+import { normalNoise } from '../normals.js';
 import type { Backend } from '../runtime/backends.js';
 import type { Graph, Value } from '../runtime/graph.js';
 import { maskName } from './attention-layout.js';
-import { as, HALF_SCALE, product, type MatrixForm, type Multiplying } from './products.js';
+import { castIfNeeded, HALF_SCALE, product, type MatrixForm, type ProductOptions } from './products.js';
 
 /** All that a graph depends on, beside the architecture. */
-export interface Variant extends Multiplying, Pick<Backend, 'hasAttention' | 'hasLogSoftmax'> {
+export interface Variant extends ProductOptions, Pick<Backend, 'hasAttention' | 'hasLogSoftmax'> {
   /** Of each matrix, and of the table that tokens are looked up in, `embedding`. */
   forms: Record<string, MatrixForm>;
   /** The tensors that differ between members. */
@@ -37,13 +37,13 @@ const HALF_SCALES = { residual: 1 / 64, inner: 1 / 16 };
 /** The projection of an activation on a random factor can overflow float16 too, so it is scaled down and up again. */
 const PROJECTION_SCALE = 1 / 16;
 /** What a mask adds to the score of a masked token. */
-const HIDDEN = { float32: -1e30, float16: -6e4 };
+const MASKED_SCORE = { float32: -1e30, float16: -6e4 };
 
 export class DecoderGraph {
   private readonly scales: typeof HALF_SCALES;
   private readonly shapes: Map<string, number[]>;
   /** Set in the last layer, where only some rows are computed further: the input that lists them. */
-  private kept?: Value;
+  private keptRows?: Value;
 
   constructor(
     private readonly g: Graph,
@@ -59,21 +59,27 @@ export class DecoderGraph {
     const { g, architecture } = this;
     const { type } = this.variant;
     const { outputNorms, layers } = architecture;
-    let x = from === 0 ? this.embedded() : this.gather(g.input('residuals', type), 'sources');
+    let x = from === 0 ? this.embed() : this.gather(g.input('residuals', type), 'sources');
     for (let index = from; index < to; index++) {
       const layer = `layers.${index}`;
       let attended = this.attention(this.norm(x, `${layer}.input_layernorm`, this.scales.residual), index);
       if (index === layers - 1) {
         // The rest of the last layer matters only for tokens whose prediction is read.
         [x, attended] = [this.gather(x, 'reads'), this.gather(attended, 'reads')];
-        this.kept = 'reads';
+        this.keptRows = 'reads';
       }
-      x = this.added(x, attended, 1, `${layer}.self_attn.o_proj`, `${layer}.post_attention_layernorm`);
+      x = this.addResidual(x, attended, 1, `${layer}.self_attn.o_proj`, `${layer}.post_attention_layernorm`);
       const before = `${layer}.${outputNorms ? 'pre_feedforward' : 'post_attention'}_layernorm`;
-      const inner = this.gated(this.norm(x, before, this.scales.residual), `${layer}.mlp`);
-      x = this.added(x, inner, this.scales.inner, `${layer}.mlp.down_proj`, `${layer}.post_feedforward_layernorm`);
+      const inner = this.gatedMlp(this.norm(x, before, this.scales.residual), `${layer}.mlp`);
+      x = this.addResidual(
+        x,
+        inner,
+        this.scales.inner,
+        `${layer}.mlp.down_proj`,
+        `${layer}.post_feedforward_layernorm`,
+      );
     }
-    if (to < layers) this.stored('residuals', x);
+    if (to < layers) this.scatter('residuals', x);
     else g.output('hidden', x, type);
   }
 
@@ -83,7 +89,7 @@ export class DecoderGraph {
     const { type } = this.variant;
     const x = this.norm(this.gather(g.input('hidden', type), 'rows'), 'norm', this.scales.residual);
     const logits = this.linear(x, architecture.tied ? 'embed_tokens' : 'lm_head');
-    const wide = (value: Value): Value => as(g, value, type, 'float32');
+    const wide = (value: Value): Value => castIfNeeded(g, value, type, 'float32');
     const picked = (values: Value): Value => g.op('GatherElements', [values, g.input('targets', 'int32')], { axis: 1 });
     if (withLogits) g.output('logits', wide(logits));
     if (output === 'likeliest') g.output('likeliest', g.op('ArgMax', [logits], { axis: 1, keepdims: 0 }), 'int64');
@@ -97,10 +103,10 @@ export class DecoderGraph {
     return g.op('Sub', [lowered, g.op('Log', [g.op('ReduceSum', [g.op('Exp', [lowered]), g.ints(1)])])]);
   }
 
-  private embedded(): Value {
+  private embed(): Value {
     const { g, variant } = this;
     const [name, form] = ['embed_tokens.weight', variant.forms.embedding];
-    let x = as(g, this.gather(g.input('embedding', form), 'tokens'), form, 'float32');
+    let x = castIfNeeded(g, this.gather(g.input('embedding', form), 'tokens'), form, 'float32');
     if (form === 'float16') x = this.scaled(x, 1 / HALF_SCALE);
     if (variant.varied.includes(name)) {
       const left = g.op('Transpose', [
@@ -108,7 +114,7 @@ export class DecoderGraph {
       ]);
       x = g.op('Gemm', [g.op('Mul', [left, this.ofMembers(g.input('mix'))]), g.input(`${name}:right`), x]);
     }
-    return this.narrow(this.scaled(x, this.architecture.embeddingScale * this.scales.residual));
+    return this.toGraphType(this.scaled(x, this.architecture.embeddingScale * this.scales.residual));
   }
 
   private attention(x: Value, layer: number): Value {
@@ -117,20 +123,27 @@ export class DecoderGraph {
     const module = `layers.${layer}.self_attn`;
     const width = keyValueHeads * headSize;
     const regrouped = (value: Value, order: string): Value => this.gather(g.reshape(value, -1, headSize), order);
-    const queries = g.reshape(regrouped(this.rotated(x, layer, 'q', heads), 'toGroups'), 0, 0, width);
-    const keys = this.gather(this.stored(`${layer}.keys`, this.rotated(x, layer, 'k', keyValueHeads)), 'keySlots');
-    const values = this.gather(this.stored(`${layer}.values`, this.linear(x, `${module}.v_proj`)), 'keySlots');
+    const queries = g.reshape(regrouped(this.projectWithRope(x, layer, 'q', heads), 'toGroups'), 0, 0, width);
+    const keys = this.gather(
+      this.scatter(`${layer}.keys`, this.projectWithRope(x, layer, 'k', keyValueHeads)),
+      'keySlots',
+    );
+    const values = this.gather(this.scatter(`${layer}.values`, this.linear(x, `${module}.v_proj`)), 'keySlots');
 
-    const [visible, masked] = [0, HIDDEN[variant.type]].map((value) => this.narrow(g.float(value)));
+    const [visible, masked] = [0, MASKED_SCORE[variant.type]].map((value) => this.toGraphType(g.float(value)));
     const mask = this.gather(
       g.op('Where', [g.input(maskName(attention[layer].window), 'bool'), visible, masked]),
       'maskRows',
     );
-    return g.reshape(regrouped(this.blended(queries, keys, values, mask), 'fromGroups'), -1, heads * headSize);
+    return g.reshape(
+      regrouped(this.scaledDotProductAttention(queries, keys, values, mask), 'fromGroups'),
+      -1,
+      heads * headSize,
+    );
   }
 
   /** All but the mask are [groups, tokens, key-value heads × head size]. */
-  private blended(queries: Value, keys: Value, values: Value, mask: Value): Value {
+  private scaledDotProductAttention(queries: Value, keys: Value, values: Value, mask: Value): Value {
     const { g } = this;
     const { keyValueHeads: heads, headSize, attentionScale } = this.architecture;
     if (this.variant.hasAttention) {
@@ -139,13 +152,13 @@ export class DecoderGraph {
     }
     const byHead = (x: Value, ...perm: number[]): Value =>
       g.op('Transpose', [g.reshape(x, 0, 0, heads, headSize)], { perm });
-    const scaled = g.op('Mul', [queries, this.narrow(g.float(attentionScale))]);
+    const scaled = g.op('Mul', [queries, this.toGraphType(g.float(attentionScale))]);
     const scores = g.op('MatMul', [byHead(scaled, 0, 2, 1, 3), byHead(keys, 0, 2, 3, 1)]);
     const probabilities = g.op('Softmax', [g.op('Add', [scores, mask])]);
     return g.op('Transpose', [g.op('MatMul', [probabilities, byHead(values, 0, 2, 1, 3)])], { perm: [0, 2, 1, 3] });
   }
 
-  private rotated(x: Value, layer: number, kind: 'q' | 'k', heads: number): Value {
+  private projectWithRope(x: Value, layer: number, kind: 'q' | 'k', heads: number): Value {
     const { g } = this;
     const { headSize, headNorms, attention, ropes } = this.architecture;
     const module = `layers.${layer}.self_attn.${kind}`;
@@ -153,7 +166,7 @@ export class DecoderGraph {
     if (headNorms) y = this.norm(g.reshape(y, -1, heads, headSize), `${module}_norm`, 1, [-1, 1, headSize]);
     const { rope } = attention[layer];
     if (rope !== undefined) {
-      const tables = ['cos', 'sin'].map((name) => this.narrow(g.input(`${name} ${rope}`)));
+      const tables = ['cos', 'sin'].map((name) => this.toGraphType(g.input(`${name} ${rope}`)));
       y = g.op(
         'microsoft.RotaryEmbedding',
         [g.reshape(y, -1, 1, heads * headSize), g.input('positions', 'int64'), ...tables],
@@ -166,7 +179,7 @@ export class DecoderGraph {
     return g.reshape(y, -1, heads * headSize);
   }
 
-  private gated(x: Value, mlp: string): Value {
+  private gatedMlp(x: Value, mlp: string): Value {
     const { g } = this;
     const gate = this.linear(x, `${mlp}.gate_proj`);
     const activated =
@@ -177,7 +190,7 @@ export class DecoderGraph {
   }
 
   /** The residual stream plus a module's output for `x`. */
-  private added(stream: Value, x: Value, scale: number, module: string, outputNorm: string): Value {
+  private addResidual(stream: Value, x: Value, scale: number, module: string, outputNorm: string): Value {
     const { residual } = this.scales;
     if (!this.architecture.outputNorms) return this.linear(x, module, scale, residual, stream);
     const y = this.norm(this.linear(x, module, scale, residual), outputNorm, residual, undefined, residual);
@@ -190,23 +203,23 @@ export class DecoderGraph {
     const name = `${module}.weight`;
     const add = (term: Value): void => void (addend = addend ? g.op('Add', [addend, term]) : term);
     if (this.architecture.biased.some((biased) => module.endsWith(biased))) {
-      add(this.narrow(this.scaled(this.vector(`${module}.bias`), to)));
+      add(this.toGraphType(this.scaled(this.vector(`${module}.bias`), to)));
     }
     if (variant.shifted.includes(name)) {
       const [rows, columns] = [this.ofRows(g.input('rowKeys', 'int32')), g.input(`${name}:columns`, 'int32')];
       const scales = g.op('Mul', [this.ofRows(g.input('rowScales')), this.scaled(g.input(`${name}:deviation`), to)]);
-      add(this.narrow(drawn(g, this.shapes.get(name)![0], rows, columns, scales)));
+      add(this.toGraphType(normalNoise(g, this.shapes.get(name)![0], rows, columns, scales)));
     }
     if (variant.captured.includes(name)) {
-      const rows = this.gather(x, this.kept ? 'capturedReads' : 'captured');
-      g.output(`${name}:inputs`, this.scaled(as(g, rows, variant.type, 'float32'), 1 / from));
+      const rows = this.gather(x, this.keptRows ? 'capturedReads' : 'captured');
+      g.output(`${name}:inputs`, this.scaled(castIfNeeded(g, rows, variant.type, 'float32'), 1 / from));
     }
     const matrix = { name, form: variant.forms[name], shape: this.shapes.get(name)! };
     const y = product(g, variant, x, matrix, to / from, addend);
     if (!variant.varied.includes(name)) return y;
-    const [left, right] = ['left', 'right'].map((side) => this.narrow(g.input(`${name}:${side}`)));
+    const [left, right] = ['left', 'right'].map((side) => this.toGraphType(g.input(`${name}:${side}`)));
     const projected = g.op('Gemm', [x, right], { transB: 1, alpha: { float: PROJECTION_SCALE } });
-    const amounts = g.op('Mul', [projected, this.ofMembers(this.narrow(g.input('mix')))]);
+    const amounts = g.op('Mul', [projected, this.ofMembers(this.toGraphType(g.input('mix')))]);
     return g.op('Gemm', [amounts, left, y], { alpha: { float: to / from / PROJECTION_SCALE } });
   }
 
@@ -218,13 +231,13 @@ export class DecoderGraph {
     const normalised = (gain: Value): Value =>
       g.op('RMSNormalization', [x, gain], { epsilon: { float: normEpsilon * from ** 2 } });
     const offset = (weight: Value): Value => (gainOffset ? g.op('Add', [weight, g.float(gainOffset)]) : weight);
-    const gain = (weight: Value): Value => this.narrow(this.scaled(offset(weight), to));
+    const gain = (weight: Value): Value => this.toGraphType(this.scaled(offset(weight), to));
     if (!this.variant.varied.includes(name)) return normalised(gain(g.input(name)));
     // The operator takes one gain for all tokens.
     const [size] = this.shapes.get(name)!;
     const ones = g.constant(`ones[${size}]`, { type: 'float32', shape: [size], data: new Float32Array(size).fill(1) });
     const gains = this.ofMembers(gain(this.members(name)));
-    return g.op('Mul', [normalised(this.narrow(ones)), shape ? g.reshape(gains, ...shape) : gains]);
+    return g.op('Mul', [normalised(this.toGraphType(ones)), shape ? g.reshape(gains, ...shape) : gains]);
   }
 
   /** [size], or [tokens, size] where members differ. */
@@ -243,11 +256,11 @@ export class DecoderGraph {
   }
 
   private ofRows(value: Value): Value {
-    return this.kept ? this.gather(value, this.kept) : value;
+    return this.keptRows ? this.gather(value, this.keptRows) : value;
   }
 
   /** Writes the tokens' rows into their slots of a table, and gives the table. */
-  private stored(table: string, rows: Value): Value {
+  private scatter(table: string, rows: Value): Value {
     const { g } = this;
     const { type } = this.variant;
     return g.output(`${table}:out`, g.op('ScatterND', [g.input(table, type), g.input('slots', 'int64'), rows]), type);
@@ -262,7 +275,7 @@ export class DecoderGraph {
   }
 
   /** From float32 to the graph's own type. */
-  private narrow(value: Value): Value {
-    return as(this.g, value, 'float32', this.variant.type);
+  private toGraphType(value: Value): Value {
+    return castIfNeeded(this.g, value, 'float32', this.variant.type);
   }
 }

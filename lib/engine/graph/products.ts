@@ -20,12 +20,12 @@ export interface Matrix {
  */
 export const HALF_SCALE = 256;
 /** A larger float16 matrix, such as a 7B model's head, is widened to float32 in blocks of so many elements. */
-export const MOST_WIDENED = 72e6;
+export const MAX_WIDENED_ELEMENTS = 72e6;
 /** Channels are mixed in blocks of up to this many. Larger blocks spread an outlier further, and cost more. */
 const MIXED_CHANNELS = 16;
 const ZERO_POINT = 128;
 
-export interface Multiplying {
+export interface ProductOptions {
   type: Arithmetic;
   /** Whether to compute (W·xᵀ)ᵀ. The processor repacks the second operand on every call, which is cheaper for a few tokens than for W. */
   isThin: boolean;
@@ -34,7 +34,7 @@ export interface Multiplying {
 /** `scale` × x·Wᵀ + addend. Only half precision has a scale. */
 export function product(
   g: Graph,
-  { type, isThin }: Multiplying,
+  { type, isThin }: ProductOptions,
   x: Value,
   matrix: Matrix,
   scale: number,
@@ -49,12 +49,12 @@ export function product(
       const parts = blocks.map((block) => g.op('Gemm', [x, g.cast(block, type)], { transB: 1, alpha }));
       return added(g.op('Concat', parts, { axis: 1 }));
     }
-    const values = as(g, blocks[0], form, type);
+    const values = castIfNeeded(g, blocks[0], form, type);
     if (isThin) return added(g.op('Transpose', [g.op('Gemm', [values, x], { transB: 1, alpha })]));
     return g.op('Gemm', addend ? [x, values, addend] : [x, values], { transB: 1, alpha });
   }
   const [outputs, width] = shape;
-  const { values, scales } = roundedRows(g, x, width, 'uint8', g.float(1 / 127));
+  const { values, scales } = quantizeRows(g, x, width, 'uint8', g.float(1 / 127));
   const inputs = [values, g.input(name, 'int8'), scales, g.input(`${name}:scales`), zeroPoint(g, 'uint8')];
   const panels = g.op('microsoft.MatMulIntegerToFloat', inputs);
   const isCut = panelWidth(outputs) < outputs;
@@ -62,14 +62,14 @@ export function product(
 }
 
 function blocksOf(g: Graph, matrix: Value, [rows, columns]: number[]): Value[] {
-  const height = Math.ceil(MOST_WIDENED / columns);
+  const height = Math.ceil(MAX_WIDENED_ELEMENTS / columns);
   if (height >= rows) return [matrix];
   return Array.from({ length: Math.ceil(rows / height) }, (_, block) =>
     g.op('Slice', [matrix, g.ints(block * height), g.ints((block + 1) * height)]),
   );
 }
 
-export function as(g: Graph, value: Value, from: ElementType, to: ElementType): Value {
+export function castIfNeeded(g: Graph, value: Value, from: ElementType, to: ElementType): Value {
   return from === to ? value : g.cast(value, to);
 }
 
@@ -84,7 +84,7 @@ export function panelWidth(outputs: number): number {
  * A few outlier channels would leave the rest no precision, so a Hadamard rotation mixes the channels first.
  * The rotation is orthogonal, and cancels in the product of two rotated rows.
  */
-export function roundedRows(
+export function quantizeRows(
   g: Graph,
   x: Value,
   width: number,

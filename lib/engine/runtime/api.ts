@@ -57,7 +57,7 @@ export interface Api {
   /** Throws the library's error. A function that makes an object returns it. */
   call(name: Name, ...values: unknown[]): Handle;
   /** The same on another thread, so that several calls can run at once. */
-  callAside(name: Name, ...values: unknown[]): Promise<void>;
+  callAsync(name: Name, ...values: unknown[]): Promise<void>;
   release(kind: keyof typeof RELEASES, handle: Handle): void;
 }
 
@@ -103,7 +103,7 @@ export function loadApi(paths: string[]): Api {
       if (status) throw errorOf(status);
       return made[0];
     },
-    callAside: (name, ...values) =>
+    callAsync: (name, ...values) =>
       new Promise((resolve, reject) =>
         functions.get(name)!.invoke.async(...values, (error: unknown, status: Handle | null) => {
           if (error || status) reject(error ?? errorOf(status!));

@@ -148,7 +148,7 @@ export class Device {
       try {
         for (const name of inputs) bind('BindInput', 'sent', name);
         for (const name of outputs) bind('BindOutput', 'received', name);
-        await api.callAside('RunWithBinding', handle, runOptions, binding);
+        await api.callAsync('RunWithBinding', handle, runOptions, binding);
       } finally {
         api.release('IoBinding', binding);
       }

@@ -23,7 +23,7 @@ export function decodeDirection(stored: StoredDirection): Direction {
   );
 }
 
-export function storedRows({ data, shape: [count, width] }: HostTensor<Float32Array>): Quantized<string> {
+export function quantize({ data, shape: [count, width] }: HostTensor<Float32Array>): Quantized<string> {
   const bytes = new Int8Array(data.length);
   const scales = Array.from({ length: count }, (_, row) => {
     const [from, to] = [row * width, (row + 1) * width];

@@ -2,14 +2,14 @@
 // where a segment's outputs should move. Ridge regression finds the change of a matrix that moves them there, given
 // the mean model's input activations at those tokens.
 import type { Engine } from '../../engine/engine.js';
-import { drawn } from '../../engine/normals.js';
+import { normalNoise } from '../../engine/normals.js';
 import type { ForcedRequest } from '../../engine/requests.js';
 import type { Graph } from '../../engine/runtime/graph.js';
 import { floats, indices, zeros, type HostTensor } from '../../engine/runtime/tensor.js';
 import { Random } from '../../random.js';
 import type { Offset } from '../draws.js';
-import { MOST_FITTED_TOKENS } from '../settings.js';
-import { storedRows, type StoredDirection } from './direction.js';
+import { MAX_FITTED_TOKENS } from '../settings.js';
+import { quantize, type StoredDirection } from './direction.js';
 import type { GuidedNoise } from './noise.js';
 
 type Matrix = HostTensor<Float32Array>;
@@ -19,7 +19,7 @@ const RIDGE = 10;
 /** Bounds the random numbers that are in memory at once, at 16 MB. */
 const DRAWN_AT_ONCE = 1 << 22;
 
-export interface Findings {
+export interface Evaluation {
   generation: number;
   /** The replies that the mean is fitted on. */
   requests: ForcedRequest[];
@@ -29,9 +29,9 @@ export interface Findings {
   mayRound: boolean;
 }
 
-export async function fitDirection(engine: Engine, noise: GuidedNoise, findings: Findings): Promise<StoredDirection> {
+export async function fitDirection(engine: Engine, noise: GuidedNoise, findings: Evaluation): Promise<StoredDirection> {
   const { generation, members, advantages } = findings;
-  const tokens = await inputsOfMean(engine, noise, findings);
+  const tokens = await captureActivations(engine, noise, findings);
   const segments = [...new Set(tokens.map(({ segment }) => segment))];
   const keys = members.map(([term]) => noise.rowKeys(generation, term));
   const rows = segments.map((segment) => keys.map((keyOf) => keyOf(segment)));
@@ -42,27 +42,24 @@ export async function fitDirection(engine: Engine, noise: GuidedNoise, findings:
     const weights = segments.map((segment) => advantages[segment].map((advantage) => scale * advantage));
     const left = await weightedSums(engine, rows, noise.columns(generation, spec), weights);
     const x = stacked(tokens.map(({ inputs }) => inputs[noise.specs.indexOf(spec)]));
-    const duals = solveRidge(await times(engine, x, x, 1), choices);
-    return [
-      spec.name,
-      { left: storedRows(left), right: storedRows(await times(engine, stacked(duals), x, 0)) },
-    ] as const;
+    const duals = solveRidge(await matmul(engine, x, x, 1), choices);
+    return [spec.name, { left: quantize(left), right: quantize(await matmul(engine, stacked(duals), x, 0)) }] as const;
   });
   return Object.fromEntries(entries);
 }
 
 /** The mean model's input activations for each matrix, at a sample of the replies' tokens. */
-async function inputsOfMean(
+async function captureActivations(
   engine: Engine,
   noise: GuidedNoise,
-  { generation, requests, mayRound }: Findings,
+  { generation, requests, mayRound }: Evaluation,
 ): Promise<{ segment: number; inputs: Float32Array[] }[]> {
   const { seed, segments } = noise.shape;
   const random = new Random(seed, 'fitted', generation);
   const chosen = requests.map(
-    ({ reply }) => new Set(random.indices(reply.length, Math.floor(MOST_FITTED_TOKENS / requests.length))),
+    ({ reply }) => new Set(random.indices(reply.length, Math.floor(MAX_FITTED_TOKENS / requests.length))),
   );
-  const [tokens] = await engine.force(
+  const [tokens] = await engine.teacherForce(
     { ...noise.populations(generation, [[]])[0], mayRound },
     requests,
     ({ inputs }, request, token) => (inputs ? [{ segment: request * segments + (token % segments), inputs }] : []),
@@ -80,7 +77,7 @@ async function weightedSums(
 ): Promise<Matrix> {
   const [count, width] = [rows[0].length, columns.length];
   const build = (g: Graph): void => {
-    const numbers = drawn(g, width, g.input('rows', 'int32'), g.input('columns', 'int32'), g.float(1));
+    const numbers = normalNoise(g, width, g.input('rows', 'int32'), g.input('columns', 'int32'), g.float(1));
     g.output('sums', g.op('MatMul', [g.input('weights'), g.reshape(numbers, -1, count, width)]));
   };
   const sums = zeros('float32', [rows.length, width]);
@@ -102,7 +99,7 @@ async function weightedSums(
 }
 
 /** a·b, or a·bᵀ. */
-async function times({ device }: Engine, a: Matrix, b: Matrix, transB: 0 | 1): Promise<Matrix> {
+async function matmul({ device }: Engine, a: Matrix, b: Matrix, transB: 0 | 1): Promise<Matrix> {
   const product = zeros('float32', [a.shape[0], b.shape[1 - transB]]);
   const build = (g: Graph): void => void g.output('product', g.op('Gemm', [g.input('a'), g.input('b')], { transB }));
   await device.run({ key: `times ${transB}`, build }, { a, b, product });

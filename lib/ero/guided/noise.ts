@@ -18,11 +18,11 @@ export interface GuidedShape {
 }
 
 /** Bounds the rank of an update, and so the size of its record. */
-const MOST_SEGMENTS = 128;
+const MAX_SEGMENTS = 128;
 
 /** Log-probability scores each token, so each can try a direction of its own. A score of text judges the whole reply. */
 export function segmentsOf({ fitness, settings }: EroPlan): number {
-  return fitness === 'score' ? 1 : Math.ceil(MOST_SEGMENTS / settings.batch);
+  return fitness === 'score' ? 1 : Math.ceil(MAX_SEGMENTS / settings.batch);
 }
 
 export class GuidedNoise implements Noise {

@@ -15,7 +15,12 @@ export function trialSteps(last: number, generation: number): number[] {
 }
 
 /** The mean after each of some steps, as the members of a batch. */
-export function stepped({ device }: Engine, specs: TensorSpec[], direction: Direction, steps: number[]): Population {
+export function trialPopulation(
+  { device }: Engine,
+  specs: TensorSpec[],
+  direction: Direction,
+  steps: number[],
+): Population {
   const onHost = specs.map((spec) => ({ name: spec.name, ...factorsOf(direction, spec, 1) }));
   const draw = async (members: number[]): Promise<Offsets> => {
     const factors: Offsets['factors'] = new Map();

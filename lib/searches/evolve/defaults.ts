@@ -1,5 +1,5 @@
 // The settings of the search whose defaults depend on the task, or on each other.
-import { GENERATIONS, MOST_FITTED_TOKENS, ONE_BATCH, SIZES, type FitnessKind } from '../../ero/settings.js';
+import { GENERATIONS, MAX_FITTED_TOKENS, ONE_BATCH, SIZES, type FitnessKind } from '../../ero/settings.js';
 import { InputError } from '../../errors.js';
 import type { EvolveSettings, GivenSettings } from './settings.js';
 
@@ -48,6 +48,6 @@ export function searchDefaults(
 /** A setting that only noise on the weights can honour. */
 function obstacleToGuided(given: GivenSettings): string | undefined {
   if (given.update === 'elite') return '--update elite';
-  if ((given.batch ?? 0) > MOST_FITTED_TOKENS) return `A --batch of over ${MOST_FITTED_TOKENS}`;
+  if ((given.batch ?? 0) > MAX_FITTED_TOKENS) return `A --batch of over ${MAX_FITTED_TOKENS}`;
   return given.epsilon === undefined ? undefined : '--epsilon';
 }

@@ -3,7 +3,7 @@ import { totalmem } from 'node:os';
 import { join, resolve } from 'node:path';
 import { Engine } from '../../engine/engine.js';
 import { limitsOn, type Demand } from '../../engine/placement.js';
-import { ALONE } from '../../engine/population.js';
+import { UNPERTURBED } from '../../engine/population.js';
 import { InputError } from '../../errors.js';
 import { intoNewFolder } from '../../folder.js';
 import type { Home } from '../../home.js';
@@ -15,7 +15,7 @@ import { Evaluator } from './work/evaluator.js';
 import { demandOf } from '../../ero/evolving.js';
 import type { Question } from '../../tasks/example.js';
 import { figures } from './outcome.js';
-import { measure } from '../../tasks/questions.js';
+import { sequenceLengths } from '../../tasks/questions.js';
 import { summaryOf, type Candidate, type EvolveRun } from './records.js';
 import { isBuiltIn, scoreName } from '../../tasks/scores/scores.js';
 import type { ExportSettings } from './settings.js';
@@ -57,7 +57,7 @@ export async function exportWeights(
 
   const checkpoint = await Checkpoint.pinned(model);
   const demand: Demand = {
-    ...demandOf(checkpoint, settings, measure(checkpoint, questions).longest),
+    ...demandOf(checkpoint, settings, sequenceLengths(checkpoint, questions).longest),
     ...{ rounds: undefined, isDense: false, isIdle: dtype === 'float32', alternatives: [] },
     // This machine may be smaller than the one that the run was planned for.
     memory: settings.memory && Math.min(settings.memory, totalmem() / 1e9),
@@ -80,7 +80,7 @@ export async function exportWeights(
         // Read back from the files, in place of the float32 weights.
         evaluator.engine.close();
         rounded = await Engine.open(await Checkpoint.open({ id: folder }), { ...limits, evolving: [] });
-        scores.bfloat16 = figures((await evaluator.ask(ALONE, questions, rounded))[0]).score;
+        scores.bfloat16 = figures((await evaluator.ask(UNPERTURBED, questions, rounded))[0]).score;
       }
     } finally {
       rounded?.close();

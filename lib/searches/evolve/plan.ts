@@ -3,7 +3,7 @@ import type { z } from 'zod';
 import { nameUnused, refuseUnused, unusedSettings } from '../../conditions.js';
 import { chooseDevice, recordOf } from '../../devices/choice.js';
 import type { DeviceName } from '../../devices/settings.js';
-import { leastGpuBytes, limitsOn, place } from '../../engine/placement.js';
+import { leastGpuBytes, limitsOn, placeModel } from '../../engine/placement.js';
 import { chooseLayers, demandOf } from '../../ero/evolving.js';
 import type { EroPlan } from '../../ero/settings.js';
 import { InputError } from '../../errors.js';
@@ -13,7 +13,7 @@ import { parseSettings } from '../../settings.js';
 import { storeList, type StoredList } from '../../store/list.js';
 import type { Store } from '../../store/store.js';
 import type { Example, Question } from '../../tasks/example.js';
-import { checkTemplate, measure, replyCap } from '../../tasks/questions.js';
+import { checkTemplate, sequenceLengths, replyCap } from '../../tasks/questions.js';
 import { scoreIdOf } from '../../tasks/scores/score-id.js';
 import { chooseScore, isBuiltIn, type ScoreSpec } from '../../tasks/scores/scores.js';
 import { splitTasks, type Splits } from '../../tasks/splits.js';
@@ -63,7 +63,7 @@ export async function planEvolution(
   const asked = (examples: Example[]): Question[] =>
     examples.map((example) => ({ ...example, maxTokens: cap(example) }));
   const [train, validation, heldOut] = [splits.train, splits.validation, splits.heldOut].map(asked);
-  const { longest, typical } = measure(checkpoint, [...train, ...validation, ...heldOut]);
+  const { longest, typical } = sequenceLengths(checkpoint, [...train, ...validation, ...heldOut]);
   const isArc = train[0].arc !== undefined;
   const fitness = given.score === undefined && !isArc ? 'log-probability' : 'score';
   const facts = { ...given, isArc, isOwnScore: !isBuiltIn(score) };
@@ -76,7 +76,7 @@ export async function planEvolution(
   const { noise, population, islands } = search;
   const layers = chooseLayers(architecture, { ...given, noise }, fitness);
   const demand = demandOf(checkpoint, { ...given, noise, layers }, longest);
-  const ready = await place(choice, demand, watcher);
+  const ready = await placeModel(choice, demand, watcher);
   nameUnused(evolveSettings, options, { ...facts, ...search, device: ready.device }, watcher.onNote);
   const { gpus } = ready;
   // A cluster's GPUs are not known here.

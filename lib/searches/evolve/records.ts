@@ -1,6 +1,6 @@
 // The records of an `evolve` run.
 import type { Point, Transition } from '../../ero/mean.js';
-import type { Fitness, Measured } from '../../ero/selection.js';
+import type { Fitness, RawFitness } from '../../ero/selection.js';
 import type { GenerationSummary, Run } from '../../store/run.js';
 import { addCounts, type Counts } from '../../tasks/scores/scores.js';
 import type { EvolvePlan } from './plan.js';
@@ -22,7 +22,7 @@ export interface Leader {
 
 /** `generations/G/unit-ISLAND-UNIT` */
 export interface UnitResult {
-  fitness: Measured;
+  fitness: RawFitness;
   /** Under guided noise on log-probability: the same for each segment of each prompt, summed over its tokens. */
   segments?: Fitness;
   /** Under guided noise on a score of text: the best reply to each prompt, on whose tokens the update is fitted. */
@@ -64,17 +64,17 @@ export function summaryOf(run: EvolveRun, generation: number): Promise<EroSummar
 }
 
 /** The best of each column, and of equals the first. */
-export function leadersOf(rows: Leader[][]): Leader[] {
+export function bestReplies(rows: Leader[][]): Leader[] {
   const isBetter = (a: Leader, b: Leader): boolean => (a.score ?? -Infinity) > (b.score ?? -Infinity);
   return rows.reduce((best, row) => row.map((reply, prompt) => (isBetter(reply, best[prompt]) ? reply : best[prompt])));
 }
 
 /** The members of several units, in order. */
-export function joined(units: UnitResult[]): UnitResult {
+export function joinUnits(units: UnitResult[]): UnitResult {
   return {
     fitness: units.flatMap(({ fitness }) => fitness),
     segments: units[0].segments && units.flatMap(({ segments }) => segments!),
-    leaders: units[0].leaders && leadersOf(units.map(({ leaders }) => leaders!)),
+    leaders: units[0].leaders && bestReplies(units.map(({ leaders }) => leaders!)),
     counts: addCounts(units.map(({ counts }) => counts)),
   };
 }

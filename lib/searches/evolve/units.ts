@@ -1,6 +1,6 @@
 // How a run's work is cut into units, and how often it is validated.
 import type { DeviceName } from '../../devices/settings.js';
-import type { BatchLimits, Need } from '../../engine/memory.js';
+import type { BatchLimits, MemoryNeed } from '../../engine/memory.js';
 import type { FitnessKind } from '../../ero/settings.js';
 import { InputError } from '../../errors.js';
 import { parameterCount, tensorSpecs } from '../../model/architecture.js';
@@ -14,7 +14,7 @@ export interface Workload extends Pick<
   fitness: FitnessKind;
   /** Tokens in a usual prompt with its reply. */
   typical: number;
-  demand: Need;
+  demand: MemoryNeed;
   device: DeviceName;
   gpus: number;
   /** On each device that is known. */
@@ -51,16 +51,16 @@ const UNIT_REPLIES = { min: 8, max: 256 };
 /** A better model between two validations is missed, so they are never further apart than this. */
 const MAX_VALIDATION_INTERVAL = 8;
 /** A record is one string, of which Node allows 512 MB. A guided direction takes 4 characters for 3 numbers. */
-const MOST_FACTORS = 360e6;
+const MAX_FACTORS = 360e6;
 
 export function unitSizesOf(work: Workload): UnitSizes {
   const { noise, population, islands, batch, members, rank, typical, demand, device, gpus, limits } = work;
   const { speed, directions } = DEVICES[device];
   // The numbers in one direction of rank 1.
   const factors = sum(demand.evolving!.flatMap(({ shape }) => shape));
-  if (noise === 'guided' && batch * factors > MOST_FACTORS) {
+  if (noise === 'guided' && batch * factors > MAX_FACTORS) {
     throw new InputError(
-      `On this model, guided noise takes a --batch of up to ${Math.floor(MOST_FACTORS / factors)}. Lower it.`,
+      `On this model, guided noise takes a --batch of up to ${Math.floor(MAX_FACTORS / factors)}. Lower it.`,
     );
   }
   const room = Math.min(...limits.map(({ noiseBytes, streams }) => noiseBytes * streams));

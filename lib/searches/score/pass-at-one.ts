@@ -9,9 +9,9 @@ import { nameUnused, refuseUnused } from '../../conditions.js';
 import { chooseDevice } from '../../devices/choice.js';
 import type { DeviceName } from '../../devices/settings.js';
 import { Engine } from '../../engine/engine.js';
-import { limitsOn, place } from '../../engine/placement.js';
-import { ALONE } from '../../engine/population.js';
-import { generateReplies, stopped, type Reply } from '../../engine/replies.js';
+import { limitsOn, placeModel } from '../../engine/placement.js';
+import { UNPERTURBED } from '../../engine/population.js';
+import { generateReplies, splitAtStop, type Reply } from '../../engine/replies.js';
 import { evolvingSpecs } from '../../ero/evolving.js';
 import { InputError } from '../../errors.js';
 import type { Home } from '../../home.js';
@@ -25,7 +25,7 @@ import { numbered, Records } from '../../store/records.js';
 import { Run } from '../../store/run.js';
 import { afterOpening } from '../../tasks/answers.js';
 import { promptKey, promptOf, type Example } from '../../tasks/example.js';
-import { checkTemplate, measure, replyCap } from '../../tasks/questions.js';
+import { checkTemplate, sequenceLengths, replyCap } from '../../tasks/questions.js';
 import { scoreIdOf } from '../../tasks/scores/score-id.js';
 import { chooseScore, isBuiltIn, isUnscored, Judge, scoreName, type ScoreSpec } from '../../tasks/scores/scores.js';
 import { isTrusted } from '../../tasks/scores/trust.js';
@@ -68,8 +68,8 @@ export async function passAtOne(home: Home, tasks: string[], options: object, wa
   }
   if (given.name !== undefined) await Run.checkName(home.store, given.name);
   const subject = given.llm
-    ? hosted(home)
-    : await (given.run ? evolved(home, given.run, watcher) : local(given.model!, watcher));
+    ? hostedSubject(home)
+    : await (given.run ? winnerSubject(home, given.run, watcher) : checkpointSubject(given.model!, watcher));
   const settings = parseSettings(scoreSettings, options, subject.defaults);
   const read = await readTasks(tasks, settings);
   const examples = testExamples(read);
@@ -119,7 +119,7 @@ const usageSchema = replySettings
   .pick({ system: true, stop: true, maxTokens: true, arcPrompt: true })
   .extend({ score: z.enum(['exact', 'levenshtein']).optional() });
 
-async function local(id: string, watcher: Watcher): Promise<Subject> {
+async function checkpointSubject(id: string, watcher: Watcher): Promise<Subject> {
   const { onDownload, onNote } = watcher;
   const checkpoint = await Checkpoint.open({ id }, onDownload);
   const usage = await optionalJson(checkpoint.repository, USAGE_FILE);
@@ -127,11 +127,11 @@ async function local(id: string, watcher: Watcher): Promise<Subject> {
     onNote?.(`Asking the model as its ${USAGE_FILE} says, unless a flag says otherwise.`);
   return {
     defaults: parseSettings(usageSchema, usage),
-    reply: onEngine(checkpoint, watcher),
+    reply: engineReplies(checkpoint, watcher),
   };
 }
 
-async function evolved(home: Home, name: string, watcher: Watcher): Promise<Subject> {
+async function winnerSubject(home: Home, name: string, watcher: Watcher): Promise<Subject> {
   const run = await Run.open<EvolvePlan>(home.store, name);
   if (run.header.kind !== 'evolve') throw new InputError(`The run ${name} did not evolve a model.`);
   const { winner } = await winnerOf(run);
@@ -146,11 +146,11 @@ async function evolved(home: Home, name: string, watcher: Watcher): Promise<Subj
     defaults: { ...replySettings.parse(settings), score: isBuiltIn(score) ? score.kind : undefined },
     score,
     seen: new Set(lists.flat().map(promptKey)),
-    reply: onEngine(checkpoint, watcher, evolvingSpecs(checkpoint.architecture, settings), evolve),
+    reply: engineReplies(checkpoint, watcher, evolvingSpecs(checkpoint.architecture, settings), evolve),
   };
 }
 
-function onEngine(
+function engineReplies(
   checkpoint: Checkpoint,
   watcher: Watcher,
   evolving?: TensorSpec[],
@@ -162,11 +162,11 @@ function onEngine(
     checkTemplate(checkpoint, examples);
     const cap = replyCap(checkpoint, examples, score, settings.maxTokens);
     const questions = examples.map((example) => ({ ...example, maxTokens: cap(example) }));
-    const demand = { model, architecture, evolving, memory, longest: measure(checkpoint, questions).longest };
+    const demand = { model, architecture, evolving, memory, longest: sequenceLengths(checkpoint, questions).longest };
     const {
       device,
       gpus: [gpu],
-    } = await place(await chooseDevice(settings, { oneGpu: true }), demand, watcher);
+    } = await placeModel(await chooseDevice(settings, { oneGpu: true }), demand, watcher);
     const engine = await Engine.open(checkpoint, limitsOn(demand, gpu), gpu);
     try {
       await evolve?.(engine);
@@ -175,7 +175,7 @@ function onEngine(
         const requests = questions
           .slice(first, first + PAGE)
           .map((question) => ({ ...promptOf(question), maxTokens: question.maxTokens, stop }));
-        replies.push(...(await generateReplies(engine, tokenizer, ALONE, requests))[0]);
+        replies.push(...(await generateReplies(engine, tokenizer, UNPERTURBED, requests))[0]);
         onReplies(requests.length);
       }
       return { replies, device };
@@ -189,7 +189,7 @@ function onEngine(
  * Replies are recorded as they arrive, and until their score is saved a command that is run again buys only the missing ones.
  * After that it is a new measurement, since a server may have another model behind the same name.
  */
-function hosted({ store }: Home): Subject {
+function hostedSubject({ store }: Home): Subject {
   let records: Records;
   const reply: Subject['reply'] = async (examples, settings, score, onReplies) => {
     const chat = parseSettings(chatSettings, { ...settings, model: settings.llm });
@@ -209,7 +209,7 @@ function hosted({ store }: Home): Subject {
     const replies = (await allFinished(asked)).map(({ text, cutOff }, index): Reply => {
       const written = afterOpening(examples[index], text);
       if (isBuiltIn(score)) return { text: written, cutOff };
-      const { before, through, hasStopped } = stopped(written, settings.stop);
+      const { before, through, hasStopped } = splitAtStop(written, settings.stop);
       return { text: withoutThinking(before), whole: through, cutOff: cutOff && !hasStopped };
     });
     return { replies };

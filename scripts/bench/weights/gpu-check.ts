@@ -2,7 +2,7 @@
 import { ownGpu } from '../../../lib/devices/gpu.js';
 import { Engine } from '../../../lib/engine/engine.js';
 import { limitsOn } from '../../../lib/engine/placement.js';
-import { ALONE, type Population } from '../../../lib/engine/population.js';
+import { UNPERTURBED, type Population } from '../../../lib/engine/population.js';
 import type { Offset } from '../../../lib/ero/draws.js';
 import { demandOf, evolvingSpecs } from '../../../lib/ero/evolving.js';
 import { GuidedNoise } from '../../../lib/ero/guided/noise.js';
@@ -41,7 +41,9 @@ function noiseOn(engine: Engine, noise: Kind): Noise {
 async function logProbabilities(engine: Engine, populations: Population[], mayRound = false): Promise<number[]> {
   const all: number[] = [];
   for (const population of populations) {
-    all.push(...(await engine.force({ ...population, mayRound }, requests, (one) => one.logProbability)).flat(2));
+    all.push(
+      ...(await engine.teacherForce({ ...population, mayRound }, requests, (one) => one.logProbability)).flat(2),
+    );
   }
   return all;
 }
@@ -56,11 +58,11 @@ const methods = {
       logProbabilities(engine, noiseOn(engine, kind).populations(0, offsets), mayRound);
     const updated = async (engine: Engine): Promise<number[]> => {
       if (kind !== 'guided') await noiseOn(engine, kind).fold(0, offsets.flat());
-      return logProbabilities(engine, [ALONE]);
+      return logProbabilities(engine, [UNPERTURBED]);
     };
     const truth = await members(cpu);
     return {
-      members: distance(truth, await logProbabilities(cpu, [ALONE])),
+      members: distance(truth, await logProbabilities(cpu, [UNPERTURBED])),
       exact: distance(await members(gpu), truth),
       reduced: distance(await members(gpu, true), truth),
       updated: distance(await updated(gpu), await updated(cpu)),
@@ -68,7 +70,9 @@ const methods = {
   },
   async repliesAlike(): Promise<boolean> {
     const asked = requests.map(({ prompt }) => ({ prompt, maxTokens: 8, isFinished: () => false }));
-    return JSON.stringify(await gpu.generate(ALONE, asked)) === JSON.stringify(await cpu.generate(ALONE, asked));
+    return (
+      JSON.stringify(await gpu.generate(UNPERTURBED, asked)) === JSON.stringify(await cpu.generate(UNPERTURBED, asked))
+    );
   },
 };
 export type GpuCheck = typeof methods;

@@ -3,7 +3,7 @@ import { spawn } from 'node:child_process';
 import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { chooseDevice, readied } from '../../../lib/devices/choice.js';
+import { chooseDevice, prepareDevice } from '../../../lib/devices/choice.js';
 import { gpuArguments, type Gpu } from '../../../lib/devices/gpu.js';
 import { Checkpoint } from '../../../lib/model/checkpoint.js';
 import { Service } from '../../../lib/process/service.js';
@@ -34,7 +34,7 @@ export const gpu: Benchmark = {
   run: (options) =>
     inFreshHome(async function* (home) {
       const { device } = options;
-      const { gpus } = await readied(await chooseDevice({ device }), { onNote: console.log });
+      const { gpus } = await prepareDevice(await chooseDevice({ device }), { onNote: console.log });
       if (isWanted(options, 'check')) yield* check(gpus[0]);
       if (isWanted(options, 'example')) {
         const { result, seconds } = await evolve({ home, device });

@@ -4,7 +4,7 @@ import { availableParallelism } from 'node:os';
 import { InferenceSession } from 'onnxruntime-node';
 import { Engine } from '../../../lib/engine/engine.js';
 import { limitsOn } from '../../../lib/engine/placement.js';
-import { ALONE } from '../../../lib/engine/population.js';
+import { UNPERTURBED } from '../../../lib/engine/population.js';
 import type { Offset } from '../../../lib/ero/draws.js';
 import { chooseLayers, demandOf, evolvingSpecs } from '../../../lib/ero/evolving.js';
 import { WeightSpaceNoise } from '../../../lib/ero/noise.js';
@@ -45,7 +45,7 @@ const session = await InferenceSession.create(plainGraph(architecture, weights, 
   intraOpNumThreads: Math.floor(availableParallelism() / replicas),
 });
 if (type === 'float32') {
-  const exact = (await engine.force(ALONE, requests, ({ logProbability }) => logProbability)).flat(2);
+  const exact = (await engine.teacherForce(UNPERTURBED, requests, ({ logProbability }) => logProbability)).flat(2);
   const { data } = (await session.run(inputs)).logProbability;
   assert(sum(exact.map((value, at) => Math.abs(value - Number(data[at])))) < 0.01, 'the baseline is another model');
 }
@@ -60,7 +60,11 @@ const methods = {
     const specs = evolvingSpecs(architecture, { ...settings, layers });
     const noise = new WeightSpaceNoise(engine, settings, Object.fromEntries(specs.map(({ name }) => [name, 1e-3])));
     const offsets = Array.from({ length: MEMBERS }, (_, member): Offset => [[member, 1]]);
-    await engine.force({ ...noise.populations(0, offsets)[0], mayRound: type === 'int8' }, requests, () => undefined);
+    await engine.teacherForce(
+      { ...noise.populations(0, offsets)[0], mayRound: type === 'int8' },
+      requests,
+      () => undefined,
+    );
     return { prompts, tokens: engine.counts.tokens - fed };
   },
 };

@@ -22,7 +22,7 @@ beforeEach(async () => {
   runOn('linux', 'x64');
   // What a process has learnt of its cards is kept in these modules.
   vi.resetModules();
-  ({ chooseDevice, readied, recordOf } = await import('../../../lib/devices/choice.js'));
+  ({ chooseDevice, prepareDevice: readied, recordOf } = await import('../../../lib/devices/choice.js'));
 });
 
 const real = { platform: { value: process.platform }, arch: { value: process.arch } };

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { ALONE } from '../../../lib/engine/population.js';
+import { UNPERTURBED } from '../../../lib/engine/population.js';
 import { generateReplies } from '../../../lib/engine/replies.js';
 import { evolvingSpecs } from '../../../lib/ero/evolving.js';
 import { GuidedNoise } from '../../../lib/ero/guided/noise.js';
@@ -15,7 +15,7 @@ async function distanceFromTransformers(folder, name, options) {
   const { prompt, ids, logits } = transformers.tiny[name];
   const { engine, tokenizer } = await engineOf(folder, options);
   expect(tokenizer.prompt(user(prompt))).toEqual(ids);
-  const ours = await logitsOf(engine, ALONE, [{ prompt: ids.slice(0, -1), reply: [ids.at(-1), 0] }]);
+  const ours = await logitsOf(engine, UNPERTURBED, [{ prompt: ids.slice(0, -1), reply: [ids.at(-1), 0] }]);
   return largestDifference(ours, logits);
 }
 
@@ -54,12 +54,12 @@ describe.each(DEVICES)('on %s', (_, device) => {
       ...request,
       choose: (logits) => (seen[index].push([...logits]) * 17 + index) % 250,
     }));
-    const [replies] = await engine.generate(ALONE, choosing);
+    const [replies] = await engine.generate(UNPERTURBED, choosing);
     expect(replies.map(({ tokens }) => tokens.length)).toEqual(lengths);
 
     const { engine: roomy } = await engineOf(tiny(name));
     for (const [index, prompt] of prompts.entries()) {
-      const whole = await logitsOf(roomy, ALONE, [{ prompt, reply: replies[index].tokens }]);
+      const whole = await logitsOf(roomy, UNPERTURBED, [{ prompt, reply: replies[index].tokens }]);
       expect(largestDifference(seen[index], whole)).toBeLessThan(1e-4);
     }
   });
@@ -74,7 +74,7 @@ describe.each(DEVICES)('on %s', (_, device) => {
       ...rest,
     });
     const asked = [say('AB--CDEFGH', { stop: ['zz', '--'] }), say('abcdefg<|end|>'), say('0123456789')];
-    expect(await generateReplies(engine, tokenizer, ALONE, asked)).toMatchObject([
+    expect(await generateReplies(engine, tokenizer, UNPERTURBED, asked)).toMatchObject([
       [
         { text: 'AB', cutOff: false },
         { text: 'abcdefg', cutOff: false },
@@ -123,7 +123,7 @@ test("the example's model gives the greedy text that transformers does", { timeo
   expect(requests.map(({ messages }) => tokenizer.prompt(messages))).toEqual(
     transformers.example.map(({ ids }) => ids),
   );
-  const [replies] = await generateReplies(engine, tokenizer, ALONE, requests);
+  const [replies] = await generateReplies(engine, tokenizer, UNPERTURBED, requests);
   expect(replies.map(({ text }) => text)).toEqual(transformers.example.map(({ text }) => text));
 });
 
@@ -187,7 +187,7 @@ test('a finished reply gives its place to a waiting one', async () => {
     isFinished: ({ length }) => index > 0 && length === 2,
     choose: (_, { length }) => 100 + length,
   }));
-  const [replies] = await engine.generate(ALONE, asked);
+  const [replies] = await engine.generate(UNPERTURBED, asked);
   expect(replies.map(({ tokens }) => tokens.length)).toEqual([50, ...Array(20).fill(2)]);
   expect(engine.counts.steps).toBe(50);
 });
@@ -203,9 +203,9 @@ test('a reply that mostly repeats its prompt takes few steps, and wrong guesses 
     isFinished: () => false,
     choose: (logits) => reply[seen[index].push([...logits]) - 1],
   }));
-  const [replies] = await engine.generate(ALONE, asked);
+  const [replies] = await engine.generate(UNPERTURBED, asked);
   expect(replies.map(({ tokens }) => tokens)).toEqual(wanted);
   expect(engine.counts.steps).toBeLessThan(45);
   const forced = asked.map(({ prompt }, index) => ({ prompt, reply: wanted[index] }));
-  expect(largestDifference(seen, await logitsOf(engine, ALONE, forced))).toBeLessThan(1e-4);
+  expect(largestDifference(seen, await logitsOf(engine, UNPERTURBED, forced))).toBeLessThan(1e-4);
 });

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { limitsOn, place } from '../../../lib/engine/placement.js';
+import { limitsOn, placeModel } from '../../../lib/engine/placement.js';
 import { demandOf } from '../../../lib/ero/evolving.js';
 import { Checkpoint } from '../../../lib/model/checkpoint.js';
 import { tinyWith } from '../../support/models.js';
@@ -50,7 +50,7 @@ test('a resumed run batches as it began, while the card has that much free', () 
 test('a model that is too large for every card is refused with what would fit, and nothing is fetched', async () => {
   const choice = { device: 'cuda', by: 'machine', gpus: [card(8), card(23.5, 1)], obstacles: [] };
   const onDownload = () => expect.unreachable();
-  await expect(place(choice, demand(), { onDownload })).rejects.toMatchObject({
+  await expect(placeModel(choice, demand(), { onDownload })).rejects.toMatchObject({
     name: 'InputError',
     message: expect.stringMatching(
       /GPU 1 \(Card\) allows 21\.\d GB.*would fit: --noise guided --layers 10-24; or a model of up to about \d\.\d billion/,

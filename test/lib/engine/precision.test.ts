@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { ALONE } from '../../../lib/engine/population.js';
+import { UNPERTURBED } from '../../../lib/engine/population.js';
 import { Graph } from '../../../lib/engine/runtime/graph.js';
 import { addGaussian } from '../../../lib/engine/gaussian.js';
 import { writeCheckpoint } from '../../../lib/model/export.js';
@@ -12,7 +12,7 @@ const forced = [3, 40, 17].map((length) => ({
   prompt: Array.from({ length }, (_, at) => (length + 11 * at) % 250),
   reply: [5, 6, 7],
 }));
-const ROUNDED = { ...ALONE, mayRound: true };
+const ROUNDED = { ...UNPERTURBED, mayRound: true };
 
 /** A copy of a tiny checkpoint in which some tensors are multiplied by a factor. */
 async function scaledCopy(name, factorOf, precision = 'float32') {
@@ -62,7 +62,7 @@ test('a wide int8 matrix gives the same in panels', async () => {
   vi.spyOn(engine.weights, 'upload').mockImplementation((stored) =>
     stored.name.includes('embed') ? engine.device.upload({ type: 'float32', shape, data: embedding }) : upload(stored),
   );
-  const [exact, rounded] = [await logitsOf(engine, ALONE, forced), await logitsOf(engine, ROUNDED, forced)];
+  const [exact, rounded] = [await logitsOf(engine, UNPERTURBED, forced), await logitsOf(engine, ROUNDED, forced)];
   expect(exact[0][0][0]).toHaveLength(2304);
   expect(largestDifference(exact, rounded)).toBeLessThan(Math.max(...exact.flat(3)) / 10);
 });
@@ -81,7 +81,7 @@ test('a 16-bit matrix too large to widen at once is loaded and multiplied in blo
   const last = async (options) => {
     const { engine } = await engineOf(folder, options);
     const asked = [{ prompt: [3, 169_999], reply: [169_000] }];
-    return engine.force(ALONE, asked, ({ logits }) => [...logits.filter((_, token) => token % 97 === 0)], {
+    return engine.teacherForce(UNPERTURBED, asked, ({ logits }) => [...logits.filter((_, token) => token % 97 === 0)], {
       logits: true,
     });
   };
@@ -91,7 +91,10 @@ test('a 16-bit matrix too large to widen at once is loaded and multiplied in blo
 test('a matrix whose values float16 cannot hold stays in float32', async () => {
   const folder = await scaledCopy('llama3', (name) => (name.includes('down_proj') ? 4096 : 1), 'bfloat16');
   const [whole, halved] = [await engineOf(folder), await engineOf(folder, { halves: true, evolving: [] })];
-  const [a, b] = [await logitsOf(whole.engine, ALONE, forced), await logitsOf(halved.engine, ALONE, forced)];
+  const [a, b] = [
+    await logitsOf(whole.engine, UNPERTURBED, forced),
+    await logitsOf(halved.engine, UNPERTURBED, forced),
+  ];
   expect(largestDifference(a, b)).toBeLessThan(1e-4);
 });
 
@@ -114,10 +117,10 @@ describe.runIf(gpu)('half precision', () => {
     const matrices = [
       { name: 'layers.0.mlp.down_proj.weight', shape: [architecture.hidden, architecture.intermediate] },
     ];
-    const inside = await engine.force(ALONE, forced, ({ inputs }) => [...inputs[0]], {
+    const inside = await engine.teacherForce(UNPERTURBED, forced, ({ inputs }) => [...inputs[0]], {
       inputs: { matrices, at: () => true },
     });
-    const exact = await logitsOf(engine, ALONE, forced);
+    const exact = await logitsOf(engine, UNPERTURBED, forced);
     addUpInFloat32();
     const rounded = await logitsOf(engine, ROUNDED, forced);
     return { largest: Math.max(...inside.flat(3).map(Math.abs)), error: largestDifference(exact, rounded) };

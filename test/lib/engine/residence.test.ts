@@ -2,7 +2,7 @@
 import { describe, expect, test } from 'vitest';
 import { Engine } from '../../../lib/engine/engine.js';
 import { limitsOn } from '../../../lib/engine/placement.js';
-import { ALONE } from '../../../lib/engine/population.js';
+import { UNPERTURBED } from '../../../lib/engine/population.js';
 import { demandOf } from '../../../lib/ero/evolving.js';
 import { EroSearch } from '../../../lib/searches/evolve/work/search.js';
 import { addGaussian } from '../../../lib/engine/gaussian.js';
@@ -56,7 +56,7 @@ describe.runIf(gpu)('on a GPU', () => {
     const steps = (maxTokens) =>
       crossing(engine, () =>
         engine.generate(
-          ALONE,
+          UNPERTURBED,
           [0, 1, 2, 3].map((first) => ({ prompt: [first, 7, 8, 9], maxTokens, isFinished: () => false })),
         ),
       );

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { ALONE } from '../../../lib/engine/population.js';
+import { UNPERTURBED } from '../../../lib/engine/population.js';
 import { floats } from '../../../lib/engine/runtime/tensor.js';
 import { drawsOf } from '../../../lib/ero/draws.js';
 import { WeightSpaceNoise } from '../../../lib/ero/noise.js';
@@ -107,15 +107,15 @@ describe.each(DEVICES)('on %s', (_, device) => {
       'a batched %s member has the logits of its weights, written out and run alone on the processor',
       async (name) => {
         const [{ engine }, { engine: other }] = [await engineOf(tiny(name), device), await engineOf(tiny(name))];
-        const base = await logitsOf(engine, ALONE, requests);
+        const base = await logitsOf(engine, UNPERTURBED, requests);
         const batched = await batchedLogits(engine, noiseOf(engine, kind, { rank, generator }), offsets, requests);
-        expect(await logitsOf(engine, ALONE, requests)).toEqual(base);
+        expect(await logitsOf(engine, UNPERTURBED, requests)).toEqual(base);
 
         const noise = noiseOf(other, kind, { rank, generator });
         for (const [member, offset] of offsets.entries()) {
           await other.weights.restore(noise.specs);
           await noise.fold(4, offset);
-          expect(largestDifference(batched[member], await logitsOf(other, ALONE, requests))).toBeLessThan(1e-4);
+          expect(largestDifference(batched[member], await logitsOf(other, UNPERTURBED, requests))).toBeLessThan(1e-4);
           expect(largestDifference(batched[member], base)).toBeGreaterThan(0.05);
         }
       },
@@ -126,15 +126,15 @@ describe.each(DEVICES)('on %s', (_, device) => {
     'a %s update is the sum of its members, and the base comes back whole',
     async (kind) => {
       const [{ engine }, { engine: other }] = [await engineOf(tiny('qwen2'), device), await engineOf(tiny('qwen2'))];
-      const base = await logitsOf(engine, ALONE, requests);
+      const base = await logitsOf(engine, UNPERTURBED, requests);
       const noise = noiseOf(engine, kind);
       await noise.fold(4, offsets.slice(1).flat());
       for (const offset of offsets.slice(1)) await noiseOf(other, kind).fold(4, offset);
       expect(
-        largestDifference(await logitsOf(engine, ALONE, requests), await logitsOf(other, ALONE, requests)),
+        largestDifference(await logitsOf(engine, UNPERTURBED, requests), await logitsOf(other, UNPERTURBED, requests)),
       ).toBeLessThan(1e-4);
       await engine.weights.restore(noise.specs);
-      expect(await logitsOf(engine, ALONE, requests)).toEqual(base);
+      expect(await logitsOf(engine, UNPERTURBED, requests)).toEqual(base);
     },
   );
 });

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { eliteUpdate, islandMembers, ranked, weightedUpdate } from '../../../lib/ero/selection.js';
+import { eliteUpdate, islandMembers, rankMembers, weightedUpdate } from '../../../lib/ero/selection.js';
 
 const column = (...scores) => scores.map((score) => [score]);
 
@@ -61,7 +61,7 @@ test('a member whose score failed never wins, even against negative scores', () 
     [-5, -5],
     [-5, -5],
   ];
-  expect(ranked(fitness)).toEqual([1, 2, 3]);
+  expect(rankMembers(fitness)).toEqual([1, 2, 3]);
   expect(eliteUpdate({ population: 4, islands: 4, elites: 4 }, fitness).map(([member]) => member)).toEqual([1, 2, 3]);
   expect(weightedUpdate(mirrored, column(null, -5, -5, -5), 1)[0][1]).toBeLessThan(0);
   expect(

@@ -6,7 +6,7 @@ import { demandOf } from '../../../ero/evolving.js';
 import { Checkpoint } from '../../../model/checkpoint.js';
 import { readList } from '../../../store/list.js';
 import type { Question } from '../../../tasks/example.js';
-import { measure } from '../../../tasks/questions.js';
+import { sequenceLengths } from '../../../tasks/questions.js';
 import type { EvolveRun } from '../records.js';
 
 export interface BaseModel {
@@ -18,7 +18,7 @@ export async function loadBase({ plan, records }: EvolveRun, gpu?: Gpu): Promise
   const checkpoint = await Checkpoint.pinned(plan.model);
   const lists = (): Promise<Question[][]> =>
     Promise.all(Object.values(plan.examples).map((list) => readList<Question>(records.store, list)));
-  const longest = plan.longest ?? measure(checkpoint, (await lists()).flat()).longest;
+  const longest = plan.longest ?? sequenceLengths(checkpoint, (await lists()).flat()).longest;
   const demand = { ...demandOf(checkpoint, plan.settings, longest), gpuBytes: plan.gpuBytes };
   return { checkpoint, engine: await Engine.open(checkpoint, limitsOn(demand, gpu), gpu) };
 }

@@ -2,8 +2,8 @@
 import { join } from 'node:path';
 import { Overflow } from '../../../engine/decoding/step.js';
 import type { Engine } from '../../../engine/engine.js';
-import { ALONE, type Population } from '../../../engine/population.js';
-import { generateReplies, inTokens } from '../../../engine/replies.js';
+import { UNPERTURBED, type Population } from '../../../engine/population.js';
+import { generateReplies, tokenizeRequest } from '../../../engine/replies.js';
 import type { ForcedRequest } from '../../../engine/requests.js';
 import { calibrate, PROBE_PROMPTS, type Calibration } from '../../../ero/calibration.js';
 import type { Offset } from '../../../ero/draws.js';
@@ -22,7 +22,7 @@ import { afterOpening } from '../../../tasks/answers.js';
 import { promptOf, type Question } from '../../../tasks/example.js';
 import { countsOf, isUnscored, Judge, type Judged } from '../../../tasks/scores/scores.js';
 import type { Split } from '../../../tasks/splits.js';
-import { joined, leadersOf, summaryOf, type EvolveRun, type UnitResult } from '../records.js';
+import { joinUnits, bestReplies, summaryOf, type EvolveRun, type UnitResult } from '../records.js';
 import { loadBase, type BaseModel } from './base-model.js';
 
 export class Evaluator {
@@ -67,7 +67,7 @@ export class Evaluator {
       const chosen = new Random(settings.seed, 'probe').indices(examples.train.length, PROBE_PROMPTS);
       const questions = await readList<Question>(home.store, examples.train, chosen);
       const requests = questions.map((question) =>
-        inTokens(checkpoint.tokenizer, { ...question, stop: settings.stop }),
+        tokenizeRequest(checkpoint.tokenizer, { ...question, stop: settings.stop }),
       );
       return calibrate(run.plan, engine, requests);
     });
@@ -96,30 +96,30 @@ export class Evaluator {
     for (const [index, population] of this.noise.populations(generation, offsets).entries()) {
       // With no room beside the mean, a dense member in float32 takes its place.
       const inPlace = async (): Promise<UnitResult> =>
-        this.measure(await this.writtenOut({ generation, offset: offsets[index] }), questions, false);
+        this.populationFitness(await this.writtenOut({ generation, offset: offsets[index] }), questions, false);
       if (!holdsMember && !this.mayRound) {
         results.push(await inPlace());
         continue;
       }
       await this.mean.at({ generation, offset: [] });
       results.push(
-        await this.measure(population, questions).catch((error) =>
+        await this.populationFitness(population, questions).catch((error) =>
           error instanceof Overflow ? inPlace() : Promise.reject(error),
         ),
       );
     }
-    return joined(results);
+    return joinUnits(results);
   }
 
   /** The fitness of a population around the weights that the engine holds now. */
-  async measure(members: Population, questions: Question[], mayRound = this.mayRound): Promise<UnitResult> {
+  async populationFitness(members: Population, questions: Question[], mayRound = this.mayRound): Promise<UnitResult> {
     const population = { ...members, mayRound };
     if (this.run.plan.fitness === 'log-probability') return this.logProbabilities(population, questions);
     const judged = await this.ask(population, questions);
     const replies = judged.map((row) => row.map(({ score, output }) => ({ score, output })));
     return {
       fitness: judged.map((row) => row.map((reply) => (isUnscored(reply) ? 'unscored' : reply.score))),
-      leaders: population.noise?.kind === 'outputs' ? leadersOf(replies) : undefined,
+      leaders: population.noise?.kind === 'outputs' ? bestReplies(replies) : undefined,
       counts: countsOf(judged.flat()),
     };
   }
@@ -127,7 +127,7 @@ export class Evaluator {
   /** The model at a point, with its weights written out as `export` writes them. */
   async writtenOut(point: Point): Promise<Population> {
     await this.mean.at(point);
-    return ALONE;
+    return UNPERTURBED;
   }
 
   /** One member, leaving the mean where it is if there is room. */
@@ -170,7 +170,7 @@ export class Evaluator {
   }
 
   /** One text, judged as the reply to every question. */
-  always(text: string, questions: Question[]): Promise<Judged[]> {
+  judgeConstantReply(text: string, questions: Question[]): Promise<Judged[]> {
     const replies = questions.map((question) => ({ text: afterOpening(question, text), cutOff: false }));
     return this.judge.judge(questions, replies);
   }
@@ -195,7 +195,11 @@ export class Evaluator {
 
   /** Fitness as the mean log-probability of an answer's tokens. */
   private async logProbabilities(population: Population, questions: Question[]): Promise<UnitResult> {
-    const tokens = await this.engine.force(population, this.answers(questions), ({ logProbability }) => logProbability);
+    const tokens = await this.engine.teacherForce(
+      population,
+      this.answers(questions),
+      ({ logProbability }) => logProbability,
+    );
     const finite = (value: number): number | null => (Number.isFinite(value) ? value : null);
     const fitness = tokens.map((row) => row.map(mean).map(finite));
     const failed = fitness.flat().filter((value) => value === null).length;

@@ -2,8 +2,8 @@
 import { stepAt } from '../../../ero/calibration.js';
 import { fitDirection } from '../../../ero/guided/fit.js';
 import type { GuidedNoise } from '../../../ero/guided/noise.js';
-import { stepped, trialSteps } from '../../../ero/guided/step.js';
-import { comparable, memberFitness, memberOffset, ranked, advantagesOf } from '../../../ero/selection.js';
+import { trialPopulation, trialSteps } from '../../../ero/guided/step.js';
+import { imputeUnscored, memberFitness, memberOffset, rankMembers, advantagesOf } from '../../../ero/selection.js';
 import { Random } from '../../../random.js';
 import { mean } from '../../../statistics.js';
 import { summaryOf, type EroSummary, type EvolveRun, type UnitResult } from '../records.js';
@@ -18,7 +18,7 @@ export async function guidedUpdate(
   evaluator: Evaluator,
   noise: GuidedNoise,
   generation: number,
-  { fitness, segments = comparable(fitness, 0), leaders }: UnitResult,
+  { fitness, segments = imputeUnscored(fitness, 0), leaders }: UnitResult,
 ): Promise<Pick<EroSummary, 'update' | 'step'>> {
   const { settings, examples } = run.plan;
   const { engine, mayRound, calibration } = evaluator;
@@ -40,12 +40,12 @@ export async function guidedUpdate(
 
   const steps = trialSteps(last, generation);
   const chosen = new Random(settings.seed, 'step', generation).indices(examples.validation.length, STEP_PROMPTS);
-  const trial = await evaluator.measure(
-    stepped(engine, noise.specs, direction, steps),
+  const trial = await evaluator.populationFitness(
+    trialPopulation(engine, noise.specs, direction, steps),
     await evaluator.questions('validation', chosen),
   );
-  const tried = comparable(trial.fitness);
-  const [best, ...others] = ranked(tried);
+  const tried = imputeUnscored(trial.fitness);
+  const [best, ...others] = rankMembers(tried);
   if (best === undefined) return { update: [], step: steps[0] };
   // A coarse score often cannot tell the steps apart, which is no reason to change.
   const isTie =

@@ -5,11 +5,11 @@ import type { Offset } from '../../../ero/draws.js';
 import { GuidedNoise } from '../../../ero/guided/noise.js';
 import { BASE, type Point } from '../../../ero/mean.js';
 import {
-  comparable,
+  imputeUnscored,
   eliteUpdate,
   memberFitness,
   memberOffset,
-  ranked,
+  rankMembers,
   weightedUpdate,
 } from '../../../ero/selection.js';
 import { PermanentError } from '../../../errors.js';
@@ -20,7 +20,7 @@ import { commonestAnswer } from '../../../tasks/answers.js';
 import { countsOf, isUnscored, meanScore, scoreName, scoresOf, type Judged } from '../../../tasks/scores/scores.js';
 import { compare, type Outcome } from '../outcome.js';
 import {
-  joined,
+  joinUnits,
   summaryOf,
   type Candidate,
   type EroSummary,
@@ -72,9 +72,9 @@ export class EroSearch {
       const { settings } = this.run.plan;
       const members = await this.gather(generation);
       const { counts } = members;
-      const fitness = comparable(members.fitness);
+      const fitness = imputeUnscored(members.fitness);
       const { update, step } = await this.update(generation, members);
-      const top = ranked(fitness).at(0) ?? null;
+      const top = rankMembers(fitness).at(0) ?? null;
 
       let { champion, origin } =
         generation > 0 ? await summaryOf(this.run, generation - 1) : { champion: await this.prepare(), origin: 0 };
@@ -123,7 +123,9 @@ export class EroSearch {
       const against = async (split: 'validation' | 'heldOut'): Promise<Outcome['heldOut']> => {
         const questions = await this.evaluator.questions(split);
         const commonest =
-          answer === undefined ? undefined : { answer, replies: await this.evaluator.always(answer, questions) };
+          answer === undefined
+            ? undefined
+            : { answer, replies: await this.evaluator.judgeConstantReply(answer, questions) };
         return compare(questions, await this.baseReplies(split), evolved[split], commonest);
       };
       return { winner, train: (await against('validation'))!, heldOut: await against('heldOut') };
@@ -137,7 +139,7 @@ export class EroSearch {
     for (const [island, units] of (await sample(this.run, generation)).units.entries()) {
       for (const unit of units.keys()) results.push(await this.run.generation(generation).read(unitName(island, unit)));
     }
-    const { fitness, segments, leaders, counts } = joined(results);
+    const { fitness, segments, leaders, counts } = joinUnits(results);
     const hasOnlyFailed = generation === 0 && counts.failed === fitness.flat().length;
     if (hasOnlyFailed && (await this.baseReplies('validation')).every((reply) => reply.score === null)) {
       throw new PermanentError(
@@ -155,7 +157,7 @@ export class EroSearch {
     const { noise, calibration } = evaluator;
     const { settings } = run.plan;
     if (noise instanceof GuidedNoise) return guidedUpdate(run, evaluator, noise, generation, members);
-    const fitness = comparable(members.fitness);
+    const fitness = imputeUnscored(members.fitness);
     if (settings.update === 'elite') return { update: eliteUpdate(settings, fitness) };
     return { update: weightedUpdate(settings, fitness, stepAt(calibration.step!, generation)) };
   }

@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { describeEvolution } from '../../../../lib/searches/evolve/summary.js';
 import { compare, shortOfCommonest } from '../../../../lib/searches/evolve/outcome.js';
 import { passAtOne } from '../../../../lib/searches/score/pass-at-one.js';
-import { comparable, memberFitness } from '../../../../lib/ero/selection.js';
+import { imputeUnscored, memberFitness } from '../../../../lib/ero/selection.js';
 import { openHome } from '../../../../lib/home.js';
 import { evolvePage } from '../../../../lib/searches/evolve/report/page.js';
 import { easyTask } from '../../../support/cli.js';
@@ -59,13 +59,13 @@ describe('an example with no score', () => {
     const property = fc.property(rows, fc.subarray([0, 1, 2]), (members, hidden) => {
       const avoider = members[0].map((score, prompt) => (hidden.includes(prompt) ? 'unscored' : score));
       const measured = [avoider, ...members].map((row) => [...row, 'unscored']);
-      const [avoiding, twin] = comparable(measured).map(memberFitness);
+      const [avoiding, twin] = imputeUnscored(measured).map(memberFitness);
       expect(avoiding).toBeLessThanOrEqual(twin);
       expect(twin).toBe(memberFitness(members[0]));
     });
     fc.assert(property, { seed: 12 });
     expect(
-      comparable([
+      imputeUnscored([
         [1, null],
         [1, 'unscored'],
       ]).map(memberFitness),

@@ -115,7 +115,7 @@ test('a guided step is the one, of those tried, whose weights do best on validat
     const totals = [];
     for (const one of steps) {
       const model = await evaluator.writtenOut({ generation, offset: [[0, one]] });
-      totals.push(sum((await evaluator.measure(model, questions)).fitness[0]));
+      totals.push(sum((await evaluator.populationFitness(model, questions)).fitness[0]));
     }
     expect(totals[steps.indexOf(step)]).toBeCloseTo(Math.max(...totals), 3);
     expect(Math.min(...totals)).toBeLessThan(Math.max(...totals) - 0.002);
