@@ -6,15 +6,18 @@
  * other live ticket after leaving its own: of any two, the later one sees the earlier.
  */
 import { randomInt } from 'node:crypto';
-import { once } from 'node:events';
 import { mkdir, readdir, rm, stat, writeFile } from 'node:fs/promises';
-import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
+import { createServer, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { hasCode } from './errors.js';
 import { PRIVATE_FOLDER } from './home-folder.js';
+import { isListening, listen } from './network/loopback.js';
 
-export const LOOPBACK = '127.0.0.1';
+/** Contenders that see each other step back for a random time up to this, so that one comes back first. */
+const BACKOFF_MS = 50;
+/** The locks that are waited for guard downloads, beside which this delay is small. */
+const POLL_MS = 200;
 
 export interface Lock {
   release(): Promise<void>;
@@ -38,9 +41,8 @@ export async function lockFolder(
   onConnection: (socket: Socket) => void = (socket) => socket.destroy(),
 ): Promise<Lock | undefined> {
   await mkdir(folder, PRIVATE_FOLDER);
-  const server = createServer(onConnection).listen(0, LOOPBACK).unref();
-  await once(server, 'listening');
-  const { port } = server.address() as AddressInfo;
+  const server = createServer(onConnection).unref();
+  const port = await listen(server);
   const asking = join(folder, `${await identityOf(folder)}-${process.pid}-${port}`);
   const held = `${asking}.held`;
   const release = async (): Promise<void> => {
@@ -59,14 +61,14 @@ export async function lockFolder(
     }
     if (others.some((ticket) => ticket.live && ticket.held)) return release().then(() => undefined);
     await rm(asking, { force: true });
-    await sleep(randomInt(1, 50));
+    await sleep(randomInt(1, BACKOFF_MS));
   }
 }
 
 /** Waits for the lock, and holds it for the length of the work. */
 export async function whileLocked(folder: string, work: () => Promise<void>): Promise<void> {
   let lock: Lock | undefined;
-  while (!(lock = await lockFolder(folder))) await sleep(200);
+  while (!(lock = await lockFolder(folder))) await sleep(POLL_MS);
   try {
     await work();
   } finally {
@@ -99,7 +101,7 @@ async function ticketsIn(folder: string): Promise<Ticket[]> {
         pid: Number(pid),
         port: Number(port),
         held: held !== undefined,
-        live: owner === identity && exists(Number(pid)) && (await listens(Number(port))),
+        live: owner === identity && exists(Number(pid)) && (await isListening(Number(port))),
       })),
   );
 }
@@ -114,14 +116,4 @@ function exists(pid: number): boolean {
   } catch (error) {
     return hasCode(error, 'EPERM');
   }
-}
-
-/** The system answers for a holder that is busy or suspended, until its queue is full. Only a refusal means gone. */
-function listens(port: number): Promise<boolean> {
-  const socket = connect({ port, host: LOOPBACK, timeout: 3000 });
-  return new Promise<boolean>((resolve) => {
-    socket.on('connect', () => resolve(true));
-    socket.on('timeout', () => resolve(true));
-    socket.on('error', (error) => resolve(!hasCode(error, 'ECONNREFUSED')));
-  }).finally(() => socket.destroy());
 }

@@ -1,11 +1,11 @@
 /** Finds the Temporal CLI, which holds the server, or fetches a pinned one into the cache. */
-import { constants } from 'node:fs';
-import { access, chmod, mkdir, open, readFile, rename, rm } from 'node:fs/promises';
-import { delimiter, isAbsolute, join } from 'node:path';
+import { chmod, mkdir, open, readFile, rename, rm } from 'node:fs/promises';
+import { join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { cacheFolder } from '../lib/cache.js';
 import { download, type OnProgress, reasonOf, request, sizeOf } from '../lib/network/download.js';
 import { whileLocked } from '../lib/lock.js';
+import { findProgram } from '../lib/process/path.js';
 
 const VERSION = '1.7.0';
 const CONDA_FORGE = 'https://conda.anaconda.org/conda-forge';
@@ -14,10 +14,12 @@ const CONDA_PACKAGE = {
   sha256: 'e9f74c86435a94c29c3dd4118c68743d0e6ab871fb58a1413899a79a3b97eb72',
 };
 const RELEASES = 'https://github.com/temporalio/cli/releases/download';
+/** The list of checksums is under a kilobyte, so only a dead connection takes this long. */
+const LISTING_MS = 30_000;
 
 export async function temporalBinary(onProgress?: OnProgress): Promise<string> {
   const name = process.platform === 'win32' ? 'temporal.exe' : 'temporal';
-  const installed = await onPath(name);
+  const installed = findProgram(name);
   if (installed) return installed;
 
   const folder = join(cacheFolder(), 'temporal', `${VERSION}-${process.platform}-${process.arch}`);
@@ -40,17 +42,6 @@ export async function temporalBinary(onProgress?: OnProgress): Promise<string> {
     await rm(draft, { recursive: true });
   });
   return binary;
-}
-
-async function onPath(name: string): Promise<string | undefined> {
-  for (const folder of (process.env.PATH ?? '').split(delimiter).filter((entry) => isAbsolute(entry))) {
-    const path = join(folder, name);
-    const size = await access(path, constants.X_OK).then(
-      () => sizeOf(path),
-      () => undefined,
-    );
-    if (size) return path;
-  }
 }
 
 /** A .conda file is a zip that holds a Zstandard tar. The binary is 600 MB, so it is streamed. */
@@ -77,7 +68,7 @@ async function fetchRelease(folder: string, name: string, onProgress: OnProgress
   const system = process.platform === 'win32' ? 'windows' : process.platform;
   const archive = `temporal_cli_${VERSION}_${system}_${process.arch === 'x64' ? 'amd64' : process.arch}.tar.gz`;
   const release = `${mirrorOr(RELEASES)}/v${VERSION}`;
-  const listing = await request(`${release}/checksums.txt`, { signal: AbortSignal.timeout(30_000) });
+  const listing = await request(`${release}/checksums.txt`, { signal: AbortSignal.timeout(LISTING_MS) });
   if (!listing.ok) throw new Error(`Its list of checksums answered ${listing.status}.`);
   const line = (await listing.text()).split('\n').find((entry) => entry.trim().endsWith(` ${archive}`));
   if (!line) throw new Error(`It has no build for ${process.platform} on ${process.arch}.`);

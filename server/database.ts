@@ -8,6 +8,8 @@ import { serverFolder } from './protocol.js';
 
 export const DATABASE = 'temporal.db';
 const COMPANIONS = ['-wal', '-shm', '-journal'];
+/** SQLite opens no path past 512 bytes, nor Windows past 260 characters. This leaves room for the files' names. */
+const LONGEST_FOLDER = process.platform === 'win32' ? 220 : 460;
 
 export class Database {
   readonly log: string;
@@ -21,10 +23,10 @@ export class Database {
     this.aside = `${this.path}.unreadable`;
   }
 
-  /** SQLite opens no path past 512 bytes, nor Windows past 260 characters. Such a home's database goes in the cache. */
+  /** The database of a home whose path is too long goes in the cache. */
   static async of(home: string): Promise<Database> {
     let folder = await realpath(serverFolder(home));
-    if (Buffer.byteLength(folder) > (process.platform === 'win32' ? 220 : 460)) {
+    if (Buffer.byteLength(folder) > LONGEST_FOLDER) {
       folder = join(cacheFolder(), 'servers', nameFor(folder));
       await mkdir(folder, PRIVATE_FOLDER);
     }

@@ -1,11 +1,11 @@
 /** One `temporal server start-dev` process. */
-import { type ChildProcess, spawn } from 'node:child_process';
 import { randomBytes, randomUUID } from 'node:crypto';
 import { closeSync, openSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { request } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { LOOPBACK } from '../lib/lock.js';
+import { LOOPBACK } from '../lib/network/loopback.js';
+import { Child, describeExit } from '../lib/process/child.js';
 import { DATABASE, type Database } from './database.js';
 import { openGate, type Target } from './gate.js';
 import { NAMESPACE, portsFrom } from './protocol.js';
@@ -13,6 +13,12 @@ import { NAMESPACE, portsFrom } from './protocol.js';
 const RETENTION_SECONDS = 10 * 365 * 24 * 3600;
 /** A start takes seconds at most, but the first may wait for a virus scan of the binary. */
 const START_LIMIT_MS = 120_000;
+/** Every command waits for the start, so it is polled often. A loss is rare, and is looked for less often. */
+const [START_POLL_MS, HEALTH_POLL_MS] = [20, 250];
+/** A server that is still starting may take a request and never answer it. */
+const ANSWER_MS = 5000;
+/** The reason for a failed start is in the last lines of the log. */
+const QUOTED_CHARACTERS = 500;
 
 const SETTINGS = {
   'frontend.enableServerVersionCheck': false,
@@ -35,8 +41,7 @@ const UI_ADDRESS =
 export class Interrupted extends Error {}
 
 export class DevServer {
-  private child?: ChildProcess;
-  private exited: Promise<unknown> = Promise.resolve();
+  private child?: Child;
   private stopped = false;
 
   constructor(
@@ -65,7 +70,7 @@ export class DevServer {
     const first = await database.identity();
     while (this.running && first !== undefined && (await database.identity()) === first) {
       if (await database.reportedDamaged()) return;
-      await sleep(250);
+      await sleep(HEALTH_POLL_MS);
     }
   }
 
@@ -75,13 +80,13 @@ export class DevServer {
   }
 
   private get running(): boolean {
-    return this.child?.exitCode === null && this.child.signalCode === null;
+    return this.child !== undefined && !this.child.exit;
   }
 
   /** SQLite's transactions make this safe, and a polite stop takes over a second. */
   private async kill(): Promise<void> {
-    this.child?.kill('SIGKILL');
-    await this.exited;
+    this.child?.kill();
+    await this.child?.exited;
   }
 
   /** Returns why the server did not start, if it did not. */
@@ -90,7 +95,7 @@ export class DevServer {
 
     const log = openSync(this.database.log, 'w');
     // The database is named from its own folder: the server puts the name in a URL, where ? # and % would break it.
-    const child = spawn(this.binary, argumentsFor(port), {
+    const child = new Child(this.binary, argumentsFor(port), {
       cwd: this.database.folder,
       env: {
         // Without a name it fails for a user who is not in /etc/passwd, as in many containers.
@@ -98,20 +103,18 @@ export class DevServer {
         ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('TEMPORAL_'))),
       },
       stdio: ['ignore', log, log],
-      windowsHide: true,
     });
     closeSync(log);
-    let spawnError: Error | undefined;
-    this.child = child.on('error', (error) => (spawnError = error));
-    this.exited = new Promise((resolve) => child.on('close', resolve));
+    this.child = child;
 
-    for (const deadline = Date.now() + START_LIMIT_MS; this.running; await sleep(20)) {
+    for (const deadline = Date.now() + START_LIMIT_MS; this.running; await sleep(START_POLL_MS)) {
       if (await raiseRetention(apiAt(port))) return undefined;
       if (Date.now() > deadline) return this.kill().then(() => 'it did not answer in time');
     }
-    if (child.signalCode === 'SIGKILL' || child.signalCode === 'SIGTERM') throw new Interrupted();
-    const output = (await readFile(this.database.log, 'utf8')).trim().slice(-500);
-    return spawnError?.message ?? (output || `it ended with ${child.signalCode ?? `status ${child.exitCode}`}`);
+    const exit = await child.exited;
+    if (exit.signal === 'SIGKILL' || exit.signal === 'SIGTERM') throw new Interrupted();
+    const output = (await readFile(this.database.log, 'utf8')).trim().slice(-QUOTED_CHARACTERS);
+    return exit.error?.message ?? (output || `it ended with ${describeExit(exit)}`);
   }
 }
 
@@ -135,7 +138,7 @@ function argumentsFor(port: number): string[] {
 function raiseRetention(api: Target): Promise<boolean> {
   return new Promise((resolve) => {
     const path = `/api/v1/namespaces/${NAMESPACE}/update`;
-    const call = request({ ...api, path, method: 'POST', agent: false, timeout: 5000 });
+    const call = request({ ...api, path, method: 'POST', agent: false, timeout: ANSWER_MS });
     call.on('response', (response) => resolve(response.resume().statusCode === 200));
     call.on('timeout', () => call.destroy());
     call.on('error', () => resolve(false));

@@ -1,8 +1,7 @@
 // Temporal's HTTP servers answer anyone, so a web page could read the runs through a name that it points at this machine.
-import { once } from 'node:events';
 import { createServer, request, type IncomingHttpHeaders, type Server } from 'node:http';
 import { pipeline } from 'node:stream';
-import { LOOPBACK } from '../lib/lock.js';
+import { listen, LOOPBACK } from '../lib/network/loopback.js';
 
 /** With any port, since a tunnel may bring the UI to another. */
 const OWN_HOST = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i;
@@ -29,7 +28,7 @@ export async function openGate(port: number, target: Target): Promise<Server> {
     outgoing.on('close', () => call.destroy());
     incoming.pipe(call);
   });
-  await once(gate.listen(port, LOOPBACK), 'listening');
+  await listen(gate, port);
   return gate;
 }
 

@@ -1,6 +1,6 @@
 /** What a command and its home's supervisor share. They talk over the port of the supervisor's lock, a line at a time. */
 import { join } from 'node:path';
-import { LOOPBACK } from '../lib/lock.js';
+import { LOOPBACK } from '../lib/network/loopback.js';
 
 export const NAMESPACE = 'default';
 

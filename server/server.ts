@@ -1,16 +1,16 @@
 /** A command's share in its home's Temporal server. */
-import { fork } from 'node:child_process';
 import { mkdir, realpath } from 'node:fs/promises';
 import { connect, type Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { cacheFolder } from '../lib/cache.js';
-import { compiledFile } from '../lib/process/compiled.js';
+import { Child } from '../lib/process/child.js';
 import type { OnProgress } from '../lib/network/download.js';
 import { unwritable } from '../lib/errors.js';
 import { PRIVATE_FOLDER } from '../lib/home-folder.js';
-import { holderOf, LOOPBACK } from '../lib/lock.js';
+import { holderOf } from '../lib/lock.js';
+import { LOOPBACK } from '../lib/network/loopback.js';
 import { temporalBinary } from './binary.js';
 import {
   addressAt,
@@ -36,6 +36,10 @@ interface Session {
 
 /** Each try meets a supervisor that is just ending, or loses a race to start one, so a few are plenty. */
 const TRIES = 20;
+/** The wait grows by this with each try, which gives an ending supervisor nearly four seconds in all. */
+const BACKOFF_MS = 20;
+/** A server that cannot be brought back is tried again at this pace, for as long as the command runs. */
+const REVIVE_MS = 1000;
 
 /** Joins the home's server, starting it if need be. Until released, it is brought back if it dies. */
 export async function acquireServer(home: string, { onProgress }: { onProgress?: OnProgress } = {}): Promise<Server> {
@@ -50,7 +54,7 @@ export async function acquireServer(home: string, { onProgress }: { onProgress?:
         session = await attach(folder, port);
         if (released) await leave(session);
       } catch {
-        await sleep(1000, undefined, { ref: false });
+        await sleep(REVIVE_MS, undefined, { ref: false });
       }
     }
   })();
@@ -80,33 +84,26 @@ async function attach(home: string, port?: number, onProgress?: OnProgress): Pro
     const session =
       (await join(home)) ?? (await startSupervisor({ home, port, binary: await temporalBinary(onProgress) }));
     if (session) return session;
-    await sleep(20 * attempt);
+    await sleep(BACKOFF_MS * attempt);
   }
   throw new Error(`The Temporal server of ${home} is being stopped as fast as it starts. Is memory short?`);
 }
 
 async function startSupervisor(assignment: Assignment): Promise<Session | undefined> {
-  // Detached, it is out of reach of this terminal's Ctrl-C. It gets none of our Node flags, such as --inspect.
-  const child = fork(compiledFile('server/supervisor.js'), [JSON.stringify(assignment)], {
+  const child = Child.script('server/supervisor.js', [JSON.stringify(assignment)], {
     detached: true,
     cwd: tmpdir(),
-    execArgv: [],
     env: { ...process.env, NODE_OPTIONS: '', SKERRY_CACHE: cacheFolder() },
     stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
   });
-  let output = '';
-  child.stderr?.on('data', (text) => (output += text));
+  const output = child.record();
   try {
-    const status = await new Promise((resolve, reject) => {
-      child.on('message', () => resolve(0));
-      child.on('close', resolve).on('error', reject);
-    });
-    if (status) throw new Error(`The supervisor of the Temporal server did not start:\n${output.trim()}`);
+    const exit = await child.ready();
+    if (exit?.error) throw exit.error;
+    if (exit?.code) throw new Error(`The supervisor of the Temporal server did not start:\n${output.stderr.trim()}`);
     return await join(assignment.home);
   } finally {
-    if (child.connected) child.disconnect();
-    child.stderr?.destroy();
-    child.unref();
+    child.release();
   }
 }
 

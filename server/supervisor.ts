@@ -2,15 +2,18 @@
  * The detached process that owns a home's server. It lives exactly as long as that server and its clients do.
  * It mends nothing: whatever goes wrong, it ends, and the remaining clients start another on the same port.
  */
-import { spawn } from 'node:child_process';
 import type { Socket } from 'node:net';
 import { createInterface } from 'node:readline';
 import { messageOf } from '../lib/errors.js';
 import { lockFolder } from '../lib/lock.js';
+import { announceReady, guardGroup } from '../lib/process/child.js';
 import { Database } from './database.js';
 import { DevServer, Interrupted } from './dev-server.js';
 import { choosePort } from './ports.js';
 import { type Assignment, type Reply, supervisorLock } from './protocol.js';
+
+/** After a failed start, the clients have this long to hear why. */
+const LINGER_MS = 5000;
 
 const { home, binary, port: expectedPort } = JSON.parse(process.argv[2]) as Assignment;
 const clients = new Set<Socket>();
@@ -27,8 +30,9 @@ if (!lock) process.exit(0);
 for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, end);
 // The command that started us counts as a client until it has joined, which it shows by closing this channel.
 process.on('disconnect', endIfUnused);
-process.send?.('listening', () => endIfUnused());
-guardAgainstOrphans();
+void announceReady().then(endIfUnused);
+// The server is in our process group, so the guard kills it if we are killed. We do not run without one.
+void guardGroup(process.pid)?.exited.then(end);
 
 try {
   const port = await choosePort(home, expectedPort);
@@ -40,7 +44,7 @@ try {
   if (!(error instanceof Interrupted)) {
     announce({ error: messageOf(error) });
     // Each client leaves on hearing it, and the last to go ends us.
-    await new Promise(() => setTimeout(end, 5000));
+    await new Promise(() => setTimeout(end, LINGER_MS));
   }
 }
 await end();
@@ -75,16 +79,4 @@ async function end(): Promise<void> {
   await server?.stop();
   await lock?.release().catch(() => undefined);
   process.exit(0);
-}
-
-/**
- * If we are killed outright, the shell's input closes and it kills our process group, which holds the server.
- * On Windows the system does this itself: Node puts children in a job that ends with their parent.
- */
-function guardAgainstOrphans(): void {
-  if (process.platform === 'win32') return;
-  const script = 'read line; kill -s KILL -- "-$1"';
-  spawn('/bin/sh', ['-c', script, 'skerry-guard', `${process.pid}`], { stdio: ['pipe', 'ignore', 'ignore'] })
-    .on('error', end)
-    .on('exit', end);
 }

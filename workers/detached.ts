@@ -1,6 +1,7 @@
 // The process behind --detach on one machine. It goes through its runs in turn, and ends with the last.
 import { messageOf } from '../lib/errors.js';
 import { openHome } from '../lib/home.js';
+import { announceReady } from '../lib/process/child.js';
 import { Run } from '../lib/store/run.js';
 import { drive } from './drive.js';
 
@@ -10,7 +11,7 @@ for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => pausing.abo
 
 const log = (text: string): void => console.log(new Date().toISOString(), text);
 // The command that started us waits for this, so that it returns with the run going.
-const onStart = (): void => void process.send?.('started', () => undefined);
+const onStart = (): void => void announceReady();
 
 for (const name of names) {
   try {

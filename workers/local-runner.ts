@@ -1,9 +1,8 @@
 // On one machine, a run is going while some command holds its lock.
-import { fork } from 'node:child_process';
 import { mkdir, open } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { compiledFile } from '../lib/process/compiled.js';
+import { Child } from '../lib/process/child.js';
 import { InputError } from '../lib/errors.js';
 import { hint } from '../lib/hint.js';
 import { PRIVATE_FILE, PRIVATE_FOLDER } from '../lib/home-folder.js';
@@ -42,18 +41,13 @@ export class LocalRunner implements Runner {
     const path = join(this.home.folder, 'logs', `${runs[0].name}.log`);
     await mkdir(dirname(path), PRIVATE_FOLDER);
     const log = await open(path, 'a', PRIVATE_FILE);
-    const child = fork(compiledFile('workers/detached.js'), [this.home.folder, ...runs.map(({ name }) => name)], {
+    const child = Child.script('workers/detached.js', [this.home.folder, ...runs.map(({ name }) => name)], {
       detached: true,
-      execArgv: [],
       stdio: ['ignore', log.fd, log.fd, 'ipc'],
     });
-    const status = await new Promise((resolve, reject) => {
-      child.on('message', () => resolve(0));
-      child.on('exit', (code, signal) => resolve(code ?? signal)).on('error', reject);
-    }).finally(() => log.close());
-    if (status !== 0) throw new Error(`The detached process did not start. See ${path}.`);
-    if (child.connected) child.disconnect();
-    child.unref();
+    const exit = await child.ready().finally(() => log.close());
+    if (exit && exit.code !== 0) throw exit.error ?? new Error(`The detached process did not start. See ${path}.`);
+    child.release();
     onNote?.(`Detached as process ${child.pid}. Its log is ${path}.`);
   }
 

@@ -30,12 +30,17 @@ export interface Download {
   /** Sent to the origin of `url` and to no other. */
   token?: string;
   onProgress?: OnProgress;
-  /** How long a connection may stay silent before it is made again. Default: 30 s. */
+  /** Default: `STALL_MS`. */
   stallMs?: number;
 }
 
 /** Attempts in a row that may bring no new bytes. */
 const ATTEMPTS = 5;
+/** The wait after a failure starts from this and doubles, to three seconds in all. */
+const BACKOFF_MS = 100;
+/** A connection that is silent for this long has been dropped on the way, and is made again. */
+const STALL_MS = 30_000;
+/** A hub redirects once or twice, so more than this is a loop. */
 const MAX_REDIRECTS = 10;
 /** Hugging Face counts requests over five minutes. */
 const MOST_WAIT_MS = 310_000;
@@ -81,12 +86,12 @@ async function fetchPatiently(job: Download, part: string): Promise<void> {
       if (failures >= ATTEMPTS) {
         throw new Error(`Could not download ${shown(job.url)}: ${reasonOf(error)}. Run again to continue it.`);
       }
-      await pauseAfter(error, 100 * 2 ** failures);
+      await pauseAfter(error, BACKOFF_MS * 2 ** failures);
     }
   }
 }
 
-async function fetchRest({ url, path, token, onProgress, stallMs = 30_000 }: Download, part: string): Promise<void> {
+async function fetchRest({ url, path, token, onProgress, stallMs = STALL_MS }: Download, part: string): Promise<void> {
   const file = await open(part, constants.O_WRONLY | constants.O_CREAT);
   const abort = new AbortController();
   const stall = setTimeout(() => abort.abort(new Error('the connection went silent')), stallMs);

@@ -5,6 +5,7 @@
  */
 import { Worker } from 'node:worker_threads';
 
+/** Well under the longest gap, so that a late tick is not taken for a suspension. */
 const TICK_MS = 50;
 /** A busy machine delays a tick by less than this. It is also the most that one suspension adds to the clock. */
 const LONGEST_GAP_MS = 500;

@@ -1,10 +1,12 @@
 // Calls to an object that lives in a child process. Work that blocks its thread, as ONNX Runtime does, goes there,
 // so that heartbeats keep flowing and the work can be ended at any moment.
-import { fork, type ChildProcess } from 'node:child_process';
 import pLimit, { type LimitFunction } from 'p-limit';
-import { compiledFile } from './compiled.js';
+import { Child, describeExit } from './child.js';
 import { InputError, messageOf, NativeError, PermanentError, UnreachableError } from '../errors.js';
 import { endWithParent } from './watchdog.js';
+
+/** The time that a service gets to end its own children before it is killed. */
+const GRACE_MS = 2000;
 
 type Methods<T> = { [Name in keyof T]: (...args: never[]) => Promise<unknown> };
 interface Call {
@@ -19,14 +21,14 @@ interface Answer {
 }
 
 export class Service<T extends Methods<T>> {
-  private child?: ChildProcess;
+  private child?: Child;
   private isClosed = false;
   private calls = 0;
   private readonly waiting = new Map<number, { resolve(value: unknown): void; reject(error: Error): void }>();
 
   /**
    * `script` is a file in the build that calls `serve`. It starts on the first call, and again after a crash.
-   * One in the `background` is not suspended with us by Ctrl-Z, and while idle does not keep us from ending.
+   * A `background` service keeps running when Ctrl-Z suspends us, and does not keep us alive while it is idle.
    */
   constructor(
     private readonly script: string,
@@ -38,59 +40,46 @@ export class Service<T extends Methods<T>> {
       if (this.isClosed) throw new Error('The worker is shutting down.');
       const id = this.calls++;
       this.waiting.set(id, { resolve, reject });
-      // A send fails only if the child has gone, which 'exit' reports.
-      (this.child ??= this.start()).send({ id, method, args } satisfies Call, () => undefined);
+      (this.child ??= this.start()).send({ id, method, args } satisfies Call);
       this.holdWhileBusy();
     }) as ReturnType<T[Name]>;
   }
 
   async close(): Promise<void> {
     this.isClosed = true;
-    const { child } = this;
-    if (!child) return;
-    // Asked first, so that it can end its own children.
-    const timer = setTimeout(() => child.kill('SIGKILL'), 2000);
-    const ended = new Promise((resolve) => child.once('exit', resolve));
-    if (child.connected) child.disconnect();
-    await ended;
-    clearTimeout(timer);
+    await this.child?.stop(GRACE_MS);
   }
 
   private holdWhileBusy(): void {
-    if (!this.options.background) return;
-    for (const handle of [this.child, this.child?.channel]) handle?.[this.waiting.size > 0 ? 'ref' : 'unref']();
+    if (this.options.background) this.child?.keepAlive(this.waiting.size > 0);
   }
 
-  private start(): ChildProcess {
-    // Its standard output goes to our standard error, since ours may be promised to --json.
-    const child = fork(compiledFile(this.script), this.options.args, {
+  private start(): Child {
+    const child = Child.script(this.script, this.options.args, {
       detached: this.options.background,
-      // We may be gone before it has started, and can ask who its parent is.
+      // It cannot ask the system for its parent, since we may die before it has started.
       env: { ...process.env, SKERRY_PARENT: `${process.pid}` },
-      execArgv: [],
-      serialization: 'advanced',
+      // Its standard output goes to our standard error, since ours may be promised to --json.
       stdio: ['ignore', 2, 2, 'ipc'],
     });
     let nativeError: Error | undefined;
-    child.on('message', ({ id, value, error }: Answer) => {
-      // A retry gets a new process. The calls that wait for this one fail with it.
+    child.onMessage(({ id, value, error }: Answer) => {
+      // Native code may have left the process unsound. So all its calls fail, and a retry gets a new one.
       if (error?.name === NativeError.name) {
         nativeError = revived(error);
-        return void child.kill('SIGKILL');
+        return child.kill();
       }
       if (error) this.waiting.get(id)?.reject(revived(error));
       else this.waiting.get(id)?.resolve(value);
       this.waiting.delete(id);
       this.holdWhileBusy();
     });
-    const fail = (error: Error): void => {
+    void child.exited.then((exit) => {
+      const hint = exit.signal === 'SIGKILL' ? ', perhaps for want of memory' : '';
+      const ended = new Error(`The process that does the work ended with ${describeExit(exit)}${hint}.`);
       this.child = undefined;
-      for (const { reject } of this.waiting.values()) reject(error);
+      for (const { reject } of this.waiting.values()) reject(nativeError ?? exit.error ?? ended);
       this.waiting.clear();
-    };
-    child.on('error', fail).on('exit', (code, signal) => {
-      const hint = signal === 'SIGKILL' ? ', perhaps for want of memory' : '';
-      fail(nativeError ?? new Error(`The process that does the work ended with ${signal ?? `status ${code}`}${hint}.`));
     });
     return child;
   }

@@ -1,10 +1,10 @@
 // The programs that a sandbox is made with, and what to tell a user whose machine cannot make one.
-import { execFile } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { release } from 'node:os';
-import { promisify } from 'node:util';
 import { InputError, messageOf } from '../errors.js';
-import { findProgram, realPathOf } from './paths.js';
+import { runProgram } from '../process/child.js';
+import { findProgram } from '../process/path.js';
+import { realPathOf } from './paths.js';
 import { ARCHITECTURES } from './system-calls.js';
 
 export interface Bubblewrap {
@@ -46,7 +46,7 @@ export async function findBubblewrap(path: string[]): Promise<Bubblewrap> {
     if (!found) throw refusal(`${name} is not on the PATH`, 'Install the package util-linux.');
     return realPathOf(found)!;
   });
-  const { stdout: help } = await promisify(execFile)(bwrap, ['--help']).catch((error: unknown) => {
+  const help = await runProgram(bwrap, ['--help']).catch((error: unknown) => {
     throw refusal(`${bwrap} does not run (${messageOf(error).trim()})`, INSTALL);
   });
   if (!help.includes('--perms')) throw refusal(`${bwrap} is older than version 0.5`, INSTALL);

@@ -83,10 +83,13 @@ export function launchOf(order: Order, layout: Layout): { args: string[]; inputs
   return { args: ['--args', hidden, '/bin/sh', '-c', INIT, 'sandbox', ...command], inputs };
 }
 
+/** The kernel allows this many more than our limit, so that the meter sees ours passed and can name it. */
+const SPARE_PROCESSES = 16;
+
 /** Before Linux 5.14 the kernel counts all of a user's processes, in the sandbox or not, so only the meter can judge. */
 function processLimit({ maxProcesses }: Limits): string[] {
   const [major, minor] = release().split('.').map(Number);
   if (major < 5 || (major === 5 && minor < 14)) return [];
   const ours = /^Max processes +\S+ +(\d+)/m.exec(readFileSync('/proc/self/limits', 'utf8'))?.[1];
-  return [`--nproc=${Math.min(maxProcesses + 16, Number(ours ?? Infinity))}`];
+  return [`--nproc=${Math.min(maxProcesses + SPARE_PROCESSES, Number(ours ?? Infinity))}`];
 }

@@ -11,6 +11,8 @@ export const SCRATCH_FOLDERS = [WORKING_FOLDER, '/tmp', '/dev/shm'];
 
 /** About what the kernel keeps for a file, even an empty one. */
 const BYTES_PER_FILE = 1024;
+/** A child touches fewer pages than this between vfork and exec. */
+const VFORK_PAGE_FAULTS = 16;
 const SHARED_MAPPING = /^(\w+)-(\w+) ...s (\w+) \S+ (\d+) +(?:\/dev\/zero|\/anon_hugepage|\[anon_shmem:)/gm;
 
 interface Process {
@@ -35,10 +37,10 @@ export class Meter {
     const scratch = this.fileBytes() - this.givenBytes;
     if (scratch > maxScratch * MEGABYTE) return 'scratch';
     const room = maxMemory * MEGABYTE - scratch - sharedBytes(processes);
-    // The quick figure counts pages again for each fork that shares them, so it can only acquit.
+    // The resident size is quick to read, but counts a shared page once for each fork. So only a low one is trusted.
     if (sum(processes, residentBytes) <= room) return undefined;
     const isOver = (): boolean => sum(withOwnMemory(this.processes()), proportionalBytes) > room;
-    // Twice, since shares grow under the count when a fork ends in the middle of it.
+    // A fork that ends during the count has its pages counted twice, so a second count must agree.
     return isOver() && isOver() ? 'memory' : undefined;
   }
 
@@ -78,14 +80,14 @@ function proportionalBytes(process: Process): number {
   return 1024 * (field(rollup, 'Pss_Anon') + field(rollup, 'SwapPss') + field(process.status, 'VmPTE'));
 }
 
-/** Between vfork and exec a child has its parent's very memory, so it shows the same figures, and has touched few pages. */
+/** Leaves out children between vfork and exec. They borrow their parent's memory, which would be counted twice. */
 function withOwnMemory(processes: Process[]): Process[] {
   const figures = (status: string): string =>
     ['VmSize', 'RssAnon', 'RssFile'].map((name) => field(status, name)).join();
   const byPid = new Map(processes.map(({ status }) => [field(status, 'Tgid'), figures(status)]));
   const faults = (folder: string): number => Number(read(`${folder}/stat`).split(') ').at(-1)!.split(' ')[7]);
   return processes.filter(
-    ({ folder, status }) => byPid.get(field(status, 'PPid')) !== figures(status) || faults(folder) > 16,
+    ({ folder, status }) => byPid.get(field(status, 'PPid')) !== figures(status) || faults(folder) > VFORK_PAGE_FAULTS,
   );
 }
 

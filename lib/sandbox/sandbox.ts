@@ -1,8 +1,9 @@
 // Runs commands that nobody has read. docs/sandbox.md says what is held and what is not.
 import { randomUUID } from 'node:crypto';
 import { homedir, userInfo } from 'node:os';
-import { delimiter, dirname, isAbsolute, join, resolve } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { messageOf } from '../errors.js';
+import { pathFolders } from '../process/path.js';
 import { Service } from '../process/service.js';
 import { cannotStart, findBubblewrap, type Bubblewrap } from './bubblewrap.js';
 import { grantedPath, grantedVariables, withoutValues } from './grants.js';
@@ -38,7 +39,7 @@ export interface Job {
 
 const SYSTEM_PATH = ['/usr/local/bin', '/usr/bin', '/bin'];
 
-/** As /usr/src/app is, in many containers. */
+/** A user's project that lies inside the system's folders, as /usr/src/app does in many containers. */
 const PROJECT_IN_SYSTEM = /^\/usr\/(local\/)?(?!s?bin|lib|include|share|local(\/|$))[^/]/;
 
 /** Evaluations run side by side, and a thread for each core in each of them would only use up the limit on processes. */
@@ -80,7 +81,7 @@ export class Sandbox {
 
   /** Throws an InputError, which says what to do, unless the grants are sound and a sandbox really starts here. */
   static async open(settings: SandboxSettings, places: Places = {}): Promise<Sandbox> {
-    const path = (process.env.PATH ?? '').split(delimiter).filter((folder) => isAbsolute(folder));
+    const path = pathFolders();
     const bubblewrap = await findBubblewrap(path);
     const sandbox = new Sandbox(settings, places, bubblewrap, [...path, dirname(process.execPath)]);
     const trial = sandbox.start({ command: ['/bin/sh', '-c', 'printf ok'] }, [], limitSettings.parse({}));

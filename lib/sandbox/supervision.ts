@@ -1,10 +1,10 @@
 // One sandbox from start to end.
-import { spawn, type ChildProcess } from 'node:child_process';
 import { constants, openSync, unlinkSync, writeFileSync } from 'node:fs';
 import { Socket } from 'node:net';
 import { createInterface } from 'node:readline';
-import type { Duplex, Readable } from 'node:stream';
+import type { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
+import { Child } from '../process/child.js';
 import { awakeNow } from '../process/clock.js';
 import { isRoot, mapUsers } from './identity.js';
 import { FD, launchOf, STDERR_PIPE, type Order } from './launch.js';
@@ -13,34 +13,36 @@ import type { Ending, Limit, Outcome } from './outcome.js';
 import { MEGABYTE } from './settings.js';
 import { fill, layOut } from './working-folder.js';
 
-/** A core fills about 80 MB of fresh memory in this time. */
+/** How often the limits are checked. A core fills about 80 MB of fresh memory in this time. */
 const METER_MS = 50;
 /** Two clocks that are read one after the other differ by less, even on a busy machine. */
 const NOTICEABLE_PAUSE_MS = 250;
+/** The status that a shell gives a command which SIGKILL ended. */
+const KILLED = 128 + 9;
 
 /** Returns once every process of the sandbox has gone. Throws only if the command was never started, or on `signal`. */
 export async function supervise(order: Order, signal: AbortSignal): Promise<Outcome> {
   const { limits } = order;
   const layout = await layOut(order.task, order.files);
   const { args, inputs } = launchOf(order, layout);
-  const cell = new Cell(order.bubblewrap.bwrap, args, inputs, limits.maxOutput * MEGABYTE);
+  const sandbox = new SandboxProcess(order.bubblewrap.bwrap, args, inputs, limits.maxOutput * MEGABYTE);
   let meter: Meter | undefined;
   let ending: Ending;
   let seconds: number;
   let wasSuspended: boolean;
   try {
-    const root = await cell.ready();
+    const root = await sandbox.ready();
     await fill(root, layout);
     meter = new Meter(root);
     const [start, startOnWall] = [awakeNow(), Date.now()];
-    const exit = cell.start();
+    const exit = sandbox.start();
     for (;;) {
       const code = await within(METER_MS, exit);
       signal.throwIfAborted();
       seconds = (awakeNow() - start) / 1000;
       wasSuspended = Date.now() - startOnWall - 1000 * seconds > NOTICEABLE_PAUSE_MS;
       const late = code === undefined && seconds > limits.evalTimeout;
-      const limit: Limit | undefined = cell.flooded
+      const limit: Limit | undefined = sandbox.hasPrintedTooMuch
         ? 'output'
         : (meter.exceeded(limits) ?? (late ? 'time' : undefined));
       if (limit) ending = { kind: 'limit', limit };
@@ -49,12 +51,12 @@ export async function supervise(order: Order, signal: AbortSignal): Promise<Outc
       break;
     }
   } finally {
-    await cell.end();
+    await sandbox.end();
     meter?.close();
   }
   // The last of the output may have come after the status.
-  if (cell.flooded && ending.kind === 'exit') ending = { kind: 'limit', limit: 'output' };
-  return { ending, seconds, wasSuspended, ...cell.output() };
+  if (sandbox.hasPrintedTooMuch && ending.kind === 'exit') ending = { kind: 'limit', limit: 'output' };
+  return { ending, seconds, wasSuspended, ...sandbox.output() };
 }
 
 function within<T>(milliseconds: number, promise: Promise<T>): Promise<T | undefined> {
@@ -65,8 +67,8 @@ function within<T>(milliseconds: number, promise: Promise<T>): Promise<T | undef
 }
 
 /** A bubblewrap process, and the talk with the sandbox's first process. */
-class Cell {
-  private readonly child: ChildProcess;
+class SandboxProcess {
+  private readonly child: Child;
   private readonly closings: Promise<unknown>[] = [];
   private readonly lines: AsyncIterator<string>;
   private readonly printed: [stdout: Buffer[], stderr: Buffer[]] = [[], []];
@@ -76,34 +78,30 @@ class Cell {
     bwrap: string,
     args: string[],
     inputs: Buffer[],
-    private room: number,
+    private bytesLeft: number,
   ) {
     const pipes = Array.from({ length: FD.inputs + inputs.length - 1 }, () => 'pipe' as const);
-    this.child = spawn(bwrap, args, { cwd: '/', env: {}, stdio: ['ignore', ...pipes] });
-    this.child.on('error', (error) => this.printed[1].push(Buffer.from(error.message)));
-    this.closings.push(new Promise((resolve) => this.child.on('close', resolve)));
-    // A pipe breaks only when bubblewrap has gone, and then its own words say why.
-    for (const pipe of this.child.stdio) pipe?.on('error', () => undefined);
-    inputs.forEach((bytes, index) => this.pipe(FD.inputs + index).end(bytes));
-    this.lines = createInterface(this.pipe(FD.control))[Symbol.asyncIterator]();
-    this.printed.forEach((chunks, index) => this.collect(this.pipe(1 + index), chunks));
+    this.child = new Child(bwrap, args, { cwd: '/', env: {}, stdio: ['ignore', ...pipes] });
+    inputs.forEach((bytes, index) => this.child.pipe(FD.inputs + index).end(bytes));
+    this.lines = createInterface(this.child.pipe(FD.control))[Symbol.asyncIterator]();
+    this.printed.forEach((chunks, index) => this.collect(this.child.pipe(1 + index), chunks));
   }
 
-  get flooded(): boolean {
-    return this.room < 0;
+  get hasPrintedTooMuch(): boolean {
+    return this.bytesLeft < 0;
   }
 
   /** Gives the path by which we reach the sandbox's root. */
   async ready(): Promise<string> {
-    const info = await text(this.pipe(FD.info));
+    const info = await text(this.child.pipe(FD.info));
     if (info) {
       this.init = (JSON.parse(info) as { 'child-pid': number })['child-pid'];
       if (isRoot()) mapUsers(this.init);
     }
-    this.pipe(FD.usersMapped).end();
+    this.child.pipe(FD.usersMapped).end();
     if ((await this.nextLine()) === undefined) {
       await this.end();
-      throw new Error(this.output().stderr.trim() || 'bubblewrap ended without a word');
+      throw this.child.exit?.error ?? new Error(this.output().stderr.trim() || 'bubblewrap ended without a word');
     }
     // If the machine itself runs out of memory, the kernel takes these processes first.
     writeFileSync(`/proc/${this.init}/oom_score_adj`, '1000');
@@ -116,18 +114,18 @@ class Cell {
 
   /** Gives the command's status. */
   async start(): Promise<number> {
-    this.pipe(FD.control).write('\n');
-    return Number((await this.nextLine()) ?? 128 + 9);
+    this.child.pipe(FD.control).write('\n');
+    return Number((await this.nextLine()) ?? KILLED);
   }
 
-  /** Bubblewrap outlives the first process, which outlives all the others. */
+  /** Killing the first process kills all the others. Bubblewrap ends last, so its end shows that they have gone. */
   async end(): Promise<void> {
     try {
-      if (this.init && this.child.exitCode === null && !this.child.signalCode) process.kill(this.init, 'SIGKILL');
+      if (this.init && !this.child.exit) process.kill(this.init, 'SIGKILL');
     } catch {
       // It has ended by itself.
     }
-    await Promise.all(this.closings);
+    await Promise.all([this.child.closed, ...this.closings]);
   }
 
   output(): { stdout: string; stderr: string } {
@@ -138,13 +136,9 @@ class Cell {
   private collect(stream: Readable, chunks: Buffer[]): void {
     this.closings.push(new Promise((resolve) => stream.on('close', resolve)));
     stream.on('data', (chunk: Buffer) => {
-      if (this.room > 0) chunks.push(chunk.subarray(0, this.room));
-      this.room -= chunk.length;
+      if (this.bytesLeft > 0) chunks.push(chunk.subarray(0, this.bytesLeft));
+      this.bytesLeft -= chunk.length;
     });
-  }
-
-  private pipe(descriptor: number): Duplex {
-    return this.child.stdio[descriptor] as Duplex;
   }
 
   private nextLine(): Promise<string | undefined> {

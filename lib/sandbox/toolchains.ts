@@ -1,12 +1,12 @@
 // Interpreters and compilers that are installed outside the system's folders, often under the home folder.
 // Of each, only its code is shown: never the folder around it, where registry tokens and users' own scripts are kept.
-import { execFile } from 'node:child_process';
 import { existsSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { promisify } from 'node:util';
 import { InputError } from '../errors.js';
+import { runProgram } from '../process/child.js';
+import { findProgram } from '../process/path.js';
 import { guestCanRead, unreadable } from './identity.js';
-import { findProgram, isWithin, linksTo, namesIn, realPathOf } from './paths.js';
+import { isWithin, linksTo, namesIn, realPathOf } from './paths.js';
 
 /** Evaluators start these by name, so they are found even if the command does not mention them. */
 const WELL_KNOWN = `python3 python pypy3 node deno bun java javac kotlinc scala go rustc cargo cc gcc g++ clang clang++
@@ -14,8 +14,8 @@ const WELL_KNOWN = `python3 python pypy3 node deno bun java javac kotlinc scala 
 
 /** The parts of an installation, such as a virtual environment, a conda environment or a JDK, that hold its code. */
 const CODE = /^(s?bin|lib(32|64|exec)?|include|share|pyvenv\.cfg|.+-linux-\w+)$/;
-/** More parts, by the mark of the installations that have them. In a project's folder such names are the user's own. */
-const CODE_BY_MARK = {
+/** Further parts, shown only where a marker file shows the kind of installation. Elsewhere they may be the user's own. */
+const CODE_BY_MARKER = {
   'conda-meta': ['ssl', 'compiler_compat'],
   'bin/java': ['conf', 'jre', 'jmods', 'release'],
   'pkg/tool': ['pkg', 'src', 'go.env', 'VERSION'],
@@ -32,6 +32,9 @@ const WHERE: Record<string, { args: string[]; then?: string }> = {
   rustc: { args: ['--print', 'sysroot'], then: 'bin/rustc' },
   julia: { args: ['--startup-file=no', '-e', 'print(Sys.BINDIR)'], then: 'julia' },
 };
+
+/** Only a program that hangs takes this long to say where it is, even on a cold network disk. */
+const ASK_MS = 60_000;
 
 /** Imports nothing that a file in the current folder could stand in for. */
 const ASK_PYTHON = `
@@ -133,8 +136,8 @@ export class Toolchains {
       RUSTUP_AUTO_INSTALL: '0',
       ...this.granted,
     };
-    const answer = await promisify(execFile)(program, args, { env, timeout: 60_000 }).catch(() => undefined);
-    return answer?.stdout.trim().split('\n').at(-1);
+    const answer = await runProgram(program, args, { env, timeoutMilliseconds: ASK_MS }).catch(() => undefined);
+    return answer?.trim().split('\n').at(-1);
   }
 
   /** A program, with the installation around it and around each link that leads to it. */
@@ -151,12 +154,12 @@ export class Toolchains {
       return [];
     const names = namesIn(prefix);
     if (!names.some((name) => name.startsWith('lib') || name === 'pkg')) return [];
-    const more = Object.entries(CODE_BY_MARK).flatMap(([mark, parts]) => (existsSync(join(prefix, mark)) ? parts : []));
+    const more = Object.entries(CODE_BY_MARKER).flatMap(([mark, parts]) => (existsSync(join(prefix, mark)) ? parts : []));
     return names.filter((name) => CODE.test(name) || more.includes(name)).map((name) => join(prefix, name));
   }
 }
 
-/** Or else the search of the PATH would go on, and find another interpreter without a word. */
+/** The sandbox's shell would skip an interpreter that it cannot read, and silently run another from the PATH. */
 function checkReadable(toolchain: Toolchain | undefined): void {
   const path = toolchain?.shown.find((at) => existsSync(at) && !guestCanRead(statSync(at)));
   if (path) throw new InputError(`${toolchain!.found} needs ${path}, and ${unreadable(dirname(path))}.`);

@@ -3,13 +3,10 @@ import { createInterface } from 'node:readline';
 import { inspect } from 'node:util';
 import { createJiti } from 'jiti';
 import { messageOf } from '../../errors.js';
-import { endWithParent } from '../../process/watchdog.js';
 
 const answer = process.stdout.write.bind(process.stdout);
 // What the module prints must not be taken for a score.
 process.stdout.write = process.stderr.write.bind(process.stderr);
-
-endWithParent();
 
 async function load(path: string): Promise<(reply: string, example: object) => unknown> {
   const module = await createJiti(path, { fsCache: false }).import<{ default?: unknown; score?: unknown }>(path);

@@ -1,14 +1,13 @@
 // A user's score runs in a process of its own, so that one which hangs or crashes can be ended and started again.
 // A module is a command too: score-host.ts speaks the protocol for it.
-import { spawn, spawnSync, type ChildProcessWithoutNullStreams } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { compiledFile } from '../../process/compiled.js';
+import { Child, describeExit } from '../../process/child.js';
+import { awakeTimeout } from '../../process/clock.js';
 import { digestOf } from '../../network/download.js';
 import { InputError, PermanentError } from '../../errors.js';
-import { endGroupWithUs } from '../../process/watchdog.js';
 import type { Example } from '../example.js';
 
 export interface UserScoreSpec {
@@ -32,6 +31,10 @@ export interface Verdict {
 const START_SECONDS = 120;
 /** How long after a line that is no score the probe waits for one that is. */
 const PATIENCE_SECONDS = 2;
+/** A score that prints twice for one reply does so at once, so the probe waits only this long for a second line. */
+const SURPLUS_MS = 200;
+/** Enough for the end of a traceback, and for one line. Both are stored with each reply that fails. */
+const [ERROR_CHARACTERS, LINE_CHARACTERS] = [1000, 200];
 
 /** Where a score is on one machine. */
 export type ScoreLocation = Omit<UserScoreSpec, 'timeout'>;
@@ -60,7 +63,7 @@ export async function userScoreSpec(source: string, timeout: number, example: Ex
 }
 
 export class UserScore {
-  private child?: ChildProcessWithoutNullStreams;
+  private child?: Child;
   private settle?: (verdict: Verdict) => void;
   private answers = 0;
   private hasSurplus = false;
@@ -87,7 +90,7 @@ export class UserScore {
           'A score is levenshtein, exact, a JS or TS module, or a command that answers each line it reads, such as "python reward.py".',
       );
     }
-    await sleep(200);
+    await sleep(SURPLUS_MS);
     if (this.hasSurplus) throw new InputError(this.surplus());
   }
 
@@ -106,24 +109,16 @@ export class UserScore {
     // A module would round a long number, so it gets the record, which holds that as text.
     const example = (kind === 'command' && json) || JSON.stringify(record);
     this.unread = undefined;
-    this.child?.stdin.write(`{"reply":${JSON.stringify(reply)},"example":${example}}\n`);
+    this.child?.pipe(0).write(`{"reply":${JSON.stringify(reply)},"example":${example}}\n`);
     const verdict = await this.nextVerdict(seconds);
     if (this.child && ++this.answers === 1) this.startSeconds = 1 + (3 * (performance.now() - began)) / 1000;
     return verdict;
   }
 
-  readonly close = (): void => {
-    const pid = this.child?.pid;
+  close(): void {
+    this.child?.kill();
     this.child = undefined;
-    process.off('exit', this.close);
-    if (pid === undefined) return;
-    try {
-      if (process.platform === 'win32') spawnSync('taskkill', ['/pid', String(pid), '/t', '/f']);
-      else process.kill(-pid, 'SIGKILL');
-    } catch {
-      // It has ended already.
-    }
-  };
+  }
 
   private surplus(): string {
     return (
@@ -139,13 +134,13 @@ export class UserScore {
 
   private nextVerdict(seconds: number): Promise<Verdict> {
     return new Promise((resolve) => {
-      const timer = setTimeout(() => {
+      const cancel = awakeTimeout(() => {
         this.close();
         this.settle?.(this.failure(`it gave no answer in ${this.spec.timeout} s`));
       }, seconds * 1000);
       this.settle = (verdict) => {
         this.settle = undefined;
-        clearTimeout(timer);
+        cancel();
         resolve(verdict);
       };
     });
@@ -157,35 +152,30 @@ export class UserScore {
     if (!existsSync(folder) || (hash && hash !== (await digestOf(path, 'sha256').catch(() => '')))) {
       throw new PermanentError(`The score ${source} in ${folder} has changed or gone. Restore it, or start a new run.`);
     }
-    // In a group of its own, Ctrl-C does not reach it, which would count as a failed score.
-    const env = { ...process.env, PYTHONUNBUFFERED: '1', PYTHONUTF8: '1' };
-    const options = { cwd: folder, env, detached: process.platform !== 'win32', windowsHide: true };
-    const host = compiledFile('lib/tasks/scores/score-host.js');
+    // Guarded, it is also out of reach of Ctrl-C, which would count as a failed score.
+    const options = { cwd: folder, env: { ...process.env, PYTHONUNBUFFERED: '1', PYTHONUTF8: '1' }, guarded: true };
     const child =
-      kind === 'module' ? spawn(process.execPath, [host, path], options) : spawn(source, { ...options, shell: true });
+      kind === 'module'
+        ? Child.script('lib/tasks/scores/score-host.js', [path], options)
+        : new Child(source, [], { ...options, shell: true });
     this.child = child;
-    if (kind !== 'module') endGroupWithUs(child);
-    process.on('exit', this.close);
 
-    let complaint = '';
-    child.stderr.setEncoding('utf8').on('data', (text: string) => (complaint = (complaint + text).slice(-1000)));
-    child.stdin.on('error', () => undefined); // 'close' reports it.
-    child.on('close', (code, signal) => {
+    const output = child.record(ERROR_CHARACTERS);
+    void child.closed.then((exit) => {
       if (this.child !== child) return;
-      this.close();
-      this.settle?.(
-        this.failure(`it ended (${signal ?? `status ${code}`})${complaint.trim() && ': '}${complaint.trim()}`),
-      );
+      this.child = undefined;
+      const complaint = output.stderr.trim();
+      this.settle?.(this.failure(`it ended (${describeExit(exit)})${complaint && ': '}${complaint}`));
     });
-    createInterface({ input: child.stdout }).on('line', (line) => {
+    createInterface(child.pipe(1)).on('line', (line) => {
       const verdict = readVerdict(line);
       if (this.child !== child || !line.trim()) return;
       if (!verdict) {
         // It may be a log line or a misspelt score. Once its input is closed, a command either answers or ends.
         if (this.isProbing && this.unread === undefined && kind === 'command') {
-          setTimeout(() => child.stdin.end(), PATIENCE_SECONDS * 1000).unref();
+          setTimeout(() => child.pipe(0).end(), PATIENCE_SECONDS * 1000).unref();
         }
-        this.unread = line.slice(0, 200);
+        this.unread = line.slice(0, LINE_CHARACTERS);
       } else if (this.settle) this.settle(verdict);
       else this.hasSurplus = true;
     });
@@ -209,8 +199,8 @@ function readVerdict(line: string): Verdict | undefined {
   const isObject = typeof json === 'object' && json !== null;
   const { score, error } = (isObject ? json : { score: json }) as { score?: unknown; error?: unknown };
   if (score === undefined && !error) return undefined;
-  if (error) return { score: null, error: String(error).slice(0, 1000) };
+  if (error) return { score: null, error: String(error).slice(0, ERROR_CHARACTERS) };
   if (score === null) return { score };
   if (typeof score === 'boolean' || Number.isFinite(score)) return { score: Number(score) };
-  return { score: null, error: `it gave ${line.slice(0, 200)}, which is no finite score` };
+  return { score: null, error: `it gave ${line.slice(0, LINE_CHARACTERS)}, which is no finite score` };
 }

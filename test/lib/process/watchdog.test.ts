@@ -18,9 +18,8 @@ const service = () => {
     fork(${JSON.stringify(script)}).send({ id: 0, method: 'spin', args: [] });`;
 };
 const command = () => `
-  import { spawn } from 'node:child_process';
-  import { endGroupWithUs } ${from('watchdog')}
-  endGroupWithUs(spawn(process.execPath, ['-e', ${JSON.stringify(SPIN)}], { detached: true, stdio: 'inherit' }));`;
+  import { Child } ${from('child')}
+  new Child(process.execPath, ['-e', ${JSON.stringify(SPIN)}], { guarded: true, stdio: 'inherit' });`;
 
 test.each([
   ['a service', service],
