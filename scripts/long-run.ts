@@ -9,8 +9,9 @@ import { sum } from '../lib/statistics.js';
 import { Run } from '../lib/store/run.js';
 import { status } from '../api/status.js';
 import { searchOf } from '../lib/searches/registry.js';
-import { Command } from './faults/command.js';
-import { Family, megabytesOf } from './faults/family.js';
+import { Command, withoutAccounts } from './support/command.js';
+import { Family } from './support/family.js';
+import { residentBytes } from './support/processes.js';
 import { largestPayload, withExecutions } from './faults/histories.js';
 import { CHEAPEST, writeInputs } from './faults/subjects.js';
 
@@ -33,7 +34,11 @@ const family = new Family();
 process.on('SIGINT', () => process.exit(1));
 writeInputs(home);
 const args = [...CHEAPEST.args, '--generations', length];
-const command = new Command(family, [...args, '--name', 'long', '--home', home, ...flags], { cwd: home });
+const command = new Command([...args, '--name', 'long', '--home', home, ...flags], {
+  family,
+  cwd: home,
+  env: withoutAccounts(),
+});
 
 while (!command.hasEnded && (await Run.names(store)).length === 0) await sleep(200);
 const run = await Run.open(store, 'long');
@@ -49,14 +54,15 @@ for (let stretch = 1; stretch <= STRETCHES && !command.hasEnded; stretch++) {
   printRow(
     finished,
     ((cpuSeconds - last.cpuSeconds) / (finished - last.finished)).toFixed(3),
-    ...ROLES.map((role) => sum(family.running(role).map(megabytesOf)).toFixed(0)),
+    ...ROLES.map((role) => (sum(family.running(role).map(residentBytes)) / 2 ** 20).toFixed(0)),
     await cpuMilliseconds(async () => searchOf(run).progress(run, await run.state()), 50),
     await cpuMilliseconds(() => status('long', { home }), 3),
   );
   last = { finished, cpuSeconds };
 }
 await command.ended;
-if (command.result.status !== 'completed') throw new Error(`The run in ${home} did not complete.\n${command.stderr}`);
+if (command.result.status !== 'completed')
+  throw new Error(`The run in ${home} did not complete.\n${command.output.stderr}`);
 
 await withExecutions(home, async (executions) => {
   console.log();

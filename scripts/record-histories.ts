@@ -5,8 +5,8 @@ import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { historyToJSON } from '@temporalio/common/proto-utils';
 import { ChatServer } from './faults/chat.js';
-import { Command } from './faults/command.js';
-import { Family } from './faults/family.js';
+import { Command, withoutAccounts } from './support/command.js';
+import { Family } from './support/family.js';
 import { withExecutions, type Execution } from './faults/histories.js';
 import { argsOf, CHEAPEST, ROOT, SUBJECTS, writeInputs, type Subject } from './faults/subjects.js';
 
@@ -41,9 +41,9 @@ for (const [name, [subject, generations, flags]] of Object.entries(RUNS)) {
     (word, at, all) => !isReplaced(word) && !isReplaced(all[at - 1]),
   );
   const args = [...usual, ...own, '--name', name, '--home', home];
-  const command = new Command(family, args, { cwd: home });
+  const command = new Command(args, { family, cwd: home, env: withoutAccounts() });
   await command.ended;
-  if (command.result.status !== 'completed') throw new Error(`${name} did not complete.\n${command.stderr}`);
+  if (command.result.status !== 'completed') throw new Error(`${name} did not complete.\n${command.output.stderr}`);
 }
 chat.close();
 

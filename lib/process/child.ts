@@ -177,7 +177,7 @@ export interface RunOptions extends Pick<ChildOptions, 'cwd' | 'env'> {
 
 /** Runs a program to its end and gives its standard output. If it fails, the error holds its standard error. */
 export async function runProgram(program: string, args: string[], options: RunOptions = {}): Promise<string> {
-  const { cwd, env, input, timeoutMilliseconds } = options;
+  const { cwd, env, input = '', timeoutMilliseconds } = options;
   const child = new Child(program, args, { cwd, env });
   const output = child.record();
   child.pipe(0).end(input);

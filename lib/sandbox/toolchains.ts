@@ -154,7 +154,9 @@ export class Toolchains {
       return [];
     const names = namesIn(prefix);
     if (!names.some((name) => name.startsWith('lib') || name === 'pkg')) return [];
-    const more = Object.entries(CODE_BY_MARKER).flatMap(([mark, parts]) => (existsSync(join(prefix, mark)) ? parts : []));
+    const more = Object.entries(CODE_BY_MARKER).flatMap(([mark, parts]) =>
+      existsSync(join(prefix, mark)) ? parts : [],
+    );
     return names.filter((name) => CODE.test(name) || more.includes(name)).map((name) => join(prefix, name));
   }
 }

@@ -1,7 +1,7 @@
 // What the benchmarks share: their options, their tables and the way to their Python baselines.
-import { spawnSync } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
-import { InputError } from '../../lib/errors.js';
+import { InputError, messageOf } from '../../lib/errors.js';
+import { runProgram } from '../../lib/process/child.js';
 
 export const EXAMPLE = fileURLToPath(new URL('../../../examples/sightings.jsonl', import.meta.url));
 
@@ -43,19 +43,14 @@ export function isWanted({ only }: BenchOptions, name: string): boolean {
 }
 
 /** Runs a script of python/, which reads one JSON value and prints one as its last line. */
-export function baseline<Output>({ python }: BenchOptions, script: string, input: unknown): Output {
+export async function baseline<Output>({ python }: BenchOptions, script: string, input: unknown): Promise<Output> {
   const path = fileURLToPath(new URL(`../../../scripts/bench/python/${script}`, import.meta.url));
-  const { status, stdout, stderr, error } = spawnSync(python, [path], {
-    input: JSON.stringify(input),
-    encoding: 'utf8',
-    maxBuffer: Infinity,
-  });
-  if (status !== 0) {
+  const stdout = await runProgram(python, [path], { input: JSON.stringify(input) }).catch((error: unknown) => {
     throw new InputError(
-      `${script} failed: ${stderr?.trim().split('\n').at(-1) || error?.message}\n` +
+      `${script} failed: ${messageOf(error).split('\n').at(-1)}\n` +
         'Give --python an interpreter with the packages of scripts/bench/python/requirements.txt.',
     );
-  }
+  });
   return JSON.parse(stdout.trim().split('\n').at(-1)!);
 }
 

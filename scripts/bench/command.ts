@@ -1,12 +1,11 @@
-// Runs a whole command, and watches every process that it starts. It needs Linux, and `ps`.
-import { execFile } from 'node:child_process';
-import { readdirSync, readFileSync } from 'node:fs';
+// Runs a whole command, and watches every process that it starts. Linux only.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { promisify } from 'node:util';
-import { compiledFile } from '../../lib/process/compiled.js';
 import { mean, sum } from '../../lib/statistics.js';
+import { Command } from '../support/command.js';
+import { commandOf, isBusy, processTrees, residentBytes } from '../support/processes.js';
 
-const run = promisify(execFile);
+/** Listing the processes costs more than a look at the engines, so it is done once for several looks. */
+const [LOOK_MS, LOOKS_A_LISTING] = [50, 10];
 
 export interface Usage {
   output: string;
@@ -19,54 +18,27 @@ export interface Usage {
   engineIdle: number;
 }
 
-interface Process {
-  id: number;
-  parent: number;
-  kilobytes: number;
-  command: string;
-}
-
-async function processesUnder(root: number): Promise<Process[]> {
-  const { stdout } = await run('ps', ['-A', '-ww', '-o', 'pid=,ppid=,rss=,args=']);
-  const all = stdout.split('\n').map((command): Process => {
-    const [id, parent, kilobytes] = command.trim().split(/\s+/).map(Number);
-    return { id, parent, kilobytes, command };
-  });
-  const tree = (top: Process): Process[] => [top, ...all.filter(({ parent }) => parent === top.id).flatMap(tree)];
-  return all.filter(({ id }) => id === root).flatMap(tree);
-}
-
-function isRunning({ id }: Process): boolean {
-  try {
-    const threads = readdirSync(`/proc/${id}/task`);
-    return threads.some((thread) => readFileSync(`/proc/${id}/task/${thread}/stat`, 'utf8').includes(') R '));
-  } catch {
-    return false;
-  }
-}
-
 /** `main` is the command's script, which may be another release's. */
-export async function usageOf(args: string[], main: string = compiledFile('cli/main.js')): Promise<Usage> {
+export async function usageOf(args: string[], main?: string): Promise<Usage> {
   const began = performance.now();
   const now = (): number => (performance.now() - began) / 1000;
-  const command = run(process.execPath, [main, ...args], { maxBuffer: Infinity });
-  let [firstProgress, megabytes, seconds] = [Infinity, 0, 0];
-  command.child.stderr!.on('data', (text: string) => {
+  const { child, output, ended } = new Command(args, { main });
+  let [firstProgress, megabytes] = [Infinity, 0];
+  child.pipe(2).on('data', (text: string) => {
     if (/^(Calibrating|\d+\/\d+)/m.test(text)) firstProgress = Math.min(firstProgress, now());
   });
-  command.child.on('exit', () => (seconds = now()));
-  command.catch(() => undefined);
+  const seconds = child.exited.then(now);
 
-  const running: number[] = [];
-  while (seconds === 0) {
-    const processes = await processesUnder(command.child.pid!);
-    megabytes = Math.max(megabytes, Math.round(sum(processes.map(({ kilobytes }) => kilobytes)) * 1.024e-3));
-    const engines = processes.filter(({ command }) => command.includes('model-process'));
-    for (let look = 0; look < 10 && seconds === 0; look++) {
-      running.push(engines.filter(isRunning).length);
-      await sleep(50);
+  const idle: number[] = [];
+  while (!child.exit) {
+    const processes = processTrees(({ pid }) => pid === child.pid);
+    megabytes = Math.max(megabytes, Math.round(sum(processes.map(residentBytes)) / 1e6));
+    const engines = processes.filter((one) => commandOf(one).includes('model-process'));
+    for (let look = 0; look < LOOKS_A_LISTING && !child.exit; look++) {
+      idle.push(Number(!engines.some(isBusy)));
+      await sleep(LOOK_MS);
     }
   }
-  const engineIdle = mean(running.map((count) => Number(count === 0)));
-  return { output: (await command).stdout, seconds, megabytes, firstProgress, engineIdle };
+  if ((await ended).code !== 0) throw new Error(`skerry ${args.join(' ')} failed.\n${output.stderr}${output.stdout}`);
+  return { output: output.stdout, seconds: await seconds, megabytes, firstProgress, engineIdle: mean(idle) };
 }

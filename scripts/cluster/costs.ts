@@ -2,7 +2,7 @@
 import { numbered } from '../../lib/store/records.js';
 import { Run } from '../../lib/store/run.js';
 import type { Store } from '../../lib/store/store.js';
-import { until } from './machine.js';
+import { until } from '../support/waiting.js';
 import { CHAT_URL, STORE, temporalActions } from './servers.js';
 import type { Testbed } from './testbed.js';
 
@@ -21,7 +21,7 @@ export async function costs(testbed: Testbed): Promise<void> {
   for (const [name, search] of Object.entries(SEARCHES)) {
     const reading = async (finished: number): Promise<number[]> => {
       await testbed.untilFinished(name, finished);
-      return [performance.now() / 1000, machine.bytes / 1000, await temporalActions()];
+      return [performance.now() / 1000, (await machine.bytes()) / 1000, await temporalActions()];
     };
     await laptop.run(`${search} --generations ${GENERATIONS + 1} --name ${name} --store ${STORE} --detach`);
     const [before, after] = [await reading(1), await reading(GENERATIONS + 1)];

@@ -8,7 +8,8 @@ import { UnreachableError } from '../../lib/errors.js';
 import type { Store } from '../../lib/store/store.js';
 import { numbered } from '../../lib/store/records.js';
 import { costs } from './costs.js';
-import { until, type Command } from './machine.js';
+import type { Command } from '../support/command.js';
+import { until } from '../support/waiting.js';
 import { CHAT_URL, STORE } from './servers.js';
 import type { Testbed } from './testbed.js';
 
@@ -179,5 +180,5 @@ function assertSame(result: EvolveResult | DiscoverResult, alone: EvolveResult |
 
 async function stop(workers: Command[]): Promise<void> {
   for (const { child } of workers) child.kill('SIGTERM');
-  for (const { ended } of workers) assert.deepEqual(await ended, [0, null]);
+  for (const { ended } of workers) assert.deepEqual(await ended, { code: 0, signal: null });
 }

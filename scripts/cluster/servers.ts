@@ -1,64 +1,47 @@
 // A cluster's servers: SeaweedFS, Temporal behind a gateway that wants TLS and a key, and a scripted chat server.
-import { execFileSync, spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { connect, createSecureServer, type ClientHttp2Session } from 'node:http2';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
-import { S3 } from '@aws-sdk/client-s3';
+import { Child, runProgram } from '../../lib/process/child.js';
 import { Random } from '../../lib/random.js';
-import { SERVERS, until } from './machine.js';
+import { BUCKET, startSeaweed } from '../support/seaweed.js';
+import { until } from '../support/waiting.js';
+import { SERVERS } from './machine.js';
 
-export const STORE = 's3://skerry/team';
+export const STORE = `s3://${BUCKET}/team`;
 export const CHAT_URL = `http://${SERVERS}:8000/v1`;
 export const CHAT_KEY = `key-${randomUUID()}`;
 
-const succeeds = (work: Promise<unknown>): Promise<boolean> => work.then(Boolean, () => false);
-
 /** Gives the variables with which a machine reaches the bucket. */
 export async function startBucket(weed: string, folder: string): Promise<NodeJS.ProcessEnv> {
-  const credentials = { accessKeyId: 'skerry', secretAccessKey: randomUUID() };
-  const key = { accessKey: credentials.accessKeyId, secretKey: credentials.secretAccessKey };
-  mkdirSync(folder);
-  writeFileSync(
-    join(folder, 's3.json'),
-    JSON.stringify({ identities: [{ name: 'skerry', credentials: [key], actions: ['Admin'] }] }),
-  );
-  const flags = [
-    `-dir=. -ip=127.0.0.1 -s3 -s3.ip.bind=${SERVERS} -s3.config=s3.json -s3.port.iceberg=0`,
-    '-master.telemetry=false -master.peers=none -master.volumeSizeLimitMB=64 -volume.max=32 -volume.minFreeSpace=0',
-    '-filer.localSocket=filer.sock -s3.localSocket=s3.sock',
-  ];
-  spawn(weed, ['server', ...flags.join(' ').split(' ')], { cwd: folder, stdio: 'ignore' });
-  const endpoint = `http://${SERVERS}:8333`;
-  const s3 = new S3({ endpoint, credentials, region: 'us-east-1', forcePathStyle: true, maxAttempts: 1 });
-  await until(() => succeeds(s3.createBucket({ Bucket: 'skerry' })));
-  await until(() => succeeds(s3.putObject({ Bucket: 'skerry', Key: 'ready', Body: Buffer.from('yes') })));
-  return {
-    AWS_ENDPOINT_URL: endpoint,
-    AWS_ACCESS_KEY_ID: credentials.accessKeyId,
-    AWS_SECRET_ACCESS_KEY: credentials.secretAccessKey,
-    AWS_EC2_METADATA_DISABLED: 'true',
-  };
+  const { port, credentials } = await startSeaweed(weed, folder, { host: SERVERS, port: 8333 });
+  return { ...credentials, AWS_ENDPOINT_URL: `http://${SERVERS}:${port}`, AWS_EC2_METADATA_DISABLED: 'true' };
 }
 
 /** Temporal itself listens on loopback, which no machine can reach. Gives the variables for its gateway. */
 export async function startTemporal(binary: string, folder: string): Promise<NodeJS.ProcessEnv> {
   const flags = '--headless --namespace team --port 7000 --http-port 7001 --metrics-port 7002';
-  spawn(binary, ['server', 'start-dev', ...flags.split(' ')], { stdio: 'ignore' });
-  await until(() => succeeds(fetch('http://127.0.0.1:7001/api/v1/namespaces/team').then(({ ok }) => ok)));
+  new Child(binary, ['server', 'start-dev', ...flags.split(' ')], { stdio: 'ignore' });
+  await until(() =>
+    fetch('http://127.0.0.1:7001/api/v1/namespaces/team').then(
+      ({ ok }) => ok,
+      () => false,
+    ),
+  );
 
   mkdirSync(folder);
-  const issue = (name: string, more: string): { key: string; cert: string } => {
+  const issue = async (name: string, more: string): Promise<{ key: string; cert: string }> => {
     const line = `req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=${name} -keyout ${name}.key -out ${name}.pem`;
-    execFileSync('openssl', `${line}${more}`.split(' '), { cwd: folder, stdio: 'ignore' });
+    await runProgram('openssl', `${line}${more}`.split(' '), { cwd: folder });
     const [key, cert] = ['key', 'pem'].map((ending) => readFileSync(join(folder, `${name}.${ending}`), 'utf8'));
     return { key, cert };
   };
-  const ca = issue('ca', '').cert;
+  const ca = (await issue('ca', '')).cert;
   const signed = ' -CA ca.pem -CAkey ca.key -addext basicConstraints=CA:FALSE -addext subjectAltName=DNS:temporal.test';
-  const [server, client, apiKey] = [issue('server', signed), issue('client', signed), randomUUID()];
+  const [server, client, apiKey] = [await issue('server', signed), await issue('client', signed), randomUUID()];
   startGateway({ ...server, ca }, apiKey);
   return {
     TEMPORAL_ADDRESS: `${SERVERS}:7233`,

@@ -6,7 +6,8 @@ import { remember } from '../../lib/cache.js';
 import { Random } from '../../lib/random.js';
 import { BucketStore } from '../../lib/store/bucket.js';
 import { Run } from '../../lib/store/run.js';
-import { Machine, until } from './machine.js';
+import { until } from '../support/waiting.js';
+import { Machine } from './machine.js';
 import { CHAT_KEY, startBucket, startChat, startTemporal, STORE } from './servers.js';
 
 interface Paths {

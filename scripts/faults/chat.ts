@@ -3,7 +3,7 @@ import { createServer, type IncomingMessage, type ServerResponse } from 'node:ht
 import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Random } from '../../lib/random.js';
-import { listen, portOf } from './proxy.js';
+import { listen } from '../../lib/network/loopback.js';
 
 export interface Request {
   /** Tells this call from all others of its run. */
@@ -46,8 +46,7 @@ export class ChatServer {
 
   /** Gives the port. */
   async open(): Promise<number> {
-    await listen(this.server);
-    return portOf(this.server);
+    return listen(this.server);
   }
 
   close(): void {

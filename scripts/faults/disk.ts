@@ -1,12 +1,14 @@
 // A small disk in memory that can really be filled. It is mounted only in a mount namespace of the suite's own.
-import { execFileSync, spawn, spawnSync } from 'node:child_process';
-import { once } from 'node:events';
 import { appendFileSync, readlinkSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { hasCode } from '../../lib/errors.js';
+import { runProgram } from '../../lib/process/child.js';
+import { rerunInNamespaces } from '../support/namespace.js';
+import { succeeds } from '../support/waiting.js';
 
-/** The first is for root. In the second we only pose as root, and the sandbox for programs cannot start. */
-const WAYS = [['--mount'], ['--user', '--map-root-user', '--mount']];
+const AS_ROOT = ['--mount'];
+/** Open to any user, but the sandbox for programs cannot start in it. */
+const POSING_AS_ROOT = ['--user', '--map-root-user', '--mount'];
 const OUTER = 'SKERRY_FAULTS_OUTER_NAMESPACE';
 const namespace = (): string => readlinkSync('/proc/self/ns/mnt');
 
@@ -17,24 +19,23 @@ export function canMount(): boolean {
 /** Runs this script again in a private namespace and ends with it. Returns if it is in one, or the system allows none. */
 export async function enterNamespace(needsSandbox: boolean): Promise<void> {
   if (process.env[OUTER] !== undefined) return;
-  const way = WAYS.slice(0, needsSandbox ? 1 : 2).find(
-    (flags) => spawnSync('unshare', [...flags, 'true']).status === 0,
-  );
-  if (!way) return;
-  const env = { ...process.env, [OUTER]: namespace() };
-  const inner = spawn('unshare', [...way, ...process.argv], { env, stdio: 'inherit' });
-  for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => inner.kill());
-  const [status] = await once(inner, 'exit');
-  process.exit(status ?? 1);
+  for (const flags of needsSandbox ? [AS_ROOT] : [AS_ROOT, POSING_AS_ROOT]) {
+    if (!(await succeeds(runProgram('unshare', [...flags, 'true'])))) continue;
+    process.exit(await rerunInNamespaces(flags, { ...process.env, [OUTER]: namespace() }));
+  }
 }
 
 export class Disk {
   private readonly ballast: string;
 
-  constructor(private readonly folder: string) {
-    if (!canMount()) throw new Error('A disk is mounted only in a private namespace.');
-    execFileSync('mount', ['-t', 'tmpfs', '-o', 'size=64m', 'skerry-faults', folder]);
+  private constructor(private readonly folder: string) {
     this.ballast = join(folder, 'ballast');
+  }
+
+  static async mount(folder: string): Promise<Disk> {
+    if (!canMount()) throw new Error('A disk is mounted only in a private namespace.');
+    await runProgram('mount', ['-t', 'tmpfs', '-o', 'size=64m', 'skerry-faults', folder]);
+    return new Disk(folder);
   }
 
   fill(): void {
@@ -49,7 +50,7 @@ export class Disk {
     rmSync(this.ballast, { force: true });
   }
 
-  unmount(): void {
-    execFileSync('umount', ['--lazy', this.folder]);
+  async unmount(): Promise<void> {
+    await runProgram('umount', ['--lazy', this.folder]);
   }
 }

@@ -1,12 +1,11 @@
 // What can go wrong. Each fault mends whatever a user would mend before it returns.
-import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Random } from '../../lib/random.js';
 import type { FAILURES } from './chat.js';
 import type { Lines } from './cluster.js';
-import type { Command } from './command.js';
+import type { Command } from '../support/command.js';
 import { canMount } from './disk.js';
-import type { Member } from './family.js';
+import { signalAll, type ProcessInfo } from '../support/processes.js';
 import { now } from './ledger.js';
 import type { Cut, Proxy } from './proxy.js';
 import type { Place, Rig } from './rig.js';
@@ -30,17 +29,17 @@ const chats = (_: Place, subject: Subject): boolean => subject.chats;
 /** Kills the process alone, or with its children as when a machine or a terminal goes. */
 async function kill({ family }: Rig, { child, ended }: Command, random: Random): Promise<boolean> {
   const withChildren = random.next() < 0.5;
-  const isHit = ({ pid, session }: Member): boolean => (withChildren ? session : pid) === child.pid;
-  const hasHit = family.kill(family.living().filter(isHit));
+  const isHit = ({ pid, session }: ProcessInfo): boolean => (withChildren ? session : pid) === child.pid;
+  const hasHit = signalAll(family.living().filter(isHit)) > 0;
   await ended;
   return hasHit;
 }
 
 function killOne(pattern: RegExp, signal?: NodeJS.Signals): Fault['strike'] {
   return async (rig, random) => {
-    let members: Member[] = [];
+    let members: ProcessInfo[] = [];
     await waitFor(rig, () => (members = rig.family.running(pattern)).length > 0, 30);
-    return members.length > 0 && rig.family.kill([random.pick(members)], signal);
+    return members.length > 0 && signalAll([random.pick(members)], signal) > 0;
   };
 }
 
@@ -105,14 +104,14 @@ export const FAULTS: Fault[] = [
     suits: local,
     // For longer than a heartbeat, a chat call or an evaluation may take.
     async strike({ family }, random) {
-      const stopped = new Map<number, Member>();
+      const stopped = new Map<number, ProcessInfo>();
       // A second look finds what started during the first.
       for (let look = 0; look < 2; look++) {
         for (const member of family.living()) stopped.set(member.pid, member);
-        family.kill([...stopped.values()], 'SIGSTOP');
+        signalAll([...stopped.values()], 'SIGSTOP');
       }
       await sleep(11_000 + random.int(4000));
-      return family.kill([...stopped.values()], 'SIGCONT');
+      return signalAll([...stopped.values()], 'SIGCONT') > 0;
     },
   },
   { name: 'kill the supervisor', suits: local, strike: killOne(/supervisor\.js/) },
@@ -121,8 +120,8 @@ export const FAULTS: Fault[] = [
     name: "kill a cluster's server",
     suits: cluster,
     async strike({ cluster }, random) {
-      cluster!.server.kill('SIGKILL');
-      await Promise.all([once(cluster!.server, 'exit'), sleep(random.int(4000))]);
+      cluster!.server.kill();
+      await Promise.all([cluster!.server.exited, sleep(random.int(4000))]);
       await cluster!.startServer();
       return true;
     },

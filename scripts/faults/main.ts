@@ -7,7 +7,7 @@ import { z } from 'zod';
 import { Random } from '../../lib/random.js';
 import { parseSettings } from '../../lib/settings.js';
 import { sum } from '../../lib/statistics.js';
-import { Bucket } from './bucket.js';
+import { startSeaweed } from '../support/seaweed.js';
 import { canMount, enterNamespace } from './disk.js';
 import { FAULTS, type Fault } from './faults.js';
 import { PLACES, Rig, type Place } from './rig.js';
@@ -44,7 +44,7 @@ if (pairs.length === 0) program.error('No fault suits those kinds and places.');
 
 for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(1));
 const root = mkdtempSync(join(tmpdir(), 'skerry-faults-'));
-const bucket = places.includes('bucket') ? await Bucket.start(weed!, join(root, 'bucket')) : undefined;
+const bucket = places.includes('bucket') ? await startSeaweed(weed!, join(root, 'bucket')) : undefined;
 // Work goes on between the faults, and during some.
 const generations = 2 * perRun + 1;
 const twins = new Map<Kind, Promise<Rig>>();

@@ -1,7 +1,6 @@
 // A stretch of network on loopback that can be cut.
-import { once } from 'node:events';
-import { connect, createServer, type AddressInfo, type Server, type Socket } from 'node:net';
-import { LOOPBACK } from '../../lib/lock.js';
+import { connect, createServer, type Socket } from 'node:net';
+import { listen, LOOPBACK } from '../../lib/network/loopback.js';
 
 /** A `reset` line drops every connection, and a `silent` one lets nothing through and says nothing. */
 export type Cut = 'reset' | 'silent';
@@ -9,6 +8,7 @@ export type Cut = 'reset' | 'silent';
 export class Proxy {
   /** How many times the line has been used while it was cut. */
   stopped = 0;
+  private port = 0;
   private state?: Cut;
   private readonly sockets = new Set<Socket>();
   /** What a silent line holds back. */
@@ -19,12 +19,12 @@ export class Proxy {
 
   static async to(port: number): Promise<Proxy> {
     const proxy = new Proxy(port);
-    await listen(proxy.server);
+    proxy.port = await listen(proxy.server);
     return proxy;
   }
 
   get address(): string {
-    return `${LOOPBACK}:${portOf(this.server)}`;
+    return `${LOOPBACK}:${this.port}`;
   }
 
   cut(how: Cut): void {
@@ -67,12 +67,4 @@ export class Proxy {
       pass(() => to.end());
     });
   }
-}
-
-export async function listen(server: Server): Promise<void> {
-  await once(server.listen(0, LOOPBACK), 'listening');
-}
-
-export function portOf(server: Server): number {
-  return (server.address() as AddressInfo).port;
 }

@@ -2,15 +2,16 @@
 import { mkdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { BUCKET, type Bucket } from './bucket.js';
+import { BUCKET, type Seaweed } from '../support/seaweed.js';
 import { ChatServer } from './chat.js';
 import { Cluster } from './cluster.js';
-import { Command } from './command.js';
+import { Command, withoutAccounts } from '../support/command.js';
 import { canMount, Disk } from './disk.js';
-import { commandOf, Family, type Member } from './family.js';
+import { Family } from '../support/family.js';
+import { commandOf, type ProcessInfo } from '../support/processes.js';
 import { Ledger, now } from './ledger.js';
 import { Proxy } from './proxy.js';
-import { folderShelf } from './shelf.js';
+import { bucketShelf, folderShelf } from './shelf.js';
 import { argsOf, writeInputs, type Subject } from './subjects.js';
 
 export const PLACES = ['local', 'folder', 'bucket'] as const;
@@ -44,15 +45,16 @@ export class Rig {
     readonly generations: number,
     readonly place: Place,
     private readonly folder: string,
-    private readonly bucket?: Bucket,
+    private readonly bucket?: Seaweed,
   ) {
     const [disk, prefix] = [join(folder, 'disk'), basename(folder)];
     mkdirSync(disk, { recursive: true });
     writeInputs(folder);
-    if (canMount()) this.disk = new Disk(disk);
     const store = bucket ? `s3://${BUCKET}/${prefix}` : join(disk, 'store');
     this.where = place === 'local' ? ['--home', disk] : ['--store', store];
-    this.ledger = new Ledger(bucket?.shelf(`${prefix}/runs/${RUN}`) ?? folderShelf(join(store, 'runs', RUN)));
+    this.ledger = new Ledger(
+      bucket ? bucketShelf(bucket.client, `${prefix}/runs/${RUN}`) : folderShelf(join(store, 'runs', RUN)),
+    );
   }
 
   get isComplete(): boolean {
@@ -64,11 +66,12 @@ export class Rig {
   }
 
   async start(): Promise<void> {
+    if (canMount()) this.disk = await Disk.mount(join(this.folder, 'disk'));
     this.chatLine = await Proxy.to(await this.chat.open());
     if (this.place !== 'local') {
       const { offer, chats } = this.subject;
       const flags = [...this.where, ...offer, ...(chats ? ['--base-url', this.baseUrl] : [])];
-      this.cluster = await Cluster.start(this.family, { folder: this.folder, flags, bucketPort: this.bucket?.port });
+      this.cluster = await Cluster.start(this.family, { folder: this.folder, flags, bucket: this.bucket });
     }
     this.startCommand();
     this.watching = this.watch();
@@ -97,7 +100,7 @@ export class Rig {
   /** Asks the workers to end, as their owner would, and then nothing may be left but the cluster's own server. */
   async checkProcesses(): Promise<void> {
     for (const { child } of this.cluster?.workers ?? []) child.kill('SIGINT');
-    const left = (): Member[] => this.family.living().filter(({ pid }) => pid !== this.cluster?.server.pid);
+    const left = (): ProcessInfo[] => this.family.living().filter(({ pid }) => pid !== this.cluster?.server.pid);
     for (const deadline = now() + LINGER_SECONDS; left().length > 0 && now() < deadline;) await sleep(500);
     for (const member of left()) this.ledger.breaches.add(`left behind: ${commandOf(member)}`);
   }
@@ -107,25 +110,26 @@ export class Rig {
     this.chat.holding = undefined;
     this.family.close();
     await this.watching;
-    for (const command of [this.command, ...(this.cluster?.workers ?? [])]) this.log += command?.stderr ?? '';
+    for (const command of [this.command, ...(this.cluster?.workers ?? [])]) this.log += command?.output.stderr ?? '';
     for (const part of [this.chat, this.chatLine, this.cluster]) part?.close();
-    this.disk?.unmount();
+    await this.disk?.unmount();
   }
 
   private startCommand(): void {
     const args = this.ledger.hasRun
       ? ['resume', RUN]
       : [...argsOf(this.subject, this.generations, this.baseUrl), '--name', RUN];
-    this.command = new Command(this.family, [...args, ...this.where], {
+    this.command = new Command([...args, ...this.where], {
+      family: this.family,
       cwd: this.folder,
-      env: this.cluster?.environment(),
+      env: this.cluster?.environment() ?? withoutAccounts(),
     });
   }
 
   /** A process that ends by itself must have had a reason, and must give it in words. */
-  private noteEnd(who: string, { child, stderr, result, hasBegun }: Command): void {
+  private noteEnd(who: string, { child, output: { stderr }, result, hasBegun }: Command): void {
     this.log += stderr;
-    if (child.signalCode === 'SIGKILL') return;
+    if (child.exit?.signal === 'SIGKILL') return;
     const said = result.reason ?? result.error;
     if (said === undefined) throw new Error(`${who} crashed: ${stderr.slice(-600)}`);
     this.log += `${who} stopped: ${said}\n`;

@@ -28,7 +28,7 @@ export async function tryRun(rig: Rig, faults: Fault[], random: Random, undistur
     await rig.checkProcesses();
     const twin = await undisturbed;
     await rig.ledger.audit(twin.ledger);
-    if (!isDeepStrictEqual(withoutClock(rig.command.stdout), withoutClock(twin.command.stdout))) {
+    if (!isDeepStrictEqual(withoutClock(rig.command.output.stdout), withoutClock(twin.command.output.stdout))) {
       rig.ledger.breaches.add("the result differs from the undisturbed run's");
     }
   } catch (error) {

@@ -3,7 +3,8 @@ import { execFile } from 'node:child_process';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { compiledFile } from '../../lib/process/compiled.js';
 import { encode } from '../../lib/store/records.js';
-import { commandOf, Family } from '../../scripts/faults/family.js';
+import { Family } from '../../scripts/support/family.js';
+import { commandOf } from '../../scripts/support/processes.js';
 import { Ledger } from '../../scripts/faults/ledger.js';
 import { until } from '../support/cli.js';
 

@@ -75,7 +75,7 @@ async function compare(name: string, { formula, constants, ranges }: Case, optio
   const ours = { seconds: median(repeats), ...errorsOf(valuesOf(fitted, columns, ROWS), rows.target) };
   const searching = await timed(() => fitEquation(data, formula, { start }));
 
-  const { bfgs, trf, lm } = baseline<Record<'bfgs' | 'trf' | 'lm', Outcome>>(options, 'fit.py', {
+  const { bfgs, trf, lm } = await baseline<Record<'bfgs' | 'trf' | 'lm', Outcome>>(options, 'fit.py', {
     formula,
     start,
     inputs: Object.fromEntries(inputs.map(({ name, values }) => [name, [...values]])),

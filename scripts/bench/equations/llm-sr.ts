@@ -55,9 +55,9 @@ export const operon: Benchmark = {
     inFreshHome(async function* (home) {
       for (const problem of Object.keys(ABOUT).filter((name) => isWanted(options, name))) {
         const job = { ...filesOf(problem, options), seconds: Math.ceil(secondsOf(options.time)) };
-        const theirs = Array.from({ length: options.seeds }, (_, seed) =>
-          baseline<Outcome>(options, 'genetic.py', { ...job, seed, threads: availableParallelism() }),
-        );
+        const theirs: Outcome[] = [];
+        for (let seed = 0; seed < options.seeds; seed++)
+          theirs.push(await baseline(options, 'genetic.py', { ...job, seed, threads: availableParallelism() }));
         const ours = await trials(problem, options, { home, maxTime: options.time });
         const row = (search: string, outcomes: Outcome[], cores: string | number, ratio: string): Row => ({
           Problem: problem,

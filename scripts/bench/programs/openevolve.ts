@@ -1,14 +1,14 @@
 // `improve` beside OpenEvolve, on one folder and one scripted server. It measures plumbing, not how well either searches.
-import { spawn, type ChildProcess } from 'node:child_process';
 import { randomInt } from 'node:crypto';
-import { once } from 'node:events';
 import { closeSync, mkdtempSync, openSync, readFileSync, rmSync, writeFileSync, mkdirSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { compiledFile } from '../../../lib/process/compiled.js';
+import { Child } from '../../../lib/process/child.js';
 import { InputError } from '../../../lib/errors.js';
 import { namesIn } from '../../../lib/sandbox/paths.js';
+import { commandLine } from '../../support/command.js';
+import { allProcesses, commandOf, processTrees, signalAll } from '../../support/processes.js';
 import { isWanted, type Benchmark, type BenchOptions, type Row } from '../benchmark.js';
 import { evaluatorOf, programOf, ScriptedPrograms, type Script } from './scripted-programs.js';
 
@@ -45,7 +45,7 @@ const SKERRY: Tool = {
 };
 
 function skerry(words: string): string[] {
-  return [process.execPath, compiledFile('cli/main.js'), ...words.split(' '), '--home', 'home', '--json'];
+  return commandLine([...words.split(' '), '--home', 'home']);
 }
 
 function openEvolve(checkpointInterval?: number): Tool {
@@ -108,22 +108,20 @@ class Trial {
   }
 
   /** Output goes to a file, since a process that is left behind would hold a pipe open. */
-  spawn([program, ...args]: string[]): ChildProcess {
+  spawn([program, ...args]: string[]): Child {
     const log = openSync(join(this.folder, 'log'), 'w');
     const env = { ...process.env, PATH: dirname(this.python) + delimiter + process.env.PATH };
-    const child = spawn(program, args, { cwd: this.folder, env, stdio: ['ignore', log, log] });
+    const child = new Child(program, args, { cwd: this.folder, env, stdio: ['ignore', log, log] });
     closeSync(log);
     return child;
   }
 
   /** Gives what it printed. */
-  async finish(child: ChildProcess): Promise<string> {
-    const [status] = await once(child, 'exit');
+  async finish(child: Child): Promise<string> {
+    const { code } = await child.exited;
     const log = readFileSync(join(this.folder, 'log'), 'utf8');
-    if (status === 0) return log;
-    throw new InputError(
-      `${child.spawnargs.join(' ')} failed. Give --python an interpreter with openevolve.\n${log.slice(-1000)}`,
-    );
+    if (code === 0) return log;
+    throw new InputError(`A search failed. Give --python an interpreter with openevolve.\n${log.slice(-1000)}`);
   }
 }
 
@@ -147,11 +145,11 @@ async function kill(tool: Tool, trial: Trial, after: number): Promise<Row> {
   const child = trial.spawn(tool.start(trial));
   const ended = trial.finish(child);
   while (server.replies < server.stopAfter) await Promise.race([ended, sleep(5)]);
-  const family = descendantsOf(child.pid!);
+  const family = processTrees(({ parent }) => parent === child.pid);
   child.kill('SIGKILL');
   await ended.catch(() => undefined);
   await sleep(2000);
-  const left = endAll(family.filter((pid) => commandOf(pid) !== ''));
+  const left = signalAll(family);
   const before = server.replies;
   server.stopAfter = Infinity;
   await trial.finish(trial.spawn(tool.resume(trial)));
@@ -166,7 +164,7 @@ async function timeout(tool: Tool, trial: Trial, mark: string): Promise<Row> {
   const scored = tool.scored(await trial.finish(trial.spawn(tool.start(trial))));
   return {
     'Sound candidates scored': `${scored} of ${trial.setting.candidates - SLOW.length}`,
-    'Processes left after timeouts': endAll(allProcesses().filter((pid) => commandOf(pid) === `sleep\0${mark}\0`)),
+    'Processes left after timeouts': signalAll(allProcesses().filter((one) => commandOf(one) === `sleep ${mark}`)),
   };
 }
 
@@ -204,31 +202,3 @@ export const openevolve: Benchmark = {
       }
   },
 };
-
-function allProcesses(): number[] {
-  return namesIn('/proc').map(Number).filter(Boolean);
-}
-
-/** Empty for a process that has ended. */
-function readProcess(pid: number, file: string): string {
-  try {
-    return readFileSync(`/proc/${pid}/${file}`, 'utf8');
-  } catch {
-    return '';
-  }
-}
-
-function commandOf(pid: number): string {
-  return readProcess(pid, 'cmdline');
-}
-
-function descendantsOf(ancestor: number): number[] {
-  const children = allProcesses().filter((pid) => readProcess(pid, 'status').includes(`\nPPid:\t${ancestor}\n`));
-  return children.flatMap((pid) => [pid, ...descendantsOf(pid)]);
-}
-
-/** Gives how many there were. */
-function endAll(pids: number[]): number {
-  for (const pid of pids) if (commandOf(pid) !== '') process.kill(pid, 'SIGKILL');
-  return pids.length;
-}

@@ -17,7 +17,7 @@ export async function evolve(
   main?: string,
 ): Promise<Usage & { result: EvolveResult }> {
   const args = Object.entries({ device: 'cpu', ...flags }).map(([name, value]) => `--${name}=${value}`);
-  const usage = await usageOf(['evolve', task, '--json', ...args], main);
+  const usage = await usageOf(['evolve', task, ...args], main);
   return { ...usage, result: JSON.parse(usage.output) };
 }
 

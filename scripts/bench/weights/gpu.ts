@@ -1,11 +1,11 @@
 // Checks a GPU against the processor, and then times whole `evolve` commands on it, by when their records were written.
-import { spawn } from 'node:child_process';
 import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { chooseDevice, prepareDevice } from '../../../lib/devices/choice.js';
 import { gpuArguments, type Gpu } from '../../../lib/devices/gpu.js';
 import { Checkpoint } from '../../../lib/model/checkpoint.js';
+import { Child } from '../../../lib/process/child.js';
 import { Service } from '../../../lib/process/service.js';
 import { mean } from '../../../lib/statistics.js';
 import { numbered } from '../../../lib/store/records.js';
@@ -120,10 +120,13 @@ async function timedRun(task: string, flags: Flags): Promise<Row> {
 /** The share of the time in which the cards run a kernel, as nvidia-smi sees it. */
 function watchLoad(): { samples: { at: number; percent: number }[]; stop(): void } {
   const samples: { at: number; percent: number }[] = [];
-  const child = spawn('nvidia-smi', ['--query-gpu=utilization.gpu', '--format=csv,noheader,nounits', '--loop-ms=200']);
-  child.on('error', () => undefined);
-  createInterface({ input: child.stdout }).on('line', (line) => {
+  const child = new Child('nvidia-smi', [
+    '--query-gpu=utilization.gpu',
+    '--format=csv,noheader,nounits',
+    '--loop-ms=200',
+  ]);
+  createInterface(child.pipe(1)).on('line', (line) => {
     if (/^\d+$/.test(line)) samples.push({ at: Date.now() / 1000, percent: Number(line) });
   });
-  return { samples, stop: () => void child.kill() };
+  return { samples, stop: () => child.kill('SIGTERM') };
 }

@@ -93,7 +93,7 @@ export const members: Benchmark = {
             });
             const run = await Run.create(home.store, { stem: name }, { kind: 'evolve', generations: 1000, plan });
             seconds.get(method)!.push(await secondsAMember(home, run, generations));
-            papers[seed] ??= baseline<Paper>(options, 'ero.py', {
+            papers[seed] ??= await baseline<Paper>(options, 'ero.py', {
               ...(await sameWork(home, run, generations)),
               members,
             });
