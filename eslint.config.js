@@ -49,4 +49,14 @@ export default tseslint.config(
     plugins: { layout: { rules: { 'folder-size': folderSize } } },
     rules: { 'layout/folder-size': 'error' },
   },
+  {
+    files: ['**/*.ts'],
+    ignores: ['test/**', 'lib/process/child.ts'],
+    rules: {
+      'no-restricted-imports': [
+        'error',
+        { patterns: [{ regex: '^(node:)?child_process$', message: 'Start a process with lib/process/child.ts.' }] },
+      ],
+    },
+  },
 );
