@@ -1,8 +1,8 @@
 import { PermanentError } from '../lib/errors.js';
 import { openHome, type HomeOptions } from '../lib/home.js';
+import { mapFiles } from '../lib/promises.js';
 import { kindOf, searchOf, type RunKind } from '../lib/searches/registry.js';
 import { Run, type RunStatus } from '../lib/store/run.js';
-import { readEach } from '../lib/store/store.js';
 import { withRunner } from '../workers/drive.js';
 import { resultAt, standingOf } from '../workers/following.js';
 import type { Runner } from '../workers/runner.js';
@@ -29,7 +29,7 @@ export async function runs(options: HomeOptions = {}): Promise<RunList> {
   const names = await Run.names(home.store);
   // Side by side, since on a cluster it takes over a second to see that a run is waiting.
   const entries = await withRunner(home, (runner) =>
-    readEach(names, async (name) => {
+    mapFiles(names, async (name) => {
       try {
         return await listingOf(runner, await Run.open(home.store, name));
       } catch (error) {

@@ -46,7 +46,7 @@ export function openHome({ home, store: location, pin }: HomeAddress): Home {
   };
 }
 
-/** Parts an operation's options into its home and its own settings. */
+/** Splits an operation's options into its home and its own settings. */
 export function splitHome<Options extends HomeOptions>({
   home,
   store,

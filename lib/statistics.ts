@@ -40,7 +40,7 @@ export function pairedInterval(groups: number[][], possible = 0): [number, numbe
   return [Math.max(-bound, centre - half), Math.min(bound, centre + half)];
 }
 
-/** Student's t at 97.5%, by the Cornish-Fisher series, which is within 1% from three degrees of freedom. */
+/** The 97.5% quantile of Student's t, by the Cornish-Fisher series, which is within 1% from three degrees of freedom. */
 function studentQuantile(freedom: number): number {
   return 1.95996 + 2.37227 / freedom + 2.8225 / freedom ** 2 + 2.55585 / freedom ** 3;
 }

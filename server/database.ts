@@ -2,7 +2,8 @@
 import { existsSync } from 'node:fs';
 import { mkdir, readFile, realpath, rename, rm, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { cacheFolder, nameFor } from '../lib/cache.js';
+import { cacheFolder } from '../lib/cache.js';
+import { shortHash } from '../lib/hash.js';
 import { PRIVATE_FOLDER } from '../lib/home-folder.js';
 import { serverFolder } from './protocol.js';
 
@@ -27,7 +28,7 @@ export class Database {
   static async of(home: string): Promise<Database> {
     let folder = await realpath(serverFolder(home));
     if (Buffer.byteLength(folder) > LONGEST_FOLDER) {
-      folder = join(cacheFolder(), 'servers', nameFor(folder));
+      folder = join(cacheFolder(), 'servers', shortHash(folder));
       await mkdir(folder, PRIVATE_FOLDER);
     }
     const database = new Database(folder);

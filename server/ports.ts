@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { nameFor } from '../lib/cache.js';
+import { shortHash } from '../lib/hash.js';
 import { isFree, LOOPBACK } from '../lib/network/loopback.js';
 import { portsFrom } from './protocol.js';
 
@@ -14,7 +14,7 @@ const ATTEMPTS = 100;
 /** A home prefers the same ports every time, so that its links to the UI keep working. */
 export async function choosePort(home: string, expected?: number): Promise<number> {
   const choice = (attempt: number): number =>
-    FIRST_PORT + 5 * (parseInt(nameFor(`${attempt} ${home}`).slice(0, 8), 16) % CHOICES);
+    FIRST_PORT + 5 * (parseInt(shortHash(`${attempt} ${home}`).slice(0, 8), 16) % CHOICES);
 
   const preferred = expected ?? choice(0);
   for (let wait = 0; wait < WAITS; wait++) {

@@ -4,10 +4,10 @@ import type { DeviceSettings } from '../lib/devices/settings.js';
 import { InputError } from '../lib/errors.js';
 import { splitHomeToWrite, type Home, type HomeOptions } from '../lib/home.js';
 import type { Watcher } from '../lib/progress.js';
+import { mapFiles } from '../lib/promises.js';
 import { searchOf, type ResultOf, type RunKind, type RunResult } from '../lib/searches/registry.js';
 import { discardReport, leaveReport } from '../lib/searches/report-file.js';
 import { Run } from '../lib/store/run.js';
-import { readEach } from '../lib/store/store.js';
 import { hasEnded, resultOf } from './following.js';
 import { LocalRunner } from './local-runner.js';
 import { readyDevice } from './run-device.js';
@@ -82,7 +82,7 @@ export async function driveEach(home: Home, all: Run[], watcher: Watcher): Promi
   if (watcher.detach) {
     return withRunner(home, async (runner) => {
       await runner.detach(all, watcher);
-      return readEach(all, (run) => resultOf(runner, run));
+      return mapFiles(all, (run) => resultOf(runner, run));
     });
   }
   const results: RunResult[] = [];

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { nameFor } from '../lib/cache.js';
+import { shortHash } from '../lib/hash.js';
 import { holderOf, type Lock, lockFolder } from '../lib/lock.js';
 
 export type { Lock };
@@ -15,5 +15,5 @@ export async function isLocked(home: string, name: string): Promise<boolean> {
 }
 
 function folderOf(home: string, name: string): string {
-  return join(home, 'locks', nameFor(name));
+  return join(home, 'locks', shortHash(name));
 }

@@ -1,6 +1,6 @@
 // The names of task queues. A name says what its work needs, so work reaches only a worker that has it.
-import { nameFor } from '../lib/cache.js';
 import type { DeviceName } from '../lib/devices/settings.js';
+import { shortHash } from '../lib/hash.js';
 import type { ScoreLocation } from '../lib/tasks/scores/user-score.js';
 import type { Queues } from '../workflows/types.js';
 import type { Needs } from '../lib/searches/kind.js';
@@ -9,7 +9,7 @@ import type { Needs } from '../lib/searches/kind.js';
 export function queuesFor(needs: Needs, scope: string): Queues {
   const { model, score, endpoint, runsCode, grants = [] } = needs;
   const name = (...parts: (string | false | undefined)[]): string =>
-    [...parts, runsCode && 'code', grants.length > 0 && nameFor(JSON.stringify(grants)), scope]
+    [...parts, runsCode && 'code', grants.length > 0 && shortHash(JSON.stringify(grants)), scope]
       .filter(Boolean)
       .join('-');
   const scoreName = score && `score-${scoreIdentity(score)}`;
@@ -18,7 +18,7 @@ export function queuesFor(needs: Needs, scope: string): Queues {
   return {
     compute: name('compute'),
     model: modelQueue,
-    chat: model ? modelQueue : name('chat', endpoint && nameFor(endpoint)),
+    chat: model ? modelQueue : name('chat', endpoint && shortHash(endpoint)),
   };
 }
 
@@ -28,5 +28,5 @@ export function deviceOf({ device }: Needs): DeviceName {
 
 /** A module is known by its content, and a command by its text. */
 export function scoreIdentity({ kind, hash, source }: ScoreLocation): string {
-  return nameFor(`${kind} ${hash ?? source}`);
+  return shortHash(`${kind} ${hash ?? source}`);
 }

@@ -26,6 +26,13 @@ const completion = z.object({
   usage: z.object({ prompt_tokens: count, completion_tokens: count, total_tokens: count }).nullish(),
 });
 
+/** The usual figure for English, used where a server gives no counts. */
+const CHARACTERS_PER_TOKEN = 4;
+/** A tokenizer spends at least about one token on each word, number and run of signs. */
+const MIN_TOKENS_PER_PIECE = 0.9;
+/** No server cuts a prompt to fewer tokens, so a lower count has another cause. */
+const SMALLEST_CONTEXT = 1024;
+
 /** Ways in which a server says that it gave up on a reply. */
 const BROKEN_OFF = /error|abort|insufficient_system_resource/i;
 
@@ -81,20 +88,17 @@ export function emptyReply(request: ChatRequest, cap?: number): ChatReply {
   return { text, promptTokens: estimatedTokens(promptOf(request)), replyTokens: cap, cutOff: true };
 }
 
-/**
- * Ollama drops what does not fit its context, and only its count of tokens shows it. A tokenizer spends at least
- * about one token on each word, number and run of signs, and no context is cut to fewer than 1,024.
- */
+/** Ollama drops what does not fit its context, and only its count of tokens shows it. */
 export function promptWasCut(request: ChatRequest, { promptTokens }: ChatReply): boolean {
   const prompt = promptOf(request);
   // Our own estimate is low for code, and says nothing of what the server read.
   if (promptTokens === estimatedTokens(prompt)) return false;
   const pieces = prompt.match(/\p{N}{1,3}|[^\s\p{L}\p{N}]?\p{L}+|[^\s\p{L}\p{N}]+/gu)?.length ?? 0;
-  return promptTokens >= 1024 && promptTokens < 0.9 * pieces;
+  return promptTokens >= SMALLEST_CONTEXT && promptTokens < MIN_TOKENS_PER_PIECE * pieces;
 }
 
 function estimatedTokens(text: string): number {
-  return Math.ceil(text.length / 4);
+  return Math.ceil(text.length / CHARACTERS_PER_TOKEN);
 }
 
 function promptOf({ messages }: ChatRequest): string {

@@ -11,7 +11,7 @@ export class Deadlines {
     private readonly concurrency: number,
   ) {}
 
-  /** Gives a call the signal that ends it when its time is up. */
+  /** Runs a call, with a signal that ends it when its time is up. */
   async keep<T>(call: (signal: AbortSignal) => Promise<T>): Promise<T> {
     const late = new AbortController();
     const start = (): (() => void) => awakeTimeout(() => late.abort(), 1000 * this.seconds);

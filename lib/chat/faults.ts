@@ -8,9 +8,9 @@ export interface Fault {
   headers?: Headers;
 }
 
-export type Cause = 'key' | 'credit' | 'address' | 'context' | 'filter' | 'cut-off' | 'request' | 'passing';
+export type Cause = 'key' | 'credit' | 'address' | 'context' | 'filter' | 'cut-off' | 'request' | 'transient';
 
-/** The statuses under which a passing fault is a rate limit. */
+/** The statuses under which a transient fault is a rate limit. */
 export const RATE_LIMITED = [402, 413, 429];
 
 const NO_CREDIT =
@@ -20,27 +20,32 @@ const FILTERED = /content_filter|content_policy|invalid_prompt|moderation|flagge
 const CAP_REACHED = /output limit was reached|max_tokens was reached|max_tokens_exceeded/i;
 const RATE_LIMIT = /rate.limit|tokens per min/i;
 const NAMES_CAP = /max.?(completion|new|output)?.?tokens|output tokens|in the (completion|output)/i;
-const MOST_WAIT_MS = 120_000;
+/** A server may ask for hours. The run then fails sooner, and can be resumed. */
+const MAX_WAIT_MS = 120_000;
+/** Each later wait is twice as long. Rate limits are mostly counted by the minute, so those waits add up to one. */
+const FIRST_WAIT_MS = { rateLimit: 2000, other: 500 };
+/** The characters of a server's explanation that a message quotes. A proxy may send a whole page. */
+const MAX_QUOTED = 500;
 
 export function causeOf({ status, body, headers }: Fault): Cause {
   // These quote the prompt, whose own words must not be read as the server's.
   if (status === 403 && FILTERED.test(body)) return 'filter';
   // OpenRouter holds back credit for the calls in flight.
-  if (status === 402 && (headers?.has('retry-after') || /in_flight_budget/.test(body))) return 'passing';
+  if (status === 402 && (headers?.has('retry-after') || /in_flight_budget/.test(body))) return 'transient';
   // Google words a rate limit as OpenAI words an empty account, but adds when to retry.
   const quotaIsSpent =
     /exceeded your current quota/i.test(body) && !/retry/i.test(body) && !headers?.has('retry-after');
   if (status === 402 || NO_CREDIT.test(body) || quotaIsSpent) return 'credit';
   if (status === 401 || status === 403 || /api.key.(not valid|invalid)|incorrect api key/i.test(body)) return 'key';
-  if ([0, 408, 409, 429].includes(status) || (status === 413 && RATE_LIMIT.test(body))) return 'passing';
+  if ([0, 408, 409, 429].includes(status) || (status === 413 && RATE_LIMIT.test(body))) return 'transient';
   if (CAP_REACHED.test(body)) return 'cut-off';
   if (status === 413 || LONG_PROMPT.test(body)) return 'context';
-  if (status >= 500) return 'passing';
+  if (status >= 500) return 'transient';
   if (status < 400 || status === 404 || status === 405) return 'address';
   return FILTERED.test(body) ? 'filter' : 'request';
 }
 
-/** Whether a lower cap could mend it. A model, a context, a balance and a rate limit each bound what may be asked for. */
+/** Whether a lower cap on tokens could avoid the fault. A model, a context, a balance and a rate limit each bound what may be asked for. */
 export function objectsToCap(fault: Fault, cap: number): boolean {
   const words = wordsOf(fault.body);
   const [, limit, requested] = /Limit (\d+), Requested (\d+)/.exec(words) ?? [];
@@ -70,11 +75,10 @@ export function wordsOf(body: string): string {
   return (typeof words === 'string' ? words : body)
     .replace(/[\s\p{Cc}]+/gu, ' ')
     .trim()
-    .slice(0, 500);
+    .slice(0, MAX_QUOTED);
 }
 
 export function waitBeforeRetry({ status, headers }: Fault, failures: number): number {
-  // Rate limits are mostly counted by the minute, so those waits add up to one.
-  const backoff = (RATE_LIMITED.includes(status) ? 2000 : 500) * 2 ** failures;
-  return Math.min(askedWait(headers) ?? backoff, MOST_WAIT_MS);
+  const backoff = (RATE_LIMITED.includes(status) ? FIRST_WAIT_MS.rateLimit : FIRST_WAIT_MS.other) * 2 ** failures;
+  return Math.min(askedWait(headers) ?? backoff, MAX_WAIT_MS);
 }

@@ -38,6 +38,15 @@ export function codeBlocks(reply: string): Block[] {
   return blocks;
 }
 
+/** Code as a block. The fence is longer than any in the code, so that the code cannot end it. */
+export function fenced(code: string, language: string): string {
+  const fence = (code.match(/`{3,}/g) ?? []).reduce(
+    (own, other) => (other.length < own.length ? own : `${other}\``),
+    '```',
+  );
+  return `${fence}${language}\n${code.trimEnd()}\n${fence}`;
+}
+
 /** The reply with each block replaced. */
 export function replaceBlocks(reply: string, replacement: (block: string) => string): string {
   let [text, from] = ['', 0];

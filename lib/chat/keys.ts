@@ -3,6 +3,9 @@ import { OPENAI_URL } from './settings.js';
 
 export type Environment = Record<string, string | undefined>;
 
+/** A shorter value, such as "none", is a placeholder. Hiding it would damage ordinary words. */
+export const SHORTEST_SECRET = 8;
+
 export interface Key {
   variable: string;
   value: string;
@@ -34,7 +37,7 @@ function read(variable: string, env: Environment): Key | undefined {
   return { variable, value };
 }
 
-/** Some servers echo the key. A placeholder such as "none" is no secret, and hiding it would damage ordinary words. */
+/** Some servers echo the key. */
 export function withoutKey(text: string, key: Key | undefined): string {
-  return key && key.value.length >= 8 ? text.replaceAll(key.value, '[key]') : text;
+  return key && key.value.length >= SHORTEST_SECRET ? text.replaceAll(key.value, '[key]') : text;
 }

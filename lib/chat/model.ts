@@ -2,7 +2,7 @@ import type { Message } from '../model/tokenizer.js';
 
 /** A chat model, hosted or local. Callers issue calls concurrently, and the model queues or batches them. */
 export interface ChatModel {
-  complete(request: ChatRequest, signal?: AbortSignal): Promise<ChatReply>;
+  complete(request: ChatRequest): Promise<ChatReply>;
 }
 
 export interface ChatRequest {

@@ -1,13 +1,13 @@
 import type { Records } from '../store/records.js';
 import type { ChatModel, ChatReply, ChatRequest } from './model.js';
 
-/** A call under a name that is its own among those records. */
+/** A call to a model. `name` names its record, so no other call may have it. */
 export type RecordedChat = (name: string, request: ChatRequest) => Promise<ChatReply>;
 
 /** Stores each reply, with its request, as it arrives. A call that is repeated gets the stored reply. */
-export function recorded(chat: ChatModel, records: Records, signal?: AbortSignal): RecordedChat {
+export function recorded(chat: ChatModel, records: Records): RecordedChat {
   return async (name, request) => {
-    const call = await records.once(name, async () => ({ request, reply: await chat.complete(request, signal) }));
+    const call = await records.once(name, async () => ({ request, reply: await chat.complete(request) }));
     return call.reply;
   };
 }

@@ -9,7 +9,7 @@ export interface Sampling {
 const NEGLIGIBLE = -12;
 
 /** After so many refused draws the model has nothing sensible to say, and its last draw stands. */
-const MOST_DRAWS = 300;
+const MAX_DRAWS = 300;
 
 /** Draws again, without the refused token, until one is allowed. */
 export function sampleAllowed(
@@ -21,7 +21,7 @@ export function sampleAllowed(
   const left = logits.slice();
   for (let draws = 1; ; draws++) {
     const token = sampleToken(left, sampling, seed);
-    if (isAllowed(token) || draws === MOST_DRAWS) return token;
+    if (isAllowed(token) || draws === MAX_DRAWS) return token;
     left[token] = -Infinity;
   }
 }

@@ -22,14 +22,15 @@ import { ROOM_TO_THINK, type ChatSettings } from './settings.js';
 
 type Body = OpenAI.ChatCompletionCreateParamsNonStreaming;
 
+/** With waits that double, these outlast a rate limit that is counted by the minute. */
 const RETRIES = 5;
 const UNREACHABLE =
   /ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|connect timeout|bad port|certificate|SSL|proxy/i;
 const TIMED_OUT = 'it took longer than --timeout';
-/** With less, hardly any answer would be whole. */
-const LEAST_ROOM = 1024;
+/** The default cap is halved no further than this, since hardly any answer would be whole. */
+const MIN_DEFAULT_CAP = 1024;
 /** Far more than any cap lets a model write. */
-const MOST_BODY_BYTES = 2 ** 24;
+const MAX_BODY_BYTES = 2 ** 24;
 
 /** A model behind an OpenAI-compatible server. Throws a PermanentError where trying again cannot help. */
 export class ServerChat implements ChatModel {
@@ -40,7 +41,7 @@ export class ServerChat implements ChatModel {
   private readonly deadlines: Deadlines;
   private readonly proxy: URL | undefined;
   /** The cap where the user gave none. It is halved until the server takes it. */
-  private room = ROOM_TO_THINK;
+  private defaultCap = ROOM_TO_THINK;
   /** Learnt from the server's complaints, since a model's name does not say what it accepts. */
   private readonly rejected = new Set<string>();
   /** A server that was there may come back. One that never was is most likely a wrong address. */
@@ -69,31 +70,29 @@ export class ServerChat implements ChatModel {
     });
   }
 
-  complete(request: ChatRequest, signal?: AbortSignal): Promise<ChatReply> {
+  complete(request: ChatRequest): Promise<ChatReply> {
     const waiting = this.waiting;
     return this.limit(async () => {
       if (waiting.failure) throw waiting.failure;
       try {
-        return await this.persist(request, signal);
+        return await this.completeWithRetries(request);
       } catch (error) {
-        if (!signal?.aborted) {
-          waiting.failure = error;
-          if (this.waiting === waiting) this.waiting = {};
-        }
+        waiting.failure = error;
+        if (this.waiting === waiting) this.waiting = {};
         throw error;
       }
     });
   }
 
-  private async persist(request: ChatRequest, signal?: AbortSignal): Promise<ChatReply> {
+  private async completeWithRetries(request: ChatRequest): Promise<ChatReply> {
     const given = request.maxTokens ?? this.settings.maxTokens;
-    for (let failures = 0, cap = given ?? this.room; ;) {
+    for (let failures = 0, cap = given ?? this.defaultCap; ;) {
       const body = this.bodyOf(request, cap);
-      const outcome = await this.deadlines.keep((late) => this.send(body, request, late, signal));
+      const outcome = await this.deadlines.keep((late) => this.send(body, request, late));
       this.wasReached ||= 'text' in outcome || outcome.status !== 0 || !UNREACHABLE.test(outcome.body);
       if ('text' in outcome) {
         this.deadlines.advance();
-        if (given === undefined) this.room = Math.min(this.room, cap);
+        if (given === undefined) this.defaultCap = Math.min(this.defaultCap, cap);
         if (!promptWasCut(request, outcome)) return outcome;
         const body = `It read only ${outcome.promptTokens} tokens, and dropped the rest.`;
         throw new PermanentError(this.explain('context', { status: 200, body }));
@@ -102,15 +101,16 @@ export class ServerChat implements ChatModel {
       // A filter refuses this prompt only, and would refuse it again on every resume.
       if (cause === 'filter') return emptyReply(request);
       if (cause === 'cut-off') return emptyReply(request, cap);
+      // A parameter or a default cap that the server refuses is changed, and the call is tried again at no cost in retries.
       const rejected = cause === 'request' ? rejectedParameters(outcome, body) : [];
       if (rejected.length > 0) rejected.forEach((name) => this.rejected.add(name));
-      else if (given === undefined && cap > LEAST_ROOM && objectsToCap(outcome, cap)) {
+      else if (given === undefined && cap > MIN_DEFAULT_CAP && objectsToCap(outcome, cap)) {
         cap /= 2;
-        if (askedWait(outcome.headers)) await sleep(waitBeforeRetry(outcome, 0), undefined, { signal });
-      } else if (cause !== 'passing') throw new PermanentError(this.explain(cause, outcome));
+        if (askedWait(outcome.headers)) await sleep(waitBeforeRetry(outcome, 0));
+      } else if (cause !== 'transient') throw new PermanentError(this.explain(cause, outcome));
       else if (!this.wasReached && failures > 0) throw new PermanentError(this.explain('unreachable', outcome));
       else if (failures === RETRIES) throw new Error(this.explain(cause, outcome));
-      else await sleep(waitBeforeRetry(outcome, failures++), undefined, { signal });
+      else await sleep(waitBeforeRetry(outcome, failures++));
     }
   }
 
@@ -134,16 +134,9 @@ export class ServerChat implements ChatModel {
     };
   }
 
-  private async send(
-    body: Body,
-    request: ChatRequest,
-    late: AbortSignal,
-    signal?: AbortSignal,
-  ): Promise<ChatReply | Fault> {
+  private async send(body: Body, request: ChatRequest, late: AbortSignal): Promise<ChatReply | Fault> {
     try {
-      const answer: unknown = await this.client.chat.completions.create(body, {
-        signal: signal ? AbortSignal.any([signal, late]) : late,
-      });
+      const answer: unknown = await this.client.chat.completions.create(body, { signal: late });
       const reply = readCompletion(answer, request);
       if (reply) return { ...reply, text: withoutKey(reply.text, this.#key) };
       const error = errorIn(answer);
@@ -152,7 +145,6 @@ export class ServerChat implements ChatModel {
       const status = typeof answer === 'string' ? 200 : code >= 400 && code < 600 ? code : 502;
       return { status, body: withoutKey(JSON.stringify(error ?? answer ?? null), this.#key) };
     } catch (error) {
-      signal?.throwIfAborted();
       if (late.aborted) return { status: 0, body: TIMED_OUT };
       if (error instanceof OpenAI.APIError && error.status) {
         return { status: error.status, headers: error.headers, body: withoutKey(error.error.body, this.#key) };
@@ -184,7 +176,7 @@ export class ServerChat implements ChatModel {
         return this.proxy
           ? `${baseUrl} cannot be reached through the proxy ${this.proxy.host} ${said}. Check the proxy and --base-url, or add the server to NO_PROXY.`
           : `${baseUrl} cannot be reached ${said}. Start the server, or check --base-url.`;
-      case 'passing':
+      case 'transient':
         return `${baseUrl} gave no reply in ${RETRIES + 1} tries ${said}. ${adviceOn({ status, body })}`;
     }
   }
@@ -224,8 +216,7 @@ async function boundedText({ body }: Response): Promise<string> {
   const chunks: Uint8Array[] = [];
   let bytes = 0;
   for await (const chunk of body ?? []) {
-    if ((bytes += chunk.length) > MOST_BODY_BYTES)
-      throw new Error(`its answer passed ${MOST_BODY_BYTES / 2 ** 20} MiB`);
+    if ((bytes += chunk.length) > MAX_BODY_BYTES) throw new Error(`its answer passed ${MAX_BODY_BYTES / 2 ** 20} MiB`);
     chunks.push(chunk);
   }
   return new TextDecoder().decode(Buffer.concat(chunks));

@@ -1,4 +1,4 @@
-// Parts a reasoning model's answer from the thinking that some servers leave in front of it.
+// Separates a reasoning model's answer from the thinking that some servers leave in front of it.
 import { blanked, replaceBlocks } from './fences.js';
 
 const [OPEN, CLOSE] = ['<think>', '</think>'];

@@ -1,8 +1,9 @@
-// Caps are checked between generations and are no part of any unit, so they choose only where a run stops.
+// Caps on calls and tokens. They are checked between generations, so they change where a run stops and nothing else.
 import { z } from 'zod';
 import { InputError } from '../errors.js';
 import type { GenerationSummary } from './generation.js';
 import { stepsOf, type CoevoSettings } from './settings.js';
+import { tokensOf } from './usage.js';
 
 export const capSettings = z.object({
   maxCalls: z.int().min(1).default(1000).describe('the most calls to the model in the whole run'),
@@ -33,8 +34,8 @@ export function checkCaps(settings: CoevoSettings, { maxCalls }: Caps): void {
 
 /** Why the generation after `last` must not start, if it must not. Its tokens are taken to be as many as the last one's. */
 export function capReached(settings: CoevoSettings, caps: Caps, last: GenerationSummary): string | undefined {
-  const { calls, promptTokens, replyTokens } = last.totals;
-  const tokens = promptTokens + replyTokens;
+  const { calls } = last.totals;
+  const tokens = tokensOf(last.totals);
   if (calls + mostCallsPerGeneration(settings) > caps.maxCalls) {
     return `${calls} calls are made, and another generation could pass --max-calls ${caps.maxCalls}.`;
   }

@@ -8,12 +8,12 @@ export function cosineDistance(a: Float32Array, b: Float32Array): number {
 }
 
 /**
- * DBSCAN, where a core point has `least` points within `radius`, itself included. Returns each point's cluster.
+ * DBSCAN, where a core point has `minPoints` points within `radius`, itself included. Returns each point's cluster.
  * An outlier gets a cluster to itself, since an idea unlike any other is worth showing.
  */
-export function dbscan(points: Float32Array[], radius: number, least: number): number[] {
+export function dbscan(points: Float32Array[], radius: number, minPoints: number): number[] {
   const near = points.map((a) => points.flatMap((b, j) => (cosineDistance(a, b) <= radius ? [j] : [])));
-  const isCore = (point: number): boolean => near[point].length >= least;
+  const isCore = (point: number): boolean => near[point].length >= minPoints;
   const labels = new Map<number, number>();
   let clusters = 0;
   for (const first of points.keys()) {

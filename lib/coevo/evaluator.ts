@@ -12,7 +12,7 @@ export interface Draft<Solution> {
   latex?: string;
 }
 
-/** A reply is recorded, so one that made the parser throw would stop the run again on every resume. */
+/** Never throws. A reply is recorded, so one that made the parser throw would stop the run again on every resume. */
 export function draftOf<S>(problem: Problem<S>, code: string): Draft<S> {
   try {
     return { code, parsed: problem.parse(code) };

@@ -22,7 +22,7 @@ import {
   type Totals,
 } from './state.js';
 import { ideasShown, writerFor } from './tree.js';
-import { Exchange, NO_USAGE, totalUsage, type Usage } from './usage.js';
+import { Exchange, NO_USAGE, tokensOf, totalUsage, type Usage } from './usage.js';
 
 /** Small enough for a workflow's history. */
 export interface GenerationSummary {
@@ -30,7 +30,7 @@ export interface GenerationSummary {
   /** Scores over all islands. They are null until something is valid. */
   best: number | null;
   mean: number | null;
-  /** In the library. */
+  /** How many ideas the library holds. */
   ideas: number;
   /** The tokens that this generation used. */
   tokens: number;
@@ -45,7 +45,7 @@ export async function updateLibrary<S>(search: Search<S>, generation: number, mo
     const { library } = await stateAfter<S>(search.records, generation);
     const harvests = (await harvestsOf<S>(search, generation)).flat();
     const gains = harvests.flatMap((harvest) => harvest.gains);
-    const chat = recorded(models.chat, records.at('replies'), models.signal);
+    const chat = recorded(models.chat, records.at('replies'));
     const writer = writerFor(search);
     const lessons = await allFinished(
       gains.map(async (gain) => {
@@ -80,13 +80,12 @@ export function aggregate(run: Run, generation: number): Promise<GenerationSumma
     const scores = ranked(islands.flatMap((members) => members.slice(0, run.settings.population))).map(
       ({ score }) => score,
     );
-    const tokens = ({ promptTokens, replyTokens }: Usage): number => promptTokens + replyTokens;
     return {
       generation,
       best: scores.at(0) ?? null,
       mean: scores.length > 0 ? scores.reduce((sum, score) => sum + score / scores.length, 0) : null,
       ideas: library.length,
-      tokens: tokens(totals) - tokens(before.totals),
+      tokens: tokensOf(totals) - tokensOf(before.totals),
       totals,
     };
   });

@@ -25,13 +25,13 @@ export async function propose<S>(search: Search<S>, place: Place, models: Models
   const records = islandRecords(search.records, place);
   await records.once<Harvest<S>>('propose', async () => {
     const state = await stateAfter<S>(search.records, place.generation);
-    const chat = recorded(models.chat, records.at('replies'), models.signal);
-    const judge = judgeFor(search, place, state.islands[place.island]);
+    const chat = recorded(models.chat, records.at('replies'));
+    const evaluateOnce = evaluatorFor(search, place, state.islands[place.island]);
     const trees = plantTrees(search, state, place);
     for (let growing = trees; growing.length > 0;) {
       const attempts = await growLevel(search, growing, state.library, { ...models, chat });
       // Judged in the trees' order, so that which of two equal proposals is the new one does not depend on timing.
-      const proposals = await allFinished(attempts.map(judge));
+      const proposals = await allFinished(attempts.map(evaluateOnce));
       growing.forEach((tree, index) => tree.levels.push(proposals[index]));
       growing = growing.filter((tree) => isGrowing(tree, search.settings.tree.length));
     }
@@ -43,20 +43,20 @@ export async function propose<S>(search: Search<S>, place: Place, models: Models
   });
 }
 
-/** Evaluates an attempt, unless it is a member, was met earlier in this unit, or is in the known set. */
-function judgeFor<S>(
+/** Gives a function that evaluates an attempt, unless it is a member, came earlier in this unit, or is in the known set. */
+function evaluatorFor<S>(
   search: Search<S>,
   place: Place,
   members: Candidate<S>[],
 ): (attempt: Attempt<S>) => Promise<Proposal<S>> {
   const evaluations = islandRecords(search.records, place).at('evaluations');
-  const met = new Map<string, Promise<{ outcome: Outcome<S> }>>(
+  const seen = new Map<string, Promise<{ outcome: Outcome<S> }>>(
     members.map((candidate) => [candidate.key, Promise.resolve({ outcome: { ok: true, candidate } })]),
   );
   return async ({ proposal, draft }) => {
     if (!draft.parsed.ok) return { ...proposal, known: false, outcome: draft.parsed };
     const key = keyOf(search.problem, draft.parsed.solution);
-    const earlier = met.get(key);
+    const earlier = seen.get(key);
     const verdict = (async () => {
       const known = earlier ? (await earlier).outcome : await recall<S>(search.records, key, place.generation);
       if (known && search.settings.skipKnown) return { known: true, outcome: known };
@@ -65,7 +65,7 @@ function judgeFor<S>(
       );
       return { known: known !== undefined, outcome };
     })();
-    if (!earlier) met.set(key, verdict);
+    if (!earlier) seen.set(key, verdict);
     return { ...proposal, key, ...(await verdict) };
   };
 }

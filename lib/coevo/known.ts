@@ -1,6 +1,7 @@
-// The known set: one record for each identity, so that a look-up costs the same however long the run.
-import { createHash } from 'node:crypto';
-import pLimit from 'p-limit';
+// The known set: every solution that was evaluated, with its outcome, so that none is evaluated twice.
+// Each has a record of its own, so a look-up costs the same however long the run.
+import { shortHash } from '../hash.js';
+import { mapFiles } from '../promises.js';
 import type { Records } from '../store/records.js';
 import type { Problem } from './problem.js';
 import type { Outcome, Proposal } from './state.js';
@@ -12,7 +13,7 @@ interface Entry<Solution> {
 }
 
 export function keyOf<S>(problem: Problem<S>, solution: S): string {
-  return createHash('sha256').update(problem.identify(solution)).digest('hex').slice(0, 32);
+  return shortHash(problem.identify(solution));
 }
 
 export async function recall<S>(records: Records, key: string, generation: number): Promise<Outcome<S> | undefined> {
@@ -28,9 +29,5 @@ export async function remember<S>(records: Records, proposals: Proposal<S>[], fr
       if (name && !first.has(name)) first.set(name, outcome);
     }
   }
-  // Each write holds a file open.
-  const limit = pLimit(16);
-  await Promise.all(
-    [...first].map(([key, outcome]) => limit(() => records.at('known').create(key, { from, outcome }))),
-  );
+  await mapFiles([...first], ([key, outcome]) => records.at('known').create(key, { from, outcome }));
 }

@@ -4,7 +4,10 @@ import { toJson } from '../control-characters.js';
 import { InputError, messageOf } from '../errors.js';
 import type { CreditedIdea } from './library.js';
 
-const text = z.string().trim().max(4000);
+/** In characters. Ideas go into prompts, so each must be short. */
+const MAX_TEXT = 4000;
+
+const text = z.string().trim().max(MAX_TEXT);
 const count = z.int().min(0).default(0);
 
 const libraryFile = z.strictObject({

@@ -25,6 +25,7 @@ export interface Idea extends CreditedIdea {
 
 export type NewIdea = Omit<Idea, 'cluster'>;
 
+/** DBSCAN's minPts. A library is small, so any two near ideas make a cluster. */
 const CORE_POINTS = 2;
 /** An idea is taken to be average until it has been used about this often. */
 const PRIOR_USES = 2;
@@ -81,7 +82,7 @@ export async function cluster(ideas: NewIdea[], settings: CoevoSettings, embedde
   return ideas.map((idea, index) => ({ ...idea, cluster: clusters[index] }));
 }
 
-/** Of near-duplicates, the one with the most credit keeps its words and takes over the others' counts. */
+/** Merges near-duplicates into the one with the most credit, which takes over the others' counts. */
 async function condense(ideas: NewIdea[], distance: number, embedder: Embedder): Promise<NewIdea[]> {
   const vectors = await embedIdeas(ideas, embedder);
   const credit = creditAmong(ideas);
@@ -102,7 +103,7 @@ function byCredit(ideas: NewIdea[]): NewIdea[] {
   return ideas.toSorted((a, b) => credit(a) - credit(b));
 }
 
-/** The share of an idea's uses that a gain followed. It counts gains, since their sizes shrink as a search goes on. */
+/** An idea's success rate, shrunk towards the average. Gains are counted and not summed, since they get smaller as a search goes on. */
 function creditAmong(ideas: CreditedIdea[]): (idea: CreditedIdea) => number {
   const total = (field: 'uses' | 'gains'): number => ideas.reduce((sum, idea) => sum + idea[field], 0);
   const average = total('gains') / Math.max(1, total('uses'));

@@ -28,9 +28,9 @@ function bestOfEachNiche<S>(candidates: Candidate<S>[]): Candidate<S>[] {
   );
 }
 
-/** The best `size` and the best of each niche, ranked. The `alsoRan` compete for niches only. */
-export function survivors<S>(candidates: Candidate<S>[], size: number, alsoRan: Candidate<S>[] = []): Candidate<S>[] {
-  return ranked([...ranked(candidates).slice(0, size), ...bestOfEachNiche([...candidates, ...alsoRan])]);
+/** Elitist survival: the best `size` and the best of each niche, ranked. Those in `nicheOnly` cannot be among the best `size`. */
+export function survivors<S>(candidates: Candidate<S>[], size: number, nicheOnly: Candidate<S>[] = []): Candidate<S>[] {
+  return ranked([...ranked(candidates).slice(0, size), ...bestOfEachNiche([...candidates, ...nicheOnly])]);
 }
 
 /** Takes candidates out of the niches that have closed by that generation. */

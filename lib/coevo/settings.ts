@@ -47,7 +47,7 @@ export const coevoSettings = z.strictObject({
 
 export type CoevoSettings = z.infer<typeof coevoSettings>;
 
-export const PRESETS = {
+const PRESETS = {
   /**
    * The method as published. Its budget is 100 generations. The paper gives no population, radius, count of similar
    * ideas or rule of eviction, so those are our choices.

@@ -1,6 +1,6 @@
 // What comes before the first generation.
 import type { ChatRequest } from '../chat/model.js';
-import { type RecordedChat } from '../chat/recording.js';
+import type { RecordedChat } from '../chat/recording.js';
 import { InputError } from '../errors.js';
 import { allFinished } from '../promises.js';
 import type { Embedder } from './clusters.js';
@@ -9,7 +9,7 @@ import { keyOf, remember } from './known.js';
 import { cluster, type CreditedIdea } from './library.js';
 import { survivors } from './population.js';
 import type { CoevoSettings } from './settings.js';
-import { candidatesOf, type Plan, type Proposal, type Search, type Start } from './state.js';
+import { candidatesOf, NO_TOTALS, type Plan, type Proposal, type Search, type Start } from './state.js';
 import { growLevel, plantTrees } from './tree.js';
 import { NO_USAGE } from './usage.js';
 
@@ -76,7 +76,7 @@ async function startOf<S>(plan: Plan<S>, ideas: CreditedIdea[], embedder: Embedd
     state: {
       islands: Array.from({ length: settings.islands }, () => members),
       library: await cluster(imported, settings, embedder),
-      totals: { ...NO_USAGE, proposals: 0, valid: 0, new: 0, refined: 0 },
+      totals: NO_TOTALS,
     },
   };
 }

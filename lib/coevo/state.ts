@@ -7,7 +7,7 @@ import type { Operator } from './operators.js';
 import type { Candidate, Origin } from './population.js';
 import type { Problem, Refusal } from './problem.js';
 import { stepsOf, type CoevoSettings } from './settings.js';
-import type { Usage } from './usage.js';
+import { NO_USAGE, type Usage } from './usage.js';
 
 export interface Run {
   settings: CoevoSettings;
@@ -25,8 +25,6 @@ export type Search<Solution> = Plan<Solution> & Run;
 export interface Models {
   chat: ChatModel;
   embedder: Embedder;
-  /** Cancels the calls in flight. */
-  signal?: AbortSignal;
 }
 
 /** Generations and islands count from 0. */
@@ -41,7 +39,7 @@ export type Outcome<Solution> = { ok: true; candidate: Candidate<Solution> } | R
 export interface Proposal<Solution> {
   id: string;
   origin: Origin;
-  /** For a model's proposal: which of the island's trees it grew on, how high, and how the tree was begun. */
+  /** For a model's proposal: which of the island's trees it is from, on which level, and the operator that began the tree. */
   tree?: { sample: number; level: number; operator: Operator };
   /** The ids of the proposals that it came from. On a deeper level, that is the level before. */
   parents: string[];
@@ -91,6 +89,8 @@ export interface Totals extends Usage {
   /** The proposals that were refused, by kind, where the problem names one. */
   failures?: Record<string, number>;
 }
+
+export const NO_TOTALS: Totals = { ...NO_USAGE, proposals: 0, valid: 0, new: 0, refined: 0 };
 
 /** All that a generation needs of the ones before it, besides the known set. */
 export interface State<Solution> {

@@ -1,6 +1,6 @@
 // The idea tree. On each level a model is inspired by the library, thinks, and solves; the evaluator's verdict feeds
 // the next level.
-import { type RecordedChat } from '../chat/recording.js';
+import type { RecordedChat } from '../chat/recording.js';
 import { allFinished } from '../promises.js';
 import { Random } from '../random.js';
 import type { Embedder } from './clusters.js';
@@ -37,12 +37,8 @@ export function plantTrees<S>({ seed, settings }: Plan<S>, state: State<S>, { ge
   const members = state.islands[island].slice(0, settings.niches ? undefined : settings.population);
   return Array.from({ length: settings.samples }, (_, sample) => {
     const id = `g${generation}i${island}s${sample}`;
-    const mating = mate(
-      members,
-      settings.operators,
-      (generation + island) * settings.samples + sample,
-      new Random(seed, 'parents', id),
-    );
+    const turn = (generation + island) * settings.samples + sample;
+    const mating = mate(members, settings.operators, turn, new Random(seed, 'parents', id));
     const inspiration = randomIdeas(state.library, settings.randomIdeas, new Random(seed, 'ideas', id));
     return { id, sample, ...mating, inspiration, levels: [] };
   });
@@ -97,7 +93,7 @@ export function bestOf<S>({ levels }: Tree<S>): Candidate<S> | undefined {
 /** The gain of the tree's best over its parents, or failing that over its first valid level. */
 export function gainOf<S>(tree: Tree<S>): Gain<S> | undefined {
   const after = bestOf(tree);
-  // A known candidate bears the id of the proposal that first gave it, and is no news.
+  // A known candidate keeps the id of the proposal that first gave it, and is not a gain of this tree's.
   const level = tree.levels.findIndex(({ id, known }) => id === after?.id && !known);
   if (!after || level < 0) return undefined;
   const before = [ranked(tree.parents).at(0), candidatesOf(tree.levels).at(0)].find(

@@ -13,6 +13,10 @@ export interface Usage {
 
 export const NO_USAGE: Usage = { calls: 0, promptTokens: 0, replyTokens: 0, cutOff: 0 };
 
+export function tokensOf({ promptTokens, replyTokens }: Usage): number {
+  return promptTokens + replyTokens;
+}
+
 export function totalUsage(usages: Usage[]): Usage {
   const total = (field: keyof Usage): number => sum(usages.map((usage) => usage[field]));
   return {

@@ -1,5 +1,5 @@
 // Prepares a population for one call of the engine: picks its graphs, and gathers the tensors that every step needs.
-import { nameFor } from '../cache.js';
+import { shortHash } from '../hash.js';
 import { isMatrix, layerOf, tensorSpecs, type Architecture } from '../model/architecture.js';
 import { DecoderGraph, type HeadOutput, type Stage, type Variant } from './graph/decoder-graph.js';
 import type { MatrixForm } from './graph/products.js';
@@ -83,7 +83,7 @@ export async function bind(
       ...Object.fromEntries((['varied', 'shifted', 'captured'] as const).map((key) => [key, variant[key].filter(has)])),
     };
     const [wide, thin] = [own, { ...own, isThin: true }].map((one): Program => ({
-      key: `${name} ${nameFor(JSON.stringify(one))}`,
+      key: `${name} ${shortHash(JSON.stringify(one))}`,
       build: (g) => build(new DecoderGraph(g, architecture, one)),
     }));
     const mayBeThin = !device.backend.memory && !(mayRound && device.backend.reduced === 'int8');

@@ -1,8 +1,9 @@
 /** A model's files, from a folder, the Hugging Face cache, our own cache or a hub, in that order. */
 import { readFile, readlink, realpath, stat } from 'node:fs/promises';
 import { basename, isAbsolute, join, resolve } from 'node:path';
-import { cacheFolder, nameFor, recall, remember } from '../cache.js';
+import { cacheFolder, recall, remember } from '../cache.js';
 import { InputError } from '../errors.js';
+import { shortHash } from '../hash.js';
 import { digestOf, download, sizeOf, type OnProgress } from '../network/download.js';
 import {
   COMMIT,
@@ -175,7 +176,7 @@ async function commitOf(id: string, revision: string): Promise<string> {
 async function hashOf(path: string): Promise<string> {
   const { size, mtimeNs, ctimeNs } = await stat(path, { bigint: true });
   // The change time also catches a file that was replaced by a copy with its old size and date.
-  const memo = join(cacheFolder(), 'hashes', nameFor(`${await realpath(path)} ${size} ${mtimeNs} ${ctimeNs}`));
+  const memo = join(cacheFolder(), 'hashes', shortHash(`${await realpath(path)} ${size} ${mtimeNs} ${ctimeNs}`));
   const known = await recall<string>(memo);
   if (known) return known;
   const hash = await digestOf(path, 'sha256');
@@ -189,7 +190,7 @@ function ownCacheFolder(id: string): string {
 }
 
 function factPath({ id, revision }: Required<ModelSource>, name: string): string {
-  return join(ownCacheFolder(id), revision, '.facts', nameFor(name));
+  return join(ownCacheFolder(id), revision, '.facts', shortHash(name));
 }
 
 function hfCacheFolder(id: string): string {

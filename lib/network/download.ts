@@ -3,8 +3,8 @@ import { constants, createReadStream } from 'node:fs';
 import { open, rename, rm, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { nameFor } from '../cache.js';
 import { hasCode, InputError, messageOf, PermanentError } from '../errors.js';
+import { shortHash } from '../hash.js';
 import { askedWait, send } from './http.js';
 import { whileLocked } from '../lock.js';
 
@@ -47,7 +47,7 @@ const MOST_WAIT_MS = 310_000;
 
 /** Fetches a file unless it is there. It appears under its name only when whole and checked. */
 export async function download(job: Download): Promise<void> {
-  const scratch = join(dirname(job.path), '.partial', nameFor(`${basename(job.path)} ${job.checksum.hex}`));
+  const scratch = join(dirname(job.path), '.partial', shortHash(`${basename(job.path)} ${job.checksum.hex}`));
   const part = join(scratch, 'bytes');
   if ((await sizeOf(job.path)) !== undefined) return;
   await whileLocked(scratch, async () => {

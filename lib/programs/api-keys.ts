@@ -1,15 +1,14 @@
 // OpenEvolve's configuration may hold a key, and some evaluators read the rest of it. So only the keys are taken out.
 import { isAlias, isScalar, parseAllDocuments, visit, type Document, type Node, type Scalar } from 'yaml';
+import { SHORTEST_SECRET } from '../chat/keys.js';
 
 const KEY_NAME = /api[-_ ]?keys?$/i;
 /** For what a parser does not see as a key: one in a comment, or in a line that is not valid YAML. */
 const KEY_IN_TEXT =
   /(api[-_]?key["']?[ \t]*:[ \t]*(?:(?:[>|][-+\d]*)?[ \t]*\r?\n[ \t]*#[ \t]+)?)("[^"\n]*"|'[^'\n]*'|\$\{\w+\}|[^\s,}#&*!["'{][^\s,}#"']*)/gi;
-/** A shorter value, such as "none", is no secret, and may well occur elsewhere by chance. */
-const SHORTEST_SECRET = 8;
 
 /** The same YAML, with null for the value of every `api_key`, and no copy of such a value elsewhere. */
-export function withoutApiKeys(yaml: string): string {
+function withoutApiKeys(yaml: string): string {
   const secrets = new Set(parseAllDocuments(yaml, { uniqueKeys: false }).flatMap(secretsIn));
   let [text, end] = ['', 0];
   for (const { range } of [...secrets].sort((a, b) => a.range![0] - b.range![0])) {

@@ -3,7 +3,7 @@
 import { mean, spread } from '../statistics.js';
 import type { Failure, Measurement, Reading } from './measurement.js';
 
-/** Takes a program's measurement of that number. */
+/** Gives a program's measurement with that index, counted from 0. */
 export type Measure = (number: number) => Promise<Measurement>;
 
 /** The mean of some readings. */
@@ -15,10 +15,11 @@ export interface Estimate extends Reading {
 
 /** How many standard errors a gain must be. With three finalists, luck passes about one time in thirty. */
 export const CLEAR_GAIN = 2.5;
+/** The same sum, taken in another order, may differ by this share. */
+const ROUNDING = 1e-12;
 
 export function agree(a: number, b: number): boolean {
-  // Sums in another order differ by this much.
-  return Math.abs(a - b) <= 1e-12 * Math.abs(a);
+  return Math.abs(a - b) <= ROUNDING * Math.abs(a);
 }
 
 /** Measures once more, and `repeats` times in all if the score differs from the first one or `isNoisy` says it may. */

@@ -1,4 +1,4 @@
-// An evaluator with its files, ready to measure programs in the sandbox.
+// A test bench: an evaluator with its files, ready to measure programs in the sandbox.
 import { rmSync } from 'node:fs';
 import { mkdir, writeFile } from 'node:fs/promises';
 import { availableParallelism } from 'node:os';
@@ -25,8 +25,8 @@ export interface Setup {
 /** Which of a task's evaluators. */
 export type Side = 'search' | 'held-out';
 
-/** A machine that stalls all the time must still get on. */
-const MOST_TRIES = 3;
+/** An evaluation is repeated if the machine was suspended during it, but not for ever. */
+const MAX_TRIES = 3;
 
 /** The folder that holds the runs, which neither a task's copy nor an evaluation may take in. */
 export function recordsFolderOf({ folder, store: { location } }: Home): string {
@@ -65,7 +65,7 @@ export class Bench {
     return this.limit(async () => {
       let outcome = await this.sandbox.run(job);
       // The evaluator's own clocks and timeouts have counted the suspension.
-      for (let tries = 1; outcome.wasSuspended && tries < MOST_TRIES; tries++) outcome = await this.sandbox.run(job);
+      for (let tries = 1; outcome.wasSuspended && tries < MAX_TRIES; tries++) outcome = await this.sandbox.run(job);
       return measurementOf(outcome, this.setup.sandbox);
     });
   }

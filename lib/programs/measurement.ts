@@ -1,8 +1,8 @@
 // What one run of an evaluator says of a program.
 import type { Refusal } from '../coevo/problem.js';
-import { clipped } from '../coevo/writing/writer.js';
 import { describeEnding, type Outcome } from '../sandbox/outcome.js';
 import type { Limits } from '../sandbox/settings.js';
+import { clipped } from '../strings.js';
 
 /** The sandbox stopped these. Each kind completes "3 …". */
 export const CONTAINED = {
@@ -39,10 +39,12 @@ export interface Reading {
 
 export type Measurement = Reading | Failure;
 
-const MOST_TEXT = 2000;
-const MOST_METRICS = 40;
-/** Lines that end with a brace, counted from the last, at which the result may end. */
-const MOST_ENDS = 10_000;
+/** An evaluator's text and metrics go into records and prompts, so they are bounded. */
+const MAX_TEXT = 2000;
+const MAX_METRICS = 40;
+const MAX_METRIC_NAME = 80;
+/** How many of the last lines that end with a brace are tried as the end of the result. It bounds the time on a long log. */
+const MAX_ENDS = 10_000;
 /** A string, or one of the ways in which languages print a number that JSON lacks. */
 const STRING_OR_NOT_FINITE = /"[^"\\]*(?:\\.[^"\\]*)*"|[-+]?\b(?:nan|inf(?:inity)?)\b/gi;
 
@@ -52,33 +54,33 @@ export function failure(kind: FailureKind, reason: string): Failure {
 
 export function measurementOf({ ending, stdout, stderr }: Outcome, limits: Limits): Measurement {
   if (ending.kind === 'limit') {
-    const said = ending.limit === 'output' ? '' : lastWords(stderr);
+    const said = ending.limit === 'output' ? '' : tailOf(stderr);
     return failure(ending.limit, `The evaluation ${describeEnding(ending, limits)}, and was stopped.${said}`);
   }
   // A candidate could print a score and then kill its evaluator, so a score counts only after a clean end.
   if (ending.code !== 0) {
-    return failure('crash', `The evaluator ${describeEnding(ending, limits)}.${lastWords(stderr.trim() || stdout)}`);
+    return failure('crash', `The evaluator ${describeEnding(ending, limits)}.${tailOf(stderr.trim() || stdout)}`);
   }
-  const { score, error, feedback, metrics, ...others } = lastVerdict(stdout) ?? {};
+  const { score, error, feedback, metrics, ...others } = lastResult(stdout) ?? {};
   if (error) return failure('rejected', [error, feedback].map(textOf).join('\n').trim());
   if (score === undefined || !(score === null || typeof score === 'number')) {
     const wanted = 'a JSON object with a number as its "score", such as {"score": 0.5}';
-    return failure('no-score', `The evaluator must print ${wanted}.${lastWords(stdout.trim() || stderr)}`);
+    return failure('no-score', `The evaluator must print ${wanted}.${tailOf(stdout.trim() || stderr)}`);
   }
   if (!Number.isFinite(score))
     return failure('not-finite', `The score is not a finite number. ${textOf(feedback)}`.trim());
   const figures = Object.entries({ ...others, ...(typeof metrics === 'object' && metrics) })
     .filter(([, value]) => Number.isFinite(value))
-    .slice(0, MOST_METRICS)
-    .map(([name, value]) => [clipped(name, 80), value]);
+    .slice(0, MAX_METRICS)
+    .map(([name, value]) => [clipped(name, MAX_METRIC_NAME), value]);
   return { ok: true, score: score!, metrics: Object.fromEntries(figures), feedback: textOf(feedback) };
 }
 
 /** The last object that ends a line and has a score or an error. It may take several lines, and logs may surround it. */
-function lastVerdict(output: string): Record<string, unknown> | undefined {
+function lastResult(output: string): Record<string, unknown> | undefined {
   const ends = Array.from(output.matchAll(/\}[ \t\r]*$/gm), ({ index }) => index);
   let start = output.length;
-  for (const end of ends.slice(-MOST_ENDS).reverse()) {
+  for (const end of ends.slice(-MAX_ENDS).reverse()) {
     if (end >= start) continue;
     start = openingOf(output, end);
     if (start < 0) return undefined;
@@ -107,14 +109,13 @@ function openingOf(text: string, end: number): number {
 }
 
 function textOf(value: unknown): string {
-  return clipped(typeof value === 'string' ? value : value ? JSON.stringify(value) : '', MOST_TEXT).trim();
+  return clipped(typeof value === 'string' ? value : value ? JSON.stringify(value) : '', MAX_TEXT).trim();
 }
 
 /** The end, where a traceback names its error. */
-function lastWords(output: string): string {
+function tailOf(output: string): string {
   const text = output.trim();
   return (
-    text &&
-    ` It printed:\n${text.length > MOST_TEXT ? '…' : ''}${text.slice(-MOST_TEXT).replace(/^[\udc00-\udfff]/, '')}`
+    text && ` It printed:\n${text.length > MAX_TEXT ? '…' : ''}${text.slice(-MAX_TEXT).replace(/^[\udc00-\udfff]/, '')}`
   );
 }

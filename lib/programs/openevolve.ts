@@ -68,7 +68,7 @@ export async function readOpenEvolve(folder: string, names: string[], given: str
       command: ['python3', `${OURS}/caller.py`, JSON.stringify(orders)],
       heldOutCommand: null,
     },
-    // There, each stage has the whole timeout.
+    // In OpenEvolve, each stage has the whole timeout.
     settings: { evalTimeout: timeout * (cascade ? Math.max(1, stages.size) : 1) },
     heldOut: [],
     omitted: [],

@@ -1,7 +1,7 @@
 // What a model is told about a task, and about a program's evaluation.
 import { extname } from 'node:path';
 import type { LongCode, ProblemDescription } from '../coevo/problem.js';
-import { paragraphs } from '../coevo/writing/writer.js';
+import { paragraphs } from '../strings.js';
 import type { Estimate } from './assessment.js';
 import type { Setup } from './bench.js';
 import { plain, type Regions } from './regions.js';
@@ -26,7 +26,7 @@ const LANGUAGES: Record<string, string> = {
 
 const SIGNATURE = /^(\s*(?:\w+ )*(?:def|function|fn|func) ).*[:{]$/;
 
-export function languageOf(file: string): string {
+function languageOf(file: string): string {
   const extension = extname(file).slice(1).toLowerCase().replace(/\W/g, '');
   return LANGUAGES[extension] ?? extension;
 }

@@ -1,13 +1,16 @@
 // The marked regions of a program. Every candidate is the starting program's own text around new regions.
 import type { Parsed } from '../coevo/problem.js';
-import { clipped } from '../coevo/writing/writer.js';
 import { escapeControls } from '../control-characters.js';
 import { InputError } from '../errors.js';
+import { clipped } from '../strings.js';
 import { failure } from './measurement.js';
 
 const MARKER = /(?:^\W*(?:rem )?|(?:#|\/\/) ?)EVOLVE[-_]BLOCK[-_](START|END)\b/i;
 /** A blank line, a comment, or the dots with which a model leaves something out. */
 const INERT = /^\s*(#(?![a-z])|\/\/|\/\*|\*|--|%|;|\.\.\.|…|$)/;
+
+/** The characters of a line that a refusal quotes. */
+const MAX_QUOTED = 200;
 
 /** `fixed` has one more entry than `regions`, and holds the markers' lines. */
 interface Parts {
@@ -69,7 +72,10 @@ export class Regions {
     const own = new Set(activeLines(plain(this.parts.fixed.join(''))));
     const added = activeLines(parts.fixed.join('')).find((line) => !own.has(line));
     if (added === undefined) return { ok: true, solution: parts.regions };
-    return failure('region', `Only marked regions may change, and this line is outside them: ${clipped(added, 200)}`);
+    return failure(
+      'region',
+      `Only marked regions may change, and this line is outside them: ${clipped(added, MAX_QUOTED)}`,
+    );
   }
 
   /** Code without markers is the region, or the whole program with its markers dropped. */

@@ -1,10 +1,10 @@
 // A run's own copy of its task's folder. Files are named by content, so runs on the same task share them.
-import { createHash } from 'node:crypto';
 import { readdir, readFile, realpath, stat } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join, relative, sep } from 'node:path';
-import pLimit from 'p-limit';
 import { InputError, messageOf } from '../errors.js';
+import { sha256 } from '../hash.js';
+import { mapFiles } from '../promises.js';
 import { DamageError } from '../store/damage.js';
 import { readList, storeList, type StoredList } from '../store/list.js';
 import type { Store } from '../store/store.js';
@@ -24,9 +24,9 @@ type StoredFile = Omit<TaskFile, 'bytes'> & { hash: string };
 /** Each path is of a file, or of a folder with all that it holds. */
 export interface Selection {
   heldOut: string[];
-  /** By the user. */
+  /** Left out by the user. */
   excluded: string[];
-  /** By us, and without a word. */
+  /** Left out by Skerry, with no note to the user. */
   omitted: string[];
   /** A file that is YAML whatever its name. */
   configuration?: string;
@@ -36,8 +36,9 @@ export interface Selection {
   records: string;
 }
 
-const MOST_FILES = 10_000;
-const MOST_MEGABYTES = 512;
+/** Each worker holds the whole copy in memory. A larger folder is most likely the wrong one. */
+const MAX_FILES = 10_000;
+const MAX_MEGABYTES = 512;
 /** Hidden files, such as .env and .git, and the usual names of keys and credentials. */
 const PRIVATE =
   /^\.|\.(env|pem|key|p12|pfx|kdbx)$|^id_(rsa|dsa|ecdsa|ed25519)|^(secrets?|credentials?|api[-_]?keys?|service[-_]account.*)(\.(json|ya?ml|toml|ini|txt))?$/i;
@@ -47,8 +48,6 @@ const FOREIGN = ['pyvenv.cfg', 'conda-meta', 'store/runs'];
 /** With copies such as config.yaml.bak. */
 const YAML = /\.ya?ml\b[^/]*$/i;
 
-const limit = pLimit(16);
-const hashOf = (bytes: Uint8Array): string => createHash('sha256').update(bytes).digest('hex');
 const keyOf = (hash: string): string => `inputs/${hash}.file`;
 const isAmong = (paths: string[], path: string): boolean => paths.some((top) => `${path}/`.startsWith(`${top}/`));
 
@@ -79,7 +78,7 @@ export async function readFolder(
       executable: ((await stat(join(root, source))).mode & 0o100) !== 0,
       heldOut: heldOut.has(source),
     });
-    const files = await Promise.all([...sources].map(([path, source]) => limit(read, path, source)));
+    const files = await mapFiles([...sources], ([path, source]) => read(path, source));
     for (const [path, text] of Object.entries(selection.added)) {
       files.push({ path, bytes: Buffer.from(text), executable: false, heldOut: false });
     }
@@ -101,9 +100,9 @@ async function survey(
   const take = (path: string, source: string): void => {
     sources.set(path, source);
     bytes += sizes.get(source)!;
-    if (sources.size + folders.length <= MOST_FILES && bytes <= MOST_MEGABYTES * MEGABYTE) return;
+    if (sources.size + folders.length <= MAX_FILES && bytes <= MAX_MEGABYTES * MEGABYTE) return;
     throw new Error(
-      `it passes ${MOST_FILES} files or ${MOST_MEGABYTES} MB at ${path}. Leave parts out with --exclude, and let evaluations read large data elsewhere with --allow-read`,
+      `it passes ${MAX_FILES} files or ${MAX_MEGABYTES} MB at ${path}. Leave parts out with --exclude, and let evaluations read large data elsewhere with --allow-read`,
     );
   };
   for (const folder of folders) {
@@ -137,19 +136,19 @@ async function isForeign(folder: string, records: string): Promise<boolean> {
 
 export async function storeFiles(store: Store, files: TaskFile[]): Promise<StoredList> {
   const put = async ({ bytes, ...file }: TaskFile): Promise<StoredFile> => {
-    const hash = hashOf(bytes);
+    const hash = sha256(bytes);
     await store.putIfAbsent(keyOf(hash), bytes);
     return { ...file, hash };
   };
-  return storeList(store, await Promise.all(files.map((file) => limit(put, file))));
+  return storeList(store, await mapFiles(files, put));
 }
 
 export async function loadFiles(store: Store, list: StoredList, withHeldOut: boolean): Promise<TaskFile[]> {
   const get = async ({ hash, ...file }: StoredFile): Promise<TaskFile> => {
     const bytes = await store.get(keyOf(hash));
-    if (bytes && hashOf(bytes) === hash) return { ...file, bytes };
+    if (bytes && sha256(bytes) === hash) return { ...file, bytes };
     throw new DamageError(keyOf(hash), bytes ? 'damaged' : 'missing', store);
   };
   const files = (await readList<StoredFile>(store, list)).filter(({ heldOut }) => withHeldOut || !heldOut);
-  return Promise.all(files.map((file) => limit(get, file)));
+  return mapFiles(files, get);
 }

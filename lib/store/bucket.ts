@@ -14,6 +14,15 @@ const PLATFORM_VARIABLES = [
   'AWS_CONTAINER_CREDENTIALS_FULL_URI',
 ];
 
+/** How often a write waits for another write of the same key, which takes a moment at most. */
+const MAX_CONFLICTS = 10;
+/** Each of those waits is this much longer than the one before. */
+const CONFLICT_WAIT_MS = 50;
+/** Twice the client's default, so that a short outage does not fail a unit. */
+const MAX_ATTEMPTS = 6;
+/** The client has none by default, so a silent server would hold a unit for ever. */
+const TIMEOUTS_MS = { connectionTimeout: 5000, socketTimeout: 20_000 };
+
 /** Shared by a process's stores, since each unit opens its home anew. */
 let connecting: Promise<S3.S3> | undefined;
 
@@ -53,8 +62,8 @@ export class BucketStore implements Store {
           // When a reply is lost, the client's second try meets what its first one wrote.
           if (httpStatusCode === 412) return attempts > 1 && (await this.get(key))?.equals(value) === true;
           // Another write of this key is under way, and may yet fail.
-          if (httpStatusCode !== 409 || conflicts === 10) throw error;
-          await sleep(50 * conflicts);
+          if (httpStatusCode !== 409 || conflicts === MAX_CONFLICTS) throw error;
+          await sleep(CONFLICT_WAIT_MS * conflicts);
         }
       }
     });
@@ -120,10 +129,9 @@ async function connect(): Promise<S3.S3> {
     forcePathStyle: Boolean(endpoint),
     requestChecksumCalculation: 'WHEN_REQUIRED',
     responseChecksumValidation: 'WHEN_REQUIRED',
-    maxAttempts: 6,
+    maxAttempts: MAX_ATTEMPTS,
     requestHandler: {
-      connectionTimeout: 5000,
-      socketTimeout: 20_000,
+      ...TIMEOUTS_MS,
       ...(await agentsFor(endpoint || `https://s3.${common.region}.amazonaws.com`)),
     },
   });

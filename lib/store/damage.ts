@@ -10,8 +10,8 @@ export class DamageError extends PermanentError {
 }
 
 /**
- * How many generations owe nothing to a run's record, given by its path within the run. They all rest on the records
- * at the top. Of the other folders, none holds anything that cannot be worked out again.
+ * How many generations do not depend on a record, given its path within the run. Every generation depends on the
+ * records at the top. Records in other folders than those of the generations can be worked out again.
  */
 export function generationsBefore(path: string): number {
   const [top, number] = path.split('/');

@@ -4,7 +4,10 @@ import pLimit from 'p-limit';
 import { numbered, Records } from './records.js';
 import type { Store } from './store.js';
 
+/** Items in one record. Stored lists depend on it. */
 const PAGE = 500;
+/** Few, since each page is held in memory while it is written. */
+const PAGES_AT_ONCE = 4;
 
 /** Named by its content, so that it can be stored before its run exists, and runs on the same data share it. */
 export interface StoredList {
@@ -19,7 +22,7 @@ export async function storeList(store: Store, items: unknown[]): Promise<StoredL
   const pages = Array.from({ length: Math.ceil(items.length / PAGE) }, (_, page) => page);
   const write = (page: number): Promise<boolean> =>
     pagesOf(store, list).create(numbered(page), items.slice(page * PAGE, (page + 1) * PAGE));
-  const limit = pLimit(4);
+  const limit = pLimit(PAGES_AT_ONCE);
   await Promise.all(pages.map((page) => limit(write, page)));
   return list;
 }

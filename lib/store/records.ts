@@ -1,9 +1,9 @@
-import { createHash } from 'node:crypto';
 import { PermanentError } from '../errors.js';
+import { sha256 } from '../hash.js';
 import { DamageError } from './damage.js';
 import type { Store } from './store.js';
 
-/** Format 2 has guided noise and another generator, which a reader of format 1 would take for what it knows. */
+/** Format 2 added guided noise and a second generator. A reader of format 1 would misread those, so it must refuse them. */
 const FORMAT_VERSION = 2;
 
 /**
@@ -63,19 +63,15 @@ export function numbered(index: number): string {
 
 export function encode(value: unknown): Buffer {
   const body = JSON.stringify(value);
-  return Buffer.from(`${JSON.stringify({ format: FORMAT_VERSION, sha256: checksum(body) })}\n${body}\n`);
-}
-
-function checksum(body: string): string {
-  return createHash('sha256').update(body).digest('hex');
+  return Buffer.from(`${JSON.stringify({ format: FORMAT_VERSION, sha256: sha256(body) })}\n${body}\n`);
 }
 
 function decode<T>(key: string, bytes: Buffer, store: Store): T {
   const [header, body = ''] = bytes.toString().split('\n');
-  const [, format, sha256] = /^\{"format":(\d+),"sha256":"(\w+)"/.exec(header) ?? [];
+  const [, format, checksum] = /^\{"format":(\d+),"sha256":"(\w+)"/.exec(header) ?? [];
   if (Number(format) > FORMAT_VERSION) {
     throw new PermanentError(`The record ${key} has format ${format}, from a newer Skerry. Upgrade to open it.`);
   }
-  if (sha256 !== checksum(body)) throw new DamageError(key, 'damaged', store);
+  if (checksum !== sha256(body)) throw new DamageError(key, 'damaged', store);
   return JSON.parse(body) as T;
 }

@@ -1,7 +1,7 @@
-// Checks every record of a run, and copies the work that owes nothing to a damaged one into a new run.
+// Checks every record of a run, and copies the work that depends on no damaged one into a new run.
 import { randomUUID } from 'node:crypto';
-import pLimit from 'p-limit';
 import { z } from 'zod';
+import { mapFiles } from '../promises.js';
 import { DamageError, generationsBefore } from './damage.js';
 import { numbered, Records } from './records.js';
 import { Run } from './run.js';
@@ -26,9 +26,8 @@ export interface Salvage {
 
 export async function salvageRun(store: Store, run: Run, settings: z.output<typeof salvageSettings>): Promise<Salvage> {
   const { generations = Infinity, name = `${run.name}-salvaged` } = settings;
-  const limit = pLimit(16);
   const paths = await pathsBelow(store, `runs/${run.name}`);
-  const verdicts = await Promise.all(paths.map((path) => limit(isSound, run.records, path)));
+  const verdicts = await mapFiles(paths, (path) => isSound(run.records, path));
   const damaged = [...paths.filter((_, index) => !verdicts[index]), ...missingSummaries(paths)].sort();
   const found = { run: run.name, checked: paths.length, damaged: damaged.map((path) => `${path}.jsonl`) };
   if (damaged.length === 0 && generations === Infinity && settings.name === undefined) return { ...found, copy: null };
@@ -40,9 +39,9 @@ export async function salvageRun(store: Store, run: Run, settings: z.output<type
     const value = await run.records.read(path);
     if (generationsIn(path, value) <= kept) await copy.create(path, value);
   };
-  // The copy works its result out again, since only that makes a lost reply behind it.
+  // The result is not copied: working it out again restores any lost reply that it was made from.
   const sound = paths.filter((path, index) => verdicts[index] && !/^(run|outcomes\/\d+\/result)$/.test(path));
-  await Promise.all(sound.map((path) => limit(copyIfKept, path)));
+  await mapFiles(sound, copyIfKept);
   // Last, so that a copy that was cut short is never taken for a run.
   await copy.create('run', { ...run.header, id: randomUUID(), createdAt: new Date().toISOString() });
   const { finished } = await (await Run.open(store, name)).state();

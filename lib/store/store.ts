@@ -1,12 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { link, mkdir, open, readdir, readFile, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import pLimit from 'p-limit';
 import { diskFull, hasCode, unwritable } from '../errors.js';
 import type { Place } from '../hint.js';
 import { PRIVATE_FILE, PRIVATE_FOLDER } from '../home-folder.js';
 
-/** Immutable values under relative keys such as `runs/first/settings.json`. */
+/** Immutable values under relative keys such as `runs/first/run.jsonl`. */
 export interface Store extends Place {
   /** Where a cluster's store is, as `--store` takes it. A home's own store has none. */
   readonly location?: string;
@@ -15,12 +14,6 @@ export interface Store extends Place {
   putIfAbsent(key: string, value: Uint8Array): Promise<boolean>;
   /** The sorted names directly below a prefix. */
   list(prefix: string): Promise<string[]>;
-}
-
-/** A few at a time, since a bucket answers slowly and a process may open only so many files. */
-export function readEach<T, Value>(items: readonly T[], read: (item: T) => Promise<Value>): Promise<Value[]> {
-  const limit = pLimit(16);
-  return Promise.all(items.map((item) => limit(read, item)));
 }
 
 export class FolderStore implements Store {

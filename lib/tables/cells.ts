@@ -5,6 +5,9 @@ import { columnNames, folded, listed, tidy } from './names.js';
 import { UNSAVED } from './numbers.js';
 import { readGrids } from './reader.js';
 
+/** The header is sought in so many rows, which leaves room for a title and notes above it. */
+const HEADER_ROWS = 50;
+
 export interface Cells {
   /** Distinct and trimmed. An expected name is spelled as the caller spelled it. */
   header: string[];
@@ -40,7 +43,7 @@ export async function readCells(
 function findHeader(path: string, grids: Grid[], expected: string[]): { grid: Grid; row: GridRow } {
   const wanted = expected.map(folded);
   const rows = grids.flatMap((grid) =>
-    grid.sample.slice(0, 50).map((row) => {
+    grid.sample.slice(0, HEADER_ROWS).map((row) => {
       const names = row.cells.map(folded).filter(Boolean);
       return {
         grid,

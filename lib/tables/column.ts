@@ -6,9 +6,12 @@ import { type DecimalMark, isGap, readNumber, UNSAVED } from './numbers.js';
 import { describeScale, type Entry, timeline, type TimeScale } from './timeline.js';
 import { type DateOrder, readMoment } from './times.js';
 
+/** A column may have this many words, or one for every so many numbers, as gaps. More suggest that it is misread. */
+const STRAY_WORDS = { count: 2, perNumbers: 10 };
+
 /** What a file as a whole says about decimal marks. */
 export interface Convention {
-  /** The user's word. */
+  /** From --decimal. */
   given?: DecimalMark;
   /** What its other numbers show. */
   shown?: DecimalMark;
@@ -172,7 +175,7 @@ export class RawColumn {
   private checkWords(notes: string[]): void {
     const kind = this.isTime ? 'a date or time' : 'a number';
     if (this.firstWord) {
-      if (this.words > Math.max(2, this.numbers / 10)) {
+      if (this.words > Math.max(STRAY_WORDS.count, this.numbers / STRAY_WORDS.perNumbers)) {
         const others = this.words - 1;
         throw this.fault(
           this.firstWord,

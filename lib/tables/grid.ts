@@ -1,6 +1,9 @@
 // Rows of cells, before anything is known of what they hold.
 import { InputError } from '../errors.js';
 
+/** As many as a spreadsheet has. */
+export const MAX_COLUMNS = 16_384;
+
 /** Only a workbook has cells that are known to be numbers. */
 export type Cell = string | number;
 

@@ -1,7 +1,7 @@
 /** Which of the rows above a table's numbers holds its names, and which its units. */
 import { type Cell, type Grid, type GridRow, isBlank } from './grid.js';
 import { folded, tidy, withoutUnit } from './names.js';
-import { isGap, isUnit, readNumber } from './numbers.js';
+import { isGap, isNumber, isUnit } from './numbers.js';
 
 /** What is known of the header's names. */
 export interface Clues {
@@ -35,13 +35,15 @@ interface Line extends GridRow {
   isLabelled?: boolean;
 }
 
+/** So many rows that count up by one show that the first column numbers the rows. */
+const COUNTED_ROWS = 5;
+
 const NAMES_LABEL = /^(?:col(?:umn)?s?(?: names)?|fields|names|variables|headers?|data) ?[:=] ?/i;
 const UNITS_LABEL = /^units? ?[:=] ?/i;
 const ONE_NAME = /^col(?:umn)?\.? ?(\d+) ?[-:=] ?(.+)/i;
 /** How a data logger says that it sampled or summed up each column. */
 const PROCESSING = /^(Smp|Avg|Tot|Min|Max|Std|TM[nx]|SM[nxM]|WVc|Med|ETsz)$/;
 
-const isNumber = (cell: Cell | undefined): boolean => readNumber(cell) !== undefined;
 const isText = (cell: Cell | undefined): boolean => !isGap(cell) && !isNumber(cell);
 const follows = (row: GridRow, before: GridRow): boolean => row.line === (before.end ?? before.line) + 1;
 
@@ -118,7 +120,7 @@ export function findHeader(body: Body, first: GridRow, clues: Clues): Header {
   const last = above.findLast(({ comment }) => !comment);
   // R and pandas print row numbers with no name above them.
   if (grid.kind === 'aligned' && last?.cells.length === width - 1 && /^[01]$/.test(String(first.cells[0]))) {
-    const numbered = grid.sample.filter(({ line }) => line >= first.line).slice(0, 5);
+    const numbered = grid.sample.filter(({ line }) => line >= first.line).slice(0, COUNTED_ROWS);
     if (numbered.every(({ cells }, row) => Number(cells[0]) === Number(first.cells[0]) + row) && width > 2) {
       return { header: { ...last, cells: ['', ...last.cells] } };
     }
@@ -128,7 +130,7 @@ export function findHeader(body: Body, first: GridRow, clues: Clues): Header {
   return hasNames ? { header: last } : {};
 }
 
-/** Merits come in falling order of weight. Among equals, the first item wins. */
+/** Compares the items' merits in order: a later merit only breaks a tie. Among equals, the first item wins. */
 export function bestOf<T>(items: T[], meritsOf: (item: T) => number[]): T | undefined {
   const scored = items.map((item) => ({ item, merits: meritsOf(item) }));
   scored.sort((a, b) => a.merits.map((merit, rank) => b.merits[rank] - merit).find(Boolean) ?? 0);

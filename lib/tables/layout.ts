@@ -2,7 +2,7 @@
 import { InputError } from '../errors.js';
 import { type Cell, commonest, type Grid, type GridRow, isBlank, unsavedFormula, widthOf } from './grid.js';
 import { bestOf, type Body, type Clues, findHeader, type Header, matches } from './header.js';
-import { isGap, readNumber, UNSAVED } from './numbers.js';
+import { isGap, isNumber, UNSAVED } from './numbers.js';
 import { readMoment } from './times.js';
 
 export interface Layout extends Body, Header {
@@ -10,7 +10,11 @@ export interface Layout extends Body, Header {
   from: number;
 }
 
-const isNumber = (cell: Cell | undefined): boolean => readNumber(cell) !== undefined;
+/** A column is numeric if over this share of typical rows have a value in it, which allows for many gaps. */
+const MIN_NUMERIC_SHARE = 1 / 4;
+/** Numbers belong to a preamble if a new row of names comes within so many rows. */
+const HEADING_LOOKAHEAD = 3;
+
 export const isValue = (cell: Cell | undefined): boolean => isNumber(cell) || readMoment(cell) !== undefined;
 
 export function findLayout(path: string, grids: Grid[], clues: Clues): Layout {
@@ -53,19 +57,20 @@ function layoutOf(grid: Grid, clues: Clues): Layout | undefined {
   const share = (column: number, test: typeof isValue): number =>
     typical.filter(({ cells }) => test(cells[column])).length / typical.length;
   const numeric = [...Array(Math.max(...typical.map(({ cells }) => cells.length))).keys()].filter(
-    (column) => share(column, isValue) > 1 / 4,
+    (column) => share(column, isValue) > MIN_NUMERIC_SHARE,
   );
   const times = new Set(numeric.filter((column) => 2 * share(column, isNumber) < share(column, isValue)));
   const holds = (cells: Cell[], column: number): boolean => (times.has(column) ? isValue : isNumber)(cells[column]);
 
   const isData = ({ cells }: GridRow): boolean => 2 * numeric.filter((at) => holds(cells, at)).length > numeric.length;
-  // Numbers just above a new row of names belong to the preamble.
   const isHeading = (row: GridRow): boolean =>
     numeric.every((column) => !isGap(row.cells[column]) && !holds(row.cells, column)) &&
     rows.find(({ cells }) => cells.join() === row.cells.join()) === row;
   const first =
-    rows.find((row, index) => isData(row) && !(numeric.length > 1 && rows.slice(index, index + 3).some(isHeading))) ??
-    typical[0];
+    rows.find(
+      (row, index) =>
+        isData(row) && !(numeric.length > 1 && rows.slice(index, index + HEADING_LOOKAHEAD).some(isHeading)),
+    ) ?? typical[0];
   const body = { grid, numeric, width, isComment, holds };
   const top = findHeader(body, first, clues);
   const last = top.units ?? top.header;

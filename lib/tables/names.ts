@@ -1,4 +1,9 @@
+import { clipped } from '../strings.js';
 import type { Cell } from './grid.js';
+
+/** A message lists at most so many names, and quotes so many characters of a cell, to stay readable. */
+const MAX_LISTED = 30;
+const MAX_QUOTED = 60;
 
 /** A name as it is shown, on one line and with accents composed. */
 export function tidy(cell: Cell | undefined): string {
@@ -31,11 +36,10 @@ export function columnNames(header: Cell[]): string[] {
 
 /** Names for a message, cut short if there are many. */
 export function listed(names: string[]): string {
-  const shown = names.slice(0, 30).map(brief).join(', ');
-  return names.length > 30 ? `${shown} and ${names.length - 30} more` : shown;
+  const shown = names.slice(0, MAX_LISTED).map(brief).join(', ');
+  return names.length > MAX_LISTED ? `${shown} and ${names.length - MAX_LISTED} more` : shown;
 }
 
 export function brief(cell: Cell): string {
-  const text = tidy(cell);
-  return text.length > 60 ? `${text.slice(0, 60)}…` : text;
+  return clipped(tidy(cell), MAX_QUOTED);
 }

@@ -14,6 +14,9 @@ export interface Reading extends Record<DecimalMark, number> {
 /** Stands in a workbook's cell for a formula whose value was not saved. It reads as a gap. */
 export const UNSAVED = '#UNSAVED!';
 
+/** The largest float64 has 309 digits in full. Longer text is not tried against the patterns below. */
+const MAX_NUMBER_LENGTH = 400;
+
 const PREFIXED = '[fpnuµμmcdhkMGT]?(?:mol|rad|cal|bar|ohm|eV|Hz|Pa|Wh|Ah|Bq|Gy|Sv|Da|[gmslLAKNJWVCFTHSMBΩ])';
 const OTHERS =
   '[hd]|secs?|mins?|hrs?|yrs?|[Dd]eg ?[CFK]?|in|ft|mi|lbs?|oz|mph|rpm|psi|atm|[Tt]orr|mmHg|pp[mb]|dB|AU|a\\.u\\.|counts?|USD|EUR|GBP|[°º] ?[CFK]?|[%‰Å℃$€£¥]';
@@ -42,6 +45,10 @@ export function isGap(cell: Cell | undefined): boolean {
   return typeof cell !== 'number' && GAP.test(cell?.trim() ?? '');
 }
 
+export function isNumber(cell: Cell | undefined): boolean {
+  return readNumber(cell) !== undefined;
+}
+
 export function isUnit(text: string): boolean {
   return UNIT.test(text) || UNIT_WORD.test(text);
 }
@@ -49,7 +56,7 @@ export function isUnit(text: string): boolean {
 /** Undefined if the cell is no number under either mark. */
 export function readNumber(cell: Cell | undefined): Reading | undefined {
   if (typeof cell === 'number') return { point: cell, comma: cell, unit: '' };
-  if (!cell || cell.length > 400) return undefined;
+  if (!cell || cell.length > MAX_NUMBER_LENGTH) return undefined;
   if (PLAIN.test(cell) && !/^[-+]?[1-9]\d{0,2}\.\d{3}$/.test(cell)) {
     const value = Number(cell);
     return { point: value, comma: cell.includes('.') ? NaN : value, unit: '' };

@@ -7,15 +7,18 @@ import { textOf } from '../text.js';
 import { commonest, type Grid, type GridRow, widthOf } from './grid.js';
 import { addressOf, readWorkbook, type Worksheet } from './workbook.js';
 
+/** A file is read whole, as one string, and Node's strings end at about 512 MB. A workbook unpacks to several times its size. */
 const MAX_BYTES = 500e6;
 const MAX_WORKBOOK_BYTES = 100e6;
 const MAX_LINES = 10_000_000;
+/** The layout is worked out from the start of a file, once for each way of cutting it. */
 const SAMPLE_ROWS = 400;
 const SAMPLE_CHARACTERS = 1 << 20;
-/** More empty columns than a screen shows part a table from what was typed somewhere else. */
+/** More empty columns than a screen shows separate a table from what was typed somewhere else. */
 const MAX_EMPTY_COLUMNS = 26;
 /** A logger that loses its power leaves a run of zero bytes. Near the start of a binary file there are more. */
 const MAX_ZERO_RUNS = 2;
+const SNIFFED_CHARACTERS = 1000;
 
 /** One grid for each sheet of a workbook, or for each separator that a text file might use. */
 export async function readGrids(path: string, sheet?: string): Promise<Grid[]> {
@@ -44,7 +47,7 @@ async function readBytes(path: string): Promise<Buffer> {
 
 function decode(path: string, bytes: Buffer): string {
   const text = textOf(bytes).replace(/\r\n?/g, '\n');
-  if (text.slice(0, 1000).split(/\0+/).length - 1 > MAX_ZERO_RUNS) {
+  if (text.slice(0, SNIFFED_CHARACTERS).split(/\0+/).length - 1 > MAX_ZERO_RUNS) {
     throw new InputError(`${path} is neither text nor an xlsx workbook. Save it as "CSV UTF-8" or as .xlsx.`);
   }
   // A table copied from a chat keeps its code fence.

@@ -1,7 +1,7 @@
 /** Every column of a table of numbers, before any is chosen. */
 import { InputError } from '../errors.js';
 import { type Convention, RawColumn } from './column.js';
-import { type Cell, type GridRow, isBlank, tooManyCells, widthOf } from './grid.js';
+import { type Cell, type GridRow, isBlank, MAX_COLUMNS, tooManyCells, widthOf } from './grid.js';
 import { type Clues, isLabelRow, isRule } from './header.js';
 import { findLayout, isValue, type Layout } from './layout.js';
 import { brief, columnNames, folded, listed, tidy } from './names.js';
@@ -26,8 +26,6 @@ export interface SheetOptions {
   dates?: DateOrder;
 }
 
-/** As many as a spreadsheet has. */
-const MAX_COLUMNS = 16_384;
 /** Each takes eight bytes even when it is empty, so a small file with a long header could fill the memory. */
 const MAX_CELLS = 100e6;
 const SUMMARY = /^((grand |sub)?totals?|sum|mean|average|avg|median|std|stdev|sd|min|max|count):?$/i;

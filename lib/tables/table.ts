@@ -32,6 +32,9 @@ export interface Shape {
 /** Every row in its place, with NaN in its gaps. */
 export type Rows = Pick<Table, 'file' | 'inputs' | 'lines' | 'notes'> & { target?: Column };
 
+/** A column with less than one number in so many rows holds figures worked out beside the table, such as its mean. */
+const ROWS_PER_ASIDE = { named: 10, unnamed: 2 };
+
 const COUNTER_NAME = /^(|#|id|idx|index|row(id|no|number)?|no\.?|nr\.?|obs|unnamed:\d+|.+_id)$/;
 
 export interface Choice extends TableSettings {
@@ -57,21 +60,21 @@ export function chooseColumns(sheet: Sheet, settings: Choice): Table {
   const columnOf = (raw: RawColumn): Column =>
     settled.get(raw) ?? settled.set(raw, raw.settle(sheet.convention, notes)).get(raw)!;
   const valuesOf = (raw: RawColumn): Float64Array => columnOf(raw).values;
-  const isIndex = (raw: RawColumn): boolean => COUNTER_NAME.test(folded(raw.heading)) && counts(valuesOf(raw));
+  const isIndex = (raw: RawColumn): boolean => COUNTER_NAME.test(folded(raw.heading)) && countsUp(valuesOf(raw));
 
-  // A few figures worked out beside the table, such as its mean.
   const isAside = ({ numbers, unsaved, heading }: RawColumn): boolean =>
-    (numbers + unsaved) * (heading ? 10 : 2) < sheet.lines.length;
+    (numbers + unsaved) * (heading ? ROWS_PER_ASIDE.named : ROWS_PER_ASIDE.unnamed) < sheet.lines.length;
 
   const given = settings.inputs?.map((name) => chosen(sheet, name, '--inputs'));
   const uncertainty =
     settings.uncertainty === undefined ? undefined : chosen(sheet, settings.uncertainty, '--uncertainty');
-  const doubts = uncertaintiesAmong(
+  const uncertainties = uncertaintiesAmong(
     sheet.columns.filter((raw) => raw.isNumeric),
     given,
   );
   const free = sheet.columns.filter(
-    (raw) => (raw.isNumeric || raw.unsaved > 0) && raw !== uncertainty && !given?.includes(raw) && !doubts.has(raw),
+    (raw) =>
+      (raw.isNumeric || raw.unsaved > 0) && raw !== uncertainty && !given?.includes(raw) && !uncertainties.has(raw),
   );
   const target =
     settings.target === undefined
@@ -84,7 +87,7 @@ export function chooseColumns(sheet: Sheet, settings: Choice): Table {
     );
   }
   if (settings.target === undefined) {
-    const which = doubts.size > 0 ? ' that is not an uncertainty' : '';
+    const which = uncertainties.size > 0 ? ' that is not an uncertainty' : '';
     notes.push(`The target is "${target.name}", the last numeric column${which}. Choose another with --target.`);
   }
   const roles = [target, ...(given ?? []), ...(uncertainty ? [uncertainty] : [])];
@@ -99,7 +102,7 @@ export function chooseColumns(sheet: Sheet, settings: Choice): Table {
   const rest = leaveOut(
     'uncertainties',
     sheet.columns.filter((raw) => !roles.includes(raw)),
-    (raw) => doubts.has(raw),
+    (raw) => uncertainties.has(raw),
     uncertainty ? '' : " To weigh the rows by the target's, name it with --uncertainty.",
   );
   let inputs = given ?? rest;
@@ -138,7 +141,7 @@ export function chooseColumns(sheet: Sheet, settings: Choice): Table {
         `${file} has no numeric column that varies, apart from "${target.name}". ${columnsOf(sheet)}`,
       );
     }
-    for (const { name } of inputs.filter((raw) => !raw.isTime && counts(valuesOf(raw)))) {
+    for (const { name } of inputs.filter((raw) => !raw.isTime && countsUp(valuesOf(raw)))) {
       notes.push(`"${name}" goes up by one in each row. If it only counts rows, leave it out with --inputs.`);
     }
   }
@@ -296,6 +299,6 @@ function varies(values: Float64Array): boolean {
   return values.some((value) => value !== first && !Number.isNaN(value));
 }
 
-function counts(values: Float64Array): boolean {
+function countsUp(values: Float64Array): boolean {
   return values.length > 2 && Number.isInteger(values[0]) && values.every((value, row) => value === values[0] + row);
 }

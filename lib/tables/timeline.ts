@@ -19,7 +19,7 @@ export interface Entry extends PlacedCell {
 
 export interface TimeOptions {
   heading: string;
-  /** The user's word. */
+  /** From --dates. */
   order?: DateOrder;
   /** That of the first table. */
   scale?: TimeScale;

@@ -19,6 +19,11 @@ export interface Moment {
 
 export const DAY = 86_400;
 
+/** No date is longer, even with its weekday and zone spelt out. */
+const MAX_TIME_LENGTH = 60;
+/** A larger count of days in a cell that shows only a time is a date, and not a duration of years. */
+const MAX_CLOCK_DAYS = 1000;
+
 const MONTHS = 'january february march april may june july august september october november december'.split(' ');
 const WEEKDAY = /^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? /;
 const CLOCK =
@@ -29,7 +34,7 @@ const ISO_DURATION = /^p(?:(\d+)d)?t(?=\d)(?:([\d.]+)h)?(?:([\d.]+)m)?(?:([\d.]+
 const MAY_BE_TIME = /\d[:/-]\d|\d\.\d+\.\d|[a-z]{3}.*\d\d|^\s*p\d*d?t\d|年/i;
 
 export function readMoment(cell: Cell | undefined): Moment | undefined {
-  if (typeof cell !== 'string' || cell.length > 60 || !MAY_BE_TIME.test(cell)) return undefined;
+  if (typeof cell !== 'string' || cell.length > MAX_TIME_LENGTH || !MAY_BE_TIME.test(cell)) return undefined;
   const text = cell.normalize('NFKC').trim().toLowerCase().replace(/\s+/g, ' ');
   const clock = CLOCK.exec(text);
   const date = text.slice(0, clock?.index);
@@ -113,8 +118,7 @@ export function clockAsText(seconds: number): string {
 
 /** A workbook holds a time as a count of days, and only the cell's format says what kind it is. */
 export function serialAsText(serial: number, kind: SerialKind, isFrom1904: boolean): string {
-  // A date whose format shows only its time is not taken for a duration of years.
-  if (kind === 'date' ? serial >= 1 : kind === 'clock' && serial > 1000) {
+  if (kind === 'date' ? serial >= 1 : kind === 'clock' && serial > MAX_CLOCK_DAYS) {
     // Days count from the end of 1899, with a 29 February 1900 that never was.
     const epoch = isFrom1904 ? -24_107 : serial < 61 ? -25_568 : -25_569;
     return dateAsText(epoch, serial * DAY);

@@ -13,6 +13,10 @@ const QUALIFIER =
 const MAX_SHARE = 0.25;
 /** How far a rate may be from the slope between two rows, as a share of it. */
 const RATE_TOLERANCE = 0.3;
+/** An uncertainty follows its value within so many columns, as the last of y, low, high and error does. */
+const MAX_OWNER_DISTANCE = 3;
+/** The variable that a rate is taken against is sought in the first few columns, where tables put it. */
+const TIME_COLUMNS = 3;
 
 /** `columns` are the numeric ones, in order. `inputs` are those that the user chose as inputs. */
 export function uncertaintiesAmong(columns: RawColumn[], inputs: RawColumn[] = []): Set<RawColumn> {
@@ -20,7 +24,9 @@ export function uncertaintiesAmong(columns: RawColumn[], inputs: RawColumn[] = [
   const byName = new Map(measured.map((column) => [wordsOf(withoutUnit(column.heading)).join(''), column]));
   const found = new Set<RawColumn>();
   measured.forEach((column, index) => {
-    const before = measured.slice(Math.max(0, index - 3), index).findLast((other) => !found.has(other));
+    const before = measured
+      .slice(Math.max(0, index - MAX_OWNER_DISTANCE), index)
+      .findLast((other) => !found.has(other));
     // With one other column only, this one is what was measured, as in a table of step size and error.
     const mayBe = (): boolean => columns.length > 2 && column.rough.every((value) => !(value < 0));
     const looksLike = (owner = before): boolean =>
@@ -70,7 +76,7 @@ function isSmallBeside(column: RawColumn, owner: RawColumn): boolean {
 /** Whether the column follows the owner's slope against one of the first columns, as dN does in a table of growth. */
 function isRateOf({ rough: rates }: RawColumn, owner: RawColumn, columns: RawColumn[]): boolean {
   const step = ({ rough }: RawColumn, row: number): number => rough[row] - rough[row - 1];
-  return columns.slice(0, 3).some((time) => {
+  return columns.slice(0, TIME_COLUMNS).some((time) => {
     const isSlope = (rate: number, row: number): boolean =>
       Math.abs(step(owner, row) / step(time, row) / rate - 1) < RATE_TOLERANCE;
     return time !== owner && 2 * rates.filter(isSlope).length > rates.length;

@@ -7,7 +7,7 @@ import { StringDecoder } from 'node:string_decoder';
 import { unzipSync } from 'fflate';
 import { getFormatDateInfo } from 'numfmt';
 import { SaxesParser } from 'saxes';
-import type { Cell, GridRow } from './grid.js';
+import { type Cell, type GridRow, MAX_COLUMNS } from './grid.js';
 import { UNSAVED } from './numbers.js';
 import { serialAsText, type SerialKind } from './times.js';
 
@@ -29,9 +29,9 @@ interface Shared {
   isStale: boolean;
 }
 
+/** A small archive can unpack to more than the memory holds. */
 const MAX_UNPACKED_BYTES = 1e9;
 const CHUNK_BYTES = 1 << 20;
-const LAST_COLUMN = 16_384;
 
 export function readWorkbook(bytes: Uint8Array): Worksheet[] {
   let unpacked = 0;
@@ -159,7 +159,7 @@ function rowsOf(xml: Uint8Array, shared: Shared): GridRow[] {
     else if (tag === 'c') {
       // Addresses are optional; without them, cells and rows follow one another.
       column = attributes.r ? columnOf(attributes.r) : column + 1;
-      if (column < 0 || column >= LAST_COLUMN) throw new Error('a cell lies outside its sheet');
+      if (column < 0 || column >= MAX_COLUMNS) throw new Error('a cell lies outside its sheet');
       if (saved) cells[column] = cellOf(saved, attributes, shared);
       else if (isFormula && attributes.t !== 'str') cells[column] = UNSAVED;
       if (isFormula && shared.isStale && saved === '0') zeros.push([cells, column]);

@@ -3,8 +3,8 @@ import { randomUUID } from 'node:crypto';
 import { createRequire } from 'node:module';
 import { Client, Connection } from '@temporalio/client';
 import { loadClientConnectConfig, type ClientConnectConfig } from '@temporalio/envconfig';
-import { nameFor } from '../../lib/cache.js';
 import { InputError, messageOf, UnreachableError } from '../../lib/errors.js';
+import { shortHash } from '../../lib/hash.js';
 import { Records } from '../../lib/store/records.js';
 import type { Store } from '../../lib/store/store.js';
 import { clientRoute } from '../route.js';
@@ -74,5 +74,5 @@ export async function identityOf(store: Store): Promise<string> {
 /** Work goes only to workers with the same store and the same version of Skerry. */
 export function scopeOf(identity: string): string {
   const { version } = createRequire(import.meta.url)('skerry/package.json');
-  return `${version}-${nameFor(identity).slice(0, 12)}`;
+  return `${version}-${shortHash(identity).slice(0, 12)}`;
 }

@@ -1,7 +1,7 @@
 // A model that has given no valid proposal: why, and what to do about it.
 import type { Run } from '../../store/run.js';
+import { clipped } from '../../strings.js';
 import { harvestsOf, type Totals } from '../state.js';
-import { clipped } from '../writing/writer.js';
 import type { CoevoPlan } from './plan.js';
 
 const MOST_REASON = 600;

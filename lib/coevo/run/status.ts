@@ -2,8 +2,7 @@
 import { OPEN_ENDED, type RunProgress } from '../../progress.js';
 import type { RunState, RunStatus } from '../../store/run.js';
 import { mostCallsPerGeneration } from '../caps.js';
-import type { Totals } from '../state.js';
-import { NO_USAGE } from '../usage.js';
+import { NO_TOTALS, type Totals } from '../state.js';
 import type { Limits } from './limits.js';
 import { summaryAfter, termsOf, type CoevoRun, type RunSummary } from './records.js';
 import { secondsOf } from './settings.js';
@@ -39,7 +38,7 @@ export async function coevoResult<Leader>(
     generations: summaries.map(({ leader }) => leader),
     model: modelOf(run, state),
     modelFault: (!last?.fruitless && last?.modelFault) || null,
-    totals: last?.totals ?? { ...NO_USAGE, proposals: 0, valid: 0, new: 0, refined: 0 },
+    totals: last?.totals ?? NO_TOTALS,
     ideas: last?.ideas ?? run.plan.ideas.length,
     limits: termsOf(run, state).limits,
     notes: run.plan.notes,

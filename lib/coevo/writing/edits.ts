@@ -1,7 +1,7 @@
 // Search-and-replace edits, with which a model changes long code without writing all of it again.
+import { clipped } from '../../strings.js';
 import { occurrences } from './occurrences.js';
 import type { Parsed } from '../problem.js';
-import { clipped } from './writer.js';
 
 export const EDIT_FORM =
   '<<<<<<< SEARCH\nlines copied exactly, which occur only once\n=======\nthe lines that replace them\n>>>>>>> REPLACE';
@@ -9,8 +9,10 @@ export const EDIT_FORM =
 const START = /^[ \t]*<{5,} ?SEARCH\b/gm;
 /** The lines that begin an edit, divide it and end it. */
 const MARKS = [/^[ \t]*<{5,} ?SEARCH[ \t]*$/, /^[ \t]*={5,}[ \t]*$/, /^[ \t]*>{5,} ?REPLACE\b/];
-/** Each edit searches the whole code. */
-const MOST_EDITS = 100;
+/** Each edit searches the whole code, so their number is bounded. */
+const MAX_EDITS = 100;
+/** The characters of a failed edit that are quoted back, which is enough for the model to know which. */
+const MAX_QUOTED = 500;
 
 type Edit = [search: string, replacement: string];
 type Place = [from: number, to: number];
@@ -26,13 +28,13 @@ export function applyEdits(code: string, reply: string): Parsed<string> {
   if (edits.length !== reply.match(START)?.length) {
     return { ok: false, reason: `An edit is incomplete. Each has this form:\n${EDIT_FORM}` };
   }
-  if (edits.length > MOST_EDITS) return { ok: false, reason: `Give at most ${MOST_EDITS} edits, or the whole code.` };
+  if (edits.length > MAX_EDITS) return { ok: false, reason: `Give at most ${MAX_EDITS} edits, or the whole code.` };
   let edited = code.endsWith('\n') ? code : `${code}\n`;
   for (const [search, replacement] of edits) {
     const places = placesOf(search, edited);
     if (places.length !== 1) {
       const fault = places.length === 0 ? 'is not in the code' : `occurs ${places.length} times. Give more lines`;
-      return { ok: false, reason: `This SEARCH text ${fault}:\n${clipped(search, 500)}` };
+      return { ok: false, reason: `This SEARCH text ${fault}:\n${clipped(search, MAX_QUOTED)}` };
     }
     const [[from, to]] = places;
     edited = edited.slice(0, from) + (edited[to - 1] === '\n' ? replacement : replacement.trim()) + edited.slice(to);

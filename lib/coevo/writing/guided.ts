@@ -1,13 +1,15 @@
 // Prompts for small models, which follow no format and read slowly. Each part of a reply is a short call of its own,
 // begun for the model and ended by a stop string.
+import { fenced } from '../../chat/fences.js';
 import type { ChatRequest } from '../../chat/model.js';
 import { allFinished } from '../../promises.js';
+import { clipped } from '../../strings.js';
 import { draftOf, type Draft } from '../evaluator.js';
 import type { Operator } from '../operators.js';
 import type { Problem } from '../problem.js';
 import type { CoevoSettings } from '../settings.js';
 import type { Exchange } from '../usage.js';
-import { clipped, fenced, type Brief, type Writer } from './writer.js';
+import type { Brief, Writer } from './writer.js';
 
 /** What is asked, and the ways in which the answer is begun. */
 const AIMS: Record<Operator, { ask: string; openings: string[] }> = {
@@ -18,11 +20,15 @@ const AIMS: Record<Operator, { ask: string; openings: string[] }> = {
   'negative-mutation': { ask: 'Suggest something very different.', openings: ['Instead, use', 'Instead, try'] },
 };
 
+/** A small model rambles, so each part is cut off at about its usual length. */
 const SENTENCE = { stop: ['\n', '. ', ', '], maxTokens: 20 };
 const LINE = { stop: ['\n', '```'], maxTokens: 64 };
 /** In characters. A line's tokens come to less, unless a server ignores the cap. */
 const LONGEST_LINE = 500;
+/** The least room for code of many lines, which holds a short function. */
 const BLOCK_TOKENS = 400;
+/** In characters. A small model reads slowly, so what it is shown of earlier work is cut short. */
+const [MAX_NAME, MAX_HINT, MAX_EXAMPLE] = [40, 160, 300];
 
 export function guidedWriter<S>(problem: Problem<S>, { representations }: CoevoSettings): Writer<S> {
   const { task, brief: shortTask = task, format, language, openings = [], linePattern, long } = problem.describe();
@@ -43,7 +49,7 @@ export function guidedWriter<S>(problem: Problem<S>, { representations }: CoevoS
     (previous?.outcome.ok ? [previous.outcome.candidate] : parents).map(({ code }) => `Earlier: ${gist(code)}`);
 
   const hints = ({ inspiration }: Brief<S>): string[] =>
-    inspiration.map(({ definition }) => `Hint: ${clipped(definition, 160)}`);
+    inspiration.map(({ definition }) => `Hint: ${clipped(definition, MAX_HINT)}`);
 
   const context = ({ parents, previous }: Brief<S>): (string | undefined)[] => {
     if (!previous) {
@@ -52,7 +58,7 @@ export function guidedWriter<S>(problem: Problem<S>, { representations }: CoevoS
     const { thoughts, outcome } = previous;
     // Given more than a sentence, a small model talks about the figures in it.
     const [verdict] = (outcome.ok ? outcome.candidate.feedback : outcome.reason).split(/\n|(?<=\.) /);
-    return [...thoughts.map((thought) => `Its idea: ${thought}`), `Result: ${clipped(verdict, 160)}`];
+    return [...thoughts.map((thought) => `Its idea: ${thought}`), `Result: ${clipped(verdict, MAX_HINT)}`];
   };
 
   /** A small model often adds to a line until the token cap stops it. A cut after `from` may still stand. */
@@ -109,8 +115,8 @@ export function guidedWriter<S>(problem: Problem<S>, { representations }: CoevoS
       const definition = `Use${said.slice(opening.length)}`;
       const request = prompt('You name ideas.', [definition, 'Give this idea a short name.']);
       const { text } = await exchange.ask('name', { ...request, opening: '"', stop: ['"', '\n'], maxTokens: 8 });
-      const name = text.slice(1).trim() || clipped(definition, 40);
-      return { name, definition, description: `It led to: ${clipped(gist(after.code), 300)}` };
+      const name = text.slice(1).trim() || clipped(definition, MAX_NAME);
+      return { name, definition, description: `It led to: ${clipped(gist(after.code), MAX_EXAMPLE)}` };
     },
   };
 }

@@ -1,5 +1,7 @@
 // Prompts for strong models, which write each step in one free-form reply.
+import { fenced } from '../../chat/fences.js';
 import type { ChatRequest } from '../../chat/model.js';
+import { clipped, paragraphs } from '../../strings.js';
 import { applyEdits, EDIT_FORM, firstEditAt } from './edits.js';
 import { draftOf, type Draft } from '../evaluator.js';
 import type { Operator } from '../operators.js';
@@ -8,7 +10,7 @@ import type { Problem } from '../problem.js';
 import { readIdea, readSolution, readThoughts } from './replies.js';
 import type { CoevoSettings } from '../settings.js';
 import type { Proposal } from '../state.js';
-import { clipped, fenced, paragraphs, type Brief, type Writer } from './writer.js';
+import type { Brief, Writer } from './writer.js';
 
 const AIMS: Record<Operator, string> = {
   initial: 'Start from first principles: ask what is known of problems like this one, and build on that.',
@@ -22,9 +24,12 @@ const AIMS: Record<Operator, string> = {
     'Replace a central part of the parent with a different mechanism. A change of details or of notation is not enough.',
 };
 
-const MOST_FEEDBACK = 3000;
+/** In characters. An evaluator's words come back in later prompts, and must not crowd out the code. */
+const MAX_FEEDBACK = 3000;
+/** In characters. Code that was refused may be any text of any length. */
+const MAX_REFUSED_CODE = 20_000;
 /** In characters: twice the longest program that a search takes. */
-const MOST_REPLY = 2 ** 19;
+const MAX_REPLY = 2 ** 19;
 const CUT_OFF = 'The reply reached its token limit before the code was complete. Be briefer.';
 
 export function chatWriter<S>(problem: Problem<S>, { representations }: CoevoSettings): Writer<S> {
@@ -51,7 +56,7 @@ export function chatWriter<S>(problem: Problem<S>, { representations }: CoevoSet
       prose,
       latex && `$$${latex}$$`,
       fenced(code, language),
-      `Score: ${Number(score.toPrecision(6))}. ${clipped(feedback, MOST_FEEDBACK)}`,
+      `Score: ${Number(score.toPrecision(6))}. ${clipped(feedback, MAX_FEEDBACK)}`,
     );
 
   const showAttempt = ({ thoughts, code, known, outcome }: Proposal<S>): string =>
@@ -61,8 +66,8 @@ export function chatWriter<S>(problem: Problem<S>, { representations }: CoevoSet
         ? show('Your last attempt', outcome.candidate)
         : paragraphs(
             '# Your last attempt',
-            code && fenced(clipped(code, 20_000), language),
-            `It was refused: ${clipped(outcome.reason, MOST_FEEDBACK)}`,
+            code && fenced(clipped(code, MAX_REFUSED_CODE), language),
+            `It was refused: ${clipped(outcome.reason, MAX_FEEDBACK)}`,
           ),
       known && 'The search had already tried that solution, so it taught nothing new.',
     );
@@ -130,7 +135,7 @@ export function chatWriter<S>(problem: Problem<S>, { representations }: CoevoSet
         ),
       );
       if (filtered) return refused("The server's content filter withheld the reply.");
-      if (text.length > MOST_REPLY) return refused('The reply is too long. Be briefer.');
+      if (text.length > MAX_REPLY) return refused('The reply is too long. Be briefer.');
       const editAt = long ? firstEditAt(text) : -1;
       const { prose, latex, codes } = readSolution(editAt < 0 ? text : text.slice(0, editAt), cutOff, language);
       // Edits that were cut short would give a part of the change.

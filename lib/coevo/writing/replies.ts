@@ -1,25 +1,28 @@
 // Reads free-form replies. Models decorate what they were asked for in many ways, and all of them should count.
 // Every search here takes time in proportion to the reply's length, whatever the reply holds.
 import { blanked, codeBlocks, replaceBlocks, type Block } from '../../chat/fences.js';
+import { clipped } from '../../strings.js';
 import type { IdeaText } from '../library.js';
-import { clipped } from './writer.js';
 
-const MOST_CHARACTERS = 800;
+/** A thought, a description or an idea comes back in later prompts, so it is cut to a paragraph. */
+const MAX_CHARACTERS = 800;
+/** An idea's name fits on one line. */
+const MAX_NAME = 80;
 /** Each is parsed in turn, so a reply of thousands of blocks offers only its likeliest. */
-const MOST_CODES = 8;
+const MAX_CODES = 8;
 const MATH_LANGUAGES = ['latex', 'tex', 'math'];
 const MATH_DELIMITERS = [['$$', '$$'], ['\\[', '\\]'], ...MATH_LANGUAGES.map((name) => [`\`\`\`${name}\n`, '```'])];
 
-const tidy = (text: string): string => clipped(text.replace(/\s+/g, ' ').trim(), MOST_CHARACTERS);
+const tidy = (text: string): string => clipped(text.replace(/\s+/g, ' ').trim(), MAX_CHARACTERS);
 const withoutBold = (text: string): string => text.replace(/(?<![\w)\]])\*\*(\S[^*\n]*)\*\*/g, '$1');
 
-export interface Section {
+interface Section {
   text: string;
   at: number;
 }
 
 /** The text under each label, which may be a heading, bold or numbered, or the field of a JSON object. */
-export function sections<Label extends string>(reply: string, labels: Label[]): Partial<Record<Label, Section>> {
+function sections<Label extends string>(reply: string, labels: Label[]): Partial<Record<Label, Section>> {
   const object = Object.entries(jsonIn(reply) ?? {}).map(([field, value]) => [field.toLowerCase(), value]);
   const fields = object.filter(([field, value]) => labels.includes(field) && typeof value === 'string');
   if (fields.length > 0) return Object.fromEntries(fields.map(([field, text]) => [field, { text, at: 0 }]));
@@ -87,7 +90,7 @@ export function readSolution(text: string, cutOff: boolean, language: string): S
     prose: outsideCode(description?.text ?? reply.slice(0, formula?.at ?? code?.at ?? blocks[0]?.at ?? 0)) || undefined,
     latex:
       tidy(mathIn(formula?.text ?? reply) ?? outsideCode(formula?.text ?? '')).replace(/^\$+|\$+$/g, '') || undefined,
-    codes: unfinished ? [] : blocks.length > 0 ? likeliest.slice(0, MOST_CODES).map((block) => block.code) : [bare],
+    codes: unfinished ? [] : blocks.length > 0 ? likeliest.slice(0, MAX_CODES).map((block) => block.code) : [bare],
   };
 }
 
@@ -108,7 +111,11 @@ export function readIdea(reply: string): IdeaText | undefined {
     tidy(withoutBold(part?.text ?? '').replace(/```\s*$/, '')),
   );
   if (!name || !(definition || description)) return undefined;
-  return { name: clipped(name, 80), definition: definition || description, description: definition && description };
+  return {
+    name: clipped(name, MAX_NAME),
+    definition: definition || description,
+    description: definition && description,
+  };
 }
 
 /** The object or array that is the whole reply, fenced or not. */

@@ -21,22 +21,3 @@ export interface Writer<Solution> {
   /** Undefined if the reply holds no idea. */
   summarise(exchange: Exchange, gain: Gain<Solution>): Promise<IdeaText | undefined>;
 }
-
-/** Joins the parts of a prompt that are present. */
-export function paragraphs(...parts: (string | false | undefined)[]): string {
-  return parts.filter(Boolean).join('\n\n');
-}
-
-/** The fence is longer than any in the code, so that the code cannot end it. */
-export function fenced(code: string, language: string): string {
-  const fence = (code.match(/`{3,}/g) ?? []).reduce(
-    (own, other) => (other.length < own.length ? own : `${other}\``),
-    '```',
-  );
-  return `${fence}${language}\n${code.trimEnd()}\n${fence}`;
-}
-
-/** Whatever a model or an evaluator writes comes back in later prompts, so it is bounded. */
-export function clipped(text: string, length: number): string {
-  return text.length > length ? `${text.slice(0, length).replace(/[\ud800-\udbff]$/, '')}…` : text;
-}

@@ -1,6 +1,6 @@
 // The decoding loop, with continuous batching. A stream has its own KV cache, and fills each step with the sequences that
 // have begun, and then with waiting ones for as long as the step and the cache have room.
-import { nameFor } from '../../cache.js';
+import { shortHash } from '../../hash.js';
 import { sum } from '../../statistics.js';
 import { noiseTensors, type Binding, type Model } from '../binding.js';
 import type { Arithmetic } from '../graph/products.js';
@@ -63,7 +63,7 @@ export class Stream {
     const tokens = sum(prompts.map(({ maxLength }) => maxLength));
     const keeps = population.noise?.kind === 'outputs' && tokens <= Math.min(cacheTokens / 2, cacheTokens - longest);
     const state = [weights.revision, trunk, variant.forms, variant.type, prompts.map(({ tokens }) => tokens)];
-    const [before, key] = [this.keptPrompts, keeps ? nameFor(JSON.stringify(state)) : undefined];
+    const [before, key] = [this.keptPrompts, keeps ? shortHash(JSON.stringify(state)) : undefined];
     // Set again only if the call succeeds, since a failure leaves the trees half filled.
     this.keptPrompts = undefined;
     if (key && key === before) return key;

@@ -1,8 +1,8 @@
 // The library of ideas: its clusters over time, and what it holds now.
 import type { Idea } from '../../coevo/library.js';
 import { stateAfter } from '../../coevo/state.js';
+import { mapFiles } from '../../promises.js';
 import { sum } from '../../statistics.js';
-import { readEach } from '../../store/store.js';
 import { chart, colourClass, COLOURS, GENERATIONS, type Colour, type Mark, type Span } from '../parts/chart.js';
 import { evenIndices, groupBy } from '../parts/lists.js';
 import { clip, el, type Markup } from '../parts/markup.js';
@@ -42,7 +42,7 @@ export async function librarySection({ run, result }: Search): Promise<Section |
   const finished = result.generations.length;
   if (!result.model || finished === 0 || run.plan.search.librarySize === 0) return false;
   const moments = evenIndices(finished + 1, MOST_MOMENTS);
-  const libraries = await readEach(moments, async (count) => (await stateAfter(run.records, count)).library);
+  const libraries = await mapFiles(moments, async (count) => (await stateAfter(run.records, count)).library);
   const tracks = tracksOf(libraries);
   if (tracks.length === 0) {
     return {

@@ -1,7 +1,7 @@
 // Every sample of a search, the share that was valid, and what they cost.
 import { summaryAfter } from '../../coevo/run/records.js';
 import { harvestsOf, type Proposal, type Totals } from '../../coevo/state.js';
-import { readEach } from '../../store/store.js';
+import { mapFiles } from '../../promises.js';
 import { chart, charts, GENERATIONS, LEAST_ON_LOG, type Mark, type Point, type Span } from '../parts/chart.js';
 import { evenIndices } from '../parts/lists.js';
 import { note, tiles, type Section } from '../parts/page.js';
@@ -37,7 +37,7 @@ export async function searchSection<S>(search: Search, lens: Lens<S>, best: numb
   const total = totals.proposals + totals.refined;
   const affordable = Math.max(2, Math.floor((generations.length * MOST_SAMPLES) / Math.max(1, total)));
   const read = evenIndices(generations.length, Math.min(affordable, MOST_GENERATIONS));
-  const samples = (await readEach(read, (generation) => samplesOf(search, lens, generation))).flat();
+  const samples = (await mapFiles(read, (generation) => samplesOf(search, lens, generation))).flat();
   const isInView = viewOf(samples, best, lens.axis.scale === 'log');
   const far = samples.filter(({ figure }) => !Number.isNaN(figure) && !isInView(figure)).length;
   const dots = Object.entries(SOURCES).map(([source, look]): Mark => {
@@ -95,7 +95,7 @@ function sourceOf({ origin, shown }: Proposal<unknown>): Source {
 /** The running totals after some numbers of generations, at even steps. */
 function totalsOver({ run, result }: Search): Promise<[generations: number, Totals][]> {
   const counts = evenIndices(result.generations.length, MOST_POINTS).map((generation) => generation + 1);
-  return readEach(counts, async (count) => [count, (await summaryAfter(run, count))!.totals]);
+  return mapFiles(counts, async (count) => [count, (await summaryAfter(run, count))!.totals]);
 }
 
 export const VALID_SHARE = { label: "Share of the model's proposals", scale: 'share' } as const;

@@ -1,5 +1,6 @@
 import type { Preview } from '../../coevo/run/preview.js';
-import { lines, paragraphs } from './layout.js';
+import { paragraphs } from '../../strings.js';
+import { lines } from './layout.js';
 
 export function describePreview({
   model,

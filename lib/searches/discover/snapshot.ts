@@ -1,6 +1,6 @@
 // A run's own copy of its tables. Each column is raw float64, named by its content, so runs on the same data share it.
-import { createHash } from 'node:crypto';
 import type { Column, Measurements } from '../../equations/numerics/rows.js';
+import { sha256 } from '../../hash.js';
 import { DamageError } from '../../store/damage.js';
 import type { Store } from '../../store/store.js';
 import type { Column as TableColumn } from '../../tables/column.js';
@@ -18,7 +18,6 @@ export interface StoredTable {
   uncertainty?: StoredColumn;
 }
 
-const hashOf = (bytes: Uint8Array): string => createHash('sha256').update(bytes).digest('hex');
 const keyOf = (hash: string): string => `inputs/${hash}.float64`;
 
 export function measurementsOf({
@@ -35,7 +34,7 @@ export async function storeTable(store: Store, table: Table): Promise<StoredTabl
     file: table.file,
     ...(await mapColumns(table, async ({ values, ...column }) => {
       const bytes = new Uint8Array(values.buffer, values.byteOffset, values.byteLength);
-      const hash = hashOf(bytes);
+      const hash = sha256(bytes);
       await store.putIfAbsent(keyOf(hash), bytes);
       return { ...column, hash };
     })),
@@ -46,7 +45,7 @@ export async function loadTable(store: Store, table: StoredTable): Promise<Measu
   return measurementsOf(
     await mapColumns(table, async ({ name, countedIn, hash }): Promise<Column> => {
       const bytes = await store.get(keyOf(hash));
-      if (!bytes || hashOf(bytes) !== hash) throw new DamageError(keyOf(hash), bytes ? 'damaged' : 'missing', store);
+      if (!bytes || sha256(bytes) !== hash) throw new DamageError(keyOf(hash), bytes ? 'damaged' : 'missing', store);
       // Copied, since a Buffer need not start at a multiple of eight bytes.
       return { name, countedIn, values: new Float64Array(new Uint8Array(bytes).buffer) };
     }),

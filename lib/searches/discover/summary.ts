@@ -1,11 +1,12 @@
 // The results of a search for an equation, in words.
+import { paragraphs } from '../../strings.js';
 import type { DiscoverResult, ReportedEquation } from './status.js';
 import { formatNumber } from '../../equations/syntax/notation.js';
 import type { Errors } from '../../equations/numerics/rows.js';
 import { hint, type Place } from '../../hint.js';
 import { describeCalls, extension } from '../../report/text/effort.js';
 import { headingOf, wayOn } from '../../report/text/heading.js';
-import { lines, paragraphs, table } from '../../report/text/layout.js';
+import { lines, table } from '../../report/text/layout.js';
 import type { DiscoveryExport } from './export.js';
 import { counted } from '../../report/parts/words.js';
 

@@ -1,11 +1,12 @@
 // The results of ERO, in words.
+import { paragraphs } from '../../strings.js';
 import { shortOfCommonest, type Comparison, type Copies } from './outcome.js';
 import type { Counts } from '../../tasks/scores/scores.js';
 import type { EvolveResult } from './status.js';
 import { hint, type Place } from '../../hint.js';
 import { mean } from '../../statistics.js';
 import { headingOf, wayOn } from '../../report/text/heading.js';
-import { figure, lines, paragraphs, signed, table } from '../../report/text/layout.js';
+import { figure, lines, signed, table } from '../../report/text/layout.js';
 import type { WeightsExport } from './export.js';
 
 export function describeEvolution(result: EvolveResult, place: Place): string {

@@ -1,5 +1,5 @@
 import { formatNumber } from '../../equations/syntax/notation.js';
-import { paragraphs } from '../../report/text/layout.js';
+import { paragraphs } from '../../strings.js';
 import { constantsTable, errorFigure } from '../discover/summary.js';
 import type { TableFit } from './fit.js';
 

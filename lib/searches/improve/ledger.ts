@@ -1,6 +1,6 @@
 // A run's measurements. Each is taken once and stored, whichever island, try or process asks for it.
-import { createHash } from 'node:crypto';
 import { PermanentError } from '../../errors.js';
+import { shortHash } from '../../hash.js';
 import type { Home } from '../../home.js';
 import type { Records } from '../../store/records.js';
 import { Bench, recordsFolderOf, type Side } from '../../programs/bench.js';
@@ -10,8 +10,7 @@ import { essenceOf } from '../../programs/regions.js';
 import { loadFiles } from '../../programs/snapshot.js';
 
 const recordsOf = (run: ImproveRun, side: Side): Records => run.records.at(`measurements/${side}`);
-const keyOf = (program: string, name: string): string =>
-  `${createHash('sha256').update(essenceOf(program)).digest('hex').slice(0, 32)}-${name}`;
+const keyOf = (program: string, name: string): string => `${shortHash(essenceOf(program))}-${name}`;
 
 /** The readings from which the search took a program's score: those after its first, if it had any. */
 export async function repeatedReadings(run: ImproveRun, program: string): Promise<Reading[]> {

@@ -2,7 +2,6 @@
 import { join, resolve } from 'node:path';
 import type { z } from 'zod';
 import { readCourse, type Course } from '../../coevo/run/plan.js';
-import { paragraphs } from '../../coevo/writing/writer.js';
 import { InputError } from '../../errors.js';
 import { parseSettings } from '../../settings.js';
 import { remeasured, type Estimate } from '../../programs/assessment.js';
@@ -12,6 +11,7 @@ import { MOST_PROGRAM_BYTES, type Subject } from '../../programs/problem.js';
 import { Regions } from '../../programs/regions.js';
 import { isWithin, realPathOf } from '../../sandbox/paths.js';
 import { sandboxSettings } from '../../sandbox/settings.js';
+import { paragraphs } from '../../strings.js';
 import { improveSettings, type ImproveSettings } from './settings.js';
 import { readFolder, type TaskFile } from '../../programs/snapshot.js';
 import { readTask, relativePath } from '../../programs/task.js';

@@ -1,12 +1,13 @@
 // The results of a search for a better program, in words.
 import { hint, type Place } from '../../hint.js';
 import { FAILURES, type FailureKind } from '../../programs/measurement.js';
+import { paragraphs } from '../../strings.js';
 import type { ScoredProgram } from './records.js';
 import { scoreText } from './score-text.js';
 import type { ImproveResult } from './status.js';
 import { describeCalls, extension } from '../../report/text/effort.js';
 import { headingOf, wayOn } from '../../report/text/heading.js';
-import { lines, paragraphs, table } from '../../report/text/layout.js';
+import { lines, table } from '../../report/text/layout.js';
 import type { ProgramExport } from './export.js';
 import { counted } from '../../report/parts/words.js';
 

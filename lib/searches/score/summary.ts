@@ -1,8 +1,9 @@
 // A model's score, in words.
+import { paragraphs } from '../../strings.js';
 import type { ScoreResult } from './saved-score.js';
 import { hint, type Place } from '../../hint.js';
 import { copyRows, describeCounts } from '../evolve/summary.js';
-import { figure, paragraphs, table } from '../../report/text/layout.js';
+import { figure, table } from '../../report/text/layout.js';
 
 /** About a screenful. --json has them all. */
 const ITEMS_SHOWN = 20;

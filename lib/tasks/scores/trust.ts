@@ -1,6 +1,7 @@
 // Others can write to a cluster's store, so a command runs a score that a run there names only if it was named here first.
 import { join } from 'node:path';
-import { nameFor, recall, remember } from '../../cache.js';
+import { recall, remember } from '../../cache.js';
+import { shortHash } from '../../hash.js';
 import type { Home } from '../../home.js';
 import { isBuiltIn, type ScoreSpec } from './scores.js';
 
@@ -13,5 +14,5 @@ export async function isTrusted(home: Home, score: ScoreSpec): Promise<boolean> 
 }
 
 function markOf({ folder }: Home, score: ScoreSpec): string {
-  return join(folder, 'trusted-scores', nameFor(JSON.stringify(score)));
+  return join(folder, 'trusted-scores', shortHash(JSON.stringify(score)));
 }

@@ -210,13 +210,6 @@ test('calls run side by side, up to the limit', async () => {
   expect(most).toBe(3);
 });
 
-test('a cancelled call ends without a retry', async () => {
-  const stop = new AbortController();
-  const { chat, calls } = await serve(() => stop.abort(new Error('paused')));
-  await expect(chat.complete(hello, stop.signal)).rejects.toThrow('paused');
-  expect(calls).toHaveLength(1);
-});
-
 test('a keyless server works, and ambient settings add nothing to a call', async () => {
   const other = await scriptedServer(() => completion('Wrong server'));
   vi.stubEnv('OPENAI_BASE_URL', other.baseUrl);

@@ -1,6 +1,8 @@
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { fileWithoutApiKeys, withoutApiKeys } from '../../../lib/programs/api-keys.js';
+import { fileWithoutApiKeys } from '../../../lib/programs/api-keys.js';
+
+const withoutApiKeys = (text) => fileWithoutApiKeys(Buffer.from(text)).toString();
 
 test.each([
   'api_key:\n  hush',

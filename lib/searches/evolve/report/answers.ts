@@ -1,4 +1,5 @@
 // The recorded replies of `evolve` and `score` runs, by task.
+import { mapFiles } from '../../../promises.js';
 import type { Example } from '../../../tasks/example.js';
 import { copies, type Copies } from '../outcome.js';
 import type { EvolvePlan } from '../plan.js';
@@ -7,7 +8,7 @@ import type { Judged } from '../../../tasks/scores/scores.js';
 import type { EvolveResult } from '../status.js';
 import { readList, type StoredList } from '../../../store/list.js';
 import { numbered, type Records } from '../../../store/records.js';
-import { readEach, type Store } from '../../../store/store.js';
+import type { Store } from '../../../store/store.js';
 import { groupBy } from '../../../report/parts/lists.js';
 import type { Subject } from '../../../report/parts/page.js';
 
@@ -41,7 +42,7 @@ export async function answersOf({ run, result }: Evolution): Promise<{ train?: A
 
 async function repliesIn(records: Records, { length }: StoredList, { unitSizes }: EvolvePlan): Promise<Judged[]> {
   const firsts = Array.from({ length: Math.ceil(length / unitSizes.replies) }, (_, page) => page * unitSizes.replies);
-  return (await readEach(firsts, (first) => records.read<Judged[]>(numbered(first)))).flat();
+  return (await mapFiles(firsts, (first) => records.read<Judged[]>(numbered(first)))).flat();
 }
 
 /** An id is an ARC task with its pair, or a file with its line. */

@@ -1,7 +1,6 @@
 import { expect, test } from 'vitest';
-import { codeBlocks } from '../../../../lib/chat/fences.js';
+import { codeBlocks, fenced } from '../../../../lib/chat/fences.js';
 import { readIdea, readSolution, readThoughts } from '../../../../lib/coevo/writing/replies.js';
-import { fenced } from '../../../../lib/coevo/writing/writer.js';
 
 const CODE = 'def f(x):\n    return x**2 + x**3';
 const BLOCK = `\`\`\`python\n${CODE}\n\`\`\``;

@@ -130,3 +130,9 @@ test.each([
   const variables = nameVariables(['Wave length (nm)', 'lambda', 'sin', 'E', 'Température [K]'], 'y');
   expect(valueAt(read(formula, variables), [2, 3, 4, 5, 6])).toBeCloseTo(6 + Math.sin(4) + 30);
 });
+
+test('an equation of thousands of errors is refused at the first', () => {
+  const variables = { inputs: [{ name: 'x', identifier: 'x' }], target: { name: 'y', identifier: 'y' } };
+  const { reason } = parseEquation(`x = x*x\n${'(1. \t'.repeat(3800)}`, variables);
+  expect(reason).toContain('syntax error');
+});
