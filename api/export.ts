@@ -23,7 +23,8 @@ export async function exportRun(name: string, options: ExportOptions): Promise<R
   const { kind } = run.header;
   const exporter = kindOf(run).export;
   if (!exporter) {
-    throw new InputError(`${name} is a saved ${kind}. "${hint(home.store, `status ${name} --json`)}" prints it all.`);
+    const status = hint(home.store, `status ${name} --json`);
+    throw new InputError(`${name} is a run of ${kind}, which has no files to export. "${status}" prints it all.`);
   }
   refuseUnused(exportSettings, given, { kind });
   return { kind, ...(await exporter.write(home, run, settings)) } as RunExport;

@@ -29,7 +29,7 @@ test('a kind with no search is complete as it is saved, and cannot be changed', 
   expect(await runs({ home })).toMatchObject({ runs: [{ kind: 'score', best: 'm: exact 0.500' }] });
   expect([await resume('r', { home }), await cancel('r', { home })]).toEqual([saved, saved]);
   await expect(resume('r', { home, generations: 3 })).rejects.toThrow('no search to change');
-  await expect(exportRun('r', { home, out: scratch() })).rejects.toThrow('is a saved score');
+  await expect(exportRun('r', { home, out: scratch() })).rejects.toThrow('no files to export');
 });
 
 test.each(['anneal', 'constructor'])('a run of the unknown kind %s is named, and not opened', async (kind) => {

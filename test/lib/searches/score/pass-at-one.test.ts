@@ -37,7 +37,7 @@ test('a score is saved as a run that is listed and shown with no further call, a
   expect(await resume('mine', { home })).toEqual(result);
   expect((await runs({ home })).runs).toMatchObject([{ run: 'mine', kind: 'score', status: 'completed' }]);
   await expect(resume('mine', { home, generations: 3 })).rejects.toThrow('saved score');
-  await expect(exportRun('mine', { home, out: scratch() })).rejects.toThrow('saved score');
+  await expect(exportRun('mine', { home, out: scratch() })).rejects.toThrow('no files to export');
   await expect(score(home, [task], options)).rejects.toThrow('There is a run "mine" already');
   expect(calls).toHaveLength(4);
 });
