@@ -3,7 +3,8 @@ import { chmod, mkdir, open, readFile, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { cacheFolder } from '../lib/cache.js';
-import { download, type OnProgress, reasonOf, request, sizeOf } from '../lib/network/download.js';
+import { sizeOf } from '../lib/files.js';
+import { download, type OnProgress, reasonOf, request } from '../lib/network/download.js';
 import { whileLocked } from '../lib/lock.js';
 import { findProgram } from '../lib/process/path.js';
 

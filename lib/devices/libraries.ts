@@ -6,7 +6,8 @@ import type { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { cacheFolder } from '../cache.js';
 import { whileLocked } from '../lock.js';
-import { download, sizeOf, type OnProgress } from '../network/download.js';
+import { sizeOf } from '../files.js';
+import { download, type OnProgress } from '../network/download.js';
 import { probe } from './probe.js';
 import { NVIDIA_WHEELS, PROVIDER, type Wheel } from './wheels.js';
 

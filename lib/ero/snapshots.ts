@@ -7,7 +7,7 @@ import { NativeError } from '../errors.js';
 import { PRIVATE_FOLDER } from '../home-folder.js';
 import { elementCount, type TensorSpec } from '../model/architecture.js';
 import { listTensors, readFloats, writeTensors } from '../model/safetensors.js';
-import { digestOf } from '../network/download.js';
+import { digestOf } from '../files.js';
 
 export class Snapshots {
   constructor(

@@ -4,7 +4,8 @@ import { basename, isAbsolute, join, resolve } from 'node:path';
 import { cacheFolder, recall, remember } from '../cache.js';
 import { InputError } from '../errors.js';
 import { shortHash } from '../hash.js';
-import { digestOf, download, sizeOf, type OnProgress } from '../network/download.js';
+import { digestOf, sizeOf } from '../files.js';
+import { download, type OnProgress } from '../network/download.js';
 import {
   COMMIT,
   describeFile,

@@ -1,10 +1,10 @@
-import { createHash } from 'node:crypto';
-import { constants, createReadStream } from 'node:fs';
-import { open, rename, rm, stat } from 'node:fs/promises';
+import { constants } from 'node:fs';
+import { open, rename, rm } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { hasCode, InputError, messageOf, PermanentError } from '../errors.js';
 import { shortHash } from '../hash.js';
+import { digestOf, sizeOf, type DigestKind } from '../files.js';
 import { askedWait, send } from './http.js';
 import { whileLocked } from '../lock.js';
 
@@ -18,8 +18,7 @@ export interface Progress {
 export type OnProgress = (progress: Progress) => void;
 
 export interface Checksum {
-  /** `git` is the SHA-1 that Git gives a file, which is all that a hub states for a small one. */
-  kind: 'sha256' | 'git';
+  kind: DigestKind;
   hex: string;
 }
 
@@ -178,23 +177,6 @@ export async function pauseAfter(error: unknown, usual: number): Promise<void> {
 /** `fetch` says only "fetch failed", and keeps the reason in `cause`. */
 export function reasonOf(error: unknown): string {
   return messageOf((error as Error).cause ?? error) || 'no connection';
-}
-
-export async function digestOf(path: string, kind: Checksum['kind']): Promise<string> {
-  const hash = kind === 'git' ? createHash('sha1').update(`blob ${await sizeOf(path)}\0`) : createHash('sha256');
-  for await (const chunk of createReadStream(path, { highWaterMark: 1 << 20 })) hash.update(chunk);
-  return hash.digest('hex');
-}
-
-/** Undefined where there is no such file. */
-export async function sizeOf(path: string): Promise<number | undefined> {
-  try {
-    const stats = await stat(path);
-    return stats.isFile() ? stats.size : undefined;
-  } catch (error) {
-    if (hasCode(error, 'ENOENT', 'ENOTDIR')) return undefined;
-    throw error;
-  }
 }
 
 /** Without credentials or query, which may be secret. */

@@ -34,7 +34,7 @@ const paths = {
   root: mkdtempSync(join(tmpdir(), 'skerry-cluster-')),
 };
 const namespaces = '--user --map-root-user --net --mount --pid --fork --mount-proc --kill-child'.split(' ');
-process.on('exit', () => rmSync(paths.root, { recursive: true, force: true }));
+process.on('exit', () => rmSync(paths.root, { recursive: true, force: true, maxRetries: 5 }));
 process.exitCode = await rerunInNamespaces(namespaces, {
   PATH: process.env.PATH,
   SKERRY_TESTBED: JSON.stringify(paths),

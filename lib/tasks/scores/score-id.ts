@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import { stat } from 'node:fs/promises';
 import { resolve } from 'node:path';
-import { digestOf } from '../../network/download.js';
+import { digestOf } from '../../files.js';
 import { isBuiltIn, type ScoreSpec } from './scores.js';
 
 /** A module is known by its content. A command is known by its text, its folder and the content of each file that it names. */

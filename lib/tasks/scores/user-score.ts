@@ -6,7 +6,7 @@ import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Child, describeExit } from '../../process/child.js';
 import { awakeTimeout } from '../../process/clock.js';
-import { digestOf } from '../../network/download.js';
+import { digestOf } from '../../files.js';
 import { InputError, PermanentError } from '../../errors.js';
 import type { Example } from '../example.js';
 
