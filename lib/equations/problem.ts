@@ -22,7 +22,7 @@ import {
   type Expression,
 } from './syntax/expression.js';
 import { readFormula } from './fitting/fit.js';
-import { polish, type Fitted } from './fitting/least-squares.js';
+import { polish, type Fitted, type StoppingRule } from './fitting/least-squares.js';
 import { Levels } from './pick/levels.js';
 import { parseEquation } from './syntax/parser.js';
 import { PoleCheck } from './pick/poles.js';
@@ -36,6 +36,10 @@ import { valuesOf } from './numerics/tape.js';
 
 /** The budget for finding one proposal's constants: about 60 ms, in the units of `meter`. */
 const EVALUATE_WORK = 6e7;
+/** The best start is already near its optimum. */
+const FROM_BEST_START: StoppingRule = { iterations: 30, tolerance: 1e-7 };
+/** The paper's single start may be far from one. */
+const FROM_ONES: StoppingRule = { iterations: 100, tolerance: 1e-7 };
 /** The budget for one call of the refiner: about two seconds. */
 const REFINE_WORK = 2e9;
 /** An island restarts its exploring lineage from nothing this often. Until then, a niche keeps that lineage's best. */
@@ -94,7 +98,7 @@ export class EquationProblem implements Problem<Expression> {
           constantsOf(solution).map(() => 1),
         )
       : searchStarts(solution, scoring, new Random(...seed), EVALUATE_WORK);
-    const fitted = polish(start, scoring, { iterations: isPaper ? 100 : 30, tolerance: 1e-7 });
+    const fitted = polish(start, scoring, isPaper ? FROM_ONES : FROM_BEST_START);
     if (!(fitted.error < OVERFLOW)) {
       return {
         ok: false,

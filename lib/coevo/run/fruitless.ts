@@ -4,7 +4,8 @@ import { clipped } from '../../strings.js';
 import { harvestsOf, type Totals } from '../state.js';
 import type { CoevoPlan } from './plan.js';
 
-const MOST_REASON = 600;
+/** The characters of a refusal's reason that the message quotes. An export has all of it. */
+const MAX_REASON = 600;
 /** So many replies, all cut off, show that the cap is too low. More would cost the whole cap each, for nothing. */
 const ENOUGH_CUT_OFF = 8;
 
@@ -37,7 +38,7 @@ export async function whyFruitless(
     );
   }
   return (
-    `${none} The commonest reason was: ${clipped(reason.trim(), MOST_REASON)}\n` +
+    `${none} The commonest reason was: ${clipped(reason.trim(), MAX_REASON)}\n` +
     `An export lists each proposal with its reason. To try another model, ${goOn('another --llm')}.`
   );
 }

@@ -11,7 +11,7 @@ export interface Limits extends Caps, Length {
 
 /** What the limits are checked against. */
 export interface TimedSummary extends GenerationSummary {
-  /** The last generation to improve by more than a trifle, and on what. */
+  /** The last generation to improve by more than its problem's tolerance, and the merit that it reached. */
   lastGain: { generation: number; merit: number | null };
   seconds: number;
   totalSeconds: number;

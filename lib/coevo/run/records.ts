@@ -26,9 +26,10 @@ export interface RunSummary<Leader = unknown> extends TimedSummary {
 /** What a problem makes of a generation's survivors. */
 export interface Standing<Leader> {
   leader: Leader | null;
+  /** The figure by which gains are judged. Higher is better. */
   merit: number | null;
-  /** A rise in merit of up to this is a trifle. */
-  trifle: number;
+  /** A rise in merit of up to this does not count as a gain. */
+  tolerance: number;
   /** Why nothing better can be found, if that is so. */
   solved?: string;
 }
@@ -62,9 +63,9 @@ export function closeGeneration<Solution, Leader>(
   return run.generation(generation).once<RunSummary<Leader>>('summary', async () => {
     const merged = await aggregate({ settings, records: run.records }, generation);
     const { candidates } = await resultAfter<Solution>(run.records, generation + 1);
-    const { leader, merit, trifle, solved } = standingOf(candidates);
+    const { leader, merit, tolerance, solved } = standingOf(candidates);
     const before = await summaryAfter(run, generation);
-    const gained = merit !== null && merit > (before?.lastGain.merit ?? -Infinity) + trifle;
+    const gained = merit !== null && merit > (before?.lastGain.merit ?? -Infinity) + tolerance;
     const modelFault = await whyFruitless(run, generation, merged.totals);
     const summary: RunSummary<Leader> = {
       ...merged,

@@ -48,7 +48,7 @@ export const lengthSettings = z.object({
     ),
 });
 
-export const serverSettings = chatSettings.omit({ model: true });
+const serverSettings = chatSettings.omit({ model: true });
 
 export const llmSetting = chatSettings.shape.model;
 

@@ -43,8 +43,14 @@ import { valuesOf } from '../numerics/tape.js';
 const SEARCH_WORK = 2e9;
 /** A sample of this size puts the constants so near their optimum that a few steps on all rows finish the fit. */
 const APPROACH_ROWS = 20_000;
+/** Those last steps, each of which passes over the whole table. */
+const AFTER_APPROACH: StoppingRule = { iterations: 8, tolerance: 1e-7 };
 /** A sample of this size is enough to get from a given start to where Gauss-Newton converges. */
 const SCOUTING_ROWS = 500;
+/** The way from the start may be long, but the sample's own optimum need not be found closely. */
+const SCOUTING: StoppingRule = { iterations: 100, tolerance: 1e-3 };
+/** Gauss-Newton ends when less than this share of the error is left to gain, far below any standard error. */
+const CONVERGENCE = 1e-11;
 /** How many times a sample's mean error that of all the rows may be by chance. */
 const SAMPLING_MARGIN = 1.3;
 /** The optimum nearest to the user's start is kept while its error is within this factor of the best one found. */
@@ -111,7 +117,7 @@ export function writeOut(expression: Expression, variables: Variables, allRows: 
 export function finish(expression: Expression, rows: Rows, stopping: StoppingRule = THOROUGH): Fitted {
   if (rows.count <= APPROACH_ROWS) return polish(expression, rows, stopping);
   const near = polish(expression, sampleRows(rows, APPROACH_ROWS, new Random('approach')), stopping);
-  return polish(near.expression, rows, { iterations: 8, tolerance: 1e-7 });
+  return polish(near.expression, rows, AFTER_APPROACH);
 }
 
 /**
@@ -125,9 +131,9 @@ export function fitFromStart(expression: Expression, rows: Rows): Fitted {
   // One row from each stretch, which covers a sorted table evenly.
   const indices = Array.from({ length: SCOUTING_ROWS }, (_, i) => Math.floor((i + random.next()) * stretch));
   const scout = new LeastSquares(expression, selectRows(rows, indices));
-  const near = scout.descend(scout.tape.start, { iterations: 100, tolerance: 1e-3 });
+  const near = scout.descend(scout.tape.start, SCOUTING);
   const problem = new LeastSquares(expression, rows);
-  const point = problem.converge(near.values, SAMPLING_MARGIN * stretch * near.error, 1e-11);
+  const point = problem.converge(near.values, SAMPLING_MARGIN * stretch * near.error, CONVERGENCE);
   return point ? problem.fitted(point) : finish(expression, rows);
 }
 

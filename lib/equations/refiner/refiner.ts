@@ -2,7 +2,7 @@
 import type { Random } from '../../random.js';
 import { CLEARLY_LOWER, Cost, MIN_PRESSURE, sizeClass } from '../pick/cost.js';
 import { call, complexityOf, constant, isOperation, shapeOf, type Expression } from '../syntax/expression.js';
-import { polish, type Fitted } from '../fitting/least-squares.js';
+import { polish, type Fitted, type StoppingRule } from '../fitting/least-squares.js';
 import { extremeRows, selectRows, type Rows } from '../numerics/rows.js';
 import { BLOCK } from '../numerics/simd/loops.js';
 import { logUniform } from '../fitting/starts.js';
@@ -20,6 +20,8 @@ const WALKS_AFTER_EXACT = 7;
 const SHORTENING_WALKS = 5;
 /** How many of a walk's runners-up are refitted to all the rows, which is costly. */
 const MAX_PROMOTIONS = 3;
+/** That fit starts from the sample's optimum, so it is short. */
+const ON_ALL_ROWS: StoppingRule = { iterations: 10, tolerance: 1e-3 };
 /** How many of the best forms are kept besides the front. */
 const LEADERS = 12;
 /** The exploring lineage grows slowly, so that it finds a short law before it adds corrections. */
@@ -186,7 +188,7 @@ export class Refiner {
 
     // What a walk found on its sample joins the front only after a fit to all the rows.
     const promote = ({ expression }: Fitted): Candidate | undefined => {
-      const fitted = polish(expression, this.rows, { iterations: 10, tolerance: 1e-3 });
+      const fitted = polish(expression, this.rows, ON_ALL_ROWS);
       const promoted = { ...limits.levels.judge(fitted), parents: start.parents };
       if (
         promoted.error === Infinity ||

@@ -34,7 +34,7 @@ export function select(
 ): Promise<RunSummary<Leader>> {
   return closeGeneration<Expression, Leader>(run, generation, seconds, (candidates) => {
     const top = candidates.at(0);
-    if (!top) return { leader: null, merit: null, trifle: LEAST_GAIN };
+    if (!top) return { leader: null, merit: null, tolerance: LEAST_GAIN };
     const { solution, score, metrics, origin } = top;
     const expression = toText(
       mapConstants(solution, ({ value }) => constant(value)),
@@ -44,7 +44,7 @@ export function select(
     return {
       leader: { expression, nmse: metrics.nmse, complexity: metrics.complexity, origin },
       merit: problem.settings.fitting === 'paper' ? -Math.log(metrics.error + 1e-300) : score,
-      trifle: LEAST_GAIN,
+      tolerance: LEAST_GAIN,
       solved: isExact ? 'an equation fits to within rounding error.' : undefined,
     };
   });

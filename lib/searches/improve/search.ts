@@ -36,6 +36,6 @@ export function select(
       ...starterName(0),
       score: signOf(plan) * plan.base.score,
     };
-    return { leader: { id, score: signOf(plan) * score }, merit: score, trifle: 0 };
+    return { leader: { id, score: signOf(plan) * score }, merit: score, tolerance: 0 };
   });
 }
