@@ -5,7 +5,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { cacheFolder } from '../lib/cache.js';
 import { sizeOf } from '../lib/files.js';
 import { download, type OnProgress, reasonOf, request } from '../lib/network/download.js';
-import { whileLocked } from '../lib/lock.js';
+import { whileLocked } from '../lib/process/lock.js';
 import { findProgram } from '../lib/process/path.js';
 
 const VERSION = '1.7.0';

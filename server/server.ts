@@ -9,7 +9,7 @@ import { Child } from '../lib/process/child.js';
 import type { OnProgress } from '../lib/network/download.js';
 import { unwritable } from '../lib/errors.js';
 import { PRIVATE_FOLDER } from '../lib/home-folder.js';
-import { holderOf } from '../lib/lock.js';
+import { holderOf } from '../lib/process/lock.js';
 import { LOOPBACK } from '../lib/network/loopback.js';
 import { temporalBinary } from './binary.js';
 import {

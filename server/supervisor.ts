@@ -5,7 +5,7 @@
 import type { Socket } from 'node:net';
 import { createInterface } from 'node:readline';
 import { messageOf } from '../lib/errors.js';
-import { lockFolder } from '../lib/lock.js';
+import { lockFolder } from '../lib/process/lock.js';
 import { announceReady, guardGroup } from '../lib/process/child.js';
 import { Database } from './database.js';
 import { DevServer, Interrupted } from './dev-server.js';

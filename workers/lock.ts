@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { shortHash } from '../lib/hash.js';
-import { holderOf, type Lock, lockFolder } from '../lib/lock.js';
+import { holderOf, type Lock, lockFolder } from '../lib/process/lock.js';
 
 export type { Lock };
 

@@ -5,7 +5,7 @@ import { basename, join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { cacheFolder } from '../cache.js';
-import { whileLocked } from '../lock.js';
+import { whileLocked } from '../process/lock.js';
 import { sizeOf } from '../files.js';
 import { download, type OnProgress } from '../network/download.js';
 import { probe } from './probe.js';

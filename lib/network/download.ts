@@ -6,7 +6,7 @@ import { hasCode, InputError, messageOf, PermanentError } from '../errors.js';
 import { shortHash } from '../hash.js';
 import { digestOf, sizeOf, type DigestKind } from '../files.js';
 import { askedWait, send } from './http.js';
-import { whileLocked } from '../lock.js';
+import { whileLocked } from '../process/lock.js';
 
 /** In bytes. */
 export interface Progress {

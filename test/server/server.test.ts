@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { holderOf } from '../../dist/lib/lock.js';
+import { holderOf } from '../../dist/lib/process/lock.js';
 import { temporalBinary } from '../../dist/server/binary.js';
 import { acquireServer } from '../../dist/server/server.js';
 import { scratchFolder } from '../lib/mock-hub.js';

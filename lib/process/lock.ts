@@ -10,9 +10,9 @@ import { mkdir, readdir, rm, stat, writeFile } from 'node:fs/promises';
 import { createServer, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { hasCode } from './errors.js';
-import { PRIVATE_FOLDER } from './home-folder.js';
-import { isListening, listen } from './network/loopback.js';
+import { hasCode } from '../errors.js';
+import { PRIVATE_FOLDER } from '../home-folder.js';
+import { isListening, listen } from '../network/loopback.js';
 
 /** Contenders that see each other step back for a random time up to this, so that one comes back first. */
 const BACKOFF_MS = 50;
