@@ -46,6 +46,7 @@ async function fetchWheel(wheel: Wheel, onProgress?: OnProgress): Promise<void> 
       checksum: { kind: 'sha256', hex: wheel.sha256 },
       onProgress: (progress) => onProgress?.({ ...progress, file: wheel.title }),
     });
+    // yauzl streams through Node's zlib, which unpacks these large files several times as fast as fflate does.
     const zip = await (await import('yauzl')).openPromise(archive);
     for await (const entry of zip.eachEntry()) {
       const name = basename(entry.fileName);

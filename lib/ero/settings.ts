@@ -22,9 +22,9 @@ function beside(setting: 'noise' | 'update', ...values: string[]): Condition<Rec
 
 /** A guided member costs only its replies' tokens, and the update is as rich as its prompts are many. */
 export const SIZES = { guided: { population: 16, batch: 16 }, others: { population: 32, batch: 4 } };
-/** So many members run fastest together. */
+/** Up to this many members run fastest as one batch. */
 export const ONE_BATCH = 32;
-/** A score of text teaches more slowly than log-probability, and ARC's long prompts make each generation dear. */
+/** A score of text teaches more slowly than log-probability, and ARC's long prompts make each generation slow. */
 export const GENERATIONS = { arc: 12, score: 40, guided: 10, others: 16 };
 
 const count = (most: number): z.ZodInt => z.int().min(1).max(most);

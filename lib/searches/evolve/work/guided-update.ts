@@ -5,7 +5,6 @@ import type { GuidedNoise } from '../../../ero/guided/noise.js';
 import { trialPopulation, trialSteps } from '../../../ero/guided/step.js';
 import { imputeUnscored, memberFitness, memberOffset, rankMembers, advantagesOf } from '../../../ero/selection.js';
 import { Random } from '../../../random.js';
-import { mean } from '../../../statistics.js';
 import { summaryOf, type EroSummary, type EvolveRun, type UnitResult } from '../records.js';
 import type { Evaluator } from './evaluator.js';
 import { sample } from './sample.js';
