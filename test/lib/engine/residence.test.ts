@@ -118,7 +118,11 @@ test.each([
   const held = [];
   const small = { population: 2, batch: 1, validation: 1, maxTokens: 2, layers: '2', validateEvery: 10, stopAt: 99 };
   let device;
-  const onGeneration = ({ engine }) => held.push((device = engine.device).held);
+  const onGeneration = async ({ engine, noise }) => {
+    // A snapshot, which is due sooner on a slow machine, opens the graph that reads a tensor back.
+    if (held.length === 0) await engine.weights.read(noise.specs[0]);
+    held.push((device = engine.device).held);
+  };
   await evolveHere(task, { noise, generations, ...small }, { onGeneration });
   expect(held).toHaveLength(generations);
   expect(held.at(-1)).toEqual(held[19]);

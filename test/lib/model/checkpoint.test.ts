@@ -20,4 +20,3 @@ test('a file of weights that is cut short is named', async () => {
   truncateSync(join(folder, 'model.safetensors'), 20_000);
   await expect(load(folder)).rejects.toThrow(/model\.safetensors is cut short/);
 });
-

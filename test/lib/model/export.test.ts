@@ -23,4 +23,3 @@ test('an export holds the new weights, the untouched tensors, the tokenizer and 
   expect(copy.tokenizer.render([{ role: 'user', content: 'x' }])).toBe('<|turn|>u:x<|end|><|turn|>a:');
   expect(readFileSync(join(folder, 'config.json'), 'utf8')).not.toContain('bfloat16');
 });
-

@@ -8,4 +8,3 @@ export const arc = {
   train: [1, 2, 3].map((n) => ({ input: [[n, 0]], output: [[n], [n]] })),
   test: [{ input: [[7, 0]], output: [[8], [9]] }],
 };
-

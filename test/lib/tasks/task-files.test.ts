@@ -43,4 +43,3 @@ test.each([
     message: expect.stringMatching(message),
   });
 });
-
