@@ -1,4 +1,4 @@
-// The fault suite. docs/reliability.md says what it does and checks.
+// The fault suite.
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { loadavg, tmpdir } from 'node:os';
 import { join } from 'node:path';
