@@ -41,7 +41,7 @@ const COMMANDS = [
 
 /** Every command with its flags. The reference page is written from this too. */
 export function createProgram(): Command {
-  const { version, description } = createRequire(import.meta.url)('../../package.json');
+  const { version, description } = createRequire(import.meta.url)('skerry/package.json');
   const program = new Command('skerry').description(description).version(version).exitOverride();
   for (const command of COMMANDS) program.addCommand(command().exitOverride());
   return program;

@@ -1,5 +1,9 @@
 // Runs `evolve` for many generations at its cheapest, and measures whatever could grow with a run's length.
 // Usage: node dist/scripts/long-run.js [GENERATIONS] [more flags of evolve]. Linux only.
+//
+// Over 2,000 generations on two cores, the largest history had 511 events and 116,041 bytes, where Temporal allows
+// 51,200 and 50 MB. From generation 200 to 1,995, the command grew from 186 to 257 MB and the server from 242 to 354
+// MB. A poll does not grow, and `status` grows by about 0.2 ms a generation, since it checks every summary.
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';

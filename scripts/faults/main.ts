@@ -1,4 +1,17 @@
 // The fault suite.
+//
+// It drives the built command, strikes it with faults that the seed decides, and resumes a run whenever it stops. It
+// needs Linux, and SKERRY_WEED for a bucket. The full disk is a tmpfs in a private mount namespace, which takes root,
+// or else user namespaces and --kinds without improve. Any of these is a breach:
+//
+//   - A record, once seen, is lost or changed, or is seen half written.
+//   - The chat server is asked for a reply that is in the store.
+//   - A record or the result differs from an undisturbed run's, apart from times.
+//   - A process is left when the command and the workers have ended.
+//   - A command or worker crashes, stalls, stops for a fault that it should ride out, or fails to name a full disk.
+//
+// The time until work goes on runs from a fault's end to the next record. It depends on the machine's load, so it is
+// reported and never asserted. docs/benchmarks.md has the result.
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { loadavg, tmpdir } from 'node:os';
 import { join } from 'node:path';

@@ -20,7 +20,7 @@ const CHECKPOINT: Condition<{ llm?: string }> = {
 export const scoreSettings = z.strictObject({
   model: modelSetting.optional(),
   run: z.string().min(1).optional().describe("a run, whose winner is asked as the run's own examples were"),
-  llm: z.string().min(1).optional().describe('a hosted model'),
+  llm: z.string().min(1).optional().describe('a hosted model, by the name that its server knows'),
   ...replySettings.shape,
   ...only(CHECKPOINT, { memory: replySettings.shape.memory, ...deviceSettings.shape }),
   ...only(HOSTED, chatSettings.omit({ model: true, maxTokens: true }).shape),

@@ -1,4 +1,6 @@
 // Checks a GPU against the processor, and then times whole `evolve` commands on it, by when their records were written.
+//
+// It has not run on a real card. Its members a second leave out validation.
 import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
