@@ -10,6 +10,12 @@ export interface BenchOptions {
   python: string;
   /** A folder with the public data: arc/, banking/, llm-sr/ and nist/. */
   data?: string;
+  /** The folder of NLTK's data, which holds corpora/. */
+  nltk?: string;
+  /** The model to post-train. */
+  model?: string;
+  /** Whether a peer that trains is also measured at some steps on the way. */
+  path?: boolean;
   /** A built clone of another version, to run beside this one. */
   release?: string;
   /** The GPU to measure. */
@@ -42,15 +48,24 @@ export function isWanted({ only }: BenchOptions, name: string): boolean {
   return only?.includes(name) ?? true;
 }
 
+export function pythonFile(name: string): string {
+  return fileURLToPath(new URL(`../../../scripts/bench/python/${name}`, import.meta.url));
+}
+
+export function pythonFailure(script: string, traceback: string): InputError {
+  return new InputError(
+    `${script} failed: ${traceback.split('\n').at(-1)}\n` +
+      'Give --python an interpreter with the packages of scripts/bench/python/requirements.txt.',
+  );
+}
+
 /** Runs a script of python/, which reads one JSON value and prints one as its last line. */
 export async function baseline<Output>({ python }: BenchOptions, script: string, input: unknown): Promise<Output> {
-  const path = fileURLToPath(new URL(`../../../scripts/bench/python/${script}`, import.meta.url));
-  const stdout = await runProgram(python, [path], { input: JSON.stringify(input) }).catch((error: unknown) => {
-    throw new InputError(
-      `${script} failed: ${messageOf(error).split('\n').at(-1)}\n` +
-        'Give --python an interpreter with the packages of scripts/bench/python/requirements.txt.',
-    );
-  });
+  const stdout = await runProgram(python, [pythonFile(script)], { input: JSON.stringify(input) }).catch(
+    (error: unknown) => {
+      throw pythonFailure(script, messageOf(error));
+    },
+  );
   return JSON.parse(stdout.trim().split('\n').at(-1)!);
 }
 

@@ -12,6 +12,7 @@ import { laws } from './equations/laws.js';
 import { ablation, operon } from './equations/llm-sr.js';
 import { members } from './weights/members.js';
 import { nist } from './equations/nist.js';
+import { postTraining } from './post-training/comparison.js';
 import { openevolve } from './programs/openevolve.js';
 
 const BENCHMARKS: Record<string, Benchmark> = {
@@ -20,6 +21,7 @@ const BENCHMARKS: Record<string, Benchmark> = {
   defaults,
   'evolve-scaling': evolveScaling,
   large,
+  'post-training': postTraining,
   gpu,
   fit,
   nist,
@@ -37,6 +39,9 @@ const program = new Command('npm run bench --')
   .argument('[names...]')
   .option('--python <path>', 'an interpreter with the packages of scripts/bench/python/requirements.txt', 'python3')
   .option('--data <folder>', 'the public data, in the folders arc, banking, llm-sr and nist')
+  .option('--nltk <folder>', "NLTK's data, with the corpora conll2000, ieer, qc and twitter_samples")
+  .option('--model <id>', 'the model of post-training (default: that of evolve)')
+  .option('--path', 'also measure LoRA and GRPO at some steps on the way, to compare drift at the same gain')
   .option('--release <folder>', 'a built clone of another version, to run beside this one')
   .option('--device <name>', 'the GPU to measure: cuda, or webgpu with a toy model', 'cuda')
   .option('--seeds <count>', 'seeds or repeats for a median', Number, 3)

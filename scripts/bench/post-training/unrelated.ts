@@ -1,0 +1,23 @@
+/** Everyday requests that none of the tasks is about. They are not the product's own, so no search can have seen them. */
+export const UNRELATED = [
+  'Why does bread rise?',
+  'Which planet is closest to the Sun?',
+  'Translate "the shop opens at noon" into Spanish.',
+  'Write a Python function that reverses a string.',
+  'How do I get a coffee stain out of a shirt?',
+  'Who painted the ceiling of the Sistine Chapel?',
+  'Write two lines of verse about fog.',
+  'What is the difference between a virus and a bacterium?',
+  'I cannot sleep before exams. What could help?',
+  'Explain what inflation is to a child.',
+  'How many days are there in a leap year?',
+  'Suggest a dinner that I can make with rice and eggs.',
+  'Make this more polite: send me the file now.',
+  'What does the SQL keyword JOIN do?',
+  'Tell me the start of a story about a lighthouse keeper.',
+  'Why did the Roman Empire build roads?',
+  'Hello, how are you today?',
+  'What should I pack for a week of hiking?',
+  'What does the word "ephemeral" mean?',
+  'How do bees make honey?',
+];
