@@ -13,7 +13,12 @@ import { pages, root, tokensOf } from './pages.js';
 const PROMISED = {
   'README.md': [/Period.* = 6\.2\d+/],
   'docs/tutorial-evolve.md': [/Held.out/i, /Report: .*birds\.html/, /Wrote the winner of birds/],
-  'docs/tutorial-discover.md': [/sqrt\(Length\/Gravity\)/, /^2,1,9\.81,2\.0\d+/m, /p +0\.(49|50)/, /q +-0\.(49|50)/],
+  'docs/tutorial-discover.md': [
+    /^ *Period = 6\.2\d+(\/sqrt\(Gravity\/Length\)|\*sqrt\(Length\/Gravity\))$/m,
+    /^2,1,9\.81,2\.0\d+/m,
+    /p +0\.(49|50)/,
+    /q +-0\.(49|50)/,
+  ],
   'docs/tutorial-improve.md': [/Wrote .*skerry\.yaml/, /counts the syllables/],
 };
 
