@@ -1,7 +1,7 @@
 // The names of task queues. A name says what its work needs, so work reaches only a worker that has it.
 import type { DeviceName } from '../lib/devices/settings.js';
 import { shortHash } from '../lib/hash.js';
-import type { ScoreLocation } from '../lib/tasks/scores/user-score.js';
+import { partsOfSource, type ScoreLocation } from '../lib/tasks/scores/location.js';
 import type { Queues } from '../workflows/types.js';
 import type { Needs } from '../lib/searches/kind.js';
 
@@ -26,7 +26,8 @@ export function deviceOf({ device }: Needs): DeviceName {
   return device?.device ?? 'cpu';
 }
 
-/** A module is known by its content, and a command by its text. */
-export function scoreIdentity({ kind, hash, source }: ScoreLocation): string {
-  return shortHash(`${kind} ${hash ?? source}`);
+/** A file is known by its content and the function that is named, and a command by its text. */
+export function scoreIdentity(location: ScoreLocation): string {
+  const { kind, hash, source } = location;
+  return shortHash([kind, hash ?? source, partsOfSource(location).name].filter(Boolean).join(' '));
 }

@@ -14,7 +14,11 @@ export interface Reply {
   text: string;
   /** All that the model wrote, up to the end of the stop string. By default, `text`. */
   whole?: string;
+  /** The same without special tokens, as TRL decodes a completion. By default, `whole`. */
+  decoded?: string;
   cutOff: boolean;
+  /** As the engine wrote them, with the one that ends the reply. */
+  tokens?: number[];
 }
 
 /** Replies as [member][request]. */
@@ -34,8 +38,10 @@ export async function generateReplies(
       const { stop } = requests[index];
       return {
         text: splitAtStop(tokenizer.decode(written), stop).before,
+        decoded: splitAtStop(tokenizer.decode(written), stop).through,
         whole: splitAtStop(tokenizer.decode(written, { keepsSpecial: true }), stop).through,
         cutOff,
+        tokens,
       };
     }),
   );

@@ -9,7 +9,7 @@ import type { Finding } from '../report/comparison/matrix.js';
 import type { Page, Subject } from '../report/parts/page.js';
 import type { Run, RunEvent, RunState, RunStatus } from '../store/run.js';
 import type { Store } from '../store/store.js';
-import type { ScoreLocation } from '../tasks/scores/user-score.js';
+import type { ScoreLocation } from '../tasks/scores/location.js';
 
 /** Every command loads every kind, so a kind imports its pages and ONNX Runtime only inside the methods that use them. */
 export interface Kind<Plan = unknown, Result extends BaseResult = BaseResult> {

@@ -30,7 +30,7 @@ export const replySettings = z.object({
     .min(1)
     .optional()
     .describe(
-      'how a reply is scored: exact, levenshtein, a JavaScript or TypeScript module, or a command that speaks JSON lines (default: exact, or levenshtein for ARC)',
+      'how a reply is scored: exact, levenshtein, a TRL reward function as FILE.py[:FUNCTION], a JavaScript or TypeScript module, or a command that speaks JSON lines (default: exact, or levenshtein for ARC)',
     ),
   ...only(OWN_SCORE, {
     scoreTimeout: z

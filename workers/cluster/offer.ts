@@ -15,7 +15,7 @@ import type { Watcher } from '../../lib/progress.js';
 import { grantedVariables } from '../../lib/sandbox/grants.js';
 import { grantFlags, grantSettings } from '../../lib/sandbox/settings.js';
 import type { Needs } from '../../lib/searches/kind.js';
-import { locateScore, type ScoreLocation } from '../../lib/tasks/scores/user-score.js';
+import { locateScore, type ScoreLocation } from '../../lib/tasks/scores/location.js';
 import type { Queues } from '../../workflows/types.js';
 import { deviceOf, queuesFor, scoreIdentity } from '../queues.js';
 

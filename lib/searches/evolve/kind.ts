@@ -1,5 +1,5 @@
 import { deviceSettings } from '../../devices/settings.js';
-import { isBuiltIn } from '../../tasks/scores/scores.js';
+import { isBuiltIn, type ScoreSpec } from '../../tasks/scores/scores.js';
 import { ofKind, type Kind } from '../kind.js';
 import type { EvolvePlan } from './plan.js';
 import { exportSettings, type ExportSettings } from './settings.js';
@@ -19,7 +19,7 @@ export const evolve = {
     withCopies: (plan, { model = plan.model, score }) => ({
       ...plan,
       model,
-      score: score ? { ...score, timeout: plan.settings.scoreTimeout } : plan.score,
+      score: { ...plan.score, ...score } as ScoreSpec,
     }),
     sharesGpus: true,
   },

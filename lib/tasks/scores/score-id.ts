@@ -8,6 +8,7 @@ import { isBuiltIn, type ScoreSpec } from './scores.js';
 /** A module is known by its content. A command is known by its text, its folder and the content of each file that it names. */
 export async function scoreIdOf(spec: ScoreSpec): Promise<string> {
   if (isBuiltIn(spec)) return spec.kind;
+  if (spec.kind === 'python') return `${spec.hash}:${spec.name}`;
   if (spec.hash) return spec.hash;
   const hash = createHash('sha256').update(JSON.stringify([spec.source, spec.folder]));
   for (const [word] of spec.source.matchAll(/"[^"]*"|'[^']*'|[^\s"'=]+/g)) {

@@ -7,7 +7,10 @@ import { readings } from '../answers.js';
 import type { Example } from '../example.js';
 import { ANSWER, REPLY } from '../fields.js';
 import type { ReplySettings } from '../settings.js';
-import { UserScore, userScoreSpec, type UserScoreSpec } from './user-score.js';
+import { locateScore } from './location.js';
+import { completionText, type Progress } from './reward-batch.js';
+import { RewardFunction, rewardSpec, type RewardSpec } from './reward-function.js';
+import { UserScore, userScoreSpec, type UserScoreSpec, type Verdict } from './user-score.js';
 
 /** One minus the normalised edit distance, as in Equation 2 of the ERO paper. */
 export function levenshtein(reply: string, answer: string): number {
@@ -16,7 +19,7 @@ export function levenshtein(reply: string, answer: string): number {
 
 const BUILT_IN = { levenshtein, exact: (reply: string, answer: string): number => Number(reply === answer) };
 
-export type ScoreSpec = { kind: keyof typeof BUILT_IN } | UserScoreSpec;
+export type ScoreSpec = { kind: keyof typeof BUILT_IN } | UserScoreSpec | RewardSpec;
 
 export interface Judged {
   id: string;
@@ -41,10 +44,15 @@ export interface Counts {
 }
 
 /** The score that the settings name, once it is known to work on these examples. */
-export async function chooseScore(settings: ReplySettings, examples: Example[]): Promise<ScoreSpec> {
+export async function chooseScore(settings: ReplySettings & { llm?: string }, examples: Example[]): Promise<ScoreSpec> {
   const name = settings.score ?? (examples[0].arc ? 'levenshtein' : 'exact');
   const kind = builtInKind(name);
-  if (!kind) return userScoreSpec(name, settings.scoreTimeout, examples[0]);
+  if (!kind) {
+    const [location, timeout] = [await locateScore(name), settings.scoreTimeout];
+    return location.kind === 'python'
+      ? rewardSpec(location, timeout, examples, settings.llm === undefined)
+      : userScoreSpec({ ...location, kind: location.kind, timeout }, examples[0]);
+  }
   const unanswered = examples.find(({ answer }) => answer === undefined);
   const list = Object.entries(unanswered?.record ?? {}).find(
     ([key, value]) => [...ANSWER, ...REPLY].includes(key) && Array.isArray(value) && value.length > 1,
@@ -78,33 +86,46 @@ export function scoreName(spec: ScoreSpec): string {
 
 export class Judge {
   private user?: UserScore;
+  private reward?: RewardFunction;
 
   constructor(private readonly spec: ScoreSpec) {}
 
   /** One reply for each example. */
   async judge(examples: Example[], replies: Reply[]): Promise<Judged[]> {
+    return (await this.judgeAll(examples, [replies]))[0];
+  }
+
+  /** Replies as [member][example]. A reward function gets them in one batch, grouped by prompt. */
+  async judgeAll(examples: Example[], members: Reply[][], progress?: Progress): Promise<Judged[][]> {
+    const { spec } = this;
+    const batch = examples.flatMap((example, index) => members.map((replies) => ({ example, reply: replies[index] })));
+    const rewards =
+      spec.kind === 'python' ? await (this.reward ??= new RewardFunction(spec)).score(batch, progress) : [];
     const judged: Judged[] = [];
-    for (const [index, example] of examples.entries()) {
+    for (const [index, { example, reply }] of batch.entries()) {
       const { id, answer, alternatives = [], opening = '' } = example;
-      const { text, whole = text, cutOff } = replies[index];
-      const read = readings(example, replies[index]);
+      const { text, whole = text, cutOff } = reply;
+      const read = readings(example, reply);
       const best = (score: typeof levenshtein): number =>
         read
           .flatMap((reply) => [answer!, ...alternatives].map((right) => score(reply, right)))
           .reduce((a, b) => Math.max(a, b));
       const builtIn =
         answer === undefined ? undefined : { exact: best(BUILT_IN.exact), levenshtein: best(levenshtein) };
-      const output = opening + (isBuiltIn(this.spec) ? text : whole);
-      const verdict = isBuiltIn(this.spec)
-        ? { score: builtIn![this.spec.kind] }
-        : await (this.user ??= new UserScore(this.spec)).score(output, example);
+      const output = opening + (isBuiltIn(spec) ? text : spec.kind === 'python' ? completionText(reply) : whole);
+      const verdict: Verdict = isBuiltIn(spec)
+        ? { score: builtIn![spec.kind] }
+        : spec.kind === 'python'
+          ? rewards[index]
+          : await (this.user ??= new UserScore(spec)).score(output, example);
       judged.push({ id, output, cutOff, ...builtIn, ...verdict });
     }
-    return judged;
+    return members.map((_, member) => examples.map((_, index) => judged[index * members.length + member]));
   }
 
   close(): void {
     this.user?.close();
+    this.reward?.close();
   }
 }
 

@@ -1,24 +1,17 @@
 // A user's score runs in a process of its own, so that one which hangs or crashes can be ended and started again.
 // A module is a command too: score-host.ts speaks the protocol for it.
-import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Child, describeExit } from '../../process/child.js';
 import { awakeTimeout } from '../../process/clock.js';
-import { digestOf } from '../../files.js';
 import { InputError, PermanentError } from '../../errors.js';
 import type { Example } from '../example.js';
+import { launchOptions, type ScoreLocation } from './location.js';
 
-export interface UserScoreSpec {
+export interface UserScoreSpec extends ScoreLocation {
   kind: 'module' | 'command';
-  /** The module's path or the command's text, as the user gave it. */
-  source: string;
-  /** The folder that it runs in. */
-  folder: string;
   timeout: number;
-  /** A module's content hash, so that no run mixes two scores. */
-  hash?: string;
 }
 
 /** A null score with no error says that the score does not apply. */
@@ -28,31 +21,15 @@ export interface Verdict {
 }
 
 /** A score may load a reward model before its first answer. */
-const START_SECONDS = 120;
+export const START_SECONDS = 120;
 /** How long after a line that is no score the probe waits for one that is. */
 const PATIENCE_SECONDS = 2;
 /** A score that prints twice for one reply does so at once, so the probe waits only this long for a second line. */
 const SURPLUS_MS = 200;
 /** Enough for the end of a traceback, and for one line. Both are stored with each reply that fails. */
-const [ERROR_CHARACTERS, LINE_CHARACTERS] = [1000, 200];
+export const [ERROR_CHARACTERS, LINE_CHARACTERS] = [1000, 200];
 
-/** Where a score is on one machine. */
-export type ScoreLocation = Omit<UserScoreSpec, 'timeout'>;
-
-export async function locateScore(source: string): Promise<ScoreLocation> {
-  const isModule = /\.[cm]?[jt]s$/i.test(source) && (existsSync(source) || !/\s/.test(source));
-  if (isModule && !existsSync(source))
-    throw new InputError(`--score names the module ${source}, which does not exist.`);
-  return {
-    kind: isModule ? 'module' : 'command',
-    source,
-    folder: process.cwd(),
-    hash: isModule ? await digestOf(source, 'sha256') : undefined,
-  };
-}
-
-export async function userScoreSpec(source: string, timeout: number, example: Example): Promise<UserScoreSpec> {
-  const spec = { ...(await locateScore(source)), timeout };
+export async function userScoreSpec(spec: UserScoreSpec, example: Example): Promise<UserScoreSpec> {
   const score = new UserScore(spec);
   try {
     await score.probe(example);
@@ -87,7 +64,7 @@ export class UserScore {
     if (this.answers === 0) {
       throw new InputError(
         `--score ${this.spec.source} does not work: ${verdict?.error}\n` +
-          'A score is levenshtein, exact, a JS or TS module, or a command that answers each line it reads, such as "python reward.py".',
+          'A score is levenshtein, exact, a JS or TS module, a Python file with a reward function, or a command that answers each line it reads, such as "python reward.py".',
       );
     }
     await sleep(SURPLUS_MS);
@@ -147,16 +124,11 @@ export class UserScore {
   }
 
   private async start(): Promise<void> {
-    const { kind, source, folder, hash } = this.spec;
-    const path = resolve(folder, source);
-    if (!existsSync(folder) || (hash && hash !== (await digestOf(path, 'sha256').catch(() => '')))) {
-      throw new PermanentError(`The score ${source} in ${folder} has changed or gone. Restore it, or start a new run.`);
-    }
-    // Guarded, it is also out of reach of Ctrl-C, which would count as a failed score.
-    const options = { cwd: folder, env: { ...process.env, PYTHONUNBUFFERED: '1', PYTHONUTF8: '1' }, guarded: true };
+    const { kind, source, folder } = this.spec;
+    const options = await launchOptions(this.spec);
     const child =
       kind === 'module'
-        ? Child.script('lib/tasks/scores/score-host.js', [path], options)
+        ? Child.script('lib/tasks/scores/score-host.js', [resolve(folder, source)], options)
         : new Child(source, [], { ...options, shell: true });
     this.child = child;
 

@@ -171,7 +171,10 @@ export class Evaluator {
 
   /** One text, judged as the reply to every question. */
   judgeConstantReply(text: string, questions: Question[]): Promise<Judged[]> {
-    const replies = questions.map((question) => ({ text: afterOpening(question, text), cutOff: false }));
+    const replies = questions.map((question) => {
+      const [{ reply: tokens }] = this.answers([question], [text]);
+      return { text: afterOpening(question, text), cutOff: false, tokens };
+    });
     return this.judge.judge(questions, replies);
   }
 
