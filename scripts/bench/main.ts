@@ -5,6 +5,7 @@ import { InputError, messageOf } from '../../lib/errors.js';
 import type { Benchmark, BenchOptions } from './benchmark.js';
 import { discoverScaling } from './equations/discover-scaling.js';
 import { defaults, evolveScaling, large } from './weights/evolutions.js';
+import { feynman } from './equations/feynman.js';
 import { fit } from './equations/fit.js';
 import { gpu } from './weights/gpu.js';
 import { inference } from './weights/inference.js';
@@ -12,6 +13,7 @@ import { laws } from './equations/laws.js';
 import { ablation, operon } from './equations/llm-sr.js';
 import { members } from './weights/members.js';
 import { nist } from './equations/nist.js';
+import { picks } from './equations/picks.js';
 import { postTraining } from './post-training/comparison.js';
 import { openevolve } from './programs/openevolve.js';
 
@@ -28,6 +30,8 @@ const BENCHMARKS: Record<string, Benchmark> = {
   'discover-scaling': discoverScaling,
   operon,
   laws,
+  feynman,
+  picks,
   ablation,
   openevolve,
 };
@@ -38,7 +42,7 @@ const listing = Object.entries(BENCHMARKS).map(
 const program = new Command('npm run bench --')
   .argument('[names...]')
   .option('--python <path>', 'an interpreter with the packages of scripts/bench/python/requirements.txt', 'python3')
-  .option('--data <folder>', 'the public data, in the folders arc, banking, llm-sr and nist')
+  .option('--data <folder>', 'the public data, in the folders arc, banking, llm-sr and nist, and feynman.json')
   .option('--nltk <folder>', "NLTK's data, with the corpora conll2000, ieer, qc and twitter_samples")
   .option('--model <id>', 'the model of post-training (default: that of evolve)')
   .option('--path', 'also measure LoRA and GRPO at some steps on the way, to compare drift at the same gain')

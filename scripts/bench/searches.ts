@@ -1,9 +1,11 @@
 // What the benchmarks of `discover` share: a home that is thrown away, and one timed run through the public library.
-import { mkdtemp, rm } from 'node:fs/promises';
+import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { cpus, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { discover, type DiscoverOptions, type DiscoverResult, type ReportedEquation } from '../../index.js';
+import type { Measurements } from '../../lib/equations/numerics/rows.js';
 import { sum } from '../../lib/statistics.js';
+import { toCsv } from '../../lib/tables/csv.js';
 import type { Row } from './benchmark.js';
 
 export interface Trial extends DiscoverResult {
@@ -20,6 +22,12 @@ export async function* inFreshHome(rows: (home: string) => AsyncIterable<Row>): 
   } finally {
     await rm(home, { recursive: true, force: true, maxRetries: 10 });
   }
+}
+
+export function writeTable(file: string, { inputs, target }: Measurements): Promise<void> {
+  const columns = [...inputs, target];
+  const rows = Array.from(target.values, (_, row) => columns.map(({ values }) => values[row]));
+  return writeFile(file, toCsv([columns.map(({ name }) => name), ...rows]));
 }
 
 const busySeconds = (): number => sum(cpus().map(({ times }) => times.user + times.nice + times.sys)) / 1000;
