@@ -37,7 +37,7 @@ export class LocalChat implements ChatModel {
   }
 
   async complete(request: ChatRequest): Promise<ChatReply> {
-    const promptTokens = this.checkpoint.tokenizer.prompt(request.messages, request.opening).length;
+    const promptTokens = this.checkpoint.tokenizer.prompt(request.messages, { opening: request.opening }).length;
     const maxTokens = Math.min(request.maxTokens ?? this.model.maxTokens, this.model.context - promptTokens);
     // This one prompt would be as long on every resume, so it costs its proposal and not the run.
     if (maxTokens < 1) return { text: request.opening ?? '', promptTokens: 0, replyTokens: 0, cutOff: true };

@@ -1,7 +1,8 @@
 // Separates a reasoning model's answer from the thinking that some servers leave in front of it.
 import { blanked, replaceBlocks } from './fences.js';
 
-const [OPEN, CLOSE] = ['<think>', '</think>'];
+export const THINK = { open: '<think>', close: '</think>' };
+const { open: OPEN, close: CLOSE } = THINK;
 const QUOTED = /"[^"\n]*"|`[^`\n]*`|(?<!\w\w|I)'[^'\n]*'/g;
 /** Unfenced code: an edit, up to its end or the reply's. */
 const EDIT = /<<<<< ?SEARCH\b[^]*?(?:>>>>> ?REPLACE|$)/g;

@@ -1,5 +1,6 @@
 import { Template } from '@huggingface/jinja';
 import { Tokenizer } from '@huggingface/tokenizers';
+import { THINK } from '../chat/thinking.js';
 import { InputError, messageOf } from '../errors.js';
 
 export interface Message {
@@ -23,13 +24,21 @@ export interface Prompt {
   tools?: object[];
   /** Begins the reply. */
   opening?: string;
+  /** How many of the reply's tokens may be thinking. 0 switches it off, even where the template opens it regardless. */
+  thinkingTokens?: number;
 }
 
-/**
- * Given to every chat template. Qwen3 would otherwise spend a short reply on thinking,
- * and Llama 3 would print today's date, so that a run resumed tomorrow would see other prompts.
- */
-export const TEMPLATE_ARGUMENTS = { enable_thinking: false, date_string: '26 Jul 2024' };
+/** All of a prompt but its messages. */
+type Framing = Omit<Prompt, 'messages'>;
+
+/** Given to every chat template. Llama 3 would print today's date, so that a run resumed tomorrow would see other prompts. */
+export function templateArguments({ thinkingTokens }: Framing): { enable_thinking: boolean; date_string: string } {
+  return { enable_thinking: Boolean(thinkingTokens), date_string: '26 Jul 2024' };
+}
+
+/** Ends thinking that a template has opened, as these models write it when they have nothing to think. */
+const EMPTY_THOUGHT = `\n${THINK.close}\n\n`;
+const GREETING: Message[] = [{ role: 'user', content: 'Hello' }];
 
 /** That same day, for templates that ask the clock, as SmolLM3's does. */
 const DATE_FIELDS: Record<string, string> = { Y: '2024', m: '07', d: '26', b: 'Jul', B: 'July', H: '00', M: '00' };
@@ -46,6 +55,10 @@ export interface TokenizerFiles {
 export class ChatTokenizer {
   /** A reply ends at any of these. The first is the one that closes a turn. */
   readonly endTokens: number[];
+  /** Whether `thinkingTokens` changes what the model is given. */
+  readonly hasThinkingSwitch: boolean;
+  /** What is added to the template's text to switch thinking off, if `enable_thinking` does not do that. */
+  readonly thinkingEnd: string | undefined;
   private readonly tokenizer: Tokenizer;
   private readonly template: Template | undefined;
   private readonly specialTokens: Record<string, string> = {};
@@ -62,6 +75,18 @@ export class ChatTokenizer {
     const named = [...(own === undefined ? [] : [own]), ...endTokens];
     const closing = this.tokensAfterReply().filter((token) => named.includes(token));
     this.endTokens = [...new Set([...closing.slice(0, 1), ...named])];
+    const [off, on] = [undefined, 1].map((thinkingTokens) => this.trial(GREETING, { thinkingTokens }));
+    this.thinkingEnd = opensThinking(off) ? EMPTY_THOUGHT : undefined;
+    this.hasThinkingSwitch = on !== off || opensThinking(off);
+  }
+
+  /** Empty if the template refuses these messages of ours. It may still serve for the user's. */
+  private trial(messages: Message[], framing?: Framing): string {
+    try {
+      return this.render(messages, framing);
+    } catch {
+      return '';
+    }
   }
 
   /**
@@ -70,31 +95,23 @@ export class ChatTokenizer {
    */
   private tokensAfterReply(): number[] {
     const [reply, next] = ['SkerryReply', 'SkerryNext'];
-    try {
-      const text = this.render([
-        { role: 'user', content: 'Hello' },
-        { role: 'assistant', content: reply },
-        { role: 'user', content: next },
-      ]);
-      return this.encode(text.split(reply)[1]?.split(next)[0] ?? '');
-    } catch {
-      // A template that refuses a second turn still serves for the first.
-      return [];
-    }
+    const text = this.trial([...GREETING, { role: 'assistant', content: reply }, { role: 'user', content: next }]);
+    return this.encode(text.split(reply)[1]?.split(next)[0] ?? '');
   }
 
   /** What the model is given. With no chat template, that is the messages' text alone. */
-  render(messages: Message[], tools?: object[]): string {
+  render(messages: Message[], { tools, thinkingTokens }: Framing = {}): string {
     if (!this.template) return messages.map(({ content }) => content).join('\n\n');
     try {
-      return this.template.render({
+      const text = this.template.render({
         messages: messages.map(forTemplate),
         ...(tools && { tools }),
         add_generation_prompt: true,
         ...this.specialTokens,
-        ...TEMPLATE_ARGUMENTS,
+        ...templateArguments({ thinkingTokens }),
         fixedDate,
       });
+      return thinkingTokens === 0 && opensThinking(text) ? text + EMPTY_THOUGHT : text;
     } catch (error) {
       throw new InputError(`The model's chat template refuses these messages: ${messageOf(error)}`);
     }
@@ -102,16 +119,16 @@ export class ChatTokenizer {
 
   /** Names the first part of a prompt that the chat template leaves out: one whose change would change nothing. */
   leftOut({ messages, tools }: Prompt): string | undefined {
-    const whole = this.render(messages, tools);
+    const whole = this.render(messages, { tools });
     const other = { name: 'skerry', arguments: '{}' };
     const otherTool = {
       type: 'function',
       function: { name: 'skerry', description: '', parameters: { type: 'object', properties: {} } },
     };
-    if (tools && this.render(messages, [...tools, otherTool]) === whole) return '"tools"';
+    if (tools && this.render(messages, { tools: [...tools, otherTool] }) === whole) return '"tools"';
     for (const [index, { role, content, name, tool_calls }] of messages.entries()) {
       const ignores = (change: Partial<Message>): boolean =>
-        this.render(messages.with(index, { ...messages[index], ...change }), tools) === whole;
+        this.render(messages.with(index, { ...messages[index], ...change }), { tools }) === whole;
       const place = `message ${index + 1} (${role})`;
       if (tool_calls?.some((call, at) => ignores({ tool_calls: tool_calls.with(at, { ...call, function: other }) }))) {
         return `"tool_calls" of ${place}`;
@@ -124,14 +141,15 @@ export class ChatTokenizer {
   }
 
   /** The tokens of a conversation, with the reply begun by `opening`. */
-  prompt(messages: Message[], opening = '', tools?: object[]): number[] {
-    return this.tokenizer.encode(this.render(messages, tools) + opening, { add_special_tokens: !this.template }).ids;
+  prompt(messages: Message[], framing: Framing = {}): number[] {
+    const text = this.render(messages, framing) + (framing.opening ?? '');
+    return this.tokenizer.encode(text, { add_special_tokens: !this.template }).ids;
   }
 
   /** The tokens of the rest of a reply to those messages, with the token that ends it. */
-  reply(messages: Message[], text: string, opening = '', tools?: object[]): number[] {
-    const prompt = this.prompt(messages, opening, tools);
-    const whole = this.prompt(messages, opening + text, tools);
+  reply(messages: Message[], text: string, framing: Framing = {}): number[] {
+    const prompt = this.prompt(messages, framing);
+    const whole = this.prompt(messages, { ...framing, opening: (framing.opening ?? '') + text });
     // Some tokenizers spell a text differently at the start than after a prompt.
     const tokens = prompt.every((token, index) => token === whole[index])
       ? whole.slice(prompt.length)
@@ -147,6 +165,11 @@ export class ChatTokenizer {
     if (tokens.length === 0) return '';
     return this.tokenizer.decode(tokens, { skip_special_tokens: !keepsSpecial, clean_up_tokenization_spaces: false });
   }
+}
+
+/** Whether a prompt's text ends by opening the model's thinking. */
+export function opensThinking(prompt: string): boolean {
+  return prompt.trimEnd().endsWith(THINK.open);
 }
 
 /** Templates take a call's arguments as an object. */

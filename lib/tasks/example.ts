@@ -9,8 +9,10 @@ export interface Example extends Prompt {
   answer?: string;
   /** Other answers that are as right. */
   alternatives?: string[];
-  /** The solution that ends in `#### answer`. A reply may end so too. */
+  /** The whole solution, where the answer is only a part of it, such as what follows `####`. */
   worked?: string;
+  /** The pattern that takes the answer out of a reply. */
+  extract?: string;
   /** All that the user's file holds for it, which a user's score is given. */
   record: Record<string, unknown>;
   /** The record with the file's own digits, where JavaScript cannot hold them. */
@@ -24,7 +26,7 @@ export interface Example extends Prompt {
   };
 }
 
-/** An example with its reply cap. */
+/** An example with its reply cap, which includes any `thinkingTokens`. */
 export type Question = Example & { maxTokens: number };
 
 /** Equal for prompts that differ only in letter case or spacing. A hash, so that a million of them take little memory. */
@@ -39,8 +41,8 @@ export function promptKey({ messages, tools }: Example): string {
 }
 
 /** All of an example that a model is given. */
-export function promptOf({ messages, tools, opening }: Example): Prompt {
-  return { messages, tools, opening };
+export function promptOf({ messages, tools, opening, thinkingTokens }: Example): Prompt {
+  return { messages, tools, opening, thinkingTokens };
 }
 
 export function withSystem(messages: Message[], system: string | undefined): Message[] {

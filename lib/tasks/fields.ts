@@ -1,5 +1,6 @@
 // The fields of one object in a task file. It knows which were never taken, so that none is dropped in silence.
 import { InputError } from '../errors.js';
+import { folded, listed } from '../tables/names.js';
 import { isObject, parseJson } from './exact-json.js';
 
 export const ANSWER = ['answer', 'answers'];
@@ -35,6 +36,16 @@ export class Fields {
     if (key === undefined) return undefined;
     this.left.delete(key);
     return this.record[key];
+  }
+
+  /** The value of a column that `flag` names, which the record must have. Undefined if it is empty. */
+  takeColumn(name: string, flag: string): unknown {
+    const keys = Object.keys(this.record);
+    const key = keys.includes(name) ? name : keys.find((other) => folded(other) === folded(name));
+    if (key === undefined) {
+      this.refuse(`has no column "${name}". Its columns are: ${listed(keys)}. Choose one with ${flag}.`);
+    }
+    return this.left.delete(key) ? this.record[key] : undefined;
   }
 
   /** Tables, and ShareGPT's tools, hold a list as JSON text. */

@@ -1,15 +1,21 @@
 // One record of a task file as an example: ours, Alpaca's, ShareGPT's, GSM8K's and their relatives.
+import { withoutThinking } from '../chat/thinking.js';
 import type { Message } from '../model/tokenizer.js';
-import { finalAnswer, withoutThousands } from './answers.js';
+import { extractedAnswer, finalAnswer, withoutThousands } from './answers.js';
 import { readMessages, readTools } from './conversation.js';
-import { asText, hasNumeral, isObject, jsonText, Numeral } from './exact-json.js';
+import { asText, hasNumeral, isObject, jsonText, Numeral, parseJson } from './exact-json.js';
 import { withSystem, type Example } from './example.js';
 import { ANSWER, Fields, isListText, REPLY } from './fields.js';
+import type { ReplySettings } from './settings.js';
 
 const CONVERSATION = ['messages', 'conversations', 'conversation'];
 const QUESTION = ['prompt', 'question', 'problem'];
 /** A prompt is made of these, in this order. */
 const PROMPT_PARTS = [['instruction'], ['context'], QUESTION, ['input']];
+
+/** A table holds messages as JSON text, and a prompt may well begin with a bracket. */
+const MESSAGES_TEXT = /^\s*\[\s*\{\s*"(role|content|from|value)"\s*:/;
+const NUMBER = /^[-+]?[\d.,/]*\d$/;
 
 /** The names by which a table's header is found. */
 export const COLUMNS = [...QUESTION, 'instruction', 'input', ...CONVERSATION, ...ANSWER, ...REPLY];
@@ -20,17 +26,20 @@ type Answers = Pick<Example, 'answer' | 'alternatives' | 'worked'>;
 export function toExample(
   json: unknown,
   { id, place }: { id: string; place: string },
-  system: string | undefined,
+  { system, promptColumn, answerColumn, extract }: ReplySettings,
   unused: Set<string>,
 ): Example {
   const fields: Fields = new Fields(json, place, '{"prompt": "…", "answer": "…"}');
   const { record } = fields;
+  // Taken first, so that a column which a flag names is never read for what its name suggests.
+  const prompt = promptColumn && (fields.takeColumn(promptColumn, '--prompt-column') ?? '');
+  const answer = answerColumn && fields.takeColumn(answerColumn, '--answer-column');
   // A user's score finds these under their usual names, however the file spells them.
   for (const name of ['messages', 'prompt', 'answer']) {
     const key = fields.find(name);
     if (key !== undefined) record[name] ??= record[key];
   }
-  const messages = messagesOf(fields, unused);
+  const messages = promptColumn ? messagesIn(prompt, place, unused) : messagesOf(fields, unused);
   const last = messages.at(-1)?.role === 'assistant' ? messages.pop() : undefined;
   if (last?.tool_calls) {
     fields.refuse('ends in "tool_calls", and only text can be an answer. Remove that message, or add its result.');
@@ -39,13 +48,14 @@ export function toExample(
     fields.refuse('has an empty prompt. Fill it in, or remove the example.');
   }
 
-  const isListed = !fields.find('answer') && isListText(record[fields.find('answers') ?? '']);
-  const stated = isListed ? fields.takeList('answers') : fields.take(...ANSWER);
-  const answers = answersOf(stated ?? last?.content ?? replyOf(fields, unused));
+  const stated = answerColumn ? replyIn(answer, fields, unused) : statedAnswer(fields);
+  const given = answerColumn ? stated : (stated ?? last?.content ?? replyIn(fields.take(...REPLY), fields, unused));
+  const answers = answersOf(given, extract);
   const prefill = fields.take('prefill');
   const begun = stated !== undefined && last ? openingIn(last.content, answers, fields) : undefined;
   if (begun && prefill) fields.refuse('has both a "prefill" and a begun assistant message. Remove one.');
   if (answers.answer !== undefined) record.answer ??= answers.answer;
+  if (promptColumn) record.prompt ??= prompt;
 
   const example: Example = {
     id,
@@ -53,10 +63,29 @@ export function toExample(
     tools: readTools(fields),
     opening: prefill === undefined ? begun : asText(prefill),
     ...answers,
+    extract,
     ...(hasNumeral(record) ? { record: JSON.parse(JSON.stringify(record)), json: jsonText(record) } : { record }),
   };
   for (const key of fields.untaken()) unused.add(key);
   return example;
+}
+
+function messagesIn(prompt: unknown, place: string, unused: Set<string>): Message[] {
+  const value = parsedMessages(prompt, place);
+  return isConversation(value) ? readMessages(value, place, unused) : [{ role: 'user', content: asText(value) }];
+}
+
+function parsedMessages(value: unknown, place: string): unknown {
+  return typeof value === 'string' && MESSAGES_TEXT.test(value) ? parseJson(value, place) : value;
+}
+
+function isConversation(value: unknown): value is unknown[] {
+  return Array.isArray(value) && value.some((item) => isObject(item) && ('role' in item || 'from' in item));
+}
+
+function statedAnswer(fields: Fields): unknown {
+  const isListed = !fields.find('answer') && isListText(fields.record[fields.find('answers') ?? '']);
+  return isListed ? fields.takeList('answers') : fields.take(...ANSWER);
 }
 
 function messagesOf(fields: Fields, unused: Set<string>): Message[] {
@@ -69,7 +98,7 @@ function messagesOf(fields: Fields, unused: Set<string>): Message[] {
   if (parts.length === 0 && !Object.keys(record).some((key) => known.includes(key.trim().toLowerCase()))) {
     fields.refuse(
       `has no "prompt" or "messages". Its fields are: ${Object.keys(record).join(', ')}. ` +
-        'Rename the one that holds the prompt.',
+        'Name the one that holds the prompt with --prompt-column.',
     );
   }
   // Alpaca's earlier turns.
@@ -90,8 +119,7 @@ function withOwnSystem(messages: Message[], fields: Fields): Message[] {
 }
 
 /** TRL's conversational layout gives the reply as a list of messages. */
-function replyOf(fields: Fields, unused: Set<string>): unknown {
-  const reply = fields.take(...REPLY);
+function replyIn(reply: unknown, fields: Fields, unused: Set<string>): unknown {
   if (!Array.isArray(reply) || !reply.some((item) => isObject(item) && 'role' in item)) return reply;
   const [message, ...others] = readMessages(reply, fields.place, unused);
   if (others.length > 0 || message.tool_calls) {
@@ -102,7 +130,7 @@ function replyOf(fields: Fields, unused: Set<string>): unknown {
   return message.content;
 }
 
-function answersOf(given: unknown): Answers {
+function answersOf(given: unknown, extract: string | undefined): Answers {
   // SQuAD's layout.
   const value = isObject(given) && 'answer_start' in given ? given.text : given;
   const isFlat = Array.isArray(value) && value.every((item) => !Array.isArray(item) && !isObject(item));
@@ -110,13 +138,23 @@ function answersOf(given: unknown): Answers {
   // [3, 1, 2] may be one answer or three. It is left to a score of the user's, and a built-in score refuses it.
   if (listed.length > 1 && !listed.some((item) => typeof item === 'string')) return {};
   const texts = listed.flatMap(spellings).filter(Boolean);
-  const finals = texts.map(finalAnswer);
+  const finals = texts.map((text) => answerWithin(text, extract));
   const [answer, ...alternatives] = new Set(texts.map((text, index) => finals[index] ?? text));
   return {
     answer,
     alternatives: alternatives.length > 0 ? alternatives : undefined,
     worked: finals[0] === undefined ? undefined : texts[0],
   };
+}
+
+/** The answer in a text that says more than that. A mark outranks the pattern, which may be meant for replies alone. */
+function answerWithin(text: string, extract: string | undefined): string | undefined {
+  const said = withoutThinking(text) || text;
+  // A pattern that takes 5 from 3.5 would make wrong replies right.
+  const matched = (): string | undefined =>
+    NUMBER.test(said) ? withoutThousands(said) : extractedAnswer(extract!, said);
+  const answer = finalAnswer(said) ?? (extract && matched()) ?? said;
+  return answer === text ? undefined : answer;
 }
 
 /** A program that writes 42.0 often means 42, so both count. */

@@ -18,6 +18,17 @@ const OWN_SCORE: Condition<{ isOwnScore: boolean }> = {
   remedy: 'Name one with --score',
 };
 
+const OWN_EXAMPLES: Condition<{ isArc: boolean }> = {
+  isFor: 'your own examples, and these are ARC tasks',
+  holds: ({ isArc }) => !isArc,
+};
+
+const THINKING: Condition<{ thinking?: string }> = {
+  isFor: 'a model that thinks',
+  holds: ({ thinking }) => thinking === 'on',
+  remedy: 'Add --thinking on',
+};
+
 const SPLIT: Condition<{ isArc: boolean; test: string[] }> = {
   isFor: "a task that is split, and --test or ARC's test pairs take the place of a split",
   holds: ({ isArc, test }) => !isArc && test.length === 0,
@@ -25,6 +36,23 @@ const SPLIT: Condition<{ isArc: boolean; test: string[] }> = {
 
 /** How a model is asked and its replies are judged. */
 export const replySettings = z.object({
+  ...only(OWN_EXAMPLES, {
+    promptColumn: z
+      .string()
+      .min(1)
+      .optional()
+      .describe('the column that holds the prompt, as text or as messages (default: found by its name)'),
+    answerColumn: z
+      .string()
+      .min(1)
+      .optional()
+      .describe('the column that holds the answer (default: found by its name)'),
+    extract: z
+      .string()
+      .min(1)
+      .optional()
+      .describe("a regular expression, whose last match or that match's first group is a reply's answer"),
+  }),
   score: z
     .string()
     .min(1)
@@ -50,8 +78,15 @@ export const replySettings = z.object({
     .max(1e6)
     .optional()
     .describe(
-      'the most tokens in a reply (default: twice the longest training answer and a little more, with more room under your own score; for ARC, from the size of the grids)',
+      'the most tokens in a reply, besides its thinking (default: twice the longest training answer and a little more, with more room under your own score or --extract; for ARC, from the size of the grids)',
     ),
+  thinking: z
+    .enum(['on', 'off'])
+    .optional()
+    .describe('whether a thinking model thinks before it answers (default: off)'),
+  ...only(THINKING, {
+    thinkingTokens: z.int().min(1).max(1e6).default(1024).describe('the most tokens of thinking in a reply'),
+  }),
   stop: z.array(z.string().min(1)).default([]).describe('text that ends a reply'),
   ...only(ON_CPU, {
     memory: z

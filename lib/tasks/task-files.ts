@@ -54,7 +54,7 @@ export async function readTasks(paths: string[], settings: ReplySettings): Promi
         );
       }
       const id = `${isUnique ? basename(path) : path}:${number}`;
-      tasks.examples.push(toExample(record, { id, place: `${path}, ${place} ${number},` }, settings.system, unused));
+      tasks.examples.push(toExample(record, { id, place: `${path}, ${place} ${number},` }, settings, unused));
     };
     const extension = extensionOf(path);
     if (['.json', '.jsonl', '.ndjson'].includes(extension)) {

@@ -9,7 +9,7 @@ import { intoNewFolder } from '../../folder.js';
 import type { Home } from '../../home.js';
 import { Checkpoint } from '../../model/checkpoint.js';
 import { writeCheckpoint, type ChangedTensors, type Precision } from '../../model/export.js';
-import { TEMPLATE_ARGUMENTS } from '../../model/tokenizer.js';
+import { templateArguments } from '../../model/tokenizer.js';
 import { readList } from '../../store/list.js';
 import { Evaluator } from './work/evaluator.js';
 import { demandOf } from '../../ero/evolving.js';
@@ -91,7 +91,10 @@ export async function exportWeights(
       base: model.revision && `${model.id}@${model.revision}`,
       ...{ system, stop, maxTokens, arcPrompt: run.plan.isArc ? arcPrompt : undefined },
       score: isBuiltIn(run.plan.score) ? run.plan.score.kind : undefined,
-      templateArguments: TEMPLATE_ARGUMENTS,
+      ...{ extract: settings.extract, thinking: settings.thinking },
+      thinkingTokens: questions[0].thinkingTokens || undefined,
+      templateArguments: templateArguments(questions[0]),
+      afterTemplate: questions[0].thinkingTokens === 0 ? checkpoint.tokenizer.thinkingEnd : undefined,
       [scoredOn]: scores[dtype],
     };
     await writeFile(join(folder, USAGE_FILE), `${JSON.stringify(usage, null, 2)}\n`);

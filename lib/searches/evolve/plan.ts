@@ -12,12 +12,12 @@ import type { Watcher } from '../../progress.js';
 import { parseSettings } from '../../settings.js';
 import { storeList, type StoredList } from '../../store/list.js';
 import type { Store } from '../../store/store.js';
-import type { Example, Question } from '../../tasks/example.js';
-import { checkTemplate, sequenceLengths, replyCap } from '../../tasks/questions.js';
+import { checkTemplate, questionMaker, sequenceLengths } from '../../tasks/questions.js';
 import { scoreIdOf } from '../../tasks/scores/score-id.js';
 import { chooseScore, isBuiltIn, type ScoreSpec } from '../../tasks/scores/scores.js';
 import { splitTasks, type Splits } from '../../tasks/splits.js';
 import { readTasks } from '../../tasks/task-files.js';
+import { thinkingNotes } from '../../tasks/thinking.js';
 import { searchDefaults } from './defaults.js';
 import { evolveSettings, PAPER_PRESET, type EvolveSettings } from './settings.js';
 import { unitSizesOf, validationInterval, type UnitSizes, type Workload } from './units.js';
@@ -59,13 +59,15 @@ export async function planEvolution(
   const checkpoint = await Checkpoint.open({ id: given.model }, watcher.onDownload);
   const { architecture } = checkpoint;
   checkTemplate(checkpoint, [...known, ...splits.heldOut]);
-  const cap = replyCap(checkpoint, known, score, given.maxTokens);
-  const asked = (examples: Example[]): Question[] =>
-    examples.map((example) => ({ ...example, maxTokens: cap(example) }));
-  const [train, validation, heldOut] = [splits.train, splits.validation, splits.heldOut].map(asked);
+  const ask = questionMaker(checkpoint, known, score, given);
+  notes.push(...thinkingNotes(checkpoint, given));
+  const [train, validation, heldOut] = [splits.train, splits.validation, splits.heldOut].map((examples) =>
+    examples.map(ask),
+  );
   const { longest, typical } = sequenceLengths(checkpoint, [...train, ...validation, ...heldOut]);
   const isArc = train[0].arc !== undefined;
-  const fitness = given.score === undefined && !isArc ? 'log-probability' : 'score';
+  // After thinking, an answer's log-probability depends on thoughts that no example gives.
+  const fitness = given.score === undefined && !isArc && given.thinking !== 'on' ? 'log-probability' : 'score';
   const facts = { ...given, isArc, isOwnScore: !isBuiltIn(score) };
   const search = searchDefaults(given, fitness, {
     isArc,
@@ -99,7 +101,7 @@ export async function planEvolution(
   await checkpoint.tensors();
 
   // Under ARC each question has its own cap.
-  const maxTokens = isArc ? given.maxTokens : train[0].maxTokens;
+  const maxTokens = isArc ? given.maxTokens : train[0].maxTokens - (train[0].thinkingTokens ?? 0);
   const stopAt = given.stopAt ?? (isBuiltIn(score) ? 1 : undefined);
   if (population % islands)
     notes.push(`${population} members do not divide among ${islands} islands, so some have one more.`);

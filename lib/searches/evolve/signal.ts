@@ -1,7 +1,30 @@
 // Says why a search had nothing to follow.
+import { PermanentError } from '../../errors.js';
+import { clipped } from '../../strings.js';
 import type { EvolvePlan } from './plan.js';
 import type { EroSummary } from './records.js';
-import { isBuiltIn, type Counts } from '../../tasks/scores/scores.js';
+import { isBuiltIn, type Counts, type Judged } from '../../tasks/scores/scores.js';
+
+/** Enough of a reply to see how it is laid out. */
+const QUOTED_CHARACTERS = 200;
+
+/** Ends a run before its first generation if it is to follow a built-in score, and no reply of the base has an answer. */
+export function requireAnswers({ score, fitness, settings }: EvolvePlan, base: Judged[]): void {
+  if (fitness !== 'score' || !isBuiltIn(score) || !base.every(({ noAnswer }) => noAnswer)) return;
+  const unmatched = base.find(({ noAnswer }) => noAnswer === 'unmatched');
+  const all = `the base model's ${base.length} validation replies`;
+  if (unmatched) {
+    throw new PermanentError(
+      `--extract ${settings.extract} matches none of ${all}, so the search would have nothing to follow. ` +
+        `One is ${JSON.stringify(clipped(unmatched.output, QUOTED_CHARACTERS))}. ` +
+        'Start a new run with another pattern, or ask for that form with --system.',
+    );
+  }
+  throw new PermanentError(
+    `Thinking was cut off in all of ${all}, so the search would have nothing to follow. ` +
+      `Start a new run with ${settings.thinking === 'on' ? 'more --thinking-tokens, or with --thinking off' : 'more --max-tokens'}.`,
+  );
+}
 
 /** The cause and the way out, or null if the members differed in some generation. */
 export function missingSignal(

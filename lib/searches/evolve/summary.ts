@@ -1,6 +1,7 @@
 // The results of ERO, in words.
 import { paragraphs } from '../../strings.js';
 import { shortOfCommonest, type Comparison, type Copies } from './outcome.js';
+import { unanswered } from '../../tasks/answers.js';
 import type { Counts } from '../../tasks/scores/scores.js';
 import type { EvolveResult } from './status.js';
 import { hint, type Place } from '../../hint.js';
@@ -88,9 +89,11 @@ export function describeEach(results: EvolveResult[], place: Place): string {
   );
 }
 
-export function describeCounts(whose: string, { replies, cutOff, failed, unscored, firstError }: Counts): string {
+export function describeCounts(whose: string, counts: Counts): string {
+  const { replies, cutOff, failed, unscored, firstError } = counts;
   return lines(
     cutOff > 0 && `The reply cap cut off ${cutOff} of ${whose} ${replies} replies.`,
+    ...unanswered(whose, counts),
     failed > 0 && `The score failed on ${failed} of ${whose} replies, first because ${firstError}`,
     !!unscored && `The score gave None or null to ${unscored} of ${whose} replies, which have no score.`,
   );

@@ -25,13 +25,14 @@ import { numbered, Records } from '../../store/records.js';
 import { Run } from '../../store/run.js';
 import { afterOpening } from '../../tasks/answers.js';
 import { promptKey, promptOf, type Example } from '../../tasks/example.js';
-import { checkTemplate, sequenceLengths, replyCap } from '../../tasks/questions.js';
+import { checkTemplate, questionMaker, sequenceLengths } from '../../tasks/questions.js';
 import { scoreIdOf } from '../../tasks/scores/score-id.js';
 import { chooseScore, isBuiltIn, isUnscored, Judge, scoreName, type ScoreSpec } from '../../tasks/scores/scores.js';
 import { isTrusted } from '../../tasks/scores/trust.js';
 import { replySettings } from '../../tasks/settings.js';
 import { testExamples } from '../../tasks/splits.js';
 import { readTasks } from '../../tasks/task-files.js';
+import { thinkingNotes } from '../../tasks/thinking.js';
 import { USAGE_FILE, winnerOf } from '../evolve/export.js';
 import { copies, figures } from '../evolve/outcome.js';
 import type { EvolvePlan } from '../evolve/plan.js';
@@ -81,7 +82,12 @@ export async function passAtOne(home: Home, tasks: string[], options: object, wa
     );
   }
   const spec = (settings.score === undefined && subject.score) || (await chooseScore(settings, examples));
-  const facts = { ...given, isArc: examples[0].arc !== undefined, isOwnScore: !isBuiltIn(spec) };
+  const facts = {
+    ...given,
+    thinking: settings.thinking,
+    isArc: examples[0].arc !== undefined,
+    isOwnScore: !isBuiltIn(spec),
+  };
   refuseUnused(scoreSettings, options, facts);
 
   let done = 0;
@@ -116,7 +122,15 @@ export async function passAtOne(home: Home, tasks: string[], options: object, wa
 
 /** A checkpoint may come from anyone, so its file can name a built-in score and never a command. */
 const usageSchema = replySettings
-  .pick({ system: true, stop: true, maxTokens: true, arcPrompt: true })
+  .pick({
+    system: true,
+    stop: true,
+    maxTokens: true,
+    arcPrompt: true,
+    extract: true,
+    thinking: true,
+    thinkingTokens: true,
+  })
   .extend({ score: z.enum(['exact', 'levenshtein']).optional() });
 
 async function checkpointSubject(id: string, watcher: Watcher): Promise<Subject> {
@@ -160,8 +174,8 @@ function engineReplies(
     const { id: model, architecture, tokenizer } = checkpoint;
     const { stop, memory } = settings;
     checkTemplate(checkpoint, examples);
-    const cap = replyCap(checkpoint, examples, score, settings.maxTokens);
-    const questions = examples.map((example) => ({ ...example, maxTokens: cap(example) }));
+    const questions = examples.map(questionMaker(checkpoint, examples, score, settings));
+    for (const note of thinkingNotes(checkpoint, settings)) watcher.onNote?.(note);
     const demand = { model, architecture, evolving, memory, longest: sequenceLengths(checkpoint, questions).longest };
     const {
       device,

@@ -22,7 +22,10 @@ export const scoreSettings = z.strictObject({
   run: z.string().min(1).optional().describe("a run, whose winner is asked as the run's own examples were"),
   llm: z.string().min(1).optional().describe('a hosted model, by the name that its server knows'),
   ...replySettings.shape,
-  ...only(CHECKPOINT, { memory: replySettings.shape.memory, ...deviceSettings.shape }),
+  ...only(CHECKPOINT, {
+    ...replySettings.pick({ thinking: true, thinkingTokens: true, memory: true }).shape,
+    ...deviceSettings.shape,
+  }),
   ...only(HOSTED, chatSettings.omit({ model: true, maxTokens: true }).shape),
   name: nameSetting,
 });

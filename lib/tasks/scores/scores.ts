@@ -3,7 +3,7 @@ import { distance } from 'fastest-levenshtein';
 import type { Reply } from '../../engine/replies.js';
 import { InputError } from '../../errors.js';
 import { mean } from '../../statistics.js';
-import { readings } from '../answers.js';
+import { readingOf, readings, type Reading } from '../answers.js';
 import type { Example } from '../example.js';
 import { ANSWER, REPLY } from '../fields.js';
 import type { ReplySettings } from '../settings.js';
@@ -21,7 +21,7 @@ const BUILT_IN = { levenshtein, exact: (reply: string, answer: string): number =
 
 export type ScoreSpec = { kind: keyof typeof BUILT_IN } | UserScoreSpec | RewardSpec;
 
-export interface Judged {
+export interface Judged extends Reading {
   id: string;
   output: string;
   cutOff: boolean;
@@ -36,6 +36,10 @@ export interface Judged {
 export interface Counts {
   replies: number;
   cutOff: number;
+  /** Replies with no answer, since the cap ended their thinking. They are among `cutOff`. */
+  cutOffThinking?: number;
+  /** Replies with no answer, since the pattern of --extract did not match. */
+  unmatched?: number;
   /** Scores that threw, hung or were not finite. */
   failed: number;
   /** Replies to which the score said that it does not apply. */
@@ -66,7 +70,7 @@ export async function chooseScore(settings: ReplySettings & { llm?: string }, ex
   if (unanswered) {
     throw new InputError(
       `${unanswered.id} has no "answer". Its fields are: ${Object.keys(unanswered.record).join(', ')}. ` +
-        'Give every example an answer, or give a score of your own with --score.',
+        'Name the answers with --answer-column, give every example one, or give a score of your own with --score.',
     );
   }
   return { kind };
@@ -118,7 +122,7 @@ export class Judge {
         : spec.kind === 'python'
           ? rewards[index]
           : await (this.user ??= new UserScore(spec)).score(output, example);
-      judged.push({ id, output, cutOff, ...builtIn, ...verdict });
+      judged.push({ id, output, cutOff, ...readingOf(example, reply), ...builtIn, ...verdict });
     }
     return members.map((_, member) => examples.map((_, index) => judged[index * members.length + member]));
   }
@@ -158,6 +162,8 @@ export function countsOf(judged: Judged[]): Counts {
   return {
     replies: judged.length,
     cutOff: judged.filter(({ cutOff }) => cutOff).length,
+    cutOffThinking: judged.filter(({ noAnswer }) => noAnswer === 'thinking').length,
+    unmatched: judged.filter(({ noAnswer }) => noAnswer === 'unmatched').length,
     failed: judged.filter(({ error }) => error !== undefined).length,
     unscored: judged.filter(isUnscored).length,
     firstError: judged.find(({ error }) => error)?.error,
@@ -169,6 +175,8 @@ export function addCounts(all: Counts[]): Counts {
     (a, b) => ({
       replies: a.replies + b.replies,
       cutOff: a.cutOff + b.cutOff,
+      cutOffThinking: (a.cutOffThinking ?? 0) + (b.cutOffThinking ?? 0),
+      unmatched: (a.unmatched ?? 0) + (b.unmatched ?? 0),
       failed: a.failed + b.failed,
       unscored: (a.unscored ?? 0) + (b.unscored ?? 0),
       firstError: a.firstError ?? b.firstError,

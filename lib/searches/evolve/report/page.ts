@@ -1,5 +1,6 @@
 // The page of an `evolve` run.
 import { shortOfCommonest, type Comparison } from '../outcome.js';
+import { unanswered } from '../../../tasks/answers.js';
 import { meanScore, scoresOf, type Counts } from '../../../tasks/scores/scores.js';
 import type { EvolveResult } from '../status.js';
 import { mean } from '../../../statistics.js';
@@ -169,9 +170,11 @@ function resultsSection(result: EvolveResult, { train, heldOut }: NonNullable<Ev
   };
 }
 
-export function mishaps(whose: string, { replies, cutOff, failed, unscored, firstError = '' }: Counts): string {
+export function mishaps(whose: string, counts: Counts): string {
+  const { replies, cutOff, failed, unscored, firstError = '' } = counts;
   return sentences(
     cutOff > 0 && `The cap cut off ${whole(cutOff)} of ${whose} ${counted(replies, 'reply', 'replies')}.`,
+    ...unanswered(whose, counts),
     !!unscored && `The score gave None or null to ${whole(unscored)} of ${whose} replies, which have no score.`,
     failed > 0 && `The score failed on ${whole(failed)} of ${whose} replies, first because ${clip(firstError, 200)}`,
   );

@@ -18,7 +18,7 @@ import { Random } from '../../../random.js';
 import { mean, sum } from '../../../statistics.js';
 import { readList } from '../../../store/list.js';
 import { numbered, type Records } from '../../../store/records.js';
-import { afterOpening } from '../../../tasks/answers.js';
+import { afterOpening, rightReply } from '../../../tasks/answers.js';
 import { promptOf, type Question } from '../../../tasks/example.js';
 import { countsOf, isUnscored, Judge, type Judged } from '../../../tasks/scores/scores.js';
 import type { Split } from '../../../tasks/splits.js';
@@ -175,7 +175,9 @@ export class Evaluator {
       const [{ reply: tokens }] = this.answers([question], [text]);
       return { text: afterOpening(question, text), cutOff: false, tokens };
     });
-    return this.judge.judge(questions, replies);
+    // The text is an answer already, so no pattern has to find one in it.
+    const plain = questions.map((question) => ({ ...question, extract: undefined }));
+    return this.judge.judge(plain, replies);
   }
 
   close(): void {
@@ -187,11 +189,11 @@ export class Evaluator {
   answers(questions: Question[], replies?: string[]): ForcedRequest[] {
     const { tokenizer } = this.checkpoint;
     return questions.map((question, index) => {
-      const { messages, tools, opening, answer, worked, maxTokens } = question;
-      const text = afterOpening(question, replies?.[index] ?? worked ?? answer!);
+      const { messages, maxTokens } = question;
+      const text = afterOpening(question, replies?.[index] ?? rightReply(question)!);
       return {
-        prompt: tokenizer.prompt(messages, opening, tools),
-        reply: tokenizer.reply(messages, text, opening, tools).slice(0, maxTokens),
+        prompt: tokenizer.prompt(messages, question),
+        reply: tokenizer.reply(messages, text, question).slice(0, maxTokens),
       };
     });
   }

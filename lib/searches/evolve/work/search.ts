@@ -28,6 +28,7 @@ import {
   type Standing,
   type UnitResult,
 } from '../records.js';
+import { requireAnswers } from '../signal.js';
 import type { BaseModel } from './base-model.js';
 import { Evaluator } from './evaluator.js';
 import { guidedUpdate } from './guided-update.js';
@@ -54,6 +55,7 @@ export class EroSearch {
             'Have it return a low score for a reply that it cannot read, and start a new run.',
         );
       }
+      requireAnswers(this.run.plan, replies);
       return { ...BASE, kind: 'base', standing: await this.standing(replies) };
     });
   }
