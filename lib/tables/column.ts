@@ -1,7 +1,7 @@
 /** One column, gathered a cell at a time. Its numbers are settled last, since 1,234 depends on what else the file holds. */
 import { InputError } from '../errors.js';
 import { type Cell, type Grid, type PlacedCell, unsavedFormula } from './grid.js';
-import { brief } from './names.js';
+import { brief, tidy } from './names.js';
 import { type DecimalMark, isGap, readNumber, UNSAVED } from './numbers.js';
 import { describeScale, type Entry, timeline, type TimeScale } from './timeline.js';
 import { type DateOrder, readMoment } from './times.js';
@@ -27,6 +27,8 @@ export interface Column {
   /** For dates and times: how they became numbers, and the same in words. */
   scale?: TimeScale;
   countedIn?: string;
+  /** For a column of groups: their names. Each value is an index of these. */
+  labels?: string[];
   values: Float64Array;
 }
 
@@ -35,6 +37,8 @@ export class RawColumn {
   unsaved = 0;
   /** The uncertainties typed beside its numbers, as in 3.5 ± 0.1. */
   errors?: RawColumn;
+  /** Each cell as it was typed, which is kept only for a column that may name groups. */
+  texts?: string[];
   private readonly seen: Record<'number' | 'time' | 'word', { count: number; first?: PlacedCell }> = {
     number: { count: 0 },
     time: { count: 0 },
@@ -97,6 +101,7 @@ export class RawColumn {
   }
 
   add(cell: Cell | undefined, line: number): void {
+    this.texts?.push(tidy(cell));
     const reading = readNumber(cell);
     if (reading?.error !== undefined && !this.errors) {
       this.errors = new RawColumn(this.file, `± of ${this.name}`, '', '');

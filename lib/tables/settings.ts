@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { only, type Condition } from '../conditions.js';
 import { DATE_ORDERS } from './times.js';
 
 export const tableSettings = z.object({
@@ -17,6 +18,19 @@ export const tableSettings = z.object({
     .enum(DATE_ORDERS)
     .optional()
     .describe('the order of day, month and year, for a file where 01/02/2024 could mean either'),
+});
+
+export const GROUPED: Condition<{ by?: string }> = {
+  isFor: 'groups of rows',
+  holds: ({ by }) => by !== undefined,
+  remedy: 'Name their column with --by',
+};
+
+export const groupSettings = z.object({
+  by: z.string().optional().describe("a column that names each row's group; each group gets constants of its own"),
+  ...only(GROUPED, {
+    shared: z.array(z.string()).default([]).describe('the constants that are the same in all groups, as in a,b'),
+  }),
 });
 
 export type TableSettings = z.infer<typeof tableSettings>;

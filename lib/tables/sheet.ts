@@ -4,7 +4,7 @@ import { type Convention, RawColumn } from './column.js';
 import { type Cell, type GridRow, isBlank, MAX_COLUMNS, tooManyCells, widthOf } from './grid.js';
 import { type Clues, isLabelRow, isRule } from './header.js';
 import { findLayout, isValue, type Layout } from './layout.js';
-import { brief, columnNames, folded, listed, tidy } from './names.js';
+import { brief, columnNames, folded, listed, tidy, withoutUnit } from './names.js';
 import { type DecimalMark, isGap } from './numbers.js';
 import { readGrids } from './reader.js';
 import type { DateOrder } from './times.js';
@@ -24,13 +24,19 @@ export interface SheetOptions {
   sheet?: string;
   decimal?: DecimalMark;
   dates?: DateOrder;
+  /** The column that names each row's group. */
+  by?: string;
 }
 
 /** Each takes eight bytes even when it is empty, so a small file with a long header could fill the memory. */
 const MAX_CELLS = 100e6;
 const SUMMARY = /^((grand |sub)?totals?|sum|mean|average|avg|median|std|stdev|sd|min|max|count):?$/i;
 
-export async function readSheet(file: string, { sheet, decimal, dates }: SheetOptions, clues: Clues): Promise<Sheet> {
+export async function readSheet(
+  file: string,
+  { sheet, decimal, dates, by }: SheetOptions,
+  clues: Clues,
+): Promise<Sheet> {
   const grids = await readGrids(file, sheet);
   const layout = findLayout(file, grids, clues);
   const { grid, header, units } = layout;
@@ -57,6 +63,8 @@ export async function readSheet(file: string, { sheet, decimal, dates }: SheetOp
   const all = columnNames(headings).map(
     (name, column) => new RawColumn(file, name, tidy(headings[column]), unitOf(units?.cells[column])),
   );
+  const stemOf = (name: string): string => folded(withoutUnit(name));
+  for (const raw of all) if (by !== undefined && stemOf(raw.name) === stemOf(by)) raw.texts = [];
   const lines: number[] = [];
   eachDataRow(file, layout, width, notes, ({ cells, line }) => {
     if (lines.push(line) * width > MAX_CELLS)

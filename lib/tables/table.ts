@@ -12,6 +12,8 @@ export interface Table {
   inputs: Column[];
   target: Column;
   uncertainty?: Column;
+  /** From `--by`. It has `labels`, each of which has a row. */
+  group?: Column;
   /** The names of all the file's columns, used or not. */
   names: string[];
   /** The line of the file that each row starts on. */
@@ -28,10 +30,11 @@ export interface Shape {
   target: Omit<Column, 'values'>;
   /** The first table's other columns, which are not needed and must not be taken for these. */
   unused?: string[];
+  group?: Omit<Column, 'values'>;
 }
 
 /** Every row in its place, with NaN in its gaps. */
-export type Rows = Pick<Table, 'file' | 'inputs' | 'lines' | 'notes'> & { target?: Column };
+export type Rows = Pick<Table, 'file' | 'inputs' | 'group' | 'lines' | 'notes'> & { target?: Column };
 
 /** A column with less than one number in so many rows holds figures worked out beside the table, such as its mean. */
 const ROWS_PER_ASIDE = { named: 10, unnamed: 2 };
@@ -41,13 +44,16 @@ const COUNTER_NAME = /^(|#|id|idx|index|row(id|no|number)?|no\.?|nr\.?|obs|unnam
 export interface Choice extends TableSettings {
   /** The user's choice of an error to minimise, which uncertainties typed beside the target do not override. */
   error?: string;
+  by?: string;
 }
 
 /** `--inputs a,b` names two columns, unless one is called that. */
 export async function readData(file: string, settings: Choice): Promise<Table> {
   const { target, uncertainty, inputs } = settings;
   const split = (text: string): string[] => text.split(/,(?![^([]*[)\]])/).map((name) => name.trim());
-  const expected = [target, uncertainty, ...(inputs?.flatMap(split) ?? [])].filter((name) => name !== undefined);
+  const expected = [target, uncertainty, settings.by, ...(inputs?.flatMap(split) ?? [])].filter(
+    (name) => name !== undefined,
+  );
   const sheet = await readSheet(file, settings, { expected });
   const names = inputs?.flatMap((text) => (sheet.columns.some(({ name }) => name === text) ? text : split(text)));
   return chooseColumns(sheet, { ...settings, inputs: names });
@@ -69,11 +75,13 @@ export function chooseColumns(sheet: Sheet, settings: Choice): Table {
   const given = settings.inputs?.map((name) => chosen(sheet, name, '--inputs'));
   const uncertainty =
     settings.uncertainty === undefined ? undefined : chosen(sheet, settings.uncertainty, '--uncertainty');
+  const by = settings.by === undefined ? undefined : found(sheet, settings.by, '--by');
+  const candidates = sheet.columns.filter((raw) => raw !== by);
   const uncertainties = uncertaintiesAmong(
-    sheet.columns.filter((raw) => raw.isNumeric),
+    candidates.filter((raw) => raw.isNumeric),
     given,
   );
-  const free = sheet.columns.filter(
+  const free = candidates.filter(
     (raw) =>
       (raw.isNumeric || raw.unsaved > 0) && raw !== uncertainty && !given?.includes(raw) && !uncertainties.has(raw),
   );
@@ -92,7 +100,7 @@ export function chooseColumns(sheet: Sheet, settings: Choice): Table {
     notes.push(`The target is "${target.name}", the last numeric column${which}. Choose another with --target.`);
   }
   const roles = [target, ...(given ?? []), ...(uncertainty ? [uncertainty] : [])];
-  const twice = roles.find((raw, index) => roles.indexOf(raw) !== index);
+  const twice = by === target ? by : roles.find((raw, index) => roles.indexOf(raw) !== index);
   if (twice) throw new InputError(`The column "${twice.name}" is chosen twice. Give each column one role.`);
 
   const leaveOut = (why: string, among: RawColumn[], test: (raw: RawColumn) => boolean, advice = ''): RawColumn[] => {
@@ -102,7 +110,7 @@ export function chooseColumns(sheet: Sheet, settings: Choice): Table {
   };
   const rest = leaveOut(
     'uncertainties',
-    sheet.columns.filter((raw) => !roles.includes(raw)),
+    candidates.filter((raw) => !roles.includes(raw)),
     (raw) => uncertainties.has(raw),
     uncertainty ? '' : " To weigh the rows by the target's, name it with --uncertainty.",
   );
@@ -127,7 +135,7 @@ export function chooseColumns(sheet: Sheet, settings: Choice): Table {
   const typed = mayWeigh ? typedUncertainty(sheet, target, valuesOf(target), notes) : undefined;
   for (const { name } of used.filter((raw) => raw.errors && !(mayWeigh && raw === target)))
     notes.push(`The uncertainties typed in "${name}" are not used.`);
-  const whole = withoutGaps(sheet, typed ? [...columns, typed] : columns, notes);
+  const whole = withoutGaps(sheet, [...columns, ...(by ? [groupsIn(by)] : []), ...(typed ? [typed] : [])], notes);
   const final = (raw: RawColumn): Column => whole.columns[used.indexOf(raw)];
   if (whole.lines.length < 2) throw new InputError(`${file} has only one complete row. An equation needs several.`);
   if (!varies(final(target).values)) {
@@ -153,11 +161,32 @@ export function chooseColumns(sheet: Sheet, settings: Choice): Table {
     file,
     inputs: inputs.map(final),
     target: final(target),
-    uncertainty: uncertainty || typed ? whole.columns.at(-1) : undefined,
+    uncertainty: uncertainty ? final(uncertainty) : typed && whole.columns.at(-1),
+    group: by && withoutEmptyGroups(whole.columns[used.length], notes),
     names: namesOf(sheet),
     lines,
     dropped,
     notes,
+  };
+}
+
+/** Groups are numbered as they first appear, after those that are `known`. An empty cell is a gap. */
+function groupsIn({ name, texts }: RawColumn, known: string[] = []): Column {
+  const numbers = new Map(known.map((label, index) => [label, index]));
+  const values = Float64Array.from(texts!, (text) =>
+    text === '' ? NaN : (numbers.get(text) ?? numbers.set(text, numbers.size).size - 1),
+  );
+  return { name, labels: [...numbers.keys()], values };
+}
+
+function withoutEmptyGroups({ name, labels = [], values }: Column, notes: string[]): Column {
+  const numbers = new Map([...new Set(values)].map((group, index) => [group, index]));
+  const lost = labels.filter((_, group) => !numbers.has(group));
+  if (lost.length > 0) notes.push(`These groups of "${name}" have no complete row: ${listed(lost)}.`);
+  return {
+    name,
+    labels: [...numbers.keys()].map((group) => labels[group]),
+    values: values.map((group) => numbers.get(group)!),
   };
 }
 
@@ -177,10 +206,11 @@ export const namesOf = ({ columns }: Sheet): string[] => columns.map(({ name }) 
 
 /** A test file: the columns of `shape` by name and in its order, without the rows that have gaps. */
 export async function readTestTable(file: string, shape: Shape, options: SheetOptions = {}): Promise<Table> {
-  const { sheet, inputs, target, notes } = await readMatching(file, shape, options);
+  const { sheet, inputs, target, group, notes } = await readMatching(file, shape, options);
   if (!target) throw lacks(sheet, shape.target.name);
-  const { columns, lines, dropped } = withoutGaps(sheet, [...inputs, target], notes);
-  return { file, inputs: columns.slice(0, -1), target: columns.at(-1)!, names: namesOf(sheet), lines, dropped, notes };
+  const { columns, lines, dropped } = withoutGaps(sheet, [...inputs, target, ...(group ? [group] : [])], notes);
+  const [known, grouping] = columns.splice(inputs.length);
+  return { file, inputs: columns, target: known, group: grouping, names: namesOf(sheet), lines, dropped, notes };
 }
 
 /** Rows to predict: none is dropped, and the target is optional. */
@@ -196,7 +226,7 @@ async function readMatching(
 ): Promise<Omit<Rows, 'file' | 'lines'> & { sheet: Sheet }> {
   const wanted = [...shape.inputs, shape.target];
   const names = wanted.map(({ name }) => name);
-  const sheet = await readSheet(file, options, { expected: names });
+  const sheet = await readSheet(file, { ...options, by: shape.group?.name }, { expected: names });
   const notes = [...sheet.notes];
   const taken = [...names, ...(shape.unused ?? [])];
   const columns = wanted.map(({ name, unit, scale }, index) => {
@@ -219,7 +249,13 @@ async function readMatching(
     }
     return { ...raw.settle(sheet.convention, notes, scale), name };
   });
-  return { sheet, inputs: columns.slice(0, -1) as Column[], target: columns.at(-1), notes };
+  const by = shape.group && named(sheet.columns, shape.group.name, [folded]);
+  if (shape.group && !by) {
+    throw new InputError(`${file} has no column "${shape.group.name}" to name each row's group. ${columnsOf(sheet)}`);
+  }
+  // Groups keep their numbers from the first table, and new ones follow them.
+  const group = by && groupsIn(by, shape.group!.labels);
+  return { sheet, inputs: columns.slice(0, -1) as Column[], target: columns.at(-1), group, notes };
 }
 
 /** The exact name, or else the only one that agrees under the first loosening that gives any. */
@@ -232,6 +268,11 @@ function named(columns: RawColumn[], name: string, loosenings: ((name: string) =
 
 /** The numeric column that a flag names. */
 export function chosen(sheet: Sheet, name: string, flag: string): RawColumn {
+  return numeric(sheet, found(sheet, name, flag));
+}
+
+/** The column that a flag names, whatever it holds. */
+export function found(sheet: Sheet, name: string, flag: string): RawColumn {
   const withoutUnit = (text: string): string =>
     tidy(text)
       .normalize('NFKC')
@@ -241,7 +282,7 @@ export function chosen(sheet: Sheet, name: string, flag: string): RawColumn {
     withoutUnit(name) === tidy(name) ? [withoutUnit, folded, (text: string) => folded(withoutUnit(text))] : [folded];
   const raw = named(sheet.columns, name, loosenings);
   if (!raw) throw new InputError(`${sheet.file} has no column "${name}". ${columnsOf(sheet)} Choose one with ${flag}.`);
-  return numeric(sheet, raw);
+  return raw;
 }
 
 function numeric({ file }: Sheet, raw: RawColumn): RawColumn {

@@ -198,7 +198,7 @@ export class LeastSquares {
         if (share ** 2 * entry(slot, slot) > CONFOUNDED_SHARE * entry(redundant, redundant)) confounded.add(slot);
       });
     }
-    const variance = error / (this.rows.count - size + dependent.length);
+    const variance = this.rows.variance ?? error / (this.rows.count - size + dependent.length);
     return factors.inverse().map((row, slot) => {
       const standardError = Math.sqrt(variance * row[slot]);
       return Number.isFinite(standardError) && !confounded.has(slot) ? standardError : null;

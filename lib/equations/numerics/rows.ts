@@ -8,6 +8,8 @@ export interface Column {
   name: string;
   /** For dates and times: their unit and origin. */
   countedIn?: string;
+  /** For a column of groups: their names. Each value is an index of these. */
+  labels?: string[];
   values: Float64Array;
 }
 
@@ -17,6 +19,7 @@ export interface Measurements {
   target: Column;
   /** The standard deviation of each row's target. */
   uncertainties?: Float64Array;
+  group?: Column;
   /** The line of the file that each row starts on, for messages. */
   lines?: number[];
 }
@@ -27,6 +30,8 @@ export interface Rows {
   inputs: Float64Array[];
   target: Float64Array;
   weights: Float64Array;
+  /** The variance of a weighted residual, where given uncertainties fix it. */
+  variance?: number;
 }
 
 export interface Errors {
@@ -63,7 +68,13 @@ export function weighRows({ inputs, target: { values }, uncertainties }: Measure
   const count = values.length;
   const spread = uncertainties ?? (relative ? values : undefined);
   const weights = spread?.map((value) => 1 / Math.abs(value)) ?? new Float64Array(count).fill(1);
-  return { count, inputs: inputs.map((column) => column.values), target: values, weights };
+  return {
+    count,
+    inputs: inputs.map((column) => column.values),
+    target: values,
+    weights,
+    variance: uncertainties && 1,
+  };
 }
 
 /** Scales the weights so that the best constant has an error of 1, whatever the target's units. */
@@ -73,7 +84,11 @@ export function normalized(rows: Rows): Rows {
   const spread = target.reduce((sum, y, i) => sum + (weights[i] * (y - mean)) ** 2, 0);
   const size = target.reduce((sum, y, i) => sum + (weights[i] * y) ** 2, 0);
   const scale = Math.sqrt(spread > NEGLIGIBLE_SPREAD * size ? spread : size) || 1;
-  return { ...rows, weights: weights.map((weight) => weight / scale) };
+  return {
+    ...rows,
+    weights: weights.map((weight) => weight / scale),
+    variance: rows.variance && rows.variance / scale ** 2,
+  };
 }
 
 /** The constant that fits `values` best under these weights. */
@@ -98,6 +113,7 @@ export function selectRows(rows: Rows, indices: ArrayLike<number>): Rows {
     inputs: rows.inputs.map(select),
     target: select(rows.target),
     weights: select(rows.weights),
+    variance: rows.variance,
   };
 }
 

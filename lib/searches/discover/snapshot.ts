@@ -16,6 +16,7 @@ export interface StoredTable {
   inputs: StoredColumn[];
   target: StoredColumn;
   uncertainty?: StoredColumn;
+  group?: StoredColumn;
 }
 
 const keyOf = (hash: string): string => `inputs/${hash}.float64`;
@@ -24,9 +25,10 @@ export function measurementsOf({
   inputs,
   target,
   uncertainty,
+  group,
   lines,
 }: Columns<Column> & Pick<Measurements, 'lines'>): Measurements {
-  return { inputs, target, uncertainties: uncertainty?.values, lines };
+  return { inputs, target, uncertainties: uncertainty?.values, group, lines };
 }
 
 export async function storeTable(store: Store, table: Table): Promise<StoredTable> {
@@ -43,11 +45,11 @@ export async function storeTable(store: Store, table: Table): Promise<StoredTabl
 
 export async function loadTable(store: Store, table: StoredTable): Promise<Measurements> {
   return measurementsOf(
-    await mapColumns(table, async ({ name, countedIn, hash }): Promise<Column> => {
+    await mapColumns(table, async ({ name, countedIn, labels, hash }): Promise<Column> => {
       const bytes = await store.get(keyOf(hash));
       if (!bytes || sha256(bytes) !== hash) throw new DamageError(keyOf(hash), bytes ? 'damaged' : 'missing', store);
       // Copied, since a Buffer need not start at a multiple of eight bytes.
-      return { name, countedIn, values: new Float64Array(new Uint8Array(bytes).buffer) };
+      return { name, countedIn, labels, values: new Float64Array(new Uint8Array(bytes).buffer) };
     }),
   );
 }
@@ -56,6 +58,7 @@ interface Columns<T> {
   inputs: T[];
   target: T;
   uncertainty?: T;
+  group?: T;
 }
 
 async function mapColumns<From, To>(table: Columns<From>, change: (column: From) => Promise<To>): Promise<Columns<To>> {
@@ -65,5 +68,6 @@ async function mapColumns<From, To>(table: Columns<From>, change: (column: From)
     inputs,
     target: await change(table.target),
     uncertainty: table.uncertainty && (await change(table.uncertainty)),
+    group: table.group && (await change(table.group)),
   };
 }
