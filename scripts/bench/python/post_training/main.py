@@ -1,6 +1,5 @@
 """Answers each line of JSON with another, so that the imports and the base's replies are paid for once."""
 
-import copy
 import functools
 import json
 import sys
@@ -10,7 +9,7 @@ from typing import Any
 
 import torch
 import transformers
-from peft import PeftModel
+from peft import PeftModel, get_peft_model_state_dict, set_peft_model_state_dict
 
 import training
 from measures import Chat, Drift, Task, fastest_dtype, load
@@ -37,7 +36,10 @@ def seconds_to_score(model: str, task: Task) -> float:
 
 
 def merged(model: PeftModel, dtype: torch.dtype) -> transformers.PreTrainedModel:
-    return copy.deepcopy(model).to(dtype).merge_and_unload().eval()
+    """Built on a fresh base, since a copy would keep the reduced precision that a trainer sets on its model."""
+    fresh = training.with_adapter(load(model.name_or_path, dtype))
+    set_peft_model_state_dict(fresh, get_peft_model_state_dict(model, save_embedding_layers=False))
+    return fresh.merge_and_unload().eval()
 
 
 def trained(job: dict[str, Any], task: Task, drift: Drift) -> dict[str, Any]:
@@ -45,7 +47,8 @@ def trained(job: dict[str, Any], task: Task, drift: Drift) -> dict[str, Any]:
     dtype, path = fastest_dtype(), []
     transformers.set_seed(job["seed"])
     clock = training.Clock(job["seconds"] - seconds_to_score(job["model"], task))
-    model = training.with_adapter(load(job["model"], dtype))
+    # The estimate has fetched the model, so no time goes on asking the Hub.
+    model = training.with_adapter(load(job["model"], dtype, local_files_only=True))
 
     def measured() -> dict[str, Any]:
         # The copy is made only so that training can go on, so its time is not counted.

@@ -31,8 +31,8 @@ def fastest_dtype() -> torch.dtype:
     return min([torch.float32, torch.bfloat16], key=seconds)
 
 
-def load(name: str, dtype: torch.dtype) -> PreTrainedModel:
-    return AutoModelForCausalLM.from_pretrained(name, dtype=dtype)
+def load(name: str, dtype: torch.dtype, **options: Any) -> PreTrainedModel:
+    return AutoModelForCausalLM.from_pretrained(name, dtype=dtype, **options)
 
 
 def conversation(example: Example) -> list[dict[str, str]]:
