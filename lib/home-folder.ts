@@ -7,7 +7,7 @@ import { unwritable } from './errors.js';
 export const PRIVATE_FOLDER = { recursive: true, mode: 0o700 } as const;
 export const PRIVATE_FILE = 0o600;
 
-const PARTS = ['store', 'server', 'locks', 'logs', 'reports', 'snapshots', 'trusted-scores'];
+const PARTS = ['store', 'server', 'locks', 'logs', 'reports', 'snapshots', 'adapters', 'trusted-scores'];
 
 /** Closes an existing home to other users. A folder that also holds other things, as with `--home .`, stays open itself. */
 export function keepPrivate(home: string): void {

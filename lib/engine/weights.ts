@@ -1,6 +1,7 @@
 // A checkpoint's tensors on a device. Each goes there when it is first needed, and stays.
 import { availableParallelism } from 'node:os';
 import pLimit from 'p-limit';
+import { rowLengths, scaleRows, type Lora, type ModelTensor } from '../model/adapter/adapter.js';
 import { isMatrix, type TensorSpec } from '../model/architecture.js';
 import { readFloats, readInto, type StoredTensor } from '../model/safetensors.js';
 import { allFinished } from '../promises.js';
@@ -8,7 +9,7 @@ import { Conversions, type Converted } from './conversions.js';
 import type { Population } from './population.js';
 import type { Device } from './runtime/device.js';
 import { floats, zeros, type DeviceTensor, type ElementType } from './runtime/tensor.js';
-import { inSlices, type Rows } from './updates.js';
+import { addProduct, inSlices, type Rows } from './updates.js';
 
 export interface WeightStorage {
   /** The tensors that may change, which are always held in float32. */
@@ -37,7 +38,7 @@ export class Weights {
 
   constructor(
     private readonly device: Device,
-    private readonly stored: Map<string, StoredTensor>,
+    private readonly stored: Map<string, ModelTensor>,
     private readonly storage: WeightStorage,
   ) {
     this.conversions = new Conversions(device);
@@ -109,6 +110,12 @@ export class Weights {
     return (await this.device.download(await this.tensor(spec))).data as Float32Array;
   }
 
+  /** A tensor as it was before any change, which takes no room on the device afterwards. */
+  async readBase(spec: TensorSpec): Promise<Float32Array> {
+    const tensor = await this.loadFloat32(spec);
+    return (await this.device.download(tensor).finally(() => this.device.release(tensor))).data as Float32Array;
+  }
+
   async moments(spec: TensorSpec): Promise<{ mean: number; rms: number }> {
     return this.conversions.moments(await this.tensor(spec));
   }
@@ -121,7 +128,8 @@ export class Weights {
 
   private isStoredInHalf(spec: TensorSpec): boolean {
     const isFrozen = isMatrix(spec) && !this.evolving.has(spec.name);
-    return this.storage.halves && isFrozen && this.stored.get(spec.name)!.dtype !== 'F32';
+    const { dtype, lora } = this.stored.get(spec.name)!;
+    return this.storage.halves && isFrozen && dtype !== 'F32' && !lora;
   }
 
   private async load(spec: TensorSpec): Promise<DeviceTensor> {
@@ -144,8 +152,25 @@ export class Weights {
     return this.loadFloat32(spec);
   }
 
-  /** The checkpoint's values in float32. */
-  private async loadFloat32({ name, shape }: TensorSpec, into?: DeviceTensor): Promise<DeviceTensor> {
+  /** The checkpoint's values in float32, with what its adapter adds. */
+  private async loadFloat32(spec: TensorSpec, into?: DeviceTensor): Promise<DeviceTensor> {
+    const lora = await this.stored.get(spec.name)!.lora?.();
+    const tensor = await this.loadStored(spec, into);
+    if (lora) await this.merge(lora, tensor);
+    return tensor;
+  }
+
+  private async merge({ rank, left, right, magnitudes }: Lora, matrix: DeviceTensor): Promise<void> {
+    const { device } = this;
+    const [rows, columns] = matrix.shape;
+    await addProduct(device, matrix, { left: floats(left, [rank, rows]), right: floats(right, [rank, columns]) });
+    if (!magnitudes) return;
+    const values = (await device.download(matrix)).data as Float32Array;
+    const factors = rowLengths(values, columns).map((length, row) => length && magnitudes[row] / length);
+    await device.copy(floats(scaleRows(values, factors), matrix.shape), matrix);
+  }
+
+  private async loadStored({ name, shape }: TensorSpec, into?: DeviceTensor): Promise<DeviceTensor> {
     const { device, base } = this;
     const raw = base.get(name) ?? (await this.upload(this.stored.get(name)!));
     if (this.storage.keepsBase && this.evolving.has(name)) base.set(name, raw);

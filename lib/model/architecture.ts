@@ -58,6 +58,9 @@ export interface TensorSpec {
   shape: number[];
 }
 
+/** What model classes put before the text decoder's names. */
+export const NAME_PREFIX = /^(model\.language_model\.|language_model\.model\.|language_model\.|model\.)/;
+
 const ACTIVATIONS = new Map<unknown, Architecture['activation']>([
   ['silu', 'silu'],
   ['gelu_pytorch_tanh', 'gelu-tanh'],

@@ -4,16 +4,21 @@ import { readFile } from 'node:fs/promises';
 import { InputError, messageOf, PermanentError } from '../errors.js';
 import type { OnProgress } from '../network/download.js';
 import { sum } from '../statistics.js';
-import { readArchitecture, tensorSpecs, type Architecture } from './architecture.js';
-import type { Json } from './config.js';
+import type { Adapter, ModelTensor } from './adapter/adapter.js';
+import { ADAPTER_CONFIG } from './adapter/config.js';
+import { NAME_PREFIX, readArchitecture, tensorSpecs, type Architecture } from './architecture.js';
+import { readJson, type Json } from './config.js';
 import { openRepository, type ModelSource, type Repository } from './hub.js';
-import { FLOAT_BYTES, listTensors, type StoredTensor } from './safetensors.js';
+import { FLOAT_BYTES, listTensors, rowRanges, type StoredTensor } from './safetensors.js';
 import { ChatTokenizer } from './tokenizer.js';
 
 export const WEIGHTS_FILE = 'model.safetensors';
 export const INDEX_FILE = 'model.safetensors.index.json';
-/** What model classes put before the text decoder's names. */
-const NAME_PREFIX = /^(model\.language_model\.|language_model\.model\.|language_model\.|model\.)/;
+const TEMPLATE_FILES = ['chat_template.jinja', 'chat_template.json'];
+export const TOKENIZER_FILES = [
+  ...['tokenizer.json', 'tokenizer_config.json', 'special_tokens_map.json', 'added_tokens.json'],
+  ...['vocab.json', 'merges.txt', 'tokenizer.model', ...TEMPLATE_FILES],
+];
 
 /** A checkpoint as a run records it. The hash covers the weights, the configuration, the tokenizer and the template. */
 export type PinnedModel = ModelSource & { hash: string };
@@ -25,10 +30,19 @@ export class Checkpoint {
     readonly tokenizer: ChatTokenizer,
     /** The files that decide, with the weights, what the model replies. */
     private readonly definition: unknown[],
+    /** For a checkpoint with an adapter on it: the adapter, and the checkpoint without it. */
+    readonly adapted?: { adapter: Adapter; plain: Checkpoint },
   ) {}
 
   static async open({ id, revision }: ModelSource, onProgress?: OnProgress): Promise<Checkpoint> {
     const repository = await openRepository(id, { revision, onProgress });
+    if (!(await repository.optionalFile('config.json')) && (await repository.optionalFile(ADAPTER_CONFIG))) {
+      throw new InputError(`${id} is an adapter, and no whole checkpoint. Give its folder with --adapter.`);
+    }
+    return Checkpoint.read(repository, id);
+  }
+
+  private static async read(repository: Repository, id: string): Promise<Checkpoint> {
     const config = await readJson(await repository.file('config.json'));
     const architecture = readArchitecture(config, id);
     const tokenizer = await readJson(await repository.file('tokenizer.json'));
@@ -57,17 +71,36 @@ export class Checkpoint {
     return this.repository.source.id;
   }
 
+  /** This checkpoint with an adapter on it, and with the tokenizer and the template that were saved beside that. */
+  async with(adapter: Adapter): Promise<Checkpoint> {
+    const architecture = adapter.adapt(this.architecture, this.id);
+    const repository = await withTokenizerOf(adapter.repository, this.repository);
+    const { tokenizer } = repository === this.repository ? this : await Checkpoint.read(repository, adapter.id);
+    return new Checkpoint(repository, architecture, tokenizer, this.definition, { adapter, plain: this });
+  }
+
+  /** An adapter is no part of it, so that a worker that has the checkpoint serves runs with any adapter. */
   async pin(): Promise<PinnedModel> {
     const hash = createHash('sha256').update(JSON.stringify(this.definition));
-    for (const name of await this.weightFiles()) hash.update(await this.repository.hash(name));
+    for (const file of await this.weightHashes()) hash.update(file);
     return { ...this.repository.source, hash: hash.digest('hex') };
+  }
+
+  async weightHashes(): Promise<string[]> {
+    const hashes: string[] = [];
+    for (const name of await this.weightFiles()) hashes.push(await this.repository.hash(name));
+    return hashes;
   }
 
   /**
    * Every tensor in the files, the decoder's and any others, by its name in a spec. Downloads the weights.
    * A fused matrix comes as its parts, in order, and each keeps the whole's stored `name`.
    */
-  async tensors(): Promise<Map<string, StoredTensor>> {
+  async tensors(): Promise<Map<string, ModelTensor>> {
+    if (this.adapted) {
+      const { adapter, plain } = this.adapted;
+      return adapter.applyTo(await plain.tensors(), plain.architecture);
+    }
     const shapes = new Map(tensorSpecs(this.architecture).map(({ name, shape }) => [name, shape]));
     const tensors = new Map<string, StoredTensor>();
     for (const file of await this.weightFiles()) {
@@ -93,13 +126,8 @@ export class Checkpoint {
     if (!parts?.every((part) => shapes.has(part))) return [[name, tensor]];
     const rows = sum(parts.map((part) => shapes.get(part)![0]));
     this.checkShape(tensor, [rows, shapes.get(parts[0])![1]]);
-    let end = tensor.start;
-    return parts.map((part) => {
-      const shape = shapes.get(part)!;
-      const bytes = (tensor.bytes / rows) * shape[0];
-      end += bytes;
-      return [part, { ...tensor, shape, start: end - bytes, bytes }];
-    });
+    const specs = parts.map((part) => ({ shape: shapes.get(part)! }));
+    return rowRanges(tensor, specs).map((range, index) => [parts[index], range]);
   }
 
   private checkShape(tensor: StoredTensor, shape: number[]): void {
@@ -113,6 +141,21 @@ export class Checkpoint {
   }
 }
 
+async function withTokenizerOf(adapter: Repository, base: Repository): Promise<Repository> {
+  const own: string[] = [];
+  for (const name of TOKENIZER_FILES) if (await adapter.optionalFile(name)) own.push(name);
+  if (own.length === 0) return base;
+  // Wherever the adapter keeps its template, no file of the base's may come before it.
+  if (await chatTemplate(adapter, await optionalJson(adapter, 'tokenizer_config.json'))) own.push(...TEMPLATE_FILES);
+  const holderOf = (name: string): Repository => (own.includes(name) ? adapter : base);
+  return {
+    source: base.source,
+    file: (name) => holderOf(name).file(name),
+    optionalFile: (name) => holderOf(name).optionalFile(name),
+    hash: (name) => holderOf(name).hash(name),
+  };
+}
+
 async function chatTemplate(repository: Repository, tokenizerConfig: Json): Promise<string | undefined> {
   const file = await repository.optionalFile('chat_template.jinja');
   if (file) return readFile(file, 'utf8');
@@ -124,12 +167,4 @@ async function chatTemplate(repository: Repository, tokenizerConfig: Json): Prom
 export async function optionalJson(repository: Repository, name: string): Promise<Json> {
   const path = await repository.optionalFile(name);
   return path ? readJson(path) : {};
-}
-
-export async function readJson(path: string): Promise<Json> {
-  try {
-    return { ...JSON.parse(await readFile(path, 'utf8')) };
-  } catch (error) {
-    throw new InputError(`Cannot read ${path} as JSON: ${messageOf(error)}`);
-  }
 }

@@ -1,6 +1,7 @@
 // The fields of config.json that describe a text decoder, as transformers 4 and 5 write them.
+import { readFile } from 'node:fs/promises';
 import { z } from 'zod';
-import { InputError } from '../errors.js';
+import { InputError, messageOf } from '../errors.js';
 
 export type Json = Record<string, unknown>;
 
@@ -84,4 +85,12 @@ export function parseFields<Schema extends z.ZodType>(
 
 export function parseConfig(json: Json): Config {
   return parseFields(configSchema, json);
+}
+
+export async function readJson(path: string): Promise<Json> {
+  try {
+    return { ...JSON.parse(await readFile(path, 'utf8')) };
+  } catch (error) {
+    throw new InputError(`Cannot read ${path} as JSON: ${messageOf(error)}`);
+  }
 }

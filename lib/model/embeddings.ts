@@ -1,7 +1,7 @@
 import { Tokenizer } from '@huggingface/tokenizers';
 import { LRUCache } from 'lru-cache';
 import type { OnProgress } from '../network/download.js';
-import { readJson } from './checkpoint.js';
+import { readJson } from './config.js';
 import { openRepository } from './hub.js';
 
 const MODEL = 'Xenova/all-MiniLM-L6-v2';

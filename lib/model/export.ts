@@ -3,7 +3,7 @@ import { copyFile, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { sum } from '../statistics.js';
 import { elementCount } from './architecture.js';
-import { INDEX_FILE, optionalJson, WEIGHTS_FILE, type Checkpoint } from './checkpoint.js';
+import { INDEX_FILE, optionalJson, TOKENIZER_FILES, WEIGHTS_FILE, type Checkpoint } from './checkpoint.js';
 import {
   FLOAT_BYTES,
   readFloats,
@@ -19,8 +19,7 @@ export type Precision = 'float32' | 'bfloat16';
 /** The size of shard that is usual on the Hugging Face hub. */
 const SHARD_BYTES = 5e9;
 const COPIED_FILES = [
-  ...['tokenizer.json', 'tokenizer_config.json', 'special_tokens_map.json', 'added_tokens.json'],
-  ...['vocab.json', 'merges.txt', 'tokenizer.model', 'chat_template.jinja', 'chat_template.json'],
+  ...TOKENIZER_FILES,
   ...['preprocessor_config.json', 'video_preprocessor_config.json', 'processor_config.json', 'LICENSE'],
 ];
 
@@ -71,6 +70,9 @@ export async function writeCheckpoint(folder: string, contents: CheckpointExport
   const config = JSON.parse(await readFile(await base.repository.file('config.json'), 'utf8'), (key, value) =>
     key === 'dtype' || key === 'torch_dtype' ? precision : value,
   );
+  if (base.adapted?.plain.architecture.tied && !base.architecture.tied) {
+    for (const level of [config, config.text_config ?? {}]) level.tie_word_embeddings = false;
+  }
   // `auto_map` names Python files of the base's, which are not copied: transformers has these architectures built in.
   await writeJson('config.json', { ...config, auto_map: undefined });
   // The base's sampling and penalties are left out, so that `generate` gives the replies that were scored.

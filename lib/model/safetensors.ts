@@ -56,6 +56,16 @@ export async function listTensors(path: string): Promise<StoredTensor[]> {
   });
 }
 
+/** A tensor cut into parts of these shapes' heights, from the top rows down. */
+export function rowRanges(tensor: StoredTensor, parts: { shape: number[] }[]): StoredTensor[] {
+  let end = tensor.start;
+  return parts.map(({ shape: [rows] }) => {
+    const bytes = (tensor.bytes / tensor.shape[0]) * rows;
+    end += bytes;
+    return { ...tensor, shape: tensor.shape.with(0, rows), start: end - bytes, bytes };
+  });
+}
+
 /** Reads a tensor's bytes as they are. */
 export function readInto<View extends ArrayBufferView>(tensor: StoredTensor, view: View): Promise<View> {
   return withFile(tensor.path, 'r', (file) => fill(file, view, tensor.start));

@@ -3,9 +3,8 @@ import { readdir, readFile, realpath, stat } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join, relative, sep } from 'node:path';
 import { InputError, messageOf } from '../errors.js';
-import { sha256 } from '../hash.js';
 import { mapFiles } from '../promises.js';
-import { DamageError } from '../store/damage.js';
+import { readContent, storeContent } from '../store/content.js';
 import { readList, storeList, type StoredList } from '../store/list.js';
 import type { Store } from '../store/store.js';
 import { fileWithoutApiKeys } from './api-keys.js';
@@ -48,7 +47,6 @@ const FOREIGN = ['pyvenv.cfg', 'conda-meta', 'store/runs'];
 /** With copies such as config.yaml.bak. */
 const YAML = /\.ya?ml\b[^/]*$/i;
 
-const keyOf = (hash: string): string => `inputs/${hash}.file`;
 const isAmong = (paths: string[], path: string): boolean => paths.some((top) => `${path}/`.startsWith(`${top}/`));
 
 /** The files that evaluations get, and what was left out unasked. */
@@ -135,20 +133,18 @@ async function isForeign(folder: string, records: string): Promise<boolean> {
 }
 
 export async function storeFiles(store: Store, files: TaskFile[]): Promise<StoredList> {
-  const put = async ({ bytes, ...file }: TaskFile): Promise<StoredFile> => {
-    const hash = sha256(bytes);
-    await store.putIfAbsent(keyOf(hash), bytes);
-    return { ...file, hash };
-  };
+  const put = async ({ bytes, ...file }: TaskFile): Promise<StoredFile> => ({
+    ...file,
+    hash: await storeContent(store, bytes),
+  });
   return storeList(store, await mapFiles(files, put));
 }
 
 export async function loadFiles(store: Store, list: StoredList, withHeldOut: boolean): Promise<TaskFile[]> {
-  const get = async ({ hash, ...file }: StoredFile): Promise<TaskFile> => {
-    const bytes = await store.get(keyOf(hash));
-    if (bytes && sha256(bytes) === hash) return { ...file, bytes };
-    throw new DamageError(keyOf(hash), bytes ? 'damaged' : 'missing', store);
-  };
+  const get = async ({ hash, ...file }: StoredFile): Promise<TaskFile> => ({
+    ...file,
+    bytes: await readContent(store, hash),
+  });
   const files = (await readList<StoredFile>(store, list)).filter(({ heldOut }) => withHeldOut || !heldOut);
   return mapFiles(files, get);
 }

@@ -1,7 +1,6 @@
 // A run's own copy of its tables. Each column is raw float64, named by its content, so runs on the same data share it.
 import type { Column, Measurements } from '../../equations/numerics/rows.js';
-import { sha256 } from '../../hash.js';
-import { DamageError } from '../../store/damage.js';
+import { readContent, storeContent } from '../../store/content.js';
 import type { Store } from '../../store/store.js';
 import type { Column as TableColumn } from '../../tables/column.js';
 import type { Table } from '../../tables/table.js';
@@ -19,8 +18,6 @@ export interface StoredTable {
   group?: StoredColumn;
 }
 
-const keyOf = (hash: string): string => `inputs/${hash}.float64`;
-
 export function measurementsOf({
   inputs,
   target,
@@ -36,9 +33,7 @@ export async function storeTable(store: Store, table: Table): Promise<StoredTabl
     file: table.file,
     ...(await mapColumns(table, async ({ values, ...column }) => {
       const bytes = new Uint8Array(values.buffer, values.byteOffset, values.byteLength);
-      const hash = sha256(bytes);
-      await store.putIfAbsent(keyOf(hash), bytes);
-      return { ...column, hash };
+      return { ...column, hash: await storeContent(store, bytes, 'float64') };
     })),
   };
 }
@@ -46,8 +41,7 @@ export async function storeTable(store: Store, table: Table): Promise<StoredTabl
 export async function loadTable(store: Store, table: StoredTable): Promise<Measurements> {
   return measurementsOf(
     await mapColumns(table, async ({ name, countedIn, labels, hash }): Promise<Column> => {
-      const bytes = await store.get(keyOf(hash));
-      if (!bytes || sha256(bytes) !== hash) throw new DamageError(keyOf(hash), bytes ? 'damaged' : 'missing', store);
+      const bytes = await readContent(store, hash, 'float64');
       // Copied, since a Buffer need not start at a multiple of eight bytes.
       return { name, countedIn, labels, values: new Float64Array(new Uint8Array(bytes).buffer) };
     }),

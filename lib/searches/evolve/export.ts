@@ -7,6 +7,7 @@ import { UNPERTURBED } from '../../engine/population.js';
 import { InputError } from '../../errors.js';
 import { intoNewFolder } from '../../folder.js';
 import type { Home } from '../../home.js';
+import { pinnedBase } from '../../model/adapter/stored.js';
 import { Checkpoint } from '../../model/checkpoint.js';
 import { writeCheckpoint, type ChangedTensors, type Precision } from '../../model/export.js';
 import { templateArguments } from '../../model/tokenizer.js';
@@ -55,7 +56,7 @@ export async function exportWeights(
   );
   const scores: WeightsExport['scores'] = { float32: score };
 
-  const checkpoint = await Checkpoint.pinned(model);
+  const checkpoint = await pinnedBase(home, run.plan);
   const demand: Demand = {
     ...demandOf(checkpoint, settings, sequenceLengths(checkpoint, questions).longest),
     ...{ rounds: undefined, isDense: false, isIdle: dtype === 'float32', alternatives: [] },
@@ -70,9 +71,13 @@ export async function exportWeights(
     try {
       await evaluator.mean.at(winner);
       const evolved = new Map(evaluator.noise.specs.map((spec) => [spec.name, spec]));
+      const [{ weights }, tensors] = [evaluator.engine, await checkpoint.tensors()];
       const changed: ChangedTensors = {
-        has: (name) => evolved.has(name),
-        read: (name) => evaluator.engine.weights.read(evolved.get(name)!),
+        has: (name) => evolved.has(name) || tensors.get(name)!.lora !== undefined,
+        read: (name) =>
+          evolved.has(name)
+            ? weights.read(evolved.get(name)!)
+            : weights.readBase({ name, shape: tensors.get(name)!.shape }),
       };
       const maxTokens = questions.reduce((most, question) => Math.max(most, question.maxTokens), 0);
       await writeCheckpoint(folder, { base: checkpoint, changed, precision: dtype, maxTokens });

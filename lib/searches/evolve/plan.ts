@@ -7,6 +7,8 @@ import { leastGpuBytes, limitsOn, placeModel } from '../../engine/placement.js';
 import { chooseLayers, demandOf } from '../../ero/evolving.js';
 import type { EroPlan } from '../../ero/settings.js';
 import { InputError } from '../../errors.js';
+import { openAdapted } from '../../model/adapter/base.js';
+import { storeAdapter, type PinnedAdapter } from '../../model/adapter/stored.js';
 import { Checkpoint, type PinnedModel } from '../../model/checkpoint.js';
 import type { Watcher } from '../../progress.js';
 import { parseSettings } from '../../settings.js';
@@ -26,6 +28,8 @@ export interface EvolvePlan extends EroPlan {
   tasks: string[];
   settings: EvolveSettings;
   model: PinnedModel;
+  /** With the model, it is the run's base. */
+  adapter?: PinnedAdapter;
   isArc: boolean;
   score: ScoreSpec;
   /** Equal for runs with the same score. Format 1 has none. */
@@ -56,7 +60,10 @@ export async function planEvolution(
   const score = await chooseScore(given, [...known, ...splits.heldOut]);
 
   // Only the model's small files are read until it is known to suit the task and to fit the device.
-  const checkpoint = await Checkpoint.open({ id: given.model }, watcher.onDownload);
+  const checkpoint = await (given.adapter
+    ? openAdapted(given.adapter, options.model, watcher)
+    : Checkpoint.open({ id: given.model }, watcher.onDownload));
+  if (given.adapter) given.model = options.model ?? checkpoint.id;
   const { architecture } = checkpoint;
   checkTemplate(checkpoint, [...known, ...splits.heldOut]);
   const ask = questionMaker(checkpoint, known, score, given);
@@ -109,6 +116,7 @@ export async function planEvolution(
     tasks,
     settings: { ...given, ...recordOf(ready), ...search, layers, validateEvery, stopAt, maxTokens },
     model: await checkpoint.pin(),
+    adapter: checkpoint.adapted && (await storeAdapter(store, checkpoint.adapted.adapter)),
     isArc,
     score,
     scoreId: await scoreIdOf(score),

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { deviceSettings } from '../../devices/settings.js';
 import { eroSettings, type EroSettings } from '../../ero/settings.js';
-import { modelSetting } from '../../model/settings.js';
+import { adapterSetting, modelSetting } from '../../model/settings.js';
 import { presetSetting, seedSetting } from '../../settings.js';
 import { replySettings, splitSettings } from '../../tasks/settings.js';
 
@@ -9,6 +9,7 @@ export const DEFAULT_MODEL = 'HuggingFaceTB/SmolLM2-135M-Instruct';
 
 export const evolveSettings = z.strictObject({
   model: modelSetting.default(DEFAULT_MODEL),
+  adapter: adapterSetting,
   test: z.array(z.string()).default([]).describe('a file of held-out examples, in place of a split of the task'),
   ...replySettings.shape,
   ...deviceSettings.shape,

@@ -26,6 +26,8 @@ export interface EvolveResult {
   /** Why the run failed, or stopped early. */
   reason: string | null;
   model: string;
+  /** The adapter that the run started from, which is part of its base. */
+  adapter: string | null;
   score: string;
   fitness: EvolvePlan['fitness'];
   /** Whether the search saw ARC's test answers, so that every figure is a fit to them. */
@@ -66,6 +68,7 @@ export async function evolveResult(run: EvolveRun, state: RunState, status: RunS
     generations: summaries.map(({ fitness }) => ({ best: fitness?.best ?? null, mean: fitness?.mean ?? null })),
     reason: (status === 'failed' ? state.failure : state.stop) ?? null,
     model: model.id,
+    adapter: run.plan.adapter?.id ?? null,
     score: scoreName(score),
     fitness,
     selectedOnTest: settings.selectOn === 'test',
@@ -133,6 +136,7 @@ export async function evolveNotes(run: EvolveRun): Promise<string[]> {
   ];
   return [
     `Model: ${model.id}`,
+    ...(run.plan.adapter ? [`Adapter: ${run.plan.adapter.id}, which the base's figures include`] : []),
     `Examples: ${examples.train.length} to train on, ${validation} to pick the winner, ${examples.heldOut.length} held out`,
     `Score: ${scoreName(score)}${maxTokens ? `, on replies of up to ${maxTokens} tokens` : ''}` +
       (fitness === 'score' ? '' : "; the search follows the answers' log-probability"),

@@ -16,6 +16,8 @@ import { evolvingSpecs } from '../../ero/evolving.js';
 import { InputError } from '../../errors.js';
 import type { Home } from '../../home.js';
 import type { TensorSpec } from '../../model/architecture.js';
+import { openAdapted } from '../../model/adapter/base.js';
+import { pinnedBase } from '../../model/adapter/stored.js';
 import { Checkpoint, optionalJson } from '../../model/checkpoint.js';
 import type { Watcher } from '../../progress.js';
 import { allFinished } from '../../promises.js';
@@ -44,6 +46,8 @@ type Settings = z.output<typeof scoreSettings>;
 
 /** The model that is scored. */
 interface Subject {
+  /** Where the flags do not give it whole. */
+  name?: string;
   /** The settings that it was evolved with. */
   defaults: object;
   score?: ScoreSpec;
@@ -64,13 +68,14 @@ const PAGE = 128;
 
 export async function passAtOne(home: Home, tasks: string[], options: object, watcher: Watcher): Promise<ScoreResult> {
   const given = parseSettings(scoreSettings, options);
-  if ([given.model, given.run, given.llm].filter(Boolean).length !== 1) {
+  const named = [given.model, given.run, given.llm].filter(Boolean).length;
+  if (named > 1 || (named === 0 && !given.adapter)) {
     throw new InputError('Say what to score with one of --model, --run and --llm.');
   }
   if (given.name !== undefined) await Run.checkName(home.store, given.name);
   const subject = given.llm
     ? hostedSubject(home)
-    : await (given.run ? winnerSubject(home, given.run, watcher) : checkpointSubject(given.model!, watcher));
+    : await (given.run ? winnerSubject(home, given.run, watcher) : checkpointSubject(given, watcher));
   const settings = parseSettings(scoreSettings, options, subject.defaults);
   const read = await readTasks(tasks, settings);
   const examples = testExamples(read);
@@ -106,7 +111,7 @@ export async function passAtOne(home: Home, tasks: string[], options: object, wa
   }
   const { score: mean, ...rest } = figures(items);
   const seen = subject.seen ? examples.filter((example) => subject.seen!.has(promptKey(example))).length : null;
-  const model = given.llm ?? given.model ?? `the winner of ${given.run}`;
+  const model = given.llm ?? subject.name ?? given.model ?? `the winner of ${given.run}`;
   const run = await saveScore(home.store, given.name, {
     tasks,
     scoreId: await scoreIdOf(spec),
@@ -133,13 +138,16 @@ const usageSchema = replySettings
   })
   .extend({ score: z.enum(['exact', 'levenshtein']).optional() });
 
-async function checkpointSubject(id: string, watcher: Watcher): Promise<Subject> {
+async function checkpointSubject({ model, adapter }: Settings, watcher: Watcher): Promise<Subject> {
   const { onDownload, onNote } = watcher;
-  const checkpoint = await Checkpoint.open({ id }, onDownload);
-  const usage = await optionalJson(checkpoint.repository, USAGE_FILE);
+  const checkpoint = await (adapter
+    ? openAdapted(adapter, model, watcher)
+    : Checkpoint.open({ id: model! }, onDownload));
+  const usage = await optionalJson((checkpoint.adapted?.adapter ?? checkpoint).repository, USAGE_FILE);
   if (Object.keys(usage).length > 0)
     onNote?.(`Asking the model as its ${USAGE_FILE} says, unless a flag says otherwise.`);
   return {
+    name: adapter && `${model ?? checkpoint.id} with ${adapter}`,
     defaults: parseSettings(usageSchema, usage),
     reply: engineReplies(checkpoint, watcher),
   };
@@ -149,11 +157,11 @@ async function winnerSubject(home: Home, name: string, watcher: Watcher): Promis
   const run = await Run.open<EvolvePlan>(home.store, name);
   if (run.header.kind !== 'evolve') throw new InputError(`The run ${name} did not evolve a model.`);
   const { winner } = await winnerOf(run);
-  const { settings, score, model, examples } = run.plan;
+  const { settings, score, examples } = run.plan;
   const lists = await Promise.all(
     [examples.train, examples.validation].map((list) => readList<Example>(home.store, list)),
   );
-  const checkpoint = await Checkpoint.pinned(model);
+  const checkpoint = await pinnedBase(home, run.plan);
   const evolve = async (engine: Engine): Promise<void> =>
     (await Evaluator.open(home, run, { checkpoint, engine })).mean.at(winner);
   return {

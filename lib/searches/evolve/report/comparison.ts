@@ -124,7 +124,7 @@ async function evolveRunOf(store: Store, evolution: Evolution): Promise<EvolveRu
       label: listed(plan.tasks.map(lastPart)),
       settings: { ...result.settings, score: result.fitness === 'score' ? result.score : undefined },
       model: result.model,
-      asked: contentKey([plan.model.hash, system, arcPrompt, stop]),
+      asked: contentKey([plan.model.hash, plan.adapter?.files, system, arcPrompt, stop]),
       base: { ...sheet(answers.base), rival: answers.best },
       sheet: { ...sheet(answers.best), rival: answers.base },
       curve: { values: bestSoFar(evolution, summaries), isComplete: result.status === 'completed' },

@@ -32,7 +32,7 @@ export async function evolvePage(store: Store, evolution: Evolution): Promise<Pa
     title: run.name,
     status: result.status,
     facts: [
-      result.model,
+      result.adapter ? `${result.model} with ${result.adapter}` : result.model,
       listed(run.plan.tasks.map(lastPart)),
       `${counted(result.generations.length, 'generation')} of ${counted(result.settings.population, 'member')}`,
       `started ${startedOn(run)}`,

@@ -3,7 +3,9 @@ import type { Gpu } from '../../../devices/gpu.js';
 import { Engine } from '../../../engine/engine.js';
 import { limitsOn } from '../../../engine/placement.js';
 import { demandOf } from '../../../ero/evolving.js';
-import { Checkpoint } from '../../../model/checkpoint.js';
+import type { Home } from '../../../home.js';
+import { pinnedBase } from '../../../model/adapter/stored.js';
+import type { Checkpoint } from '../../../model/checkpoint.js';
 import { readList } from '../../../store/list.js';
 import type { Question } from '../../../tasks/example.js';
 import { sequenceLengths } from '../../../tasks/questions.js';
@@ -14,8 +16,8 @@ export interface BaseModel {
   engine: Engine;
 }
 
-export async function loadBase({ plan, records }: EvolveRun, gpu?: Gpu): Promise<BaseModel> {
-  const checkpoint = await Checkpoint.pinned(plan.model);
+export async function loadBase(home: Home, { plan, records }: EvolveRun, gpu?: Gpu): Promise<BaseModel> {
+  const checkpoint = await pinnedBase(home, plan);
   const lists = (): Promise<Question[][]> =>
     Promise.all(Object.values(plan.examples).map((list) => readList<Question>(records.store, list)));
   const longest = plan.longest ?? sequenceLengths(checkpoint, (await lists()).flat()).longest;

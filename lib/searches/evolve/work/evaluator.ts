@@ -60,7 +60,7 @@ export class Evaluator {
   /** Calibrates the run if that has not been done. The base model is loaded unless given, and the evaluator changes its weights. */
   static async open(home: Home, run: EvolveRun, given?: BaseModel): Promise<Evaluator> {
     const { examples, settings } = run.plan;
-    const { checkpoint, engine } = given ?? (await loadBase(run));
+    const { checkpoint, engine } = given ?? (await loadBase(home, run));
     const calibration = await run.records.once('calibration', async () => {
       // Recorded updates mean what they do only under the calibration that they were made with.
       if ((await run.state()).finished > 0) return run.records.read<Calibration>('calibration');

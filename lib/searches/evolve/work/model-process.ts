@@ -18,7 +18,7 @@ function withSearch<T>(place: RunAddress, work: (search: EroSearch) => Promise<T
     if (!search) {
       const home = openHome(place);
       const run = await Run.open<EvolvePlan>(home.store, place.run);
-      search = await EroSearch.open(home, run, (base ??= await loadBase(run, ownGpu())));
+      search = await EroSearch.open(home, run, (base ??= await loadBase(home, run, ownGpu())));
     }
     return work(search);
   });
@@ -28,7 +28,8 @@ const methods = {
   /** Loads the weights of a process that will only evaluate members, while the first process calibrates. */
   preload: (place: RunAddress) =>
     inTurn(async () => {
-      base ??= await loadBase(await Run.open<EvolvePlan>(openHome(place).store, place.run), ownGpu());
+      const home = openHome(place);
+      base ??= await loadBase(home, await Run.open<EvolvePlan>(home.store, place.run), ownGpu());
       const { weights, architecture } = base.engine;
       await weights.forEach(tensorSpecs(architecture), (spec) => weights.tensor(spec));
     }),
