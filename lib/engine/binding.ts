@@ -97,9 +97,9 @@ export async function bind(
     );
   const stages = [stage({ from: 0, to: trunk }), stage({ from: trunk, to: architecture.layers })].slice(trunk ? 0 : 1);
   const head = program(
-    `head ${output}${wanted.logits ? ' with logits' : ''}`,
+    `head ${output}${wanted.logits ? ' with logits' : ''}${wanted.top ? ` top ${wanted.top}` : ''}`,
     (name) => layerOf(name) === undefined,
-    (graph) => graph.head(output, wanted.logits ?? false),
+    (graph) => graph.head(output, wanted),
   );
   return { population, variant, wanted, stages, head, output, trunk, tensors };
 }
@@ -126,8 +126,8 @@ export async function noiseTensors(
 }
 
 /** The cosines and sines of each kind of rotation, as [positions, pairs]. */
-export async function ropeTables({ architecture, device }: Model, positions: number): Promise<Tensors> {
-  const tables: Tensors = {};
+export async function ropeTables({ architecture, device }: Model, positions: number): Promise<Record<string, DeviceTensor>> {
+  const tables: Record<string, DeviceTensor> = {};
   for (const [index, { frequencies, scale }] of architecture.ropes.entries()) {
     const pairs = frequencies.length;
     // Rounded to float32 where transformers rounds, which shows at late positions.

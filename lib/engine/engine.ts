@@ -7,10 +7,13 @@ import { allFinished } from '../promises.js';
 import { sum } from '../statistics.js';
 import { bind, ropeTables, type Model } from './binding.js';
 import { ForcedSequence, GeneratedSequence, type Sequence } from './decoding/sequence.js';
+import { SAMPLED_FROM, samplerOf } from './decoding/sampler.js';
 import { Speculation } from './decoding/speculation.js';
 import { Overflow } from './decoding/step.js';
 import { Stream } from './decoding/stream.js';
 import type { HeadOutput } from './graph/decoder-graph.js';
+import { lookUp } from './graph/products.js';
+import type { Matrix } from './matrices.js';
 import type { BatchLimits } from './memory.js';
 import { Normals } from './normals.js';
 import type { Population } from './population.js';
@@ -18,7 +21,8 @@ import type { ForcedRequest, Generation, GenerationRequest, Prediction, ExtraOut
 import { causeOf } from './runtime/api.js';
 import type { Backend } from './runtime/backends.js';
 import { Device, type Target } from './runtime/device.js';
-import type { Tensors } from './runtime/tensor.js';
+import type { Graph } from './runtime/graph.js';
+import { indices, zeros, type DeviceTensor, type Tensors } from './runtime/tensor.js';
 import { Weights } from './weights.js';
 
 /** Below this hidden size, a matrix product ends before a second thread has woken. */
@@ -31,7 +35,7 @@ type Pair = [number, number];
 export class Engine implements Model {
   readonly normals: Normals;
   private readonly streams: Stream[];
-  private ropes?: Tensors;
+  private ropes?: { positions: number; tables: Record<string, DeviceTensor> };
 
   private constructor(
     readonly architecture: Architecture,
@@ -62,13 +66,16 @@ export class Engine implements Model {
 
   /** Replies as [member][request]. */
   async generate(population: Population, requests: GenerationRequest[]): Promise<Generation[][]> {
-    const wanted = { logits: requests.some(({ choose }) => choose) };
+    const { sampling } = population;
+    const wanted = { logits: requests.some(({ choose }) => choose), top: sampling && SAMPLED_FROM };
     const sequences = await this.run(population, requests, 'likeliest', wanted, (pairs) => {
       // Each stream speculates from its own replies alone, so that the timing of other streams changes nothing.
       const speculations: Speculation[] = [];
       return pairs.map(([member, request]) => {
-        const speculation = (speculations[request] ??= new Speculation(requests[request].prompt));
-        return new GeneratedSequence(member, request, requests[request], speculation);
+        const way = sampling
+          ? { sampler: samplerOf(sampling.temperature, sampling.seedOf(member, request)) }
+          : { speculation: (speculations[request] ??= new Speculation(requests[request].prompt)) };
+        return new GeneratedSequence(member, request, requests[request], way);
       });
     });
     return sequences.map((row) => row.map(({ reply }) => reply));
@@ -87,8 +94,31 @@ export class Engine implements Model {
     return sequences.map((row) => row.map(({ taken }) => taken));
   }
 
+  /** Some tokens' rows of the output matrix. */
+  async headRows(tokens: number[]): Promise<Matrix> {
+    const { tied, vocabulary, hidden } = this.architecture;
+    const name = `${tied ? 'embed_tokens' : 'lm_head'}.weight`;
+    const head = await this.weights.tensor({ name, shape: [vocabulary, hidden] });
+    const rows = zeros('float32', [tokens.length, hidden]);
+    const build = (g: Graph): void =>
+      void g.output('rows', lookUp(g, g.input('head', head.type), head.type, g.input('tokens', 'int32')));
+    await this.device.run({ key: `rows of ${head.type}`, build }, { head, tokens: indices(tokens), rows });
+    return rows;
+  }
+
   close(): void {
     this.device.close();
+  }
+
+  /** `limits.longest` is an estimate, so the tables grow if a sequence needs it. */
+  private async ropesFor(sequences: Sequence[]): Promise<Tensors> {
+    const positions = sequences.reduce((most, { maxLength }) => Math.max(most, maxLength), this.limits.longest);
+    if (!this.ropes || this.ropes.positions < positions) {
+      const tables = await ropeTables(this, positions);
+      this.device.release(...Object.values(this.ropes?.tables ?? {}));
+      this.ropes = { positions, tables };
+    }
+    return this.ropes.tables;
   }
 
   private async run<Kind extends Sequence>(
@@ -105,7 +135,7 @@ export class Engine implements Model {
     const threads = Math.max(1, cores - parts.length + 1);
     try {
       const binding = await bind(this, population, output, wanted);
-      Object.assign(binding.tensors, (this.ropes ??= await ropeTables(this, limits.longest)));
+      Object.assign(binding.tensors, await this.ropesFor(parts.flat()));
       await allFinished(parts.map((sequences, index) => this.streams[index].run(binding, sequences, threads)));
     } catch (error) {
       const hasRoom = limits.holdsMember || population.noise?.kind !== 'dense';

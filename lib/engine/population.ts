@@ -1,5 +1,6 @@
 // How the members of a batch differ from the weights that they share.
 import type { TensorSpec } from '../model/architecture.js';
+import type { SeedPath } from '../random.js';
 import type { DeviceTensor, HostTensor, Tensor } from './runtime/tensor.js';
 
 export interface Population {
@@ -7,6 +8,8 @@ export interface Population {
   noise?: WeightNoise | OutputNoise | DenseNoise;
   /** Whether speed matters more than exact numbers, so that products may be in int8, or on a GPU in float16. */
   mayRound?: boolean;
+  /** How members draw their tokens. Without it they take the likeliest. */
+  sampling?: { temperature: number; seedOf(member: number, request: number): SeedPath };
 }
 
 /** The weights as they are, in float32. */

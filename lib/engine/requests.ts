@@ -25,7 +25,9 @@ export interface ForcedRequest {
 /** What else the device should return, beside one number for each prediction. */
 export interface ExtraOutputs {
   logits?: boolean;
-  /** The input activations of some matrices, at the tokens of a reply that `at` picks. */
+  /** How many of the likeliest tokens, with their logits. */
+  top?: number;
+  /** The input activations of some matrices and the last hidden state, at the tokens of a reply that `at` picks. */
   inputs?: { matrices: TensorSpec[]; at(request: number, token: number): boolean };
 }
 
@@ -35,6 +37,9 @@ export interface Prediction {
   /** Of a forced token. */
   logProbability: number;
   logits?: Float32Array;
+  /** Likeliest first. */
+  top?: { tokens: number[]; logits: Float32Array };
   /** In the order of the wanted matrices. */
   inputs?: Float32Array[];
+  hidden?: Float32Array;
 }

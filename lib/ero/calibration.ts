@@ -3,7 +3,7 @@ import type { Engine } from '../engine/engine.js';
 import { UNPERTURBED } from '../engine/population.js';
 import type { GenerationRequest } from '../engine/requests.js';
 import { isMatrix, type TensorSpec } from '../model/architecture.js';
-import { evolvingSpecs } from './evolving.js';
+import { noisySpecs } from './evolving.js';
 import { GuidedNoise, segmentsOf } from './guided/noise.js';
 import { WeightSpaceNoise, type Deviations, type Noise } from './noise.js';
 import { Probe, PROBE_POSITIONS } from './probe.js';
@@ -18,7 +18,7 @@ export interface Calibration {
   step: number | null;
   deviations: Deviations;
   /** Whether products of reduced precision rank the members, and the correlation with float32 that decided it. */
-  rounding?: { isUsed: boolean; agreement: number };
+  rounding?: { isUsed: boolean; agreement?: number };
 }
 
 type Group = keyof Calibration['sigma'];
@@ -60,8 +60,13 @@ const MAX_SCALING = 8;
 export async function calibrate(plan: EroPlan, engine: Engine, requests: GenerationRequest[]): Promise<Calibration> {
   const { settings, fitness, generator = 'stream' } = plan;
   const { epsilon, population, seed } = settings;
+  if (settings.noise === 'sampled') {
+    // Rounding only adds a little to the noise of sampling, and each reply gets its true score.
+    const rounding = engine.limits.canRound ? { isUsed: true } : undefined;
+    return { sigma: { gains: null, matrices: null }, step: null, deviations: {}, rounding };
+  }
   const isGuided = settings.noise === 'guided';
-  const specs = evolvingSpecs(engine.architecture, settings);
+  const specs = noisySpecs(engine.architecture, settings);
   const probe = new Probe(
     engine,
     requests.map(({ prompt }) => prompt),

@@ -5,7 +5,7 @@ import { isMatrix, layerOf, tensorSpecs, type Architecture, type TensorSpec } fr
 import type { Checkpoint } from '../model/checkpoint.js';
 import type { EroSettings, FitnessKind } from './settings.js';
 
-type Choice = Pick<EroSettings, 'noise' | 'layers'>;
+type Choice = Pick<EroSettings, 'noise' | 'layers'> & { readout?: boolean };
 
 /** The matrices that write to the residual stream. */
 const GUIDED = /\.(o|down)_proj\.weight$/;
@@ -16,6 +16,7 @@ const GUIDED = /\.(o|down)_proj\.weight$/;
  * and a sixth under guided noise, which learns labels best in late layers. A score of text needs them all.
  */
 export function chooseLayers({ layers: count }: Architecture, { noise, layers }: Choice, fitness: FitnessKind): string {
+  if (noise === 'sampled') return String(count);
   const third = Math.floor(count / 3);
   const end = fitness === 'score' ? count : count - Math.floor(count / (noise === 'guided' ? 6 : 3));
   if (layers === undefined) return noise !== 'gains' && noise !== 'dense' && third > 0 ? `${third + 1}-${end}` : 'all';
@@ -25,13 +26,25 @@ export function chooseLayers({ layers: count }: Architecture, { noise, layers }:
 }
 
 /** `all` takes in the embedding, the last norm and the head as well. */
-export function evolvingSpecs(architecture: Architecture, { noise, layers = 'all' }: Choice): TensorSpec[] {
+export function noisySpecs(architecture: Architecture, { noise, layers = 'all' }: Choice): TensorSpec[] {
+  if (noise === 'sampled') return [];
   const [first, last] = rangeOf(layers);
   return tensorSpecs(architecture).filter((spec) => {
     const number = (layerOf(spec.name) ?? NaN) + 1;
     const isOfKind = noise === 'guided' ? GUIDED.test(spec.name) : noise !== 'gains' || !isMatrix(spec);
     return isOfKind && (layers === 'all' || (number >= first && number <= last));
   });
+}
+
+/** The last matrix of the last layer. */
+export function readoutSpec({ layers, hidden, intermediate }: Architecture): TensorSpec {
+  return { name: `layers.${layers - 1}.mlp.down_proj.weight`, shape: [hidden, intermediate] };
+}
+
+/** The tensors that get noise, and the readout if it is fitted. */
+export function evolvingSpecs(architecture: Architecture, choice: Choice): TensorSpec[] {
+  const [noisy, readout] = [noisySpecs(architecture, choice), readoutSpec(architecture)];
+  return choice.readout && !noisy.some(({ name }) => name === readout.name) ? [...noisy, readout] : noisy;
 }
 
 /** What a run asks of its device, with the kinds of noise to suggest if that does not fit. */

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Weights } from '../engine/weights.js';
 import type { Offset } from './draws.js';
-import type { Noise } from './noise.js';
+import type { Space } from './noise.js';
 import type { Snapshots } from './snapshots.js';
 
 /** A model: the mean that a generation starts with, plus an offset along that generation's directions. */
@@ -37,7 +37,7 @@ export class Mean {
   constructor(
     private readonly transitionOf: (generation: number) => Promise<Transition>,
     private readonly weights: Weights,
-    private readonly noise: Noise,
+    readonly space: Space,
     private readonly snapshots: Snapshots,
   ) {}
 
@@ -56,7 +56,7 @@ export class Mean {
   async snapshot(generation: number, wanted: number, after: number = REPLAY_MILLISECONDS): Promise<void> {
     await this.at({ generation, offset: [] });
     if (this.replay < after) return;
-    await this.snapshots.write(generation, this.noise.specs, wanted);
+    await this.snapshots.write(generation, this.space.specs, wanted);
     this.replay = 0;
   }
 
@@ -76,14 +76,14 @@ export class Mean {
     const snapshot = (await this.snapshots.latest(generation)) ?? 0;
     if (held !== undefined && held >= Math.max(origin, snapshot)) return held;
     this.replay = 0;
-    if (snapshot > origin && (await this.snapshots.read(snapshot, this.noise.specs))) return snapshot;
-    await this.weights.restore(this.noise.specs);
+    if (snapshot > origin && (await this.snapshots.read(snapshot, this.space.specs))) return snapshot;
+    await this.weights.restore(this.space.specs);
     return origin;
   }
 
   private async fold({ generation, offset }: Point): Promise<void> {
     const began = performance.now();
-    if (offset.length > 0) await this.noise.fold(generation, offset);
+    if (offset.length > 0) await this.space.fold(generation, offset);
     this.replay += performance.now() - began;
   }
 }

@@ -10,13 +10,17 @@ import type { EroSettings } from './settings.js';
 /** The noise's standard deviation, by tensor. A tensor that is not listed does not evolve. */
 export type Deviations = Record<string, number>;
 
-export interface Noise {
-  /** The tensors that evolve. */
+/** Where the mean can move. */
+export interface Space {
+  /** The tensors that can change. */
   readonly specs: TensorSpec[];
-  /** The members in order, in as few batches as the kind of noise allows. */
-  populations(generation: number, offsets: Offset[]): Population[];
   /** Adds an offset to the engine's weights, in place. */
   fold(generation: number, offset: Offset): Promise<void>;
+}
+
+export interface Noise extends Space {
+  /** The members in order, in as few batches as the kind of noise allows. */
+  populations(generation: number, offsets: Offset[]): Population[];
 }
 
 /** Gains, low-rank and dense noise. */

@@ -68,7 +68,7 @@ export function eliteUpdate(shape: Shape, fitness: Fitness): Offset {
 
 /** α × the mean of fitness × noise, with fitness centred within each prompt and divided by its spread. */
 export function weightedUpdate(pairing: Pairing, fitness: Fitness, step: number): Offset {
-  const byPrompt = imputeFailures(fitness).map((scores) => centred(scores));
+  const byPrompt = standardScores(fitness);
   if (byPrompt.length === 0) return [];
   const coefficients = new Map<number, number>();
   for (const member of fitness.keys()) {
@@ -88,6 +88,11 @@ export function advantagesOf(fitness: Fitness): number[][] | undefined {
   const varied = columns.filter((column) => column.some((advantage) => advantage !== 0));
   const size = Math.sqrt(mean(varied.flat().map((advantage) => advantage ** 2)));
   return varied.length > 0 ? columns.map((column) => column.map((advantage) => advantage / size)) : undefined;
+}
+
+/** [prompt][member]: by how many standard deviations a member beat its prompt's mean. */
+export function standardScores(fitness: Fitness): number[][] {
+  return imputeFailures(fitness).map((scores) => centred(scores));
 }
 
 /** [prompt][member], where a failure counts as worse than the worst score. */

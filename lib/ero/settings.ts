@@ -20,12 +20,28 @@ function beside(setting: 'noise' | 'update', ...values: string[]): Condition<Rec
   };
 }
 
-/** A guided member costs only its replies' tokens, and the update is as rich as its prompts are many. */
-export const SIZES = { guided: { population: 16, batch: 16 }, others: { population: 32, batch: 4 } };
+const PERTURBED = beside('noise', 'guided', 'low-rank', 'gains', 'dense');
+
+/** The fit reads the answers themselves, so it has no place in a control, and it changes the last layer. */
+export const FOLLOWS_ANSWERS: Condition<{
+  noise: string;
+  fitness: FitnessKind;
+  layers?: string;
+  shuffleFitness: boolean;
+}> = {
+  isFor: "guided noise on the answers' log-probability, without --layers or --shuffle-fitness",
+  holds: ({ noise, fitness, layers, shuffleFitness }) =>
+    noise === 'guided' && fitness === 'log-probability' && layers === undefined && !shuffleFitness,
+};
+
+/** A guided or sampled member costs only its replies' tokens, and the update is as rich as its prompts are many. */
+export const SIZES = {
+  guided: { population: 16, batch: 16 },
+  sampled: { population: 8, batch: 16 },
+  others: { population: 32, batch: 4 },
+};
 /** Up to this many members run fastest as one batch. */
 export const ONE_BATCH = 32;
-/** A score of text teaches more slowly than log-probability, and ARC's long prompts make each generation slow. */
-export const GENERATIONS = { arc: 12, score: 40, guided: 10, others: 16 };
 
 const count = (most: number): z.ZodInt => z.int().min(1).max(most);
 
@@ -36,7 +52,7 @@ export const eroSettings = z.object({
     .max(100_000)
     .optional()
     .describe(
-      `members in a generation, the paper's λ (default: ${SIZES.guided.population} with guided noise, otherwise ${SIZES.others.population})`,
+      `members in a generation, the paper's λ (default: ${SIZES.guided.population} with guided noise, ${SIZES.sampled.population} with sampled, otherwise ${SIZES.others.population})`,
     ),
   islands: count(256)
     .optional()
@@ -45,20 +61,19 @@ export const eroSettings = z.object({
     ),
   generations: count(1e6)
     .optional()
-    .describe(
-      `the most generations (default: ${GENERATIONS.arc} for ARC, ${GENERATIONS.score} with --score, ${GENERATIONS.guided} with guided noise, otherwise ${GENERATIONS.others})`,
-    ),
+    .describe('the most generations (default: as many as improve the validation score)'),
   batch: count(4096)
     .optional()
     .describe(
-      `prompts that a generation's members share (default: ${SIZES.guided.batch} with guided noise, otherwise ${SIZES.others.batch})`,
+      `prompts that a generation's members share (default: ${SIZES.guided.batch} with guided or sampled noise, otherwise ${SIZES.others.batch})`,
     ),
   noise: z
-    .enum(['guided', 'low-rank', 'gains', 'dense'])
+    .enum(['guided', 'sampled', 'low-rank', 'gains', 'dense'])
     .optional()
     .describe(
-      'what differs between members (default: guided; low-rank for ARC, with --score, or beside a flag that tunes noise on the weights, such as --sigma)',
+      'what differs between members (default: guided, or sampled with --score; low-rank for ARC, or beside a flag that tunes noise on the weights, such as --sigma)',
     ),
+  ...only(PERTURBED, {
   layers: z
     .string()
     .regex(/^(all|\d+(-\d+)?)$/, 'give a range such as 11-20, or all')
@@ -66,6 +81,13 @@ export const eroSettings = z.object({
     .describe(
       'the layers that evolve, such as 11-20, or all, which includes the embedding and the head (default: all under gains and dense; otherwise from a third of the way up, and on log-probability without the last sixth under guided or the last third under low-rank)',
     ),
+  }),
+  ...only(FOLLOWS_ANSWERS, {
+    readout: z
+      .boolean()
+      .default(true)
+      .describe("fit the last layer's last matrix to the answers before each validation"),
+  }),
   ...only(beside('noise', 'low-rank'), {
     rank: count(64).default(1).describe('the rank of low-rank noise'),
   }),
@@ -75,12 +97,14 @@ export const eroSettings = z.object({
     .describe(
       "weighted moves the mean by every member's fitness × noise, and elite moves it to the average of each island's best",
     ),
+  ...only(PERTURBED, {
   members: z
     .enum(['independent', 'mirrored'])
     .optional()
     .describe(
       'whether members come in opposite pairs (default: mirrored for the weighted update on a score of text, otherwise independent)',
     ),
+  }),
   ...only(beside('update', 'elite'), {
     elites: count(100_000)
       .default(4)
@@ -110,11 +134,13 @@ export const eroSettings = z.object({
       .describe("use the paper's noise, whose deviation is this × the magnitude of a tensor's mean"),
   }),
   ...only(beside('update', 'weighted'), {
+    ...only(PERTURBED, {
     step: z
       .number()
       .positive()
       .optional()
       .describe("the length of the weighted update's first step, α; later steps shrink (default: calibrated)"),
+}),
   }),
   precision: z
     .enum(['reduced', 'float32'])

@@ -1,5 +1,6 @@
 // One member's reply to one request, as the loop sees it.
 import type { ForcedRequest, Generation, GenerationRequest, Prediction } from '../requests.js';
+import type { Sampler } from './sampler.js';
 import type { Speculation } from './speculation.js';
 
 export abstract class Sequence {
@@ -66,23 +67,25 @@ export class GeneratedSequence extends Sequence {
     member: number,
     request: number,
     private readonly asked: GenerationRequest,
-    private readonly speculation: Speculation,
+    /** A sequence either takes the likeliest tokens, which can be guessed, or draws them. */
+    private readonly way: { speculation?: Speculation; sampler?: Sampler },
   ) {
     super(member, request, asked.prompt, [...asked.prompt], asked.prompt.length + asked.maxTokens - 1);
   }
 
-  take({ likeliest, logits }: Prediction): boolean {
-    const { asked, reply, tokens, speculation } = this;
-    const token = asked.choose ? asked.choose(logits!, reply.tokens, this.member) : likeliest;
+  take({ likeliest, logits, top }: Prediction): boolean {
+    const { asked, reply, tokens } = this;
+    const { speculation, sampler } = this.way;
+    const token = asked.choose ? asked.choose(logits!, reply.tokens, this.member) : (sampler?.(top!) ?? likeliest);
     const position = asked.prompt.length + reply.tokens.length;
     reply.tokens.push(token);
-    speculation.learn(reply.tokens);
+    speculation?.learn(reply.tokens);
     const isWhole = asked.isFinished(reply.tokens);
     reply.cutOff = !isWhole && reply.tokens.length === asked.maxTokens;
     const goesOn = !isWhole && !reply.cutOff;
     if (goesOn && tokens[position] === token) return true;
     tokens.length = position;
-    if (goesOn) tokens.push(token, ...speculation.guess(reply.tokens, this.maxLength - position - 1));
+    if (goesOn) tokens.push(token, ...(speculation?.guess(reply.tokens, this.maxLength - position - 1) ?? []));
     return false;
   }
 }

@@ -1,6 +1,7 @@
 // One forward pass. The device is sent token ids, positions and cache slots, and returns predictions.
 import type { Binding, Model } from '../binding.js';
 import { attentionLayout } from '../graph/attention-layout.js';
+import { rowOf } from '../matrices.js';
 import type { Prediction } from '../requests.js';
 import { floats, indices, longs, zeros, type HostTensor, type Tensor, type Tensors } from '../runtime/tensor.js';
 import type { Sequence } from './sequence.js';
@@ -57,6 +58,7 @@ export async function runStep(context: StepContext, pieces: Piece[][]): Promise<
   // A tensor cannot be empty on every device, so a list of no rows names the first.
   const listed = (list: number[]): HostTensor => indices(list.length > 0 ? list : [0]);
   const inputs = matrices.map(({ shape }) => zeros('float32', [captures.length || 1, shape[1]]));
+  const states = zeros('float32', [captures.length || 1, architecture.hidden]);
   const hidden = device.allocate(binding.variant.type, [reads.length || 1, architecture.hidden]);
   try {
     await device.run(
@@ -68,6 +70,7 @@ export async function runStep(context: StepContext, pieces: Piece[][]): Promise<
         captured: listed(captures.map((read) => reads[read])),
         capturedReads: listed(captures),
         ...Object.fromEntries(matrices.map(({ name }, index) => [`${name}:inputs`, inputs[index]])),
+        'hidden:inputs': states,
         hidden,
       },
       ...tensors,
@@ -78,7 +81,10 @@ export async function runStep(context: StepContext, pieces: Piece[][]): Promise<
     for (let first = 0; first < read.length; first += count) {
       predictions.push(...(await predict(context, hidden, read.slice(first, first + count), first)));
     }
-    captures.forEach((read, index) => (predictions[read].inputs = inputs.map((all) => rowOf(all, index))));
+    captures.forEach((read, index) => {
+      predictions[read].inputs = inputs.map((all) => rowOf(all, index));
+      predictions[read].hidden = rowOf(states, index);
+    });
     return read.map((row, index) => [row, predictions[index]]);
   } finally {
     device.release(hidden);
@@ -91,6 +97,9 @@ async function predict(context: StepContext, hidden: Tensor, rows: Row[], first:
   const picked = zeros('float32', [rows.length, 1]);
   const likeliest = zeros<BigInt64Array>('int64', [rows.length]);
   const logits = binding.wanted.logits ? zeros('float32', [rows.length, model.architecture.vocabulary]) : undefined;
+  const { top = 0 } = binding.wanted;
+  const topLogits = zeros('float32', [rows.length, top]);
+  const topTokens = zeros<BigInt64Array>('int64', [rows.length, top]);
   await model.device.run(
     { ...binding.head(rows.length), threads },
     {
@@ -100,6 +109,8 @@ async function predict(context: StepContext, hidden: Tensor, rows: Row[], first:
       targets: indices(targets, [rows.length, 1]),
       picked,
       likeliest,
+      topLogits,
+      topTokens,
       ...(logits && { logits }),
     },
     ...context.tensors,
@@ -109,6 +120,9 @@ async function predict(context: StepContext, hidden: Tensor, rows: Row[], first:
     likeliest: Number(likeliest.data[row]),
     logProbability: picked.data[row],
     logits: logits && rowOf(logits, row),
+    top: top
+      ? { tokens: Array.from(topTokens.data.subarray(row * top, (row + 1) * top), Number), logits: rowOf(topLogits, row) }
+      : undefined,
   }));
 }
 
@@ -158,8 +172,4 @@ function rowsOf(pieces: Piece[]): Row[] {
 /** The place in the reply of the token that a row predicts. It is negative inside the prompt. */
 export function tokenOf({ sequence, position }: Row): number {
   return position - sequence.shareable;
-}
-
-function rowOf({ data, shape: [, width] }: HostTensor<Float32Array>, row: number): Float32Array {
-  return data.subarray(row * width, (row + 1) * width);
 }

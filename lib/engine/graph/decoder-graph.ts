@@ -4,10 +4,11 @@
 // padding. Only attention groups them, as attention-layout.ts says.
 import { tensorSpecs, type Architecture } from '../../model/architecture.js';
 import { normalNoise } from '../normals.js';
+import type { ExtraOutputs } from '../requests.js';
 import type { Backend } from '../runtime/backends.js';
 import type { Graph, Value } from '../runtime/graph.js';
 import { maskName } from './attention-layout.js';
-import { castIfNeeded, HALF_SCALE, product, type MatrixForm, type ProductOptions } from './products.js';
+import { castIfNeeded, lookUp, product, type MatrixForm, type ProductOptions } from './products.js';
 
 /** All that a graph depends on, beside the architecture. */
 export interface Variant extends ProductOptions, Pick<Backend, 'hasAttention' | 'hasLogSoftmax'> {
@@ -79,19 +80,25 @@ export class DecoderGraph {
         `${layer}.post_feedforward_layernorm`,
       );
     }
-    if (to < layers) this.scatter('residuals', x);
-    else g.output('hidden', x, type);
+    if (to < layers) return void this.scatter('residuals', x);
+    g.output('hidden', x, type);
+    if (this.variant.captured.length > 0) this.capture('hidden', x, this.scales.residual);
   }
 
   /** `picked` is each row's log-probability of its target. With `likeliest` it is a logit, which shows an overflow. */
-  head(output: HeadOutput, withLogits: boolean): void {
+  head(output: HeadOutput, wanted: Pick<ExtraOutputs, 'logits' | 'top'>): void {
     const { g, architecture } = this;
     const { type } = this.variant;
     const x = this.norm(this.gather(g.input('hidden', type), 'rows'), 'norm', this.scales.residual);
     const logits = this.linear(x, architecture.tied ? 'embed_tokens' : 'lm_head');
     const wide = (value: Value): Value => castIfNeeded(g, value, type, 'float32');
     const picked = (values: Value): Value => g.op('GatherElements', [values, g.input('targets', 'int32')], { axis: 1 });
-    if (withLogits) g.output('logits', wide(logits));
+    if (wanted.logits) g.output('logits', wide(logits));
+    if (wanted.top) {
+      const [values, tokens] = g.opWithOutputs(2, 'TopK', [logits, g.ints(wanted.top)]);
+      g.output('topLogits', wide(values));
+      g.output('topTokens', tokens, 'int64');
+    }
     if (output === 'likeliest') g.output('likeliest', g.op('ArgMax', [logits], { axis: 1, keepdims: 0 }), 'int64');
     g.output('picked', output === 'likeliest' ? wide(picked(logits)) : picked(this.logSoftmax(wide(logits))));
   }
@@ -106,8 +113,7 @@ export class DecoderGraph {
   private embed(): Value {
     const { g, variant } = this;
     const [name, form] = ['embed_tokens.weight', variant.forms.embedding];
-    let x = castIfNeeded(g, this.gather(g.input('embedding', form), 'tokens'), form, 'float32');
-    if (form === 'float16') x = this.scaled(x, 1 / HALF_SCALE);
+    let x = lookUp(g, g.input('embedding', form), form, g.input('tokens', 'int32'));
     if (variant.varied.includes(name)) {
       const left = g.op('Transpose', [
         g.op('Gather', [g.input(`${name}:left`), g.input('tokens', 'int32')], { axis: 1 }),
@@ -210,10 +216,7 @@ export class DecoderGraph {
       const scales = g.op('Mul', [this.ofRows(g.input('rowScales')), this.scaled(g.input(`${name}:deviation`), to)]);
       add(this.toGraphType(normalNoise(g, this.shapes.get(name)![0], rows, columns, scales)));
     }
-    if (variant.captured.includes(name)) {
-      const rows = this.gather(x, this.keptRows ? 'capturedReads' : 'captured');
-      g.output(`${name}:inputs`, this.scaled(castIfNeeded(g, rows, variant.type, 'float32'), 1 / from));
-    }
+    if (variant.captured.includes(name)) this.capture(name, x, from);
     const matrix = { name, form: variant.forms[name], shape: this.shapes.get(name)! };
     const y = product(g, variant, x, matrix, to / from, addend);
     if (!variant.varied.includes(name)) return y;
@@ -238,6 +241,12 @@ export class DecoderGraph {
     const ones = g.constant(`ones[${size}]`, { type: 'float32', shape: [size], data: new Float32Array(size).fill(1) });
     const gains = this.ofMembers(gain(this.members(name)));
     return g.op('Mul', [normalised(this.toGraphType(ones)), shape ? g.reshape(gains, ...shape) : gains]);
+  }
+
+  /** Returns the chosen rows of `x`, without the factor `from` that it carries. */
+  private capture(name: string, x: Value, from: number): void {
+    const rows = this.gather(x, this.keptRows ? 'capturedReads' : 'captured');
+    this.g.output(`${name}:inputs`, this.scaled(castIfNeeded(this.g, rows, this.variant.type, 'float32'), 1 / from));
   }
 
   /** [size], or [tokens, size] where members differ. */

@@ -69,6 +69,12 @@ function blocksOf(g: Graph, matrix: Value, [rows, columns]: number[]): Value[] {
   );
 }
 
+/** Some rows of a matrix that is held in float32 or float16, in float32. */
+export function lookUp(g: Graph, matrix: Value, form: ElementType, rows: Value): Value {
+  const found = g.op('Gather', [matrix, rows]);
+  return form === 'float16' ? g.op('Mul', [g.cast(found, 'float32'), g.float(1 / HALF_SCALE)]) : found;
+}
+
 export function castIfNeeded(g: Graph, value: Value, from: ElementType, to: ElementType): Value {
   return from === to ? value : g.cast(value, to);
 }

@@ -15,7 +15,7 @@ const MICROSOFT = 'microsoft.';
 interface Node {
   type: string;
   inputs: Value[];
-  output: Value;
+  outputs: Value[];
   attributes: Attributes;
   /** The longest way from an input of the graph. */
   depth: number;
@@ -59,14 +59,18 @@ export class Graph {
   }
 
   op(type: string, inputs: Value[], attributes: Attributes = {}): Value {
+    return this.opWithOutputs(1, type, inputs, attributes)[0];
+  }
+
+  opWithOutputs(count: number, type: string, inputs: Value[], attributes: Attributes = {}): Value[] {
     const key = JSON.stringify([type, inputs, attributes]);
     if (!this.nodes.has(key)) {
-      const output = `${type}.${this.nodes.size}`;
+      const outputs = Array.from({ length: count }, (_, index) => `${type}.${this.nodes.size}.${index}`);
       const depth = 1 + Math.max(0, ...inputs.map((input) => this.makers.get(input)?.depth ?? 0));
-      this.nodes.set(key, { type, inputs, output, attributes, depth });
-      this.makers.set(output, this.nodes.get(key)!);
+      this.nodes.set(key, { type, inputs, outputs, attributes, depth });
+      for (const output of outputs) this.makers.set(output, this.nodes.get(key)!);
     }
-    return this.nodes.get(key)!.output;
+    return this.nodes.get(key)!.outputs;
   }
 
   cast(value: Value, type: ElementType): Value {
@@ -93,9 +97,9 @@ export class Graph {
       else w.uint32((2 << 3) | 5).float(value.float);
       int(20, typeof value === 'number' ? 2 : typeof value === 'string' ? 3 : Array.isArray(value) ? 7 : 1);
     };
-    const node = ({ type, inputs, output, attributes }: Node): void => {
+    const node = ({ type, inputs, outputs, attributes }: Node): void => {
       for (const input of inputs) text(1, this.renamed.get(input) ?? input);
-      text(2, this.renamed.get(output) ?? output);
+      for (const output of outputs) text(2, this.renamed.get(output) ?? output);
       text(4, type.replace(MICROSOFT, ''));
       for (const [name, value] of Object.entries(attributes)) nested(5, () => (text(1, name), attribute(value)));
       text(7, type.startsWith(MICROSOFT) ? 'com.microsoft' : '');

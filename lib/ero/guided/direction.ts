@@ -1,6 +1,8 @@
-// The record `generations/G/direction`: a low-rank change of each matrix, whose factors were measured and so are stored.
+// The records `generations/G/direction` and `readout`: a low-rank change of each matrix, whose factors were measured and so are stored.
+import type { Engine } from '../../engine/engine.js';
 import type { Factors } from '../../engine/population.js';
 import { floats, type HostTensor } from '../../engine/runtime/tensor.js';
+import { addProduct } from '../../engine/updates.js';
 import type { TensorSpec } from '../../model/architecture.js';
 
 /** A matrix in int8, with a scale for each row. That loses far less than the estimate's own noise. */
@@ -39,6 +41,12 @@ export function quantize({ data, shape: [count, width] }: HostTensor<Float32Arra
 export function factorsOf(direction: Direction, { name }: TensorSpec, step: number): Factors<HostTensor<Float32Array>> {
   const { left, right } = direction.get(name)!;
   return { left: dequantize(left, step), right: dequantize(right, 1) };
+}
+
+/** Moves the engine's weights a step along a direction. */
+export function foldDirection(engine: Engine, specs: TensorSpec[], direction: Direction, step: number): Promise<void> {
+  const { device, weights } = engine;
+  return weights.change(specs, (spec, matrix) => addProduct(device, matrix, factorsOf(direction, spec, step)));
 }
 
 function dequantize({ bytes, scales }: Quantized<Int8Array>, factor: number): HostTensor<Float32Array> {

@@ -2,17 +2,16 @@
 // where a segment's outputs should move. Ridge regression finds the change of a matrix that moves them there, given
 // the mean model's input activations at those tokens.
 import type { Engine } from '../../engine/engine.js';
+import { Algebra, stacked, type Matrix } from '../../engine/matrices.js';
 import { normalNoise } from '../../engine/normals.js';
 import type { ForcedRequest } from '../../engine/requests.js';
 import type { Graph } from '../../engine/runtime/graph.js';
-import { floats, indices, zeros, type HostTensor } from '../../engine/runtime/tensor.js';
+import { floats, indices, zeros } from '../../engine/runtime/tensor.js';
 import { Random } from '../../random.js';
 import type { Offset } from '../draws.js';
 import { MAX_FITTED_TOKENS } from '../settings.js';
 import { quantize, type StoredDirection } from './direction.js';
 import type { GuidedNoise } from './noise.js';
-
-type Matrix = HostTensor<Float32Array>;
 
 /** The ridge penalty, as a multiple of the inputs' mean squared norm. It is high, since the targets are mostly noise. */
 const RIDGE = 10;
@@ -35,15 +34,16 @@ export async function fitDirection(engine: Engine, noise: GuidedNoise, findings:
   const segments = [...new Set(tokens.map(({ segment }) => segment))];
   const keys = members.map(([term]) => noise.rowKeys(generation, term));
   const rows = segments.map((segment) => keys.map((keyOf) => keyOf(segment)));
-  const choices = segments.map((segment) => tokens.map((token) => Number(token.segment === segment)));
+  const choices = stacked(segments.map((segment) => tokens.map((token) => Number(token.segment === segment))));
+  const algebra = new Algebra(engine.device);
 
   const entries = await engine.weights.forEach(noise.specs, async (spec) => {
     const scale = noise.deviations[spec.name] / members.length;
     const weights = segments.map((segment) => advantages[segment].map((advantage) => scale * advantage));
     const left = await weightedSums(engine, rows, noise.columns(generation, spec), weights);
     const x = stacked(tokens.map(({ inputs }) => inputs[noise.specs.indexOf(spec)]));
-    const duals = solveRidge(await matmul(engine, x, x, 1), choices);
-    return [spec.name, { left: quantize(left), right: quantize(await matmul(engine, stacked(duals), x, 0)) }] as const;
+    const right = await algebra.product(choices, await algebra.ridgeSolver(x, RIDGE));
+    return [spec.name, { left: quantize(left), right: quantize(right) }] as const;
   });
   return Object.fromEntries(entries);
 }
@@ -96,45 +96,4 @@ async function weightedSums(
     );
   }
   return sums;
-}
-
-/** a·b, or a·bᵀ. */
-async function matmul({ device }: Engine, a: Matrix, b: Matrix, transB: 0 | 1): Promise<Matrix> {
-  const product = zeros('float32', [a.shape[0], b.shape[1 - transB]]);
-  const build = (g: Graph): void => void g.output('product', g.op('Gemm', [g.input('a'), g.input('b')], { transB }));
-  await device.run({ key: `times ${transB}`, build }, { a, b, product });
-  return product;
-}
-
-/** (gram + λ)⁻¹ times each of some vectors, by Cholesky factorisation. */
-function solveRidge({ data: gram, shape: [size] }: Matrix, vectors: number[][]): Float64Array[] {
-  const lower = Float64Array.from(gram);
-  let trace = 0;
-  for (let i = 0; i < size; i++) trace += gram[i * size + i];
-  for (let i = 0; i < size; i++) {
-    lower[i * size + i] += (RIDGE * trace) / size;
-    for (let j = 0; j <= i; j++) {
-      let rest = lower[i * size + j];
-      for (let k = 0; k < j; k++) rest -= lower[i * size + k] * lower[j * size + k];
-      lower[i * size + j] = j < i ? rest / lower[j * size + j] : Math.sqrt(rest);
-    }
-  }
-  return vectors.map((vector) => {
-    const x = Float64Array.from(vector);
-    for (let i = 0; i < size; i++) {
-      for (let k = 0; k < i; k++) x[i] -= lower[i * size + k] * x[k];
-      x[i] /= lower[i * size + i];
-    }
-    for (let i = size - 1; i >= 0; i--) {
-      x[i] /= lower[i * size + i];
-      for (let k = 0; k < i; k++) x[k] -= lower[i * size + k] * x[i];
-    }
-    return x;
-  });
-}
-
-function stacked(rows: ArrayLike<number>[]): Matrix {
-  const matrix = zeros('float32', [rows.length, rows[0].length]);
-  rows.forEach((row, index) => matrix.data.set(row, index * row.length));
-  return matrix;
 }

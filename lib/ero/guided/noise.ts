@@ -4,12 +4,11 @@
 import type { Engine } from '../../engine/engine.js';
 import { firstKeys, keysOf, opposite } from '../../engine/normals.js';
 import type { OutputNoise, Population } from '../../engine/population.js';
-import { addProduct } from '../../engine/updates.js';
 import { tensorSpecs, type TensorSpec } from '../../model/architecture.js';
 import type { Offset } from '../draws.js';
 import type { Deviations, Noise } from '../noise.js';
 import type { EroPlan } from '../settings.js';
-import { factorsOf, type Direction } from './direction.js';
+import { foldDirection, type Direction } from './direction.js';
 
 export interface GuidedShape {
   seed: number;
@@ -56,9 +55,7 @@ export class GuidedNoise implements Noise {
   }
 
   async fold(generation: number, [[, step]]: Offset): Promise<void> {
-    const { device, weights } = this.engine;
-    const direction = await this.directionOf!(generation);
-    await weights.change(this.specs, (spec, matrix) => addProduct(device, matrix, factorsOf(direction, spec, step)));
+    await foldDirection(this.engine, this.specs, await this.directionOf!(generation), step);
   }
 
   /** A member's key for each segment of the batch. */

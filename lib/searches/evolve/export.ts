@@ -70,7 +70,7 @@ export async function exportWeights(
     let rounded: Engine | undefined;
     try {
       await evaluator.mean.at(winner);
-      const evolved = new Map(evaluator.noise.specs.map((spec) => [spec.name, spec]));
+      const evolved = new Map(evaluator.mean.space.specs.map((spec) => [spec.name, spec]));
       const [{ weights }, tensors] = [evaluator.engine, await checkpoint.tensors()];
       const changed: ChangedTensors = {
         has: (name) => evolved.has(name) || tensors.get(name)!.lora !== undefined,

@@ -1,6 +1,8 @@
+import { z } from 'zod';
 import { deviceSettings } from '../../devices/settings.js';
 import { isBuiltIn, type ScoreSpec } from '../../tasks/scores/scores.js';
 import { ofKind, type Kind } from '../kind.js';
+import { extendRun } from './ending.js';
 import type { EvolvePlan } from './plan.js';
 import { exportSettings, type ExportSettings } from './settings.js';
 import { evolveNotes, evolveProgress, evolveResult, type EvolveResult } from './status.js';
@@ -22,6 +24,7 @@ export const evolve = {
       score: { ...plan.score, ...score } as ScoreSpec,
     }),
     sharesGpus: true,
+    resume: { settings: z.object({}), change: extendRun },
   },
   result: evolveResult,
   summary: describeEvolution,

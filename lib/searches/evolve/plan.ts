@@ -5,6 +5,7 @@ import { chooseDevice, recordOf } from '../../devices/choice.js';
 import type { DeviceName } from '../../devices/settings.js';
 import { leastGpuBytes, limitsOn, placeModel } from '../../engine/placement.js';
 import { chooseLayers, demandOf } from '../../ero/evolving.js';
+import { anchorRequests } from '../../ero/readout/anchors.js';
 import type { EroPlan } from '../../ero/settings.js';
 import { InputError } from '../../errors.js';
 import { openAdapted } from '../../model/adapter/base.js';
@@ -71,20 +72,23 @@ export async function planEvolution(
   const [train, validation, heldOut] = [splits.train, splits.validation, splits.heldOut].map((examples) =>
     examples.map(ask),
   );
-  const { longest, typical } = sequenceLengths(checkpoint, [...train, ...validation, ...heldOut]);
+  const { typical, ...lengths } = sequenceLengths(checkpoint, [...train, ...validation, ...heldOut]);
   const isArc = train[0].arc !== undefined;
   // After thinking, an answer's log-probability depends on thoughts that no example gives.
-  const fitness = given.score === undefined && !isArc && given.thinking !== 'on' ? 'log-probability' : 'score';
-  const facts = { ...given, isArc, isOwnScore: !isBuiltIn(score) };
+  const hasAnswersToFollow = given.score === undefined && !isArc && given.thinking !== 'on';
+  const fitness = hasAnswersToFollow && given.noise !== 'sampled' ? 'log-probability' : 'score';
+  const facts = { ...given, isArc, fitness, isOwnScore: !isBuiltIn(score) };
   const search = searchDefaults(given, fitness, {
     isArc,
     examples: train.length,
-    suitsGuided: unusedSettings(evolveSettings, options, { ...facts, noise: 'guided' }).length === 0,
+    suits: (noise) => unusedSettings(evolveSettings, options, { ...facts, noise }).length === 0,
   });
   refuseUnused(evolveSettings, options, { ...facts, ...search });
   const { noise, population, islands } = search;
   const layers = chooseLayers(architecture, { ...given, noise }, fitness);
-  const demand = demandOf(checkpoint, { ...given, noise, layers }, longest);
+  const anchors = search.readout ? anchorRequests(checkpoint) : [];
+  const longest = Math.max(lengths.longest, ...anchors.map(({ prompt, maxTokens }) => prompt.length + maxTokens));
+  const demand = demandOf(checkpoint, { ...given, ...search, layers }, longest);
   const ready = await placeModel(choice, demand, watcher);
   nameUnused(evolveSettings, options, { ...facts, ...search, device: ready.device }, watcher.onNote);
   const { gpus } = ready;

@@ -27,6 +27,8 @@ export interface UnitResult {
   segments?: Fitness;
   /** Under guided noise on a score of text: the best reply to each prompt, on whose tokens the update is fitted. */
   leaders?: Leader[];
+  /** Under sampled noise: the replies, as [member][prompt][token]. */
+  tokens?: number[][][];
   counts: Counts;
 }
 
@@ -75,6 +77,7 @@ export function joinUnits(units: UnitResult[]): UnitResult {
     fitness: units.flatMap(({ fitness }) => fitness),
     segments: units[0].segments && units.flatMap(({ segments }) => segments!),
     leaders: units[0].leaders && bestReplies(units.map(({ leaders }) => leaders!)),
+    tokens: units[0].tokens && units.flatMap(({ tokens }) => tokens!),
     counts: addCounts(units.map(({ counts }) => counts)),
   };
 }

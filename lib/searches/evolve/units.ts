@@ -69,7 +69,7 @@ export function unitSizesOf(work: Workload): UnitSizes {
     Math.floor(Math.min(Math.max(DEVICES.cpu.directions, directions / rank), room / (4 * rank * factors))),
   );
   const most =
-    noise === 'guided' ? Infinity : noise === 'dense' ? DENSE_MEMBERS : batched * (members === 'mirrored' ? 2 : 1);
+    noise === 'guided' || noise === 'sampled' ? Infinity : noise === 'dense' ? DENSE_MEMBERS : batched * (members === 'mirrored' ? 2 : 1);
   const prompts = Math.ceil((speed * UNIT_WORK) / parameterCount(tensorSpecs(demand.architecture)) / typical);
   // Every GPU gets a unit, and an island's units are of one size.
   const largest = Math.min(most, Math.ceil(prompts / batch), Math.ceil(population / (gpus || 1)));
@@ -85,6 +85,8 @@ export function unitSizesOf(work: Workload): UnitSizes {
  * which under guided noise on log-probability are only a few tokens each.
  */
 export function validationInterval({ noise, fitness, population, batch, device }: Workload, examples: number): number {
+  // A generation of sampled noise is a long step, which is worth a look.
+  if (noise === 'sampled') return Math.min(8, Math.ceil((4 * examples) / (population * batch)));
   const cheapness = noise === 'guided' && fitness === 'log-probability' ? 4 : 1;
   return Math.min(
     MAX_VALIDATION_INTERVAL,

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { Overflow } from '../../../engine/decoding/step.js';
 import type { Engine } from '../../../engine/engine.js';
 import { UNPERTURBED, type Population } from '../../../engine/population.js';
-import { generateReplies, tokenizeRequest } from '../../../engine/replies.js';
+import { generateReplies, tokenizeRequest, type Reply } from '../../../engine/replies.js';
 import type { ForcedRequest } from '../../../engine/requests.js';
 import { calibrate, PROBE_PROMPTS, type Calibration } from '../../../ero/calibration.js';
 import type { Offset } from '../../../ero/draws.js';
@@ -11,6 +11,8 @@ import { decodeDirection, type Direction, type StoredDirection } from '../../../
 import { GuidedNoise, segmentsOf } from '../../../ero/guided/noise.js';
 import { Mean, type Point } from '../../../ero/mean.js';
 import { WeightSpaceNoise, type Noise } from '../../../ero/noise.js';
+import { withReadout } from '../../../ero/readout/space.js';
+import { SampledNoise } from '../../../ero/sampled.js';
 import { Snapshots } from '../../../ero/snapshots.js';
 import type { Home } from '../../../home.js';
 import type { Checkpoint } from '../../../model/checkpoint.js';
@@ -43,14 +45,16 @@ export class Evaluator {
     const { settings, score, generator = 'stream' } = run.plan;
     const { deviations, rounding } = calibration;
     const directionOf = (generation: number): Promise<Direction> => this.direction(generation);
+    const readoutOf = async (generation: number): Promise<Direction> =>
+      decodeDirection(await run.generation(generation).read('readout'));
     this.noise =
       settings.noise === 'guided'
         ? new GuidedNoise(engine, { seed: settings.seed, segments: segmentsOf(run.plan) }, deviations, directionOf)
-        : new WeightSpaceNoise(engine, settings, deviations, generator);
+        : settings.noise === 'sampled' ? new SampledNoise(settings.seed) : new WeightSpaceNoise(engine, settings, deviations, generator);
     this.mean = new Mean(
       (generation) => summaryOf(run, generation),
       engine.weights,
-      this.noise,
+      settings.readout ? withReadout(engine, settings, this.noise, readoutOf) : this.noise,
       new Snapshots(join(home.folder, 'snapshots', run.header.id), engine),
     );
     this.mayRound = engine.limits.canRound && rounding?.isUsed === true;
@@ -115,11 +119,13 @@ export class Evaluator {
   async populationFitness(members: Population, questions: Question[], mayRound = this.mayRound): Promise<UnitResult> {
     const population = { ...members, mayRound };
     if (this.run.plan.fitness === 'log-probability') return this.logProbabilities(population, questions);
-    const judged = await this.ask(population, questions);
+    const generated = await this.generate(population, questions);
+    const judged = await this.judged(questions, generated);
     const replies = judged.map((row) => row.map(({ score, output }) => ({ score, output })));
     return {
       fitness: judged.map((row) => row.map((reply) => (isUnscored(reply) ? 'unscored' : reply.score))),
       leaders: population.noise?.kind === 'outputs' ? bestReplies(replies) : undefined,
+      tokens: population.sampling && generated.map((row) => row.map(({ tokens }) => tokens!)),
       counts: countsOf(judged.flat()),
     };
   }
@@ -160,13 +166,7 @@ export class Evaluator {
 
   /** Judged replies as [member][question]. */
   async ask(population: Population, questions: Question[], engine: Engine = this.engine): Promise<Judged[][]> {
-    const { stop } = this.run.plan.settings;
-    const requests = questions.map((question) => ({ ...promptOf(question), maxTokens: question.maxTokens, stop }));
-    const judged: Judged[][] = [];
-    for (const replies of await generateReplies(engine, this.checkpoint.tokenizer, population, requests)) {
-      judged.push(await this.judge.judge(questions, replies));
-    }
-    return judged;
+    return this.judged(questions, await this.generate(population, questions, engine));
   }
 
   /** One text, judged as the reply to every question. */
@@ -196,6 +196,18 @@ export class Evaluator {
         reply: tokenizer.reply(messages, text, question).slice(0, maxTokens),
       };
     });
+  }
+
+  private generate(population: Population, questions: Question[], engine: Engine = this.engine): Promise<Reply[][]> {
+    const { stop } = this.run.plan.settings;
+    const requests = questions.map((question) => ({ ...promptOf(question), maxTokens: question.maxTokens, stop }));
+    return generateReplies(engine, this.checkpoint.tokenizer, population, requests);
+  }
+
+  private async judged(questions: Question[], members: Reply[][]): Promise<Judged[][]> {
+    const judged: Judged[][] = [];
+    for (const replies of members) judged.push(await this.judge.judge(questions, replies));
+    return judged;
   }
 
   /** Fitness as the mean log-probability of an answer's tokens. */

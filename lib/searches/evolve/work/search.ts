@@ -4,6 +4,7 @@ import { stepAt } from '../../../ero/calibration.js';
 import type { Offset } from '../../../ero/draws.js';
 import { GuidedNoise } from '../../../ero/guided/noise.js';
 import { BASE, type Point } from '../../../ero/mean.js';
+import { WeightSpaceNoise } from '../../../ero/noise.js';
 import {
   imputeUnscored,
   eliteUpdate,
@@ -18,6 +19,7 @@ import { Random } from '../../../random.js';
 import { mean, spread } from '../../../statistics.js';
 import { commonestAnswer } from '../../../tasks/answers.js';
 import { countsOf, isUnscored, meanScore, scoreName, scoresOf, type Judged } from '../../../tasks/scores/scores.js';
+import { stopAfter } from '../ending.js';
 import { compare, type Outcome } from '../outcome.js';
 import {
   joinUnits,
@@ -32,6 +34,7 @@ import { requireAnswers } from '../signal.js';
 import type { BaseModel } from './base-model.js';
 import { Evaluator } from './evaluator.js';
 import { guidedUpdate } from './guided-update.js';
+import { anchorsOf, fittedToAnswers, sampledUpdate } from './readout.js';
 import { sample, unitName } from './sample.js';
 
 /** Takes one call at a time. */
@@ -48,6 +51,7 @@ export class EroSearch {
   /** Validates the base, which is the first champion. */
   async prepare(): Promise<Candidate> {
     return this.run.records.once<Candidate>('base', async () => {
+      if (this.run.plan.settings.readout) await anchorsOf(this.run, this.evaluator);
       const replies = await this.baseReplies('validation');
       if (replies.every(isUnscored)) {
         throw new PermanentError(
@@ -82,7 +86,8 @@ export class EroSearch {
         generation > 0 ? await summaryOf(this.run, generation - 1) : { champion: await this.prepare(), origin: 0 };
       await this.evaluator.mean.snapshot(generation, champion.generation);
       let validated: EroSummary['validated'];
-      if ((generation + 1) % settings.validateEvery === 0) {
+      // A fit to the answers may be all that a task needs, so that is seen at once.
+      if ((generation + Number(!this.fitsAnswers)) % settings.validateEvery === 0) {
         const candidates = await this.candidates(generation, top, update);
         validated = Object.fromEntries(candidates.map(({ kind, standing }) => [kind, standing.score]));
         champion = await this.bestOf(champion, candidates);
@@ -91,8 +96,6 @@ export class EroSearch {
       }
 
       const means = fitness.map(memberFitness).filter((value) => value !== null);
-      const hasReachedTarget =
-        champion.standing.failed === 0 && champion.standing.score >= (settings.stopAt ?? Infinity);
       return {
         fitness: top === null ? null : { best: memberFitness(fitness[top])!, mean: mean(means), spread: spread(means) },
         counts,
@@ -102,7 +105,7 @@ export class EroSearch {
         champion,
         top,
         validated,
-        stop: hasReachedTarget ? `the validation score reached ${settings.stopAt}` : undefined,
+        stop: await stopAfter(this.run, generation, champion, validated !== undefined),
       };
     });
   }
@@ -134,6 +137,11 @@ export class EroSearch {
     });
   }
 
+  private get fitsAnswers(): boolean {
+    const { settings, fitness } = this.run.plan;
+    return settings.readout && fitness === 'log-probability';
+  }
+
   /** Every member's fitness, in the order of their numbers. */
   private async gather(generation: number): Promise<UnitResult> {
     const { settings, score } = this.run.plan;
@@ -141,7 +149,8 @@ export class EroSearch {
     for (const [island, units] of (await sample(this.run, generation)).units.entries()) {
       for (const unit of units.keys()) results.push(await this.run.generation(generation).read(unitName(island, unit)));
     }
-    const { fitness, segments, leaders, counts } = joinUnits(results);
+    const { fitness, segments, ...rest } = joinUnits(results);
+    const { counts } = rest;
     const hasOnlyFailed = generation === 0 && counts.failed === fitness.flat().length;
     if (hasOnlyFailed && (await this.baseReplies('validation')).every((reply) => reply.score === null)) {
       throw new PermanentError(
@@ -151,7 +160,7 @@ export class EroSearch {
     }
     const permuted = <Row>(rows: Row[]): Row[] =>
       settings.shuffleFitness ? new Random(settings.seed, 'control', generation).shuffled(rows) : rows;
-    return { fitness: permuted(fitness), segments: segments && permuted(segments), leaders, counts };
+    return { ...rest, fitness: permuted(fitness), segments: segments && permuted(segments) };
   }
 
   private async update(generation: number, members: UnitResult): Promise<Pick<EroSummary, 'update' | 'step'>> {
@@ -159,6 +168,7 @@ export class EroSearch {
     const { noise, calibration } = evaluator;
     const { settings } = run.plan;
     if (noise instanceof GuidedNoise) return guidedUpdate(run, evaluator, noise, generation, members);
+    if (settings.noise === 'sampled') return { update: await sampledUpdate(run, evaluator, generation, members) };
     const fitness = imputeUnscored(members.fitness);
     if (settings.update === 'elite') return { update: eliteUpdate(settings, fitness) };
     return { update: weightedUpdate(settings, fitness, stepAt(calibration.step!, generation)) };
@@ -179,12 +189,13 @@ export class EroSearch {
     // Here the mean learns from every member and soon passes them all, so none is worth the time.
     const isMeanAhead =
       fitness === 'log-probability' && settings.update === 'weighted' && settings.members === 'independent';
-    // A guided member is no model that could be exported.
-    if (top !== null && !isMeanAhead && settings.noise !== 'guided') {
+    // A guided or sampled member is no model that could be exported.
+    if (top !== null && !isMeanAhead && this.evaluator.noise instanceof WeightSpaceNoise) {
       const member = { generation, offset: memberOffset(settings, top) };
       candidates.push(await validate('member', member, () => this.evaluator.member(member)));
     }
-    const next = { generation, offset: update };
+    const moved = { generation, offset: update };
+    const next = this.fitsAnswers ? await fittedToAnswers(this.run, this.evaluator, moved) : moved;
     // First, so that a member must beat it to win.
     return [await validate('mean', next, () => this.evaluator.writtenOut(next)), ...candidates];
   }

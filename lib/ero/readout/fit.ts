@@ -1,0 +1,132 @@
+// Fits the readout: the last matrix of the last layer, which is solved for directly, from one forward pass.
+// It learns what the model's features already tell apart, such as a label or a format.
+import { availableParallelism } from 'node:os';
+import type { Engine } from '../../engine/engine.js';
+import { Algebra, inner, rowOf, rowSizes, scaleColumns, scaleRows, stacked, type Matrix } from '../../engine/matrices.js';
+import type { Factors } from '../../engine/population.js';
+import type { ForcedRequest } from '../../engine/requests.js';
+import type { Random } from '../../random.js';
+import { median, sum } from '../../statistics.js';
+import { quantize, type StoredDirection } from '../guided/direction.js';
+import { readoutSpec } from '../evolving.js';
+import { regress, type Regression } from './regression.js';
+
+/** A reply to learn. Each of its tokens should gain `share` of the probability that it lacks. */
+export interface Lesson extends ForcedRequest {
+  share: number;
+  /** For an anchor: the base model's hidden state at each token, whose prediction is to be kept. */
+  references?: Float32Array[];
+}
+
+export interface Fitting {
+  ridge: number;
+  iterations: number;
+  mayRound: boolean;
+  random: Random;
+}
+
+interface Activation {
+  inputs: Float32Array;
+  hidden: Float32Array;
+  likeliest: number[];
+}
+
+/** Past this many tokens a random share of them is fitted, which bounds the memory and the time. */
+const MAX_TOKENS = 4096;
+/** The softmax is over the replies' tokens and so many of the likeliest at each. The rest of the vocabulary has next to no mass. */
+const RIVALS = 4;
+/** Anchors are few beside a task's tokens, and stand for everything else that the model is asked. */
+const ANCHOR_WEIGHT = 4;
+/** Over the median neuron's mean square. A neuron that no anchor excites may still be used elsewhere. */
+const LEAST_ACTIVITY = 0.3;
+/** The rank that is kept, which bounds the record. */
+const RANK = 128;
+
+export async function fitReadout(engine: Engine, lessons: Lesson[], fitting: Fitting): Promise<StoredDirection> {
+  const { architecture, device, weights } = engine;
+  const algebra = new Algebra(device, availableParallelism());
+  const spec = readoutSpec(architecture);
+  const total = sum(lessons.map(({ reply, references }) => (references ? 0 : reply.length)));
+  const chosen = lessons.map(({ reply, references }) =>
+    reply.map(() => references !== undefined || fitting.random.next() * total < MAX_TOKENS),
+  );
+  const activations = await activationsOf(engine, lessons, fitting.mayRound, (lesson, token) => chosen[lesson][token]);
+  const seen = lessons.flatMap(({ reply, share, references }, lesson) =>
+    activations[lesson].flatMap((one, at) =>
+      one ? [{ ...one, token: reply[at], share, reference: references?.[at] ?? one.hidden, weight: references ? ANCHOR_WEIGHT : 1 }] : [],
+    ),
+  );
+  const candidates = [...new Set(seen.flatMap(({ token, likeliest }) => [token, ...likeliest]))];
+  const places = new Map(candidates.map((token, place) => [token, place]));
+  const rows = seen.map((row) => ({ ...row, token: places.get(row.token)! }));
+  const gainOf = async (module: string): Promise<Float32Array> =>
+    (await weights.read({ name: `${module}.weight`, shape: [architecture.hidden] })).map(
+      (weight) => weight + architecture.gainOffset,
+    );
+  const embeddings = scaleColumns(await engine.headRows(candidates), await gainOf('norm'));
+
+  let x = stacked(seen.map(({ inputs }) => inputs));
+  let outputScales = new Float32Array(architecture.hidden).fill(1);
+  if (architecture.outputNorms) {
+    // A norm follows the matrix. A small change passes through it as through a scale for each row and each column.
+    const sizes = rowSizes(await algebra.product(x, await weights.tensor(spec), { transB: 1 }));
+    x = scaleRows(x, sizes.map((size) => 1 / size));
+    const gains = await gainOf(`layers.${architecture.layers - 1}.post_feedforward_layernorm`);
+    outputScales = gains.map((gain) => gain && 1 / gain);
+  }
+  const inputScales = quietness(seen.filter(({ share }) => share === 0).map(({ inputs }) => inputs), x.shape[1]);
+  const regression = await regress(algebra, scaleColumns(x, inputScales), rows, embeddings, fitting);
+  const { left, right } = await truncated(algebra, regression);
+  return { [spec.name]: { left: quantize(scaleColumns(left, outputScales)), right: quantize(scaleColumns(right, inputScales)) } };
+}
+
+/** [request][token], at the tokens that `at` picks. */
+export async function activationsOf(
+  engine: Engine,
+  requests: ForcedRequest[],
+  mayRound: boolean,
+  at: (request: number, token: number) => boolean = () => true,
+): Promise<(Activation | undefined)[][]> {
+  const [activations] = await engine.teacherForce(
+    { size: 1, mayRound },
+    requests,
+    ({ inputs, hidden, top }) => inputs && { inputs: inputs[0], hidden: hidden!, likeliest: top!.tokens },
+    { top: RIVALS, inputs: { matrices: [readoutSpec(engine.architecture)], at } },
+  );
+  return activations;
+}
+
+/** The change within the directions that its shifts use most, which subspace iteration finds. */
+async function truncated(algebra: Algebra, { change, shifts }: Regression): Promise<Factors<Matrix>> {
+  const [count, width] = shifts.shape;
+  const rank = Math.min(RANK, count, width);
+  const moments = await algebra.product(shifts, shifts, { transA: 1 });
+  const spaced = Array.from({ length: rank }, (_, index) => rowOf(shifts, Math.floor((index * count) / rank)));
+  const left = orthonormal(await algebra.product(orthonormal(stacked(spaced)), moments));
+  return { left, right: await algebra.product(left, change, { transB: 1 }) };
+}
+
+/** Gram-Schmidt in place, twice over so that rounding leaves no overlap. */
+function orthonormal(matrix: Matrix): Matrix {
+  for (let index = 0; index < matrix.shape[0]; index++) {
+    const row = rowOf(matrix, index);
+    for (let pass = 0; pass < 2; pass++) {
+      for (let earlier = 0; earlier < index; earlier++) {
+        const other = rowOf(matrix, earlier);
+        const overlap = inner(row, other);
+        for (let at = 0; at < row.length; at++) row[at] -= overlap * other[at];
+      }
+      const length = Math.sqrt(inner(row, row)) || 1;
+      for (let at = 0; at < row.length; at++) row[at] /= length;
+    }
+  }
+  return matrix;
+}
+
+/** A scale for each neuron, by which the fit prefers those that everyday text leaves quiet. That cuts the drift to a third. */
+function quietness(anchors: Float32Array[], width: number): number[] {
+  const squares = new Array<number>(width).fill(0);
+  for (const inputs of anchors) for (let at = 0; at < width; at++) squares[at] += inputs[at] ** 2;
+  const floor = LEAST_ACTIVITY * median(squares) || 1;
+  return squares.map((square) => 1 / Math.sqrt(1 + square / floor));
+}
