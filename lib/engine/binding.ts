@@ -126,7 +126,10 @@ export async function noiseTensors(
 }
 
 /** The cosines and sines of each kind of rotation, as [positions, pairs]. */
-export async function ropeTables({ architecture, device }: Model, positions: number): Promise<Record<string, DeviceTensor>> {
+export async function ropeTables(
+  { architecture, device }: Model,
+  positions: number,
+): Promise<Record<string, DeviceTensor>> {
   const tables: Record<string, DeviceTensor> = {};
   for (const [index, { frequencies, scale }] of architecture.ropes.entries()) {
     const pairs = frequencies.length;

@@ -40,7 +40,10 @@ export function plus(a: Matrix, factor: number, b: Matrix): Matrix {
 /** Each row's root mean square, or 1 for a row of zeros. */
 export function rowSizes(matrix: Matrix): number[] {
   const [count, width] = matrix.shape;
-  return Array.from({ length: count }, (_, row) => Math.sqrt(inner(rowOf(matrix, row), rowOf(matrix, row)) / width) || 1);
+  return Array.from(
+    { length: count },
+    (_, row) => Math.sqrt(inner(rowOf(matrix, row), rowOf(matrix, row)) / width) || 1,
+  );
 }
 
 export function scaleRows({ data, shape }: Matrix, factors: ArrayLike<number>): Matrix {
@@ -98,7 +101,11 @@ export class Algebra {
     const half = size >> 1;
     const first = await this.inverseFactor(block(matrix, 0, half, 0, half), added);
     const corner = await this.product(block(matrix, half, size, 0, half), first, { transB: 1 });
-    const complement = plus(block(matrix, half, size, half, size), -1, await this.product(corner, corner, { transB: 1 }));
+    const complement = plus(
+      block(matrix, half, size, half, size),
+      -1,
+      await this.product(corner, corner, { transB: 1 }),
+    );
     const second = await this.inverseFactor(complement, added);
     const mixed = await this.product(second, await this.product(corner, first));
 

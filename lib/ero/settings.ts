@@ -74,13 +74,13 @@ export const eroSettings = z.object({
       'what differs between members (default: guided, or sampled with --score; low-rank for ARC, or beside a flag that tunes noise on the weights, such as --sigma)',
     ),
   ...only(PERTURBED, {
-  layers: z
-    .string()
-    .regex(/^(all|\d+(-\d+)?)$/, 'give a range such as 11-20, or all')
-    .optional()
-    .describe(
-      'the layers that evolve, such as 11-20, or all, which includes the embedding and the head (default: all under gains and dense; otherwise from a third of the way up, and on log-probability without the last sixth under guided or the last third under low-rank)',
-    ),
+    layers: z
+      .string()
+      .regex(/^(all|\d+(-\d+)?)$/, 'give a range such as 11-20, or all')
+      .optional()
+      .describe(
+        'the layers that evolve, such as 11-20, or all, which includes the embedding and the head (default: all under gains and dense; otherwise from a third of the way up, and on log-probability without the last sixth under guided or the last third under low-rank)',
+      ),
   }),
   ...only(FOLLOWS_ANSWERS, {
     readout: z
@@ -98,12 +98,12 @@ export const eroSettings = z.object({
       "weighted moves the mean by every member's fitness × noise, and elite moves it to the average of each island's best",
     ),
   ...only(PERTURBED, {
-  members: z
-    .enum(['independent', 'mirrored'])
-    .optional()
-    .describe(
-      'whether members come in opposite pairs (default: mirrored for the weighted update on a score of text, otherwise independent)',
-    ),
+    members: z
+      .enum(['independent', 'mirrored'])
+      .optional()
+      .describe(
+        'whether members come in opposite pairs (default: mirrored for the weighted update on a score of text, otherwise independent)',
+      ),
   }),
   ...only(beside('update', 'elite'), {
     elites: count(100_000)
@@ -135,12 +135,12 @@ export const eroSettings = z.object({
   }),
   ...only(beside('update', 'weighted'), {
     ...only(PERTURBED, {
-    step: z
-      .number()
-      .positive()
-      .optional()
-      .describe("the length of the weighted update's first step, α; later steps shrink (default: calibrated)"),
-}),
+      step: z
+        .number()
+        .positive()
+        .optional()
+        .describe("the length of the weighted update's first step, α; later steps shrink (default: calibrated)"),
+    }),
   }),
   precision: z
     .enum(['reduced', 'float32'])

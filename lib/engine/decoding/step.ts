@@ -121,7 +121,10 @@ async function predict(context: StepContext, hidden: Tensor, rows: Row[], first:
     logProbability: picked.data[row],
     logits: logits && rowOf(logits, row),
     top: top
-      ? { tokens: Array.from(topTokens.data.subarray(row * top, (row + 1) * top), Number), logits: rowOf(topLogits, row) }
+      ? {
+          tokens: Array.from(topTokens.data.subarray(row * top, (row + 1) * top), Number),
+          logits: rowOf(topLogits, row),
+        }
       : undefined,
   }));
 }

@@ -2,7 +2,16 @@
 // It learns what the model's features already tell apart, such as a label or a format.
 import { availableParallelism } from 'node:os';
 import type { Engine } from '../../engine/engine.js';
-import { Algebra, inner, rowOf, rowSizes, scaleColumns, scaleRows, stacked, type Matrix } from '../../engine/matrices.js';
+import {
+  Algebra,
+  inner,
+  rowOf,
+  rowSizes,
+  scaleColumns,
+  scaleRows,
+  stacked,
+  type Matrix,
+} from '../../engine/matrices.js';
 import type { Factors } from '../../engine/population.js';
 import type { ForcedRequest } from '../../engine/requests.js';
 import type { Random } from '../../random.js';
@@ -53,7 +62,17 @@ export async function fitReadout(engine: Engine, lessons: Lesson[], fitting: Fit
   const activations = await activationsOf(engine, lessons, fitting.mayRound, (lesson, token) => chosen[lesson][token]);
   const seen = lessons.flatMap(({ reply, share, references }, lesson) =>
     activations[lesson].flatMap((one, at) =>
-      one ? [{ ...one, token: reply[at], share, reference: references?.[at] ?? one.hidden, weight: references ? ANCHOR_WEIGHT : 1 }] : [],
+      one
+        ? [
+            {
+              ...one,
+              token: reply[at],
+              share,
+              reference: references?.[at] ?? one.hidden,
+              weight: references ? ANCHOR_WEIGHT : 1,
+            },
+          ]
+        : [],
     ),
   );
   const candidates = [...new Set(seen.flatMap(({ token, likeliest }) => [token, ...likeliest]))];
@@ -70,14 +89,25 @@ export async function fitReadout(engine: Engine, lessons: Lesson[], fitting: Fit
   if (architecture.outputNorms) {
     // A norm follows the matrix. A small change passes through it as through a scale for each row and each column.
     const sizes = rowSizes(await algebra.product(x, await weights.tensor(spec), { transB: 1 }));
-    x = scaleRows(x, sizes.map((size) => 1 / size));
+    x = scaleRows(
+      x,
+      sizes.map((size) => 1 / size),
+    );
     const gains = await gainOf(`layers.${architecture.layers - 1}.post_feedforward_layernorm`);
     outputScales = gains.map((gain) => gain && 1 / gain);
   }
-  const inputScales = quietness(seen.filter(({ share }) => share === 0).map(({ inputs }) => inputs), x.shape[1]);
+  const inputScales = quietness(
+    seen.filter(({ share }) => share === 0).map(({ inputs }) => inputs),
+    x.shape[1],
+  );
   const regression = await regress(algebra, scaleColumns(x, inputScales), rows, embeddings, fitting);
   const { left, right } = await truncated(algebra, regression);
-  return { [spec.name]: { left: quantize(scaleColumns(left, outputScales)), right: quantize(scaleColumns(right, inputScales)) } };
+  return {
+    [spec.name]: {
+      left: quantize(scaleColumns(left, outputScales)),
+      right: quantize(scaleColumns(right, inputScales)),
+    },
+  };
 }
 
 /** [request][token], at the tokens that `at` picks. */

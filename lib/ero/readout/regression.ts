@@ -50,7 +50,10 @@ export async function regress(
   const weights = rows.map(({ weight }) => weight);
   const weighted = scaleRows(x, weights.map(Math.sqrt));
   const penalty = (ridge * inner(x.data, x.data)) / inner(weighted.data, weighted.data);
-  const solver = scaleRows(await algebra.ridgeSolver(weighted, penalty), weights.map((weight) => weight ** -0.5));
+  const solver = scaleRows(
+    await algebra.ridgeSolver(weighted, penalty),
+    weights.map((weight) => weight ** -0.5),
+  );
   const constants = [x, solver, await algebra.inverse(covariance, damping), centred];
   const held = await Promise.all(constants.map((matrix) => device.upload(matrix)));
   try {
@@ -82,7 +85,13 @@ export async function regress(
       const { shifts } = direction;
       const slope = inner(gradient.data, shifts.data);
       const longest = FIRST_TRIAL * Math.sqrt(inner(start.data, start.data) / inner(shifts.data, shifts.data));
-      const found = await lineSearch(ascentAt, hidden, shifts, slope, Math.min(longest, (last?.gain ?? Infinity) / slope));
+      const found = await lineSearch(
+        ascentAt,
+        hidden,
+        shifts,
+        slope,
+        Math.min(longest, (last?.gain ?? Infinity) / slope),
+      );
       last = { direction, gradient, steepness, gain: found.step * slope };
       change = plus(change, found.step, direction.change);
       ({ hidden, gradient } = found);
@@ -118,7 +127,13 @@ async function lineSearch(
 }
 
 /** The way to move each hidden state that most raises its target's log-likelihood. The norm ignores a change of length. */
-async function ascent(algebra: Algebra, head: DeviceTensor, targets: Matrix, weights: number[], hidden: Matrix): Promise<Matrix> {
+async function ascent(
+  algebra: Algebra,
+  head: DeviceTensor,
+  targets: Matrix,
+  weights: number[],
+  hidden: Matrix,
+): Promise<Matrix> {
   const { units, sizes } = normalised(hidden);
   const errors = plus(targets, -1, await expectedEmbeddings(algebra, head, units));
   sizes.forEach((size, row) => {
@@ -143,7 +158,13 @@ async function expectedEmbeddings({ device, threads }: Algebra, head: DeviceTens
 /** Each row over its size. */
 function normalised(matrix: Matrix): { units: Matrix; sizes: number[] } {
   const sizes = rowSizes(matrix);
-  return { units: scaleRows(matrix, sizes.map((size) => 1 / size)), sizes };
+  return {
+    units: scaleRows(
+      matrix,
+      sizes.map((size) => 1 / size),
+    ),
+    sizes,
+  };
 }
 
 /** A softmax ignores what all rows share. */

@@ -4,7 +4,9 @@ import { InputError } from '../../errors.js';
 import { OPEN_ENDED } from '../../progress.js';
 import type { EvolveSettings, GivenSettings } from './settings.js';
 
-type Search = Required<Pick<EvolveSettings, 'noise' | 'population' | 'islands' | 'batch' | 'members' | 'generations' | 'readout'>>;
+type Search = Required<
+  Pick<EvolveSettings, 'noise' | 'population' | 'islands' | 'batch' | 'members' | 'generations' | 'readout'>
+>;
 
 interface Task {
   isArc: boolean;
@@ -14,11 +16,7 @@ interface Task {
   suits(noise: Search['noise']): boolean;
 }
 
-export function searchDefaults(
-  given: GivenSettings,
-  fitness: FitnessKind,
-  { isArc, examples, suits }: Task,
-): Search {
+export function searchDefaults(given: GivenSettings, fitness: FitnessKind, { isArc, examples, suits }: Task): Search {
   const preferred = fitness === 'score' ? 'sampled' : 'guided';
   // A σ or a step that was found for one kind of noise means something else for another.
   const isTuned = given.sigma !== undefined || given.step !== undefined;
@@ -39,7 +37,9 @@ export function searchDefaults(
     islands,
     batch: Math.min(batch, examples),
     // Log-probability is so nearly linear in the noise that a member's mirror image would tell nothing new.
-    members: given.members ?? (given.update === 'weighted' && fitness === 'score' && noise !== 'sampled' ? 'mirrored' : 'independent'),
+    members:
+      given.members ??
+      (given.update === 'weighted' && fitness === 'score' && noise !== 'sampled' ? 'mirrored' : 'independent'),
     generations: given.generations ?? OPEN_ENDED,
     readout: noise === 'sampled' || (given.readout && FOLLOWS_ANSWERS.holds({ ...given, noise, fitness })),
   };

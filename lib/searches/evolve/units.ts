@@ -69,7 +69,11 @@ export function unitSizesOf(work: Workload): UnitSizes {
     Math.floor(Math.min(Math.max(DEVICES.cpu.directions, directions / rank), room / (4 * rank * factors))),
   );
   const most =
-    noise === 'guided' || noise === 'sampled' ? Infinity : noise === 'dense' ? DENSE_MEMBERS : batched * (members === 'mirrored' ? 2 : 1);
+    noise === 'guided' || noise === 'sampled'
+      ? Infinity
+      : noise === 'dense'
+        ? DENSE_MEMBERS
+        : batched * (members === 'mirrored' ? 2 : 1);
   const prompts = Math.ceil((speed * UNIT_WORK) / parameterCount(tensorSpecs(demand.architecture)) / typical);
   // Every GPU gets a unit, and an island's units are of one size.
   const largest = Math.min(most, Math.ceil(prompts / batch), Math.ceil(population / (gpus || 1)));

@@ -50,7 +50,9 @@ export class Evaluator {
     this.noise =
       settings.noise === 'guided'
         ? new GuidedNoise(engine, { seed: settings.seed, segments: segmentsOf(run.plan) }, deviations, directionOf)
-        : settings.noise === 'sampled' ? new SampledNoise(settings.seed) : new WeightSpaceNoise(engine, settings, deviations, generator);
+        : settings.noise === 'sampled'
+          ? new SampledNoise(settings.seed)
+          : new WeightSpaceNoise(engine, settings, deviations, generator);
     this.mean = new Mean(
       (generation) => summaryOf(run, generation),
       engine.weights,

@@ -32,7 +32,7 @@ async function bytesAt({ mean, noise, engine }, point) {
 test.each(['guided', 'low-rank'])(
   '%s noise learns a task and stops early, and with its fitness shuffled it does not',
   async (noise) => {
-    const options = { noise, population: 128, generations: 40, heldOut: 0.5 };
+    const options = { noise, readout: false, population: 128, generations: 40, heldOut: 0.5 };
     const { result } = await evolveHere(task, options);
     expect(result).toMatchObject({
       base: { heldOut: 0 },
@@ -61,7 +61,7 @@ test.each(['guided', 'low-rank'])('no held-out answer reaches selection under %s
 });
 
 describe.each([
-  ['weighted', ['gains', 'low-rank', 'dense', 'guided']],
+  ['weighted', ['gains', 'low-rank', 'dense', 'guided', 'sampled']],
   ['elite', ['gains', 'low-rank', 'dense']],
 ])('under the %s update', (update, noises) => {
   test.each(noises)('weights exported from %s noise give the reported score', async (noise) => {
@@ -86,13 +86,14 @@ describe.each([
     expect(await passAtOne(home, [task], { run: 'r' }, {})).toMatchObject({ mean: result.best.train, seen: 30 });
     const name = 'layers.1.self_attn.o_proj.weight';
     const isUntouched = String((await load(out)).weights.get(name)) === String((await load(tiny())).weights.get(name));
-    expect(isUntouched).toBe(noise === 'gains');
+    expect(isUntouched).toBe(noise === 'gains' || noise === 'sampled');
   });
 });
 
 test.each([
   [{}, 'guided'],
-  [{ score: 'levenshtein' }, 'low-rank'],
+  [{ score: 'levenshtein' }, 'sampled'],
+  [{ score: 'levenshtein', layers: '2' }, 'low-rank'],
   ...[{ update: 'elite' }, { rank: 2 }, { sigma: 0.1 }, { step: 2 }, { epsilon: 0.1 }, { batch: 300 }].map((given) => [
     given,
     'low-rank',
@@ -123,7 +124,7 @@ test('a guided step is the one, of those tried, whose weights do best on validat
   }
 });
 
-test.each(['guided', 'low-rank', 'dense'])(
+test.each(['guided', 'sampled', 'low-rank', 'dense'])(
   'a run of %s noise is the same when every unit is done by a new process',
   async (noise) => {
     const options = { noise, islands: 2, population: 8, generations: 3, validateEvery: 1, stopAt: 99 };
@@ -224,7 +225,7 @@ test('failed scores are counted, and a score that never works stops the run', as
   const options = { maxTokens: 3, generations: 1 };
   const picky = file('picky.mjs', 'export default (reply) => (reply.charCodeAt(0) % 2 ? NaN : 1);');
   const { result } = await evolveHere(task, { ...options, score: picky });
-  expect(result.counts).toMatchObject({ replies: 64, firstError: 'it returned NaN' });
+  expect(result.counts).toMatchObject({ replies: 256, firstError: 'it returned NaN' });
   expect(result.counts.failed).toBeGreaterThan(0);
   const broken = file('broken.mjs', 'export default () => { throw new Error("oops"); };');
   await expect(evolveHere(task, { ...options, score: broken })).rejects.toThrow(/failed on every reply.*oops/);
@@ -232,7 +233,8 @@ test('failed scores are counted, and a score that never works stops the run', as
 
 test('long replies are searched with less noise than short ones', async () => {
   const calibrated = async (maxTokens) =>
-    (await evolveHere(task, { score: 'levenshtein', maxTokens, population: 2, generations: 1 })).result.calibration;
+    (await evolveHere(task, { score: 'levenshtein', noise: 'low-rank', maxTokens, population: 2, generations: 1 }))
+      .result.calibration;
   const [short, long] = [await calibrated(8), await calibrated(100)];
   expect(long.sigma.matrices).toBeLessThan(0.7 * short.sigma.matrices);
 });
