@@ -47,9 +47,7 @@ export async function sampledUpdate(
   if (elites.length === 0) return [];
   await recordFit(run, evaluator, { generation, offset: [] }, TO_ELITES, async () => {
     const questions = await evaluator.questions('train', (await sample(run, generation)).batch);
-    const prompts = questions.map(({ messages, opening, tools }) =>
-      evaluator.checkpoint.tokenizer.prompt(messages, opening, tools),
-    );
+    const prompts = questions.map((question) => evaluator.checkpoint.tokenizer.prompt(question.messages, question));
     return elites.map(({ member, prompt, share }) => ({
       prompt: prompts[prompt],
       reply: tokens![member][prompt],
