@@ -3,7 +3,7 @@ import type { z } from 'zod';
 import { planEvolution, type EvolvePlan } from '../lib/searches/evolve/plan.js';
 import type { evolveSettings } from '../lib/searches/evolve/settings.js';
 import type { EvolveResult } from '../lib/searches/evolve/status.js';
-import { taskFiles } from '../lib/tasks/task-files.js';
+import { eachTask } from '../lib/tasks/task-files.js';
 import { trustScore } from '../lib/tasks/scores/trust.js';
 import { InputError } from '../lib/errors.js';
 import { splitHomeToWrite, type Home, type HomeOptions } from '../lib/home.js';
@@ -27,7 +27,7 @@ export async function evolveEach(
   watcher: Watcher = {},
 ): Promise<{ runs: EvolveResult[] }> {
   const [home, { name, seed = 0, ...settings }] = splitHomeToWrite(options);
-  const files = await taskFiles(tasks);
+  const files = await eachTask(tasks);
   if (settings.test?.length && files.length > 1)
     throw new InputError('--each takes no --test, since each task needs its own.');
   const names = files.map((file) => (name === undefined ? undefined : `${name}-${nameFrom(parse(file).name)}`));

@@ -10,7 +10,7 @@ import { nameSetting } from '../lib/settings.js';
 export function evolveCommand(): Command {
   return defineCommand<EvolveOptions & { each?: boolean }, EvolveResult | { runs: EvolveResult[] }>({
     usage: 'evolve <task...>',
-    description: "evolve a model's weights on ARC tasks, or on prompts and answers in JSONL or CSV",
+    description: "evolve a model's weights on ARC tasks, or on prompts and answers in a table or a dataset",
     settings: evolveSettings.extend({
       each: z.boolean().optional().describe('one run for each task file, in place of one model for all'),
       name: nameSetting,

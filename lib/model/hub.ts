@@ -8,6 +8,7 @@ import { digestOf, sizeOf } from '../files.js';
 import { download, type OnProgress } from '../network/download.js';
 import {
   COMMIT,
+  DATASETS,
   describeFile,
   fileUrl,
   hubToken,
@@ -15,7 +16,7 @@ import {
   isOffline,
   huggingFacePath,
   expandHome,
-  unknownModel,
+  unknownRepository,
   type HubFile,
 } from './hub-client.js';
 
@@ -78,7 +79,7 @@ class FolderRepository implements Repository {
   }
 }
 
-class HubRepository implements Repository {
+export class HubRepository implements Repository {
   private readonly ownCache: string;
   private readonly hfCache: string;
   private unreachable?: HubUnreachable;
@@ -168,7 +169,7 @@ async function commitOf(id: string, revision: string): Promise<string> {
 
   if (isOffline()) throw notCached(`The model "${id}"`);
   const config = await describeFile(id, revision, CONFIG);
-  if (!config) throw unknownModel(id, revision);
+  if (!config) throw unknownRepository(id, revision);
   await remember(factPath({ id, revision: config.commit }, CONFIG), config);
   await remember(refPath, config.commit);
   return config.commit;
@@ -186,8 +187,13 @@ async function hashOf(path: string): Promise<string> {
   return hash;
 }
 
-function ownCacheFolder(id: string): string {
-  return join(cacheFolder(), 'models', id.replace('/', '--'));
+export function ownCacheFolder(id: string): string {
+  return join(cacheFolder(), ...cacheNames(id));
+}
+
+function cacheNames(id: string): [kind: string, name: string] {
+  const isDataset = id.startsWith(DATASETS);
+  return [isDataset ? 'datasets' : 'models', id.slice(isDataset ? DATASETS.length : 0).replace('/', '--')];
 }
 
 function factPath({ id, revision }: Required<ModelSource>, name: string): string {
@@ -196,7 +202,7 @@ function factPath({ id, revision }: Required<ModelSource>, name: string): string
 
 function hfCacheFolder(id: string): string {
   const { HF_HUB_CACHE, HUGGINGFACE_HUB_CACHE } = process.env;
-  return resolve(huggingFacePath(HF_HUB_CACHE || HUGGINGFACE_HUB_CACHE, 'hub'), `models--${id.replace('/', '--')}`);
+  return resolve(huggingFacePath(HF_HUB_CACHE || HUGGINGFACE_HUB_CACHE, 'hub'), cacheNames(id).join('--'));
 }
 
 /** Names come from a checkpoint's own index, which a stranger may have written. */
@@ -211,7 +217,7 @@ function missing({ id }: ModelSource, name: string): never {
   throw new InputError(`The model ${id} has no ${name}. Give a whole Hugging Face checkpoint.`);
 }
 
-function notCached(what: string): InputError {
+export function notCached(what: string): InputError {
   return new InputError(
     `${what} is not in the cache, and HF_HUB_OFFLINE forbids downloads. Unset it, or give a folder.`,
   );

@@ -18,10 +18,10 @@ export interface Cells {
 /** The header is the first row that holds the most of the `expected` names, in any case. It must hold at least one. */
 export async function readCells(
   path: string,
-  { expected, sheet }: { expected: string[]; sheet?: string },
+  { expected, sheet, remedy = 'Rename one in its header row' }: { expected: string[]; sheet?: string; remedy?: string },
 ): Promise<Cells> {
   const grids = (await readGrids(path, sheet)).filter(({ kind }) => kind !== 'aligned');
-  const { grid, row } = findHeader(path, grids, expected);
+  const { grid, row } = findHeader(path, grids, expected, remedy);
   const given = row.cells.map((cell) => expected.find((name) => folded(name) === folded(cell)) ?? tidy(cell));
   const twice = expected.find((name) => given.indexOf(name) !== given.lastIndexOf(name));
   if (twice) throw new InputError(`${path} has two columns named "${twice}". Rename or remove one.`);
@@ -40,7 +40,7 @@ export async function readCells(
   return { header: columnNames(given.filter(Boolean)), rows };
 }
 
-function findHeader(path: string, grids: Grid[], expected: string[]): { grid: Grid; row: GridRow } {
+function findHeader(path: string, grids: Grid[], expected: string[], remedy: string): { grid: Grid; row: GridRow } {
   const wanted = expected.map(folded);
   const rows = grids.flatMap((grid) =>
     grid.sample.slice(0, HEADER_ROWS).map((row) => {
@@ -60,6 +60,6 @@ function findHeader(path: string, grids: Grid[], expected: string[]): { grid: Gr
     throw new InputError(`${path} holds no table. Check that it has a header row and that its quotes are closed.`);
   throw new InputError(
     `${path} has no column "${expected[0]}". Its columns are: ${listed(best.row.cells.map(tidy).filter(Boolean))}. ` +
-      'Rename one in its header row.',
+      `${remedy}.`,
   );
 }

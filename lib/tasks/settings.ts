@@ -29,9 +29,9 @@ const THINKING: Condition<{ thinking?: string }> = {
   remedy: 'Add --thinking on',
 };
 
-const SPLIT: Condition<{ isArc: boolean; test: string[] }> = {
-  isFor: "a task that is split, and --test or ARC's test pairs take the place of a split",
-  holds: ({ isArc, test }) => !isArc && test.length === 0,
+const SPLIT: Condition<{ isArc: boolean; hasTest: boolean }> = {
+  isFor: "a task that is split, and --test, a dataset's own splits or ARC's test pairs take the place of a split",
+  holds: ({ isArc, hasTest }) => !isArc && !hasTest,
 };
 
 /** How a model is asked and its replies are judged. */

@@ -16,7 +16,7 @@ export function splitTasks(
   const random = new Random(settings.seed, 'split');
   const notes: string[] = [];
   let pool = tasks.arc.length > 0 ? tasks.arc.flatMap((task) => task.demonstrations) : tasks.examples;
-  let heldOut = testExamples(test ?? { ...tasks, examples: [] });
+  let heldOut = testExamples(test ?? { ...tasks, examples: tasks.heldOut ?? [] });
 
   if (test && test.arc.length > 0 !== tasks.arc.length > 0) {
     throw new InputError('--test must be of the same kind as the task: both ARC, or both your own examples.');
@@ -26,15 +26,20 @@ export function splitTasks(
     if (pool.length === 0) throw new InputError('--select-on test needs ARC tasks whose test pairs have outputs.');
     if (!test) heldOut = [];
   }
-  if (test) {
+  if (test || tasks.heldOut) {
+    const source = test ? '--test' : 'the held-out split';
     const tested = new Set(heldOut.map(promptKey));
     const kept = pool.filter((example) => !tested.has(promptKey(example)));
     if (kept.length === 0)
-      throw new InputError('Every prompt of the task is also in --test, so none is left to train on.');
+      throw new InputError(`Every prompt of the task is also in ${source}, so none is left to train on.`);
     if (kept.length < pool.length) {
-      notes.push(`Left ${pool.length - kept.length} examples out of training, since their prompts are in --test.`);
+      notes.push(`Left ${pool.length - kept.length} examples out of training, since their prompts are in ${source}.`);
     }
     pool = kept;
+    if (!test && heldOut.length > MAX_HELD_OUT) {
+      notes.push(`Took ${MAX_HELD_OUT} of that split's ${heldOut.length} examples. To take all, name it with --test.`);
+      heldOut = random.shuffled(heldOut).slice(0, MAX_HELD_OUT);
+    }
   } else if (tasks.arc.length === 0) {
     [heldOut, pool] = setAside(pool, Math.min(MAX_HELD_OUT, Math.ceil(settings.heldOut * pool.length)), random);
   }

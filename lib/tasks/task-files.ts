@@ -1,163 +1,136 @@
-// Reads what users give as TASK: ARC files or folders, or their own examples as JSONL, JSON or CSV.
-import { readdir, readFile, stat } from 'node:fs/promises';
-import { basename, extname, join, parse } from 'node:path';
-import { getHeapStatistics } from 'node:v8';
-import { InputError, messageOf } from '../errors.js';
-import { unpacked } from '../gzip.js';
-import { readCells } from '../tables/cells.js';
-import { textOf } from '../text.js';
-import { readArcTask, type ArcTask } from './arc.js';
-import { parseJson } from './exact-json.js';
+// Reads what users give as TASK, and keeps a dataset's splits apart.
+import { InputError } from '../errors.js';
+import { isHubAddress } from '../model/hub-dataset.js';
+import type { OnProgress } from '../network/download.js';
+import { folded } from '../tables/names.js';
+import type { ArcTask } from './arc.js';
+import { findFiles, KINDS, splitOf, type DatasetSplit, type TaskFile } from './datasets.js';
 import type { Example } from './example.js';
-import { COLUMNS, toExample } from './layouts.js';
-import { builtInKind } from './scores/scores.js';
+import { checkExtract } from './extract-checks.js';
+import { checkPattern } from './extract.js';
+import { isOwnScore, Reader } from './reader.js';
 import type { ReplySettings } from './settings.js';
 
 export interface Tasks {
   arc: ArcTask[];
   /** The user's own examples. Never given together with ARC tasks. */
   examples: Example[];
+  /** The split that a dataset keeps for testing, when it was read for training. */
+  heldOut?: Example[];
   /** What the user should know of how the files were read, such as the fields that went unused. */
   notes: string[];
 }
 
-/** A task is held in memory whole, and a run draws far fewer examples than this. */
-const MAX_EXAMPLES = 2_000_000;
-const MAX_BYTES = 1e9;
-/** A JSON file is parsed whole, so it must fit in one string. */
-const MAX_JSON_BYTES = 4e8;
-/** A score is given an example in one message, and no context window comes near this. */
-const MAX_LINE = 2e7;
-/** Keeps the note on unused fields readable. */
-const MAX_NAMED = 30;
-/** The heap is measured once in this many examples, since measuring is slow. */
-const HEAP_CHECK_INTERVAL = 4096;
-/** Leaves room for splitting and storing the examples, since running out would end the process with no message. */
-const MAX_HEAP_SHARE = 0.7;
-const KINDS = 'Give examples as .jsonl or .csv, or ARC tasks as .json.';
+/** In the order in which they are preferred. */
+const HELD_OUT_SPLITS: DatasetSplit[] = ['test', 'validation'];
+/** Keeps a note on a dataset's shards readable. */
+const MAX_FILES_NAMED = 4;
 
-export async function readTasks(paths: string[], settings: ReplySettings): Promise<Tasks> {
-  const tasks: Tasks = { arc: [], examples: [], notes: [] };
-  const files = await taskFiles(paths);
-  const isUnique = new Set(files.map((file) => parse(file).name)).size === files.length;
-  for (const path of files) {
-    const before = tasks.examples.length + tasks.arc.length;
-    const unused = new Set<string>();
-    const add = (record: unknown, place: string, number: number): void => {
-      if (tasks.examples.length === MAX_EXAMPLES) {
-        throw new InputError(`${path} takes the task past ${MAX_EXAMPLES} examples. Give a sample of them.`);
-      }
-      if (tasks.examples.length % HEAP_CHECK_INTERVAL === 0 && isHeapFull()) {
-        throw new InputError(
-          `${path} is too large for Node's memory, which filled at ${place} ${number}. ` +
-            'Give a sample of it, or set NODE_OPTIONS=--max-old-space-size=8000.',
-        );
-      }
-      const id = `${isUnique ? basename(path) : path}:${number}`;
-      tasks.examples.push(toExample(record, { id, place: `${path}, ${place} ${number},` }, settings, unused));
-    };
-    const extension = extensionOf(path);
-    if (['.json', '.jsonl', '.ndjson'].includes(extension)) {
-      const bytes = await bytesOf(path);
-      if (extension === '.json' ? !holdsJsonLines(bytes) : holdsJsonList(bytes)) {
-        const json = parseJson(textOf(bytes), path);
-        if (Array.isArray(json)) json.forEach((record, index) => add(record, 'item', index + 1));
-        else tasks.arc.push(readArcTask(json, path, isUnique ? parse(path).name : path, settings));
-      } else {
-        let line = 0;
-        for (const text of linesOf(bytes)) {
-          const place = `${path}, line ${++line},`;
-          if (text.length > MAX_LINE) {
-            throw new InputError(`${place} has over ${MAX_LINE / 1e6} million characters. Give one example a line.`);
-          }
-          if (text.trim()) add(parseJson(text.trim(), place), 'line', line);
-        }
-      }
-    } else if (['.csv', '.tsv', '.txt', '.xlsx'].includes(extension)) {
-      const { header, rows } = await readCells(path, { expected: COLUMNS });
-      for (const { cells, line } of rows) {
-        add(Object.fromEntries(header.map((name, column) => [name, cells[column] ?? ''])), 'line', line);
-      }
-    } else {
-      throw new InputError(`Cannot tell what ${path} holds from its name. ${KINDS}`);
-    }
-    if (tasks.examples.length + tasks.arc.length === before) throw new InputError(`${path} holds no examples.`);
-    if (tasks.examples.slice(before).some(({ record, alternatives }) => alternatives && Array.isArray(record.answer))) {
-      tasks.notes.push(`Where an answer in ${path} is a list, any item is right. Quote a list that is one answer.`);
-    }
-    if (unused.size > 0) tasks.notes.push(unusedNote(path, [...unused], settings));
+/** Why tasks are read: to train on, to train on beside --test, or to test on. A dataset has a split for each. */
+export type Purpose = 'train' | 'trainOnly' | 'test';
+
+export async function readTasks(
+  paths: string[],
+  settings: ReplySettings,
+  { purpose = 'train', onDownload }: { purpose?: Purpose; onDownload?: OnProgress } = {},
+): Promise<Tasks> {
+  const { extract, promptColumn, answerColumn } = settings;
+  if (extract !== undefined) checkPattern(extract);
+  if (promptColumn !== undefined && folded(promptColumn) === folded(answerColumn)) {
+    throw new InputError(`--prompt-column and --answer-column both name "${promptColumn}". Change one of them.`);
   }
+  const { files, notes } = await findFiles(paths, onDownload);
+  const tasks: Tasks = { arc: [], examples: [], notes };
+  const reader = new Reader(files, settings, tasks);
+  if (purpose === 'test') await readTest(files, reader, tasks, !isOwnScore(settings));
+  else await readTraining(files, reader, tasks, purpose === 'train');
+
   if (tasks.arc.length > 0 && tasks.examples.length > 0) {
     throw new InputError('ARC tasks and your own examples are scored differently, so they need separate commands.');
   }
+  const unread = files.filter((file) => !reader.opened.has(file));
+  if (unread.length > 0) notes.push(`Files of other splits, which are not used: ${named(unread)}.`);
+  notes.push(...reader.notes(), ...checkExtract(tasks.examples, settings));
   return tasks;
 }
 
-/** The files that the paths name, where a folder stands for the tasks in it. */
-export async function taskFiles(paths: string[]): Promise<string[]> {
+/** The tasks of `--each`: every file, but a dataset with splits stays whole. */
+export async function eachTask(paths: string[]): Promise<string[]> {
   if (paths.length === 0) throw new InputError(`No task was given. ${KINDS}`);
-  const files: string[] = [];
-  for (const path of paths) {
-    const stats = await stat(path).catch(() => undefined);
-    if (!stats) throw new InputError(`There is no file or folder ${path}.`);
-    if (stats.isDirectory()) {
-      const names = (await readdir(path)).filter((name) => /^[^.].*\.(json|jsonl|csv)(\.gz)?$/i.test(name)).sort();
-      if (names.length === 0) throw new InputError(`The folder ${path} holds no task. ${KINDS}`);
-      files.push(...(await taskFiles(names.map((name) => join(path, name)))));
-    } else {
-      const limit = maxBytes(path);
-      if (stats.size > limit) throw new InputError(`${path} is larger than ${limit / 1e6} MB. Give a sample of it.`);
-      files.push(path);
-    }
-  }
-  return [...new Set(files)];
-}
-
-function isHeapFull(): boolean {
-  const { used_heap_size: used, heap_size_limit: limit } = getHeapStatistics();
-  return used > MAX_HEAP_SHARE * limit;
-}
-
-function extensionOf(path: string): string {
-  return extname(path.replace(/\.gz$/i, '')).toLowerCase();
-}
-
-function maxBytes(path: string): number {
-  return extensionOf(path) === '.json' ? MAX_JSON_BYTES : MAX_BYTES;
-}
-
-async function bytesOf(path: string): Promise<Buffer> {
-  const bytes = await readFile(path).catch((error: unknown) => {
-    throw new InputError(`Cannot read ${path}: ${messageOf(error)}`);
+  const tasks = paths.map(async (path) => {
+    const files = isHubAddress(path) ? undefined : (await findFiles([path])).files;
+    return !files || files.some(({ split }) => split === 'train') ? [path] : files.map((file) => file.path);
   });
-  return unpacked(path, bytes, maxBytes(path));
+  return [...new Set((await Promise.all(tasks)).flat())];
 }
 
-/** Hugging Face's `to_json` writes JSON lines whatever the name. Within one JSON value, a comma would stand between two objects. */
-function holdsJsonLines(bytes: Buffer): boolean {
-  return bytes.includes('}\n{') || bytes.includes('}\r\n{');
-}
+/** No file or row of a test or validation split is trained on, unless the user named nothing else. */
+async function readTraining(files: TaskFile[], reader: Reader, tasks: Tasks, holdsOut: boolean): Promise<void> {
+  const hasTrain = files.some(({ split }) => split === 'train');
+  const [training] = [
+    files.filter(({ split, isNamed }) => split === 'train' || (!split && (isNamed || !hasTrain))),
+    files.filter(({ split, isNamed }) => split === 'validation' && isNamed),
+    files.filter(({ isNamed }) => isNamed),
+  ].filter((some) => some.length > 0);
+  if (!training) {
+    throw new InputError(
+      `There is no training split, only ${named(files)}. To train on a part of such a file, name the file itself.`,
+    );
+  }
+  const examples = await reader.read(training);
+  const others = files.filter((file) => !training.includes(file));
+  // An ARC task has test pairs of its own.
+  if (tasks.arc.length > 0) return void (tasks.examples = [...examples, ...(await reader.read(others))]);
 
-function holdsJsonList(bytes: Buffer): boolean {
-  return bytes.length <= MAX_JSON_BYTES && /^\s*\[\s*\{/.test(bytes.toString('utf8', 0, 100));
-}
+  const splitOfRow = ({ record }: Example): DatasetSplit => splitOf([String(record.split)]) ?? 'train';
+  const trained = examples.filter((example) => splitOfRow(example) === 'train');
+  tasks.examples = trained.length > 0 ? trained : examples;
+  const marked = trained.length > 0 ? examples.filter((example) => splitOfRow(example) !== 'train') : [];
+  if (marked.length > 0) tasks.notes.push(`Left ${marked.length} rows out of training, as their "split" column says.`);
 
-/** A file that is too long for one string is decoded in blocks of whole lines. */
-function* linesOf(bytes: Buffer): Generator<string> {
-  for (let from = 0; from < bytes.length;) {
-    const most = from + MAX_JSON_BYTES;
-    const lineEnd = most < bytes.length ? bytes.lastIndexOf('\n', most) : -1;
-    const end = lineEnd > from ? lineEnd : most;
-    for (const [, line] of textOf(bytes.subarray(from, end)).matchAll(/(?=[^])([^\r\n]*)(?:\r\n?|\n|$)/g)) yield line;
-    from = end + 1;
+  const needsAnswers = tasks.examples.some(hasAnswer);
+  for (const split of holdsOut ? HELD_OUT_SPLITS : []) {
+    const chosen = others.filter((file) => file.split === split);
+    const heldOut = [...marked.filter((example) => splitOfRow(example) === split), ...(await reader.read(chosen))];
+    if (!isUsable(heldOut, split, needsAnswers, tasks)) continue;
+    tasks.notes.push(`The held-out examples come from the ${split} split${chosen[0] ? `: ${named(chosen)}` : ''}.`);
+    return void (tasks.heldOut = heldOut);
   }
 }
 
-function unusedNote(path: string, names: string[], { score }: ReplySettings): string {
-  const more = names.length > MAX_NAMED ? `, and ${names.length - MAX_NAMED} more` : '';
-  const isOwnScore = score !== undefined && !builtInKind(score);
-  return (
-    `${isOwnScore ? 'Fields that only your score sees' : 'Unused fields'} in ${path}: ` +
-    `${names.slice(0, MAX_NAMED).join(', ')}${more}. To show one to the model, put it in the prompt.`
-  );
+/** Reads the files that were named, and of a folder the split that `evolve` would hold out, if there is one. */
+async function readTest(files: TaskFile[], reader: Reader, tasks: Tasks, needsAnswers: boolean): Promise<void> {
+  const own = await reader.read(files.filter(({ isNamed }) => isNamed));
+  const found = files.filter(({ isNamed }) => !isNamed);
+  let examples: Example[] = [];
+  for (const split of HELD_OUT_SPLITS) {
+    examples = await reader.read(found.filter((file) => file.split === split));
+    if (isUsable(examples, split, needsAnswers, tasks)) return void (tasks.examples = [...own, ...examples]);
+  }
+  const rest = found.filter((file) => !reader.opened.has(file));
+  // Training examples never stand in for a test split that has no answers.
+  if (rest.length < found.length && tasks.arc.length === 0) {
+    throw new InputError(
+      `There are no answers in ${named(found.filter((file) => !rest.includes(file)))}. ` +
+        'Name their column with --answer-column, name another file, or give a score of your own with --score.',
+    );
+  }
+  tasks.examples = [...own, ...(await reader.read(rest))];
+}
+
+/** Many datasets keep their test split's answers back. */
+function isUsable(examples: Example[], split: DatasetSplit, needsAnswers: boolean, { notes }: Tasks): boolean {
+  if (examples.length === 0) return false;
+  if (!needsAnswers || examples.some(hasAnswer)) return true;
+  notes.push(`The ${split} split has no answers, so it is not used.`);
+  return false;
+}
+
+function hasAnswer({ answer }: Example): boolean {
+  return answer !== undefined;
+}
+
+function named(files: TaskFile[]): string {
+  const [first, ...others] = files.map(({ path }) => path);
+  return others.length < MAX_FILES_NAMED ? [first, ...others].join(', ') : `${first} and ${others.length} more`;
 }

@@ -15,6 +15,7 @@ import type { Watcher } from '../../progress.js';
 import { parseSettings } from '../../settings.js';
 import { storeList, type StoredList } from '../../store/list.js';
 import type { Store } from '../../store/store.js';
+import { checkTaught } from '../../tasks/extract-checks.js';
 import { checkTemplate, questionMaker, sequenceLengths } from '../../tasks/questions.js';
 import { scoreIdOf } from '../../tasks/scores/score-id.js';
 import { chooseScore, isBuiltIn, type ScoreSpec } from '../../tasks/scores/scores.js';
@@ -53,8 +54,9 @@ export async function planEvolution(
 ): Promise<EvolvePlan> {
   const given = parseSettings(evolveSettings, options, options.preset === 'paper' ? PAPER_PRESET : {});
   const choice = await chooseDevice(given, { store });
-  const test = given.test.length > 0 ? await readTasks(given.test, given) : undefined;
-  const read = await readTasks(tasks, given);
+  const { onDownload } = watcher;
+  const test = given.test.length > 0 ? await readTasks(given.test, given, { purpose: 'test', onDownload }) : undefined;
+  const read = await readTasks(tasks, given, { purpose: test ? 'trainOnly' : 'train', onDownload });
   const { notes, ...splits } = splitTasks(read, test, given);
   notes.unshift(...read.notes, ...(test?.notes ?? []));
   const known = [...new Set([...splits.train, ...splits.validation])];
@@ -77,7 +79,8 @@ export async function planEvolution(
   // After thinking, an answer's log-probability depends on thoughts that no example gives.
   const hasAnswersToFollow = given.score === undefined && !isArc && given.thinking !== 'on';
   const fitness = hasAnswersToFollow && given.noise !== 'sampled' ? 'log-probability' : 'score';
-  const facts = { ...given, isArc, fitness, isOwnScore: !isBuiltIn(score) };
+  if (fitness === 'log-probability') checkTaught(train, given);
+  const facts = { ...given, isArc, hasTest: Boolean(test ?? read.heldOut), fitness, isOwnScore: !isBuiltIn(score) };
   const search = searchDefaults(given, fitness, {
     isArc,
     examples: train.length,

@@ -10,7 +10,10 @@ export const DEFAULT_MODEL = 'HuggingFaceTB/SmolLM2-135M-Instruct';
 export const evolveSettings = z.strictObject({
   model: modelSetting.default(DEFAULT_MODEL),
   adapter: adapterSetting,
-  test: z.array(z.string()).default([]).describe('a file of held-out examples, in place of a split of the task'),
+  test: z
+    .array(z.string())
+    .default([])
+    .describe('a file or dataset of held-out examples, in place of a split of the task'),
   ...replySettings.shape,
   ...deviceSettings.shape,
   ...eroSettings.shape,

@@ -77,7 +77,7 @@ export async function passAtOne(home: Home, tasks: string[], options: object, wa
     ? hostedSubject(home)
     : await (given.run ? winnerSubject(home, given.run, watcher) : checkpointSubject(given, watcher));
   const settings = parseSettings(scoreSettings, options, subject.defaults);
-  const read = await readTasks(tasks, settings);
+  const read = await readTasks(tasks, settings, { purpose: 'test', onDownload: watcher.onDownload });
   const examples = testExamples(read);
   for (const note of read.notes) watcher.onNote?.(note);
   if (examples.length === 0) throw new InputError('No test pair of these ARC tasks has an output to score against.');
