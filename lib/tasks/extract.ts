@@ -24,7 +24,7 @@ export function extracted(source: string, text: string): string | undefined {
 
 function compile(source: string): RE2JS {
   try {
-    return RE2JS.compile(RE2JS.translateRegExp(source), RE2JS.LOOKBEHINDS);
+    return RE2JS.compile(source, RE2JS.LOOKBEHINDS);
   } catch (error) {
     throw new InputError(
       `--extract ${source} is not a valid pattern: ${messageOf(error).replace('error parsing regexp: ', '')}. ` +

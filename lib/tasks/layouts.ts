@@ -15,7 +15,7 @@ const PROMPT_PARTS = [['instruction'], ['context'], QUESTION, ['input']];
 
 /** A table holds messages as JSON text, and a prompt may well begin with a bracket. */
 const MESSAGES_TEXT = /^\s*\[\s*\{\s*"(role|content|from|value)"\s*:/;
-const NUMBER = /^[-+]?[\d.,/]*\d$/;
+const WORD_OR_NUMBER = /^[-+\p{L}\p{N}_.,/]*[\p{L}\p{N}]$/u;
 
 /** The names by which a table's header is found. */
 export const COLUMNS = [...QUESTION, 'instruction', 'input', ...CONVERSATION, ...ANSWER, ...REPLY];
@@ -150,9 +150,9 @@ function answersOf(given: unknown, extract: string | undefined): Answers {
 /** The answer in a text that says more than that. A mark outranks the pattern, which may be meant for replies alone. */
 function answerWithin(text: string, extract: string | undefined): string | undefined {
   const said = withoutThinking(text) || text;
-  // A pattern that takes 5 from 3.5 would make wrong replies right.
+  // A pattern that takes 5 from 3.5, or a part of one word, would make wrong replies right.
   const matched = (): string | undefined =>
-    NUMBER.test(said) ? withoutThousands(said) : extractedAnswer(extract!, said);
+    WORD_OR_NUMBER.test(said) ? withoutThousands(said) : extractedAnswer(extract!, said);
   const answer = finalAnswer(said) ?? (extract && matched()) ?? said;
   return answer === text ? undefined : answer;
 }

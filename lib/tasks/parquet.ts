@@ -1,6 +1,6 @@
 // A Parquet file's rows, as the same rows would be read from JSON lines.
 import { isUtf8 } from 'node:buffer';
-import type { FileMetaData, SchemaTree } from 'hyparquet';
+import type { Compressors, FileMetaData, SchemaTree } from 'hyparquet';
 import { InputError, messageOf } from '../errors.js';
 import { isObject, Numeral } from './exact-json.js';
 
@@ -19,10 +19,15 @@ const FLOAT_DIGITS = 9;
 
 export async function openParquet(path: string, bytes: Buffer): Promise<ParquetFile> {
   // Imported late, since the compressors compile WebAssembly as they load.
-  const [{ parquetMetadata, parquetReadObjects, parquetSchema }, { compressors }] = await Promise.all([
+  const [{ parquetMetadata, parquetReadObjects, parquetSchema }, { compressors: given }] = await Promise.all([
     import('hyparquet'),
     import('hyparquet-compressors'),
   ]);
+  // The library's LZ4 throws on an empty page, which pyarrow writes for a row group of nulls.
+  const compressors: Compressors = {
+    ...given,
+    LZ4_RAW: (input, length) => (length === 0 ? new Uint8Array() : given.LZ4_RAW!(input, length)),
+  };
   const guarded = async <T>(read: () => T | Promise<T>): Promise<T> => {
     try {
       return await read();

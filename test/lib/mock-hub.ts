@@ -35,10 +35,22 @@ export function sendBytes(request, response, bytes) {
 export async function mockHub(files) {
   const storage = await serve((request, response) => sendBytes(request, response, files[request.url.slice(1)]));
   const hub = await serve((request, response) => {
-    const [, id, name] = /^\/(.+)\/resolve\/[^/]+\/(.+)$/.exec(request.url);
+    const { pathname, searchParams } = new URL(request.url, hub.url);
+    const [, id, route, name] = /^(?:\/api)?(?:\/datasets)?\/(.+)\/(resolve|revision|tree)\/[^/]+\/?(.*)$/.exec(
+      pathname,
+    );
     const refuse = (status, code) => response.writeHead(status, { 'x-error-code': code }).end();
     if (id === 'acme/gated' && request.headers.authorization !== 'Bearer secret') return refuse(401, 'GatedRepo');
     if (!['acme/tiny', 'acme/gated'].includes(id)) return refuse(401, 'RepoNotFound');
+    if (route === 'revision') return response.end(JSON.stringify({ sha: COMMIT }));
+    if (route === 'tree') {
+      // One file a page.
+      const paths = Object.keys(files).filter((path) => !name || path.startsWith(`${decodeURIComponent(name)}/`));
+      const at = Number(searchParams.get('cursor'));
+      if (paths.length === 0) return refuse(404, 'EntryNotFound');
+      if (at + 1 < paths.length) response.setHeader('link', `<${hub.url}${pathname}?cursor=${at + 1}>; rel="next"`);
+      return response.end(JSON.stringify([{ type: 'file', path: paths[at], size: files[paths[at]].length }]));
+    }
     const bytes = files[name];
     if (!bytes) return refuse(404, 'EntryNotFound');
     response.setHeader('x-repo-commit', COMMIT);
