@@ -43,7 +43,12 @@ const REPLY_TOKENS = 16;
 /** Those that fit the model's context. */
 export function anchorRequests({ tokenizer, architecture }: Checkpoint): GenerationRequest[] {
   return PROMPTS.map((content) =>
-    tokenizeRequest(tokenizer, { messages: [{ role: 'user', content }], maxTokens: REPLY_TOKENS, stop: [] }),
+    tokenizeRequest(tokenizer, {
+      messages: [{ role: 'user', content }],
+      thinkingTokens: 0,
+      maxTokens: REPLY_TOKENS,
+      stop: [],
+    }),
   ).filter(({ prompt }) => prompt.length + REPLY_TOKENS <= architecture.contextWindow);
 }
 
