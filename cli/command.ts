@@ -44,7 +44,7 @@ export function defineCommand<Options, Result>(definition: Definition<Options, R
   command.option('--home <folder>', 'where runs are kept (default: SKERRY_HOME, or else .skerry)');
   command.option('--store <folder|s3://…>', "a cluster's runs; the TEMPORAL_* settings then name its server");
   command.option('--json', 'print one JSON object');
-  refuseRepeats(command, (setting) => (properties[setting] as Schema | undefined)?.type === 'array');
+  refuseRepeats(command, (setting) => listIn((properties[setting] ?? {}) as Schema) !== undefined);
 
   return command.action(async () => {
     const { json, detach, ...options } = command.opts();
@@ -103,6 +103,8 @@ export function helpOf({ description, default: given, items }: Schema): string {
 function optionsFor(setting: string, schema: Schema): Option[] {
   const flag = flagOf(setting);
   const help = helpOf(schema);
+  const list = listIn(schema);
+  if (list) return [listOption(flag, help, list.items as Schema)];
   switch (schema.type) {
     case 'boolean':
       return [
@@ -112,11 +114,14 @@ function optionsFor(setting: string, schema: Schema): Option[] {
     case 'integer':
     case 'number':
       return [new Option(`${flag} <number>`, help).argParser(toNumber)];
-    case 'array':
-      return [listOption(flag, help, schema.items as Schema)];
     default:
       return [new Option(`${flag} <${schema.enum?.join('|') ?? 'text'}>`, help)];
   }
+}
+
+/** A setting that takes one value or a list is a list on the command line. */
+function listIn(schema: Schema): Schema | undefined {
+  return [schema, ...(schema.anyOf ?? [])].find(({ type }) => type === 'array');
 }
 
 /** Free text may hold commas, so only a list of numbers or of fixed words is split at them. */

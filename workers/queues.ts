@@ -7,12 +7,12 @@ import type { Needs } from '../lib/searches/kind.js';
 
 /** `scope` parts these queues from all others. A local run has its own, so that no command advances another's run. */
 export function queuesFor(needs: Needs, scope: string): Queues {
-  const { model, score, endpoint, runsCode, grants = [] } = needs;
+  const { model, scores = [], endpoint, runsCode, grants = [] } = needs;
   const name = (...parts: (string | false | undefined)[]): string =>
     [...parts, runsCode && 'code', grants.length > 0 && shortHash(JSON.stringify(grants)), scope]
       .filter(Boolean)
       .join('-');
-  const scoreName = score && `score-${scoreIdentity(score)}`;
+  const scoreName = scores.length > 0 && `score-${scoresIdentity(scores)}`;
   const gpu = deviceOf(needs) !== 'cpu' && deviceOf(needs);
   const modelQueue = name('model', model?.hash.slice(0, 32), gpu, scoreName);
   return {
@@ -24,6 +24,12 @@ export function queuesFor(needs: Needs, scope: string): Queues {
 
 export function deviceOf({ device }: Needs): DeviceName {
   return device?.device ?? 'cpu';
+}
+
+/** Equal for the same scores in any order. */
+export function scoresIdentity(scores: ScoreLocation[]): string {
+  const identities = [...new Set(scores.map(scoreIdentity))].sort();
+  return identities.length === 1 ? identities[0] : shortHash(identities.join());
 }
 
 /** A file is known by its content and the function that is named, and a command by its text. */

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { readdir, readFile } from 'node:fs/promises';
 import { extname, join, relative } from 'node:path';
 import { z } from 'zod';
-import { compiledFile } from '../process/compiled.js';
+import { shippedFile } from '../process/compiled.js';
 import { InputError } from '../errors.js';
 import type { TaskFolder } from './folder.js';
 import { readYaml, yamlBoolean } from './yaml.js';
@@ -88,7 +88,7 @@ export async function readOpenEvolve(folder: string, names: string[], given: str
 
 /** It goes into the run's snapshot, so a run is measured the same way from start to end. */
 async function ourPython(): Promise<Record<string, string>> {
-  const folder = join(compiledFile('lib/process/compiled.js'), '../../../lib/programs/python');
+  const folder = shippedFile('lib/programs/python');
   const paths = (await readdir(folder, { recursive: true })).filter((path) => path.endsWith('.py')).sort();
   const read = async (path: string): Promise<string[]> => [
     `${OURS}/${path}`,

@@ -48,7 +48,7 @@ export interface Search<Plan = unknown> {
   /** By default, any worker can serve it. */
   needs?(run: Run<Plan>, event: RunEvent): Needs;
   /** The plan with a worker's own copies of the model and score that `needs` names, which may lie elsewhere there. */
-  withCopies?(plan: Plan, copies: Pick<Needs, 'model' | 'score'>): Plan;
+  withCopies?(plan: Plan, copies: Pick<Needs, 'model' | 'scores'>): Plan;
   /** Whether its host puts several GPUs to work. Otherwise it is given one. */
   sharesGpus?: boolean;
   /** What `resume` can change, if that is more than the total of generations. */
@@ -65,8 +65,8 @@ export interface Needs {
   model?: PinnedModel;
   /** What that checkpoint runs on. */
   device?: DeviceSettings;
-  /** The user's own score, which model work runs. */
-  score?: ScoreLocation;
+  /** The user's own scores, which model work runs. */
+  scores?: ScoreLocation[];
   /** The chat server's address. */
   endpoint?: string;
   /** Whether compute and chat work run code that lies in the store, such as an evaluator. */

@@ -4,7 +4,7 @@ import type { Checkpoint } from '../model/checkpoint.js';
 import { mean } from '../statistics.js';
 import { rightReply } from './answers.js';
 import type { Example, Question } from './example.js';
-import { isBuiltIn, type ScoreSpec } from './scores/scores.js';
+import { ownScores, type ScoreSpec } from './scores/scores.js';
 import type { ReplySettings } from './settings.js';
 import { thinkingAllowance } from './thinking.js';
 
@@ -52,7 +52,7 @@ function replyCap(
   const { text, grid } = HEADROOM;
   const cap = Math.max(
     text.factor * Math.max(...lengths) + text.tokens,
-    isBuiltIn(score) ? 0 : MIN_CAP_FOR_USER_SCORE,
+    ownScores(score).length === 0 ? 0 : MIN_CAP_FOR_USER_SCORE,
     known.some(({ extract, worked }) => extract !== undefined && worked === undefined) ? MIN_CAP_FOR_EXTRACT : 0,
   );
   return ({ arc }) => (arc ? Math.ceil(grid.factor * tokenizer.encode(arc.likelyReply).length) + grid.tokens : cap);

@@ -29,6 +29,12 @@ const THINKING: Condition<{ thinking?: string }> = {
   remedy: 'Add --thinking on',
 };
 
+const NAMED_SCORE: Condition<{ score?: unknown }> = {
+  isFor: 'the scores that --score names',
+  holds: ({ score }) => score !== undefined,
+  remedy: 'Name them',
+};
+
 const SPLIT: Condition<{ isArc: boolean; hasTest: boolean }> = {
   isFor: "a task that is split, and --test, a dataset's own splits or ARC's test pairs take the place of a split",
   holds: ({ isArc, hasTest }) => !isArc && !hasTest,
@@ -54,12 +60,19 @@ export const replySettings = z.object({
       .describe("a regular expression, whose last match or that match's first group is a reply's answer"),
   }),
   score: z
-    .string()
-    .min(1)
+    .union([z.string().min(1), z.array(z.string().min(1)).min(1)])
+    .overwrite((score) => (Array.isArray(score) && score.length === 1 ? score[0] : score))
     .optional()
     .describe(
       'how a reply is scored: exact, levenshtein, a TRL reward function as FILE.py[:FUNCTION], a JavaScript or TypeScript module, or a command that speaks JSON lines (default: exact, or levenshtein for ARC)',
     ),
+  ...only(NAMED_SCORE, {
+    scoreWeight: z
+      .array(z.number())
+      .min(1)
+      .optional()
+      .describe('the weight of each --score in their sum, in their order (default: 1 for each)'),
+  }),
   ...only(OWN_SCORE, {
     scoreTimeout: z
       .number()

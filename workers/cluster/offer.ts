@@ -17,7 +17,7 @@ import { grantFlags, grantSettings } from '../../lib/sandbox/settings.js';
 import type { Needs } from '../../lib/searches/kind.js';
 import { locateScore, type ScoreLocation } from '../../lib/tasks/scores/location.js';
 import type { Queues } from '../../workflows/types.js';
-import { deviceOf, queuesFor, scoreIdentity } from '../queues.js';
+import { deviceOf, queuesFor, scoreIdentity, scoresIdentity } from '../queues.js';
 
 export type Work = keyof Queues;
 export interface Queue {
@@ -55,7 +55,7 @@ export const workerSettings = z.strictObject({
     score: z
       .array(z.string())
       .default([])
-      .describe("this machine's copy of a run's score module, or its score command"),
+      .describe("this machine's copy of a run's score module or reward function, or its score command"),
     ...deviceSettings.shape,
   }),
   ...only(serving('chat'), {
@@ -83,6 +83,8 @@ export type WorkerSettings = z.output<typeof workerSettings>;
 export class Offer {
   /** By their hashes. */
   private readonly models = new Map<string, Model>();
+  /** The scores that runs use together, by their identity. Every possible set would be too many queues. */
+  private readonly scoreSets = new Map<string, ScoreLocation[]>();
 
   private constructor(
     readonly work: Work[],
@@ -118,6 +120,7 @@ export class Offer {
       watcher.onNote?.(`Runs on cpu are served too. With --device ${choice.device}, they are left to other workers.`);
     }
     const offer = new Offer(work, choice?.gpus ?? [], devices, endpoint, scores, runCode, grants);
+    for (const set of [[], scores, ...scores.map((one) => [one])]) offer.addScores(set);
     for (const id of model) await offer.addModel({ id }, watcher.onDownload);
     return offer;
   }
@@ -136,14 +139,22 @@ export class Offer {
     this.models.set(model.hash, model);
   }
 
+  /** Offers some of this worker's scores together. False if it lacks one, or offers them already. */
+  addScores(scores: ScoreLocation[]): boolean {
+    const [identity, copies] = [scoresIdentity(scores), this.copiesOf(scores)];
+    if (!copies || this.scoreSets.has(identity)) return false;
+    this.scoreSets.set(identity, copies);
+    return true;
+  }
+
   /** The queues to poll, by name. */
   queues(scope: string): Map<string, Queue> {
     const { endpoint } = this;
-    const scores = [undefined, ...this.scores];
+    const sets = [...this.scoreSets.values()];
     const offered: Record<Work, Needs[]> = {
       compute: [{}],
       model: [...this.models.values()].flatMap((model) =>
-        scores.flatMap((score) => this.devices.map((device) => ({ model, device: { device }, score }))),
+        sets.flatMap((scores) => this.devices.map((device) => ({ model, device: { device }, scores }))),
       ),
       chat: [{ endpoint }],
     };
@@ -159,14 +170,19 @@ export class Offer {
   }
 
   /** This worker's own copies of what a run needs for some work, or undefined if it may not do that work. */
-  copiesFor(needs: Needs, work: Work): Pick<Needs, 'model' | 'score'> | undefined {
+  copiesFor(needs: Needs, work: Work): Pick<Needs, 'model' | 'scores'> | undefined {
     if (needs.runsCode && !this.runsCode) return undefined;
     if (needs.grants?.length && !isDeepStrictEqual(needs.grants, this.grants)) return undefined;
     if (work === 'compute') return {};
     if (needs.endpoint !== (work === 'chat' ? this.endpoint : undefined)) return undefined;
     if (needs.device && !this.devices.includes(deviceOf(needs))) return undefined;
     const model = needs.model && this.models.get(needs.model.hash);
-    const score = this.scores.find((own) => needs.score && scoreIdentity(own) === scoreIdentity(needs.score));
-    return (needs.model && !model) || (needs.score && !score) ? undefined : { model, score };
+    const scores = this.copiesOf(needs.scores ?? []);
+    return (needs.model && !model) || !scores ? undefined : { model, scores };
+  }
+
+  private copiesOf(scores: ScoreLocation[]): ScoreLocation[] | undefined {
+    const copies = scores.flatMap((score) => this.scores.find((own) => scoreIdentity(own) === scoreIdentity(score)) ?? []);
+    return copies.length === scores.length ? copies : undefined;
   }
 }

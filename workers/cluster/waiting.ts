@@ -66,14 +66,14 @@ async function tasksOf(client: Client, workflowId: string, queues: Queues): Prom
   return [...tasks, ...below.flat()].sort((a, b) => a.id.localeCompare(b.id));
 }
 
-function workersFor({ model, device, score, endpoint }: Needs): Map<keyof Queues, string[]> {
+function workersFor({ model, device, scores = [], endpoint }: Needs): Map<keyof Queues, string[]> {
   const workers = new Map<keyof Queues, string[]>([['compute', []]]);
   if (model)
     workers.set('model', [
       '--model',
       model.id,
       ...(device?.device && device.device !== 'cpu' ? ['--device', device.device] : []),
-      ...(score ? ['--score', score.source] : []),
+      ...scores.flatMap(({ source }) => ['--score', source]),
     ]);
   if (endpoint) workers.set('chat', ['--base-url', endpoint]);
   return workers;

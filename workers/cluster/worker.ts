@@ -55,14 +55,17 @@ export async function joinCluster(home: Home, settings: WorkerSettings, watcher:
   await poll();
 
   const closing = new AbortController();
+  const takesAnyModel = settings.model.length === 0;
+  // The offer begins with each score alone and with all together, which of two scores is every set.
+  const hasMoreToFind = takesAnyModel || settings.score.length > 2;
   const scan = async (): Promise<void> => {
-    const addModels = modelFinder(home, client, identity, offer, watcher);
+    const addNeeds = needsFinder(home, client, identity, offer, takesAnyModel, watcher);
     while (!closing.signal.aborted) {
-      if (await addModels()) await poll();
+      if (await addNeeds()) await poll();
       await sleep(SCAN_MILLISECONDS, undefined, { signal: closing.signal }).catch(() => undefined);
     }
   };
-  const scanning = offer.work.includes('model') && settings.model.length === 0 ? scan() : undefined;
+  const scanning = offer.work.includes('model') && hasMoreToFind ? scan() : undefined;
   const stopped = new Promise((resolve) => closing.signal.addEventListener('abort', resolve));
   const ended = Promise.race([workers.failure, stopped, scanning ?? stopped])
     .then(() => undefined)
@@ -82,21 +85,22 @@ export async function joinCluster(home: Home, settings: WorkerSettings, watcher:
   };
 }
 
-/** Gives a function that adds the checkpoints of the open runs to the offer, and says whether any was new. */
-function modelFinder(
+/** Gives a function that adds the open runs' checkpoints and sets of scores to the offer, and says whether any was new. */
+function needsFinder(
   home: Home,
   client: Client,
   identity: string,
   offer: Offer,
+  takesAnyModel: boolean,
   watcher: Watcher,
 ): () => Promise<boolean> {
   const nextTry = new Map<unknown, number>();
   const add = async (name: string): Promise<boolean> => {
     const run = await Run.open(home.store, name);
-    const { model } = needsOf(run, await run.lastEvent());
-    if (!model || offer.hasModel(model.hash)) return false;
-    await offer.addModel(model, watcher.onDownload);
-    return true;
+    const { model, scores = [] } = needsOf(run, await run.lastEvent());
+    const isNewModel = takesAnyModel && model !== undefined && !offer.hasModel(model.hash);
+    if (isNewModel) await offer.addModel(model, watcher.onDownload);
+    return offer.addScores(scores) || isNewModel;
   };
   return async () => {
     let isNew = false;

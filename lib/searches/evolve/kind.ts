@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { deviceSettings } from '../../devices/settings.js';
-import { isBuiltIn, type ScoreSpec } from '../../tasks/scores/scores.js';
+import { ownScores, relocated } from '../../tasks/scores/scores.js';
 import { ofKind, type Kind } from '../kind.js';
 import { extendRun } from './ending.js';
 import type { EvolvePlan } from './plan.js';
@@ -16,12 +16,12 @@ export const evolve = {
     needs: ({ plan: { model, score, settings } }, { device = deviceSettings.parse(settings) }) => ({
       model,
       device,
-      score: isBuiltIn(score) ? undefined : score,
+      scores: ownScores(score),
     }),
-    withCopies: (plan, { model = plan.model, score }) => ({
+    withCopies: (plan, { model = plan.model, scores = [] }) => ({
       ...plan,
       model,
-      score: { ...plan.score, ...score } as ScoreSpec,
+      score: relocated(plan.score, scores),
     }),
     sharesGpus: true,
     resume: { settings: z.object({}), change: extendRun },

@@ -11,6 +11,7 @@ import {
   type Judged,
   type Counts,
 } from '../../tasks/scores/scores.js';
+import { termMeans, type TermScores } from '../../tasks/scores/weighted-sum.js';
 
 /** `outcomes/GENERATIONS/result` */
 export interface Outcome {
@@ -24,6 +25,8 @@ export interface Figures extends Counts {
   score: number;
   /** Exact match, where every example has an answer. */
   exact: number | null;
+  /** Where `score` is a weighted sum. */
+  scores?: TermScores;
 }
 
 /** For ARC: the Levenshtein scores of two replies that need no thought. */
@@ -103,6 +106,7 @@ export function figures(judged: Judged[], ...rivals: Judged[][]): Figures {
   return {
     score: meanScore(scoresOf(judged, ...rivals)),
     exact: exact.includes(undefined) ? null : mean(exact as number[]),
+    scores: termMeans(judged),
     ...countsOf(judged),
   };
 }

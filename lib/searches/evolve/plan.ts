@@ -18,7 +18,7 @@ import type { Store } from '../../store/store.js';
 import { checkTaught } from '../../tasks/extract-checks.js';
 import { checkTemplate, questionMaker, sequenceLengths } from '../../tasks/questions.js';
 import { scoreIdOf } from '../../tasks/scores/score-id.js';
-import { chooseScore, isBuiltIn, type ScoreSpec } from '../../tasks/scores/scores.js';
+import { chooseScore, isBuiltIn, ownScores, type ScoreSpec } from '../../tasks/scores/scores.js';
 import { splitTasks, type Splits } from '../../tasks/splits.js';
 import { readTasks } from '../../tasks/task-files.js';
 import { thinkingNotes } from '../../tasks/thinking.js';
@@ -80,7 +80,7 @@ export async function planEvolution(
   const hasAnswersToFollow = given.score === undefined && !isArc && given.thinking !== 'on';
   const fitness = hasAnswersToFollow && given.noise !== 'sampled' ? 'log-probability' : 'score';
   if (fitness === 'log-probability') checkTaught(train, given);
-  const facts = { ...given, isArc, hasTest: Boolean(test ?? read.heldOut), fitness, isOwnScore: !isBuiltIn(score) };
+  const facts = { ...given, isArc, hasTest: Boolean(test ?? read.heldOut), fitness, isOwnScore: ownScores(score).length > 0 };
   const search = searchDefaults(given, fitness, {
     isArc,
     examples: train.length,

@@ -29,7 +29,7 @@ import { afterOpening } from '../../tasks/answers.js';
 import { promptKey, promptOf, type Example } from '../../tasks/example.js';
 import { checkTemplate, questionMaker, sequenceLengths } from '../../tasks/questions.js';
 import { scoreIdOf } from '../../tasks/scores/score-id.js';
-import { chooseScore, isBuiltIn, isUnscored, Judge, scoreName, type ScoreSpec } from '../../tasks/scores/scores.js';
+import { chooseScore, isBuiltIn, isUnscored, Judge, ownScores, scoreName, type ScoreSpec } from '../../tasks/scores/scores.js';
 import { isTrusted } from '../../tasks/scores/trust.js';
 import { replySettings } from '../../tasks/settings.js';
 import { testExamples } from '../../tasks/splits.js';
@@ -91,7 +91,7 @@ export async function passAtOne(home: Home, tasks: string[], options: object, wa
     ...given,
     thinking: settings.thinking,
     isArc: examples[0].arc !== undefined,
-    isOwnScore: !isBuiltIn(spec),
+    isOwnScore: ownScores(spec).length > 0,
   };
   refuseUnused(scoreSettings, options, facts);
 
@@ -165,7 +165,7 @@ async function winnerSubject(home: Home, name: string, watcher: Watcher): Promis
   const evolve = async (engine: Engine): Promise<void> =>
     (await Evaluator.open(home, run, { checkpoint, engine })).mean.at(winner);
   return {
-    defaults: { ...replySettings.parse(settings), score: isBuiltIn(score) ? score.kind : undefined },
+    defaults: { ...replySettings.parse(settings), score: isBuiltIn(score) ? score.kind : undefined, scoreWeight: undefined },
     score,
     seen: new Set(lists.flat().map(promptKey)),
     reply: engineReplies(checkpoint, watcher, evolvingSpecs(checkpoint.architecture, settings), evolve),

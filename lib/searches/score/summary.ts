@@ -3,6 +3,7 @@ import { paragraphs } from '../../strings.js';
 import type { ScoreResult } from './saved-score.js';
 import { hint, type Place } from '../../hint.js';
 import { copyRows, describeCounts } from '../evolve/summary.js';
+import { termRows } from '../../tasks/scores/weighted-sum.js';
 import { figure, table } from '../../report/text/layout.js';
 
 /** About a screenful. --json has them all. */
@@ -18,6 +19,7 @@ export function describeScore(result: ScoreResult, place: Place): string {
     table([
       [`Mean ${result.score} of ${items.length - (result.unscored ?? 0)}`, figure(result.mean)],
       ...(result.score !== 'exact' && result.exact !== null ? [['  exact match', figure(result.exact)]] : []),
+      ...termRows(result).map(([name, value]) => [`  ${name}`, figure(value)]),
       ...copyRows(result.copies),
     ]),
     describeCounts('the', result),

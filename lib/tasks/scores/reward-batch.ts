@@ -13,7 +13,16 @@ export interface Dataset {
   isConversational: boolean;
   /** An example that lacks one of these has None there. */
   columns: string[];
+  /** For a table of text: the Python type of each column, as `datasets` would read it. */
+  types?: Record<string, string>;
 }
+
+const FROM_TABLE = /\.(csv|tsv|txt|xlsx)(\.gz)?:\d+$/i;
+const CELL_TYPES = {
+  int: /^[-+]?\d+$/,
+  float: /^[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?$/i,
+  bool: /^(true|false)$/i,
+};
 
 /** TRL's `global_step` and `max_steps`. */
 export interface Progress {
@@ -28,7 +37,14 @@ export function datasetOf(examples: Example[]): Dataset {
   const isListed = Object.values(record).some((value) => Array.isArray(value) && isMessage(value[0]));
   const isConversational =
     messages.filter(({ role }) => role !== 'system').length > 1 || (isListed && typeof record.prompt !== 'string');
-  return { isConversational, columns: columnsOf(examples) };
+  const columns = columnsOf(examples);
+  if (!examples.every(({ id }) => FROM_TABLE.test(id))) return { isConversational, columns };
+  return { isConversational, columns, types: Object.fromEntries(columns.map((name) => [name, typeOf(name, examples)])) };
+}
+
+function typeOf(column: string, examples: Example[]): string {
+  const cells = examples.map(({ record }) => String(record[column] ?? '').trim()).filter(Boolean);
+  return Object.entries(CELL_TYPES).find(([, pattern]) => cells.every((cell) => pattern.test(cell)))?.[0] ?? 'str';
 }
 
 function columnsOf(examples: Example[], known: string[] = []): string[] {
@@ -38,11 +54,13 @@ function columnsOf(examples: Example[], known: string[] = []): string[] {
 }
 
 /** One line for reward_host.py. As in TRL, a reply's opening belongs to its prompt. */
-export function batchLine(batch: Completion[], { isConversational, columns }: Dataset, progress: Progress): string {
+export function batchLine(batch: Completion[], dataset: Dataset, progress: Progress): string {
+  const { isConversational, columns, types = {} } = dataset;
   const examples = batch.map(({ example }) => example);
   const said = (content: string): object[] => [{ role: 'assistant', content }];
   const rest = JSON.stringify({
     ...progress,
+    types,
     columns: columnsOf(examples, columns),
     prompts: examples.map(({ messages, opening }) =>
       isConversational ? [...messages, ...(opening ? said(opening) : [])] : messages.at(-1)?.content,

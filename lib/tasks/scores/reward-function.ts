@@ -1,11 +1,11 @@
 // A reward function in TRL's form, which python/reward_host.py calls with batches of replies.
 import { existsSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import { createInterface } from 'node:readline';
 import { InputError, PermanentError } from '../../errors.js';
 import { Child, describeExit } from '../../process/child.js';
 import { awakeNow, awakeTimeout } from '../../process/clock.js';
-import { compiledFile } from '../../process/compiled.js';
+import { shippedFile } from '../../process/compiled.js';
 import type { Example } from '../example.js';
 import { activePython, launchOptions, partsOfSource, type ScoreLocation } from './location.js';
 import { batchLine, datasetOf, type Completion, type Dataset, type Progress } from './reward-batch.js';
@@ -138,7 +138,7 @@ export class RewardFunction {
   async start(): Promise<Answer> {
     const { python, folder } = this.spec;
     const { file, name = '' } = partsOfSource(this.spec);
-    const host = join(compiledFile('lib/process/compiled.js'), '../../../../lib/tasks/scores/python/reward_host.py');
+    const host = shippedFile('lib/tasks/scores/python/reward_host.py');
     const options = await launchOptions(this.spec);
     const interpreter = python && existsSync(python) ? python : activePython();
     const child = new Child(interpreter, [host, resolve(folder, file), name, file], options);

@@ -8,6 +8,10 @@ import { isBuiltIn, type ScoreSpec } from './scores.js';
 /** A module is known by its content. A command is known by its text, its folder and the content of each file that it names. */
 export async function scoreIdOf(spec: ScoreSpec): Promise<string> {
   if (isBuiltIn(spec)) return spec.kind;
+  if (spec.kind === 'sum') {
+    const terms = await Promise.all(spec.terms.map(async ({ weight, score }) => `${weight} ${await scoreIdOf(score)}`));
+    return createHash('sha256').update(terms.sort().join()).digest('hex');
+  }
   if (spec.kind === 'python') return `${spec.hash}:${spec.name}`;
   if (spec.hash) return spec.hash;
   const hash = createHash('sha256').update(JSON.stringify([spec.source, spec.folder]));

@@ -7,10 +7,11 @@ import { readingOf, readings, type Reading } from '../answers.js';
 import type { Example } from '../example.js';
 import { ANSWER, REPLY } from '../fields.js';
 import type { ReplySettings } from '../settings.js';
-import { locateScore } from './location.js';
-import { completionText, type Progress } from './reward-batch.js';
+import { locateScore, type ScoreLocation } from './location.js';
+import { completionText, type Completion, type Progress } from './reward-batch.js';
 import { RewardFunction, rewardSpec, type RewardSpec } from './reward-function.js';
 import { UserScore, userScoreSpec, type UserScoreSpec, type Verdict } from './user-score.js';
+import { sumName, weightedSum, type Term, type TermScores } from './weighted-sum.js';
 
 /** One minus the normalised edit distance, as in Equation 2 of the ERO paper. */
 export function levenshtein(reply: string, answer: string): number {
@@ -19,7 +20,11 @@ export function levenshtein(reply: string, answer: string): number {
 
 const BUILT_IN = { levenshtein, exact: (reply: string, answer: string): number => Number(reply === answer) };
 
-export type ScoreSpec = { kind: keyof typeof BUILT_IN } | UserScoreSpec | RewardSpec;
+type OwnScore = UserScoreSpec | RewardSpec;
+export type SingleScore = { kind: keyof typeof BUILT_IN } | OwnScore;
+export type ScoreSpec = SingleScore | { kind: 'sum'; terms: Term<SingleScore>[] };
+
+type ScoreSettings = Pick<ReplySettings, 'score' | 'scoreWeight' | 'scoreTimeout'> & { llm?: string };
 
 export interface Judged extends Reading {
   id: string;
@@ -28,6 +33,8 @@ export interface Judged extends Reading {
   /** Null if the user's score gave none. If that is because it threw, hung or was not finite, `error` says which. */
   score: number | null;
   error?: string;
+  /** Where `score` is a weighted sum. */
+  scores?: TermScores;
   /** Both built-in scores, wherever there is an answer. */
   exact?: number;
   levenshtein?: number;
@@ -48,8 +55,25 @@ export interface Counts {
 }
 
 /** The score that the settings name, once it is known to work on these examples. */
-export async function chooseScore(settings: ReplySettings & { llm?: string }, examples: Example[]): Promise<ScoreSpec> {
-  const name = settings.score ?? (examples[0].arc ? 'levenshtein' : 'exact');
+export async function chooseScore(settings: ScoreSettings, examples: Example[]): Promise<ScoreSpec> {
+  const names = [settings.score ?? (examples[0].arc ? 'levenshtein' : 'exact')].flat();
+  const weights = settings.scoreWeight ?? names.map(() => 1);
+  if (weights.length !== names.length) {
+    throw new InputError(
+      `--score-weight gives ${weights.join(', ')} for ${names.join(', ')}. Give one weight for each --score, in their order.`,
+    );
+  }
+  if (weights.every((weight) => weight === 0)) throw new InputError('Every --score-weight is 0. Raise at least one.');
+  const repeated = names.find((name, index) => names.indexOf(name) < index);
+  if (repeated) throw new InputError(`--score ${repeated} is given twice. To count it double, use --score-weight.`);
+  const terms: Term<SingleScore>[] = [];
+  for (const [index, name] of names.entries()) {
+    terms.push({ name, weight: weights[index], score: await singleScore(name, settings, examples) });
+  }
+  return terms.length === 1 && weights[0] === 1 ? terms[0].score : { kind: 'sum', terms };
+}
+
+async function singleScore(name: string, settings: ScoreSettings, examples: Example[]): Promise<SingleScore> {
   const kind = builtInKind(name);
   if (!kind) {
     const [location, timeout] = [await locateScore(name), settings.scoreTimeout];
@@ -85,14 +109,34 @@ export function isBuiltIn(spec: ScoreSpec): spec is { kind: keyof typeof BUILT_I
 }
 
 export function scoreName(spec: ScoreSpec): string {
-  return isBuiltIn(spec) ? spec.kind : spec.source;
+  return isBuiltIn(spec) ? spec.kind : spec.kind === 'sum' ? sumName(spec.terms) : spec.source;
+}
+
+function singlesOf(spec: ScoreSpec): SingleScore[] {
+  return spec.kind === 'sum' ? spec.terms.map(({ score }) => score) : [spec];
+}
+
+/** The parts of a score that run the user's code. */
+export function ownScores(spec: ScoreSpec): OwnScore[] {
+  return singlesOf(spec).filter((score): score is OwnScore => !isBuiltIn(score));
+}
+
+/** The same score on another machine, which has these copies of its `ownScores`. */
+export function relocated(spec: ScoreSpec, copies: ScoreLocation[]): ScoreSpec {
+  const own: SingleScore[] = ownScores(spec);
+  const moved = (score: SingleScore): SingleScore => ({ ...score, ...copies[own.indexOf(score)] }) as SingleScore;
+  if (spec.kind !== 'sum') return moved(spec);
+  return { ...spec, terms: spec.terms.map((term) => ({ ...term, score: moved(term.score) })) };
 }
 
 export class Judge {
-  private user?: UserScore;
-  private reward?: RewardFunction;
+  private readonly processes = new Map<OwnScore, UserScore | RewardFunction>();
 
-  constructor(private readonly spec: ScoreSpec) {}
+  constructor(private readonly spec: ScoreSpec) {
+    for (const own of ownScores(spec)) {
+      this.processes.set(own, own.kind === 'python' ? new RewardFunction(own) : new UserScore(own));
+    }
+  }
 
   /** One reply for each example. */
   async judge(examples: Example[], replies: Reply[]): Promise<Judged[]> {
@@ -103,34 +147,56 @@ export class Judge {
   async judgeAll(examples: Example[], members: Reply[][], progress?: Progress): Promise<Judged[][]> {
     const { spec } = this;
     const batch = examples.flatMap((example, index) => members.map((replies) => ({ example, reply: replies[index] })));
-    const rewards =
-      spec.kind === 'python' ? await (this.reward ??= new RewardFunction(spec)).score(batch, progress) : [];
-    const judged: Judged[] = [];
-    for (const [index, { example, reply }] of batch.entries()) {
-      const { id, answer, alternatives = [], opening = '' } = example;
-      const { text, whole = text, cutOff } = reply;
-      const read = readings(example, reply);
-      const best = (score: typeof levenshtein): number =>
-        read
-          .flatMap((reply) => [answer!, ...alternatives].map((right) => score(reply, right)))
-          .reduce((a, b) => Math.max(a, b));
-      const builtIn =
-        answer === undefined ? undefined : { exact: best(BUILT_IN.exact), levenshtein: best(levenshtein) };
-      const output = opening + (isBuiltIn(spec) ? text : spec.kind === 'python' ? completionText(reply) : whole);
-      const verdict: Verdict = isBuiltIn(spec)
-        ? { score: builtIn![spec.kind] }
-        : spec.kind === 'python'
-          ? rewards[index]
-          : await (this.user ??= new UserScore(spec)).score(output, example);
-      judged.push({ id, output, cutOff, ...readingOf(example, reply), ...builtIn, ...verdict });
+    const builtIn = batch.map(builtInScores);
+    const verdicts: Verdict[][] = [];
+    for (const score of singlesOf(spec)) {
+      verdicts.push(
+        isBuiltIn(score)
+          ? builtIn.map((both) => ({ score: both![score.kind] }))
+          : await this.ownVerdicts(score, batch, progress),
+      );
     }
+    const [reader = singlesOf(spec)[0]] = ownScores(spec);
+    const judged = batch.map(({ example, reply }, index): Judged => {
+      const own = verdicts.map((all) => all[index]);
+      return {
+        id: example.id,
+        output: outputFor(reader, batch[index]),
+        cutOff: reply.cutOff,
+        ...readingOf(example, reply),
+        ...builtIn[index],
+        ...(spec.kind === 'sum' ? weightedSum(spec.terms, own) : own[0]),
+      };
+    });
     return members.map((_, member) => examples.map((_, index) => judged[index * members.length + member]));
   }
 
   close(): void {
-    this.user?.close();
-    this.reward?.close();
+    for (const process of this.processes.values()) process.close();
   }
+
+  private async ownVerdicts(score: OwnScore, batch: Completion[], progress?: Progress): Promise<Verdict[]> {
+    const process = this.processes.get(score)!;
+    if (process instanceof RewardFunction) return process.score(batch, progress);
+    const verdicts: Verdict[] = [];
+    for (const completion of batch) verdicts.push(await process.score(outputFor(score, completion), completion.example));
+    return verdicts;
+  }
+}
+
+function builtInScores({ example, reply }: Completion): Record<keyof typeof BUILT_IN, number> | undefined {
+  const { answer, alternatives = [] } = example;
+  if (answer === undefined) return undefined;
+  const read = readings(example, reply);
+  const best = (score: typeof levenshtein): number =>
+    read.flatMap((text) => [answer, ...alternatives].map((right) => score(text, right))).reduce((a, b) => Math.max(a, b));
+  return { exact: best(BUILT_IN.exact), levenshtein: best(levenshtein) };
+}
+
+/** A reply with its opening, in the form that this kind of score reads. */
+function outputFor(score: SingleScore, { example: { opening = '' }, reply }: Completion): string {
+  const { text, whole = text } = reply;
+  return opening + (isBuiltIn(score) ? text : score.kind === 'python' ? completionText(reply) : whole);
 }
 
 /** The user's score said that it does not apply, which is no failure. */

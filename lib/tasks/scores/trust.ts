@@ -3,14 +3,14 @@ import { join } from 'node:path';
 import { recall, remember } from '../../cache.js';
 import { shortHash } from '../../hash.js';
 import type { Home } from '../../home.js';
-import { isBuiltIn, type ScoreSpec } from './scores.js';
+import { ownScores, type ScoreSpec } from './scores.js';
 
 export async function trustScore(home: Home, score: ScoreSpec): Promise<void> {
   if (!(await isTrusted(home, score))) await remember(markOf(home, score), true);
 }
 
 export async function isTrusted(home: Home, score: ScoreSpec): Promise<boolean> {
-  return home.store.location === undefined || isBuiltIn(score) || (await recall(markOf(home, score))) === true;
+  return home.store.location === undefined || ownScores(score).length === 0 || (await recall(markOf(home, score))) === true;
 }
 
 function markOf({ folder }: Home, score: ScoreSpec): string {

@@ -24,6 +24,7 @@ LIBRARIES = tuple(os.path.join(prefix, "lib").lower() + os.sep for prefix in (sy
 # A function that takes one of these is a reward, and no helper.
 REWARD_PARAMETERS = {"completions", "completion_ids"}
 NOT_COLUMNS = {"prompt", "completion", "completion_ids"}
+CELL_TYPES = {"int": int, "float": float, "bool": lambda cell: cell.strip().lower() == "true", "str": str}
 
 
 class Refusal(Exception):
@@ -128,12 +129,12 @@ class Caller:
         self.loop = asyncio.new_event_loop()
 
     def answer(self, batch: dict[str, Any]) -> dict[str, Any]:
-        rows = batch["rows"]
+        rows, types = batch["rows"], batch["types"]
         names = [name for name in batch["columns"] if name not in NOT_COLUMNS]
-        known = f"The examples' other columns are: {', '.join(names)}." if names else "The examples have no other column."
+        known = f"The examples' other columns are: {', '.join(names) or 'none'}."
         step, steps = batch["step"], batch["steps"]
         keywords = {
-            **{name: [row.get(name) for row in rows] for name in names},
+            **{name: [typed(row.get(name), types.get(name)) for row in rows] for name in names},
             "prompts": batch["prompts"],
             "completions": batch["completions"],
             "completion_ids": [NoTokens() if ids is None else ids for ids in batch["tokens"]],
@@ -167,10 +168,10 @@ class Caller:
     def listed(self, result: Any, count: int) -> list[Any]:
         values = result.tolist() if hasattr(result, "tolist") else result
         if not isinstance(values, (list, tuple, range, Iterator)):
-            raise Refusal(f"{self.title} returned {reprlib.repr(result)}. Return a list, with a number for each completion.")
+            raise Refusal(f"{self.title} returned {reprlib.repr(result)}. Return a list of numbers.")
         values = list(values)
         if len(values) != count:
-            raise Refusal(f"{self.title} returned a list of {len(values)} for {count} completions. Return one for each.")
+            raise Refusal(f"{self.title} returned a list of {len(values)} for {count} completions.")
         return values
 
     def verdict(self, value: Any) -> dict[str, Any]:
@@ -179,9 +180,20 @@ class Caller:
         except (TypeError, ValueError, RuntimeError, OverflowError):
             number = math.inf
         if math.isinf(number):
-            return {"score": None, "error": f"{self.title} gave {reprlib.repr(value)}, which is no finite number or None"}
+            error = f"{self.title} gave {reprlib.repr(value)}, which is no finite number or None"
+            return {"score": None, "error": error}
         # TRL makes no difference between NaN and None.
         return {"score": None if math.isnan(number) else number}
+
+
+def typed(cell: Any, kind: str | None) -> Any:
+    """A table's cell as its column's type. An empty one is None."""
+    if kind is None or not isinstance(cell, str):
+        return cell
+    try:
+        return CELL_TYPES[kind](cell) if cell else None
+    except ValueError:
+        return cell
 
 
 def trainer_state(step: int, steps: int) -> SimpleNamespace:
