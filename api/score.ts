@@ -7,7 +7,7 @@ import type { ScoreResult } from '../lib/searches/score/saved-score.js';
 
 export type ScoreOptions = z.input<typeof scoreSettings> & HomeOptions;
 
-/** Pass@1 of a checkpoint, a run's winner or a hosted model. It is saved as a run. */
+/** The mean score and pass@k of a checkpoint, a run's winner or a hosted model. It is saved as a run. */
 export async function score(tasks: string[], options: ScoreOptions, watcher: Watcher = {}): Promise<ScoreResult> {
   // Imported late, so that only work that needs ONNX Runtime loads it.
   const { passAtOne } = await import('../lib/searches/score/pass-at-one.js');

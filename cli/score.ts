@@ -8,7 +8,7 @@ import { describeScore } from '../lib/searches/score/summary.js';
 export function scoreCommand(): Command {
   return defineCommand<ScoreOptions, ScoreResult>({
     usage: 'score <task...>',
-    description: "give the pass@1 of a checkpoint, a run's winner or a hosted model",
+    description: "give the mean score and pass@k of a checkpoint, a run's winner or a hosted model",
     settings: scoreSettings,
     run: score,
     describe: describeScore,

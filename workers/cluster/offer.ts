@@ -182,7 +182,9 @@ export class Offer {
   }
 
   private copiesOf(scores: ScoreLocation[]): ScoreLocation[] | undefined {
-    const copies = scores.flatMap((score) => this.scores.find((own) => scoreIdentity(own) === scoreIdentity(score)) ?? []);
+    const copies = scores.flatMap(
+      (score) => this.scores.find((own) => scoreIdentity(own) === scoreIdentity(score)) ?? [],
+    );
     return copies.length === scores.length ? copies : undefined;
   }
 }

@@ -1,4 +1,4 @@
-// One reply to each example, from a checkpoint, a run's winner or a hosted model.
+// Scores the replies to each example, from a checkpoint, a run's winner or a hosted model.
 import { createHash } from 'node:crypto';
 import { z } from 'zod';
 import { recorded } from '../../chat/recording.js';
@@ -21,6 +21,7 @@ import { pinnedBase } from '../../model/adapter/stored.js';
 import { Checkpoint, optionalJson } from '../../model/checkpoint.js';
 import type { Watcher } from '../../progress.js';
 import { allFinished } from '../../promises.js';
+import { Random, type SeedPath } from '../../random.js';
 import { parseSettings } from '../../settings.js';
 import { readList } from '../../store/list.js';
 import { numbered, Records } from '../../store/records.js';
@@ -29,7 +30,16 @@ import { afterOpening } from '../../tasks/answers.js';
 import { promptKey, promptOf, type Example } from '../../tasks/example.js';
 import { checkTemplate, questionMaker, sequenceLengths } from '../../tasks/questions.js';
 import { scoreIdOf } from '../../tasks/scores/score-id.js';
-import { chooseScore, isBuiltIn, isUnscored, Judge, ownScores, scoreName, type ScoreSpec } from '../../tasks/scores/scores.js';
+import {
+  chooseScore,
+  isBuiltIn,
+  isUnscored,
+  Judge,
+  ownScores,
+  scoreName,
+  triedOn,
+  type ScoreSpec,
+} from '../../tasks/scores/scores.js';
 import { isTrusted } from '../../tasks/scores/trust.js';
 import { replySettings } from '../../tasks/settings.js';
 import { testExamples } from '../../tasks/splits.js';
@@ -39,6 +49,7 @@ import { USAGE_FILE, winnerOf } from '../evolve/export.js';
 import { copies, figures } from '../evolve/outcome.js';
 import type { EvolvePlan } from '../evolve/plan.js';
 import { Evaluator } from '../evolve/work/evaluator.js';
+import { fullMarks, passAtK } from './pass-at-k.js';
 import { saveScore, scoreResult, type ScoreResult } from './saved-score.js';
 import { scoreSettings } from './settings.js';
 
@@ -53,18 +64,21 @@ interface Subject {
   score?: ScoreSpec;
   /** The keys of the prompts that selection saw. */
   seen?: Set<string>;
+  /** As [sample][example]. */
   reply(
     examples: Example[],
     settings: Settings,
     score: ScoreSpec,
     onReplies: (count: number) => void,
-  ): Promise<{ replies: Reply[]; device?: DeviceName }>;
+  ): Promise<{ replies: Reply[][]; device?: DeviceName }>;
   /** Called once the score is saved. */
   settle?(): Promise<unknown>;
 }
 
 /** Replies are generated this many at a time, which fills the batches and still shows progress. */
 const PAGE = 128;
+/** All replies are held in memory, and saved with the run. */
+const MAX_REPLIES = 1e6;
 
 export async function passAtOne(home: Home, tasks: string[], options: object, watcher: Watcher): Promise<ScoreResult> {
   const given = parseSettings(scoreSettings, options);
@@ -72,21 +86,36 @@ export async function passAtOne(home: Home, tasks: string[], options: object, wa
   if (named > 1 || (named === 0 && !given.adapter)) {
     throw new InputError('Say what to score with one of --model, --run and --llm.');
   }
+  const { samples, seed } = given;
+  if (samples > 1 && given.temperature === 0) {
+    throw new InputError(
+      `At --temperature 0, all ${samples} samples would be the same. Raise it, or leave out --samples.`,
+    );
+  }
   if (given.name !== undefined) await Run.checkName(home.store, given.name);
   const subject = given.llm
     ? hostedSubject(home)
     : await (given.run ? winnerSubject(home, given.run, watcher) : checkpointSubject(given, watcher));
-  const settings = parseSettings(scoreSettings, options, subject.defaults);
+  const temperature = given.temperature ?? (given.llm ? undefined : Number(samples > 1));
+  const settings = parseSettings(scoreSettings, options, { ...subject.defaults, temperature });
   const read = await readTasks(tasks, settings, { purpose: 'test', onDownload: watcher.onDownload });
   const examples = testExamples(read);
   for (const note of read.notes) watcher.onNote?.(note);
   if (examples.length === 0) throw new InputError('No test pair of these ARC tasks has an output to score against.');
+  const count = examples.length * samples;
+  if (count > MAX_REPLIES) {
+    throw new InputError(
+      `${samples} samples of ${examples.length} examples are over ${MAX_REPLIES} replies. Lower --samples.`,
+    );
+  }
   if (settings.score === undefined && subject.score && !(await isTrusted(home, subject.score))) {
     throw new InputError(
       `${given.run} has the score ${scoreName(subject.score)}, which was not named from this home. Name it with --score.`,
     );
   }
-  const spec = (settings.score === undefined && subject.score) || (await chooseScore(settings, examples));
+  const spec = await (settings.score === undefined && subject.score
+    ? triedOn(subject.score, examples)
+    : chooseScore(settings, examples));
   const facts = {
     ...given,
     thinking: settings.thinking,
@@ -96,13 +125,17 @@ export async function passAtOne(home: Home, tasks: string[], options: object, wa
   refuseUnused(scoreSettings, options, facts);
 
   let done = 0;
-  const { replies, device } = await subject.reply(examples, settings, spec, (count) => {
-    done += count;
-    watcher.onProgress?.({ run: 'score', done, generations: examples.length, unit: 'replies', perGeneration: 1 });
+  const { replies, device } = await subject.reply(examples, settings, spec, (more) => {
+    done += more;
+    watcher.onProgress?.({ run: 'score', done, generations: count, unit: 'replies', perGeneration: 1 });
   });
   nameUnused(scoreSettings, options, { ...facts, device }, watcher.onNote);
   const judge = new Judge(spec);
-  const items = await judge.judge(examples, replies).finally(() => judge.close());
+  const judged = await judge.judgeAll(examples, replies).finally(() => judge.close());
+  const groups = examples.map((_, index) =>
+    judged.map((row, sample) => ({ ...row[index], ...(samples > 1 && { sample: sample + 1 }) })),
+  );
+  const items = groups.flat();
   if (items.every(isUnscored)) {
     throw new InputError(
       `The score ${scoreName(spec)} gave None or null to all ${items.length} replies, so there is no mean. ` +
@@ -112,13 +145,28 @@ export async function passAtOne(home: Home, tasks: string[], options: object, wa
   const { score: mean, ...rest } = figures(items);
   const seen = subject.seen ? examples.filter((example) => subject.seen!.has(promptKey(example))).length : null;
   const model = given.llm ?? subject.name ?? given.model ?? `the winner of ${given.run}`;
+  const passScore = settings.passScore ?? fullMarks(spec);
+  const pass = samples > 1 ? { samples, passScore, passAtK: passAtK(groups, passScore) } : undefined;
+  const sampling = temperature === 0 ? undefined : { temperature, seed, samples };
   const run = await saveScore(home.store, given.name, {
     tasks,
     scoreId: await scoreIdOf(spec),
     // A hosted model's settings mean nothing for one of ours.
-    settings: settings.llm ? { ...settings, name: undefined } : { ...replySettings.parse(settings), device },
-    figures: { model, mean, score: scoreName(spec), ...rest, copies: copies(examples), seen, notes: read.notes },
-    examples,
+    settings: settings.llm
+      ? { ...settings, name: undefined }
+      : { ...replySettings.parse(settings), ...sampling, device },
+    figures: {
+      model,
+      mean,
+      score: scoreName(spec),
+      ...rest,
+      ...pass,
+      temperature,
+      copies: copies(examples),
+      seen,
+      notes: read.notes,
+    },
+    examples: examples.flatMap((example) => Array<Example>(samples).fill(example)),
     items,
   });
   await subject.settle?.();
@@ -165,7 +213,11 @@ async function winnerSubject(home: Home, name: string, watcher: Watcher): Promis
   const evolve = async (engine: Engine): Promise<void> =>
     (await Evaluator.open(home, run, { checkpoint, engine })).mean.at(winner);
   return {
-    defaults: { ...replySettings.parse(settings), score: isBuiltIn(score) ? score.kind : undefined, scoreWeight: undefined },
+    defaults: {
+      ...replySettings.parse(settings),
+      score: isBuiltIn(score) ? score.kind : undefined,
+      scoreWeight: undefined,
+    },
     score,
     seen: new Set(lists.flat().map(promptKey)),
     reply: engineReplies(checkpoint, watcher, evolvingSpecs(checkpoint.architecture, settings), evolve),
@@ -180,7 +232,7 @@ function engineReplies(
 ): Subject['reply'] {
   return async (examples, settings, score, onReplies) => {
     const { id: model, architecture, tokenizer } = checkpoint;
-    const { stop, memory } = settings;
+    const { stop, memory, samples, temperature, seed } = settings;
     checkTemplate(checkpoint, examples);
     const questions = examples.map(questionMaker(checkpoint, examples, score, settings));
     for (const note of thinkingNotes(checkpoint, settings)) watcher.onNote?.(note);
@@ -192,13 +244,17 @@ function engineReplies(
     const engine = await Engine.open(checkpoint, limitsOn(demand, gpu), gpu);
     try {
       await evolve?.(engine);
-      const replies: Reply[] = [];
-      for (let first = 0; first < questions.length; first += PAGE) {
+      const replies = Array.from({ length: samples }, (): Reply[] => []);
+      const page = Math.ceil(PAGE / samples);
+      for (let first = 0; first < questions.length; first += page) {
         const requests = questions
-          .slice(first, first + PAGE)
+          .slice(first, first + page)
           .map((question) => ({ ...promptOf(question), maxTokens: question.maxTokens, stop }));
-        replies.push(...(await generateReplies(engine, tokenizer, UNPERTURBED, requests))[0]);
-        onReplies(requests.length);
+        const seedOf = (sample: number, request: number): SeedPath => [seed, 'score', first + request, sample];
+        const population = temperature ? { size: samples, sampling: { temperature, seedOf } } : UNPERTURBED;
+        const generated = await generateReplies(engine, tokenizer, population, requests);
+        for (const [sample, row] of generated.entries()) replies[sample].push(...row);
+        onReplies(requests.length * samples);
       }
       return { replies, device };
     } finally {
@@ -218,7 +274,12 @@ function hostedSubject({ store }: Home): Subject {
     // A server drops the stop string, and does not say that it met one. For a user's score the reply is cut here instead.
     const stop = settings.stop.length > 0 ? settings.stop : undefined;
     const asking = isBuiltIn(score) ? { stop } : { keepsThinking: true };
-    const requests = examples.map((example) => ({ ...promptOf(example), ...asking }));
+    const { samples, seed } = settings;
+    // Seeds also keep a server's cache from giving one reply for all the samples.
+    const seeds = samples > 1 || seed > 0 ? new Random(seed, 'score') : undefined;
+    const requests = examples.flatMap((example) =>
+      Array.from({ length: samples }, () => ({ ...promptOf(example), ...asking, seed: seeds?.int(2 ** 31) })),
+    );
     const hash = createHash('sha256').update(JSON.stringify({ ...chat, concurrency: 0, timeout: 0 }));
     for (const request of requests) hash.update(JSON.stringify(request));
     const attempts = new Records(store, `scores/${hash.digest('hex')}`);
@@ -229,12 +290,13 @@ function hostedSubject({ store }: Home): Subject {
     const ask = recorded(new ServerChat(chat), records);
     const asked = requests.map((request, index) => ask(numbered(index), request).finally(() => onReplies(1)));
     const replies = (await allFinished(asked)).map(({ text, cutOff }, index): Reply => {
-      const written = afterOpening(examples[index], text);
+      const written = afterOpening(examples[Math.floor(index / samples)], text);
       if (isBuiltIn(score)) return { text: written, cutOff };
       const { before, through, hasStopped } = splitAtStop(written, settings.stop);
       return { text: withoutThinking(before), whole: through, cutOff: cutOff && !hasStopped };
     });
-    return { replies };
+    const ofSample = (sample: number): Reply[] => examples.map((_, index) => replies[index * samples + sample]);
+    return { replies: Array.from({ length: samples }, (_, sample) => ofSample(sample)) };
   };
   return { defaults: {}, reply, settle: () => records.create('done', true) };
 }

@@ -15,6 +15,12 @@ export interface ScoreFigures extends Omit<Figures, 'score'> {
   copies: Copies | null;
   /** For a run's winner: how many of the examples it trained or validated on, which makes `mean` a training figure. */
   seen: number | null;
+  /** Absent where it was left to a server. */
+  temperature?: number;
+  /** These three are given with several replies to each example. A reply passes with `passScore` or more. */
+  samples?: number;
+  passScore?: number;
+  passAtK?: Record<number, number>;
   /** On how the examples were read. */
   notes?: string[];
 }
@@ -24,7 +30,8 @@ export interface ScoreResult extends ScoreFigures {
   run: string;
   kind: 'score';
   status: 'completed';
-  items: Judged[];
+  /** An example's replies stand side by side. Of several, each has its number, from 1. */
+  items: (Judged & { sample?: number })[];
 }
 
 /** The header holds it all, so that the run is either whole or absent. */
@@ -34,6 +41,7 @@ export interface ScorePlan {
   /** Equal for runs with the same score. Format 1 has none. */
   scoreId?: string;
   figures: ScoreFigures;
+  /** One for each item. */
   examples: StoredList;
   items: StoredList;
 }

@@ -38,8 +38,8 @@ export function datasetOf(examples: Example[]): Dataset {
   const isConversational =
     messages.filter(({ role }) => role !== 'system').length > 1 || (isListed && typeof record.prompt !== 'string');
   const columns = columnsOf(examples);
-  if (!examples.every(({ id }) => FROM_TABLE.test(id))) return { isConversational, columns };
-  return { isConversational, columns, types: Object.fromEntries(columns.map((name) => [name, typeOf(name, examples)])) };
+  const typed = examples.every(({ id }) => FROM_TABLE.test(id)) ? columns : [];
+  return { isConversational, columns, types: Object.fromEntries(typed.map((name) => [name, typeOf(name, examples)])) };
 }
 
 function typeOf(column: string, examples: Example[]): string {

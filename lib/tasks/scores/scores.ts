@@ -81,6 +81,11 @@ async function singleScore(name: string, settings: ScoreSettings, examples: Exam
       ? rewardSpec(location, timeout, examples, settings.llm === undefined)
       : userScoreSpec({ ...location, kind: location.kind, timeout }, examples[0]);
   }
+  checkAnswers(examples);
+  return { kind };
+}
+
+function checkAnswers(examples: Example[]): void {
   const unanswered = examples.find(({ answer }) => answer === undefined);
   const list = Object.entries(unanswered?.record ?? {}).find(
     ([key, value]) => [...ANSWER, ...REPLY].includes(key) && Array.isArray(value) && value.length > 1,
@@ -97,7 +102,6 @@ async function singleScore(name: string, settings: ScoreSettings, examples: Exam
         'Name the answers with --answer-column, give every example one, or give a score of your own with --score.',
     );
   }
-  return { kind };
 }
 
 export function builtInKind(name: string): keyof typeof BUILT_IN | undefined {
@@ -124,9 +128,23 @@ export function ownScores(spec: ScoreSpec): OwnScore[] {
 /** The same score on another machine, which has these copies of its `ownScores`. */
 export function relocated(spec: ScoreSpec, copies: ScoreLocation[]): ScoreSpec {
   const own: SingleScore[] = ownScores(spec);
-  const moved = (score: SingleScore): SingleScore => ({ ...score, ...copies[own.indexOf(score)] }) as SingleScore;
-  if (spec.kind !== 'sum') return moved(spec);
-  return { ...spec, terms: spec.terms.map((term) => ({ ...term, score: moved(term.score) })) };
+  const moved = singlesOf(spec).map((score) => ({ ...score, ...copies[own.indexOf(score)] }) as SingleScore);
+  return withSingles(spec, moved);
+}
+
+/** A run's score, once its reward functions are known to work on other examples too. */
+export async function triedOn(spec: ScoreSpec, examples: Example[]): Promise<ScoreSpec> {
+  const tried: SingleScore[] = [];
+  for (const score of singlesOf(spec)) {
+    if (isBuiltIn(score)) checkAnswers(examples);
+    tried.push(score.kind === 'python' ? await rewardSpec(score, score.timeout, examples, true) : score);
+  }
+  return withSingles(spec, tried);
+}
+
+function withSingles(spec: ScoreSpec, singles: SingleScore[]): ScoreSpec {
+  if (spec.kind !== 'sum') return singles[0];
+  return { ...spec, terms: spec.terms.map((term, index) => ({ ...term, score: singles[index] })) };
 }
 
 export class Judge {
@@ -179,7 +197,8 @@ export class Judge {
     const process = this.processes.get(score)!;
     if (process instanceof RewardFunction) return process.score(batch, progress);
     const verdicts: Verdict[] = [];
-    for (const completion of batch) verdicts.push(await process.score(outputFor(score, completion), completion.example));
+    for (const completion of batch)
+      verdicts.push(await process.score(outputFor(score, completion), completion.example));
     return verdicts;
   }
 }
@@ -189,7 +208,9 @@ function builtInScores({ example, reply }: Completion): Record<keyof typeof BUIL
   if (answer === undefined) return undefined;
   const read = readings(example, reply);
   const best = (score: typeof levenshtein): number =>
-    read.flatMap((text) => [answer, ...alternatives].map((right) => score(text, right))).reduce((a, b) => Math.max(a, b));
+    read
+      .flatMap((text) => [answer, ...alternatives].map((right) => score(text, right)))
+      .reduce((a, b) => Math.max(a, b));
   return { exact: best(BUILT_IN.exact), levenshtein: best(levenshtein) };
 }
 

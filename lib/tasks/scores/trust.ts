@@ -10,7 +10,9 @@ export async function trustScore(home: Home, score: ScoreSpec): Promise<void> {
 }
 
 export async function isTrusted(home: Home, score: ScoreSpec): Promise<boolean> {
-  return home.store.location === undefined || ownScores(score).length === 0 || (await recall(markOf(home, score))) === true;
+  return (
+    home.store.location === undefined || ownScores(score).length === 0 || (await recall(markOf(home, score))) === true
+  );
 }
 
 function markOf({ folder }: Home, score: ScoreSpec): string {
