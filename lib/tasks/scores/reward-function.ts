@@ -24,8 +24,8 @@ interface Answer {
   error?: string;
 }
 
-/** Reported scores are of a finished model, so that a reward with a schedule is the same for all that are compared. */
-const FINISHED: Progress = { step: 1, steps: 1 };
+/** Reported scores are past the end of any schedule, so that a reward with one is the same for all that are compared. */
+const FINISHED: Progress = { step: 1e6, steps: 1e6 };
 /** A call may cost money, so the probe tries only a few examples. */
 const PROBED = { least: 2, most: 8 };
 /** A batch that is this many times as slow as the slowest so far, and takes the timeout besides, has hung. */

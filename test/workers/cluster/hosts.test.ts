@@ -50,6 +50,23 @@ test("a worker runs its own copies of a run's model and score, and no score that
   expect([hasRun(theirs), hasRun(ours)]).toEqual([false, true]);
 });
 
+test('a worker serves a run with several scores only if it has them all', async () => {
+  const [a, b, c] = [1, 2, 3].map((value) => file('score.mjs', `export default () => ${value};`));
+  const planned = await plan(task, { score: [b, 'exact', a], maxTokens: 2, noise: 'gains' });
+  const run = await Run.create(newCluster().store, { name: 'r' }, { kind: 'evolve', generations: 1, plan: planned });
+  const needs = needsOf(run, {});
+  const serves = async (...score) => {
+    const offer = await offerOf({ model: [tiny()], score });
+    offer.addScores(needs.scores);
+    return [
+      offer.queues('s').has(queuesFor(needs, 's').model),
+      offer.copiesFor(needs, 'model')?.scores.map(({ source }) => source),
+    ];
+  };
+  expect(await serves(a, b, c)).toEqual([true, [b, a]]);
+  expect(await serves(a, c)).toEqual([false, undefined]);
+});
+
 test('a worker calls only its own endpoint, and runs code from the store only if told to', async () => {
   const endpoint = 'http://chat.test/v1';
   const [plain, trusting] = [await offerOf({ baseUrl: endpoint }), await offerOf({ baseUrl: endpoint, runCode: true })];

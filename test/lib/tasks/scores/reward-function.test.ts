@@ -61,6 +61,20 @@ test('conversational prompts get conversational completions', async () => {
   expect(lastCall()).toMatchObject({ prompts: [prompt], completions: [[{ role: 'assistant', content: 'a' }]] });
 });
 
+test("a table's columns have the types that `datasets` gives them", async () => {
+  const { path, lastCall } = spy();
+  const rows = examplesOf(
+    { prompt: 'p', count: '7', share: '1', label: '3', isHard: 'TRUE' },
+    { prompt: 'q', count: '', share: '.5', label: 'x', isHard: 'false' },
+  );
+  await verdicts(
+    path,
+    [['', '']],
+    rows.map((row) => ({ ...row, id: 't.csv:2' })),
+  );
+  expect(lastCall()).toMatchObject({ count: [7, null], share: [1, 0.5], label: ['3', 'x'], isHard: [true, false] });
+});
+
 test.each([
   ['some keywords', 'def f(completions): return [len(c) for c in completions]'],
   ['only token ids', 'def f(completion_ids): return (ids[0] for ids in completion_ids)'],
