@@ -10,9 +10,9 @@ export type ScoreOptions = z.input<typeof scoreSettings> & HomeOptions;
 /** The mean score and pass@k of a checkpoint, a run's winner or a hosted model. It is saved as a run. */
 export async function score(tasks: string[], options: ScoreOptions, watcher: Watcher = {}): Promise<ScoreResult> {
   // Imported late, so that only work that needs ONNX Runtime loads it.
-  const { passAtOne } = await import('../lib/searches/score/pass-at-one.js');
+  const { scoreModel } = await import('../lib/searches/score/scoring.js');
   const [home, settings] = splitHomeToWrite(options);
-  const result = await passAtOne(home, tasks, settings, watcher);
+  const result = await scoreModel(home, tasks, settings, watcher);
   await leaveReport(home, [result], watcher);
   return result;
 }

@@ -3,6 +3,7 @@ import { paragraphs } from '../../strings.js';
 import { shortOfCommonest, type Comparison, type Copies } from './outcome.js';
 import { unanswered } from '../../tasks/answers.js';
 import type { Counts } from '../../tasks/scores/scores.js';
+import { termRows } from '../../tasks/scores/weighted-sum.js';
 import type { EvolveResult } from './status.js';
 import { hint, type Place } from '../../hint.js';
 import { mean } from '../../statistics.js';
@@ -116,6 +117,7 @@ function rows(label: string, comparison: Comparison, score: string, isHeldOut: b
     ...(score !== 'exact' && base.exact !== null
       ? [['  exact match', '', figure(base.exact), figure(best.exact)]]
       : []),
+    ...termRows(base, best).map(([name, ...means]) => [`  ${name}`, '', ...means.map((mean) => figure(mean))]),
     ...copyRows(copies).map(([name, value]) => [name, '', value]),
     ...(commonest ? [['  commonest answer', '', figure(commonest.score)]] : []),
   ];

@@ -33,9 +33,11 @@ export function termMeans(judged: { scores?: TermScores }[]): TermScores | undef
   return first && Object.fromEntries(Object.keys(first).map((name) => [name, meanOf(name)]));
 }
 
-/** A row for each term: its name, and its mean for each model. */
+/** A row for each term, with its mean for each model. Exact match is left out, since it is shown under any score. */
 export function termRows(...models: { scores?: TermScores }[]): [string, ...(number | null)[]][] {
-  return Object.keys(models[0].scores ?? {}).map((name) => [name, ...models.map(({ scores }) => scores![name])]);
+  return Object.keys(models[0].scores ?? {})
+    .filter((name) => name !== 'exact')
+    .map((name) => [name, ...models.map(({ scores }) => scores![name])]);
 }
 
 /** Such as "exact + 0.5 × format.py − length.py". */

@@ -1,7 +1,7 @@
 import { pathToFileURL } from 'node:url';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { identifierOf } from '../../../lib/equations/syntax/names.js';
-import { passAtOne } from '../../../lib/searches/score/pass-at-one.js';
+import { scoreModel } from '../../../lib/searches/score/scoring.js';
 import { openHome } from '../../../lib/home.js';
 import { report } from '../../../api/report.js';
 import { CHROMIUM, launchBrowser } from '../../support/browser.js';
@@ -27,7 +27,7 @@ async function hostileRuns(home) {
     { home: place, name: 'evolve' },
   );
   const { baseUrl } = await scriptedServer(() => completion(`${HOSTILE}${'long'.repeat(500)}`));
-  await passAtOne(place, [task], { llm: HOSTILE, baseUrl, name: 'score' }, {});
+  await scoreModel(place, [task], { llm: HOSTILE, baseUrl, name: 'score' }, {});
 
   const names = [`x${HOSTILE}`, 'v'];
   const data = tableOf({ [names[0]]: [1, 3], v: [1, 2] }, (x, v) => x * v + x, { noise: 0.02 });
@@ -55,7 +55,7 @@ async function longRuns(home) {
   await evolveHere(task, quick, { home: place, name: long('guided') });
   await evolveHere(arcTask(long('grid'), 4), quick, { home: place, name: long('arc') });
   const { baseUrl } = await scriptedServer(() => completion(long('reply')));
-  await passAtOne(place, [task], { llm: long('model'), baseUrl, name: long('score') }, {});
+  await scoreModel(place, [task], { llm: long('model'), baseUrl, name: long('score') }, {});
 
   const [x, v] = [long('pressure'), 'v'];
   const law = (p, q) => 1e-7 * (p / 1e6 + Math.sin(3 * q) / (1 + q * q) + Math.exp(-q) * Math.log(p)) + 1.234567e-3;

@@ -1,6 +1,6 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { passAtOne } from '../../../lib/searches/score/pass-at-one.js';
+import { scoreModel } from '../../../lib/searches/score/scoring.js';
 import { openHome } from '../../../lib/home.js';
 import { standingsOf } from '../../../lib/report/comparison/contest.js';
 import { byRow } from '../../../lib/report/comparison/figures.js';
@@ -88,7 +88,7 @@ describe('models', () => {
   async function score(home, name, task, known, options) {
     const answer = ({ messages }) => completion(Number(messages.at(-1).content.slice(1)) < known ? 'yes' : 'no');
     const { baseUrl } = await scriptedServer(answer);
-    await passAtOne(openHome({ home }), [task], { llm: name, baseUrl, name, ...options }, {});
+    await scoreModel(openHome({ home }), [task], { llm: name, baseUrl, name, ...options }, {});
   }
 
   test('examples are matched by content, and a lead must be more than chance', async () => {

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { passAtOne } from '../../../lib/searches/score/pass-at-one.js';
+import { scoreModel } from '../../../lib/searches/score/scoring.js';
 import { evolveSettings } from '../../../lib/searches/evolve/settings.js';
 import { readTasks } from '../../../lib/tasks/task-files.js';
 import { openHome } from '../../../lib/home.js';
@@ -13,7 +13,8 @@ import { evolveHere } from '../../support/search.js';
 import { completion, scriptedServer } from '../chat/scripted.js';
 
 const read = (contents, name = 't.jsonl') => readTasks([file(name, contents)], evolveSettings.parse({}));
-const score = (contents, options) => passAtOne(openHome({ home: scratch() }), [file('t.jsonl', contents)], options, {});
+const score = (contents, options) =>
+  scoreModel(openHome({ home: scratch() }), [file('t.jsonl', contents)], options, {});
 async function hosted(contents, reply, options = {}) {
   const { baseUrl, calls } = await scriptedServer(() => completion(reply));
   const result = await score(contents, { llm: 'm', baseUrl, ...options });

@@ -2,6 +2,7 @@
 import { shortOfCommonest, type Comparison } from '../outcome.js';
 import { unanswered } from '../../../tasks/answers.js';
 import { meanScore, scoresOf, type Counts } from '../../../tasks/scores/scores.js';
+import { termRows } from '../../../tasks/scores/weighted-sum.js';
 import type { EvolveResult } from '../status.js';
 import { mean } from '../../../statistics.js';
 import type { Store } from '../../../store/store.js';
@@ -137,6 +138,7 @@ function resultsSection(result: EvolveResult, { train, heldOut }: NonNullable<Ev
         cells: [label, decimal(base.score), decimal(best.score), signed(gain), interval, whole(items)],
         style: comparison === heldOut ? 'strong' : undefined,
       },
+      ...termRows(base, best).map((row) => minor(...row)),
       result.score !== 'exact' && base.exact !== null && minor('Exact match', base.exact, best.exact),
       !!commonest && minor('Commonest training answer', commonest.score),
       ...(copies

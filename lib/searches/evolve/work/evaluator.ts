@@ -102,14 +102,19 @@ export class Evaluator {
     for (const [index, population] of this.noise.populations(generation, offsets).entries()) {
       // With no room beside the mean, a dense member in float32 takes its place.
       const inPlace = async (): Promise<UnitResult> =>
-        this.populationFitness(await this.writtenOut({ generation, offset: offsets[index] }), questions, false);
+        this.populationFitness(
+          await this.writtenOut({ generation, offset: offsets[index] }),
+          questions,
+          generation,
+          false,
+        );
       if (!holdsMember && !this.mayRound) {
         results.push(await inPlace());
         continue;
       }
       await this.mean.at({ generation, offset: [] });
       results.push(
-        await this.populationFitness(population, questions).catch((error) =>
+        await this.populationFitness(population, questions, generation).catch((error) =>
           error instanceof Overflow ? inPlace() : Promise.reject(error),
         ),
       );
@@ -118,11 +123,17 @@ export class Evaluator {
   }
 
   /** The fitness of a population around the weights that the engine holds now. */
-  async populationFitness(members: Population, questions: Question[], mayRound = this.mayRound): Promise<UnitResult> {
+  async populationFitness(
+    members: Population,
+    questions: Question[],
+    generation: number,
+    mayRound = this.mayRound,
+  ): Promise<UnitResult> {
     const population = { ...members, mayRound };
     if (this.run.plan.fitness === 'log-probability') return this.logProbabilities(population, questions);
     const generated = await this.generate(population, questions);
-    const judged = await this.judged(questions, generated);
+    const progress = { step: generation, steps: Math.max(generation + 1, this.run.plan.settings.generations) };
+    const judged = await this.judge.judgeAll(questions, generated, progress);
     const replies = judged.map((row) => row.map(({ score, output }) => ({ score, output })));
     return {
       fitness: judged.map((row) => row.map((reply) => (isUnscored(reply) ? 'unscored' : reply.score))),
@@ -168,7 +179,7 @@ export class Evaluator {
 
   /** Judged replies as [member][question]. */
   async ask(population: Population, questions: Question[], engine: Engine = this.engine): Promise<Judged[][]> {
-    return this.judged(questions, await this.generate(population, questions, engine));
+    return this.judge.judgeAll(questions, await this.generate(population, questions, engine));
   }
 
   /** One text, judged as the reply to every question. */
@@ -204,12 +215,6 @@ export class Evaluator {
     const { stop } = this.run.plan.settings;
     const requests = questions.map((question) => ({ ...promptOf(question), maxTokens: question.maxTokens, stop }));
     return generateReplies(engine, this.checkpoint.tokenizer, population, requests);
-  }
-
-  private async judged(questions: Question[], members: Reply[][]): Promise<Judged[][]> {
-    const judged: Judged[][] = [];
-    for (const replies of members) judged.push(await this.judge.judge(questions, replies));
-    return judged;
   }
 
   /** Fitness as the mean log-probability of an answer's tokens. */

@@ -42,6 +42,7 @@ export async function guidedUpdate(
   const trial = await evaluator.populationFitness(
     trialPopulation(engine, noise.specs, direction, steps),
     await evaluator.questions('validation', chosen),
+    generation,
   );
   const tried = imputeUnscored(trial.fitness);
   const [best, ...others] = rankMembers(tried);

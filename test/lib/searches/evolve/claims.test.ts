@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { describeEvolution } from '../../../../lib/searches/evolve/summary.js';
 import { compare, shortOfCommonest } from '../../../../lib/searches/evolve/outcome.js';
-import { passAtOne } from '../../../../lib/searches/score/pass-at-one.js';
+import { scoreModel } from '../../../../lib/searches/score/scoring.js';
 import { imputeUnscored, memberFitness } from '../../../../lib/ero/selection.js';
 import { openHome } from '../../../../lib/home.js';
 import { evolvePage } from '../../../../lib/searches/evolve/report/page.js';
@@ -35,7 +35,7 @@ describe('an example with no score', () => {
       process.stdin.on('data', (line) => console.log(said[JSON.parse(line).example.prompt.match(/\\d/)[0]]));`,
     );
     const score = (own) =>
-      passAtOne(
+      scoreModel(
         openHome({ home: scratch() }),
         [file('t.jsonl', easyTask(6))],
         { model: tiny(), maxTokens: 2, score: own },
@@ -86,7 +86,7 @@ describe('an example with no score', () => {
 
   test('is no way to win validation', async () => {
     const [home, asking] = [openHome({ home: scratch() }), { score: module('0'), maxTokens: 4 }];
-    const { items } = await passAtOne(home, [task], { model: tiny(), ...asking }, {});
+    const { items } = await scoreModel(home, [task], { model: tiny(), ...asking }, {});
     // Even items always score 1. An odd one scores 0.5 for the base's reply, and has no score for any other.
     const score = module(
       `((n) => (n % 2 === 0 ? 1 : reply === ${JSON.stringify(items.map(({ output }) => output))}[n] ? 0.5 : null))(prompt.match(/\\d+/)[0])`,

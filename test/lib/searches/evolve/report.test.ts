@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { passAtOne } from '../../../../lib/searches/score/pass-at-one.js';
+import { scoreModel } from '../../../../lib/searches/score/scoring.js';
 import { openHome } from '../../../../lib/home.js';
 import { Run } from '../../../../lib/store/run.js';
 import { status } from '../../../../api/status.js';
@@ -18,7 +18,7 @@ const quick = { population: 2, generations: 1, maxTokens: 4 };
 
 async function scoreWith(home, name, tasks, reply) {
   const { baseUrl } = await scriptedServer(({ messages }) => completion(reply(messages.at(-1).content)));
-  return passAtOne(openHome({ home }), tasks, { llm: name, baseUrl, name }, {});
+  return scoreModel(openHome({ home }), tasks, { llm: name, baseUrl, name }, {});
 }
 
 test('the held-out figures lead, the others are called training, and no record changes', async () => {

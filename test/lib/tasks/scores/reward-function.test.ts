@@ -7,7 +7,7 @@ import { chooseScore, Judge } from '../../../../lib/tasks/scores/scores.js';
 import { file } from '../../../support/models.js';
 
 const examplesOf = (...records) =>
-  records.map((record, index) => toExample(record, { id: `t.jsonl:${index + 1}`, place: 't' }, undefined, new Set()));
+  records.map((record, index) => toExample(record, { id: `t.jsonl:${index + 1}`, place: 't' }, {}, new Set()));
 const plain = examplesOf({ prompt: 'p', size: 2 }, { prompt: 'q', size: 3, note: 'n' });
 const reply = (text) => ({ text, cutOff: false, tokens: [text.length, 0] });
 const choose = (score, examples = plain, more = {}) => chooseScore({ score, scoreTimeout: 1, ...more }, examples);

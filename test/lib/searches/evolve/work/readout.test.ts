@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { exportWeights } from '../../../../../lib/searches/evolve/export.js';
-import { passAtOne } from '../../../../../lib/searches/score/pass-at-one.js';
+import { scoreModel } from '../../../../../lib/searches/score/scoring.js';
 import { easyTask } from '../../../../support/cli.js';
 import { file, scratch } from '../../../../support/models.js';
 import { evolveHere, plan } from '../../../../support/search.js';
@@ -14,7 +14,7 @@ test('the fit to the answers learns in one generation what noise alone does not,
   expect((await evolveHere(task, { ...options, readout: false })).result.best.heldOut).toBe(0);
   const out = scratch();
   await exportWeights(home, run, { out, dtype: 'float32' });
-  expect((await passAtOne(home, [task], { model: out }, {})).mean).toBe(1);
+  expect((await scoreModel(home, [task], { model: out }, {})).mean).toBe(1);
 });
 
 test('sampled noise learns from a score alone, and with its fitness shuffled it does not', async () => {

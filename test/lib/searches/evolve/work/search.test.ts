@@ -5,7 +5,7 @@ import { Evaluator } from '../../../../../lib/searches/evolve/work/evaluator.js'
 import { chooseLayers } from '../../../../../lib/ero/evolving.js';
 import { exportWeights } from '../../../../../lib/searches/evolve/export.js';
 import { trialSteps } from '../../../../../lib/ero/guided/step.js';
-import { passAtOne } from '../../../../../lib/searches/score/pass-at-one.js';
+import { scoreModel } from '../../../../../lib/searches/score/scoring.js';
 import { Checkpoint } from '../../../../../lib/model/checkpoint.js';
 import { sum } from '../../../../../lib/statistics.js';
 import { easyTask } from '../../../../support/cli.js';
@@ -81,9 +81,9 @@ describe.each([
 
     const out = scratch();
     await exportWeights(home, run, { out, dtype: 'float32' });
-    expect((await passAtOne(home, [test], { model: out, score: codeScore }, {})).mean).toBe(result.best.heldOut);
-    expect(await passAtOne(home, [test], { run: 'r' }, {})).toMatchObject({ mean: result.best.heldOut, seen: 0 });
-    expect(await passAtOne(home, [task], { run: 'r' }, {})).toMatchObject({ mean: result.best.train, seen: 30 });
+    expect((await scoreModel(home, [test], { model: out, score: codeScore }, {})).mean).toBe(result.best.heldOut);
+    expect(await scoreModel(home, [test], { run: 'r' }, {})).toMatchObject({ mean: result.best.heldOut, seen: 0 });
+    expect(await scoreModel(home, [task], { run: 'r' }, {})).toMatchObject({ mean: result.best.train, seen: 30 });
     const name = 'layers.1.self_attn.o_proj.weight';
     const isUntouched = String((await load(out)).weights.get(name)) === String((await load(tiny())).weights.get(name));
     expect(isUntouched).toBe(noise === 'gains' || noise === 'sampled');
@@ -116,7 +116,7 @@ test('a guided step is the one, of those tried, whose weights do best on validat
     const totals = [];
     for (const one of steps) {
       const model = await evaluator.writtenOut({ generation, offset: [[0, one]] });
-      totals.push(sum((await evaluator.populationFitness(model, questions)).fitness[0]));
+      totals.push(sum((await evaluator.populationFitness(model, questions, 0)).fitness[0]));
     }
     expect(totals[steps.indexOf(step)]).toBeCloseTo(Math.max(...totals), 3);
     expect(Math.min(...totals)).toBeLessThan(Math.max(...totals) - 0.002);
@@ -171,7 +171,7 @@ test('a bfloat16 export is scored as rounded, and no folder is overwritten', asy
   });
   const out = scratch();
   const { scores } = await exportWeights(home, run, { out, dtype: 'bfloat16' });
-  const rounded = (await passAtOne(home, [test], { model: out, score: codeScore }, {})).mean;
+  const rounded = (await scoreModel(home, [test], { model: out, score: codeScore }, {})).mean;
   expect(scores).toEqual({ float32: result.best.heldOut, bfloat16: rounded });
   expect(rounded).not.toBe(result.best.heldOut);
   await expect(exportWeights(home, run, { out, dtype: 'float32' })).rejects.toThrow('it is not empty');

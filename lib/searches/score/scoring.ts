@@ -80,7 +80,7 @@ const PAGE = 128;
 /** All replies are held in memory, and saved with the run. */
 const MAX_REPLIES = 1e6;
 
-export async function passAtOne(home: Home, tasks: string[], options: object, watcher: Watcher): Promise<ScoreResult> {
+export async function scoreModel(home: Home, tasks: string[], options: object, watcher: Watcher): Promise<ScoreResult> {
   const given = parseSettings(scoreSettings, options);
   const named = [given.model, given.run, given.llm].filter(Boolean).length;
   if (named > 1 || (named === 0 && !given.adapter)) {

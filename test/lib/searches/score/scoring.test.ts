@@ -1,7 +1,7 @@
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { passAtOne } from '../../../../lib/searches/score/pass-at-one.js';
+import { scoreModel } from '../../../../lib/searches/score/scoring.js';
 import { openHome } from '../../../../lib/home.js';
 import { exportRun, resume, runs, status } from '../../../../index.js';
 import { file, scratch, tinyWith } from '../../../support/models.js';
@@ -11,7 +11,7 @@ const task = file(
   't.jsonl',
   ['a', 'b', 'c', 'd'].map((prompt) => ({ prompt, answer: prompt.toUpperCase() })),
 );
-const score = (home, tasks, options) => passAtOne(openHome({ home }), tasks, options, {});
+const score = (home, tasks, options) => scoreModel(openHome({ home }), tasks, options, {});
 
 test('a hosted model is scored, and after a failure only the missing replies are bought', async () => {
   const { baseUrl, calls } = await scriptedServer(({ messages: [{ content }] }, index) =>
