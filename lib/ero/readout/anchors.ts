@@ -11,7 +11,7 @@ export interface Anchor extends ForcedRequest {
 }
 
 /** Drift is measured on other prompts than these. */
-const PROMPTS = [
+export const ANCHOR_PROMPTS = [
   'Explain how a rainbow forms.',
   'Write a haiku about a train station.',
   'How do I sort a list in JavaScript?',
@@ -42,7 +42,7 @@ const REPLY_TOKENS = 16;
 
 /** Those that fit the model's context. */
 export function anchorRequests({ tokenizer, architecture }: Checkpoint): GenerationRequest[] {
-  return PROMPTS.map((content) =>
+  return ANCHOR_PROMPTS.map((content) =>
     tokenizeRequest(tokenizer, {
       messages: [{ role: 'user', content }],
       thinkingTokens: 0,

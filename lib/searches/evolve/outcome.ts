@@ -1,6 +1,7 @@
 // Base against evolved, on the same examples.
 import { mean, pairedInterval } from '../../statistics.js';
 import { promptKey, type Example } from '../../tasks/example.js';
+import type { Drift } from './baselines/drift.js';
 import type { Candidate } from './records.js';
 import {
   countsOf,
@@ -19,6 +20,8 @@ export interface Outcome {
   /** On the validation examples, which selection saw. */
   train: Comparison;
   heldOut: Comparison | null;
+  /** Runs that ended before 0.4.0 have none. */
+  drift?: Drift;
 }
 
 export interface Figures extends Counts {
@@ -48,6 +51,25 @@ export interface Comparison {
   copies: Copies | null;
   /** Always replying with the commonest training answer. The verdict is on the evolved model against that. */
   commonest?: { answer: string; score: number; verdict: Comparison['verdict'] };
+  fewShot?: FewShot;
+}
+
+/** The base model with a few-shot prompt. The gain, its interval and the verdict are the evolved model's over that. */
+export interface FewShot extends Gain {
+  /** Whether the shots show the training answers, or the best replies that the run saw. */
+  source: 'answers' | 'replies';
+  /** The ids of the training examples that it shows. */
+  shots: string[];
+  /** How many held-out examples both scores are on. */
+  items: number;
+  score: number;
+  best: number;
+}
+
+export interface FewShotReplies extends Pick<FewShot, 'source' | 'shots'> {
+  /** For each reply, the index of its held-out example. */
+  part: number[];
+  replies: Judged[];
 }
 
 /** Null if no example has a score. */
@@ -75,6 +97,19 @@ export function compare(
   return { ...comparison, commonest: { answer: commonest.answer, score, verdict: over(constant).verdict } };
 }
 
+/** `best` holds the evolved model's replies to all the examples. Undefined if none of the part has a score. */
+export function againstFewShot(
+  examples: Example[],
+  best: Judged[],
+  { source, shots, part, replies }: FewShotReplies,
+): FewShot | undefined {
+  const within = <Item>(all: Item[]): Item[] => part.map((index) => all[index]);
+  const comparison = compare(within(examples), replies, within(best));
+  if (!comparison) return undefined;
+  const { items, gain, interval, verdict } = comparison;
+  return { source, shots, items, score: comparison.base.score, best: comparison.best.score, gain, interval, verdict };
+}
+
 type Gain = Pick<Comparison, 'gain' | 'interval' | 'verdict'>;
 
 /** Pairs with one key are repeats of a prompt. */
@@ -88,17 +123,6 @@ function gainOf(pairs: { key: string; before: number; after: number }[]): Gain {
   // Where no example changed, one might have changed by as much as the examples differ.
   const interval = pairedInterval(groups, Number(isPassOrFail)) ?? pairedInterval(groups, scores.at(-1)! - scores[0]);
   return { gain, interval, verdict: gain <= 0 ? 'no gain' : interval && interval[0] > 0 ? 'gain' : 'unclear' };
-}
-
-/** For the summary and the report alike. Undefined where the evolved model clearly beats the commonest answer. */
-export function shortOfCommonest({ commonest }: Comparison): string | undefined {
-  if (!commonest || commonest.verdict === 'gain') return undefined;
-  const { answer, score, verdict } = commonest;
-  const quoted = JSON.stringify(answer.length > 40 ? `${answer.slice(0, 40)}…` : answer);
-  const baseline = `always replying ${quoted}, the commonest training answer, which scores ${score.toFixed(3)}`;
-  return verdict === 'unclear'
-    ? `Chance could explain the model's lead over ${baseline}.`
-    : `The model does not beat ${baseline}.`;
 }
 
 export function figures(judged: Judged[], ...rivals: Judged[][]): Figures {

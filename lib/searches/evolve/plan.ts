@@ -22,6 +22,8 @@ import { chooseScore, isBuiltIn, ownScores, type ScoreSpec } from '../../tasks/s
 import { splitTasks, type Splits } from '../../tasks/splits.js';
 import { readTasks } from '../../tasks/task-files.js';
 import { thinkingNotes } from '../../tasks/thinking.js';
+import { shotRoom } from './baselines/shots.js';
+import { unrelatedRequests } from './baselines/unrelated.js';
 import { searchDefaults } from './defaults.js';
 import { evolveSettings, PAPER_PRESET, type EvolveSettings } from './settings.js';
 import { unitSizesOf, validationInterval, type UnitSizes, type Workload } from './units.js';
@@ -37,7 +39,7 @@ export interface EvolvePlan extends EroPlan {
   /** Equal for runs with the same score. Format 1 has none. */
   scoreId?: string;
   examples: Splits<StoredList>;
-  /** Tokens in the longest prompt with its reply. Format 1 has none. */
+  /** Tokens in the longest prompt with its reply, and with room for a few-shot prompt. Format 1 has none. */
   longest?: number;
   /** What each GPU had to give when the run began. */
   gpuBytes?: number;
@@ -90,7 +92,13 @@ export async function planEvolution(
   const { noise, population, islands } = search;
   const layers = chooseLayers(architecture, { ...given, noise }, fitness);
   const anchors = search.readout ? anchorRequests(checkpoint) : [];
-  const longest = Math.max(lengths.longest, ...anchors.map(({ prompt, maxTokens }) => prompt.length + maxTokens));
+  const others = [...anchors, ...unrelatedRequests(checkpoint.tokenizer)].map(
+    ({ prompt, maxTokens }) => prompt.length + maxTokens,
+  );
+  const longest = Math.min(
+    architecture.contextWindow,
+    Math.max(lengths.longest + shotRoom(train, lengths.longest), ...others),
+  );
   const demand = demandOf(checkpoint, { ...given, ...search, layers }, longest);
   const ready = await placeModel(choice, demand, watcher);
   nameUnused(evolveSettings, options, { ...facts, ...search, device: ready.device }, watcher.onNote);

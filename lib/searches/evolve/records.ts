@@ -25,7 +25,7 @@ export interface UnitResult {
   fitness: RawFitness;
   /** Under guided noise on log-probability: the same for each segment of each prompt, summed over its tokens. */
   segments?: Fitness;
-  /** Under guided noise on a score of text: the best reply to each prompt, on whose tokens the update is fitted. */
+  /** On a score of text: the best reply to each prompt. A guided update is fitted on its tokens. */
   leaders?: Leader[];
   /** Under sampled noise: the replies, as [member][prompt][token]. */
   tokens?: number[][][];

@@ -28,7 +28,7 @@ export function requireAnswers({ score, fitness, settings }: EvolvePlan, base: J
 
 /** The cause and the way out, or null if the members differed in some generation. */
 export function missingSignal(
-  { score, fitness: kind }: EvolvePlan,
+  { score, fitness: kind, settings, isArc }: EvolvePlan,
   summaries: EroSummary[],
   { cutOff, replies, failed }: Counts,
 ): string | null {
@@ -50,10 +50,14 @@ export function missingSignal(
   }
   const ways = [
     isBuiltIn(score)
-      ? score.kind === 'exact' && "leave out --score, so that the search follows the answers' log-probability"
+      ? score.kind === 'exact' &&
+        !isArc &&
+        `leave out ${settings.score === undefined ? '--noise' : '--score'}, so that the search follows the answers' log-probability`
       : 'give partial credit to a reply that comes closer',
     2 * cutOff > replies && 'raise --max-tokens, which cut off most replies',
-    'raise --sigma if the members reply alike',
+    ...(settings.noise === 'sampled'
+      ? ['show a good reply in --system', 'raise --population, so that more replies are drawn']
+      : ['raise --sigma if the members reply alike']),
   ];
   return `${heading}: ${cause}. To give it one, ${ways.filter(Boolean).join(', or ')}.`;
 }

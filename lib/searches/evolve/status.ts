@@ -1,6 +1,8 @@
 // What users are told of an `evolve` run, read from its records alone.
-import type { RunProgress } from '../../progress.js';
+import { OPEN_ENDED, type RunProgress } from '../../progress.js';
 import type { RunState, RunStatus } from '../../store/run.js';
+import { counted } from '../../report/parts/words.js';
+import type { Drift } from './baselines/drift.js';
 import type { Comparison, Outcome } from './outcome.js';
 import type { EvolvePlan } from './plan.js';
 import { summaryOf } from './records.js';
@@ -17,13 +19,20 @@ export interface EvolveResult {
   /** Scores of generated replies. `train` is on the validation examples, which selection saw. */
   base: { train: number | null; heldOut: number | null };
   best: { train: number | null; heldOut: number | null };
-  /** The held-out score of always replying with the commonest training answer. Null for ARC, and without answers. */
-  baselines: { commonest: number | null };
+  /** Held-out scores that need no evolution. Both are null for ARC, and until the run is complete. */
+  baselines: {
+    /** Always replying with the commonest training answer. Null without answers. */
+    commonest: number | null;
+    /** The base with a few-shot prompt, on the part of the examples that `comparison.heldOut.fewShot` describes. */
+    fewShot: number | null;
+  };
+  /** How far the winner has moved on unrelated prompts. Null until the run is complete. */
+  drift: Drift | null;
   /** If the score told no members apart: the cause and the way out. */
   noSignal: string | null;
   /** The fitness that drove the search. Null where every member's score failed. */
   generations: { best: number | null; mean: number | null }[];
-  /** Why the run failed, or stopped early. */
+  /** Why the run failed, or what other than a total of generations ended it. */
   reason: string | null;
   model: string;
   /** The adapter that the run started from, which is part of its base. */
@@ -63,7 +72,11 @@ export async function evolveResult(run: EvolveRun, state: RunState, status: RunS
     status,
     base: scores('base', base),
     best: scores('best', winner),
-    baselines: { commonest: outcome?.heldOut?.commonest?.score ?? null },
+    baselines: {
+      commonest: outcome?.heldOut?.commonest?.score ?? null,
+      fewShot: outcome?.heldOut?.fewShot?.score ?? null,
+    },
+    drift: outcome?.drift ?? null,
     noSignal: missingSignal(run.plan, summaries, counts),
     generations: summaries.map(({ fitness }) => ({ best: fitness?.best ?? null, mean: fitness?.mean ?? null })),
     reason: (status === 'failed' ? state.failure : state.stop) ?? null,
@@ -93,7 +106,7 @@ export async function outcomeOf(run: EvolveRun, { isComplete, finished }: RunSta
 
 export async function evolveProgress(run: EvolveRun, state: RunState): Promise<RunProgress> {
   const { finished, generations, stop } = state;
-  const { population, selectOn } = run.plan.settings;
+  const { population, selectOn, noise } = run.plan.settings;
   const last = finished > 0 ? await summaryOf(run, finished - 1) : undefined;
   const champion = last?.champion ?? (await run.records.find<Candidate>('base'));
   const sample = await run.generation(finished).find<Sample>('sample');
@@ -107,9 +120,10 @@ export async function evolveProgress(run: EvolveRun, state: RunState): Promise<R
     last?.fitness && `fitness ${last.fitness.mean.toFixed(3)}`,
     last?.counts.failed && `${last.counts.failed} scores failed`,
   ];
+  const opening = noise === 'sampled' ? 'scoring the base' : 'calibrating, and scoring the base';
   return {
     run: run.name,
-    stage: hasEnded ? 'scoring the winner and the base' : champion ? undefined : 'calibrating, and scoring the base',
+    stage: hasEnded ? 'scoring the winner and the baselines' : champion ? undefined : opening,
     done: finished + (scored?.flat().length ?? 0) / (population + 1),
     generations,
     unit: 'members',
@@ -121,29 +135,49 @@ export async function evolveProgress(run: EvolveRun, state: RunState): Promise<R
 /** The choices made for a run. The list grows when the run has been calibrated. */
 export async function evolveNotes(run: EvolveRun): Promise<string[]> {
   const { settings, examples, model, score, fitness, notes } = run.plan;
-  const { population, islands, batch, noise, layers = 'all', update, maxTokens, epsilon } = settings;
+  const { maxTokens, epsilon } = settings;
   const calibration = await run.records.find<Calibration>('calibration');
   const rounding = calibration?.rounding;
-  const ranking = rounding?.isUsed
-    ? 'reduced precision, which correlates with float32'
-    : 'float32, as reduced precision correlates with it only';
   const validation = examples.validation.hash === examples.train.hash ? 'the same' : examples.validation.length;
   const values = [
     calibration?.sigma.gains && `σ ${calibration.sigma.gains} on gains`,
     calibration?.sigma.matrices && `σ ${calibration.sigma.matrices} on matrices`,
     epsilon && `ε ${epsilon}`,
     calibration?.step && `step ${calibration.step}`,
-  ];
+  ].filter(Boolean);
   return [
     `Model: ${model.id}`,
     ...(run.plan.adapter ? [`Adapter: ${run.plan.adapter.id}, which the base's figures include`] : []),
     `Examples: ${examples.train.length} to train on, ${validation} to pick the winner, ${examples.heldOut.length} held out`,
     `Score: ${scoreName(score)}${maxTokens ? `, on replies of up to ${maxTokens} tokens` : ''}` +
       (fitness === 'score' ? '' : "; the search follows the answers' log-probability"),
-    `Search: ${population} members on ${islands} island${islands > 1 ? 's' : ''}, ${batch} prompt${batch > 1 ? 's' : ''} ` +
-      `a generation, ${noise} noise${layers === 'all' ? '' : ` in layers ${layers}`}, ${update} update${settings.shuffleFitness ? ', fitness shuffled' : ''}`,
+    `Search: ${searchWords(run.plan)}${settings.shuffleFitness ? ', fitness shuffled' : ''}`,
+    ...(settings.readout && fitness !== 'score'
+      ? ["Readout: before each validation, the last layer's last matrix is fitted directly to the training answers"]
+      : []),
+    ...(settings.generations === OPEN_ENDED ? ['Length: until the validation score stops improving'] : []),
     ...notes,
-    ...(calibration ? [`Noise: ${values.filter(Boolean).join(', ')}`] : []),
-    ...(rounding ? [`Members are ranked in ${ranking} at ${rounding.agreement}`] : []),
+    ...(values.length > 0 ? [`Noise: ${values.join(', ')}`] : []),
+    ...(rounding ? [roundingNote(rounding)] : []),
   ];
+}
+
+function searchWords({ settings }: EvolvePlan): string {
+  const { population, islands, batch, noise, layers = 'all', update } = settings;
+  const size = `${population} members on ${counted(islands, 'island')}, ${counted(batch, 'prompt')} a generation`;
+  return noise === 'sampled'
+    ? `${size}, sampled noise: members draw their tokens, and the last layer's last matrix is fitted to the best replies`
+    : `${size}, ${noise} noise${layers === 'all' ? '' : ` in layers ${layers}`}, ${update} update`;
+}
+
+function roundingNote({ isUsed, agreement }: NonNullable<Calibration['rounding']>): string {
+  if (agreement === undefined) return 'Members reply in reduced precision, and every reported score is in float32';
+  return isUsed
+    ? `Members are ranked in reduced precision, which correlates with float32 at ${agreement}`
+    : `Members are ranked in float32, as reduced precision correlates with it only at ${agreement}`;
+}
+
+/** As a page shows them. A run that ends when validation stops improving has no total of generations. */
+export function shownSettings({ settings }: EvolveResult): Record<string, unknown> {
+  return { ...settings, generations: settings.generations === OPEN_ENDED ? 'open-ended' : settings.generations };
 }

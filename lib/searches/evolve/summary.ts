@@ -1,7 +1,8 @@
 // The results of ERO, in words.
 import { paragraphs } from '../../strings.js';
-import { shortOfCommonest, type Comparison, type Copies } from './outcome.js';
 import { unanswered } from '../../tasks/answers.js';
+import { describeDrift, describeFewShot, describeWinner, shortfalls } from './claims.js';
+import type { Comparison, Copies } from './outcome.js';
 import type { Counts } from '../../tasks/scores/scores.js';
 import { termRows } from '../../tasks/scores/weighted-sum.js';
 import type { EvolveResult } from './status.js';
@@ -12,7 +13,7 @@ import { figure, lines, signed, table } from '../../report/text/layout.js';
 import type { WeightsExport } from './export.js';
 
 export function describeEvolution(result: EvolveResult, place: Place): string {
-  const { run, generations, comparison, winner, base, best } = result;
+  const { run, generations, comparison, winner, base, best, drift } = result;
   const heading = headingOf(result, generations.length);
   if (!comparison) {
     return lines(
@@ -25,7 +26,6 @@ export function describeEvolution(result: EvolveResult, place: Place): string {
     );
   }
   const { train, heldOut } = comparison;
-  const winnerWords = winner?.kind === 'mean' ? 'the mean after' : 'the top member of';
   return paragraphs(
     heading,
     table([
@@ -35,11 +35,11 @@ export function describeEvolution(result: EvolveResult, place: Place): string {
     ]),
     lines(
       verdict(result, heldOut),
-      !heldOut && shortOfCommonest(train),
+      ...shortfalls(heldOut ?? train),
+      heldOut && describeFewShot(heldOut),
+      drift && winner?.kind !== 'base' && describeDrift(drift),
       result.noSignal,
-      winner?.kind === 'base'
-        ? 'No evolved model beat the base on the validation examples, so the winner is the base.'
-        : `The winner is ${winnerWords} generation ${winner?.generation}.`,
+      describeWinner(result),
       describeCounts("the members'", result.counts),
       describeCounts("the base's", (heldOut ?? train).base),
       describeCounts("the winner's", (heldOut ?? train).best),
@@ -51,9 +51,10 @@ export function describeEvolution(result: EvolveResult, place: Place): string {
 /** The paper's Table 1: a row for each task. */
 export function describeEach(results: EvolveResult[], place: Place): string {
   const shown = results.map(({ comparison }) => comparison?.heldOut ?? comparison?.train);
-  const columns = (comparison: Comparison | undefined): (number | null | undefined)[] => [
+  const columns = (comparison: Comparison | undefined, row: number): (number | null | undefined)[] => [
     ...[comparison?.base.score, comparison?.best.score, comparison?.base.exact, comparison?.best.exact],
-    ...[comparison?.commonest?.score, comparison?.copies?.input, comparison?.copies?.demonstration],
+    ...[comparison?.commonest?.score, comparison?.fewShot?.score],
+    ...[comparison?.copies?.input, comparison?.copies?.demonstration, results[row].drift?.kl],
   ];
   const values = shown.map(columns);
   const figuresOf = (result: EvolveResult): string => (result.comparison?.heldOut ? 'Held out' : trainLabel(result));
@@ -72,7 +73,7 @@ export function describeEach(results: EvolveResult[], place: Place): string {
       [
         [
           ...['Run', 'Figures', 'Items', 'Base', 'Evolved', 'Exact: base', 'evolved'],
-          ...['Commonest answer', 'Copying: input', 'demonstration'],
+          ...['Commonest answer', 'Few-shot', 'Copying: input', 'demonstration', 'Drift'],
         ],
         ...results.map((result, row) => [
           result.run,
@@ -85,6 +86,11 @@ export function describeEach(results: EvolveResult[], place: Place): string {
       2,
     ),
     lines(...results.map(({ run, status, reason }) => status === 'failed' && `${run} failed: ${reason}`)),
+    lines(
+      ...results.flatMap(({ run }, row) =>
+        (shown[row] ? shortfalls(shown[row]) : []).map((words) => `${run}: ${words}`),
+      ),
+    ),
     lines(...results.map(({ run, noSignal }) => noSignal !== null && `${run}: ${noSignal}`)),
     `See one with "${hint(place, 'status RUN')}", and go on with an unfinished one with "${hint(place, 'resume RUN')}".`,
   );
@@ -109,17 +115,29 @@ export function copyRows(copies: Copies | null): string[][] {
 }
 
 function rows(label: string, comparison: Comparison, score: string, isHeldOut: boolean): string[][] {
-  const { items, base, best, gain, interval, copies, commonest } = comparison;
+  const { items, base, best, gain, interval, copies, commonest, fewShot } = comparison;
   // Selection saw the training examples, so an interval on them would mean nothing.
-  const range = isHeldOut && interval ? `${signed(interval[0])} to ${signed(interval[1])}` : '';
+  const range = (ends: Comparison['interval']): string => (isHeldOut && ends ? ends.map(signed).join(' to ') : '');
   return [
-    [label, String(items), figure(base.score), figure(best.score), signed(gain), range],
+    [label, String(items), figure(base.score), figure(best.score), signed(gain), range(interval)],
     ...(score !== 'exact' && base.exact !== null
       ? [['  exact match', '', figure(base.exact), figure(best.exact)]]
       : []),
     ...termRows(base, best).map(([name, ...means]) => [`  ${name}`, '', ...means.map((mean) => figure(mean))]),
     ...copyRows(copies).map(([name, value]) => [name, '', value]),
     ...(commonest ? [['  commonest answer', '', figure(commonest.score)]] : []),
+    ...(fewShot
+      ? [
+          [
+            '  few-shot prompt',
+            String(fewShot.items),
+            figure(fewShot.score),
+            figure(fewShot.best),
+            signed(fewShot.gain),
+            range(fewShot.interval),
+          ],
+        ]
+      : []),
   ];
 }
 
@@ -137,19 +155,15 @@ function verdict({ selectedOnTest, score, examples }: EvolveResult, heldOut: Com
   const { copies, best } = heldOut;
   const isBelowCopying =
     score === 'levenshtein' && copies && best.score <= Math.max(copies.input, copies.demonstration);
-  const shortfall = shortOfCommonest(heldOut);
   const words = {
-    gain: shortfall
-      ? 'The evolved model scores above the base on held-out examples.'
-      : 'The evolved model is better on held-out examples.',
+    gain:
+      shortfalls(heldOut).length > 0
+        ? 'The evolved model scores above the base on held-out examples.'
+        : 'The evolved model is better on held-out examples.',
     unclear: 'No clear gain: the held-out score rose, but with so few items chance could explain it.',
     'no gain': 'No gain on held-out examples.',
   };
-  return (
-    words[heldOut.verdict] +
-    (isBelowCopying ? ' Copying a grid scores at least as well.' : '') +
-    (shortfall ? `\n${shortfall}` : '')
-  );
+  return words[heldOut.verdict] + (isBelowCopying ? ' Copying a grid scores at least as well.' : '');
 }
 
 export function describeWeights({ run, out, dtype, winner, scoredOn, scores }: WeightsExport): string {

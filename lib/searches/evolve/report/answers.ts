@@ -65,6 +65,10 @@ export async function copiesByTask(store: Store, examples: StoredList): Promise<
   return new Map([...groupBy(all, taskOf)].map(([task, pairs]) => [task, copies(pairs)!]));
 }
 
+export function bestLabel({ comparison }: EvolveResult): string {
+  return comparison ? 'Evolved' : 'Best so far';
+}
+
 export function scoreTitle(score: string): string {
   return score === 'exact' ? 'exact match' : score === 'levenshtein' ? 'Levenshtein score' : `score by ${score}`;
 }

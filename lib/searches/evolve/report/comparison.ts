@@ -6,6 +6,8 @@ import type { Judged } from '../../../tasks/scores/scores.js';
 import { readList, type StoredList } from '../../../store/list.js';
 import type { Run } from '../../../store/run.js';
 import type { Store } from '../../../store/store.js';
+import { shownSettings } from '../status.js';
+import { alternativesFinding } from './alternatives.js';
 import { answersOf, scoreTitle, type Evolution } from './answers.js';
 import { bestSoFar } from './convergence.js';
 import type { Scoring } from '../../score/report.js';
@@ -47,11 +49,12 @@ export async function modelSections(store: Store, evolutions: Evolution[], scori
   const scores = [...byScore.values()].map(([{ sheet }]) => sheet.score);
   // Levenshtein is generous to a wrong answer, so exact match always stands beside it.
   if (byScore.has('levenshtein') && !byScore.has('exact')) scores.push({ id: 'exact', name: 'exact' });
-  return scores.flatMap((score) => {
+  const sections = scores.flatMap((score) => {
     const hasNamesake = scores.some((other) => other !== score && other.name === score.name);
     const name = hasNamesake ? `${score.name}, as ${byScore.get(score.id)![0].name} had it` : score.name;
     return sectionOn({ ...score, name }, evolved, saved);
   });
+  return [...sections, ...alternativesFinding(evolutions)];
 }
 
 function sectionOn(score: Score, allEvolved: EvolveRun[], allSaved: ModelRun[]): Finding[] {
@@ -122,7 +125,7 @@ async function evolveRunOf(store: Store, evolution: Evolution): Promise<EvolveRu
       name: run.name,
       task: await taskOf(store, own, system),
       label: listed(plan.tasks.map(lastPart)),
-      settings: { ...result.settings, score: result.fitness === 'score' ? result.score : undefined },
+      settings: { ...shownSettings(result), score: result.fitness === 'score' ? result.score : undefined },
       model: result.model,
       asked: contentKey([plan.model.hash, plan.adapter?.files, system, arcPrompt, stop]),
       base: { ...sheet(answers.base), rival: answers.best },

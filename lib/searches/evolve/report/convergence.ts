@@ -85,7 +85,7 @@ function fitnessChart({ result }: Evolution, summaries: EroSummary[], baselines:
     return { x: average('generation'), best: average('best'), centre: average('mean'), spread: average('spread') };
   });
   const isScore = result.fitness === 'score';
-  const { population, batch } = result.settings;
+  const { population, batch, noise } = result.settings;
   return chart({
     title: 'The population',
     x: GENERATIONS,
@@ -103,6 +103,7 @@ function fitnessChart({ result }: Evolution, summaries: EroSummary[], baselines:
     ],
     caption: sentences(
       `Each generation's ${counted(population, 'member')} share a batch of ${counted(batch, 'prompt')}.`,
+      noise === 'sampled' && 'They draw their tokens at random, while every other score is of the likeliest tokens.',
       result.calibration?.rounding?.isUsed && 'Fitness is in reduced precision, and every other score in float32.',
       batch < result.examples.train && 'The batch changes, and the curve moves with it.',
       parts.length < known.length && `Each point is the mean of ${parts[0].length} generations.`,

@@ -1,13 +1,16 @@
 // The page of an `evolve` run.
-import { shortOfCommonest, type Comparison } from '../outcome.js';
 import { unanswered } from '../../../tasks/answers.js';
+import { describeFewShot, describeWinner, shortfalls } from '../claims.js';
+import type { Comparison } from '../outcome.js';
 import { meanScore, scoresOf, type Counts } from '../../../tasks/scores/scores.js';
 import { termRows } from '../../../tasks/scores/weighted-sum.js';
-import type { EvolveResult } from '../status.js';
+import { shownSettings, type EvolveResult } from '../status.js';
 import { mean } from '../../../statistics.js';
 import type { Store } from '../../../store/store.js';
-import { answersOf, byTask, copiesByTask, scoreTitle, type Answers, type Evolution } from './answers.js';
+import { answersOf, bestLabel, byTask, copiesByTask, scoreTitle, type Answers, type Evolution } from './answers.js';
+import { confusionSection } from './confusion.js';
 import { convergenceSection } from './convergence.js';
+import { driftSection, driftTile } from './drift.js';
 import { clip, type Content } from '../../../report/parts/markup.js';
 import {
   change,
@@ -47,8 +50,10 @@ export async function evolvePage(store: Store, evolution: Evolution): Promise<Pa
       await convergenceSection(store, evolution),
       result.comparison && resultsSection(result, result.comparison),
       shown && (await tasksSection(store, result, shown, label)),
-      shown && (await repliesSection(store, result, shown, label)),
-      settingsSection({ ...result.settings, score: result.score, ...calibrated(result) }, run.plan.notes),
+      shown && (await confusionSection(store, result, shown, label)),
+      ...(shown ? await replySections(store, result, shown, label) : []),
+      await driftSection(evolution),
+      settingsSection({ ...shownSettings(result), score: result.score, ...calibrated(result) }, run.plan.notes),
     ],
   };
 }
@@ -64,8 +69,13 @@ function calibrated({ calibration }: EvolveResult): object {
   return { sigma: sigma.matrices, sigmaGains: sigma.gains, step, ...precision };
 }
 
-function caveats({ comparison, noSignal }: EvolveResult): (string | null | undefined)[] {
-  return [comparison && shortOfCommonest(comparison.heldOut ?? comparison.train), noSignal];
+function caveats({ comparison, drift, noSignal }: EvolveResult): (string | false | null)[] {
+  return [
+    ...(comparison ? shortfalls(comparison.heldOut ?? comparison.train) : []),
+    !!drift?.lost &&
+      `On unrelated prompts, it lost ${drift.lost} of the ${counted(drift.right, 'fact')} that the base had right.`,
+    noSignal,
+  ];
 }
 
 function verdictOn({ comparison, selectedOnTest, winner, score, examples }: EvolveResult): string {
@@ -111,6 +121,12 @@ function headlineTiles(result: EvolveResult): Content {
         value: decimal(heldOut.commonest.score),
         detail: `Always replying “${clip(heldOut.commonest.answer, 40)}”`,
       },
+      heldOut?.fewShot && {
+        label: 'Few-shot prompt',
+        value: decimal(heldOut.fewShot.score),
+        detail: `Evolved has ${decimal(heldOut.fewShot.best)} on the same ${counted(heldOut.fewShot.items, 'example')}`,
+      },
+      driftTile(result),
       {
         label: `${trainLabel(result)}${result.selectedOnTest ? ':' : ''} ${score}`,
         value: change(decimal(base.train), decimal(best.train)),
@@ -120,13 +136,13 @@ function headlineTiles(result: EvolveResult): Content {
   );
 }
 
-function intervalOf({ interval }: Comparison): string {
+function intervalOf({ interval }: Pick<Comparison, 'interval'>): string {
   return interval ? interval.map(signed).join(' to ') : MISSING;
 }
 
 function resultsSection(result: EvolveResult, { train, heldOut }: NonNullable<EvolveResult['comparison']>): Section {
   const rows = (label: string, comparison: Comparison): (Row | false)[] => {
-    const { items, base, best, gain, copies, commonest } = comparison;
+    const { items, base, best, gain, copies, commonest, fewShot } = comparison;
     const minor = (name: string, ...values: (number | null)[]): Row => ({
       cells: [name, ...[0, 1].map((side) => (side in values ? decimal(values[side]) : '')), '', '', ''],
       style: 'minor',
@@ -141,16 +157,21 @@ function resultsSection(result: EvolveResult, { train, heldOut }: NonNullable<Ev
       ...termRows(base, best).map((row) => minor(...row)),
       result.score !== 'exact' && base.exact !== null && minor('Exact match', base.exact, best.exact),
       !!commonest && minor('Commonest training answer', commonest.score),
+      !!fewShot && {
+        cells: [
+          'With a few-shot prompt on the base',
+          decimal(fewShot.score),
+          decimal(fewShot.best),
+          signed(fewShot.gain),
+          intervalOf(fewShot),
+          whole(fewShot.items),
+        ],
+        style: 'minor',
+      },
       ...(copies
         ? [minor('Copying the input', copies.input), minor('Copying a demonstration', copies.demonstration)]
         : []),
     ];
-  };
-  const { kind, generation } = result.winner!;
-  const winner = {
-    base: 'the base',
-    mean: `the mean after generation ${generation}`,
-    member: `the top member of generation ${generation}`,
   };
   return {
     title: 'Results',
@@ -162,7 +183,8 @@ function resultsSection(result: EvolveResult, { train, heldOut }: NonNullable<Ev
       ),
       note(
         sentences(
-          `The winner is ${winner[kind]}.`,
+          describeWinner(result),
+          heldOut && describeFewShot(heldOut),
           mishaps("the base's", (heldOut ?? train).base),
           mishaps("the winner's", (heldOut ?? train).best),
           mishaps("the members'", result.counts),
@@ -207,7 +229,7 @@ async function tasksSection(store: Store, result: EvolveResult, answers: Answers
       table(
         'By task',
         [
-          ...['Task', 'Base', result.comparison ? 'Evolved' : 'Best so far', 'Gain'],
+          ...['Task', 'Base', bestLabel(result), 'Gain'],
           ...(hasExact ? ['Exact, base', 'Exact, evolved'] : []),
           ...(copies.size > 0 ? ['Copying the input', 'Copying a demonstration'] : []),
           'Items',
@@ -219,20 +241,40 @@ async function tasksSection(store: Store, result: EvolveResult, answers: Answers
   };
 }
 
-async function repliesSection(store: Store, result: EvolveResult, answers: Answers, label: string): Promise<Section> {
+async function replySections(
+  store: Store,
+  result: EvolveResult,
+  answers: Answers,
+  label: string,
+): Promise<(Section | false)[]> {
   const [before, after] = scoresIn(answers);
   const gains = after.map((score, index) => (score === undefined ? undefined : score - before[index]!));
   const count = (sign: number): string =>
     whole(gains.filter((gain) => gain !== undefined && Math.sign(gain) === sign).length);
   const sides = [
     { label: 'Base', replies: answers.base },
-    { label: result.comparison ? 'Evolved' : 'Best so far', replies: answers.best },
+    { label: bestLabel(result), replies: answers.best },
   ];
-  return {
-    title: 'Replies, before and after',
-    content: [
-      note(`${label}: ${count(1)} scored higher, ${count(0)} the same and ${count(-1)} lower.`),
-      await replyList(store, answers.examples, sides, { merit: gains, order: 'from the largest gain to the smallest' }),
-    ],
+  const worse = [...gains.keys()].filter((index) => gains[index]! < 0);
+  const losses = {
+    merit: gains.map((gain) => gain && -gain),
+    order: 'from the largest loss to the smallest',
+    among: worse,
   };
+  return [
+    {
+      title: 'Replies, before and after',
+      content: [
+        note(`${label}: ${count(1)} scored higher, ${count(0)} the same and ${count(-1)} lower.`),
+        await replyList(store, answers.examples, sides, {
+          merit: gains,
+          order: 'from the largest gain to the smallest',
+        }),
+      ],
+    },
+    worse.length > 0 && {
+      title: 'Replies that got worse',
+      content: await replyList(store, answers.examples, sides, losses),
+    },
+  ];
 }

@@ -23,14 +23,14 @@ const OPEN_EXAMPLES = 6;
 const LONGEST_PROMPT = 600;
 const LONGEST_REPLY = 500;
 
-/** Takes examples at even steps from the highest `merit` to the lowest, so that the choice flatters nobody. */
+/** Takes examples at even steps from the highest `merit` to the lowest, so that the choice flatters nobody. `among` limits it to some. */
 export async function replyList(
   store: Store,
   list: StoredList,
   sides: Side[],
-  { merit, order }: { merit: (number | undefined)[]; order: string },
+  { merit, order, among = [...merit.keys()] }: { merit: (number | undefined)[]; order: string; among?: number[] },
 ): Promise<Content> {
-  const ranked = [...merit.keys()].sort((a, b) => (merit[b] ?? -Infinity) - (merit[a] ?? -Infinity) || 0);
+  const ranked = among.toSorted((a, b) => (merit[b] ?? -Infinity) - (merit[a] ?? -Infinity) || 0);
   const chosen = evenly(ranked, MOST_EXAMPLES);
   const examples = await readList<Example>(store, list, chosen);
   const cards = examples.map((example, at) => card(example, sides, chosen[at]));
@@ -39,7 +39,7 @@ export async function replyList(
   return [
     note(
       sentences(
-        rest.length > 0 && `These are ${open.length} of ${whole(merit.length)}, at even steps ${order}.`,
+        rest.length > 0 && `These are ${open.length} of ${whole(among.length)}, at even steps ${order}.`,
         examples[0].arc && 'A dot marks a cell that differs from the answer.',
       ),
     ),
@@ -50,7 +50,6 @@ export async function replyList(
 
 function card({ id, messages, answer, arc }: Example, sides: Side[], index: number): Markup {
   const expected = arc && (JSON.parse(answer!) as Grid);
-  const box = (title: Content, content: Content): Markup => el('div', el('dt', title), el('dd', content));
   const replies = sides.map(({ label, replies }) =>
     box([el('span', label), scoreOf(replies[index])], replyOf(replies[index], expected)),
   );
@@ -67,6 +66,14 @@ function card({ id, messages, answer, arc }: Example, sides: Side[], index: numb
   );
 }
 
+export function box(title: Content, content: Content): Markup {
+  return el('div', el('dt', title), el('dd', content));
+}
+
+export function replyText(output: string): Markup {
+  return output.trim() ? el('pre', clip(output.trim(), LONGEST_REPLY)) : el('small', 'An empty reply');
+}
+
 /** A long prompt keeps both ends, since its question may be at either. */
 function shortened(prompt: string): string {
   const half = LONGEST_PROMPT / 2;
@@ -79,7 +86,7 @@ function scoreOf({ score, exact, error }: Judged): Markup {
 }
 
 function replyOf({ output, cutOff, error }: Judged, expected: Grid | undefined): Content {
-  const text = output.trim() ? el('pre', clip(output.trim(), LONGEST_REPLY)) : el('small', 'An empty reply');
+  const text = replyText(output);
   const grid = expected && canonicalGrid(output, cutOff);
   return [
     grid ? [gridPicture(JSON.parse(grid), expected), folded('As written', text)] : text,

@@ -137,7 +137,7 @@ export class Evaluator {
     const replies = judged.map((row) => row.map(({ score, output }) => ({ score, output })));
     return {
       fitness: judged.map((row) => row.map((reply) => (isUnscored(reply) ? 'unscored' : reply.score))),
-      leaders: population.noise?.kind === 'outputs' ? bestReplies(replies) : undefined,
+      leaders: bestReplies(replies),
       tokens: population.sampling && generated.map((row) => row.map(({ tokens }) => tokens!)),
       counts: countsOf(judged.flat()),
     };
@@ -182,15 +182,27 @@ export class Evaluator {
     return this.judge.judgeAll(questions, await this.generate(population, questions, engine));
   }
 
+  /** One model's replies to `prompts`, judged as replies to the questions that those stand for. */
+  async askAs(model: Population, questions: Question[], prompts: Question[], moreStops: string[]): Promise<Judged[]> {
+    const [replies] = await this.generate(model, prompts, this.engine, moreStops);
+    return this.judge.judge(questions, replies);
+  }
+
   /** One text, judged as the reply to every question. */
   judgeConstantReply(text: string, questions: Question[]): Promise<Judged[]> {
-    const replies = questions.map((question) => {
-      const [{ reply: tokens }] = this.answers([question], [text]);
-      return { text: afterOpening(question, text), cutOff: false, tokens };
-    });
     // The text is an answer already, so no pattern has to find one in it.
     const plain = questions.map((question) => ({ ...question, extract: undefined }));
-    return this.judge.judge(plain, replies);
+    return this.judgeTexts(Array(plain.length).fill(text), plain);
+  }
+
+  /** One text for each question, judged as a reply to it. */
+  judgeTexts(texts: string[], questions: Question[]): Promise<Judged[]> {
+    const replies = this.answers(questions, texts).map(({ reply: tokens }, index) => ({
+      text: afterOpening(questions[index], texts[index]),
+      cutOff: false,
+      tokens,
+    }));
+    return this.judge.judge(questions, replies);
   }
 
   close(): void {
@@ -211,8 +223,13 @@ export class Evaluator {
     });
   }
 
-  private generate(population: Population, questions: Question[], engine: Engine = this.engine): Promise<Reply[][]> {
-    const { stop } = this.run.plan.settings;
+  private generate(
+    population: Population,
+    questions: Question[],
+    engine: Engine = this.engine,
+    moreStops: string[] = [],
+  ): Promise<Reply[][]> {
+    const stop = [...this.run.plan.settings.stop, ...moreStops];
     const requests = questions.map((question) => ({ ...promptOf(question), maxTokens: question.maxTokens, stop }));
     return generateReplies(engine, this.checkpoint.tokenizer, population, requests);
   }

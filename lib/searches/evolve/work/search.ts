@@ -17,10 +17,10 @@ import { PermanentError } from '../../../errors.js';
 import type { Home } from '../../../home.js';
 import { Random } from '../../../random.js';
 import { mean, spread } from '../../../statistics.js';
-import { commonestAnswer } from '../../../tasks/answers.js';
 import { countsOf, isUnscored, meanScore, scoreName, scoresOf, type Judged } from '../../../tasks/scores/scores.js';
 import { stopAfter } from '../ending.js';
-import { compare, type Outcome } from '../outcome.js';
+import { referencesOf } from '../baselines/drift.js';
+import type { Outcome } from '../outcome.js';
 import {
   joinUnits,
   summaryOf,
@@ -33,6 +33,7 @@ import {
 import { requireAnswers } from '../signal.js';
 import type { BaseModel } from './base-model.js';
 import { Evaluator } from './evaluator.js';
+import { judgeWinner } from './finish.js';
 import { guidedUpdate } from './guided-update.js';
 import { anchorsOf, fittedToAnswers, sampledUpdate } from './readout.js';
 import { sample, unitName } from './sample.js';
@@ -60,6 +61,7 @@ export class EroSearch {
         );
       }
       requireAnswers(this.run.plan, replies);
+      await referencesOf(this.run, this.evaluator);
       return { ...BASE, kind: 'base', standing: await this.standing(replies) };
     });
   }
@@ -112,28 +114,11 @@ export class EroSearch {
 
   /** Picks the winner. Only then are the held-out examples read. */
   async finish(generations: number): Promise<void> {
-    const records = this.run.outcome(generations);
-    await records.once<Outcome>('result', async () => {
+    await this.run.outcome(generations).once<Outcome>('result', async () => {
       const { champion, top, update } = await summaryOf(this.run, generations - 1);
       // This last validation stays out of the summary, so that an extended run equals one that was longer from the start.
       const winner = await this.bestOf(champion, await this.candidates(generations - 1, top, update));
-      // A member was validated with its noise added on the fly, so it is scored again as it will be exported.
-      const earlier = winner.kind === 'mean' ? this.run.generation(winner.generation).at('mean') : undefined;
-      const best = (split: 'validation' | 'heldOut'): Promise<Judged[]> =>
-        winner.kind === 'base'
-          ? this.baseReplies(split)
-          : this.evaluator.replies(records, split, () => this.evaluator.writtenOut(winner), earlier);
-      const evolved = { validation: await best('validation'), heldOut: await best('heldOut') };
-      const answer = this.run.plan.isArc ? undefined : commonestAnswer(await this.evaluator.questions('train'));
-      const against = async (split: 'validation' | 'heldOut'): Promise<Outcome['heldOut']> => {
-        const questions = await this.evaluator.questions(split);
-        const commonest =
-          answer === undefined
-            ? undefined
-            : { answer, replies: await this.evaluator.judgeConstantReply(answer, questions) };
-        return compare(questions, await this.baseReplies(split), evolved[split], commonest);
-      };
-      return { winner, train: (await against('validation'))!, heldOut: await against('heldOut') };
+      return judgeWinner(this.run, this.evaluator, { winner, generations }, (split) => this.baseReplies(split));
     });
   }
 

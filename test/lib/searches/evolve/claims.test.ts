@@ -1,8 +1,9 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { describeEvolution } from '../../../../lib/searches/evolve/summary.js';
-import { compare, shortOfCommonest } from '../../../../lib/searches/evolve/outcome.js';
 import { scoreModel } from '../../../../lib/searches/score/scoring.js';
+import { shortOfCommonest } from '../../../../lib/searches/evolve/claims.js';
+import { compare } from '../../../../lib/searches/evolve/outcome.js';
 import { imputeUnscored, memberFitness } from '../../../../lib/ero/selection.js';
 import { openHome } from '../../../../lib/home.js';
 import { evolvePage } from '../../../../lib/searches/evolve/report/page.js';

@@ -7,7 +7,7 @@ import { Run } from '../../../../lib/store/run.js';
 import { status } from '../../../../api/status.js';
 import { report } from '../../../../api/report.js';
 import { easyTask } from '../../../support/cli.js';
-import { file, scratch } from '../../../support/models.js';
+import { file, scratch, tiny } from '../../../support/models.js';
 import { evolveHere, plan } from '../../../support/search.js';
 import { contentsOf, storedHome } from '../../../support/stored.js';
 import { completion, scriptedServer } from '../../chat/scripted.js';
@@ -97,4 +97,35 @@ test('a missing record is named, and a bad name or place is refused', async () =
   await expect(report('evolve-finished', { home, out: join(file('a', ''), 'b.html') })).rejects.toThrow('Cannot write');
   rmSync(join(home, 'store/runs/evolve-finished/base/heldOut/000000.jsonl'));
   await expect(report('evolve-finished', { home })).rejects.toThrow('base/heldOut/000000.jsonl');
+});
+
+test('a task of labels has a confusion table, every loss is counted, and a comparison has the baselines', async () => {
+  const home = openHome({ home: scratch() });
+  const labelled = (answers) => [...answers].map((answer, item) => ({ prompt: `item ${50 + item}?`, answer }));
+  const test = [file('test.jsonl', labelled('kkkkkkjj'))];
+  const options = { population: 128, generations: 12, test };
+  const { result } = await evolveHere(file('t.jsonl', easyTask()), options, { home, name: 'labels' });
+  expect(result.best.heldOut).toBe(0.75);
+  expect(wordsOf(await pageOn(home.folder, 'labels'))).toMatch(/Answer\|j\|k\|\s*j\|–\|2\|\s*k\|–\|6\|/);
+
+  // The base's replies are right only for the held-out examples, so all of those get worse.
+  const asking = {
+    score: file('s.mjs', 'export default (reply, { answer }) => Number(reply === answer);'),
+    maxTokens: 2,
+  };
+  const { items } = await scoreModel(home, test, { model: tiny(), ...asking }, {});
+  const lost = labelled(items.map(({ output }) => output.trim() || 'never'));
+  const worse = await evolveHere(
+    file('t.jsonl', easyTask()),
+    { ...options, maxTokens: 2, test: [file('lost.jsonl', lost)] },
+    { home, name: 'worse' },
+  );
+  const section = (await pageOn(home.folder, 'worse')).match(/<h2>Replies that got worse.*?<\/section>/s)[0];
+  expect(section.match(/<article/g)).toHaveLength(8 * worse.result.base.heldOut);
+
+  expect(wordsOf(await pageOn(home.folder, 'labels', 'worse'))).toMatch(
+    new RegExp(
+      `labels\\|0.750\\|0.750 not beaten\\|${fixed(result.baselines.fewShot)} .*\\|${fixed(result.drift.kl)}\\|`,
+    ),
+  );
 });
