@@ -1,19 +1,30 @@
 import type { z } from 'zod';
 import { refuseUnused } from '../lib/conditions.js';
-import { splitHome, type HomeOptions } from '../lib/home.js';
+import { splitHome, splitHomeToWrite, type HomeOptions } from '../lib/home.js';
 import type { Watcher } from '../lib/progress.js';
 import { fitTable, type TableFit } from '../lib/searches/fit/fit.js';
+import { fitResult, saveFit, type SavedFit } from '../lib/searches/fit/saved-fit.js';
 import { fitSettings } from '../lib/searches/fit/settings.js';
+import { leaveReport } from '../lib/searches/report-file.js';
 import { parseSettings } from '../lib/settings.js';
+import { Run } from '../lib/store/run.js';
 
 export type FitOptions = z.input<typeof fitSettings> & HomeOptions;
 
-/** Fits the constants of one equation. */
-export async function fit(table: string, options: FitOptions, { onNote }: Watcher = {}): Promise<TableFit> {
-  const [, given] = splitHome(options);
+/** Fits the constants of one equation. With a name, the fit is kept as a run. */
+export async function fit(
+  table: string,
+  options: FitOptions,
+  watcher: Watcher = {},
+): Promise<TableFit & Partial<SavedFit>> {
+  const [home, given] = (options.name === undefined ? splitHome : splitHomeToWrite)(options);
   const settings = parseSettings(fitSettings, given);
   refuseUnused(fitSettings, given, settings);
-  const result = await fitTable(table, settings);
-  for (const note of result.notes) onNote?.(note);
+  if (settings.name !== undefined) await Run.checkName(home.store, settings.name);
+  const fitted = await fitTable(table, settings);
+  for (const note of fitted.fit.notes) watcher.onNote?.(note);
+  if (settings.name === undefined) return fitted.fit;
+  const result = fitResult(await saveFit(home.store, fitted, settings));
+  await leaveReport(home, [result], watcher);
   return result;
 }

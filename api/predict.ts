@@ -1,8 +1,7 @@
 import type { z } from 'zod';
 import { splitHome, type HomeOptions } from '../lib/home.js';
 import type { Watcher } from '../lib/progress.js';
-import type { DiscoverPlan } from '../lib/searches/discover/plan.js';
-import { predictTable, type Predictions } from '../lib/searches/discover/predict.js';
+import { predictTable, type Predictions } from '../lib/searches/predict.js';
 import { predictSettings } from '../lib/searches/discover/settings.js';
 import { parseSettings } from '../lib/settings.js';
 import { Run } from '../lib/store/run.js';
@@ -18,7 +17,7 @@ export async function predict(
 ): Promise<Predictions> {
   const [{ store }, given] = splitHome(options);
   const settings = parseSettings(predictSettings, given);
-  const result = await predictTable(store, await Run.open<DiscoverPlan>(store, name), table, settings);
+  const result = await predictTable(store, await Run.open(store, name), table, settings);
   for (const note of result.notes) onNote?.(note);
   return result;
 }

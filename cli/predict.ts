@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { Predictions } from '../lib/searches/discover/predict.js';
+import type { Predictions } from '../lib/searches/predict.js';
 import { predictSettings } from '../lib/searches/discover/settings.js';
 import { toCsv } from '../lib/tables/csv.js';
 import { predict, type PredictOptions } from '../api/predict.js';
@@ -8,20 +8,30 @@ import { defineCommand } from './command.js';
 export function predictCommand(): Command {
   return defineCommand<PredictOptions, Predictions>({
     usage: 'predict <run> <table>',
-    description: "apply a discover run's equation to new rows, and print them as CSV",
+    description: 'apply the equation of a discover or fit run to new rows, and print them with intervals as CSV',
     settings: predictSettings,
     run: ([run, table], options, watcher) => predict(run, table, options, watcher),
     describe,
   });
 }
 
-function describe({ target, columns, predictions, outside, lines }: Predictions): string {
-  const header = ['line', ...columns.map(({ name }) => name), `predicted ${target}`, 'outside fitted range'];
+function describe({ target, columns, predictions, intervals, curveIntervals, outside, lines }: Predictions): string {
+  const header = [
+    'line',
+    ...columns.map(({ name }) => name),
+    `predicted ${target}`,
+    'outside fitted range',
+    'new row 95% low',
+    'new row 95% high',
+    'curve 95% low',
+    'curve 95% high',
+  ];
   const rows = predictions.map((value, row) => [
     lines[row],
     ...columns.map(({ values }) => values[row]),
     value,
     outside[row].join(' | '),
+    ...[intervals[row], curveIntervals[row]].flatMap((interval) => [interval?.[0], interval?.[1]]),
   ]);
   return toCsv([header, ...rows]).trimEnd();
 }

@@ -35,3 +35,13 @@ export async function intoNewFolder(out: string, write: (folder: string) => Prom
     await rm(draft, { recursive: true, force: true });
   }
 }
+
+export type ExportedFile = [name: string, what: string, contents: string | AsyncIterable<string>];
+
+/** Into a new folder. Returns what each file holds. */
+export async function writeFiles(out: string, files: ExportedFile[]): Promise<Record<string, string>> {
+  await intoNewFolder(out, async (folder) => {
+    for (const [name, , contents] of files) await writeFile(join(folder, name), contents);
+  });
+  return Object.fromEntries(files.map(([name, what]) => [name, what]));
+}

@@ -40,9 +40,10 @@ export function pairedInterval(groups: number[][], possible = 0): [number, numbe
   return [Math.max(-bound, centre - half), Math.min(bound, centre + half)];
 }
 
-/** The 97.5% quantile of Student's t, by the Cornish-Fisher series, which is within 1% from three degrees of freedom. */
-function studentQuantile(freedom: number): number {
-  return 1.95996 + 2.37227 / freedom + 2.8225 / freedom ** 2 + 2.55585 / freedom ** 3;
+/** The 97.5% quantile of Student's t. From three degrees of freedom it is the Cornish-Fisher series, which is within 0.03%. */
+export function studentQuantile(freedom: number): number {
+  if (freedom < 3) return freedom < 2 ? Math.tan(0.475 * Math.PI) : 0.95 * Math.sqrt(2 / (1 - 0.95 ** 2));
+  return [1.959964, 2.372271, 2.822499, 2.55585, 1.589534, 0.732898].reduceRight((rest, term) => term + rest / freedom);
 }
 
 export function median(values: readonly number[]): number {

@@ -1,6 +1,7 @@
 // What a kind of run tells the rest of Skerry. Each folder here has one in its kind.ts, and registry.ts lists them.
 import type { z } from 'zod';
 import type { DeviceSettings } from '../devices/settings.js';
+import type { Curve } from '../equations/prediction.js';
 import type { Place } from '../hint.js';
 import type { Home } from '../home.js';
 import type { PinnedModel } from '../model/checkpoint.js';
@@ -10,6 +11,7 @@ import type { Page, Subject } from '../report/parts/page.js';
 import type { Run, RunEvent, RunState, RunStatus } from '../store/run.js';
 import type { Store } from '../store/store.js';
 import type { ScoreLocation } from '../tasks/scores/location.js';
+import type { StoredTable } from './discover/snapshot.js';
 
 /** Every command loads every kind, so a kind imports its pages and ONNX Runtime only inside the methods that use them. */
 export interface Kind<Plan = unknown, Result extends BaseResult = BaseResult> {
@@ -25,6 +27,18 @@ export interface Kind<Plan = unknown, Result extends BaseResult = BaseResult> {
   /** Its sections of a page on several runs. It is given all of them, of whatever kind. */
   comparison?(store: Store, subjects: AnySubject[]): Promise<Finding[]>;
   export?: Exporter<Plan>;
+  /** What `predict` applies. `entry` is given only to a kind whose export takes one. */
+  predictor?(store: Store, run: Run<Plan>, entry?: number): Promise<Predictor>;
+}
+
+export interface Predictor {
+  entry: number;
+  expression: string;
+  /** The table that it was fitted to. */
+  table: StoredTable;
+  /** One for each of that table's groups, or one in all. */
+  curves: Curve[];
+  notes: string[];
 }
 
 /** What the result of every kind has. A page on several runs lists the optional fields. */

@@ -6,6 +6,7 @@ import type { Place } from '../hint.js';
 import type { Run, RunEvent } from '../store/run.js';
 import { discover } from './discover/kind.js';
 import { evolve } from './evolve/kind.js';
+import { fit } from './fit/kind.js';
 import { improve } from './improve/kind.js';
 import type { BaseResult, Kind, Needs, Search } from './kind.js';
 import { score } from './score/kind.js';
@@ -14,6 +15,7 @@ export const KINDS = {
   evolve,
   score,
   discover,
+  fit,
   improve,
 };
 

@@ -1,13 +1,10 @@
-import { writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
-import { intoNewFolder } from '../../folder.js';
+import { writeFiles, type ExportedFile } from '../../folder.js';
 import { toCsv, type CsvValue } from '../../tables/csv.js';
 import { exportLibrary } from '../library-file.js';
 import { resultAfter, rowsOf, type Row } from '../results.js';
 import type { CoevoRun } from './records.js';
 
 export type Columns = Record<string, (row: Row) => CsvValue>;
-export type ExportedFile = [name: string, what: string, contents: string | AsyncIterable<string>];
 
 /** Generations, islands, samples and levels count from 1 here, as they do wherever users see them. */
 const ordinal = (index: number | null): CsvValue => (index === null ? null : index + 1);
@@ -46,10 +43,7 @@ export async function exportSearch(
     ['samples.csv', 'a row for each sample of the search', sampleLines(run, generations, columnsWith(figures))],
     ['library.json', `${library.length} ideas, to edit and to give to --library`, exportLibrary(library)],
   ];
-  await intoNewFolder(out, async (folder) => {
-    for (const [name, , contents] of files) await writeFile(join(folder, name), contents);
-  });
-  return Object.fromEntries(files.map(([name, what]) => [name, what]));
+  return writeFiles(out, files);
 }
 
 async function* sampleLines(

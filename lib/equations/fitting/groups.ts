@@ -1,11 +1,19 @@
 // Groups of rows that follow one form, each with its own constants but for those that they share.
 import { InputError } from '../../errors.js';
+import { withoutUnit } from '../../tables/names.js';
 import type { Column } from '../numerics/rows.js';
+import { constantsOf, input, mapConstants, type Expression } from '../syntax/expression.js';
+import { identifierOf, timeLegend, type Variables } from '../syntax/names.js';
+import { toLatex, toNumpy, toText } from '../syntax/notation.js';
+import type { Written } from './fit.js';
 
-/** The rows of each group, in the order of the column's labels. */
+/** Any number that a person typed comes back unchanged with so many. */
+const TYPED_DIGITS = 15;
+
+/** The rows of each group, in the order of the column's labels. A row with a gap there is in none. */
 export function rowsByGroup({ labels = [], values }: Column): number[][] {
   const groups = labels.map((): number[] => []);
-  values.forEach((group, row) => groups[group].push(row));
+  values.forEach((group, row) => groups[group]?.push(row));
   return groups;
 }
 
@@ -19,4 +27,42 @@ export function sharedSlots(shared: string[], names: string[]): number[] {
     );
   }
   return [...names.keys()].filter((slot) => wanted.includes(names[slot]));
+}
+
+/** The form with its constants by name, and a Python function whose last argument is the group. */
+export function writeGroups(
+  form: Expression,
+  { inputs, target }: Variables,
+  column: string,
+  equations: [label: string, equation: Expression][],
+): Written {
+  // As inputs, the constants are written by name in every notation.
+  const constants = constantsOf(form).map(({ name = '' }) => ({ name, identifier: identifierOf(name) || 'c' }));
+  const symbolic = mapConstants(form, (_, slot) => input(inputs.length + slot));
+  const names = inputs.map(({ identifier }) => identifier);
+  let group = identifierOf(withoutUnit(column)) || 'group';
+  while (names.includes(group)) group += '_';
+  const python = [
+    'import numpy as np',
+    '',
+    '_GROUPS = {',
+    ...equations.map(
+      ([label, equation]) =>
+        `    ${JSON.stringify(label)}: lambda ${names.join(', ')}: ${toNumpy(equation, { inputs, target })},`,
+    ),
+    '}',
+    '',
+    '',
+    `def equation(${[...names, group].join(', ')}):`,
+    `    """Predicts ${target.identifier}, where ${group} names the group."""`,
+    ...timeLegend({ inputs, target }).map((line) => `    # ${line}`),
+    '    _one = lambda group, *row: _GROUPS[str(group)](*np.array(row, dtype=float))',
+    `    return np.vectorize(_one, otypes=[float])(${[group, ...names].join(', ')})`,
+    '',
+  ];
+  return {
+    expression: toText(form, { inputs, target }, TYPED_DIGITS),
+    latex: toLatex(symbolic, { inputs: [...inputs, ...constants], target }, TYPED_DIGITS),
+    python: python.join('\n'),
+  };
 }

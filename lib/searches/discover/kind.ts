@@ -21,4 +21,5 @@ export const discover = {
       (await import('./export.js')).exportDiscovery(store, run, out, entry),
     summary: describeEquation,
   },
+  predictor: async (store, run, entry) => (await import('./predictor.js')).discoverPredictor(store, run, entry),
 } satisfies Kind<DiscoverPlan, DiscoverResult>;

@@ -1,11 +1,14 @@
 // Fits a user's equation to a table. The equation chooses the columns, so a gap in another one costs no row.
 import { constantsOf, inputsOf } from '../../equations/syntax/expression.js';
-import { fitEquation, readFormula, type FitResult } from '../../equations/fitting/fit.js';
+import { readFormula } from '../../equations/fitting/fit.js';
+import type { ConstantOptions } from '../../equations/fitting/model.js';
+import { regress, type FitResult } from '../../equations/fitting/regression.js';
+import type { Curve } from '../../equations/prediction.js';
 import { nameVariables } from '../../equations/syntax/names.js';
 import { InputError } from '../../errors.js';
 import type { RawColumn } from '../../tables/column.js';
 import { readSheet } from '../../tables/sheet.js';
-import { chooseColumns, chosen, namesOf } from '../../tables/table.js';
+import { chooseColumns, chosen, found, namesOf, type Table } from '../../tables/table.js';
 import { checkLeftSide, columnNamed, leftSideOf } from '../discover/left-side.js';
 import type { FitSettings } from './settings.js';
 import { measurementsOf } from '../discover/snapshot.js';
@@ -15,9 +18,16 @@ export interface TableFit extends FitResult {
   notes: string[];
 }
 
-export async function fitTable(file: string, settings: FitSettings): Promise<TableFit> {
-  const { equation, uncertainty, start, error } = settings;
-  const expected = [settings.target, uncertainty].filter((name) => name !== undefined);
+export interface FittedTable {
+  table: Table;
+  fit: TableFit;
+  curves: Curve[];
+}
+
+export async function fitTable(file: string, settings: FitSettings): Promise<FittedTable> {
+  const { equation, uncertainty, by, error } = settings;
+  const constants = constantOptions(settings);
+  const expected = [settings.target, uncertainty, by].filter((name) => name !== undefined);
   const sheet = await readSheet(file, settings, { expected, hints: equation.match(/\p{L}[\p{L}\p{N}_]*/gu) ?? [] });
   const left = leftSideOf(equation);
   const named = settings.target === undefined ? undefined : chosen(sheet, settings.target, '--target').name;
@@ -25,25 +35,27 @@ export async function fitTable(file: string, settings: FitSettings): Promise<Tab
   const others = [
     ...(target === undefined ? [] : [chosen(sheet, target, '--target')]),
     ...(uncertainty === undefined ? [] : [chosen(sheet, uncertainty, '--uncertainty')]),
+    ...(by === undefined ? [] : [found(sheet, by, '--by')]),
   ];
   // The possible inputs come first, so that one that is named by its position has the same name in both readings.
   const isInput = (column: RawColumn): boolean => column.isNumeric && !others.includes(column);
   const ordered = sheet.columns.toSorted((a, b) => Number(isInput(b)) - Number(isInput(a)));
   const used = columnsIn(equation, ordered);
   if (left !== undefined) checkLeftSide(left, file, namesOf(sheet), named);
-  const table = chooseColumns(sheet, { target, uncertainty, error, inputs: used });
+  const table = chooseColumns(sheet, { target, uncertainty, by, error, inputs: used });
   // All columns are named, as they were when the equation was first read, so that each name means the same.
   const inputs = sheet.columns
     .filter(({ name, isNumeric }) => isNumeric && name !== table.target.name && name !== table.uncertainty?.name)
+    .filter(({ name }) => name !== table.group?.name || used.includes(name))
     .map(
       ({ name }) =>
         table.inputs.find((input) => input.name === name) ?? { name, values: new Float64Array(table.lines.length) },
     );
-  const result = fitEquation(measurementsOf({ ...table, inputs }), equation, {
-    start: typeof start === 'string' ? readStart(start) : start,
+  const { result, curves } = regress(measurementsOf({ ...table, inputs }), equation, {
+    ...constants,
     relative: error === 'relative',
   });
-  return { ...result, target: table.target.name, notes: table.notes };
+  return { table: { ...table, inputs }, fit: { ...result, target: table.target.name, notes: table.notes }, curves };
 }
 
 function columnsIn(equation: string, columns: RawColumn[]): string[] {
@@ -64,13 +76,36 @@ function columnsIn(equation: string, columns: RawColumn[]): string[] {
   return used.map((index) => names[index]);
 }
 
-function readStart(text: string): Record<string, number> {
-  const pairs = text.split(/[,;]/).filter((pair) => pair.trim());
-  return Object.fromEntries(
-    pairs.map((pair) => {
-      const [, name, value] = /^\s*([^=\s]+)\s*=\s*(\S+)\s*$/.exec(pair) ?? [];
-      if (Number.isFinite(Number(value))) return [name, Number(value)];
-      throw new InputError(`--start cannot hold "${pair.trim()}". Write it as b1=2,b2=0.1, with decimal points.`);
-    }),
-  );
+export function constantOptions({ start, bounds, shared }: FitSettings): ConstantOptions {
+  const number = (text: string): number | undefined =>
+    text.trim() && Number.isFinite(Number(text)) ? Number(text) : undefined;
+  const ends = (text: string): [number | null, number | null] | undefined => {
+    const [low, high, ...rest] = text
+      .split(':')
+      .map((end) => (/^([+-]?inf(inity)?)?$/i.test(end.trim()) ? null : number(end)));
+    return low === undefined || high === undefined || rest.length > 0 ? undefined : [low, high];
+  };
+  return {
+    start: typeof start === 'string' ? readPairs('--start', start, 'b1=2,b2=0.1', number) : start,
+    bounds: typeof bounds === 'string' ? readPairs('--bounds', bounds, 'k=0:10,n=1:', ends) : bounds,
+    shared,
+  };
+}
+
+function readPairs<T>(
+  flag: string,
+  text: string,
+  example: string,
+  read: (text: string) => T | undefined,
+): Record<string, T> {
+  const pairs = new Map<string, T>();
+  for (const pair of text.split(/[,;]/).filter((part) => part.trim())) {
+    const [, name, given = ''] = /^\s*([^=\s]+)\s*=(.*)$/.exec(pair) ?? [];
+    const value = read(given);
+    if (value === undefined)
+      throw new InputError(`${flag} cannot hold "${pair.trim()}". Write it as ${example} with decimal points.`);
+    if (pairs.has(name)) throw new InputError(`${flag} names "${name}" twice. Leave one out.`);
+    pairs.set(name, value);
+  }
+  return Object.fromEntries(pairs);
 }

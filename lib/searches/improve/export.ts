@@ -1,6 +1,7 @@
 // Writes what an `improve` run found, in forms that need no Skerry.
 import { extname, resolve } from 'node:path';
-import { exportSearch, type Columns, type ExportedFile } from '../../coevo/run/export.js';
+import { exportSearch, type Columns } from '../../coevo/run/export.js';
+import type { ExportedFile } from '../../folder.js';
 import { patchOf } from './patch.js';
 import { signOf } from '../../programs/problem.js';
 import type { ImproveRun, ScoredProgram } from './records.js';

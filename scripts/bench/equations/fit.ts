@@ -1,6 +1,7 @@
 // One fit of ten constants to 10,000 rows, beside SciPy's, from the same start.
 import { constantsOf, withValues } from '../../../lib/equations/syntax/expression.js';
-import { fitEquation, fitFromStart, readFormula } from '../../../lib/equations/fitting/fit.js';
+import { fitFromStart, readFormula } from '../../../lib/equations/fitting/fit.js';
+import { fitEquation } from '../../../lib/equations/fitting/regression.js';
 import { nameVariables } from '../../../lib/equations/syntax/names.js';
 import { errorsOf, normalized, weighRows } from '../../../lib/equations/numerics/rows.js';
 import { valuesOf } from '../../../lib/equations/numerics/tape.js';

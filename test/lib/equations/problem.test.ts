@@ -168,11 +168,14 @@ test('exported Python and predictions give the reported error, and rows out of r
   const { best, inputs } = await pickAmong(problemOf(saturation({ noise: 0.05 })), ['a*x/(b + x)'], [test]);
   const x = test.inputs[0].values;
   const exported = valuesOf(read(best.python), [x, x], x.length);
-  const { values, outside } = predict(best, inputs, test.inputs.toReversed());
+  const { values, outside } = predict(
+    { tree: best.tree, ranges: inputs.map(({ range }) => range), spread: null },
+    [x, x],
+    x.length,
+  );
   for (const predicted of [exported, values])
     expect(errorsOf(predicted, test.target.values).mse).toBeCloseTo(best.tests[0].mse, 12);
-  expect(outside).toEqual([...x].map((value) => (value > inputs[0].range[1] ? ['x'] : [])));
-  expect(() => predict(best, inputs, [test.inputs[1]])).toThrow(/needs a column "x"/);
+  expect(outside).toEqual([...x].map((value) => (value > inputs[0].range[1] ? [0] : [])));
 });
 
 test('the code shown to a model, and each opening once finished, is valid', async () => {

@@ -1,6 +1,6 @@
 // An equation against the rows of its tables: predictions and residuals.
 import type { DiscoverPlan } from '../plan.js';
-import { loadTable } from '../snapshot.js';
+import { loadTable, type StoredTable } from '../snapshot.js';
 import { splitTable } from '../../../equations/dataset.js';
 import { inputsOf, type Expression } from '../../../equations/syntax/expression.js';
 import { rangeOf, type Rows } from '../../../equations/numerics/rows.js';
@@ -9,6 +9,7 @@ import { sum } from '../../../statistics.js';
 import type { Store } from '../../../store/store.js';
 import { chart, charts, type Axis, type Colour, type Mark, type Point } from '../../../report/parts/chart.js';
 import { evenIndices } from '../../../report/parts/lists.js';
+import type { Content } from '../../../report/parts/markup.js';
 import { note, type Section } from '../../../report/parts/page.js';
 import { counted, lastPart, sentences, whole } from '../../../report/parts/words.js';
 
@@ -51,6 +52,32 @@ export async function fitSection(
     const rows = { inputs: inputs.map(({ values }) => values), target: target.values };
     parts.push(partOf(`Test, ${lastPart(test.file)}`, 2 + index, rows, equation, isRelative));
   }
+  const used = inputsOf(equation);
+  const curves = (isLog: boolean): Mark[] => [
+    curveOf(
+      equation,
+      used[0],
+      parts.flatMap((part) => part.rows),
+      isLog,
+    ),
+  ];
+  return {
+    title: 'Data against prediction',
+    content: [
+      note(isFinal && plan.tests.length > MOST_TESTS && `The first ${MOST_TESTS} test files are drawn.`),
+      fitCharts(parts, plan.table, used, isRelative, curves),
+    ],
+  };
+}
+
+/** `curves` are drawn through the rows if only one input is `used`. */
+export function fitCharts(
+  parts: Part[],
+  table: StoredTable,
+  used: number[],
+  isRelative: boolean,
+  curves: (isLog: boolean) => Mark[],
+): Content {
   const rows = parts.flatMap((part) => part.rows);
   const dots = (pointOf: (row: Row) => Point, isLabelled = false): Mark[] =>
     parts.map(({ label, colour, rows }) => ({
@@ -61,67 +88,59 @@ export async function fitSection(
     }));
 
   const isLog = isRelative && rows.every(({ measured, predicted }) => measured > 0 && predicted > 0);
-  const name = plan.table.target.name;
+  const name = table.target.name;
   const target = (side: string): Axis => ({ label: `${side} ${name}`, scale: isLog ? 'log' : undefined });
   const residual: Axis = { label: `Measured − predicted${isRelative ? ', over the size of the measured' : ''}` };
   const zero: Mark = { kind: 'rule', y: 0, colour: 'grey' };
   const diagonal = rangeOf(Float64Array.from(rows, ({ measured }) => measured)).map((end): Point => [end, end]);
-  const used = inputsOf(equation);
-  const inputAxis = (input: number): Axis => ({ label: plan.table.inputs[input].name });
+  const inputAxis = (input: number): Axis => ({ label: table.inputs[input].name });
   const [total, undefinedRows] = [sum(parts.map(({ count }) => count)), sum(parts.map((part) => part.undefinedRows))];
-  return {
-    title: 'Data against prediction',
-    content: [
-      note(
-        sentences(
-          rows.length + undefinedRows < total &&
-            `${whole(rows.length)} of ${whole(total)} rows are drawn: an even sample of each part, with its largest residual on either side.`,
-          undefinedRows > 0 && `The equation is undefined in ${counted(undefinedRows, 'row')}.`,
-          used.length > MOST_INPUTS && `Residuals are drawn against ${MOST_INPUTS} of its ${used.length} inputs.`,
-          isFinal && plan.tests.length > MOST_TESTS && `The first ${MOST_TESTS} test files are drawn.`,
-        ),
+  return [
+    note(
+      sentences(
+        rows.length + undefinedRows < total &&
+          `${whole(rows.length)} of ${whole(total)} rows are drawn: an even sample of each part, with its largest residual on either side.`,
+        undefinedRows > 0 && `The equation is undefined in ${counted(undefinedRows, 'row')}.`,
+        used.length > MOST_INPUTS && `Residuals are drawn against ${MOST_INPUTS} of its ${used.length} inputs.`,
       ),
-      charts(
-        used.length === 1 &&
-          chart({
-            title: 'The equation through the data',
-            x: inputAxis(used[0]),
-            y: target('Measured'),
-            marks: [
-              ...dots((row) => [row.inputs[used[0]], row.measured], true),
-              curveOf(equation, used[0], rows, isLog),
-            ],
-          }),
+    ),
+    charts(
+      used.length === 1 &&
         chart({
-          title: 'Prediction',
-          x: target('Measured'),
-          y: target('Predicted'),
-          marks: [
-            ...dots((row) => [row.measured, row.predicted], true),
-            { kind: 'dashes', points: diagonal, colour: 'grey', label: 'A perfect fit' },
-          ],
+          title: 'The equation through the data',
+          x: inputAxis(used[0]),
+          y: target('Measured'),
+          marks: [...dots((row) => [row.inputs[used[0]], row.measured], true), ...curves(isLog)],
         }),
+      chart({
+        title: 'Prediction',
+        x: target('Measured'),
+        y: target('Predicted'),
+        marks: [
+          ...dots((row) => [row.measured, row.predicted], true),
+          { kind: 'dashes', points: diagonal, colour: 'grey', label: 'A perfect fit' },
+        ],
+      }),
+      chart({
+        title: 'Residuals',
+        x: target('Predicted'),
+        y: residual,
+        marks: [...dots((row) => [row.predicted, row.residual], true), zero],
+        caption: 'A pattern here is something that the equation misses.',
+      }),
+      used.slice(0, MOST_INPUTS).map((input) =>
         chart({
-          title: 'Residuals',
-          x: target('Predicted'),
+          title: `Residuals by ${inputAxis(input).label}`,
+          x: inputAxis(input),
           y: residual,
-          marks: [...dots((row) => [row.predicted, row.residual], true), zero],
-          caption: 'A pattern here is something that the equation misses.',
+          marks: [...dots((row) => [row.inputs[input], row.residual]), zero],
         }),
-        used.slice(0, MOST_INPUTS).map((input) =>
-          chart({
-            title: `Residuals by ${inputAxis(input).label}`,
-            x: inputAxis(input),
-            y: residual,
-            marks: [...dots((row) => [row.inputs[input], row.residual]), zero],
-          }),
-        ),
       ),
-    ],
-  };
+    ),
+  ];
 }
 
-function partOf(
+export function partOf(
   label: string,
   colour: Colour,
   { inputs, target }: Pick<Rows, 'inputs' | 'target'>,

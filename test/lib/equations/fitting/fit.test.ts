@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { withValues } from '../../../../lib/equations/syntax/expression.js';
-import { finish, fitEquation, fitFromStart } from '../../../../lib/equations/fitting/fit.js';
+import { finish, fitFromStart } from '../../../../lib/equations/fitting/fit.js';
+import { fitEquation } from '../../../../lib/equations/fitting/regression.js';
 import { normalized, weighRows } from '../../../../lib/equations/numerics/rows.js';
 import { InputError } from '../../../../lib/errors.js';
 import { read, tableOf } from '../tables.js';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { fitEquation } from '../../../../lib/equations/fitting/fit.js';
+import { fitEquation } from '../../../../lib/equations/fitting/regression.js';
 import { descendJointly, leewayOf, partOf } from '../../../../lib/equations/fitting/joint.js';
 import { weighRows } from '../../../../lib/equations/numerics/rows.js';
 import { read, tableOf } from '../tables.js';

@@ -1,0 +1,35 @@
+// A fit that was given a name, kept as a run with no generations.
+import type { Curve } from '../../equations/prediction.js';
+import { Run } from '../../store/run.js';
+import type { Store } from '../../store/store.js';
+import { storeTable, type StoredTable } from '../discover/snapshot.js';
+import type { FittedTable, TableFit } from './fit.js';
+import type { FitSettings } from './settings.js';
+
+/** The header holds it all, so that the run is either whole or absent. */
+export interface FitPlan {
+  table: StoredTable;
+  settings: FitSettings;
+  fit: TableFit;
+  /** One for each of the table's groups, or one in all. */
+  curves: Curve[];
+}
+
+export interface SavedFit extends TableFit {
+  run: string;
+  kind: 'fit';
+  status: 'completed';
+}
+
+export async function saveFit(
+  store: Store,
+  { table, fit, curves }: FittedTable,
+  settings: FitSettings,
+): Promise<Run<FitPlan>> {
+  const plan = { table: await storeTable(store, table), settings, fit, curves };
+  return Run.create(store, { name: settings.name, stem: 'fit' }, { kind: 'fit', generations: 0, plan });
+}
+
+export function fitResult({ name, plan }: Run<FitPlan>): SavedFit {
+  return { run: name, kind: 'fit', status: 'completed', ...plan.fit };
+}
