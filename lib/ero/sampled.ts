@@ -1,13 +1,16 @@
 // Sampled noise. Every member is the mean itself, and members differ only in the tokens that they draw. The replies
 // that beat the others on their prompt are the elites, and the update fits the readout to them.
 import type { Population } from '../engine/population.js';
+import { spread } from '../statistics.js';
 import type { Offset } from './draws.js';
 import type { Noise } from './noise.js';
-import { standardScores, type Fitness } from './selection.js';
+import { replyAdvantages, type Fitness } from './selection.js';
 
 export interface Elite {
   member: number;
   prompt: number;
+  /** Its advantage, in standard deviations. */
+  weight: number;
   /** How much of the probability that its tokens lack they should gain. */
   share: number;
 }
@@ -16,8 +19,9 @@ export interface Elite {
 const TEMPERATURE = 1;
 /** The share of all replies that can be elites. More of them cost time, and pull the model towards middling replies. */
 const ELITE_SHARE = 0.2;
-/** An elite that is one standard deviation above its prompt's mean gains this share. */
-const SHARE_PER_DEVIATION = 1;
+/** An elite gains this share for each unit of weight. More would end the variety of the replies within a few generations. */
+const SHARE_PER_WEIGHT = 0.7;
+const MAX_SHARE = 0.8;
 
 export class SampledNoise implements Noise {
   readonly specs = [];
@@ -35,13 +39,18 @@ export class SampledNoise implements Noise {
   async fold(): Promise<void> {}
 }
 
+/** Advantages are scaled over the whole batch, so a real find outweighs the best of a prompt's equally poor replies. */
 export function elitesOf(fitness: Fitness): Elite[] {
-  const replies = standardScores(fitness).flatMap((scores, prompt) =>
-    scores.map((advantage, member) => ({ member, prompt, advantage })),
+  const replies = replyAdvantages(fitness).flatMap((advantages, prompt) =>
+    advantages.map((advantage, member) => ({ member, prompt, advantage })),
   );
+  const scale = spread(replies.map(({ advantage }) => advantage));
   return replies
     .filter(({ advantage }) => advantage > 0)
     .sort((a, b) => b.advantage - a.advantage)
     .slice(0, Math.ceil(ELITE_SHARE * replies.length))
-    .map(({ member, prompt, advantage }) => ({ member, prompt, share: Math.min(1, SHARE_PER_DEVIATION * advantage) }));
+    .map(({ member, prompt, advantage }) => {
+      const weight = advantage / scale;
+      return { member, prompt, weight, share: Math.min(MAX_SHARE, SHARE_PER_WEIGHT * weight) };
+    });
 }

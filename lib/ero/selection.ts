@@ -68,7 +68,7 @@ export function eliteUpdate(shape: Shape, fitness: Fitness): Offset {
 
 /** α × the mean of fitness × noise, with fitness centred within each prompt and divided by its spread. */
 export function weightedUpdate(pairing: Pairing, fitness: Fitness, step: number): Offset {
-  const byPrompt = standardScores(fitness);
+  const byPrompt = imputeFailures(fitness).map((scores) => centred(scores));
   if (byPrompt.length === 0) return [];
   const coefficients = new Map<number, number>();
   for (const member of fitness.keys()) {
@@ -90,9 +90,9 @@ export function advantagesOf(fitness: Fitness): number[][] | undefined {
   return varied.length > 0 ? columns.map((column) => column.map((advantage) => advantage / size)) : undefined;
 }
 
-/** [prompt][member]: by how many standard deviations a member beat its prompt's mean. */
-export function standardScores(fitness: Fitness): number[][] {
-  return imputeFailures(fitness).map((scores) => centred(scores));
+/** [prompt][member]: by how much each reply beat its prompt's mean. A failure counts against that reply alone. */
+export function replyAdvantages(fitness: Fitness): number[][] {
+  return fitness[0].map((_, prompt) => centred(imputeFailures(fitness.map((row) => [row[prompt]]))[0], () => 1));
 }
 
 /** [prompt][member], where a failure counts as worse than the worst score. */

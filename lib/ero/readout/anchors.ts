@@ -40,6 +40,9 @@ export const ANCHOR_PROMPTS = [
 /** A task changes the start of a reply most. */
 const REPLY_TOKENS = 16;
 
+/** Anchors are few beside a task's tokens, and stand for everything else that the model is asked. */
+const WEIGHT = 4;
+
 /** Those that fit the model's context. */
 export function anchorRequests({ tokenizer, architecture }: Checkpoint): GenerationRequest[] {
   return ANCHOR_PROMPTS.map((content) =>
@@ -66,5 +69,5 @@ export async function recordAnchors(engine: Engine, checkpoint: Checkpoint, mayR
 
 export function lessonOf({ prompt, reply, references }: Anchor): Lesson {
   const decode = (text: string): Float32Array => new Float32Array(Uint8Array.from(Buffer.from(text, 'base64')).buffer);
-  return { prompt, reply, share: 0, references: references.map(decode) };
+  return { prompt, reply, share: 0, weight: WEIGHT, references: references.map(decode) };
 }

@@ -23,6 +23,8 @@ import { regress, type Regression } from './regression.js';
 /** A reply to learn. Each of its tokens should gain `share` of the probability that it lacks. */
 export interface Lesson extends ForcedRequest {
   share: number;
+  /** Of each of its tokens in the loss. */
+  weight: number;
   /** For an anchor: the base model's hidden state at each token, whose prediction is to be kept. */
   references?: Float32Array[];
 }
@@ -44,8 +46,6 @@ interface Activation {
 const MAX_TOKENS = 4096;
 /** The softmax is over the replies' tokens and so many of the likeliest at each. The rest of the vocabulary has next to no mass. */
 const RIVALS = 4;
-/** Anchors are few beside a task's tokens, and stand for everything else that the model is asked. */
-const ANCHOR_WEIGHT = 4;
 /** Over the median neuron's mean square. A neuron that no anchor excites may still be used elsewhere. */
 const LEAST_ACTIVITY = 0.3;
 /** The rank that is kept, which bounds the record. */
@@ -60,7 +60,7 @@ export async function fitReadout(engine: Engine, lessons: Lesson[], fitting: Fit
     reply.map(() => references !== undefined || fitting.random.next() * total < MAX_TOKENS),
   );
   const activations = await activationsOf(engine, lessons, fitting.mayRound, (lesson, token) => chosen[lesson][token]);
-  const seen = lessons.flatMap(({ reply, share, references }, lesson) =>
+  const seen = lessons.flatMap(({ reply, share, weight, references }, lesson) =>
     activations[lesson].flatMap((one, at) =>
       one
         ? [
@@ -69,7 +69,7 @@ export async function fitReadout(engine: Engine, lessons: Lesson[], fitting: Fit
               token: reply[at],
               share,
               reference: references?.[at] ?? one.hidden,
-              weight: references ? ANCHOR_WEIGHT : 1,
+              weight,
             },
           ]
         : [],

@@ -5,7 +5,7 @@ import type { RunEvent, RunState } from '../../store/run.js';
 import { summaryOf, type Candidate, type EroSummary, type EvolveRun } from './records.js';
 
 /** The validations that may pass with no gain. A score of text is noisier, and a search on it can be slow to start. */
-const PATIENCE: Record<FitnessKind, number> = { 'log-probability': 2, score: 4 };
+const PATIENCE: Record<FitnessKind, number> = { 'log-probability': 2, score: 3 };
 /** A gain of less than this share of the whole gain so far is not worth more generations. */
 const LEAST_GAIN = 0.03;
 

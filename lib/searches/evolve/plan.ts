@@ -82,7 +82,13 @@ export async function planEvolution(
   const hasAnswersToFollow = given.score === undefined && !isArc && given.thinking !== 'on';
   const fitness = hasAnswersToFollow && given.noise !== 'sampled' ? 'log-probability' : 'score';
   if (fitness === 'log-probability') checkTaught(train, given);
-  const facts = { ...given, isArc, hasTest: Boolean(test ?? read.heldOut), fitness, isOwnScore: ownScores(score).length > 0 };
+  const facts = {
+    ...given,
+    isArc,
+    hasTest: Boolean(test ?? read.heldOut),
+    fitness,
+    isOwnScore: ownScores(score).length > 0,
+  };
   const search = searchDefaults(given, fitness, {
     isArc,
     examples: train.length,

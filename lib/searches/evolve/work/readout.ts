@@ -32,7 +32,7 @@ export async function fittedToAnswers(run: EvolveRun, evaluator: Evaluator, poin
     return evaluator
       .answers(await evaluator.questions('train', chosen))
       .filter(({ prompt, reply }, index) => (room -= prompt.length + reply.length) >= 0 || index === 0)
-      .map((request) => ({ ...request, share: ANSWER_SHARE }));
+      .map((request) => ({ ...request, share: ANSWER_SHARE, weight: 1 }));
   });
   return { ...point, offset: [...point.offset, READOUT] };
 }
@@ -48,10 +48,10 @@ export async function sampledUpdate(
   await recordFit(run, evaluator, { generation, offset: [] }, TO_ELITES, async () => {
     const questions = await evaluator.questions('train', (await sample(run, generation)).batch);
     const prompts = questions.map((question) => evaluator.checkpoint.tokenizer.prompt(question.messages, question));
-    return elites.map(({ member, prompt, share }) => ({
+    return elites.map(({ member, prompt, ...pull }) => ({
       prompt: prompts[prompt],
       reply: tokens![member][prompt],
-      share,
+      ...pull,
     }));
   });
   return [READOUT];

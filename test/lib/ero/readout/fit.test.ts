@@ -28,7 +28,7 @@ test.each([...DEVICES.map(([name, device]) => ['llama', name, device]), ['qwen2'
     const before = mean(await logProbabilities(engine, unseen));
     await fit(
       engine,
-      labelled(120).map((request) => ({ ...request, share: 0.98 })),
+      labelled(120).map((request) => ({ ...request, share: 0.98, weight: 1 })),
     );
     expect(mean(await logProbabilities(engine, unseen))).toBeGreaterThan(before + 1.5);
   },
@@ -36,13 +36,14 @@ test.each([...DEVICES.map(([name, device]) => ['llama', name, device]), ['qwen2'
 
 test('anchors hold their own predictions while a task is learnt', async () => {
   const others = Array.from({ length: 6 }, () => ({ prompt: tokens(4), reply: tokens(2) }));
-  const lessons = labelled(30).map((request) => ({ ...request, share: 0.98 }));
+  const lessons = labelled(30).map((request) => ({ ...request, share: 0.98, weight: 1 }));
   const moved = async (isAnchored) => {
     const { engine } = await engineOf(tiny());
     const before = await logProbabilities(engine, others);
     const anchors = (await activationsOf(engine, others, false)).map((reply, index) => ({
       ...others[index],
       share: 0,
+      weight: 4,
       references: reply.map(({ hidden }) => hidden),
     }));
     await fit(engine, isAnchored ? [...lessons, ...anchors] : lessons);

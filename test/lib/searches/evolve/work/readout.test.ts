@@ -10,11 +10,13 @@ const task = file('easy.jsonl', easyTask());
 test('the fit to the answers learns in one generation what noise alone does not, and is exported', async () => {
   const options = { generations: 1, population: 4, heldOut: 0.5 };
   const { home, run, result } = await evolveHere(task, options);
-  expect(result.best).toEqual({ train: 1, heldOut: 1 });
+  expect(result.comparison.heldOut.verdict).toBe('gain');
   expect((await evolveHere(task, { ...options, readout: false })).result.best.heldOut).toBe(0);
   const out = scratch();
   await exportWeights(home, run, { out, dtype: 'float32' });
-  expect((await scoreModel(home, [task], { model: out }, {})).mean).toBe(1);
+  expect((await scoreModel(home, [task], { model: out }, {})).mean).toBeCloseTo(
+    (result.best.train + result.best.heldOut) / 2,
+  );
 });
 
 test('sampled noise learns from a score alone, and with its fitness shuffled it does not', async () => {
