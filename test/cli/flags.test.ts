@@ -45,7 +45,7 @@ test('a flag chooses the noise that it needs, and a preset’s idle values are n
 });
 
 test.each([
-  ['--temperature', { model: tiny(), temperature: 1.5 }],
+  ['--top-p', { model: tiny(), topP: 0.5 }],
   ['--base-url', { model: tiny(), baseUrl: 'http://127.0.0.1:1/v1' }],
   ['--memory', { model: tiny(), device: 'webgpu', memory: 2 }],
   ['--memory', { llm: 'm', baseUrl: 'http://127.0.0.1:1/v1', memory: 2 }],
@@ -80,7 +80,7 @@ test('fit, worker, resume and export refuse idle flags', async () => {
 });
 
 test.each([
-  ['--score', ['score', task, '--score', 'exact', '--score=levenshtein']],
+  ['--system', ['score', task, '--system', 'a', '--system=b']],
   ['--llm', ['improve', '.', '--llm', 'a', '--llm', 'b']],
   ['--niches', ['discover', table, '--niches', '--no-niches']],
   ['--home', ['runs', '--home', 'a', '--home', 'b']],

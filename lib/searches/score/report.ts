@@ -20,7 +20,7 @@ import {
   type Subject,
 } from '../../report/parts/page.js';
 import { replyList } from '../evolve/report/replies.js';
-import { counted, decimal, lastPart, listed, whole } from '../../report/parts/words.js';
+import { counted, decimal, lastPart, listed, sentences, whole } from '../../report/parts/words.js';
 
 export type Scoring = Subject<ScorePlan, ScoreResult>;
 
@@ -36,7 +36,7 @@ export async function scorePage(store: Store, { run, result }: Scoring): Promise
     ),
   });
   const scores = scoresOf(items);
-  const title = scoreTitle(result.score);
+  const title = result.scores ? 'weighted sum' : scoreTitle(result.score);
   const tasks = [...byTask(items, scores)].map(([task, indices]) => ({
     cells: [clip(task, 60), decimal(mean(indices.map((index) => scores[index]!))), whole(indices.length)],
   }));
@@ -69,7 +69,7 @@ export async function scorePage(store: Store, { run, result }: Scoring): Promise
           detail: 'Levenshtein score',
         },
       ),
-      note(describeSampling(result) ?? ''),
+      note(sentences(!!result.scores && `The sum is ${result.score}.`, describeSampling(result))),
       note(mishaps('the', result)),
     ],
     sections: [

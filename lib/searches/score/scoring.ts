@@ -98,7 +98,9 @@ export async function scoreModel(home: Home, tasks: string[], options: object, w
     : await (given.run ? winnerSubject(home, given.run, watcher) : checkpointSubject(given, watcher));
   const temperature = given.temperature ?? (given.llm ? undefined : Number(samples > 1));
   const settings = parseSettings(scoreSettings, options, { ...subject.defaults, temperature });
-  const read = await readTasks(tasks, settings, { purpose: 'test', onDownload: watcher.onDownload });
+  // A run's own scores read the examples' other fields, as they would if they were named here.
+  const score = settings.score ?? (subject.score && ownScores(subject.score).map(scoreName));
+  const read = await readTasks(tasks, { ...settings, score }, { purpose: 'test', onDownload: watcher.onDownload });
   const examples = testExamples(read);
   for (const note of read.notes) watcher.onNote?.(note);
   if (examples.length === 0) throw new InputError('No test pair of these ARC tasks has an output to score against.');

@@ -19,12 +19,16 @@ export function describeScore(result: ScoreResult, place: Place): string {
     table([['Item', 'Score', 'Reply'], ...rows], 3),
     items.length > ITEMS_SHOWN && `--json lists all ${items.length} items.`,
     table([
-      [`Mean ${result.score} of ${items.length - (result.unscored ?? 0)}`, figure(result.mean)],
+      [
+        `Mean ${result.scores ? 'weighted sum' : result.score} of ${items.length - (result.unscored ?? 0)}`,
+        figure(result.mean),
+      ],
       ...(result.score !== 'exact' && result.exact !== null ? [['  exact match', figure(result.exact)]] : []),
       ...termRows(result).map(([name, value]) => [`  ${name}`, figure(value)]),
       ...copyRows(result.copies),
       ...passRows(result).map(([name, value]) => [name, figure(value)]),
     ]),
+    result.scores && `The sum is ${result.score}.`,
     describeSampling(result),
     describeCounts('the', result),
     !!result.seen && `This is a training figure: the run trained or validated on ${result.seen} of these examples.`,

@@ -22,6 +22,8 @@ interface Answer {
   name?: string;
   verdicts?: Verdict[];
   error?: string;
+  /** Whether other replies might not have caused the error. */
+  mayBeTheReply?: boolean;
 }
 
 /** Reported scores are past the end of any schedule, so that a reward with one is the same for all that are compared. */
@@ -49,9 +51,12 @@ export async function rewardSpec(
       reply: { text, cutOff: false, tokens: hasTokens ? [...Buffer.from(text)] : undefined },
     })),
   );
+  const tried = batch.slice(0, 2).map(({ reply }) => JSON.stringify(reply.text.slice(0, 40)));
   const reward = new RewardFunction(spec);
   const failure = async (isConversational: boolean): Promise<string | undefined> => {
-    const { error, verdicts } = await reward.call(batch, FINISHED, { ...spec, isConversational });
+    const { error, mayBeTheReply, verdicts } = await reward.call(batch, FINISHED, { ...spec, isConversational });
+    if (mayBeTheReply)
+      return `${error}\nIt was tried on replies such as ${tried.join(' and ')}, and must take any text.`;
     return error ?? verdicts!.find((verdict) => verdict.error)?.error;
   };
   const refusal = (cause: string): Error => new InputError(`--score ${spec.source} does not work. ${cause}`);
@@ -63,8 +68,7 @@ export async function rewardSpec(
     if (reward.isRunning && (await failure(!spec.isConversational)) === undefined) {
       return { ...spec, name, isConversational: !spec.isConversational };
     }
-    const tried = batch.slice(0, 2).map(({ reply }) => JSON.stringify(reply.text.slice(0, 40)));
-    throw refusal(`${cause}\nIt was tried on replies such as ${tried.join(' and ')}, and must take any text.`);
+    throw refusal(cause);
   } finally {
     reward.close();
   }

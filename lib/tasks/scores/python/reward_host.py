@@ -35,7 +35,7 @@ class NoTokens:
     """Stands for the token ids of a reply that came as text."""
 
     def refuse(self, *_: Any) -> NoReturn:
-        raise LookupError("completion_ids are not known for a hosted model, whose server sends only text")
+        raise NotImplementedError("completion_ids are not known for a hosted model, whose server sends only text")
 
     __len__ = __iter__ = __getitem__ = refuse
 
@@ -150,7 +150,7 @@ class Caller:
         except KeyError as error:
             return {"error": f"{describe(error)}. {known}"}
         except (Exception, SystemExit) as error:
-            return {"error": describe(error)}
+            return {"error": describe(error), "mayBeTheReply": not isinstance(error, (Refusal, NotImplementedError))}
 
     def accepted(self, keywords: dict[str, Any], known: str) -> dict[str, Any]:
         if self.parameters is None:
