@@ -48,7 +48,7 @@ export function unanswered(whose: string, counts: { cutOffThinking?: number; unm
   return [
     cutOffThinking &&
       `Thinking was cut off in ${cutOffThinking} of ${whose} replies, which have no answer. ` +
-        'Give it more room with --thinking-tokens, or with --max-tokens where there is no --thinking on.',
+        'Raise --thinking-tokens under --thinking on, and otherwise --max-tokens.',
     unmatched && `The pattern of --extract did not match ${unmatched} of ${whose} replies, which have no answer.`,
   ].filter((sentence) => typeof sentence === 'string');
 }
