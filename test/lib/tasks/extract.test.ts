@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { readList } from '../../../lib/store/list.js';
 import { openHome } from '../../../lib/home.js';
-import { passAtOne } from '../../../lib/searches/score/pass-at-one.js';
+import { scoreModel } from '../../../lib/searches/score/scoring.js';
 import { rightReply } from '../../../lib/tasks/answers.js';
 import { extracted } from '../../../lib/tasks/extract.js';
 import { countsOf, Judge } from '../../../lib/tasks/scores/scores.js';
@@ -76,5 +76,5 @@ test("a run's columns and pattern hold for its commonest answer and for `score -
   );
   const { home, result } = await evolveHere(task, { ...columns, extract: BOXED, generations: 1, population: 2 });
   expect(result.baselines.commonest).toBe(1);
-  expect(await passAtOne(home, [task], { run: 'r' }, {})).toMatchObject({ replies: 6, unmatched: 6 });
+  expect(await scoreModel(home, [task], { run: 'r' }, {})).toMatchObject({ replies: 6, unmatched: 6 });
 });
