@@ -3,6 +3,8 @@ import type { SeedPath } from '../random.js';
 /** All that CoEvo knows of what it searches. A `Solution` is plain JSON, since it is stored in records. */
 export interface Problem<Solution> {
   describe(): ProblemDescription;
+  /** What the island's members show of the search as a whole, in words for a model. */
+  survey?(members: Scored<Solution>[]): string | undefined;
   /** Reads the code of a model's reply, without running it. */
   parse(code: string): Parsed<Solution>;
   /** Equal for solutions that would evaluate alike, so that a known one is not evaluated again. */

@@ -19,6 +19,7 @@ export interface Tree<Solution> extends Mating<Candidate<Solution>> {
   sample: number;
   /** The library's ideas for the first level. */
   inspiration: Idea[];
+  survey?: string;
   /** One proposal for each level so far. */
   levels: Proposal<Solution>[];
 }
@@ -33,14 +34,19 @@ export function writerFor<S>({ problem, settings }: Plan<S>): Writer<S> {
   return (settings.proposer === 'guided' ? guidedWriter : chatWriter)(problem, settings);
 }
 
-export function plantTrees<S>({ seed, settings }: Plan<S>, state: State<S>, { generation, island }: Place): Tree<S>[] {
+export function plantTrees<S>(
+  { seed, settings, problem }: Plan<S>,
+  state: State<S>,
+  { generation, island }: Place,
+): Tree<S>[] {
   const members = state.islands[island].slice(0, settings.niches ? undefined : settings.population);
+  const survey = problem.survey?.(state.islands[island]);
   return Array.from({ length: settings.samples }, (_, sample) => {
     const id = `g${generation}i${island}s${sample}`;
     const turn = (generation + island) * settings.samples + sample;
     const mating = mate(members, settings.operators, turn, new Random(seed, 'parents', id));
     const inspiration = randomIdeas(state.library, settings.randomIdeas, new Random(seed, 'ideas', id));
-    return { id, sample, ...mating, inspiration, levels: [] };
+    return { id, sample, ...mating, inspiration, survey, levels: [] };
   });
 }
 
@@ -55,13 +61,13 @@ export function growLevel<S>(
   const writer = writerFor(plan);
   return allFinished(
     trees.map(async (tree) => {
-      const { sample, operator, parents } = tree;
+      const { sample, operator, parents, survey } = tree;
       const [level, previous] = [tree.levels.length, tree.levels.at(-1)];
       const id = `${tree.id}l${level}`;
       const inspiration = previous
         ? await similarIdeas(library, settings.similarIdeas, previous.thoughts, embedder)
         : tree.inspiration;
-      const brief = { operator, parents, inspiration, previous };
+      const brief = { operator, parents, inspiration, survey, previous };
       const exchange = new Exchange(chat, seed, id);
       const thoughts = settings.tree.length > 0 ? await writer.think(exchange, brief, settings.tree[level]) : [];
       const draft = await writer.solve(exchange, brief, thoughts);

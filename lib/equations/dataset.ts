@@ -4,6 +4,7 @@ import { Random } from '../random.js';
 import { variablesOf, type Variables } from './syntax/names.js';
 import { withoutOutliers } from './fitting/outliers.js';
 import { checkMeasurements, normalized, selectRows, weighRows, type Measurements, type Rows } from './numerics/rows.js';
+import type { TableUnits } from './units/unit.js';
 import type { EquationSettings } from './settings.js';
 import { sampleRows } from './fitting/starts.js';
 
@@ -24,6 +25,7 @@ const TAIL_PARTS = 20;
 
 export interface Dataset {
   variables: Variables;
+  units?: TableUnits;
   error: 'absolute' | 'relative' | 'uncertainties';
   /** The training rows, or a fixed sample of them, without outliers. */
   scoring: Rows;
@@ -81,6 +83,7 @@ export function splitTable(data: Measurements, settings: EquationSettings, seed:
   const scoring = settings.fitting === 'full' ? withoutOutliers(sampled) : sampled;
   return {
     variables: variablesOf(data),
+    units: data.units,
     error: uncertainties ? 'uncertainties' : isRelative ? 'relative' : 'absolute',
     scoring,
     strays: sampled.count - scoring.count,

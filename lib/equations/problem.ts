@@ -26,7 +26,9 @@ import { polish, type Fitted, type StoppingRule } from './fitting/least-squares.
 import { Levels } from './pick/levels.js';
 import { parseEquation } from './syntax/parser.js';
 import { PoleCheck } from './pick/poles.js';
-import { codeOf, describeTask, feedbackOn } from './prompt.js';
+import { ResidualCheck, whyUndefined, whyWild } from './feedback.js';
+import { codeOf, describeFront, describeTask, feedbackOn } from './prompt.js';
+import { leadsFrom } from './units/leads.js';
 import { Refiner, type Candidate } from './refiner/refiner.js';
 import { errorsOf, type Measurements } from './numerics/rows.js';
 import type { EquationSettings } from './settings.js';
@@ -44,6 +46,10 @@ const FROM_ONES: StoppingRule = { iterations: 100, tolerance: 1e-7 };
 const REFINE_WORK = 2e9;
 /** An island restarts its exploring lineage from nothing this often. Until then, a niche keeps that lineage's best. */
 const RESTART_GENERATIONS = 3;
+/** At each restart, this share more is spent on the dimensionless groups. The rest of the search keeps its budget. */
+const LEAD_SHARE = 0.5;
+/** Only the best few leads are walked from, so that each gets enough of the budget. */
+const LEADS_WALKED = 2;
 /** A constant has an error of 1, so an error this large can only come from an overflow. */
 const OVERFLOW = 1e100;
 
@@ -52,6 +58,7 @@ export class EquationProblem implements Problem<Expression> {
   readonly levels: Levels;
   readonly poles: PoleCheck;
   private readonly cost: Cost;
+  private readonly residuals: ResidualCheck;
 
   /** `seed` decides the split, so every worker of a run must give the same one. */
   constructor(
@@ -64,6 +71,7 @@ export class EquationProblem implements Problem<Expression> {
     this.levels = new Levels(this.dataset.scoring);
     this.poles = new PoleCheck(this.dataset, this.levels);
     this.cost = new Cost(this.dataset.scoring.count, roundingError(this.dataset.scoring));
+    this.residuals = new ResidualCheck(this.dataset.scoring, this.dataset.variables);
     for (const guess of settings.guesses) {
       const reason = this.reasonToRefuse(simplify(anonymize(readFormula(guess, this.dataset.variables))));
       if (reason) throw new InputError(`The guess "${guess}" cannot be used. ${reason}`);
@@ -72,6 +80,10 @@ export class EquationProblem implements Problem<Expression> {
 
   describe(): ProblemDescription {
     return describeTask(this.dataset, this.settings);
+  }
+
+  survey(members: Scored<Expression>[]): string | undefined {
+    return describeFront(members, this.dataset.variables, this.settings);
   }
 
   parse(code: string): Parsed<Expression> {
@@ -90,7 +102,7 @@ export class EquationProblem implements Problem<Expression> {
   }
 
   async evaluate(solution: Expression, seed: SeedPath): Promise<Evaluation<Expression>> {
-    const { scoring } = this.dataset;
+    const { scoring, variables } = this.dataset;
     const isPaper = this.settings.fitting === 'paper';
     const start = isPaper
       ? withValues(
@@ -99,19 +111,9 @@ export class EquationProblem implements Problem<Expression> {
         )
       : searchStarts(solution, scoring, new Random(...seed), EVALUATE_WORK);
     const fitted = polish(start, scoring, isPaper ? FROM_ONES : FROM_BEST_START);
-    if (!(fitted.error < OVERFLOW)) {
-      return {
-        ok: false,
-        reason: 'It is undefined or overflows in some rows. Look at its divisions, roots, logarithms and exponentials.',
-      };
-    }
-    if (!isPaper && !this.poles.passes(fitted.expression)) {
-      return {
-        ok: false,
-        reason:
-          "Once fitted, it has a pole, leaves the target's range by far or swings between rows, within the range of the inputs.",
-      };
-    }
+    if (!(fitted.error < OVERFLOW)) return { ok: false, reason: whyUndefined(fitted.expression, scoring, variables) };
+    if (!isPaper && !this.poles.passes(fitted.expression))
+      return { ok: false, reason: whyWild(fitted.expression, scoring, variables) };
     return { ok: true, ...this.scored(this.levels.judge(fitted)) };
   }
 
@@ -122,11 +124,16 @@ export class EquationProblem implements Problem<Expression> {
       levels.judge<Candidate>({ expression: solution, error: metrics.error, parents: [index] }),
     );
     const limits = { functions, levels, poles, cap: maxComplexity, cost };
-    const refiner = new Refiner(this.dataset.scoring, limits, known, new Random(...seed));
+    const leads = generation % RESTART_GENERATIONS === 0 ? this.leads(new Random(...seed, 'units')) : [];
+    const refiner = new Refiner(this.dataset.scoring, limits, [...known, ...leads], new Random(...seed));
     const epoch = Math.floor(generation / RESTART_GENERATIONS);
     const niche = `line ${island}.${epoch}`;
     const proposals = known.slice(known.length - fresh).sort((a, b) => a.error - b.error);
-    const lineage = refiner.run(proposals, known[pool.findIndex((entry) => entry.niche === niche)], this.refineWork);
+    const lineage = refiner.run(
+      [...leads.slice(0, LEADS_WALKED), ...proposals],
+      known[pool.findIndex((entry) => entry.niche === niche)],
+      this.refineWork,
+    );
 
     const front = [...refiner.front.values()];
     const found = [...new Set([...front, ...refiner.leaders(), ...(lineage ? [lineage] : [])])];
@@ -146,29 +153,46 @@ export class EquationProblem implements Problem<Expression> {
     return this.cost.isExact({ expression: solution, error: metrics.error });
   }
 
+  /** What the units suggest, best first. */
+  private leads(random: Random): Candidate[] {
+    const { units, scoring } = this.dataset;
+    return (units ? leadsFrom(units, scoring, this.settings, random, LEAD_SHARE * this.refineWork) : [])
+      .filter(
+        ({ expression, error }) =>
+          error < OVERFLOW && !this.reasonToRefuse(expression) && this.poles.isRobust(expression),
+      )
+      .map((fitted) => ({ ...this.levels.judge(fitted), parents: [] }))
+      .sort((a, b) => this.cost.of(a) - this.cost.of(b));
+  }
+
   private reasonToRefuse(expression: Expression): string | undefined {
     const { functions, maxComplexity } = this.settings;
-    if (!usesInput(expression)) return 'It uses none of the inputs.';
+    if (!usesInput(expression))
+      return `It uses none of the inputs. They are: ${this.dataset.variables.inputs.map(({ identifier }) => identifier).join(', ')}.`;
     if (/NaN|Infinity/.test(this.identify(expression)))
       return 'It divides by zero, or has a number that is undefined or too large.';
     const forbidden = forbiddenFunction(expression, functions);
     if (forbidden)
       return `It uses ${forbidden}, which is not among the allowed functions: ${functions.join(', ') || 'none'}.`;
     const complexity = complexityOf(expression);
-    if (complexity > maxComplexity) return `Its complexity is ${complexity}, and may be at most ${maxComplexity}.`;
-    if (!this.cost.affords(expression)) return `It has too many constants for ${this.cost.rows} rows.`;
+    if (complexity > maxComplexity)
+      return `Its complexity is ${complexity}, and may be at most ${maxComplexity}. Drop its least useful terms.`;
+    if (!this.cost.affords(expression))
+      return `It has too many constants for ${this.cost.rows} rows. Use fewer than its ${constantsOf(expression).length}.`;
     return undefined;
   }
 
   private scored(fitted: Fitted): Scored<Expression> {
     const { expression, error } = fitted;
     const { scoring, variables } = this.dataset;
-    const { mse, nmse } = errorsOf(valuesOf(expression, scoring.inputs, scoring.count), scoring.target);
+    const predicted = valuesOf(expression, scoring.inputs, scoring.count);
+    const { mse, nmse } = errorsOf(predicted, scoring.target);
+    const hasResiduals = this.settings.fitting === 'full' && error > this.cost.floor;
     const complexity = complexityOf(expression);
     return {
       solution: expression,
       code: codeOf(expression, variables),
-      feedback: feedbackOn(expression, error, complexity),
+      feedback: feedbackOn(expression, error, complexity, hasResiduals ? this.residuals.describe(predicted) : ''),
       metrics: { error, mse, nmse, complexity },
       ...(this.settings.fitting === 'paper'
         ? { score: -mse }

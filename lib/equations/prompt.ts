@@ -1,14 +1,20 @@
 // What a model is told about the table, and how it is shown an equation.
-import type { ProblemDescription } from '../coevo/problem.js';
+import type { ProblemDescription, Scored } from '../coevo/problem.js';
 import type { Dataset } from './dataset.js';
-import { constantsOf, mapConstants, type Expression } from './syntax/expression.js';
+import { constant, constantsOf, mapConstants, type Expression } from './syntax/expression.js';
 import type { Variable, Variables } from './syntax/names.js';
-import { formatNumber, toNumpy } from './syntax/notation.js';
+import { formatNumber, toNumpy, toText } from './syntax/notation.js';
+import { reductionOf } from './units/buckingham.js';
+import { unitText, type Unit } from './units/unit.js';
 import { rangeOf } from './numerics/rows.js';
 import type { EquationSettings } from './settings.js';
 
 /** Only the first inputs get openings, so that a wide table does not have hundreds. */
 const MAX_OPENING_INPUTS = 6;
+/** An entry of the front is shown if its error is below this share of the last one shown, and so many at most. */
+const FRONT = { gain: 0.8, entries: 10 };
+/** An input with no more values than this is a setting of the experiment, whose effect between them is unknown. */
+const FEW_VALUES = 12;
 
 const SPELLINGS: Record<string, string> = {
   pow: 'fractional or fitted exponents',
@@ -24,9 +30,44 @@ export function codeOf(expression: Expression, variables: Variables): string {
   return `${signatureOf(variables)}\n    return ${toNumpy(general, variables)}`;
 }
 
-export function feedbackOn(expression: Expression, nmse: number, complexity: number): string {
+export function feedbackOn(expression: Expression, nmse: number, complexity: number, residuals: string): string {
   const values = constantsOf(expression).map(({ value }) => formatNumber(value, 4));
-  return `Normalised mean squared error ${formatNumber(nmse, 3)} (a constant gives 1). Complexity ${complexity}. Fitted params: [${values.join(', ')}].`;
+  return `Normalised mean squared error ${formatNumber(nmse, 3)} (a constant gives 1). Complexity ${complexity}. Fitted params: [${values.join(', ')}].\n${residuals}`.trim();
+}
+
+/** The front of error against size, without the entries that gain little. The paper shows a model only the parents. */
+export function describeFront(
+  members: Scored<Expression>[],
+  variables: Variables,
+  { fitting }: EquationSettings,
+): string | undefined {
+  const front: Scored<Expression>[] = [];
+  const bySize = members.toSorted(
+    (a, b) => a.metrics.complexity - b.metrics.complexity || a.metrics.error - b.metrics.error,
+  );
+  for (const member of bySize)
+    if (member.metrics.error < FRONT.gain * (front.at(-1)?.metrics.error ?? 1)) front.push(member);
+  if (front.length === 0 || fitting === 'paper') return undefined;
+  return [
+    'The best equations so far, by complexity. A new one helps if it is more accurate than every one that is as simple.',
+    ...front.toSpliced(FRONT.entries - 1, front.length - FRONT.entries).map(({ solution, metrics }) => {
+      const filled = mapConstants(solution, ({ value }) => constant(value));
+      return `- Complexity ${metrics.complexity}, error ${formatNumber(metrics.error, 3)}: ${toText(filled, variables, 4)}`;
+    }),
+  ].join('\n');
+}
+
+/** What dimensional analysis says of the law. Nothing where the units leave it open. */
+export function describeDimensions({ units, variables }: Pick<Dataset, 'units' | 'variables'>): string | undefined {
+  if (!units?.target || units.inputs.includes(null)) return undefined;
+  const target = variables.target.identifier;
+  const reduction = reductionOf(units);
+  if (!reduction)
+    return `No product of the inputs has the unit of ${target}, so the law has a constant with a unit, or a unit is wrong.`;
+  if (reduction.groups.length === units.inputs.length) return undefined;
+  const [scale, ...groups] = [reduction.scale, ...reduction.groups].map((product) => toText(product, variables));
+  const rest = groups.length > 0 ? `a function of ${groups.join(', ')}` : 'a number';
+  return `If the law has no constant with a unit, then ${target} is ${scale} times ${rest}. Laws that have one are sought too.`;
 }
 
 /** Keeps a small model to the names that exist. It matches any beginning of a formula, and a whole one with its line break. */
@@ -40,23 +81,31 @@ function linePattern({ inputs }: Variables, functions: readonly string[]): strin
 }
 
 /** Tells the model the ranges of the training rows, and no row itself. */
-export function describeTask({ variables, scoring, error }: Dataset, settings: EquationSettings): ProblemDescription {
-  const line = ({ name, identifier }: Variable, values: Float64Array): string => {
+export function describeTask(dataset: Dataset, settings: EquationSettings): ProblemDescription {
+  const { variables, scoring, error, units } = dataset;
+  const line = ({ name, identifier, countedIn }: Variable, values: Float64Array, unit?: Unit | null): string => {
+    const distinct = new Set(values).size;
+    const measure = countedIn ?? (unit && unitText(unit, units!.symbols));
+    const remarks = [
+      measure && (measure === '1' ? ', a pure number' : `, in ${measure}`),
+      distinct <= FEW_VALUES && `, with only ${distinct} distinct values`,
+    ];
     const [low, high] = rangeOf(values).map((end) => formatNumber(end, 3));
-    return `- ${identifier}${name === identifier ? '' : ` (the column ${JSON.stringify(name)})`}: from ${low} to ${high}`;
+    return `- ${identifier}${name === identifier ? '' : ` (the column ${JSON.stringify(name)})`}: from ${low} to ${high}${remarks.filter(Boolean).join('')}`;
   };
   const task = [
-    `Find the law that gives ${variables.target.identifier} in a table of measurements.`,
+    `Find the law that gives ${variables.target.identifier} in a table of measurements. It is fitted to ${scoring.count} rows.`,
     settings.about && `About the data: ${settings.about}`,
     [
       'Inputs:',
-      ...variables.inputs.map((variable, i) => line(variable, scoring.inputs[i])),
+      ...variables.inputs.map((variable, i) => line(variable, scoring.inputs[i], units?.inputs[i])),
       'Target:',
-      line(variables.target, scoring.target),
+      line(variables.target, scoring.target, units?.target),
     ].join('\n'),
+    describeDimensions(dataset),
     `Propose the form of the equation; its constants are then fitted by least squares${error === 'relative' ? ' on the relative error' : ''}. ` +
       'Think of the mechanisms that could be at work, and of how the target must behave at the limits of each input. ' +
-      'A good equation is accurate and short, and still holds outside these ranges.',
+      'A good equation is accurate and short, and still holds outside these ranges. A constant may have any unit.',
   ];
   const signature = signatureOf(variables);
   const functions = settings.functions.map((name) => SPELLINGS[name] ?? `np.${name}`);

@@ -35,4 +35,9 @@ export const equationSettings = z.object({
     .describe("paper fits once from all ones, and scores and picks by the plain error, as CoEvo's paper does"),
 });
 
+export const unitsSetting = z
+  .union([z.string(), z.record(z.string(), z.string())])
+  .optional()
+  .describe("the columns' units, as in t=s,v=m/s, with 1 for a pure number (default: those in the headers)");
+
 export type EquationSettings = z.infer<typeof equationSettings>;

@@ -1,5 +1,6 @@
 // A user's table as a target and its inputs, and further tables read to match it.
 // On one x86-64 core, a million rows of five numbers take 2.4 s and 360 MB with commas, and 4.2 s if aligned by spaces.
+import type { TableUnits } from '../equations/units/unit.js';
 import { InputError } from '../errors.js';
 import type { Column, RawColumn } from './column.js';
 import { brief, folded, listed, tidy } from './names.js';
@@ -14,6 +15,8 @@ export interface Table {
   uncertainty?: Column;
   /** From `--by`. It has `labels`, each of which has a row. */
   group?: Column;
+  /** Set by a caller that needs them, from `readUnits`. */
+  units?: TableUnits;
   /** The names of all the file's columns, used or not. */
   names: string[];
   /** The line of the file that each row starts on. */

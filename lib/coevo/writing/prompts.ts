@@ -72,8 +72,9 @@ export function chatWriter<S>(problem: Problem<S>, { representations }: CoevoSet
       known && 'The search had already tried that solution, so it taught nothing new.',
     );
 
-  const situation = ({ operator, parents, previous }: Brief<S>): string =>
+  const situation = ({ operator, parents, previous, survey }: Brief<S>): string =>
     paragraphs(
+      survey && `# The search so far\n${survey}`,
       ...parents.map((parent, index) => show(parents.length > 1 ? `Parent ${index + 1}` : 'The parent', parent)),
       `# Your aim\n${AIMS[operator]}`,
       previous && showAttempt(previous),

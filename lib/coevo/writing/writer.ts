@@ -9,6 +9,8 @@ import type { Exchange } from '../usage.js';
 export interface Brief<Solution> extends Mating<Candidate<Solution>> {
   /** From the library. */
   inspiration: IdeaText[];
+  /** The problem's account of the search so far. */
+  survey?: string;
   /** The level before, with the evaluator's verdict. */
   previous?: Proposal<Solution>;
 }

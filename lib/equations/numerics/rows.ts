@@ -1,4 +1,5 @@
 import { InputError } from '../../errors.js';
+import type { TableUnits } from '../units/unit.js';
 
 /** A target whose variance is below this share of its mean square varies only by rounding. */
 const NEGLIGIBLE_SPREAD = 1e-28;
@@ -20,6 +21,7 @@ export interface Measurements {
   /** The standard deviation of each row's target. */
   uncertainties?: Float64Array;
   group?: Column;
+  units?: TableUnits;
   /** The line of the file that each row starts on, for messages. */
   lines?: number[];
 }

@@ -62,7 +62,7 @@ export class PoleCheck {
   private readonly outside: Float64Array[];
 
   constructor(
-    { inputs, seen }: Dataset,
+    { inputs, seen }: Pick<Dataset, 'inputs' | 'seen'>,
     private readonly levels: Levels,
   ) {
     const random = new Random('probes');

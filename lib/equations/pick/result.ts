@@ -23,6 +23,7 @@ import type { Levels } from './levels.js';
 import type { PoleCheck } from './poles.js';
 import { prune, roundings } from '../fitting/pruning.js';
 import { errorsOf, rangeOf, type Errors, type Measurements } from '../numerics/rows.js';
+import { unitsOfConstants, type ConstantUnits } from '../units/constants.js';
 import { valuesOf } from '../numerics/tape.js';
 
 /** The search has brought every equation near its optimum. */
@@ -35,7 +36,7 @@ export interface TestTable extends Measurements {
   file: string;
 }
 
-export interface Equation extends Written {
+export interface Equation extends Written, Partial<ConstantUnits> {
   /** With its fitted constants named, as in `constants`. */
   form: string;
   complexity: number;
@@ -74,7 +75,7 @@ export interface Discovery {
   rows: { train: number; validation: number; heldOut: number; strays: number };
 }
 
-function report({ expression }: Fitted, { variables, seen, heldOut }: Dataset, tests: TestTable[]): Equation {
+function report({ expression }: Fitted, { variables, seen, heldOut, units }: Dataset, tests: TestTable[]): Equation {
   const identifiers = [...variables.inputs, variables.target].map(({ identifier }) => identifier);
   let prefix = 'c';
   while (identifiers.some((identifier) => new RegExp(`^${prefix}\\d+$`).test(identifier))) prefix += 'c';
@@ -92,6 +93,7 @@ function report({ expression }: Fitted, { variables, seen, heldOut }: Dataset, t
     complexity: complexityOf(expression),
     constants: byName(constantsOf(expression).map(({ value }) => value)),
     standardErrors: byName(new LeastSquares(expression, seen).standardErrors()),
+    ...(units && unitsOfConstants(expression, Object.keys(byName(constantsOf(expression))), units)),
     train: errorsOn(seen.inputs, seen.target),
     heldOut: heldOut && errorsOn(heldOut.inputs, heldOut.target),
     tests: tests.map(({ file, inputs, target }) => ({

@@ -73,6 +73,11 @@ export function mapLeaves(node: Expression, change: (leaf: Input | Literal | Con
   return isOperation(node) ? { op: node.op, args: node.args.map((arg) => mapLeaves(arg, change)) } : change(node);
 }
 
+/** Puts an expression in the place of each input. */
+export function withInputs(root: Expression, inputs: Expression[]): Expression {
+  return mapLeaves(root, (leaf) => (leaf.op === 'input' ? inputs[leaf.index] : leaf));
+}
+
 export function replaceAt(root: Expression, position: number, replacement: Expression): Expression {
   let next = 0;
   const visit = (node: Expression): Expression => {

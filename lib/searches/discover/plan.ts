@@ -1,6 +1,7 @@
 // Fixes everything about a run before it starts: its settings, its copy of the tables, and its model.
 import { pinLlm, type CoevoPlan } from '../../coevo/run/plan.js';
 import type { Dataset } from '../../equations/dataset.js';
+import { describeDimensions } from '../../equations/prompt.js';
 import type { EquationSettings } from '../../equations/settings.js';
 import type { Watcher } from '../../progress.js';
 import type { Store } from '../../store/store.js';
@@ -36,7 +37,9 @@ export async function planDiscovery(
   };
 }
 
-function describeDataset({ variables, seen, validation, heldOut, error }: Dataset): string[] {
+function describeDataset(dataset: Dataset): string[] {
+  const { variables, seen, validation, heldOut, error } = dataset;
+  const dimensions = describeDimensions(dataset);
   const inputs = variables.inputs.map(({ name }) => `"${name}"`).join(', ');
   const rows = [
     `${seen.count - (validation?.count ?? 0)} to search on`,
@@ -45,6 +48,7 @@ function describeDataset({ variables, seen, validation, heldOut, error }: Datase
   ];
   return [
     `Explaining "${variables.target.name}" by ${inputs}.`,
+    ...(dimensions ? [dimensions] : []),
     `Rows: ${rows.join(', ')}.`,
     ...(error === 'relative' ? ['The relative error is minimised. --error absolute minimises the plain one.'] : []),
   ];

@@ -5,6 +5,7 @@ import { readCourse, type Course } from '../../coevo/run/plan.js';
 import { starterName } from '../../coevo/start.js';
 import { EquationProblem } from '../../equations/problem.js';
 import { equationSettings } from '../../equations/settings.js';
+import { readUnits } from '../../equations/units/columns.js';
 import { InputError } from '../../errors.js';
 import { parseSettings } from '../../settings.js';
 import { readData, readTestTable, type Table } from '../../tables/table.js';
@@ -37,6 +38,7 @@ export async function readRequest(file: string, options: Options): Promise<Reque
       `${file} has ${table.inputs.length} input columns, and a search takes at most ${MAX_INPUTS}. Choose some with --inputs.`,
     );
   }
+  table.units = await readUnits(table, settings.units, table.notes);
   const equations = equationSettings.parse({ ...settings, guesses: settings.guess });
   const problem = new EquationProblem(measurementsOf(table), equations, settings.seed);
   await checkGuesses(problem, settings.seed);

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { MODEL } from '../../coevo/run/conditions.js';
 import { DEFAULT_LOCAL_MODEL, lengthSettings, llmSetting, searchSettings } from '../../coevo/run/settings.js';
 import { only, type Condition } from '../../conditions.js';
-import { equationSettings } from '../../equations/settings.js';
+import { equationSettings, unitsSetting } from '../../equations/settings.js';
 import { presetSetting, seedSetting } from '../../settings.js';
 import { tableSettings } from '../../tables/settings.js';
 
@@ -14,6 +14,7 @@ export const UNWEIGHTED: Condition<{ uncertainty?: string }> = {
 
 export const discoverSettings = z.strictObject({
   ...tableSettings.shape,
+  units: unitsSetting,
   test: z.array(z.string()).default([]).describe('a table whose error is reported, and which the search never sees'),
   ...equationSettings.omit({ guesses: true }).shape,
   ...only(MODEL, equationSettings.pick({ about: true }).shape),

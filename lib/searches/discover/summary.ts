@@ -3,6 +3,7 @@ import { paragraphs } from '../../strings.js';
 import type { DiscoverResult, ReportedEquation } from './status.js';
 import { formatNumber } from '../../equations/syntax/notation.js';
 import type { Errors } from '../../equations/numerics/rows.js';
+import { UNBALANCED, unitCell } from '../../equations/units/constants.js';
 import { hint, type Place } from '../../hint.js';
 import { describeCalls, extension } from '../../report/text/effort.js';
 import { headingOf, wayOn } from '../../report/text/heading.js';
@@ -64,12 +65,18 @@ export function errorFigure(value: number | null): string {
 export function constantsTable({
   constants,
   standardErrors,
-}: Pick<ReportedEquation, 'constants' | 'standardErrors'>): string {
+  units,
+}: Pick<ReportedEquation, 'constants' | 'standardErrors' | 'units'>): string {
   const rows = Object.entries(constants).map(([name, value]) => {
     const error = standardErrors[name];
-    return [name, formatNumber(value), error === null ? 'not determined' : formatNumber(error, 2)];
+    return [
+      name,
+      formatNumber(value),
+      error === null ? 'not determined' : formatNumber(error, 2),
+      ...unitCell(units, name),
+    ];
   });
-  return rows.length > 0 ? table([['Constant', 'Value', 'Standard error'], ...rows]) : '';
+  return rows.length > 0 ? table([['Constant', 'Value', 'Standard error', ...unitCell(units)], ...rows]) : '';
 }
 
 function describePick(best: ReportedEquation, { target, inputs }: Details): string {
@@ -82,6 +89,7 @@ function describePick(best: ReportedEquation, { target, inputs }: Details): stri
     ),
     renamed.length > 0 && `Here ${renamed.map(({ name, identifier }) => `${identifier} is "${name}"`).join(', ')}.`,
     constantsTable(best) || 'No constant is left to fit: any number here is a round value that the data agree with.',
+    best.unitsBalance === false && UNBALANCED,
   );
 }
 

@@ -26,6 +26,8 @@ const WIDENING = 0.2;
 const MODES = [
   { mode: 'clean', noise: 0, found: 1e-12 },
   { mode: 'noisy', noise: 0.01, found: 1e-4 },
+  { mode: 'units', noise: 0, found: 1e-12, hasUnits: true },
+  { mode: 'noisy-units', noise: 0.01, found: 1e-4, hasUnits: true },
 ];
 
 /** Inputs are uniform in their ranges. A row where the law is undefined is left out. */
@@ -66,14 +68,14 @@ export const feynman: Benchmark = {
       const unknown = options.only?.find((name) => !known.includes(name));
       if (unknown) throw new InputError(`There is no problem or mode ${unknown}. There are: ${known.join(', ')}.`);
       const [table, test] = ['train.csv', 'test.csv'].map((name) => join(home, name));
-      for (const { mode, noise, found } of chosen(options, MODES, (one) => one.mode)) {
+      for (const { mode, noise, found, hasUnits } of chosen(options, MODES, (one) => one.mode)) {
         let count = 0;
         for (const [index, problem] of chosen(options, all, ({ name }) => name).entries()) {
           const { name, target, ranges } = problem;
           await writeTable(table, rowsOf(problem, 0, noise));
           await writeTable(test, rowsOf(problem, WIDENING, 0));
           const given = { home, target, inputs: Object.keys(ranges), test: [test], seed: 0, maxTime: options.time };
-          const { best, seconds } = await trial(name, table, given);
+          const { best, seconds } = await trial(name, table, { ...given, ...(hasUnits && { units: problem.units }) });
           const nmse = best.tests[0].nmse ?? Infinity;
           count += Number(nmse < found);
           yield {

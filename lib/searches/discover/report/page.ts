@@ -8,6 +8,7 @@ import { nameVariables, type Variables } from '../../../equations/syntax/names.j
 import { toLatex } from '../../../equations/syntax/notation.js';
 import type { Discovery } from '../../../equations/pick/result.js';
 import type { Errors } from '../../../equations/numerics/rows.js';
+import { UNBALANCED, unitCell } from '../../../equations/units/constants.js';
 import type { Store } from '../../../store/store.js';
 import { ancestrySection } from '../../../report/coevo/ancestry.js';
 import { courseOf, type Lens } from '../../../report/coevo/lens.js';
@@ -133,7 +134,12 @@ function pickOf(found: Discovery): Content {
   const constants = Object.entries(best.constants).map(([name, value]) => {
     const standardError = best.standardErrors[name];
     return {
-      cells: [name, significant(value, 6), standardError === null ? 'not determined' : significant(standardError, 2)],
+      cells: [
+        name,
+        significant(value, 6),
+        standardError === null ? 'not determined' : significant(standardError, 2),
+        ...unitCell(best.units, name),
+      ],
     };
   });
   return [
@@ -149,6 +155,7 @@ function pickOf(found: Discovery): Content {
       sentences(
         'NMSE is the mean squared error over the variance of the target: 0 is a perfect fit, and the mean scores 1.',
         WEIGHTS[error],
+        best.unitsBalance === false && UNBALANCED,
         rows.strays > 0 && `The search ignored ${counted(rows.strays, 'stray row')}, which the final fit has.`,
       ),
     ),
@@ -156,7 +163,7 @@ function pickOf(found: Discovery): Content {
       folded(
         'Constants and their standard errors',
         el('pre', `${found.target.identifier} = ${best.form}`),
-        table('Constants', ['Constant', 'Value', 'Standard error'], constants),
+        table('Constants', ['Constant', 'Value', 'Standard error', ...unitCell(best.units)], constants),
       ),
     folded('As Python and LaTeX', el('pre', best.python.split(/^/m).slice(0, 500), '\n', best.latex)),
   ];
