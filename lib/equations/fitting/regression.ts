@@ -19,6 +19,7 @@ import { curveOf, type Curve } from '../prediction.js';
 import { literal, mapConstants, withValues, type Expression } from '../syntax/expression.js';
 import { variablesOf, type Variables } from '../syntax/names.js';
 import { simplify } from '../syntax/simplification.js';
+import { unitsOfConstants, type ConstantUnits } from '../units/constants.js';
 import { readFormula, writeOut, type Written } from './fit.js';
 import { rowsByGroup, writeGroups } from './groups.js';
 import { doubtOnChiSquare, doubtsOn, estimatesOf, noiseOf, type Estimates } from './inference.js';
@@ -31,7 +32,7 @@ export interface FitOptions extends ConstantOptions {
   relative?: boolean;
 }
 
-export interface GroupFit extends Estimates, Errors, Written {
+export interface GroupFit extends Estimates, Errors, Written, Partial<ConstantUnits> {
   rows: number;
   /** The plain residual sum of squares, whatever the weights. */
   rss: number;
@@ -89,6 +90,8 @@ export function regress(
   const result = {
     rows: total((fit) => fit.rows),
     ...batches[0].shared,
+    units: members[0].fit.units,
+    unitsBalance: members[0].fit.unitsBalance,
     rss: total((fit) => fit.rss),
     ...errorsOf(
       joined(({ predicted }) => predicted),
@@ -153,6 +156,7 @@ function fitTogether(model: Model, all: Rows, places: number[][], data: Measurem
     const fit = {
       rows: rows.count,
       ...estimatesOf(names, values[at], leeway.parts[at], noise, bounds),
+      ...(data.units && unitsOfConstants(trees[at], names, data.units)),
       rss: errors.mse * rows.count,
       ...errors,
       chiSquare: rows.variance ? parts[at].errorAt(values[at]) / rows.variance : null,

@@ -5,6 +5,8 @@ import type { ConstantOptions } from '../../equations/fitting/model.js';
 import { regress, type FitResult } from '../../equations/fitting/regression.js';
 import type { Curve } from '../../equations/prediction.js';
 import { nameVariables } from '../../equations/syntax/names.js';
+import { readUnits } from '../../equations/units/columns.js';
+import { UNBALANCED } from '../../equations/units/constants.js';
 import { InputError } from '../../errors.js';
 import type { RawColumn } from '../../tables/column.js';
 import { readSheet } from '../../tables/sheet.js';
@@ -51,10 +53,13 @@ export async function fitTable(file: string, settings: FitSettings): Promise<Fit
       ({ name }) =>
         table.inputs.find((input) => input.name === name) ?? { name, values: new Float64Array(table.lines.length) },
     );
-  const { result, curves } = regress(measurementsOf({ ...table, inputs }), equation, {
+  const given = await readUnits(table, settings.units, table.notes);
+  const units = given && { ...given, inputs: inputs.map((input) => given.inputs[table.inputs.indexOf(input)] ?? null) };
+  const { result, curves } = regress(measurementsOf({ ...table, inputs, units }), equation, {
     ...constants,
     relative: error === 'relative',
   });
+  if (result.unitsBalance === false) result.warnings.push(UNBALANCED);
   return { table: { ...table, inputs }, fit: { ...result, target: table.target.name, notes: table.notes }, curves };
 }
 

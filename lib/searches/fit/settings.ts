@@ -1,11 +1,13 @@
 import { z } from 'zod';
 import { only } from '../../conditions.js';
+import { unitsSetting } from '../../equations/settings.js';
 import { groupSettings, tableSettings } from '../../tables/settings.js';
 import { UNWEIGHTED } from '../discover/settings.js';
 
 export const fitSettings = z.strictObject({
   equation: z.string('a formula is needed, as in "a * exp(-b * t)"').describe('a formula or a NumPy function'),
   ...tableSettings.omit({ inputs: true }).shape,
+  units: unitsSetting,
   start: z
     .union([z.string(), z.record(z.string(), z.number())])
     .optional()

@@ -1,6 +1,7 @@
 // The result of a fit, in words.
 import type { Estimates, Interval } from '../../equations/fitting/inference.js';
 import { formatNumber } from '../../equations/syntax/notation.js';
+import { unitCell } from '../../equations/units/constants.js';
 import { hint, type Place } from '../../hint.js';
 import { counted, whole } from '../../report/parts/words.js';
 import { lines, table } from '../../report/text/layout.js';
@@ -44,7 +45,7 @@ export function constantsIn(fit: TableFit): Constant[] {
 export function constantRows(fit: TableFit, format: (value: number, digits: number) => string): string[][] {
   const grouped = (cell: string): string[] => (fit.groups ? [cell] : []);
   return [
-    [...grouped('Group'), 'Constant', 'Value', 'Standard error', '95% interval'],
+    [...grouped('Group'), 'Constant', 'Value', 'Standard error', '95% interval', ...unitCell(fit.units)],
     ...constantsIn(fit).map(({ group, name, value, error, interval }) => {
       const margin = interval && (interval[1] - interval[0]) / 4;
       const needed = margin ? Math.ceil(Math.log10(Math.abs(value) / margin + 1)) + 2 : 0;
@@ -55,6 +56,7 @@ export function constantRows(fit: TableFit, format: (value: number, digits: numb
         format(value, digits),
         error !== null ? format(error, 2) : interval ? 'none' : 'not determined',
         interval?.map((end) => format(end, digits)).join(' to ') ?? '',
+        ...unitCell((group === null ? fit : fit.groups![group]).units, name),
       ];
     }),
   ];
