@@ -55,7 +55,7 @@ const FIGURES = `
 .tiles dt, .tiles dd { color: var(--soft); font-size: 0.8rem }
 .tiles .value { color: var(--ink); font-size: 1.5rem; font-weight: 600; letter-spacing: -0.02em; line-height: 1.5;
   overflow-wrap: normal }
-.headline .tiles > :first-child .value { color: var(--c0) }
+.headline .tiles:not(.tiles + *) > :first-child .value { color: var(--c0) }
 .tiles .value > span { display: inline-block; white-space: pre }
 .before { color: var(--soft); font-weight: 400 }
 .scroll { overflow: auto hidden; background: linear-gradient(90deg, transparent, var(--paper) 50%) right / 2.5rem 100% no-repeat local,
@@ -79,7 +79,7 @@ td:has(> .scroll) { width: 100%; max-width: 0; min-width: 15rem }
   .wide td:is(:empty, .missing), .wide .minor td:nth-child(2):has(+ :empty)::before { display: none }
   thead b, thead small, tbody .text { min-width: 3.5rem } th, td { padding-inline: 0.45rem }
   .wide td:not(:has(> .scroll))::before { content: attr(data-title); display: block; color: var(--soft); font-size: 0.72rem; font-weight: 400 }
-  .headline .tiles > :first-child { flex-basis: 100% }
+  .headline .tiles:not(.tiles + *) > :first-child { flex-basis: 100% }
   .tiles > div { padding: 0.75rem 0.85rem } .tiles .value { font-size: 1.3rem } }
 .strong > *, b { font-weight: 620 } .minor > * { color: var(--soft) } .minor > :first-child { padding-left: 1rem }
 .total > * { border-top: 1px solid var(--grey); border-bottom: 0; font-weight: 500 } .best { color: var(--c0) } thead b { color: var(--ink) }

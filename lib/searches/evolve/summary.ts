@@ -92,6 +92,8 @@ export function describeEach(results: EvolveResult[], place: Place): string {
       ),
     ),
     lines(...results.map(({ run, noSignal }) => noSignal !== null && `${run}: ${noSignal}`)),
+    shown.some((one) => one?.fewShot && one.fewShot.items < one.items) &&
+      "A few-shot prompt is scored on a part of the held-out examples, and a run's own summary compares the two there.",
     `See one with "${hint(place, 'status RUN')}", and go on with an unfinished one with "${hint(place, 'resume RUN')}".`,
   );
 }

@@ -2,6 +2,7 @@
 import { UNPERTURBED } from '../../../engine/population.js';
 import type { ForcedRequest } from '../../../engine/requests.js';
 import { BASE, type Point } from '../../../ero/mean.js';
+import { shortHash } from '../../../hash.js';
 import { mean, sum } from '../../../statistics.js';
 import type { Records } from '../../../store/records.js';
 import type { EvolveRun } from '../records.js';
@@ -31,7 +32,7 @@ interface Likely {
   logProbabilities: number[];
 }
 
-/** `base/unrelated` holds one for each prompt: the base's reply, and its prediction of each token. */
+/** `base/unrelated-HASH` holds one for each prompt: the base's reply, and its prediction of each token. */
 interface Reference extends ForcedRequest {
   predictions: Likely[];
 }
@@ -46,7 +47,8 @@ export async function referencesOf(run: EvolveRun, evaluator: Evaluator): Promis
   const { engine, checkpoint } = evaluator;
   const requests = unrelatedRequests(checkpoint.tokenizer);
   if (requests.some(({ prompt, maxTokens }) => prompt.length + maxTokens > engine.limits.longest)) return undefined;
-  return run.records.at('base').once('unrelated', async () => {
+  // Named by the prompts, so that a run which another version resumes compares like with like.
+  return run.records.at('base').once(`unrelated-${shortHash(JSON.stringify(requests))}`, async () => {
     const predictions = requests.map((): Likely[] => []);
     const noting = requests.map((request, index) => ({
       ...request,

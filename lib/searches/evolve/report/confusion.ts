@@ -43,7 +43,7 @@ export async function confusionSection(
       labels.length > MOST_LABELS
         ? [note(`${split}: the commonest errors among ${whole(labels.length)} labels.`), errorTable(base, best, name)]
         : [
-            note(`${split}, ${name.toLowerCase()}: a row is the right answer, and a column is the reply.`),
+            note(`${split}, ${name.toLowerCase()}: for each right answer, how often each reply was given.`),
             confusionTable(name, labels, best),
             folded('The same for the base', confusionTable('Base', labels, base)),
           ],

@@ -45,7 +45,10 @@ export async function driftSection({ run, result }: Evolution): Promise<Section 
       ),
       el('div', sorted.filter(({ change }) => hasChanged(change)).map(card)),
       others.length > 0 &&
-        folded(`${counted(others.length, 'reply', 'replies')} that did not change`, others.map(card)),
+        folded(
+          `${counted(others.length, 'reply', 'replies')} with the same or nearly the same words`,
+          others.map(card),
+        ),
     ],
   };
 }

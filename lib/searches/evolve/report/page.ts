@@ -44,6 +44,7 @@ export async function evolvePage(store: Store, evolution: Evolution): Promise<Pa
     headline: [
       verdict(sentences(verdictOn(result), ...caveats(result))),
       headlineTiles(result),
+      baselineTiles(result),
       standing(result, result.generations.length),
     ],
     sections: [
@@ -116,17 +117,6 @@ function headlineTiles(result: EvolveResult): Content {
         value: signed(heldOut.gain),
         detail: heldOut.interval ? `95% interval ${intervalOf(heldOut)}` : 'Too few differing results for an interval',
       },
-      heldOut?.commonest && {
-        label: 'Commonest answer',
-        value: decimal(heldOut.commonest.score),
-        detail: `Always replying “${clip(heldOut.commonest.answer, 40)}”`,
-      },
-      heldOut?.fewShot && {
-        label: 'Few-shot prompt',
-        value: decimal(heldOut.fewShot.score),
-        detail: `Evolved has ${decimal(heldOut.fewShot.best)} on the same ${counted(heldOut.fewShot.items, 'example')}`,
-      },
-      driftTile(result),
       {
         label: `${trainLabel(result)}${result.selectedOnTest ? ':' : ''} ${score}`,
         value: change(decimal(base.train), decimal(best.train)),
@@ -134,6 +124,24 @@ function headlineTiles(result: EvolveResult): Content {
       },
     )
   );
+}
+
+function baselineTiles(result: EvolveResult): Content {
+  const heldOut = result.comparison?.heldOut;
+  const all = [
+    heldOut?.commonest && {
+      label: 'Commonest answer',
+      value: decimal(heldOut.commonest.score),
+      detail: `Always replying “${clip(heldOut.commonest.answer, 40)}”`,
+    },
+    heldOut?.fewShot && {
+      label: 'Few-shot prompt',
+      value: decimal(heldOut.fewShot.score),
+      detail: `Evolved has ${decimal(heldOut.fewShot.best)} on the same ${counted(heldOut.fewShot.items, 'example')}`,
+    },
+    driftTile(result),
+  ];
+  return all.some(Boolean) && tiles(...all);
 }
 
 function intervalOf({ interval }: Pick<Comparison, 'interval'>): string {

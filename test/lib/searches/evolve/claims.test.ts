@@ -4,6 +4,7 @@ import { describeEvolution } from '../../../../lib/searches/evolve/summary.js';
 import { scoreModel } from '../../../../lib/searches/score/scoring.js';
 import { shortOfCommonest } from '../../../../lib/searches/evolve/claims.js';
 import { compare } from '../../../../lib/searches/evolve/outcome.js';
+import { evolveNotes } from '../../../../lib/searches/evolve/status.js';
 import { imputeUnscored, memberFitness } from '../../../../lib/ero/selection.js';
 import { openHome } from '../../../../lib/home.js';
 import { evolvePage } from '../../../../lib/searches/evolve/report/page.js';
@@ -129,4 +130,17 @@ test('only a clear lead over the commonest answer goes without a caveat', () => 
   const right = (count) => Array.from({ length: 40 }, (_, index) => Number(index < count));
   expect(shortOfCommonest(compared(right(0), right(21), right(20)))).toMatch(/^Chance could explain/);
   expect(shortOfCommonest(compared(right(0), right(38), right(20)))).toBeUndefined();
+});
+
+test('an open-ended run of sampled noise is described with no σ, no agreement and no total', async () => {
+  const evolved = await evolveHere(task, {
+    score: module('0.25'),
+    maxTokens: 2,
+    population: 2,
+    generations: undefined,
+  });
+  const notes = (await evolveNotes(evolved.run)).join('\n');
+  expect(notes).toMatch(/sampled noise[^]*until the validation score stops improving/);
+  for (const text of [notes, ...(await shown(evolved))]) expect(text).not.toMatch(/σ|sigma|undefined|1000000|Noise:/);
+  expect(evolved.result.noSignal).toContain('raise --population');
 });
