@@ -7,12 +7,26 @@ import { planDiscovery } from '../lib/searches/discover/plan.js';
 import { readRequest } from '../lib/searches/discover/request.js';
 import type { discoverSettings } from '../lib/searches/discover/settings.js';
 import type { DiscoverResult } from '../lib/searches/discover/status.js';
+import { readDynamicsRequest } from '../lib/searches/dynamics/plan.js';
+import type { DynamicsResult } from '../lib/searches/dynamics/status.js';
 import { start } from '../workers/drive.js';
+import { discoverDynamics } from './dynamics.js';
 
 export type DiscoverOptions = z.input<typeof discoverSettings> & HomeOptions & { name?: string };
 
 /** Searches for the equation behind a table. A run that fails comes back with the status `failed` and a `reason`. */
-export function discover(table: string, options: DiscoverOptions = {}, watcher: Watcher = {}): Promise<DiscoverResult> {
+export function discover(
+  table: string,
+  options: DiscoverOptions & { dynamics: string },
+  watcher?: Watcher,
+): Promise<DynamicsResult>;
+export function discover(table: string, options?: DiscoverOptions, watcher?: Watcher): Promise<DiscoverResult>;
+export function discover(
+  table: string,
+  options: DiscoverOptions = {},
+  watcher: Watcher = {},
+): Promise<DiscoverResult | DynamicsResult> {
+  if (options.dynamics !== undefined) return discoverDynamics(table, options, watcher);
   return start('discover', options, watcher, async ({ store }, settings) => {
     const plan = await planDiscovery(store, table, settings, watcher);
     return { plan, generations: plan.limits.generations, stem: parse(table).name };
@@ -22,5 +36,6 @@ export function discover(table: string, options: DiscoverOptions = {}, watcher: 
 /** What `discover` would first ask a model. Nothing is sent, and no run is made. */
 export async function previewDiscovery(table: string, options: DiscoverOptions = {}): Promise<Preview> {
   const [, settings] = splitHome({ ...options, name: undefined });
+  if (options.dynamics !== undefined) return previewOf(await readDynamicsRequest(table, settings));
   return previewOf(await readRequest(table, settings));
 }

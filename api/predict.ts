@@ -3,6 +3,7 @@ import { splitHome, type HomeOptions } from '../lib/home.js';
 import type { Watcher } from '../lib/progress.js';
 import { predictTable, type Predictions } from '../lib/searches/predict.js';
 import { predictSettings } from '../lib/searches/discover/settings.js';
+import { isSystemRun, predictTrajectories } from '../lib/searches/dynamics/predict.js';
 import { parseSettings } from '../lib/settings.js';
 import { Run } from '../lib/store/run.js';
 
@@ -17,7 +18,10 @@ export async function predict(
 ): Promise<Predictions> {
   const [{ store }, given] = splitHome(options);
   const settings = parseSettings(predictSettings, given);
-  const result = await predictTable(store, await Run.open(store, name), table, settings);
+  const run = await Run.open(store, name);
+  const result = await (isSystemRun(run)
+    ? predictTrajectories(store, run, table, settings)
+    : predictTable(store, run, table, settings));
   for (const note of result.notes) onNote?.(note);
   return result;
 }

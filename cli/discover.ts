@@ -5,7 +5,7 @@ import { discoverSettings } from '../lib/searches/discover/settings.js';
 import type { DiscoverResult } from '../lib/searches/discover/status.js';
 import { discover, previewDiscovery, type DiscoverOptions } from '../api/discover.js';
 import { defineCommand, isUnfinished } from './command.js';
-import { describeDiscovery } from '../lib/searches/discover/summary.js';
+import { summaryOf } from '../lib/searches/registry.js';
 import { describePreview } from '../lib/report/text/preview.js';
 import { nameSetting } from '../lib/settings.js';
 
@@ -20,7 +20,7 @@ export function discoverCommand(): Command {
     canDetach: true,
     run: ([table], { dryRun, ...options }, watcher) =>
       dryRun ? previewDiscovery(table, options) : discover(table, options, watcher),
-    describe: (result, place) => ('requests' in result ? describePreview(result) : describeDiscovery(result, place)),
+    describe: (result, place) => ('requests' in result ? describePreview(result) : summaryOf(result, place)),
     failed: (result) => !('requests' in result) && isUnfinished(result),
   });
 }

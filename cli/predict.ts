@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import type { Predictions } from '../lib/searches/predict.js';
 import { predictSettings } from '../lib/searches/discover/settings.js';
+import { describeTrajectories } from '../lib/searches/dynamics/predict.js';
 import { toCsv } from '../lib/tables/csv.js';
 import { predict, type PredictOptions } from '../api/predict.js';
 import { defineCommand } from './command.js';
@@ -11,7 +12,7 @@ export function predictCommand(): Command {
     description: 'apply the equation of a discover or fit run to new rows, and print them with intervals as CSV',
     settings: predictSettings,
     run: ([run, table], options, watcher) => predict(run, table, options, watcher),
-    describe,
+    describe: (result) => (result.states ? describeTrajectories(result) : describe(result)),
   });
 }
 

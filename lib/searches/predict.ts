@@ -1,6 +1,6 @@
 // Applies an equation of a run to the rows of another table.
 import type { Interval } from '../equations/fitting/inference.js';
-import { errorsOf, type Errors } from '../equations/numerics/rows.js';
+import { errorsOf, type Column, type Errors } from '../equations/numerics/rows.js';
 import { predictGroups } from '../equations/prediction.js';
 import { inputsOf } from '../equations/syntax/expression.js';
 import { InputError } from '../errors.js';
@@ -21,6 +21,8 @@ export interface Predictions {
   intervals: (Interval | null)[];
   /** The narrower 95% interval for the equation's own value. */
   curveIntervals: (Interval | null)[];
+  /** For a system of differential equations, every state. `target` and `predictions` are then those of the first, with no intervals. */
+  states?: { name: string; predictions: (number | null)[] }[];
   /** For each row, the inputs that lie outside the range that the equation was fitted on. */
   outside: string[][];
   /** The line of the file that each row starts on. */
@@ -32,8 +34,24 @@ export interface Predictions {
   notes: string[];
 }
 
-const listOf = (values: Float64Array): (number | null)[] =>
+export const listOf = (values: Float64Array): (number | null)[] =>
   Array.from(values, (value) => (Number.isFinite(value) ? value : null));
+
+export const shownColumns = (columns: (Column | undefined)[]): Predictions['columns'] =>
+  columns
+    .flatMap((column) => column ?? [])
+    .map(({ name, labels, values }) => ({
+      name,
+      values: labels ? Array.from(values, (index) => labels[index] ?? null) : listOf(values),
+    }));
+
+/** Gives a note on the rows that pass a test, if any do. */
+export const rowCounter =
+  (all: number[]) =>
+  (test: (row: number) => boolean, what: string): string[] => {
+    const lines = all.filter((_, row) => test(row));
+    return lines.length > 0 ? [`${what}: ${lines.length} of ${all.length} rows, first in line ${lines[0]}.`] : [];
+  };
 
 export async function predictTable(
   store: Store,
@@ -70,12 +88,7 @@ export async function predictTable(
       Number.isFinite(value + margins[row]) ? [value - margins[row], value + margins[row]] : null,
     );
 
-  const count = (test: (row: number) => boolean, what: string): string[] => {
-    const lines = rows.lines.filter((_, row) => test(row));
-    return lines.length > 0
-      ? [`${what}: ${lines.length} of ${rows.lines.length} rows, first in line ${lines[0]}.`]
-      : [];
-  };
+  const count = rowCounter(rows.lines);
   return {
     run: run.name,
     entry,
@@ -86,12 +99,7 @@ export async function predictTable(
     curveIntervals: intervalsOf(prediction.curveMargins),
     outside: prediction.outside.map((indices) => indices.map((index) => inputs[index].name)),
     lines: rows.lines,
-    columns: [group, ...rows.inputs, rows.target]
-      .flatMap((column) => column ?? [])
-      .map(({ name, labels, values }) => ({
-        name,
-        values: labels ? Array.from(values, (index) => labels[index] ?? null) : listOf(values),
-      })),
+    columns: shownColumns([group, ...rows.inputs, rows.target]),
     errors,
     notes: [
       ...rows.notes,

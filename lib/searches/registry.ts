@@ -5,6 +5,7 @@ import { InputError, PermanentError } from '../errors.js';
 import type { Place } from '../hint.js';
 import type { Run, RunEvent } from '../store/run.js';
 import { discover } from './discover/kind.js';
+import { dynamics, dynamicsFit } from './dynamics/kind.js';
 import { evolve } from './evolve/kind.js';
 import { fit } from './fit/kind.js';
 import { improve } from './improve/kind.js';
@@ -17,6 +18,8 @@ export const KINDS = {
   discover,
   fit,
   improve,
+  dynamics,
+  'dynamics-fit': dynamicsFit,
 };
 
 type Kinds = typeof KINDS;

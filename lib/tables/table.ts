@@ -47,6 +47,8 @@ const COUNTER_NAME = /^(|#|id|idx|index|row(id|no|number)?|no\.?|nr\.?|obs|unnam
 export interface Choice extends TableSettings {
   /** The user's choice of an error to minimise, which uncertainties typed beside the target do not override. */
   error?: string;
+  /** The flag that named the target, if that is not --target. */
+  targetFlag?: string;
   by?: string;
 }
 
@@ -92,7 +94,7 @@ export function chooseColumns(sheet: Sheet, settings: Choice): Table {
     settings.target === undefined
       ? (free.findLast((raw) => !raw.isTime && !isAside(raw) && varies(valuesOf(raw)) && !isIndex(raw)) ??
         free.findLast((raw) => !raw.isTime))
-      : chosen(sheet, settings.target, '--target');
+      : chosen(sheet, settings.target, settings.targetFlag ?? '--target');
   if (!target) {
     throw new InputError(
       `${file} has no numeric column left to be the target, other than times and uncertainties. ${columnsOf(sheet)} Choose one with --target.`,
@@ -143,7 +145,7 @@ export function chooseColumns(sheet: Sheet, settings: Choice): Table {
   if (whole.lines.length < 2) throw new InputError(`${file} has only one complete row. An equation needs several.`);
   if (!varies(final(target).values)) {
     throw new InputError(
-      `The target "${target.name}" of ${file} has one value throughout. Choose another with --target.`,
+      `The target "${target.name}" of ${file} has one value throughout. Choose another with ${settings.targetFlag ?? '--target'}.`,
     );
   }
   if (!given) {

@@ -5,6 +5,7 @@ import { InputError, messageOf } from '../../lib/errors.js';
 import type { Benchmark, BenchOptions } from './benchmark.js';
 import { discoverScaling } from './equations/discover-scaling.js';
 import { defaults, evolveScaling, large } from './weights/evolutions.js';
+import { dynamicsScaling, odebench } from './equations/dynamics.js';
 import { feynman } from './equations/feynman.js';
 import { fit } from './equations/fit.js';
 import { gpu } from './weights/gpu.js';
@@ -32,6 +33,8 @@ const BENCHMARKS: Record<string, Benchmark> = {
   laws,
   feynman,
   picks,
+  odebench,
+  'dynamics-scaling': dynamicsScaling,
   ablation,
   openevolve,
 };
@@ -42,7 +45,10 @@ const listing = Object.entries(BENCHMARKS).map(
 const program = new Command('npm run bench --')
   .argument('[names...]')
   .option('--python <path>', 'an interpreter with the packages of scripts/bench/python/requirements.txt', 'python3')
-  .option('--data <folder>', 'the public data, in the folders arc, banking, llm-sr and nist, and feynman.json')
+  .option(
+    '--data <folder>',
+    'the public data, in the folders arc, banking, llm-sr and nist, feynman.json and odebench.json',
+  )
   .option('--nltk <folder>', "NLTK's data, with the corpora conll2000, ieer, qc and twitter_samples")
   .option('--model <id>', 'the model of post-training (default: that of evolve)')
   .option('--path', 'also measure LoRA and GRPO at some steps on the way, to compare drift at the same gain')

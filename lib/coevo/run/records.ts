@@ -32,6 +32,8 @@ export interface Standing<Leader> {
   tolerance: number;
   /** Why nothing better can be found, if that is so. */
   solved?: string;
+  /** Why the search may as well end, though `resume` can take it further. */
+  enough?: string;
 }
 
 /** The part of a plan that `resume` can replace. */
@@ -63,7 +65,7 @@ export function closeGeneration<Solution, Leader>(
   return run.generation(generation).once<RunSummary<Leader>>('summary', async () => {
     const merged = await aggregate({ settings, records: run.records }, generation);
     const { candidates } = await resultAfter<Solution>(run.records, generation + 1);
-    const { leader, merit, tolerance, solved } = standingOf(candidates);
+    const { leader, merit, tolerance, solved, enough } = standingOf(candidates);
     const before = await summaryAfter(run, generation);
     const gained = merit !== null && merit > (before?.lastGain.merit ?? -Infinity) + tolerance;
     const modelFault = await whyFruitless(run, generation, merged.totals);
@@ -80,6 +82,9 @@ export function closeGeneration<Solution, Leader>(
     const { limits } = termsOf(run, await run.state());
     const isLast = generation + 1 >= limits.generations;
     const hopeless = summary.fruitless && isAlwaysCutOff(run, merged.totals) ? 'every reply was cut off.' : undefined;
-    return { ...summary, stop: solved ?? (isLast ? undefined : (hopeless ?? limitReached(settings, limits, summary))) };
+    return {
+      ...summary,
+      stop: solved ?? (isLast ? undefined : (enough ?? hopeless ?? limitReached(settings, limits, summary))),
+    };
   });
 }

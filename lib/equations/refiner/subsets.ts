@@ -21,7 +21,7 @@ const MIN_GAIN = 1e-9;
 const TERM_COMPLEXITY = 4;
 
 /** The regression once some features are in it. */
-interface Subset {
+export interface Subset {
   chosen: number[];
   /** Row k: each feature's part along the k-th orthogonal direction. */
   along: number[][];
@@ -31,14 +31,14 @@ interface Subset {
   error: number;
 }
 
-class Regression {
+export class Regression {
   readonly empty: Subset;
   /** The lower triangle. */
   private readonly gram: number[][];
 
   constructor(
     { direction, basis, residual }: Site,
-    private readonly features: Feature[],
+    private readonly features: Pick<Feature, 'values' | 'complexity'>[],
     private readonly pressure: number,
   ) {
     const n = direction.length;

@@ -31,7 +31,7 @@ export function checkLeftSide(left: string, file: string, names: string[], targe
   const column = columnNamed(left, names);
   if (column === undefined && target === undefined) {
     const wayOut = /^[d∂].*\/\s*[d∂]|['′]$/.test(left)
-      ? 'Derivatives are not worked out: add a column that holds this one, and put its name on the left.'
+      ? 'To fit a differential equation, name the column of time with --dynamics.'
       : 'Put one of them on the left, or name the target with --target.';
     throw new InputError(
       `${file} has no column "${brief(left)}", which is the equation's left side. Its columns are: ${listed(names)}. ${wayOut}`,

@@ -1,4 +1,5 @@
 import type { Origin } from '../../coevo/population.js';
+import type { Headline } from '../../coevo/run/process.js';
 import type { Run } from '../../store/run.js';
 import type { DiscoverPlan } from './plan.js';
 
@@ -14,3 +15,8 @@ export interface Leader {
   complexity: number;
   origin: Origin;
 }
+
+export const headlineOf = ({ nmse, complexity, expression }: Leader): Headline => ({
+  standing: `training NMSE ${nmse.toPrecision(3)} at size ${complexity}`,
+  leader: expression.slice(0, LEADER_CHARACTERS),
+});

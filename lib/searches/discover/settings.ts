@@ -5,7 +5,8 @@ import { DEFAULT_LOCAL_MODEL, lengthSettings, llmSetting, searchSettings } from 
 import { only, type Condition } from '../../conditions.js';
 import { equationSettings, unitsSetting } from '../../equations/settings.js';
 import { presetSetting, seedSetting } from '../../settings.js';
-import { tableSettings } from '../../tables/settings.js';
+import { groupSettings, tableSettings } from '../../tables/settings.js';
+import { DYNAMIC, dynamicsSetting } from '../dynamics/settings.js';
 
 export const UNWEIGHTED: Condition<{ uncertainty?: string }> = {
   isFor: 'rows that no --uncertainty weighs',
@@ -15,6 +16,8 @@ export const UNWEIGHTED: Condition<{ uncertainty?: string }> = {
 export const discoverSettings = z.strictObject({
   ...tableSettings.shape,
   units: unitsSetting,
+  dynamics: dynamicsSetting,
+  ...only(DYNAMIC, { by: groupSettings.shape.by }),
   test: z.array(z.string()).default([]).describe('a table whose error is reported, and which the search never sees'),
   ...equationSettings.omit({ guesses: true }).shape,
   ...only(MODEL, equationSettings.pick({ about: true }).shape),

@@ -1,5 +1,5 @@
 // What users are told of a `discover` run, read from its records alone.
-import { summaryAfter } from '../../coevo/run/records.js';
+import { summaryAfter, type CoevoRun } from '../../coevo/run/records.js';
 import { coevoProgress, coevoResult, type CoevoResult } from '../../coevo/run/status.js';
 import { formatNumber } from '../../equations/syntax/notation.js';
 import type { Discovery, Equation } from '../../equations/pick/result.js';
@@ -50,7 +50,7 @@ function findingsOf(discovery: Discovery): Pick<DiscoverResult, 'front' | 'best'
   return { front: front.map(reported), best: reported(best, pick), relationFound, details };
 }
 
-export async function discoverProgress(run: DiscoverRun, state: RunState): Promise<RunProgress> {
+export async function discoverProgress(run: CoevoRun, state: RunState): Promise<RunProgress> {
   const progress = await coevoProgress<Leader>(
     run,
     state,

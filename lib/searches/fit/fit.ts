@@ -1,12 +1,12 @@
 // Fits a user's equation to a table. The equation chooses the columns, so a gap in another one costs no row.
-import { constantsOf, inputsOf } from '../../equations/syntax/expression.js';
+import { constantsOf, inputsOf, type Expression } from '../../equations/syntax/expression.js';
 import { readFormula } from '../../equations/fitting/fit.js';
 import type { ConstantOptions } from '../../equations/fitting/model.js';
 import { regress, type FitResult } from '../../equations/fitting/regression.js';
 import type { Curve } from '../../equations/prediction.js';
-import { nameVariables } from '../../equations/syntax/names.js';
 import { readUnits } from '../../equations/units/columns.js';
 import { UNBALANCED } from '../../equations/units/constants.js';
+import { nameVariables, type Variable } from '../../equations/syntax/names.js';
 import { InputError } from '../../errors.js';
 import type { RawColumn } from '../../tables/column.js';
 import { readSheet } from '../../tables/sheet.js';
@@ -68,9 +68,14 @@ function columnsIn(equation: string, columns: RawColumn[]): string[] {
   // Which column is the target depends on which ones the equation uses, so here all are inputs.
   const variables = nameVariables(names, 'the_target');
   const formula = readFormula(equation, variables);
+  refuseMiscased(formula, variables.inputs);
+  return inputsOf(formula).map((index) => names[index]);
+}
+
+/** Symbols such as T and t differ by case on purpose. A word that does is a slip, and would be fitted as a constant. */
+export function refuseMiscased(formula: Expression, columns: Variable[]): void {
   const used = inputsOf(formula);
-  const unused = variables.inputs.filter((_, index) => !used.includes(index));
-  // Symbols such as T and t differ by case on purpose. A word that does is a slip, and would be fitted as a constant.
+  const unused = columns.filter((_, index) => !used.includes(index));
   for (const { name = '' } of constantsOf(formula)) {
     const meant = unused.find(({ identifier }) => identifier.toLowerCase() === name.toLowerCase());
     if (!meant || name.length < 3) continue;
@@ -78,7 +83,6 @@ function columnsIn(equation: string, columns: RawColumn[]): string[] {
       `"${name}" in the equation is not a column, but ${meant.identifier} is. Write that, or give the constant another name.`,
     );
   }
-  return used.map((index) => names[index]);
 }
 
 export function constantOptions({ start, bounds, shared }: FitSettings): ConstantOptions {

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { only } from '../../conditions.js';
 import { unitsSetting } from '../../equations/settings.js';
 import { groupSettings, tableSettings } from '../../tables/settings.js';
+import { dynamicsSetting } from '../dynamics/settings.js';
 import { UNWEIGHTED } from '../discover/settings.js';
 
 export const fitSettings = z.strictObject({
@@ -17,6 +18,7 @@ export const fitSettings = z.strictObject({
     .optional()
     .describe('limits on constants, as in k=0:10,n=1: where an empty end is open'),
   ...groupSettings.shape,
+  dynamics: dynamicsSetting,
   ...only(UNWEIGHTED, {
     error: z
       .enum(['absolute', 'relative'])

@@ -1,0 +1,151 @@
+// Trajectories as they are fitted: smoothed, weighed by their noise, and cut into segments.
+import { mean, median, minBy, spread, sum } from '../../statistics.js';
+import { smooth } from './smoothing.js';
+
+/** The rows from the first up to, but without, the second. */
+export type Span = [from: number, to: number];
+
+/** The rows of all trajectories, one after another and each in order of time. */
+export interface Trajectories {
+  /** The states, then any measured columns that drive them, then the time. An expression's inputs are these. */
+  columns: Float64Array[];
+  /** How many of the columns are states. */
+  states: number;
+  spans: Span[];
+}
+
+/** What an integration reads of the columns that are not states, between their rows. */
+export interface Course extends Trajectories {
+  smoothed: Float64Array[];
+  slopes: Float64Array[];
+  /** Each state's standard deviation. */
+  scales: number[];
+}
+
+export interface Series extends Course {
+  /** For each state and row, about one over the standard deviation of the noise. */
+  weights: Float64Array[];
+  isNoiseRelative: boolean;
+}
+
+/** The shares of the noise's variance that are tried for the part that does not grow with the state. */
+const ADDITIVE_SHARES = [0.3, 0.1, 0.01, 1e-3, 1e-4];
+/** A likelihood-ratio test of that model against constant noise, which chance passes about once in 600 times. */
+const MIN_DEVIANCE_DROP = 10;
+/** That test takes the residuals to follow Student's t, so that a few missed peaks do not pass for noise that grows. */
+const TAIL_FREEDOM = 4;
+/** The median size of a standard normal draw. */
+const MEDIAN_DEVIATION = 0.6745;
+/** No noise is taken to be below this share of a state's spread, where a search's integration errs as much. */
+export const LEAST_NOISE = 1e-5;
+/** About one cycle, in standard deviations travelled. Within it, even a chaotic system stays near its data. */
+export const CYCLE = 8;
+/** A segment's start is fitted, so it needs several more rows to be evidence. */
+const MIN_SEGMENT_ROWS = 6;
+/** A search sees at most so many rows, so that it costs the same on any table. */
+const SEARCH_ROWS = 500;
+/** A long table is thinned down to so many rows in a segment, before whole segments are left out. */
+const THINNED_SEGMENT_ROWS = 40;
+
+export const timesOf = ({ columns }: Trajectories): Float64Array => columns.at(-1)!;
+export const rowsIn = (spans: Span[]): number => sum(spans.map(([from, to]) => to - from));
+export const indicesOf = ([from, to]: Span): number[] => Array.from({ length: to - from }, (_, row) => from + row);
+
+export function seriesOf(data: Trajectories): Series {
+  const { columns, states, spans } = data;
+  const times = timesOf(data);
+  const curves = columns.slice(0, -1).map((column) => {
+    const whole = { values: times.slice(), slopes: times.slice(), residuals: times.slice() };
+    for (const span of spans) {
+      const part = smooth(times.subarray(...span), column.subarray(...span));
+      for (const key of ['values', 'slopes', 'residuals'] as const) whole[key].set(part[key], span[0]);
+    }
+    return whole;
+  });
+  const course = {
+    ...data,
+    smoothed: [...curves.map(({ values }) => values), times],
+    slopes: [...curves.map(({ slopes }) => slopes), times.map(() => 1)],
+    scales: columns.slice(0, states).map((column) => spread([...column]) || Math.abs(column[0]) || 1),
+  };
+  return weighed(
+    course,
+    curves.slice(0, states).map(({ residuals }) => residuals),
+  );
+}
+
+/** Models the noise's variance as a + b × state², by maximum likelihood from these residuals. */
+export function weighed(course: Course, residuals: Float64Array[]): Series {
+  const shapesFor = (share: number): Float64Array[] =>
+    residuals.map((_, state) => {
+      const squares = course.smoothed[state].map((value) => value ** 2);
+      const size = mean([...squares]) || 1;
+      return squares.map((square) => Math.sqrt(share + ((1 - share) * square) / size));
+    });
+  const noisesFor = (share: number): Float64Array[] =>
+    shapesFor(share).map((shape, state) => {
+      const typical = median(Array.from(shape, (size, row) => Math.abs(residuals[state][row]) / size));
+      const noise = Math.max(typical / MEDIAN_DEVIATION, LEAST_NOISE * course.scales[state]);
+      return shape.map((size) => noise * size);
+    });
+  const loss = (residual: number, noise: number): number =>
+    2 * Math.log(noise) + (TAIL_FREEDOM + 1) * Math.log1p((residual / noise) ** 2 / TAIL_FREEDOM);
+  const [even, ...growing] = [1, ...ADDITIVE_SHARES].map(noisesFor).map((noises) => ({
+    noises,
+    deviance: sum(
+      noises.map((own, state) => own.reduce((total, noise, row) => total + loss(residuals[state][row], noise), 0)),
+    ),
+  }));
+  const best = minBy(growing, ({ deviance }) => deviance);
+  const isNoiseRelative = best.deviance < even.deviance - MIN_DEVIANCE_DROP;
+  const weights = (isNoiseRelative ? best : even).noises.map((own) => own.map((noise) => 1 / noise));
+  return { ...course, weights, isNoiseRelative };
+}
+
+/** Cuts each trajectory wherever its states have travelled `reach` standard deviations. */
+export function segmentsOf({ spans, smoothed, scales }: Course, reach: number): Span[] {
+  return spans.flatMap(([first, end]) => {
+    const cuts = [first];
+    for (let row = first + 1, travelled = 0; row <= end - MIN_SEGMENT_ROWS; row++) {
+      travelled += Math.sqrt(mean(scales.map((scale, i) => ((smoothed[i][row] - smoothed[i][row - 1]) / scale) ** 2)));
+      if (travelled < reach || row - cuts.at(-1)! < MIN_SEGMENT_ROWS) continue;
+      cuts.push(row);
+      travelled = 0;
+    }
+    return cuts.map((from, index): Span => [from, cuts[index + 1] ?? end]);
+  });
+}
+
+const take = (columns: Float64Array[], rows: number[]): Float64Array[] =>
+  columns.map((column) => Float64Array.from(rows, (row) => column[row]));
+
+/** Each list of rows becomes a trajectory. */
+export function selectTrajectories({ columns, states }: Trajectories, lists: number[][]): Trajectories {
+  let end = 0;
+  return { columns: take(columns, lists.flat()), states, spans: lists.map(({ length }) => [end, (end += length)]) };
+}
+
+/** The rows that a search sees. Its spans are segments of about one cycle. */
+export function sampleOf(series: Series): Series {
+  const segments = segmentsOf(series, CYCLE);
+  const excess = rowsIn(segments) / SEARCH_ROWS;
+  const thinned = segments.map((segment) => {
+    const rows = indicesOf(segment);
+    const stride = Math.max(1, Math.min(Math.ceil(excess), Math.floor(rows.length / THINNED_SEGMENT_ROWS)));
+    return rows.filter((_, index) => index % stride === 0);
+  });
+  const stride = Math.ceil(thinned.flat().length / SEARCH_ROWS);
+  let room = SEARCH_ROWS;
+  const lists = thinned
+    .filter((_, index) => index % stride === 0)
+    .map((rows) => rows.slice(0, Math.max(0, (room -= rows.length) + rows.length)))
+    .filter(({ length }) => length > 1);
+  const rows = lists.flat();
+  return {
+    ...series,
+    ...selectTrajectories(series, lists),
+    smoothed: take(series.smoothed, rows),
+    slopes: take(series.slopes, rows),
+    weights: take(series.weights, rows),
+  };
+}

@@ -1,0 +1,62 @@
+import { expect, test } from 'vitest';
+import { SystemProblem } from '../../../../lib/equations/dynamics/problem.js';
+import { summarize } from '../../../../lib/equations/dynamics/result.js';
+import { equationSettings } from '../../../../lib/equations/settings.js';
+import { valueAt } from '../../../../lib/equations/syntax/expression.js';
+import { Random } from '../../../../lib/random.js';
+import { columnsOf, pendulum, simulate, trajectoriesOf } from './systems.js';
+
+function problemOf(tables, settings = {}) {
+  const data = trajectoriesOf(...tables);
+  const columns = columnsOf(...['x', 'v'].slice(0, data.states), 't');
+  const problem = new SystemProblem(data, columns, equationSettings.parse(settings), 6e8);
+  return { problem, split: { data, columns, kept: tables.map(({ length }) => length) } };
+}
+
+async function search(tables, settings) {
+  const { problem, split } = problemOf(tables, settings);
+  const found = await problem.refine({ pool: [], fresh: 0, generation: 0, island: 0, seed: [0] });
+  const { front, pick, relationFound } = summarize(
+    problem,
+    found.map(({ solution }) => solution),
+    split,
+  );
+  return { ...front[pick], relationFound };
+}
+
+test.each([
+  ['a sine', pendulum, [[2.5, 0]], [-3, 4]],
+  ['a saturation', (x) => [(-2 * x) / (1.5 + x)], [[3], [9], [15]], [40]],
+])('%s is found, and holds far from the data', async (_, rates, starts, far) => {
+  const best = await search(starts.map((start) => simulate(rates, start)));
+  expect(best.explained).toBe(true);
+  expect(best.rates.map((rate) => valueAt(rate, far))).toEqual(rates(...far).map((value) => expect.closeTo(value, 1)));
+});
+
+test('only the allowed functions are used', async () => {
+  const { expression } = await search([simulate(pendulum, [2.5, 0])], { functions: [] });
+  expect(expression).not.toMatch(/[a-z]\(/);
+});
+
+test.each([
+  ['noise', 0],
+  ['a random walk', 1],
+])('in %s there is no law', async (_, memory) => {
+  const random = new Random('no law');
+  let level = 0;
+  const rows = Array.from({ length: 120 }, (_, t) => [(level = memory * level + random.normal()), t]);
+  expect((await search([rows])).relationFound).toBe(false);
+});
+
+test('a proposal is fitted, has its missing rates filled in, and reads back from its own code', async () => {
+  const { problem } = problemOf([simulate(pendulum, [2.5, 0])]);
+  const outcome = await problem.evaluate(problem.parse('dv_dt = -g*np.sin(x) - k*v').solution, [0]);
+  expect(outcome.metrics.explained).toBe(1);
+  expect(outcome.feedback).toMatch(/Only noise is left/);
+  expect((await problem.evaluate(problem.parse(outcome.code).solution, [0])).score).toBeCloseTo(outcome.score, 2);
+  expect(problem.parse('dy/dt = x').reason).toMatch(/"dy\/dt = x" does not give the rate of a column/);
+  expect(problem.parse("x' = v; dx/dt = 1").reason).toMatch(/twice/);
+  expect((await problem.evaluate(problem.parse("v' = log(-1 - x^2)").solution, [0])).reason).toMatch(
+    /cannot be integrated/,
+  );
+});

@@ -1,0 +1,115 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { discover, exportRun, fit, predict, previewDiscovery, report, status } from '../../../../index.js';
+import { refine } from '../../../../lib/coevo/island.js';
+import { begin } from '../../../../lib/coevo/start.js';
+import { openHome } from '../../../../lib/home.js';
+import { planDynamics } from '../../../../lib/searches/dynamics/plan.js';
+import { conclude, openSearch, select } from '../../../../lib/searches/dynamics/search.js';
+import { Run } from '../../../../lib/store/run.js';
+import { toCsv } from '../../../../lib/tables/csv.js';
+import { file, scratch } from '../../../support/models.js';
+import { pendulum, simulate } from '../../equations/dynamics/systems.js';
+
+const equation = 'dx/dt = v; dv/dt = -a*sin(x) - b*v';
+const swings = (count) =>
+  Array.from({ length: count }, (_, index) => simulate(pendulum, [2.5 - index, 0.3], { rows: 60 }));
+/** With the trajectories' rows interleaved. */
+const csvOf = (tables) =>
+  file(
+    'swings.csv',
+    toCsv([
+      ['x', 'v', 't', 'trial'],
+      ...tables[0].flatMap((_, row) => tables.map((rows, index) => [...rows[row], `trial ${index}`])),
+    ]),
+  );
+
+async function searched(tables, options = {}) {
+  const { store, folder: home } = openHome({ home: scratch() });
+  const plan = await planDynamics(store, csvOf(tables), { dynamics: 't', by: 'trial', islands: 1, ...options }, {});
+  const run = await Run.create(
+    store,
+    { name: 'a', stem: '' },
+    { kind: 'dynamics', generations: plan.limits.generations, plan },
+  );
+  const search = await openSearch(store, run);
+  search.problem.refineWork = 2e8;
+  await begin(search, [], undefined);
+  for (;;) {
+    const { finished: generation, generations, stop } = await run.state();
+    if (stop || generation >= generations) return { home, plan, findings: await conclude(store, run, generation) };
+    await refine(search, { generation, island: 0 });
+    await select(search, generation, 1);
+  }
+}
+
+test.each([1, 4])('no held-out row of %i trajectories reaches the search or the pick', async (count) => {
+  const tables = swings(count);
+  const first = await searched(tables, { generations: 1 });
+  const spoilt = tables.map((rows, index) =>
+    rows.map(([x, v, t], row) => (row < first.plan.kept[index] ? [x, v, t] : [x + t, -v, t])),
+  );
+  const second = await searched(spoilt, { generations: 1 });
+  expect(first.plan.kept.toSorted()).toEqual(count === 1 ? [51] : [0, 60, 60, 60]);
+  const seen = ({ findings: { front, pick } }) => [pick, front.map(({ python, train }) => [python, train])];
+  expect(seen(second)).toEqual(seen(first));
+  const [right, wrong] = [first, second].map(({ findings: { front, pick } }) => front[pick].heldOut.nmse);
+  expect(right).toBeLessThan(0.01);
+  expect(wrong).toBeGreaterThan(1);
+});
+
+test('a search stops once only noise is left, and its page draws each state of each trajectory', async () => {
+  const { home } = await searched(swings(2));
+  const { reason, best } = await status('a', { home });
+  expect(reason).toMatch(/only noise is left/);
+  expect(best.python).toMatch(/def equation\(x, v\):[^]*return \(\n +v,\n.*np\.sin\(x\).*,\n +\)/);
+  const out = join(scratch(), 'page.html');
+  await report(['a'], { home, out });
+  const [, section] = /<h2>Trajectories([^]*?)<\/section>/.exec(readFileSync(out, 'utf8'));
+  expect([/class="line /g, /class="dashes /g].map((mark) => section.match(mark).length >= 4)).toEqual([true, true]);
+});
+
+test('a saved fit integrates new starts from their first rows, and exports its Python', async () => {
+  const home = scratch();
+  const result = await fit(csvOf(swings(3)), { home, name: 'f', equation, dynamics: 't', by: 'trial' });
+  expect(result.constants).toEqual({ a: expect.closeTo(2.2, 1), b: expect.closeTo(0.3, 2) });
+  expect(result.starts.map(({ x }) => x)).toEqual([2.5, 1.5, 0.5].map((x) => expect.closeTo(x, 1)));
+
+  const truth = [1, -2].map((x) => simulate(pendulum, [x, 1], { rows: 30, noise: 0 }));
+  const times = truth.map((rows) => rows.map(([x, v, t], row) => (row ? [null, null, t] : [x, v, t])));
+  const { states } = await predict('f', csvOf(times), { home });
+  const wanted = (state) => truth[0].flatMap((_, row) => truth.map((rows) => expect.closeTo(rows[row][state], 1)));
+  expect(states.map(({ predictions }) => predictions)).toEqual([wanted(0), wanted(1)]);
+
+  const out = scratch();
+  await exportRun('f', { home, out });
+  expect(readFileSync(join(out, 'equation.py'), 'utf8')).toBe(result.python);
+});
+
+test('bad input is refused with its place and a way out', async () => {
+  const [table, home] = [csvOf(swings(2)), scratch()];
+  const refusal = (options) =>
+    fit(table, { home, equation, dynamics: 't', by: 'trial', ...options }).catch(({ message }) => message);
+  expect(await refusal({ by: undefined })).toMatch(/line \d+: "t" goes back.*--by/);
+  expect(await refusal({ dynamics: 'time' })).toMatch(/no column "time".*--dynamics/);
+  expect(await refusal({ equation: 'x = a*v' })).toMatch(/dx\/dt = …/);
+  expect(await refusal({ equation: "x' = a*log(-1 - x^2)" })).toMatch(/cannot be integrated/);
+  expect(await refusal({ start: 'c=1' })).toMatch(/"c".*a, b/);
+  expect(await refusal({ target: 'x' })).toMatch(/--target is for an equation without --dynamics/);
+  expect(await refusal({ equation: 'dx/dt = a*v', dynamics: undefined, by: undefined })).toMatch(/--dynamics/);
+  await expect(discover(table, { home, dynamics: 't', by: 'trial', guess: ['dz/dt = x'] })).rejects.toThrow('dz/dt');
+});
+
+test('a model is asked for a rate of each state', async () => {
+  const options = {
+    dynamics: 't',
+    by: 'trial',
+    llm: 'm',
+    baseUrl: 'http://127.0.0.1:9/v1',
+    librarySize: 0,
+    about: 'A pendulum.',
+  };
+  const { requests } = await previewDiscovery(csvOf(swings(1)), options);
+  expect(JSON.stringify(requests)).toMatch(/differential equations.*A pendulum/);
+});
