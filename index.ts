@@ -26,7 +26,7 @@ export type { DiscoveryExport } from './lib/searches/discover/export.js';
 export type { Predictions } from './lib/searches/predict.js';
 export type { DiscoverResult, ReportedEquation } from './lib/searches/discover/status.js';
 export type { DynamicsResult, SystemEntry, SystemFit } from './lib/searches/dynamics/status.js';
-export type { WeightsExport } from './lib/searches/evolve/export.js';
+export type { WeightsExport } from './lib/searches/evolve/export/files.js';
 export type { Comparison } from './lib/searches/evolve/outcome.js';
 export type { EvolveResult } from './lib/searches/evolve/status.js';
 export type { FitExport } from './lib/searches/fit/export.js';

@@ -15,7 +15,7 @@ export const exportSettings = z.strictObject({
 export type ExportOptions = z.input<typeof exportSettings> & KindExportOptions & HomeOptions;
 export type RunExport = KindExport & { kind: RunKind };
 
-/** Writes a run's result in a form that needs no Skerry: a Hugging Face checkpoint, an equation or a program. */
+/** Writes a run's result in a form that needs no Skerry: a Hugging Face checkpoint or adapter, an equation or a program. */
 export async function exportRun(name: string, options: ExportOptions): Promise<RunExport> {
   const [home, given] = splitHome(options);
   const settings = parseSettings(exportSettings, given);
@@ -26,6 +26,6 @@ export async function exportRun(name: string, options: ExportOptions): Promise<R
     const status = hint(home.store, `status ${name} --json`);
     throw new InputError(`${name} is a run of ${kind}, which has no files to export. "${status}" prints it all.`);
   }
-  refuseUnused(exportSettings, given, { kind });
+  refuseUnused(exportSettings, given, { ...settings, kind });
   return { kind, ...(await exporter.write(home, run, settings)) } as RunExport;
 }

@@ -7,7 +7,7 @@ export function exportCommand(): Command {
   return defineCommand<ExportOptions, RunExport>({
     usage: 'export <run>',
     description:
-      "write a run's result: a Hugging Face checkpoint, an equation with its front, or a program with its patch",
+      "write a run's result: a Hugging Face checkpoint or adapter, an equation with its front, or a program with its patch",
     settings: exportSettings,
     run: ([run], options) => exportRun(run, options),
     describe: exportSummaryOf,

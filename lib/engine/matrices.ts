@@ -37,13 +37,13 @@ export function plus(a: Matrix, factor: number, b: Matrix): Matrix {
   return floats(data, a.shape);
 }
 
+export function rowLengths(matrix: Matrix): number[] {
+  return Array.from({ length: matrix.shape[0] }, (_, row) => Math.sqrt(inner(rowOf(matrix, row), rowOf(matrix, row))));
+}
+
 /** Each row's root mean square, or 1 for a row of zeros. */
 export function rowSizes(matrix: Matrix): number[] {
-  const [count, width] = matrix.shape;
-  return Array.from(
-    { length: count },
-    (_, row) => Math.sqrt(inner(rowOf(matrix, row), rowOf(matrix, row)) / width) || 1,
-  );
+  return rowLengths(matrix).map((length) => length / Math.sqrt(matrix.shape[1]) || 1);
 }
 
 export function scaleRows({ data, shape }: Matrix, factors: ArrayLike<number>): Matrix {

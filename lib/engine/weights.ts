@@ -1,11 +1,12 @@
 // A checkpoint's tensors on a device. Each goes there when it is first needed, and stays.
 import { availableParallelism } from 'node:os';
 import pLimit from 'p-limit';
-import { rowLengths, scaleRows, type Lora, type ModelTensor } from '../model/adapter/adapter.js';
+import type { Lora, ModelTensor } from '../model/adapter/adapter.js';
 import { isMatrix, type TensorSpec } from '../model/architecture.js';
 import { readFloats, readInto, type StoredTensor } from '../model/safetensors.js';
 import { allFinished } from '../promises.js';
 import { Conversions, type Converted } from './conversions.js';
+import { rowLengths, scaleRows, type Matrix } from './matrices.js';
 import type { Population } from './population.js';
 import type { Device } from './runtime/device.js';
 import { floats, zeros, type DeviceTensor, type ElementType } from './runtime/tensor.js';
@@ -165,9 +166,9 @@ export class Weights {
     const [rows, columns] = matrix.shape;
     await addProduct(device, matrix, { left: floats(left, [rank, rows]), right: floats(right, [rank, columns]) });
     if (!magnitudes) return;
-    const values = (await device.download(matrix)).data as Float32Array;
-    const factors = rowLengths(values, columns).map((length, row) => length && magnitudes[row] / length);
-    await device.copy(floats(scaleRows(values, factors), matrix.shape), matrix);
+    const values = (await device.download(matrix)) as Matrix;
+    const factors = rowLengths(values).map((length, row) => length && magnitudes[row] / length);
+    await device.copy(scaleRows(values, factors), matrix);
   }
 
   private async loadStored({ name, shape }: TensorSpec, into?: DeviceTensor): Promise<DeviceTensor> {

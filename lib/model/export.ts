@@ -16,6 +16,8 @@ import {
 
 export type Precision = 'float32' | 'bfloat16';
 
+export const DTYPES: Record<Precision, string> = { float32: 'F32', bfloat16: 'BF16' };
+
 /** The size of shard that is usual on the Hugging Face hub. */
 const SHARD_BYTES = 5e9;
 const COPIED_FILES = [
@@ -102,16 +104,20 @@ function tensorToWrite(
   stored: StoredTensor,
   { base, changed, precision }: CheckpointExport,
 ): TensorToWrite {
-  const dtype = precision === 'float32' ? 'F32' : 'BF16';
+  const dtype = DTYPES[precision];
   const source = base.architecture.tied && name === 'lm_head.weight' ? 'embed_tokens.weight' : name;
   if (!FLOAT_BYTES[stored.dtype] || (stored.dtype === dtype && !changed.has(source))) {
     return { ...stored, read: () => readInto(stored, new Uint8Array(stored.bytes)) };
   }
   const read = async (): Promise<ArrayBufferView> => {
     const values = await (changed.has(source) ? changed.read(source) : readFloats(stored));
-    return precision === 'float32' ? values : toBfloat16(values);
+    return inPrecision(values, precision);
   };
   return { ...stored, dtype, bytes: FLOAT_BYTES[dtype]! * elementCount(stored.shape), read };
+}
+
+export function inPrecision(values: Float32Array, precision: Precision): ArrayBufferView {
+  return precision === 'float32' ? values : toBfloat16(values);
 }
 
 /** Stacks the row ranges of one stored matrix. */

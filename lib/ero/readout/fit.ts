@@ -14,6 +14,7 @@ import {
 } from '../../engine/matrices.js';
 import type { Factors } from '../../engine/population.js';
 import type { ForcedRequest } from '../../engine/requests.js';
+import { leadingDirections } from '../../engine/subspace.js';
 import type { Random } from '../../random.js';
 import { median, sum } from '../../statistics.js';
 import { quantize, type StoredDirection } from '../guided/direction.js';
@@ -128,29 +129,8 @@ export async function activationsOf(
 
 /** The change within the directions that its shifts use most, which subspace iteration finds. */
 async function truncated(algebra: Algebra, { change, shifts }: Regression): Promise<Factors<Matrix>> {
-  const [count, width] = shifts.shape;
-  const rank = Math.min(RANK, count, width);
-  const moments = await algebra.product(shifts, shifts, { transA: 1 });
-  const spaced = Array.from({ length: rank }, (_, index) => rowOf(shifts, Math.floor((index * count) / rank)));
-  const left = orthonormal(await algebra.product(orthonormal(stacked(spaced)), moments));
+  const left = await leadingDirections(algebra, shifts, RANK);
   return { left, right: await algebra.product(left, change, { transB: 1 }) };
-}
-
-/** Gram-Schmidt in place, twice over so that rounding leaves no overlap. */
-function orthonormal(matrix: Matrix): Matrix {
-  for (let index = 0; index < matrix.shape[0]; index++) {
-    const row = rowOf(matrix, index);
-    for (let pass = 0; pass < 2; pass++) {
-      for (let earlier = 0; earlier < index; earlier++) {
-        const other = rowOf(matrix, earlier);
-        const overlap = inner(row, other);
-        for (let at = 0; at < row.length; at++) row[at] -= overlap * other[at];
-      }
-      const length = Math.sqrt(inner(row, row)) || 1;
-      for (let at = 0; at < row.length; at++) row[at] /= length;
-    }
-  }
-  return matrix;
 }
 
 /** A scale for each neuron, by which the fit prefers those that everyday text leaves quiet. That cuts the drift to a third. */

@@ -212,16 +212,3 @@ export function transposed(values: Float32Array, width: number): Float32Array {
   const height = values.length / width;
   return values.map((_, at) => values[(at % height) * width + Math.floor(at / height)]);
 }
-
-export function rowLengths(values: Float32Array, width: number): Float32Array {
-  const squares = new Float64Array(values.length / width);
-  for (let at = 0; at < values.length; at++) squares[Math.floor(at / width)] += values[at] ** 2;
-  return Float32Array.from(squares, Math.sqrt);
-}
-
-/** In place. */
-export function scaleRows(values: Float32Array, factors: Float32Array): Float32Array {
-  const width = values.length / factors.length;
-  for (let at = 0; at < values.length; at++) values[at] *= factors[Math.floor(at / width)];
-  return values;
-}

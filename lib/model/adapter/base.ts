@@ -3,6 +3,7 @@ import { stat } from 'node:fs/promises';
 import { isAbsolute } from 'node:path';
 import { InputError } from '../../errors.js';
 import type { Watcher } from '../../progress.js';
+import { lastPart } from '../../report/parts/words.js';
 import { Checkpoint } from '../checkpoint.js';
 import { Adapter } from './adapter.js';
 import { ADAPTER_CONFIG } from './config.js';
@@ -59,10 +60,6 @@ async function checkBase({ id, config }: Adapter, base: Checkpoint, { onNote }: 
     `The adapter ${id} is for another base: it was trained on ${named}, not on ${base.id}. Leave out --model. ` +
       `If the two are the same model, change base_model_name_or_path in its ${ADAPTER_CONFIG}.`,
   );
-}
-
-function lastPart(path: string): string {
-  return path.split(/[\\/]/).findLast(Boolean) ?? '';
 }
 
 async function isFolder(path: string): Promise<boolean> {

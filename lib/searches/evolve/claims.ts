@@ -30,7 +30,7 @@ export function shortOfFewShot({ fewShot }: Comparison): string | undefined {
   return shortOf(verdict, `a few-shot prompt on the base, which scores ${figure(score)} against its ${figure(best)}`);
 }
 
-function shortOf(verdict: Comparison['verdict'], baseline: string): string | undefined {
+export function shortOf(verdict: Comparison['verdict'], baseline: string): string | undefined {
   if (verdict === 'gain') return undefined;
   return verdict === 'unclear'
     ? `Chance could explain the model's lead over ${baseline}.`

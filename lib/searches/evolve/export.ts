@@ -1,120 +1,135 @@
+// Writes a run's winner as a whole checkpoint or as an adapter, with its model card and its curves.
 import { writeFile } from 'node:fs/promises';
 import { totalmem } from 'node:os';
 import { join, resolve } from 'node:path';
 import { Engine } from '../../engine/engine.js';
 import { limitsOn, type Demand } from '../../engine/placement.js';
 import { UNPERTURBED } from '../../engine/population.js';
+import { demandOf } from '../../ero/evolving.js';
 import { InputError } from '../../errors.js';
 import { intoNewFolder } from '../../folder.js';
 import type { Home } from '../../home.js';
+import { Adapter } from '../../model/adapter/adapter.js';
 import { pinnedBase } from '../../model/adapter/stored.js';
+import { writeAdapter } from '../../model/adapter/writing.js';
 import { Checkpoint } from '../../model/checkpoint.js';
-import { writeCheckpoint, type ChangedTensors, type Precision } from '../../model/export.js';
+import { writeCheckpoint } from '../../model/export.js';
 import { templateArguments } from '../../model/tokenizer.js';
 import { readList } from '../../store/list.js';
-import { Evaluator } from './work/evaluator.js';
-import { demandOf } from '../../ero/evolving.js';
+import type { RunState } from '../../store/run.js';
 import type { Question } from '../../tasks/example.js';
-import { figures } from './outcome.js';
 import { sequenceLengths } from '../../tasks/questions.js';
-import { summaryOf, type Candidate, type EvolveRun } from './records.js';
 import { isBuiltIn, scoreName } from '../../tasks/scores/scores.js';
-import type { ExportSettings } from './settings.js';
-import { outcomeOf } from './status.js';
 import { isTrusted } from '../../tasks/scores/trust.js';
+import { adapterOf, type Winner } from './export/adapter.js';
+import { modelCard } from './export/card.js';
+import { CURVES_FILE, curvesOf } from './export/curves.js';
+import { CARD_FILE, USAGE_FILE, type WeightsExport } from './export/files.js';
+import { figures } from './outcome.js';
+import type { EvolvePlan } from './plan.js';
+import { summaryOf, type Candidate, type EvolveRun } from './records.js';
+import type { ExportSettings } from './settings.js';
+import { evolveResult, outcomeOf } from './status.js';
+import { Evaluator } from './work/evaluator.js';
 
-/** Beside an exported checkpoint: how its reported score was asked for. */
-export const USAGE_FILE = 'skerry.json';
-
-export interface WeightsExport {
-  run: string;
-  out: string;
-  dtype: Precision;
-  winner: Candidate['kind'];
-  /** Which examples the scores are on. A run that has not ended has only a training figure. */
-  scoredOn: 'heldOut' | 'train';
-  /** The run's reported score, and for bfloat16 that of the rounded weights. */
-  scores: { float32: number; bfloat16?: number };
-}
-
-export async function exportWeights(
-  home: Home,
-  run: EvolveRun,
-  { out, dtype }: ExportSettings,
-): Promise<WeightsExport> {
-  const { winner, scoredOn, score } = await winnerOf(run);
-  const { settings, examples, model } = run.plan;
-  if (dtype === 'bfloat16' && !(await isTrusted(home, run.plan.score))) {
+export async function exportWeights(home: Home, run: EvolveRun, given: ExportSettings): Promise<WeightsExport> {
+  const { out, dtype } = given;
+  const { plan } = run;
+  const { winner, scoredOn, score, state } = await winnerOf(run);
+  // Files that are not the run's weights to the bit are loaded back and scored.
+  const rescored = given.adapter ? 'adapter' : dtype === 'bfloat16' ? dtype : undefined;
+  if (rescored && !(await isTrusted(home, plan.score))) {
     throw new InputError(
-      `To score the rounded weights would run ${scoreName(run.plan.score)}, which was not named from this home. ` +
-        `Export in float32, or from the home that started ${run.name}.`,
+      `To score the ${given.adapter ? 'adapter' : 'rounded weights'} would run ${scoreName(plan.score)}, which was not named from this home. ` +
+        `Export in float32${given.adapter ? ' without --adapter' : ''}, or from the home that started ${run.name}.`,
     );
   }
-  const questions = await readList<Question>(
-    home.store,
-    scoredOn === 'heldOut' ? examples.heldOut : examples.validation,
-  );
-  const scores: WeightsExport['scores'] = { float32: score };
-
-  const checkpoint = await pinnedBase(home, run.plan);
+  const questions = await readList<Question>(home.store, plan.examples[scoredOn === 'heldOut' ? 'heldOut' : 'validation']);
+  const checkpoint = await pinnedBase(home, plan);
   const demand: Demand = {
-    ...demandOf(checkpoint, settings, sequenceLengths(checkpoint, questions).longest),
-    ...{ rounds: undefined, isDense: false, isIdle: dtype === 'float32', alternatives: [] },
+    ...demandOf(checkpoint, plan.settings, sequenceLengths(checkpoint, questions).longest),
+    ...{ rounds: undefined, isDense: false, isIdle: !rescored, alternatives: [] },
     // This machine may be smaller than the one that the run was planned for.
-    memory: settings.memory && Math.min(settings.memory, totalmem() / 1e9),
+    memory: plan.settings.memory && Math.min(plan.settings.memory, totalmem() / 1e9),
   };
   const limits = limitsOn(demand);
+  const exported: WeightsExport = {
+    ...{ run: run.name, out: resolve(out), dtype, adapter: null },
+    ...{ winner: winner.kind, scoredOn, scores: { float32: score } },
+  };
 
   await intoNewFolder(out, async (folder) => {
     const evaluator = await Evaluator.open(home, run, { checkpoint, engine: await Engine.open(checkpoint, limits) });
-    let rounded: Engine | undefined;
+    let reloaded: Engine | undefined;
     try {
-      await evaluator.mean.at(winner);
-      const evolved = new Map(evaluator.mean.space.specs.map((spec) => [spec.name, spec]));
-      const [{ weights }, tensors] = [evaluator.engine, await checkpoint.tensors()];
-      const changed: ChangedTensors = {
-        has: (name) => evolved.has(name) || tensors.get(name)!.lora !== undefined,
-        read: (name) =>
-          evolved.has(name)
-            ? weights.read(evolved.get(name)!)
-            : weights.readBase({ name, shape: tensors.get(name)!.shape }),
-      };
-      const maxTokens = questions.reduce((most, question) => Math.max(most, question.maxTokens), 0);
-      await writeCheckpoint(folder, { base: checkpoint, changed, precision: dtype, maxTokens });
-      if (dtype === 'bfloat16') {
-        // Read back from the files, in place of the float32 weights.
+      const changed = await tensorsAt(evaluator, winner);
+      if (given.adapter) {
+        const { changes, ...compression } = await adapterOf(evaluator, changed, given.rank);
+        await writeAdapter(folder, checkpoint, changes, dtype);
+        exported.adapter = { base: checkpoint.id, ...compression };
+      } else {
+        const maxTokens = questions.reduce((most, question) => Math.max(most, question.maxTokens), 0);
+        await writeCheckpoint(folder, { base: checkpoint, changed, precision: dtype, maxTokens });
+      }
+      if (rescored) {
         evaluator.engine.close();
-        rounded = await Engine.open(await Checkpoint.open({ id: folder }), { ...limits, evolving: [] });
-        scores.bfloat16 = figures((await evaluator.ask(UNPERTURBED, questions, rounded))[0]).score;
+        const plain = checkpoint.adapted?.plain ?? checkpoint;
+        const written = await (given.adapter ? plain.with(await Adapter.open(folder)) : Checkpoint.open({ id: folder }));
+        reloaded = await Engine.open(written, limitsOn({ ...demand, architecture: written.architecture, evolving: [] }));
+        exported.scores[rescored] = figures((await evaluator.ask(UNPERTURBED, questions, reloaded))[0]).score;
       }
     } finally {
-      rounded?.close();
+      reloaded?.close();
       evaluator.close();
     }
-    const { system, stop, maxTokens, arcPrompt } = settings;
-    const usage = {
-      base: model.revision && `${model.id}@${model.revision}`,
-      ...{ system, stop, maxTokens, arcPrompt: run.plan.isArc ? arcPrompt : undefined },
-      score: isBuiltIn(run.plan.score) ? run.plan.score.kind : undefined,
-      ...{ extract: settings.extract, thinking: settings.thinking },
-      thinkingTokens: questions[0].thinkingTokens || undefined,
-      templateArguments: templateArguments(questions[0]),
-      afterTemplate: questions[0].thinkingTokens === 0 ? checkpoint.tokenizer.thinkingEnd : undefined,
-      [scoredOn]: scores[dtype],
+    const usage = { ...usageOf(plan, checkpoint, questions[0]), [scoredOn]: exported.scores[rescored ?? 'float32'] };
+    const result = await evolveResult(run, state, state.isComplete ? 'completed' : 'paused');
+    const texts = {
+      [USAGE_FILE]: `${JSON.stringify(usage, null, 2)}\n`,
+      [CARD_FILE]: modelCard(plan, result, exported),
+      [CURVES_FILE]: curvesOf(await run.records.read('base'), await run.summaries(state.finished)),
     };
-    await writeFile(join(folder, USAGE_FILE), `${JSON.stringify(usage, null, 2)}\n`);
+    for (const [name, text] of Object.entries(texts)) await writeFile(join(folder, name), text);
   });
-  return { run: run.name, out: resolve(out), dtype, winner: winner.kind, scoredOn, scores };
+  return exported;
+}
+
+/** Moves an evaluator's weights to the winner. */
+async function tensorsAt({ mean, engine: { weights }, checkpoint }: Evaluator, winner: Candidate): Promise<Winner> {
+  await mean.at(winner);
+  const evolved = new Set(mean.space.specs.map(({ name }) => name));
+  const tensors = await checkpoint.tensors();
+  return {
+    hasEvolved: (name) => evolved.has(name),
+    has: (name) => evolved.has(name) || tensors.get(name)!.lora !== undefined,
+    read(name) {
+      const spec = { name, shape: tensors.get(name)!.shape };
+      return evolved.has(name) ? weights.read(spec) : weights.readBase(spec);
+    },
+  };
+}
+
+function usageOf({ model, settings, score, isArc }: EvolvePlan, { tokenizer }: Checkpoint, question: Question): object {
+  const { system, stop, maxTokens, arcPrompt, extract, thinking } = settings;
+  return {
+    base: model.revision && `${model.id}@${model.revision}`,
+    ...{ system, stop, maxTokens, arcPrompt: isArc ? arcPrompt : undefined },
+    score: isBuiltIn(score) ? score.kind : undefined,
+    ...{ extract, thinking },
+    thinkingTokens: question.thinkingTokens || undefined,
+    templateArguments: templateArguments(question),
+    afterTemplate: question.thinkingTokens === 0 ? tokenizer.thinkingEnd : undefined,
+  };
 }
 
 /** The run's winner, or the best so far of a run that has not ended. */
 export async function winnerOf(
   run: EvolveRun,
-): Promise<{ winner: Candidate; scoredOn: WeightsExport['scoredOn']; score: number }> {
+): Promise<{ winner: Candidate; scoredOn: WeightsExport['scoredOn']; score: number; state: RunState }> {
   const state = await run.stateWithResult();
   const outcome = await outcomeOf(run, state);
   const winner = outcome?.winner ?? (await summaryOf(run, state.finished - 1)).champion;
   return outcome?.heldOut
-    ? { winner, scoredOn: 'heldOut', score: outcome.heldOut.best.score }
-    : { winner, scoredOn: 'train', score: outcome?.train.best.score ?? winner.standing.score };
+    ? { winner, state, scoredOn: 'heldOut', score: outcome.heldOut.best.score }
+    : { winner, state, scoredOn: 'train', score: outcome?.train.best.score ?? winner.standing.score };
 }

@@ -3,10 +3,11 @@ import { deviceSettings } from '../../devices/settings.js';
 import { ownScores, relocated } from '../../tasks/scores/scores.js';
 import { ofKind, type Kind } from '../kind.js';
 import { extendRun } from './ending.js';
+import { describeWeights } from './export/files.js';
 import type { EvolvePlan } from './plan.js';
 import { exportSettings, type ExportSettings } from './settings.js';
 import { evolveNotes, evolveProgress, evolveResult, type EvolveResult } from './status.js';
-import { describeEvolution, describeWeights, evolveHeadline } from './summary.js';
+import { describeEvolution, evolveHeadline } from './summary.js';
 
 export const evolve = {
   search: {

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { only, type Condition } from '../../conditions.js';
 import { deviceSettings } from '../../devices/settings.js';
 import { eroSettings, type EroSettings } from '../../ero/settings.js';
 import { adapterSetting, modelSetting } from '../../model/settings.js';
@@ -52,7 +53,20 @@ export const PAPER_PRESET: z.input<typeof evolveSettings> = {
   restartAfter: 3,
 };
 
+/** The most that an adapter takes by default. It holds two fits of the readout whole, and servers of adapters accept it. */
+export const DEFAULT_RANK = 256;
+
+const AS_ADAPTER: Condition<{ adapter?: boolean }> = {
+  isFor: 'an adapter',
+  holds: ({ adapter = false }) => adapter,
+  remedy: 'Add --adapter',
+};
+
 export const exportSettings = z.strictObject({
+  adapter: z.boolean().optional().describe('write a PEFT LoRA adapter in place of a whole checkpoint, and score it'),
+  ...only(AS_ADAPTER, {
+    rank: z.int().min(1).optional().describe(`the rank that holds the run's change to each matrix (default: what keeps nearly all of it, up to ${DEFAULT_RANK})`),
+  }),
   dtype: z
     .enum(['float32', 'bfloat16'])
     .default('float32')

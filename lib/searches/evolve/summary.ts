@@ -10,7 +10,6 @@ import { hint, type Place } from '../../hint.js';
 import { mean } from '../../statistics.js';
 import { headingOf, wayOn } from '../../report/text/heading.js';
 import { figure, lines, signed, table } from '../../report/text/layout.js';
-import type { WeightsExport } from './export.js';
 
 export function describeEvolution(result: EvolveResult, place: Place): string {
   const { run, generations, comparison, winner, base, best, drift } = result;
@@ -166,15 +165,6 @@ function verdict({ selectedOnTest, score, examples }: EvolveResult, heldOut: Com
     'no gain': 'No gain on held-out examples.',
   };
   return words[heldOut.verdict] + (isBelowCopying ? ' Copying a grid scores at least as well.' : '');
-}
-
-export function describeWeights({ run, out, dtype, winner, scoredOn, scores }: WeightsExport): string {
-  return lines(
-    `Wrote the winner of ${run} to ${out}, in ${dtype}.`,
-    winner === 'base' && 'It is the base model: no evolved one has beaten it.',
-    `${scoredOn === 'heldOut' ? 'Held-out' : 'Training'} score: ${figure(scores.float32)} in float32` +
-      (scores.bfloat16 === undefined ? '.' : `, and ${figure(scores.bfloat16)} as rounded to bfloat16.`),
-  );
 }
 
 export function evolveHeadline({ best: { train, heldOut }, selectedOnTest }: EvolveResult): string | null {
