@@ -162,8 +162,10 @@ export class ChatTokenizer {
   }
 
   decode(tokens: number[], { keepsSpecial = false } = {}): string {
-    if (tokens.length === 0) return '';
-    return this.tokenizer.decode(tokens, { skip_special_tokens: !keepsSpecial, clean_up_tokenization_spaces: false });
+    // A model's vocabulary may be padded past its tokenizer's. Such ids spell nothing, as in transformers.
+    const known = tokens.filter((token) => this.tokenizer.id_to_token(token) !== undefined);
+    if (known.length === 0) return '';
+    return this.tokenizer.decode(known, { skip_special_tokens: !keepsSpecial, clean_up_tokenization_spaces: false });
   }
 }
 

@@ -37,6 +37,11 @@ test.each(NAMES)('a tiny %s spells a prompt as transformers does', async (name) 
   expect((await open(name)).tokenizer.prompt(user(prompt))).toEqual(ids);
 });
 
+test('an id that pads the vocabulary spells nothing', async () => {
+  const { tokenizer } = await open('phi3');
+  expect([tokenizer.decode([65, 262, 66]), tokenizer.decode([262])]).toEqual(['AB', '']);
+});
+
 test("a wrapper's decoder is found whichever way round its prefix is written", async () => {
   const id = tinyWith('mistral3', (config) => config);
   const renamed = (await listTensors(join(tiny('mistral3'), 'model.safetensors'))).map((tensor) => ({
