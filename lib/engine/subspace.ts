@@ -14,7 +14,12 @@ export interface Compressed extends Factors<Matrix> {
 }
 
 /** Orthonormal rows that span most of a matrix's rows. */
-export async function leadingDirections(algebra: Algebra, matrix: Matrix, most: number, iterations = 1): Promise<Matrix> {
+export async function leadingDirections(
+  algebra: Algebra,
+  matrix: Matrix,
+  most: number,
+  iterations = 1,
+): Promise<Matrix> {
   const [count, width] = matrix.shape;
   const rank = Math.min(most, count, width);
   const spaced = Array.from({ length: rank }, (_, index) => rowOf(matrix, Math.floor((index * count) / rank)));

@@ -2,16 +2,7 @@
 // It learns what the model's features already tell apart, such as a label or a format.
 import { availableParallelism } from 'node:os';
 import type { Engine } from '../../engine/engine.js';
-import {
-  Algebra,
-  inner,
-  rowOf,
-  rowSizes,
-  scaleColumns,
-  scaleRows,
-  stacked,
-  type Matrix,
-} from '../../engine/matrices.js';
+import { Algebra, rowSizes, scaleColumns, scaleRows, stacked, type Matrix } from '../../engine/matrices.js';
 import type { Factors } from '../../engine/population.js';
 import type { ForcedRequest } from '../../engine/requests.js';
 import { leadingDirections } from '../../engine/subspace.js';

@@ -44,7 +44,10 @@ export async function exportWeights(home: Home, run: EvolveRun, given: ExportSet
         `Export in float32${given.adapter ? ' without --adapter' : ''}, or from the home that started ${run.name}.`,
     );
   }
-  const questions = await readList<Question>(home.store, plan.examples[scoredOn === 'heldOut' ? 'heldOut' : 'validation']);
+  const questions = await readList<Question>(
+    home.store,
+    plan.examples[scoredOn === 'heldOut' ? 'heldOut' : 'validation'],
+  );
   const checkpoint = await pinnedBase(home, plan);
   const demand: Demand = {
     ...demandOf(checkpoint, plan.settings, sequenceLengths(checkpoint, questions).longest),
@@ -74,8 +77,13 @@ export async function exportWeights(home: Home, run: EvolveRun, given: ExportSet
       if (rescored) {
         evaluator.engine.close();
         const plain = checkpoint.adapted?.plain ?? checkpoint;
-        const written = await (given.adapter ? plain.with(await Adapter.open(folder)) : Checkpoint.open({ id: folder }));
-        reloaded = await Engine.open(written, limitsOn({ ...demand, architecture: written.architecture, evolving: [] }));
+        const written = await (given.adapter
+          ? plain.with(await Adapter.open(folder))
+          : Checkpoint.open({ id: folder }));
+        reloaded = await Engine.open(
+          written,
+          limitsOn({ ...demand, architecture: written.architecture, evolving: [] }),
+        );
         exported.scores[rescored] = figures((await evaluator.ask(UNPERTURBED, questions, reloaded))[0]).score;
       }
     } finally {

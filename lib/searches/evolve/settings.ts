@@ -53,7 +53,7 @@ export const PAPER_PRESET: z.input<typeof evolveSettings> = {
   restartAfter: 3,
 };
 
-/** The most that an adapter takes by default. It holds two fits of the readout whole, and servers of adapters accept it. */
+/** The most that an adapter takes by default. It holds two fits of the readout whole. */
 export const DEFAULT_RANK = 256;
 
 const AS_ADAPTER: Condition<{ adapter?: boolean }> = {
@@ -65,7 +65,13 @@ const AS_ADAPTER: Condition<{ adapter?: boolean }> = {
 export const exportSettings = z.strictObject({
   adapter: z.boolean().optional().describe('write a PEFT LoRA adapter in place of a whole checkpoint, and score it'),
   ...only(AS_ADAPTER, {
-    rank: z.int().min(1).optional().describe(`the rank that holds the run's change to each matrix (default: what keeps nearly all of it, up to ${DEFAULT_RANK})`),
+    rank: z
+      .int()
+      .min(1)
+      .optional()
+      .describe(
+        `the rank that holds the run's change to each matrix (default: what keeps nearly all of it, up to ${DEFAULT_RANK})`,
+      ),
   }),
   dtype: z
     .enum(['float32', 'bfloat16'])

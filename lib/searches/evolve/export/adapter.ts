@@ -13,7 +13,7 @@ import { readFloats } from '../../../model/safetensors.js';
 import { sum } from '../../../statistics.js';
 import { DEFAULT_RANK } from '../settings.js';
 
-/** By default a matrix's change may lose a hundredth of its norm, about what bfloat16 would round away twice over. */
+/** By default a matrix's change may lose a hundredth of its norm, which is a few times what bfloat16 rounds away. */
 const TOLERANCE = 1e-4;
 /** Under a rank that was given, only what is left of float32's rounding ends the factors sooner. */
 const ROUNDING = 1e-8;
@@ -51,13 +51,23 @@ export async function adapterOf(
     const { shape, parts } = module;
     const start = await startingLora(parts.map(({ name }) => tensors.get(name)!));
     if (!parts.some(({ name }) => winner.hasEvolved(name))) return start;
-    const [before, after] = [await wholeOf(module, (part) => engine.weights.readBase(part)), await wholeOf(module, ({ name }) => final(name))];
+    const [before, after] = [
+      await wholeOf(module, (part) => engine.weights.readBase(part)),
+      await wholeOf(module, ({ name }) => final(name)),
+    ];
     let change = plus(after, -1, before);
     if (start?.magnitudes) {
       // DoRA scales the rows after it has added the product, so the change goes in divided by those scales.
-      const product = await algebra.product(floats(start.left, [start.rank, shape[0]]), floats(start.right, [start.rank, shape[1]]), { transA: 1 });
+      const product = await algebra.product(
+        floats(start.left, [start.rank, shape[0]]),
+        floats(start.right, [start.rank, shape[1]]),
+        { transA: 1 },
+      );
       const lengths = rowLengths(plus(await wholeOf(module, ({ name }) => readFloats(tensors.get(name)!)), 1, product));
-      change = scaleRows(change, start.magnitudes.map((magnitude, row) => magnitude && lengths[row] / magnitude));
+      change = scaleRows(
+        change,
+        start.magnitudes.map((magnitude, row) => magnitude && lengths[row] / magnitude),
+      );
     }
     const added = await compress(algebra, change, limit);
     if (!added) return start;
@@ -89,14 +99,22 @@ export async function adapterOf(
   const ranks = [...changes.values()].flatMap(({ lora }) => lora?.rank ?? []);
   if (ranks.length === 0) {
     // PEFT loads no adapter without a LoRA, so one matrix gets factors of zeros.
-    const [name, { shape }] = [...modules].findLast(([name, { shape }]) => shape.length === 2 && name !== HEAD && !changes.get(name)?.weight)!;
-    changes.set(name, { ...changes.get(name), lora: { rank: 1, left: new Float32Array(shape[0]), right: new Float32Array(shape[1]) } });
+    const [name, { shape }] = [...modules].findLast(
+      ([name, { shape }]) => shape.length === 2 && name !== HEAD && !changes.get(name)?.weight,
+    )!;
+    changes.set(name, {
+      ...changes.get(name),
+      lora: { rank: 1, left: new Float32Array(shape[0]), right: new Float32Array(shape[1]) },
+    });
   }
   const kept = errors.length > 0 ? 1 - sum(errors.map(({ lost }) => lost)) / sum(errors.map(({ total }) => total)) : 1;
   return { changes, rank: Math.max(1, ...ranks), kept };
 }
 
-async function wholeOf({ shape, parts }: Module, read: (part: Module['parts'][0]) => Promise<Float32Array>): Promise<Matrix> {
+async function wholeOf(
+  { shape, parts }: Module,
+  read: (part: Module['parts'][0]) => Promise<Float32Array>,
+): Promise<Matrix> {
   const values: Float32Array[] = [];
   for (const part of parts) values.push(await read(part));
   return floats(joined(values), shape);

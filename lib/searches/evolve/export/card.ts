@@ -30,7 +30,8 @@ export function modelCard(plan: EvolvePlan, result: EvolveResult, exported: Weig
       `This is ${adapter ? 'a LoRA adapter for' : 'a whole checkpoint made from'} ${code(publicName(plan.model.id))}, in ${dtype}.`,
       `Skerry evolved it for ${counted(generations.length, 'generation')} on ${counted(examples.train, 'training example')},`,
       `with ${settings.noise} noise and seed ${settings.seed}.`,
-      plan.adapter && 'The run started from another adapter, which these files and the figures of the base both include.',
+      plan.adapter &&
+        'The run started from another adapter, which these files and the figures of the base both include.',
       describeWinner(result),
       "The base model's licence applies.",
     ),
@@ -75,13 +76,30 @@ function heldOutRows(heldOut: Comparison): (string | number)[][] {
     signed(gain),
     interval?.map(signed).join(' to ') ?? '',
   ];
-  const constant = (name: string, score: number): (string | number)[] => [`Held out, ${name}`, items, figure(score), '', '', ''];
+  const constant = (name: string, score: number): (string | number)[] => [
+    `Held out, ${name}`,
+    items,
+    figure(score),
+    '',
+    '',
+    '',
+  ];
   return [
     ['Held out', items, figure(base.score), figure(best.score), ...gain(heldOut)],
     ...(commonest ? [constant('always the commonest answer', commonest.score)] : []),
-    ...(copies ? [constant('copying the input', copies.input), constant('copying a demonstration', copies.demonstration)] : []),
+    ...(copies
+      ? [constant('copying the input', copies.input), constant('copying a demonstration', copies.demonstration)]
+      : []),
     ...(fewShot
-      ? [['Held out, few-shot prompt on the base', fewShot.items, figure(fewShot.score), figure(fewShot.best), ...gain(fewShot)]]
+      ? [
+          [
+            'Held out, few-shot prompt on the base',
+            fewShot.items,
+            figure(fewShot.score),
+            figure(fewShot.best),
+            ...gain(fewShot),
+          ],
+        ]
       : []),
   ];
 }

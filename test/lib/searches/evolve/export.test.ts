@@ -23,7 +23,10 @@ const heldOut = file(
   ['a', 'bb', 'ccc', 'dddd', 'e', 'f'].map((name) => ({ prompt: `item ${name}?`, answer: 'k' })),
 );
 /** Tells almost any two models apart. */
-const score = file('codes.ts', 'export default (reply: string) => [...reply].reduce((n, c) => n + (c.charCodeAt(0) % 97), 0);');
+const score = file(
+  'codes.ts',
+  'export default (reply: string) => [...reply].reduce((n, c) => n + (c.charCodeAt(0) % 97), 0);',
+);
 const OPTIONS = { score, maxTokens: 6, test: [heldOut], validateEvery: 1, generations: 3, noise: 'low-rank' };
 
 async function exported({ home, run }, settings = {}) {
@@ -50,10 +53,11 @@ test.each([
   expect((await scoreModel(evolution.home, [heldOut], { model: whole.out, score }, {})).mean).toBe(best.heldOut);
 
   const logits = await lastLogits(await Checkpoint.open({ id: whole.out }), base);
-  expect(largestDifference(await lastLogits(await openAdapted(adapter.out, model, {}), base), logits)).toBeLessThan(2e-3);
+  expect(largestDifference(await lastLogits(await openAdapted(adapter.out, model, {}), base), logits)).toBeLessThan(
+    2e-3,
+  );
   const before = start ? PEFT[start].logits : await lastLogits(await Checkpoint.open({ id: model }), base);
   expect(largestDifference(before, logits)).toBeGreaterThan(0.02);
-  if (process.env.KEEP) for (const [k, e] of Object.entries({ whole, adapter })) cpSync(e.out, `${process.env.KEEP}/${base}_${noise}/${k}`, { recursive: true });
 });
 
 test("a run's base includes its adapter, and outlives the adapter's folder", async () => {
@@ -86,7 +90,9 @@ test('an adapter of too low a rank is scored as it was written', async () => {
   const asked = { adapter: out, model: tiny(), score };
   expect((await scoreModel(evolution.home, [heldOut], asked, {})).mean).toBe(scores.adapter);
   expect(read({ out }, 'README.md')).toContain(`score **${scores.adapter.toFixed(3)}** on the held-out`);
-  await expect(exportRun('r', { home: evolution.home.folder, out: scratch(), rank: 4 })).rejects.toThrow('Add --adapter');
+  await expect(exportRun('r', { home: evolution.home.folder, out: scratch(), rank: 4 })).rejects.toThrow(
+    'Add --adapter',
+  );
 });
 
 test("an export has the run's figures and curves, and no path or markup of the user's", async () => {
@@ -96,7 +102,8 @@ test("an export has the run's figures and curves, and no path or markup of the u
   const { result, summaries, run } = evolution;
   for (const adapter of [false, true]) {
     const files = await exported(evolution, { adapter });
-    for (const name of readdirSync(files.out)) expect(read(files, name)).not.toContain(basename(dirname(dirname(model))));
+    for (const name of readdirSync(files.out))
+      expect(read(files, name)).not.toContain(basename(dirname(dirname(model))));
     const [, header, body] = read(files, 'README.md').split(/^---$/m);
     expect(parseYaml(header)).toMatchObject({ library_name: adapter ? 'peft' : 'transformers' });
     expect(parseYaml(header)).not.toHaveProperty('base_model');
@@ -108,10 +115,17 @@ test("an export has the run's figures and curves, and no path or markup of the u
 
     const curves = parseCsv(read(files, 'curves.csv'), { columns: true, cast: true });
     expect(curves.map((row) => row.fitness_mean)).toEqual(['', ...result.generations.map(({ mean }) => mean)]);
-    expect(curves.map((row) => row.validation_mean_weights)).toEqual([base.train, ...summaries.map(({ validated }) => validated.mean)]);
+    expect(curves.map((row) => row.validation_mean_weights)).toEqual([
+      base.train,
+      ...summaries.map(({ validated }) => validated.mean),
+    ]);
     expect(curves.at(-1)).toMatchObject({ generation: 3, validation_best_so_far: best.train });
 
-    const unfinished = modelCard({ ...run.plan, model: { id: 'owner/name' } }, { ...result, comparison: null, drift: null }, files);
+    const unfinished = modelCard(
+      { ...run.plan, model: { id: 'owner/name' } },
+      { ...result, comparison: null, drift: null },
+      files,
+    );
     expect(unfinished).toContain('\nbase_model: owner/name\n');
     expect(unfinished).toContain('had not ended');
     expect(unfinished).not.toContain('| Held out');
