@@ -2,7 +2,7 @@
 import { InputError } from '../errors.js';
 import { Random } from '../random.js';
 import { variablesOf, type Variables } from './syntax/names.js';
-import { withoutOutliers } from './fitting/outliers.js';
+import { withoutOutliers } from './pick/outliers.js';
 import { checkMeasurements, normalized, selectRows, weighRows, type Measurements, type Rows } from './numerics/rows.js';
 import type { TableUnits } from './units/unit.js';
 import type { EquationSettings } from './settings.js';
@@ -17,7 +17,7 @@ const VALIDATION_SHARE = 0.15;
 /** A smaller table would leave too few validation rows to judge by, so it is cross-validated. */
 const MIN_ROWS_TO_VALIDATE = 100;
 /** Candidates are scored on at most this many training rows, so that a search costs the same on any table. */
-const SCORING_ROWS = 5000;
+export const SCORING_ROWS = 5000;
 /** A target spans decades if its large values are this many times its small ones. */
 const WIDE_RATIO = 300;
 /** One part in so many is ignored at each end, so that a few extreme values do not decide that. */
@@ -29,7 +29,6 @@ export interface Dataset {
   error: 'absolute' | 'relative' | 'uncertainties';
   /** The training rows, or a fixed sample of them, without outliers. */
   scoring: Rows;
-  strays: number;
   /** Null where the table is too small, and the pick cross-validates instead. */
   validation: Rows | null;
   /** The training and validation rows, to which the reported constants are fitted. */
@@ -37,6 +36,11 @@ export interface Dataset {
   heldOut: Rows | null;
   /** The inputs of every row, held out or not. */
   inputs: Float64Array[];
+  /** Every row, held out or not, in the table's order. */
+  whole: Rows;
+  /** Where in `whole` those rows are. The validation rows are the first of those seen. */
+  places: { seen: Uint32Array; heldOut: Uint32Array };
+  lines?: number[];
 }
 
 /** Additive noise would push the small values of such a target across zero, so its noise must shrink with it. */
@@ -69,6 +73,7 @@ export function splitTable(data: Measurements, settings: EquationSettings, seed:
   }
   const wanted = Math.round(settings.holdOut * count);
   const seen = order.subarray(wanted < MIN_SET_ASIDE ? 0 : wanted);
+  const heldOut = order.subarray(0, count - seen.length);
   const validating = seen.length < MIN_ROWS_TO_VALIDATE ? 0 : Math.round(VALIDATION_SHARE * seen.length);
 
   const isRelative =
@@ -86,10 +91,12 @@ export function splitTable(data: Measurements, settings: EquationSettings, seed:
     units: data.units,
     error: uncertainties ? 'uncertainties' : isRelative ? 'relative' : 'absolute',
     scoring,
-    strays: sampled.count - scoring.count,
     validation: part(seen.subarray(0, validating)),
     seen: part(seen)!,
-    heldOut: part(order.subarray(0, count - seen.length)),
+    heldOut: part(heldOut),
     inputs: weighed.inputs,
+    whole: weighed,
+    places: { seen, heldOut },
+    lines: data.lines,
   };
 }

@@ -23,6 +23,7 @@ import {
 } from './syntax/expression.js';
 import { readFormula } from './fitting/fit.js';
 import { polish, type Fitted, type StoppingRule } from './fitting/least-squares.js';
+import { interpolates } from './pick/evidence.js';
 import { Levels } from './pick/levels.js';
 import { parseEquation } from './syntax/parser.js';
 import { PoleCheck } from './pick/poles.js';
@@ -150,7 +151,7 @@ export class EquationProblem implements Problem<Expression> {
 
   /** Whether an equation leaves only rounding error, so that the search can stop. */
   isExact({ solution, metrics }: Pick<Scored<Expression>, 'solution' | 'metrics'>): boolean {
-    return this.cost.isExact({ expression: solution, error: metrics.error });
+    return this.cost.isExact({ expression: solution, error: metrics.error }) && !interpolates(solution, this.dataset.scoring);
   }
 
   /** What the units suggest, best first. */

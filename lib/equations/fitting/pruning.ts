@@ -27,7 +27,7 @@ const MAX_ROUNDED_EXPONENT = 4.25;
 /** A larger constant is seldom meant as a count of thirds, quarters or parts of π. */
 const MAX_FRACTION = 20;
 /** A round value agrees with a constant that lies within this many standard errors of it. */
-const AGREEMENT = 2.5;
+export const AGREEMENT = 2.5;
 /**
  * How many standard errors apart round values must lie, for agreement with one not to be chance. Less is asked of ±1
  * and of exponents, which laws often have.
@@ -127,7 +127,8 @@ export function roundings({ value, kind, standardError }: Role): number[] {
     Number(value.toPrecision(digits)),
     10 ** (decade + 1 - digits),
   ]);
-  const fractions = Math.abs(value) < MAX_FRACTION ? [1 / 3, 1 / 4, Math.PI / 2, Math.PI / 3].map(onGrid) : [];
+  const steps = [1 / 3, 1 / 4, ...(kind === 'exponent' ? [] : [Math.PI / 2, Math.PI / 3])];
+  const fractions = Math.abs(value) < MAX_FRACTION ? steps.map(onGrid) : [];
   const minSpacing = (round: number): number =>
     Math.abs(round) === 1 ? MIN_SPACING.one : kind === 'exponent' ? MIN_SPACING.exponent : MIN_SPACING.other;
   return [...decimals, ...fractions]

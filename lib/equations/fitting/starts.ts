@@ -22,9 +22,13 @@ export const eitherSign = (random: Random): number => (random.next() < 0.5 ? -1 
 
 /** A random sample that spans the range of every input. */
 export function sampleRows(rows: Rows, count: number, random: Random): Rows {
-  if (rows.count <= count) return rows;
-  const indices = [...new Set([...extremeRows(rows.inputs), ...random.indices(rows.count, count)])];
-  return normalized(selectRows(rows, indices.slice(0, count)));
+  return rows.count <= count ? rows : normalized(selectRows(rows, sampleIndices(rows, count, random)));
+}
+
+/** Which rows such a sample has. */
+export function sampleIndices(rows: Rows, count: number, random: Random): number[] {
+  if (rows.count <= count) return [...rows.target.keys()];
+  return [...new Set([...extremeRows(rows.inputs), ...random.indices(rows.count, count)])].slice(0, count);
 }
 
 /** The operations above a node, from the root down, each with the argument that leads to it. */

@@ -9,6 +9,8 @@ const SYMBOL_COST = 2.3;
 const MAX_EXACT_COMPLEXITY = 40;
 /** However many rows there are, each unit of complexity must lower the error by this share. */
 export const MIN_PRESSURE = 0.003;
+/** The largest in a common law, the repulsion of atoms. */
+const MAX_USUAL_EXPONENT = 12;
 /** With more, any table could be matched. */
 const MAX_CONSTANTS_PER_ROW = 0.6;
 /** Above this complexity, sizes are grouped in steps of this ratio, which keeps the front short. */
@@ -39,8 +41,11 @@ function rarityOf(node: Expression, depth = 0): number {
   if (node.op === 'add' || node.op === 'mul') return plus(0, depth);
   if (node.op === 'pow' && exponent.op === 'literal') {
     const size = Math.abs(exponent.value);
-    return plus([0.5, 1, 2].includes(size) ? 0 : size === 3 || size === 4 ? 0.5 : 2, depth);
+    return plus([0.5, 1, 2].includes(size) ? 0 : size === 3 || size === 4 ? 0.5 : size > MAX_USUAL_EXPONENT ? 8 : 2, depth);
   }
+  // A huge exponent only imitates an exponential.
+  if (node.op === 'pow' && exponent.op === 'constant' && Math.abs(exponent.value) > MAX_USUAL_EXPONENT)
+    return plus(6 + 2 * depth, depth + 1);
   // An input has units, which a constant must cancel before these can apply.
   const isUnscaled =
     argument.op === 'input' && !['pow', 'log', 'sin', 'cos', 'abs', 'sign', 'min', 'max', 'where'].includes(node.op);
@@ -64,11 +69,15 @@ export class Cost {
   /** About the logarithm of the error, plus a price for size. Lower is better. */
   of({ expression, error, roughness = 0 }: Fitted): number {
     const constants = constantsOf(expression).length;
-    const complexity = complexityOf(expression) + rarityOf(expression);
-    const chance = (constants * Math.log(this.rows) + SYMBOL_COST * complexity) / this.rows;
     // Each constant can match one row exactly, so that row is no evidence.
     const evidence = Math.max(1 - constants / this.rows, 1 / this.rows);
-    return evidence * Math.log(Math.max(error, this.floor)) + Math.max(chance, this.pressure * complexity) + roughness;
+    return evidence * Math.log(Math.max(error, this.floor)) + this.priceOf(expression, this.rows, constants) + roughness;
+  }
+
+  /** By how much it must lower the logarithm of the error, on so many independent rows. */
+  priceOf(expression: Expression, rows: number, constants: number = constantsOf(expression).length): number {
+    const complexity = complexityOf(expression) + rarityOf(expression);
+    return Math.max((constants * Math.log(rows) + SYMBOL_COST * complexity) / rows, this.pressure * complexity);
   }
 
   isExact({ expression, error }: Fitted): boolean {

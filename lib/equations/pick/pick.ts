@@ -3,13 +3,14 @@ import { Random } from '../../random.js';
 import { minBy } from '../../statistics.js';
 import { CLEARLY_LOWER, Cost, roundingError } from './cost.js';
 import type { Dataset } from '../dataset.js';
-import { complexityOf, type Expression } from '../syntax/expression.js';
+import { complexityOf, constantsOf, usesInput, type Expression } from '../syntax/expression.js';
 import { polish, type Fitted } from '../fitting/least-squares.js';
 import type { Levels } from './levels.js';
-import { withoutOutliers } from '../fitting/outliers.js';
+import { Evidence, interpolates, residualsOf, type Dependence } from './evidence.js';
+import { bestSupported } from './support.js';
 import { normalized, selectRows, type Rows } from '../numerics/rows.js';
 import { instabilities } from './stability.js';
-import { sampleRows } from '../fitting/starts.js';
+import { sampleIndices, sampleRows } from '../fitting/starts.js';
 import { valuesOf } from '../numerics/tape.js';
 
 /** Candidates are compared on a sample of this size, so that the pick costs the same on any table. */
@@ -35,10 +36,8 @@ const unchanged: Reweighing = (rows) => rows;
 const meanOf = (values: Float64Array): number => values.reduce((a, b) => a + b) / values.length;
 
 /** Each row's squared weighted residual. */
-function lossesOf(expression: Expression, { inputs, count, target, weights }: Rows): Float64Array {
-  return valuesOf(expression, inputs, count)
-    .map((value, i) => (weights[i] * (target[i] - value)) ** 2)
-    .map((loss) => (loss < Infinity ? loss : UNDEFINED_LOSS));
+function lossesOf(expression: Expression, rows: Rows): Float64Array {
+  return residualsOf(expression, rows).map((residual) => (residual ** 2 < Infinity ? residual ** 2 : UNDEFINED_LOSS));
 }
 
 function crossValidatedLosses(expression: Expression, rows: Rows): Float64Array {
@@ -113,26 +112,44 @@ export interface Choice {
   reweigh: Reweighing;
 }
 
+/** The rows that candidates are compared on, and where each is in the table. */
+function judgingRows({ seen, places }: Dataset): { rows: Rows; places: number[] } {
+  const indices = sampleIndices(seen, JUDGING_ROWS, new Random('judging'));
+  return { rows: normalized(selectRows(seen, indices)), places: indices.map((row) => places.seen[row]) };
+}
+
+/** How far an equation's residuals are from independent, if that halves their worth or more. */
+export function dependenceOf(expression: Expression, dataset: Dataset): Dependence | null {
+  const { rows, places } = judgingRows(dataset);
+  const residuals = residualsOf(expression, rows);
+  if (residuals.reduce((sum, residual) => sum + residual ** 2, 0) < roundingError(rows)) return null;
+  const evidence = new Evidence(rows, places);
+  const dependence = evidence.of(residuals);
+  return dependence.independentRows <= evidence.distinct / 2 ? dependence : null;
+}
+
 /** Chooses among candidates whose constants have been fitted to the training rows alone. */
 export function choose(
   candidates: Expression[],
-  { seen, validation }: Dataset,
+  dataset: Dataset,
   levels: Levels,
   mayReweigh: boolean,
 ): Choice {
-  const sample = (rows: Rows): Rows => sampleRows(rows, JUDGING_ROWS, new Random('judging'));
-  const plain = withoutOutliers(sample(seen));
+  const { validation } = dataset;
+  const { rows: plain, places } = judgingRows(dataset);
   const cost = new Cost(plain.count, roundingError(plain));
   const judge = (rows: Rows): Fitted[] => candidates.map((candidate) => levels.judge(polish(candidate, rows, REFIT)));
 
   let fits = judge(plain);
-  const leader = minBy(fits, (fit) => cost.of(fit));
-  if (leader.error < cost.floor) return { index: fits.indexOf(leader), reweigh: unchanged };
+  // Two constants, as in a straight line, are always allowed.
+  const fitsAnything = candidates.map((one) => constantsOf(one).length > 2 && interpolates(one, plain));
+  const leader = minBy(fits, (fit) => (fitsAnything[fits.indexOf(fit)] ? Infinity : cost.of(fit)));
+  if (leader.error < cost.floor && !interpolates(leader.expression, plain)) return { index: fits.indexOf(leader), reweigh: unchanged };
   const reweigh = mayReweigh ? noiseModel(leader.expression, plain) : unchanged;
   const rows = reweigh(plain);
   if (rows !== plain) fits = judge(rows);
 
-  const unseen = validation && reweigh(sample(validation));
+  const unseen = validation && reweigh(sampleRows(validation, JUDGING_ROWS, new Random('judging')));
   const losses = fits.map((fit, i) =>
     unseen ? lossesOf(candidates[i], unseen) : crossValidatedLosses(fit.expression, rows),
   );
@@ -143,8 +160,9 @@ export function choose(
         complexityOf(rival.expression) < complexityOf(fits[index].expression) &&
         isClearlyWorse(losses[index], losses[other]),
     );
-  const costs = instabilities(fits, rows).map((extra, index) =>
-    isOverfitted(index) ? Infinity : cost.of(fits[index]) + extra,
-  );
-  return { index: costs.indexOf(Math.min(...costs)), reweigh };
+  const contenders = instabilities(fits, rows).map((extra, index) => ({
+    ...fits[index],
+    penalty: fitsAnything[index] || isOverfitted(index) ? Infinity : usesInput(fits[index].expression) ? extra : 0,
+  }));
+  return { index: bestSupported(contenders, rows, places), reweigh };
 }

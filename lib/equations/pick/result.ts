@@ -1,5 +1,5 @@
 // Turns the equations that a search kept into its report: a front with one pick, scored on rows that played no part.
-import { conventional } from '../syntax/conventions.js';
+import { conventional, withNaturalSigns } from '../syntax/conventions.js';
 import { CLEARLY_LOWER, Cost, roundingError } from './cost.js';
 import type { Dataset } from '../dataset.js';
 import {
@@ -17,12 +17,18 @@ import type { FunctionName } from '../syntax/functions.js';
 import { LeastSquares, measure, polish, type StoppingRule, type Fitted } from '../fitting/least-squares.js';
 import type { Variable } from '../syntax/names.js';
 import { toText } from '../syntax/notation.js';
-import { choose, paretoFront } from './pick.js';
+import { interpolates, type Dependence } from './evidence.js';
+import { choose, dependenceOf, paretoFront } from './pick.js';
+import { farRows, withoutStrays, type FarRow } from './strays.js';
 import type { EquationSettings } from '../settings.js';
 import type { Levels } from './levels.js';
 import type { PoleCheck } from './poles.js';
-import { prune, roundings } from '../fitting/pruning.js';
-import { errorsOf, rangeOf, type Errors, type Measurements } from '../numerics/rows.js';
+import { multiplesOfPi } from '../syntax/numbers.js';
+import { AGREEMENT, prune, roundings, type Role } from '../fitting/pruning.js';
+import { errorsOf, rangeOf, type Errors, type Measurements, type Rows } from '../numerics/rows.js';
+import { Random } from '../../random.js';
+import { sampleRows } from '../fitting/starts.js';
+import { BLOCK } from '../numerics/simd/loops.js';
 import { unitsOfConstants, type ConstantUnits } from '../units/constants.js';
 import { valuesOf } from '../numerics/tape.js';
 
@@ -42,7 +48,7 @@ export interface Equation extends Written, Partial<ConstantUnits> {
   complexity: number;
   constants: Record<string, number>;
   standardErrors: Record<string, number | null>;
-  /** On every row that is not held out. */
+  /** On every row that is neither held out nor set aside. */
   train: Errors;
   heldOut: Errors | null;
   /** An error is not finite, and so null in JSON, where the equation is undefined in a row of the file. */
@@ -71,11 +77,19 @@ export interface Discovery {
   /** What the constants minimise. `mixed` allows for noise that was found to grow with the target. */
   error: Dataset['error'] | 'mixed';
   pickedBy: 'validation' | 'cross-validation' | 'training error';
-  /** `strays` counts the outliers among the training rows, which the search ignored. The final fit has them. */
+  /** `strays` counts the rows that were set aside, which are in no fit and no error. */
   rows: { train: number; validation: number; heldOut: number; strays: number };
+  /** The rows that the pick misses by far. A result that was stored before 0.4.0 lacks this field and those below. */
+  farRows?: FarRow[];
+  /** Null where the pick's residuals are about independent. Otherwise the standard errors are widened to match. */
+  dependence?: Dependence | null;
+  /** Whether the pick has a number for each distinct value of its inputs. It is then never `exact`. */
+  interpolates?: boolean;
 }
 
-function report({ expression }: Fitted, { variables, seen, heldOut, units }: Dataset, tests: TestTable[]): Equation {
+/** `widening` multiplies the standard errors. */
+function report({ expression }: Fitted, dataset: Dataset, tests: TestTable[], widening: number): Equation {
+  const { variables, seen, heldOut, units } = dataset;
   const identifiers = [...variables.inputs, variables.target].map(({ identifier }) => identifier);
   let prefix = 'c';
   while (identifiers.some((identifier) => new RegExp(`^${prefix}\\d+$`).test(identifier))) prefix += 'c';
@@ -92,7 +106,7 @@ function report({ expression }: Fitted, { variables, seen, heldOut, units }: Dat
     ),
     complexity: complexityOf(expression),
     constants: byName(constantsOf(expression).map(({ value }) => value)),
-    standardErrors: byName(new LeastSquares(expression, seen).standardErrors()),
+    standardErrors: byName(new LeastSquares(expression, seen).standardErrors().map((error) => error && widening * error)),
     ...(units && unitsOfConstants(expression, Object.keys(byName(constantsOf(expression))), units)),
     train: errorsOn(seen.inputs, seen.target),
     heldOut: heldOut && errorsOn(heldOut.inputs, heldOut.target),
@@ -107,6 +121,14 @@ function report({ expression }: Fitted, { variables, seen, heldOut, units }: Dat
   };
 }
 
+/** A multiple of a power of π that agrees with a constant too closely for chance, or else a round number that does. */
+function snapTargets(role: Role): number[] {
+  const round = roundings(role);
+  if (role.kind === 'exponent') return round;
+  const named = multiplesOfPi(role.value, AGREEMENT * role.standardError);
+  return named.length > 0 ? named.slice(0, 1) : round;
+}
+
 /** Takes the usual form, and snaps to round values the constants that the training rows leave no doubt about. */
 function snap(fitted: Fitted, { scoring }: Dataset, cost: Cost, functions: readonly FunctionName[]): Fitted {
   if (nodesOf(fitted.expression).some((node) => 'name' in node) || !usesInput(fitted.expression)) return fitted;
@@ -116,15 +138,24 @@ function snap(fitted: Fitted, { scoring }: Dataset, cost: Cost, functions: reado
   return prune(
     usual.error < tolerable(fitted) ? usual : fitted,
     scoring,
-    { functions, targets: roundings, cost: (other) => cost.of(other), tolerable },
+    { functions, targets: snapTargets, cost: (other) => cost.of(other), tolerable },
     cost.floor,
   );
+}
+
+/** Gives the sign that an expression has throughout the rows, or 0 if it has none. */
+function signOver(all: Rows): (node: Expression) => number {
+  const { inputs, count } = sampleRows(all, BLOCK, new Random('signs'));
+  return (node) => {
+    const [low, high] = rangeOf(valuesOf(node, inputs, count));
+    return low >= 0 ? 1 : high <= 0 ? -1 : 0;
+  };
 }
 
 /** `solutions` are those that the search kept: its survivors and the best of each niche. */
 export function summarize(
   {
-    dataset,
+    dataset: given,
     levels,
     poles,
     settings,
@@ -132,8 +163,12 @@ export function summarize(
   solutions: Expression[],
   tests: TestTable[] = [],
 ): Discovery {
-  const { scoring, seen, validation, heldOut, variables } = dataset;
   const isPaper = settings.fitting === 'paper';
+  const searched = [polish(constant(0), given.scoring, CLOSE), ...solutions.map((one) => measure(one, given.scoring))];
+  const { rest: dataset, strays } = isPaper
+    ? { rest: given, strays: [] }
+    : withoutStrays(given, paretoFront(searched, roundingError(given.scoring)).map(({ expression }) => expression));
+  const { scoring, seen, validation, heldOut, variables } = dataset;
   const cost = new Cost(scoring.count, roundingError(scoring));
   const tame = (next: Fitted, fallback: Fitted): Fitted => (isPaper || poles.passes(next.expression) ? next : fallback);
 
@@ -155,13 +190,14 @@ export function summarize(
         mayReweigh,
       );
   const picked = choice ? usable[choice.index] : paretoFront(usable, cost.floor).at(-1)!;
-  const weighed = choice && usesInput(picked.expression) ? choice.reweigh(seen) : seen;
+  const reweigh = (rows: Rows): Rows => (choice && usesInput(picked.expression) ? choice.reweigh(rows) : rows);
+  const weighed = reweigh(seen);
 
   const complete = ({ expression }: Fitted): Fitted => {
     const finished = finish(expression, weighed, CLOSE);
-    return finished.error < Infinity && (isPaper || poles.passesEveryRow(finished.expression))
-      ? finished
-      : measure(expression, weighed);
+    const isTame = finished.error < Infinity && (isPaper || poles.passesEveryRow(finished.expression));
+    const fitted = isTame ? finished : measure(expression, weighed);
+    return { ...fitted, expression: withNaturalSigns(fitted.expression, signOver(seen)) };
   };
   const best = complete(picked);
   const size = complexityOf(best.expression);
@@ -179,15 +215,19 @@ export function summarize(
       ({ expression, error }) => complexityOf(expression) > size && error + cost.floor < CLEARLY_LOWER * best.error,
     ),
   ];
-  const front = entries.map((entry) => report(entry, { ...dataset, seen: weighed }, tests));
+  const final = { ...dataset, seen: weighed };
+  const dependence = isPaper ? null : dependenceOf(best.expression, final);
+  const widening = dependence ? Math.sqrt(seen.count / dependence.independentRows) : 1;
+  const front = entries.map((entry) => report(entry, final, tests, widening));
   const pick = entries.indexOf(best);
+  const fitsAnything = interpolates(best.expression, seen);
   return {
     front,
     best: front[pick],
     pick,
     source: fits.indexOf(picked) > 0 ? fits.indexOf(picked) - 1 : undefined,
     relationFound: usesInput(best.expression),
-    exact: cost.isExact(best),
+    exact: cost.isExact(best) && !fitsAnything,
     inputs: variables.inputs.map((variable, i) => ({ ...variable, range: rangeOf(seen.inputs[i]) })),
     target: variables.target,
     error: weighed === seen ? dataset.error : 'mixed',
@@ -196,7 +236,10 @@ export function summarize(
       train: seen.count - (validation?.count ?? 0),
       validation: validation?.count ?? 0,
       heldOut: heldOut?.count ?? 0,
-      strays: dataset.strays,
+      strays: strays.length,
     },
+    farRows: isPaper ? [] : farRows(best.expression, { ...given, whole: reweigh(given.whole) }, strays),
+    dependence,
+    interpolates: fitsAnything,
   };
 }

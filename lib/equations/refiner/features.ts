@@ -37,6 +37,8 @@ const SHAPES_PER_INPUT = 90;
 const MAX_CYCLES = 48;
 /** A little over Nyquist's two. It also sets how finely frequencies are tried, so that one falls near any peak. */
 const POINTS_PER_CYCLE = 2.5;
+/** Enough that one is within a factor of two of a feature's width. */
+const LOCAL_WIDTHS = 8;
 /** Bounds the work where inputs are many. */
 const MAX_MONOMIALS = 400;
 /** The square of a larger feature could overflow once it is weighted. */
@@ -176,11 +178,11 @@ export class Features {
     });
   }
 
-  /** A product, ratio or difference of inputs, to be the argument of a shape. */
+  /** A product, ratio or difference of inputs, or a power of the only one, to be the argument of a shape. */
   combination(): Feature | undefined {
     const { random, inputs } = this;
     const [a, b, c] = random.shuffled(inputs).map(({ expression }) => expression);
-    if (!b) return undefined;
+    if (!b) return a && this.from([power(a, random.pick([-1, -1, 2, 0.5]))])[0];
     const pair = random.pick([mul, divide, divide, subtract])(a, b);
     const kind = random.next();
     if (kind < 0.2) return random.pick(this.monomials());
@@ -205,6 +207,22 @@ export class Features {
         rates.flatMap((rate) => [0, Math.PI / 2].map((phase) => call('sin', shifted(times(rate, expression), phase)))),
       );
     });
+  }
+
+  /** Peaks and steps in one input that are centred on a row, from wide ones down to the gap to the next row. */
+  localShapes(index: number, row: number): Feature[] {
+    const { expression, values } = this.inputs[index];
+    const [low, high] = rangeOf(values);
+    const gap = values.reduce((least, value) => Math.min(least, Math.abs(value - values[row]) || least), high - low);
+    const offset = shifted(expression, -values[row]);
+    const widths = Array.from({ length: LOCAL_WIDTHS }, () => logUniform(this.random, gap / 2, (high - low) / 2));
+    return this.from(
+      widths.flatMap((width) => [
+        exp(times(-(width ** -2), power(offset, 2))),
+        power(shifted(power(offset, 2), width ** 2), -1),
+        call('tanh', times(1 / width, offset)),
+      ]),
+    );
   }
 
   functionsOf({ expression, values }: Feature): Feature[] {

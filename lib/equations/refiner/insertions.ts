@@ -40,7 +40,8 @@ function someFeatures(at: Linearization, { random, features, donors }: Context):
   const index = random.int(features.inputs.length);
   if (kind < 0.13) return features.atoms();
   if (kind < 0.3) return features.plain().filter(({ complexity }) => complexity < 4 || random.next() < 0.5);
-  if (kind < 0.58) return features.shapesOfInput(index);
+  if (kind < 0.55) return features.shapesOfInput(index);
+  if (kind < 0.58) return features.localShapes(index, at.worstRow());
   if (kind < 0.63) return features.sinusoidsOfInput(index);
   if (kind < 0.75) {
     const sources = [at.fitted.expression, ...random.indices(donors.length, 4).map((i) => donors[i])];

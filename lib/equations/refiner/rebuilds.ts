@@ -16,11 +16,13 @@ import {
   usesInput,
   type Expression,
 } from '../syntax/expression.js';
-import { Cholesky, dot } from '../numerics/linear-algebra.js';
 import { rangeOf } from '../numerics/rows.js';
+import { eitherSign } from '../fitting/starts.js';
+import { simplify } from '../syntax/simplification.js';
 import { meter } from '../numerics/tape.js';
 import type { Feature } from './features.js';
 import { placesIn, put, type Context, type Move, type Place } from './places.js';
+import { coefficientsOf, ridgeOf } from './ridges.js';
 import { including, screen, type Linearization, type Site } from './screening.js';
 import { bestSubset } from './subsets.js';
 
@@ -45,6 +47,9 @@ const LINKS: Link[] = [
 
 /** With fewer, a regression would interpolate the rows. */
 const MIN_ROWS_PER_TERM = 3;
+
+/** Bounds the work on a wide table: a product of powers is sought among so many inputs. */
+const MAX_POWERS = 9;
 
 const termLimit = (wanted: number, { rows }: Context): number => Math.min(wanted, rows.count / MIN_ROWS_PER_TERM);
 
@@ -122,10 +127,7 @@ const columnOf = ({ direction }: Site, { values }: Feature): Float64Array =>
 
 /** The constant term, then each feature's coefficient. */
 function regress(site: Site, features: Feature[]): number[] {
-  const columns = [site.direction, ...features.map((feature) => columnOf(site, feature))];
-  const n = site.direction.length;
-  const gram = columns.flatMap((a) => columns.map((b) => dot(a, b, n)));
-  return new Cholesky(gram, columns.length).solve(columns.map((column) => dot(column, site.residual, n)));
+  return coefficientsOf(site, features.map(({ values }) => values));
 }
 
 /** Monomials, plain features, or monomials with and without one function of an input. */
@@ -208,15 +210,26 @@ function logarithmsOf(features: Feature[]): Feature[] {
   });
 }
 
+/** The product of whole powers of the inputs along which a site bends most. `inputs` hold their logarithms. */
+function bendingProduct(site: Site, inputs: Feature[], { random, features }: Context): Feature | undefined {
+  const ridge = ridgeOf(site, inputs.map(({ values }) => values));
+  if (!ridge) return undefined;
+  // The test gives the ratios of the exponents, so the largest is a guess.
+  const largest = random.pick([1, 1, 1, 2]) * eitherSign(random);
+  const powers = inputs.map(({ expression }, k) => power(expression, Math.round(largest * ridge[k])));
+  return features.from([simplify(mul(...powers))])[0];
+}
+
 /** Replaces a node by a product of powers of the inputs and of a few features, which is a sum in logarithms. */
 export const rebuildProduct: Move = (at, context) => {
   const { random, features, rows, pressure } = context;
   if (features.inputs.length === 0) return [];
   const { place, outside, site } = unwrap(at, EXPONENTIAL, context, (own) => (random.next() < 0.5 ? own : []));
-  const inputs = logarithmsOf(random.shuffled(features.inputs).slice(0, Math.min(6, rows.count / 4)));
-  const base = random.next() < 0.5 ? features.combination() : undefined;
+  const inputs = logarithmsOf(random.shuffled(features.inputs).slice(0, Math.min(MAX_POWERS, rows.count / 4)));
+  const kind = random.next();
+  const base = kind < 0.6 ? (kind < 0.3 && bendingProduct(site, inputs, context)) || features.combination() : undefined;
   const shapes = base
-    ? features.shapesOf(base, 40)
+    ? [...features.functionsOf(base), ...features.shapesOf(base, 40)]
     : shortlist(features.shapesOfInput(random.int(features.inputs.length)), 60, context);
   const candidates = logarithmsOf([
     ...shapes,

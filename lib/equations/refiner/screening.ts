@@ -100,6 +100,11 @@ export class Linearization {
     return this.site(this.adjoints[0], this.project(kept, residual), true);
   }
 
+  /** The row that the equation misses by most. */
+  worstRow(): number {
+    return this.residual.reduce((worst, value, row, all) => (Math.abs(value) > Math.abs(all[worst]) ? row : worst), 0);
+  }
+
   /** The value that a node would need in each row for the equation to be right there. */
   wantedAt(position: number): Float64Array {
     const adjoint = this.adjoints[position];

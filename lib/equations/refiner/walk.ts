@@ -4,7 +4,9 @@ import { sizeClass, type Cost } from '../pick/cost.js';
 import {
   complexityOf,
   forbiddenFunction,
+  constant,
   isNumber,
+  mapLeaves,
   nodesOf,
   shapeOf,
   usesInput,
@@ -43,6 +45,10 @@ const SAME_FIT = 1e-3;
 const AFTER_MOVE: StoppingRule = { iterations: 20, tolerance: 2e-3 };
 const BETWEEN_MOVES: StoppingRule = { iterations: 4, tolerance: 1e-2 };
 const AFTER_SIMPLIFYING: StoppingRule = { iterations: 3, tolerance: 1e-2 };
+
+/** Simplifying folds a function of fixed numbers into one. If that is not round, the search chose it, so it is a constant. */
+const withFittedNumbers = (expression: Expression): Expression =>
+  mapLeaves(expression, (leaf) => (leaf.op === 'literal' && !Number.isInteger(2 * leaf.value) ? constant(leaf.value) : leaf));
 
 export interface Limits {
   functions: readonly FunctionName[];
@@ -134,7 +140,7 @@ export class Walk {
     const { rows } = this.context;
     const { cost, cap, levels, poles, functions } = this.limits;
     meter.work += 1500 * nodesOf(expression).length;
-    const simple = polish(withCoefficients(simplify(expression)), rows, AFTER_SIMPLIFYING);
+    const simple = polish(withCoefficients(withFittedNumbers(simplify(expression))), rows, AFTER_SIMPLIFYING);
     if (simple.error === Infinity) return undefined;
     const tolerable = (fitted: Fitted): number =>
       complexityOf(fitted.expression) > cap

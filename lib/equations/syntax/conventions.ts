@@ -7,6 +7,7 @@ import {
   factorsOf,
   isLiteral,
   isOperation,
+  literal,
   mul,
   power,
   shapeOf,
@@ -59,6 +60,39 @@ function everywhere(node: Expression, rewrite: Rewrite): Expression {
   if (!isOperation(node)) return node;
   const rebuilt = call(node.op, ...node.args.map((arg) => everywhere(arg, rewrite)));
   return rewrite(rebuilt) ?? rebuilt;
+}
+
+/** Changes the sign of each term, and nothing else. */
+function opposite(node: Expression): Expression {
+  if (node.op === 'add') return add(...node.args.map(opposite));
+  const [coefficient, rest] = splitCoefficient(node);
+  const factors = isLiteral(rest, 1) ? [] : factorsOf(rest);
+  return isLiteral(coefficient, -1) ? rest : mul({ ...coefficient, value: -coefficient.value }, ...factors);
+}
+
+/**
+ * Turns each difference in a product so that it is positive in the data, as in 1/(γ − 1), or else so that it takes up
+ * a leading minus. `signOf` gives 0 for what has both signs there. The result is for showing, and not a normal form.
+ */
+export function withNaturalSigns(expression: Expression, signOf: (node: Expression) => number): Expression {
+  return everywhere(expression, (node) => {
+    if (node.op !== 'mul') return undefined;
+    const [coefficient, rest] = splitCoefficient(node);
+    let { value } = coefficient;
+    const turn = (factor: Expression, isWanted: (sum: Expression) => boolean): Expression => {
+      const [base, exponent] = factor.op === 'pow' ? factor.args : [factor, literal(1)];
+      if (base.op !== 'add' || exponent.op !== 'literal' || !Number.isInteger(exponent.value)) return factor;
+      if (Math.abs(exponent.value % 2) !== 1 || !isWanted(base)) return factor;
+      value = -value;
+      return power(opposite(base), exponent.value);
+    };
+    const isDifference = (sum: Expression): boolean => termsOf(sum).some((term) => splitCoefficient(term)[0].value < 0);
+    const factors = factorsOf(rest)
+      .map((factor) => turn(factor, (sum) => signOf(sum) < 0 && isDifference(sum)))
+      .map((factor) => turn(factor, (sum) => value < 0 && signOf(sum) === 0 && isDifference(sum)));
+    const turned = { ...coefficient, value };
+    return isLiteral(turned, 1) ? mul(...factors) : mul(turned, ...factors);
+  });
 }
 
 export function conventional(expression: Expression): Expression {

@@ -1,8 +1,11 @@
 // Writes an expression as plain text, Python and LaTeX.
 import {
+  call,
   factorsOf,
   isLiteral,
   isNumber,
+  isOperation,
+  literal,
   mul,
   power,
   usesInput,
@@ -11,11 +14,14 @@ import {
   type Literal,
 } from './expression.js';
 import { UNARY, type UnaryName } from './functions.js';
+import { factorsOfNamed } from './numbers.js';
 import { GREEK, timeLegend, type Variables } from './names.js';
 
 interface Notation {
   input(index: number): string;
   number(node: Literal | Constant): string;
+  /** Absent where the name is taken by a column. */
+  pi?: string;
   group(text: string): string;
   product(factors: string[]): string;
   /** `below` holds at least one factor. */
@@ -37,7 +43,23 @@ function splitSign(term: Expression): [boolean, Expression] {
   return [true, isLiteral(first, -1) ? mul(...rest) : mul({ ...first, value: -first.value }, ...rest)];
 }
 
+/** Spells out each fixed number that has a name, such as 1/(4π), among the factors beside it. */
+function withNames(node: Expression): Expression {
+  if (node.op === 'literal') {
+    const factors = factorsOfNamed(Math.abs(node.value));
+    return factors ? mul(...(node.value < 0 ? [literal(-1)] : []), ...factors) : node;
+  }
+  if (!isOperation(node)) return node;
+  if (node.op === 'mul')
+    return mul(...node.args.flatMap((arg) => (arg.op === 'literal' ? factorsOf(withNames(arg)) : [withNames(arg)])));
+  return call(node.op, ...node.args.map(withNames));
+}
+
+const writeWhole = (expression: Expression, notation: Notation): string =>
+  write(notation.pi ? withNames(expression) : expression, notation);
+
 function write(node: Expression, notation: Notation): string {
+  if (notation.pi && isLiteral(node, Math.PI)) return notation.pi;
   if (node.op === 'input') return notation.input(node.index);
   if (isNumber(node)) return notation.number(node);
   const [negative, magnitude] = splitSign(node);
@@ -82,10 +104,13 @@ function writeAtom(node: Expression, notation: Notation): string {
   return loose || (isNumber(node) && /^-|\^/.test(text)) ? notation.group(text) : text;
 }
 
-function codeNotation({ inputs }: Variables, numpy: boolean, number: Notation['number']): Notation {
+const namesPi = ({ inputs, target }: Variables): boolean => [...inputs, target].some(({ identifier }) => identifier === 'pi');
+
+function codeNotation(variables: Variables, numpy: boolean, number: Notation['number']): Notation {
   const notation: Notation = {
-    input: (index) => inputs[index].identifier,
+    input: (index) => variables.inputs[index].identifier,
     number,
+    pi: numpy ? 'np.pi' : namesPi(variables) ? undefined : 'pi',
     group: (text) => `(${text})`,
     product: (factors) => factors.join('*'),
     fraction: (above, below) => `${writeFactor(mul(...above), notation, true)}/${writeFactor(mul(...below), notation)}`,
@@ -107,7 +132,7 @@ export function formatNumber(value: number, digits = 6): string {
 export function toText(expression: Expression, variables: Variables, digits?: number): string {
   const number: Notation['number'] = (node) =>
     (node.op === 'constant' && node.name) || formatNumber(node.value, digits);
-  return write(expression, codeNotation(variables, false, number));
+  return writeWhole(expression, codeNotation(variables, false, number));
 }
 
 /** A NumPy expression. Named constants appear by name, and others in full. */
@@ -115,7 +140,7 @@ export function toNumpy(expression: Expression, variables: Variables): string {
   // Python reads plain digits as an integer, and NumPy holds none beyond 64 bits.
   const inFull = (value: number): string => (Math.abs(value) < 1e15 ? String(value) : value.toExponential());
   const number: Notation['number'] = (node) => (node.op === 'constant' && node.name) || inFull(node.value);
-  return write(expression, codeNotation(variables, true, number));
+  return writeWhole(expression, codeNotation(variables, true, number));
 }
 
 /** A module that defines `equation`, which takes numbers or arrays. */
@@ -162,6 +187,7 @@ export function toLatex(expression: Expression, { inputs, target }: Variables, d
   const notation: Notation = {
     input: (index) => latexName(inputs[index].identifier),
     number: ({ value }) => formatNumber(value, digits).replace(/e(.+)/, ' \\times 10^{$1}'),
+    pi: namesPi({ inputs, target }) ? undefined : '\\pi',
     group,
     product: (factors) =>
       factors.reduce((text, factor) => `${text}${/^\d/.test(factor) ? ' \\cdot ' : ' \\, '}${factor}`),
@@ -174,5 +200,5 @@ export function toLatex(expression: Expression, { inputs, target }: Variables, d
     },
     where: ([a, b, yes, no]) => `\\begin{cases} ${yes} & ${a} < ${b} \\\\ ${no} & \\text{otherwise} \\end{cases}`,
   };
-  return `${latexName(target.identifier)} = ${write(expression, notation)}`;
+  return `${latexName(target.identifier)} = ${writeWhole(expression, notation)}`;
 }

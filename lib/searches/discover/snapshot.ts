@@ -18,6 +18,8 @@ export interface StoredTable {
   uncertainty?: StoredColumn;
   group?: StoredColumn;
   units?: TableUnits;
+  /** The hash of the line that each row starts on. Runs from before 0.4.0 have none. */
+  lines?: string;
 }
 
 export function measurementsOf({
@@ -35,10 +37,8 @@ export async function storeTable(store: Store, table: Table): Promise<StoredTabl
   return {
     file: table.file,
     units: table.units,
-    ...(await mapColumns(table, async ({ values, ...column }) => {
-      const bytes = new Uint8Array(values.buffer, values.byteOffset, values.byteLength);
-      return { ...column, hash: await storeContent(store, bytes, 'float64') };
-    })),
+    ...(await mapColumns(table, async ({ values, ...column }) => ({ ...column, hash: await storeNumbers(store, values) }))),
+    lines: await storeNumbers(store, Float64Array.from(table.lines)),
   };
 }
 
@@ -46,11 +46,19 @@ export async function loadTable(store: Store, table: StoredTable): Promise<Measu
   return measurementsOf({
     units: table.units,
     ...(await mapColumns(table, async ({ name, countedIn, labels, hash }): Promise<Column> => {
-      const bytes = await readContent(store, hash, 'float64');
-      // Copied, since a Buffer need not start at a multiple of eight bytes.
-      return { name, countedIn, labels, values: new Float64Array(new Uint8Array(bytes).buffer) };
+      return { name, countedIn, labels, values: await readNumbers(store, hash) };
     })),
+    lines: table.lines === undefined ? undefined : Array.from(await readNumbers(store, table.lines)),
   });
+}
+
+function storeNumbers(store: Store, { buffer, byteOffset, byteLength }: Float64Array): Promise<string> {
+  return storeContent(store, new Uint8Array(buffer, byteOffset, byteLength), 'float64');
+}
+
+async function readNumbers(store: Store, hash: string): Promise<Float64Array> {
+  // Copied, since a Buffer need not start at a multiple of eight bytes.
+  return new Float64Array(new Uint8Array(await readContent(store, hash, 'float64')).buffer);
 }
 
 interface Columns<T> {

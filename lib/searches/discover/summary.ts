@@ -8,6 +8,8 @@ import { hint, type Place } from '../../hint.js';
 import { describeCalls, extension } from '../../report/text/effort.js';
 import { headingOf, wayOn } from '../../report/text/heading.js';
 import { lines, table } from '../../report/text/layout.js';
+import { doubtsAbout } from './doubts.js';
+import { thinned } from './thinning.js';
 import type { DiscoveryExport } from './export.js';
 import { counted } from '../../report/parts/words.js';
 
@@ -49,6 +51,7 @@ export function describeDiscovery(result: DiscoverResult, place: Place): string 
     result.relationFound
       ? describePick(best, details)
       : `No relation was found: no equation explains "${details.target.name}" better than the constant ${best.expression} by more than chance would.`,
+    lines(...doubtsAbout(details)),
     lines(errorsTable(best, details), ...caveats(best, details)),
     frontTable(front, best),
     describeEffort(result),
@@ -103,22 +106,17 @@ function errorsTable({ train, heldOut, tests }: ReportedEquation, { rows }: Deta
   ]);
 }
 
-function caveats({ heldOut, tests }: ReportedEquation, { error, rows }: Details): (string | false)[] {
+function caveats({ heldOut, tests }: ReportedEquation, { error }: Details): (string | false)[] {
   return [
     'NMSE is the MSE over the variance of the target: 0 is a perfect fit, and the mean scores 1.',
     !heldOut && tests.length === 0 && 'No row was held out, so the error on new rows may be larger.',
     WEIGHTS[error],
-    rows.strays > 0 &&
-      `The search ignored ${counted(rows.strays, 'row')} far from all neighbours. The final fit and its errors have them.`,
   ];
 }
 
-/** A long front is thinned evenly, and keeps its ends and the pick with its neighbours. */
 function frontTable(front: ReportedEquation[], best: ReportedEquation): string {
-  const step = Math.ceil(front.length / ENTRIES_SHOWN);
-  const shown = front.filter(
-    ({ entry }) => (entry - 1) % step === 0 || entry === front.length || Math.abs(entry - best.entry) <= 1,
-  );
+  const steps = front.map(({ complexity, train }) => ({ complexity, error: train.nmse }));
+  const shown = thinned(steps, best.entry - 1, ENTRIES_SHOWN).map((index) => front[index]);
   const [header, ...rows] = table(
     [
       ['Entry', 'Size', 'Training NMSE', ...(best.heldOut ? ['Held-out NMSE'] : [])],

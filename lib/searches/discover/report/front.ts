@@ -1,9 +1,9 @@
 // Error against size, with each equation typeset.
 import { chart, type Mark } from '../../../report/parts/chart.js';
-import { evenly } from '../../../report/parts/lists.js';
 import { el } from '../../../report/parts/markup.js';
 import { note, scrolling, table, type Section } from '../../../report/parts/page.js';
 import { sentences, significant } from '../../../report/parts/words.js';
+import { thinned } from '../thinning.js';
 import { typeset } from './maths.js';
 
 export interface Entry {
@@ -23,7 +23,8 @@ export function frontSection(front: Entry[], isFinal: boolean): Section {
   const pick = front.find(({ isPick }) => isPick)!;
   const hasHeldOut = pick.heldOut !== undefined;
   const tag = isFinal ? 'pick' : 'leader';
-  const kept = new Set([...evenly(front, MOST_ENTRIES), pick]);
+  const steps = front.map(({ complexity, train }) => ({ complexity, error: train }));
+  const kept = new Set(thinned(steps, front.indexOf(pick), MOST_ENTRIES).map((index) => front[index]));
   const curve = (side: 'train' | 'heldOut', colour: number, label: string): Mark[] => {
     const points = front.map((entry): [number, number] => [entry.complexity, entry[side] ?? NaN]);
     return [

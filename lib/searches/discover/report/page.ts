@@ -32,6 +32,7 @@ import { counted, lastPart, listed, sentences, shortNames, significant } from '.
 import { fitSection } from './fit.js';
 import { frontSection, type Entry } from './front.js';
 import { typeset } from './maths.js';
+import { doubtsAbout } from '../doubts.js';
 import { WEIGHTS } from '../summary.js';
 
 export type Discovering = Subject<DiscoverPlan, DiscoverResult>;
@@ -125,6 +126,7 @@ function leaderOf({ solution, metrics }: Candidate<Expression>, variables: Varia
 
 function pickOf(found: Discovery): Content {
   const { best, rows, error } = found;
+  const doubts = doubtsAbout(found);
   const names = shortNames(best.tests.map(({ file }) => file));
   const tile = (label: string, { mse, nmse }: Errors, where: string): Tile => ({
     label,
@@ -145,6 +147,7 @@ function pickOf(found: Discovery): Content {
   return [
     verdict(sentences(verdictOn(found), warningOn(found, names))),
     displayed(best.latex, best.tree, found),
+    doubts.length > 0 && el('p', sentences(...doubts)),
     tiles(
       best.heldOut && tile('Held-out NMSE', best.heldOut, counted(rows.heldOut, 'row')),
       ...best.tests.map((test) => tile('Test NMSE', test, clip(names.get(test.file)!, 40))),
@@ -156,7 +159,6 @@ function pickOf(found: Discovery): Content {
         'NMSE is the mean squared error over the variance of the target: 0 is a perfect fit, and the mean scores 1.',
         WEIGHTS[error],
         best.unitsBalance === false && UNBALANCED,
-        rows.strays > 0 && `The search ignored ${counted(rows.strays, 'stray row')}, which the final fit has.`,
       ),
     ),
     constants.length > 0 &&

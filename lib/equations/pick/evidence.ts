@@ -1,0 +1,123 @@
+// How much a table can vouch for: its distinct points, and how many independent rows an equation's residuals are worth.
+import { constantsOf, inputsOf, isOperation, type Expression } from '../syntax/expression.js';
+import { dot } from '../numerics/linear-algebra.js';
+import { selectRows, weightedMean, type Rows } from '../numerics/rows.js';
+import { valuesOf } from '../numerics/tape.js';
+
+/** Neighbouring residuals are correlated if they are so by this many standard errors, which is chance once in 160 times. */
+const MIN_CORRELATION = 2.5;
+/** Autocorrelation changes slowly at long lags, so each lag that is measured is this many times the last. */
+const LAG_RATIO = 1.3;
+/** Rows are repeats at a few levels if they have at most this many distinct inputs, with two rows for each on average. */
+const MAX_LEVELS = 30;
+
+const keyOf = (columns: Float64Array[], row: number): string => columns.map((values) => values[row]).join();
+
+/** How many rows differ in these columns, counted no further than `enough`. */
+export function distinctRows(columns: Float64Array[], enough = Infinity): number {
+  const met = new Set<string>();
+  for (let row = 0; row < (columns[0]?.length ?? 1) && met.size < enough; row++)
+    met.add(keyOf(columns, row));
+  return met.size;
+}
+
+/** Numbers that were free to match the data, be they round or not. Exponents and signs are part of the form. */
+function freeLiterals(node: Expression): number {
+  if (!isOperation(node)) return Number(node.op === 'literal' && Math.abs(node.value) !== 1);
+  return node.args.slice(0, node.op === 'pow' ? 1 : undefined).reduce((sum, arg) => sum + freeLiterals(arg), 0);
+}
+
+/** Whether it has a number for each distinct value of the inputs that it uses, and so would fit any target. */
+export function interpolates(expression: Expression, { inputs }: Rows): boolean {
+  const numbers = constantsOf(expression).length + freeLiterals(expression);
+  const used = inputsOf(expression).map((index) => inputs[index]);
+  return used.length > 0 && distinctRows(used, numbers + 1) <= numbers;
+}
+
+export interface Replicates {
+  /** How many distinct inputs there are. */
+  levels: number;
+  /** The scatter among repeats, which no equation can explain. */
+  pureError: number;
+}
+
+export function replicatesOf(rows: Rows): Replicates | undefined {
+  const levels = distinctRows(rows.inputs, MAX_LEVELS + 1);
+  if (levels > Math.min(MAX_LEVELS, rows.count / 2)) return undefined;
+  const groups = new Map<string, number[]>();
+  for (let row = 0; row < rows.count; row++) {
+    const key = keyOf(rows.inputs, row);
+    (groups.get(key) ?? groups.set(key, []).get(key)!).push(row);
+  }
+  let pureError = 0;
+  for (const group of groups.values()) {
+    const { target, weights } = selectRows(rows, group);
+    const mean = weightedMean(target, weights);
+    pureError += target.reduce((sum, y, i) => sum + (weights[i] * (y - mean)) ** 2, 0);
+  }
+  return { levels, pureError };
+}
+
+/** Weighted, as the fit sees them. */
+export function residualsOf(expression: Expression, { inputs, count, target, weights }: Rows): Float64Array {
+  return valuesOf(expression, inputs, count).map((value, row) => weights[row] * (target[row] - value));
+}
+
+export interface Dependence {
+  /** How many independent rows the residuals are worth. */
+  independentRows: number;
+  /** Of neighbouring residuals, or 0 if it is within chance. */
+  correlation: number;
+  /** The input along which they are most alike, or null for the order of the table. */
+  along: number | null;
+}
+
+function autocorrelation(series: Float64Array, lag: number): number {
+  const [later, pairs] = [series.subarray(lag), series.length - lag];
+  return dot(series, later, pairs) / Math.sqrt(dot(series, series, pairs) * dot(later, later, pairs));
+}
+
+/** How many successive values are worth one independent one: the autocorrelation, summed until it first reaches zero. */
+function correlationLength(series: Float64Array): number {
+  let length = 1;
+  for (let last = 0, lag = 1; lag < series.length; [last, lag] = [lag, Math.ceil(LAG_RATIO * lag)]) {
+    const correlation = autocorrelation(series, lag);
+    if (!(correlation > 0)) break;
+    length += 2 * correlation * (lag - last);
+  }
+  return length;
+}
+
+export class Evidence {
+  /** A row that repeats another in every column adds nothing. */
+  readonly distinct: number;
+  /** What independent residuals give. */
+  readonly independence: Dependence;
+  private readonly orders: { along: number | null; order: number[] }[];
+
+  /** `places` says where each row is in the table. The rows themselves are in random order, which breaks ties. */
+  constructor({ inputs, target }: Rows, places: ArrayLike<number>) {
+    const by = (keys: ArrayLike<number>): number[] => [...target.keys()].sort((a, b) => keys[a] - keys[b]);
+    this.distinct = distinctRows([...inputs, target]);
+    this.independence = { independentRows: this.distinct, correlation: 0, along: null };
+    this.orders = inputs.map((values, along) => ({ along, order: by(values) }));
+    const order = by(places);
+    // Sorting a table by its target would make any residuals look alike.
+    const isSorted = [1, -1].some((sign) => order.slice(1).every((row, i) => sign * (target[row] - target[order[i]]) >= 0));
+    if (!isSorted) this.orders.push({ along: null, order });
+  }
+
+  /** Looks along each input and down the table, and judges by the order in which neighbours are most alike. */
+  of(residuals: Float64Array): Dependence {
+    const count = residuals.length;
+    const centre = residuals.reduce((a, b) => a + b) / count;
+    let worst = this.independence;
+    for (const { along, order } of this.orders) {
+      const series = residuals.map((_, i) => residuals[order[i]] - centre);
+      const correlation = autocorrelation(series, 1);
+      if (!(correlation > Math.max(worst.correlation, MIN_CORRELATION / Math.sqrt(count)))) continue;
+      worst = { independentRows: Math.min(this.distinct, count / correlationLength(series)), correlation, along };
+    }
+    return worst;
+  }
+}
