@@ -23,7 +23,7 @@ import {
 } from './syntax/expression.js';
 import { readFormula } from './fitting/fit.js';
 import { polish, type Fitted, type StoppingRule } from './fitting/least-squares.js';
-import { interpolates } from './pick/evidence.js';
+import { interpolates, isUnlikeNeighbours, residualsOf } from './pick/evidence.js';
 import { Levels } from './pick/levels.js';
 import { parseEquation } from './syntax/parser.js';
 import { PoleCheck } from './pick/poles.js';
@@ -53,6 +53,8 @@ const LEAD_SHARE = 0.5;
 const LEADS_WALKED = 2;
 /** A constant has an error of 1, so an error this large can only come from an overflow. */
 const OVERFLOW = 1e100;
+/** A longer equation may only imitate a law that is still to be found, and a larger error may hide a fast wave. */
+const SETTLED = { complexity: 25, error: 0.1 };
 
 export class EquationProblem implements Problem<Expression> {
   readonly dataset: Dataset;
@@ -151,7 +153,9 @@ export class EquationProblem implements Problem<Expression> {
 
   /** Whether an equation leaves only rounding error, so that the search can stop. */
   isExact({ solution, metrics }: Pick<Scored<Expression>, 'solution' | 'metrics'>): boolean {
-    return this.cost.isExact({ expression: solution, error: metrics.error }) && !interpolates(solution, this.dataset.scoring);
+    return (
+      this.cost.isExact({ expression: solution, error: metrics.error }) && !interpolates(solution, this.dataset.scoring)
+    );
   }
 
   /** What the units suggest, best first. */
@@ -164,6 +168,17 @@ export class EquationProblem implements Problem<Expression> {
       )
       .map((fitted) => ({ ...this.levels.judge(fitted), parents: [] }))
       .sort((a, b) => this.cost.of(a) - this.cost.of(b));
+  }
+
+  /** Whether a short equation explains the target down to the noise, so that the search need not go on for long. */
+  leavesOnlyNoise({ solution, metrics }: Pick<Scored<Expression>, 'solution' | 'metrics'>): boolean {
+    const { scoring } = this.dataset;
+    return (
+      this.settings.fitting === 'full' &&
+      metrics.complexity <= SETTLED.complexity &&
+      metrics.error < SETTLED.error &&
+      isUnlikeNeighbours(residualsOf(solution, scoring), scoring)
+    );
   }
 
   private reasonToRefuse(expression: Expression): string | undefined {

@@ -15,7 +15,7 @@ export async function changeRun(run: CoevoRun, state: RunState, given: Resumable
   const isNewLength = Object.values(length).some((value) => value !== undefined);
   const limits = {
     ...old.limits,
-    ...(isNewLength && withDefaults(length, run.plan.llm !== null)),
+    ...(isNewLength && { ...withDefaults(length, run.plan.llm !== null), settledPatience: undefined }),
     maxCalls: maxCalls ?? old.limits.maxCalls,
     maxTotalTokens: maxTotalTokens ?? old.limits.maxTotalTokens,
   };

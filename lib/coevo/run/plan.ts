@@ -18,7 +18,7 @@ import type { CreditedIdea } from '../library.js';
 import { coevoSettings, resolveSettings, type CoevoSettings } from '../settings.js';
 import { checkLibrary } from '../start.js';
 import { withDefaults, type Limits } from './limits.js';
-import { localModelOf, searchSettings, type Length } from './settings.js';
+import { localModelOf, SETTLED_PATIENCE, searchSettings, type Length } from './settings.js';
 
 export type Llm = { kind: 'server'; settings: ChatSettings } | ({ kind: 'local' } & LocalModel & DeviceSettings);
 
@@ -56,8 +56,10 @@ export async function readCourse(
   refuseUnused(schema, given, { ...settings, ...search, asks });
   // The paper's budget is its generations, so the cap is what they can take.
   const isPaperBudget = settings.preset === 'paper' && given.maxCalls === undefined;
+  const isOpenEnded = settings.generations === undefined && settings.patience === undefined;
   const limits = {
     ...withDefaults(settings, search.proposer !== 'none'),
+    settledPatience: isOpenEnded && search.proposer === 'none' ? SETTLED_PATIENCE : undefined,
     maxCalls: Math.max(settings.maxCalls, isPaperBudget ? settings.generations! * mostCallsPerGeneration(search) : 0),
     maxTotalTokens: settings.maxTotalTokens,
   };

@@ -34,6 +34,7 @@ export interface Standing<Leader> {
   solved?: string;
   /** Why the search may as well end, though `resume` can take it further. */
   enough?: string;
+  settled?: TimedSummary['settled'];
 }
 
 /** The part of a plan that `resume` can replace. */
@@ -65,7 +66,7 @@ export function closeGeneration<Solution, Leader>(
   return run.generation(generation).once<RunSummary<Leader>>('summary', async () => {
     const merged = await aggregate({ settings, records: run.records }, generation);
     const { candidates } = await resultAfter<Solution>(run.records, generation + 1);
-    const { leader, merit, tolerance, solved, enough } = standingOf(candidates);
+    const { leader, merit, tolerance, solved, enough, settled } = standingOf(candidates);
     const before = await summaryAfter(run, generation);
     const gained = merit !== null && merit > (before?.lastGain.merit ?? -Infinity) + tolerance;
     const modelFault = await whyFruitless(run, generation, merged.totals);
@@ -73,6 +74,7 @@ export function closeGeneration<Solution, Leader>(
       ...merged,
       leader,
       exact: solved !== undefined,
+      settled,
       lastGain: before && !gained ? before.lastGain : { generation, merit },
       seconds,
       totalSeconds: (before?.totalSeconds ?? 0) + seconds,

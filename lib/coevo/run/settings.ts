@@ -23,6 +23,8 @@ export function secondsOf(duration: string): number {
 export const DEFAULT_TIME = { numeric: '100s', model: '10m' };
 /** Whoever names a time wants it used, so the search gives up later. */
 export const DEFAULT_PATIENCE = { untimed: 8, timed: 40 };
+/** Once a short equation leaves only noise, a numeric search can at best find a shorter one, and does so soon or never. */
+export const SETTLED_PATIENCE = 2;
 
 /** How long a search goes on. Each default depends on which of the others are given. */
 export const lengthSettings = z.object({
@@ -44,7 +46,7 @@ export const lengthSettings = z.object({
     .min(1)
     .optional()
     .describe(
-      `stop after so many generations with no gain (default: ${DEFAULT_PATIENCE.untimed}; ${DEFAULT_PATIENCE.timed} with --max-time; none with --generations)`,
+      `stop after so many generations with no gain (default: ${DEFAULT_PATIENCE.untimed}; ${DEFAULT_PATIENCE.timed} with --max-time; none with --generations; ${SETTLED_PATIENCE} once a search with no model leaves only noise)`,
     ),
 });
 

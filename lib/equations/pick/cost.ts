@@ -41,7 +41,10 @@ function rarityOf(node: Expression, depth = 0): number {
   if (node.op === 'add' || node.op === 'mul') return plus(0, depth);
   if (node.op === 'pow' && exponent.op === 'literal') {
     const size = Math.abs(exponent.value);
-    return plus([0.5, 1, 2].includes(size) ? 0 : size === 3 || size === 4 ? 0.5 : size > MAX_USUAL_EXPONENT ? 8 : 2, depth);
+    return plus(
+      [0.5, 1, 2].includes(size) ? 0 : size === 3 || size === 4 ? 0.5 : size > MAX_USUAL_EXPONENT ? 8 : 2,
+      depth,
+    );
   }
   // A huge exponent only imitates an exponential.
   if (node.op === 'pow' && exponent.op === 'constant' && Math.abs(exponent.value) > MAX_USUAL_EXPONENT)
@@ -71,7 +74,9 @@ export class Cost {
     const constants = constantsOf(expression).length;
     // Each constant can match one row exactly, so that row is no evidence.
     const evidence = Math.max(1 - constants / this.rows, 1 / this.rows);
-    return evidence * Math.log(Math.max(error, this.floor)) + this.priceOf(expression, this.rows, constants) + roughness;
+    return (
+      evidence * Math.log(Math.max(error, this.floor)) + this.priceOf(expression, this.rows, constants) + roughness
+    );
   }
 
   /** By how much it must lower the logarithm of the error, on so many independent rows. */

@@ -3,6 +3,7 @@ import { constantsOf, inputsOf, isOperation, type Expression } from '../syntax/e
 import { dot } from '../numerics/linear-algebra.js';
 import { selectRows, weightedMean, type Rows } from '../numerics/rows.js';
 import { valuesOf } from '../numerics/tape.js';
+import { neighboursIn } from './neighbours.js';
 
 /** Neighbouring residuals are correlated if they are so by this many standard errors, which is chance once in 160 times. */
 const MIN_CORRELATION = 2.5;
@@ -10,14 +11,15 @@ const MIN_CORRELATION = 2.5;
 const LAG_RATIO = 1.3;
 /** Rows are repeats at a few levels if they have at most this many distinct inputs, with two rows for each on average. */
 const MAX_LEVELS = 30;
+/** Bounds the work of comparing rows with their nearest ones. */
+const NEIGHBOUR_TRIALS = 1000;
 
 const keyOf = (columns: Float64Array[], row: number): string => columns.map((values) => values[row]).join();
 
 /** How many rows differ in these columns, counted no further than `enough`. */
 export function distinctRows(columns: Float64Array[], enough = Infinity): number {
   const met = new Set<string>();
-  for (let row = 0; row < (columns[0]?.length ?? 1) && met.size < enough; row++)
-    met.add(keyOf(columns, row));
+  for (let row = 0; row < (columns[0]?.length ?? 1) && met.size < enough; row++) met.add(keyOf(columns, row));
   return met.size;
 }
 
@@ -63,6 +65,14 @@ export function residualsOf(expression: Expression, { inputs, count, target, wei
   return valuesOf(expression, inputs, count).map((value, row) => weights[row] * (target[row] - value));
 }
 
+/** Whether a residual has the sign of its nearest row's no more often than by chance. */
+export function isUnlikeNeighbours(residuals: Float64Array, rows: Rows): boolean {
+  const neighboursOf = neighboursIn(rows);
+  const tried = residuals.slice(0, NEIGHBOUR_TRIALS);
+  const agreement = tried.reduce((sum, value, row) => sum + Math.sign(value * residuals[neighboursOf(row)[0]]), 0);
+  return agreement < MIN_CORRELATION * Math.sqrt(tried.length);
+}
+
 export interface Dependence {
   /** How many independent rows the residuals are worth. */
   independentRows: number;
@@ -103,7 +113,9 @@ export class Evidence {
     this.orders = inputs.map((values, along) => ({ along, order: by(values) }));
     const order = by(places);
     // Sorting a table by its target would make any residuals look alike.
-    const isSorted = [1, -1].some((sign) => order.slice(1).every((row, i) => sign * (target[row] - target[order[i]]) >= 0));
+    const isSorted = [1, -1].some((sign) =>
+      order.slice(1).every((row, i) => sign * (target[row] - target[order[i]]) >= 0),
+    );
     if (!isSorted) this.orders.push({ along: null, order });
   }
 

@@ -4,10 +4,9 @@ import type { Expression } from '../syntax/expression.js';
 import { normalized, rangeOf, selectRows, type Rows } from '../numerics/rows.js';
 import { valuesOf } from '../numerics/tape.js';
 import { roundingError } from './cost.js';
+import { neighboursIn } from './neighbours.js';
 
-/** Enough rows to show the local spread, and few enough to be near. */
-const NEIGHBOURS = 6;
-/** So many of them are next to a row, one on each side. If they lean its way, it is the top of a narrow feature. */
+/** So many neighbours are next to a row, one on each side. If they lean its way, it is the top of a narrow feature. */
 const ADJACENT = 2;
 /** Without a model, an outlier lies this many times further from its neighbours than they lie from each other. */
 const DISTANCE = 6;
@@ -27,28 +26,6 @@ const LEANING = 3;
 const DEVIATIONS_PER_MEDIAN = 1.4826;
 /** Bounds the work on a long table: the pairs of rows whose distance is measured. */
 const MAX_PAIRS = 1e8;
-
-/** Gives a row's nearest rows, nearest first, among the first `among`. */
-function neighboursIn({ inputs, count }: Rows, among = count): (row: number) => number[] {
-  const scaled = inputs.map((values) => {
-    const [low, high] = rangeOf(values);
-    return values.map((value) => (value - low) / (high - low || 1));
-  });
-  const distances = new Float64Array(among);
-  return (row) => {
-    distances.fill(0);
-    for (const values of scaled) for (let i = 0; i < among; i++) distances[i] += (values[i] - values[row]) ** 2;
-    const nearest: number[] = [];
-    let reach = Infinity;
-    for (let i = 0; i < among; i++) {
-      if (distances[i] >= reach || i === row) continue;
-      nearest.push(i);
-      nearest.sort((a, b) => distances[a] - distances[b]).splice(NEIGHBOURS);
-      if (nearest.length === NEIGHBOURS) reach = distances[nearest[NEIGHBOURS - 1]];
-    }
-    return nearest;
-  };
-}
 
 /** Leaves out each row whose target is far from those of all the nearest rows, where these agree. */
 export function withoutOutliers(rows: Rows): Rows {
@@ -97,7 +74,9 @@ export function outliersFrom(expression: Expression, rows: Rows): Outlier[] {
   return suspects.flatMap((row) => {
     const nearest = neighboursOf(row);
     // The noise may be larger in this region, and may grow with the target.
-    const sizes = nearest.map((i) => Math.abs(residuals[i]) * Math.max(1, Math.abs(predicted[row] / predicted[i]) || 1));
+    const sizes = nearest.map(
+      (i) => Math.abs(residuals[i]) * Math.max(1, Math.abs(predicted[row] / predicted[i]) || 1),
+    );
     const deviations = Math.abs(residuals[row]) / Math.max(usual, DEVIATIONS_PER_MEDIAN * median(sizes));
     const leans = (i: number): boolean => Math.sign(residuals[row]) * residuals[i] > LEANING * usual;
     return deviations > far ? [{ row, deviations, isLone: !nearest.slice(0, ADJACENT).some(leans) }] : [];

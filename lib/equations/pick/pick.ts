@@ -129,12 +129,7 @@ export function dependenceOf(expression: Expression, dataset: Dataset): Dependen
 }
 
 /** Chooses among candidates whose constants have been fitted to the training rows alone. */
-export function choose(
-  candidates: Expression[],
-  dataset: Dataset,
-  levels: Levels,
-  mayReweigh: boolean,
-): Choice {
+export function choose(candidates: Expression[], dataset: Dataset, levels: Levels, mayReweigh: boolean): Choice {
   const { validation } = dataset;
   const { rows: plain, places } = judgingRows(dataset);
   const cost = new Cost(plain.count, roundingError(plain));
@@ -144,7 +139,8 @@ export function choose(
   // Two constants, as in a straight line, are always allowed.
   const fitsAnything = candidates.map((one) => constantsOf(one).length > 2 && interpolates(one, plain));
   const leader = minBy(fits, (fit) => (fitsAnything[fits.indexOf(fit)] ? Infinity : cost.of(fit)));
-  if (leader.error < cost.floor && !interpolates(leader.expression, plain)) return { index: fits.indexOf(leader), reweigh: unchanged };
+  if (leader.error < cost.floor && !interpolates(leader.expression, plain))
+    return { index: fits.indexOf(leader), reweigh: unchanged };
   const reweigh = mayReweigh ? noiseModel(leader.expression, plain) : unchanged;
   const rows = reweigh(plain);
   if (rows !== plain) fits = judge(rows);

@@ -106,7 +106,9 @@ function report({ expression }: Fitted, dataset: Dataset, tests: TestTable[], wi
     ),
     complexity: complexityOf(expression),
     constants: byName(constantsOf(expression).map(({ value }) => value)),
-    standardErrors: byName(new LeastSquares(expression, seen).standardErrors().map((error) => error && widening * error)),
+    standardErrors: byName(
+      new LeastSquares(expression, seen).standardErrors().map((error) => error && widening * error),
+    ),
     ...(units && unitsOfConstants(expression, Object.keys(byName(constantsOf(expression))), units)),
     train: errorsOn(seen.inputs, seen.target),
     heldOut: heldOut && errorsOn(heldOut.inputs, heldOut.target),
@@ -167,7 +169,10 @@ export function summarize(
   const searched = [polish(constant(0), given.scoring, CLOSE), ...solutions.map((one) => measure(one, given.scoring))];
   const { rest: dataset, strays } = isPaper
     ? { rest: given, strays: [] }
-    : withoutStrays(given, paretoFront(searched, roundingError(given.scoring)).map(({ expression }) => expression));
+    : withoutStrays(
+        given,
+        paretoFront(searched, roundingError(given.scoring)).map(({ expression }) => expression),
+      );
   const { scoring, seen, validation, heldOut, variables } = dataset;
   const cost = new Cost(scoring.count, roundingError(scoring));
   const tame = (next: Fitted, fallback: Fitted): Fitted => (isPaper || poles.passes(next.expression) ? next : fallback);

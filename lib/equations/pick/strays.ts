@@ -94,7 +94,10 @@ export function farRows(expression: Expression, { places, lines, whole }: Datase
       line: lines?.[row] ?? null,
       row: row + 1,
       value: whole.target[row],
-      predicted: valueAt(expression, whole.inputs.map((values) => values[row])),
+      predicted: valueAt(
+        expression,
+        whole.inputs.map((values) => values[row]),
+      ),
       use: aside.has(row) ? 'set aside' : unseen.has(row) ? 'held out' : 'kept',
     }));
 }

@@ -127,7 +127,10 @@ const columnOf = ({ direction }: Site, { values }: Feature): Float64Array =>
 
 /** The constant term, then each feature's coefficient. */
 function regress(site: Site, features: Feature[]): number[] {
-  return coefficientsOf(site, features.map(({ values }) => values));
+  return coefficientsOf(
+    site,
+    features.map(({ values }) => values),
+  );
 }
 
 /** Monomials, plain features, or monomials with and without one function of an input. */
@@ -212,7 +215,10 @@ function logarithmsOf(features: Feature[]): Feature[] {
 
 /** The product of whole powers of the inputs along which a site bends most. `inputs` hold their logarithms. */
 function bendingProduct(site: Site, inputs: Feature[], { random, features }: Context): Feature | undefined {
-  const ridge = ridgeOf(site, inputs.map(({ values }) => values));
+  const ridge = ridgeOf(
+    site,
+    inputs.map(({ values }) => values),
+  );
   if (!ridge) return undefined;
   // The test gives the ratios of the exponents, so the largest is a guess.
   const largest = random.pick([1, 1, 1, 2]) * eitherSign(random);

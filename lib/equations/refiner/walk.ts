@@ -48,7 +48,9 @@ const AFTER_SIMPLIFYING: StoppingRule = { iterations: 3, tolerance: 1e-2 };
 
 /** Simplifying folds a function of fixed numbers into one. If that is not round, the search chose it, so it is a constant. */
 const withFittedNumbers = (expression: Expression): Expression =>
-  mapLeaves(expression, (leaf) => (leaf.op === 'literal' && !Number.isInteger(2 * leaf.value) ? constant(leaf.value) : leaf));
+  mapLeaves(expression, (leaf) =>
+    leaf.op === 'literal' && !Number.isInteger(2 * leaf.value) ? constant(leaf.value) : leaf,
+  );
 
 export interface Limits {
   functions: readonly FunctionName[];

@@ -104,7 +104,8 @@ function writeAtom(node: Expression, notation: Notation): string {
   return loose || (isNumber(node) && /^-|\^/.test(text)) ? notation.group(text) : text;
 }
 
-const namesPi = ({ inputs, target }: Variables): boolean => [...inputs, target].some(({ identifier }) => identifier === 'pi');
+const namesPi = ({ inputs, target }: Variables): boolean =>
+  [...inputs, target].some(({ identifier }) => identifier === 'pi');
 
 function codeNotation(variables: Variables, numpy: boolean, number: Notation['number']): Notation {
   const notation: Notation = {

@@ -24,9 +24,12 @@ interface Named {
 
 const shareFactor = (a: number, b: number): boolean => [2, 3, 5].some((prime) => a % prime === 0 && b % prime === 0);
 const FRACTIONS = SMALL.flatMap((above) =>
-  SMALL.filter((below) => !shareFactor(above, below)).map(
-    (below): Named => ({ value: above / below, rarity: Math.max(above, below) * Math.min(above, below) ** 2, above, below }),
-  ),
+  SMALL.filter((below) => !shareFactor(above, below)).map((below): Named => ({
+    value: above / below,
+    rarity: Math.max(above, below) * Math.min(above, below) ** 2,
+    above,
+    below,
+  })),
 );
 const MULTIPLES = POWERS.flatMap((pi) =>
   FRACTIONS.map((fraction): Named => ({

@@ -22,7 +22,8 @@ function describeRow({ line, row, value, predicted }: FarRow): string {
 }
 
 function describeFarRows({ farRows, rows }: Findings): string[] {
-  if (!farRows) return rows.strays > 0 ? [`The search ignored ${counted(rows.strays, 'stray row')}, which the final fit has.`] : [];
+  if (!farRows)
+    return rows.strays > 0 ? [`The search ignored ${counted(rows.strays, 'stray row')}, which the final fit has.`] : [];
   return Object.entries(FAR_ROWS).flatMap(([use, opening]) => {
     const named = farRows.filter((row) => row.use === use).map(describeRow);
     return named.length > 0 ? [`${opening}: ${listed(named, ROWS_NAMED)}.`] : [];
@@ -42,7 +43,9 @@ function describeDependence({ dependence, inputs }: Findings): string[] {
 export function doubtsAbout(findings: Findings): string[] {
   return [
     ...(findings.interpolates
-      ? ['The equation has a number for each distinct value of its inputs, so it would fit any target. That is no evidence for its form.']
+      ? [
+          'The equation has a number for each distinct value of its inputs, so it would fit any target. That is no evidence for its form.',
+        ]
       : []),
     ...describeDependence(findings),
     ...describeFarRows(findings),

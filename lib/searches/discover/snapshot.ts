@@ -37,7 +37,10 @@ export async function storeTable(store: Store, table: Table): Promise<StoredTabl
   return {
     file: table.file,
     units: table.units,
-    ...(await mapColumns(table, async ({ values, ...column }) => ({ ...column, hash: await storeNumbers(store, values) }))),
+    ...(await mapColumns(table, async ({ values, ...column }) => ({
+      ...column,
+      hash: await storeNumbers(store, values),
+    }))),
     lines: await storeNumbers(store, Float64Array.from(table.lines)),
   };
 }
