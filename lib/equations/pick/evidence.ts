@@ -29,9 +29,11 @@ function freeLiterals(node: Expression): number {
   return node.args.slice(0, node.op === 'pow' ? 1 : undefined).reduce((sum, arg) => sum + freeLiterals(arg), 0);
 }
 
+export const numbersIn = (expression: Expression): number => constantsOf(expression).length + freeLiterals(expression);
+
 /** Whether it has a number for each distinct value of the inputs that it uses, and so would fit any target. */
 export function interpolates(expression: Expression, { inputs }: Rows): boolean {
-  const numbers = constantsOf(expression).length + freeLiterals(expression);
+  const numbers = numbersIn(expression);
   const used = inputsOf(expression).map((index) => inputs[index]);
   return used.length > 0 && distinctRows(used, numbers + 1) <= numbers;
 }

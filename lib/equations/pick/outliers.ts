@@ -1,5 +1,5 @@
 // Finds outliers: without any model before the search, so that it spends no size on them, and by an equation afterwards.
-import { median } from '../../statistics.js';
+import { mean, median } from '../../statistics.js';
 import type { Expression } from '../syntax/expression.js';
 import { normalized, rangeOf, selectRows, type Rows } from '../numerics/rows.js';
 import { valuesOf } from '../numerics/tape.js';
@@ -20,8 +20,8 @@ const MAX_INPUTS = 8;
 const USUAL_QUANTILE = 0.75;
 /** A residual is far at this many standard deviations, and more on a small table, where their estimate is unsure. */
 const FAR = { deviations: 5, overRows: 50 };
-/** A neighbour leans at this many, which noise does once in 700 times. */
-const LEANING = 3;
+/** Neighbours lean by this many standard deviations, or this share of the usual spread, which noise seldom gives. */
+const LEANING = { deviations: 3, spreads: 0.7 };
 /** The standard deviation of normal noise, over its median size. */
 const DEVIATIONS_PER_MEDIAN = 1.4826;
 /** Bounds the work on a long table: the pairs of rows whose distance is measured. */
@@ -36,14 +36,18 @@ export function withoutOutliers(rows: Rows): Rows {
     const nearest = neighboursOf(row);
     const targets = Float64Array.from(nearest, (i) => target[i]);
     const [low, high] = rangeOf(targets);
-    const [outerLow, outerHigh] = rangeOf(targets.subarray(ADJACENT));
+    const rise = mean([...targets.subarray(0, ADJACENT)]) - mean([...targets.subarray(ADJACENT)]);
     const weight = Math.min(weights[row], weights[nearest[0]]);
-    const lean = weight * (y > high ? high - outerHigh : outerLow - low);
+    // A peak has rows on both sides of it.
+    const isBetween = inputs.some(
+      (values) => (values[nearest[0]] - values[row]) * (values[nearest[1]] - values[row]) < 0,
+    );
+    const lean = isBetween ? weight * (y > high ? rise : -rise) : 0;
     return { row, lean, gap: weight * Math.max(low - y, y - high), spread: weight * (high - low) };
   });
   const usual = gaps.map(({ spread }) => spread).sort((a, b) => a - b)[Math.floor(USUAL_QUANTILE * count)];
   const kept = gaps
-    .filter(({ gap, spread, lean }) => gap <= DISTANCE * Math.max(spread, usual) || lean > usual)
+    .filter(({ gap, spread, lean }) => gap <= DISTANCE * Math.max(spread, usual) || lean > LEANING.spreads * usual)
     .map(({ row }) => row);
   const isFeature = count - kept.length > Math.max(1, MAX_SHARE.unmodelled * count);
   return usual === 0 || isFeature ? rows : normalized(selectRows(rows, kept));
@@ -77,8 +81,9 @@ export function outliersFrom(expression: Expression, rows: Rows): Outlier[] {
     const sizes = nearest.map(
       (i) => Math.abs(residuals[i]) * Math.max(1, Math.abs(predicted[row] / predicted[i]) || 1),
     );
-    const deviations = Math.abs(residuals[row]) / Math.max(usual, DEVIATIONS_PER_MEDIAN * median(sizes));
-    const leans = (i: number): boolean => Math.sign(residuals[row]) * residuals[i] > LEANING * usual;
+    const noise = Math.max(usual, DEVIATIONS_PER_MEDIAN * median(sizes));
+    const deviations = Math.abs(residuals[row]) / noise;
+    const leans = (i: number): boolean => Math.sign(residuals[row]) * residuals[i] > LEANING.deviations * noise;
     return deviations > far ? [{ row, deviations, isLone: !nearest.slice(0, ADJACENT).some(leans) }] : [];
   });
 }

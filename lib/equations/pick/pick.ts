@@ -3,10 +3,10 @@ import { Random } from '../../random.js';
 import { minBy } from '../../statistics.js';
 import { CLEARLY_LOWER, Cost, roundingError } from './cost.js';
 import type { Dataset } from '../dataset.js';
-import { complexityOf, constantsOf, usesInput, type Expression } from '../syntax/expression.js';
+import { complexityOf, usesInput, type Expression } from '../syntax/expression.js';
 import { polish, type Fitted } from '../fitting/least-squares.js';
 import type { Levels } from './levels.js';
-import { Evidence, interpolates, residualsOf, type Dependence } from './evidence.js';
+import { Evidence, interpolates, numbersIn, residualsOf, type Dependence } from './evidence.js';
 import { bestSupported } from './support.js';
 import { normalized, selectRows, type Rows } from '../numerics/rows.js';
 import { instabilities } from './stability.js';
@@ -136,8 +136,8 @@ export function choose(candidates: Expression[], dataset: Dataset, levels: Level
   const judge = (rows: Rows): Fitted[] => candidates.map((candidate) => levels.judge(polish(candidate, rows, REFIT)));
 
   let fits = judge(plain);
-  // Two constants, as in a straight line, are always allowed.
-  const fitsAnything = candidates.map((one) => constantsOf(one).length > 2 && interpolates(one, plain));
+  // Two numbers, as in a straight line, are always allowed.
+  const fitsAnything = candidates.map((one) => numbersIn(one) > 2 && interpolates(one, plain));
   const leader = minBy(fits, (fit) => (fitsAnything[fits.indexOf(fit)] ? Infinity : cost.of(fit)));
   if (leader.error < cost.floor && !interpolates(leader.expression, plain))
     return { index: fits.indexOf(leader), reweigh: unchanged };

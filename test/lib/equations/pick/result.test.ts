@@ -60,7 +60,7 @@ test('sorting a table by its target does not make its residuals look dependent',
 
 test.each([300, 4])('a row that is off by %d is set aside by its line, and moves no constant', async (slip) => {
   const data = series(30, 0.3, (x, noise, row) => 61.3 * Math.exp(-0.43 * x) + 0.1 * noise + (row === 11 ? slip : 0));
-  const found = await pickAmong(data, ['a*exp(b*x)', 'a*exp(b*x) + c*exp(-900*(x - 3.3)^2)']);
+  const found = await pickAmong(data, ['a*exp(b*x)', 'a*exp(b*x) + c/(1 + 900*(x - 3.3)^2)']);
   expect(found.best.form).toBe('c1*exp(c2*x)');
   expect(found.best.constants.c2).toBeCloseTo(-0.43, 2);
   expect(found.farRows).toMatchObject([{ line: 13, use: 'set aside' }]);
