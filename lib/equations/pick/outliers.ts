@@ -81,9 +81,9 @@ export function outliersFrom(expression: Expression, rows: Rows): Outlier[] {
     const sizes = nearest.map(
       (i) => Math.abs(residuals[i]) * Math.max(1, Math.abs(predicted[row] / predicted[i]) || 1),
     );
-    const noise = Math.max(usual, DEVIATIONS_PER_MEDIAN * median(sizes));
-    const deviations = Math.abs(residuals[row]) / noise;
-    const leans = (i: number): boolean => Math.sign(residuals[row]) * residuals[i] > LEANING.deviations * noise;
+    const deviations = Math.abs(residuals[row]) / Math.max(usual, DEVIATIONS_PER_MEDIAN * median(sizes));
+    const margin = LEANING.deviations * Math.max(usual, median(sizes.slice(ADJACENT)));
+    const leans = (i: number): boolean => Math.sign(residuals[row]) * residuals[i] > margin;
     return deviations > far ? [{ row, deviations, isLone: !nearest.slice(0, ADJACENT).some(leans) }] : [];
   });
 }
