@@ -76,6 +76,12 @@ export async function timed(work: () => unknown): Promise<number> {
   return (performance.now() - began) / 1000;
 }
 
+/** The time that this process has spent on the processor, which other programs do not lengthen. */
+export function processorSeconds(): number {
+  const { user, system } = process.cpuUsage();
+  return (user + system) / 1e6;
+}
+
 export function times(ratio: number): string {
   return `${Number(ratio.toPrecision(3))}×`;
 }

@@ -13,6 +13,9 @@ import { inference } from './weights/inference.js';
 import { laws } from './equations/laws.js';
 import { ablation, operon } from './equations/llm-sr.js';
 import { members } from './weights/members.js';
+import { coverage } from './equations/coverage.js';
+import { groups } from './equations/groups.js';
+import { optima } from './equations/optima.js';
 import { nist } from './equations/nist.js';
 import { picks } from './equations/picks.js';
 import { postTraining } from './post-training/comparison.js';
@@ -28,6 +31,9 @@ const BENCHMARKS: Record<string, Benchmark> = {
   gpu,
   fit,
   nist,
+  optima,
+  coverage,
+  groups,
   'discover-scaling': discoverScaling,
   operon,
   laws,

@@ -11,9 +11,9 @@ import { BLOCK } from '../numerics/simd/loops.js';
 import { sampleRows } from './starts.js';
 
 /** A sample of this size puts the constants so near their optimum that a few steps on all rows finish the fit. */
-const APPROACH_ROWS = 20_000;
+export const APPROACH_ROWS = 20_000;
 /** Those last steps, each of which passes over the whole table. */
-const AFTER_APPROACH: StoppingRule = { iterations: 8, tolerance: 1e-7 };
+export const AFTER_APPROACH: StoppingRule = { iterations: 8, tolerance: 1e-7 };
 /** A sample of this size is enough to get from a given start to where Gauss-Newton converges. */
 const SCOUTING_ROWS = 500;
 /** The way from the start may be long, but the sample's own optimum need not be found closely. */

@@ -69,18 +69,27 @@ export function estimatesOf(
   };
 }
 
-/** Sentences on the constants whose values should not be taken as they stand. */
-export function doubtsOn(names: string[], values: number[], leeway: Leeway, noise: Noise, bounds?: Bounds): string[] {
+/** Sentences on the constants whose values should not be taken as they stand. Those of `steps` have no derivative, and need none. */
+export function doubtsOn(
+  names: string[],
+  values: number[],
+  leeway: Leeway,
+  noise: Noise,
+  bounds?: Bounds,
+  steps: number[] = [],
+): string[] {
   const named = (slots: number[]): string =>
     listed(
       slots.map((slot) => names[slot]),
       slots.length,
     );
-  const doubts = leeway.confounded.map((slots) =>
-    slots.length > 1
-      ? `The rows cannot tell ${named(slots)} apart: other values of them fit just as well. Replace one with a number.`
-      : `The rows do not determine ${named(slots)}: it has no effect on them near this value.`,
-  );
+  const doubts = leeway.confounded
+    .filter((slots) => !steps.includes(slots[0]))
+    .map((slots) =>
+      slots.length > 1
+        ? `The rows cannot tell ${named(slots)} apart: other values of them fit just as well. Replace one with a number.`
+        : `The rows do not determine ${named(slots)}: it has no effect on them near this value.`,
+    );
   const lengths = names.map((_, slot) => lengthOf(leeway, slot));
   // A high correlation alone says little, since a line's constants have one wherever the rows are far from zero.
   const vague = [...names.keys()].filter(

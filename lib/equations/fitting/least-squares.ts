@@ -5,6 +5,7 @@ import { Cholesky, zeros } from '../numerics/linear-algebra.js';
 import type { Rows } from '../numerics/rows.js';
 import { dots, loops, sumOfSquares, type Vector } from '../numerics/simd/loops.js';
 import { blocksOf, meter, Tape } from '../numerics/tape.js';
+import { boundedStep, clamped, isBlocked, type Bounds } from './bounds.js';
 
 export interface Point {
   values: number[];
@@ -74,8 +75,9 @@ export class LeastSquares {
   private readonly all: number[];
 
   constructor(
-    private readonly expression: Expression,
-    private readonly rows: Rows,
+    readonly expression: Expression,
+    readonly rows: Rows,
+    readonly bounds?: Bounds,
   ) {
     this.tape = new Tape(expression);
     this.tape.findLinear();
@@ -90,8 +92,10 @@ export class LeastSquares {
   }
 
   /** Replaces the linear constants by their best values. */
-  project(start: number[]): Point {
+  project(given: number[]): Point {
+    const { bounds } = this;
     const { linear } = this.tape;
+    const start = clamped(given, bounds);
     const values = start.slice();
     if (linear.length === 0) return { values, error: this.errorAt(values) };
     let system = this.normalEquations(values, linear);
@@ -101,6 +105,15 @@ export class LeastSquares {
     }
     if (system.error === Infinity) return { values: start, error: Infinity };
     const { gram, gradient } = system;
+    if (bounds) {
+      const room = linear.map((slot): Bounds[number] => [
+        bounds[slot][0] - values[slot],
+        bounds[slot][1] - values[slot],
+      ]);
+      boundedStep(gram, gradient, room).forEach((step, i) => (values[linear[i]] += step));
+      const within = clamped(values, bounds);
+      return { values: within, error: this.errorAt(within) };
+    }
     let { error } = system;
     let stepLength = 0;
     new Cholesky(gram, linear.length).solve(gradient).forEach((step, i) => {
@@ -127,13 +140,15 @@ export class LeastSquares {
       const { gram, gradient } = this.normalEquations(best.values, this.all);
       for (const slot of this.all) scales[slot] = Math.max(SCALE_DECAY * scales[slot], gram[slot * size + slot]);
       for (const slot of this.tape.linear) scales[slot] = 0;
+      // An infinite scale holds a constant where it is.
+      const held = this.bounds?.map((ends, slot) => isBlocked(best.values[slot], gradient[slot], ends));
       const before = best.error;
       let rejected = 0;
       for (; left-- > 0; damping *= DAMPING.afterFailure * 2 ** rejected++) {
         const step = new Cholesky(
           gram,
           size,
-          scales.map((scale) => scale * damping),
+          scales.map((scale, slot) => (held?.[slot] ? Infinity : scale * damping)),
         ).solve(gradient);
         const predictedGain = step.reduce((sum, change, slot) => sum + change * gradient[slot], 0);
         if (!(predictedGain > MIN_PREDICTED_GAIN * tolerance * before)) return best;

@@ -1,41 +1,68 @@
-import { Random } from '../../random.js';
-import type { Rows } from '../numerics/rows.js';
-import { constantsOf, withValues, type Expression } from '../syntax/expression.js';
-import { finish, fitFromStart } from './fit.js';
-import { descendJointly, partOf, type JointPoint } from './joint.js';
-import { EXACT_ERROR } from './least-squares.js';
-import type { Model } from './model.js';
-import { searchStarts } from './starts.js';
+// Finds the best and most natural constants of an equation, for one set of rows or for groups that share some.
 
-/** The budget for trying starts: about two seconds, in the units of `meter`. */
-const SEARCH_WORK = 2e9;
-/** The optimum nearest to the user's start is kept while its error is within this factor of the best one found. */
-const START_PREFERENCE = 1.05;
+import { joinRows, rangeOf, type Rows } from '../numerics/rows.js';
+import { descendJointly, partOf, type JointPoint } from './joint.js';
+import { ROUGH } from './least-squares.js';
+import type { Model } from './model.js';
+import { Anatomy } from './search/anatomy.js';
+import { carryFit, carryModel, equationFrom, farOrigins, rowsFrom, type Origins } from './search/origins.js';
+import { searchGroups } from './search/together.js';
+
+/** Another origin is worth a word if it would leave less than this share of the error. */
+const FAR_BETTER = 0.5;
+/** Whether a form depends on the origin is tested by a shift of one part in so many of the span, which nothing overflows at. */
+const NUDGES = 7;
 
 export interface Optimum extends JointPoint {
-  expression: Expression;
+  /** As it was given, unless origins were moved. */
+  model: Model;
+  /** The first values of the inputs that are far from zero. */
+  origins: Origins;
+  /**
+   * What became of those. They are `moved` where the form means the same from any origin, but float64 cannot hold its
+   * constants for zero. They are `better` where it means something else from them, which fits far better.
+   */
+  origin: 'kept' | 'moved' | 'better';
+  /** The same curves, in constants that a descent can follow. */
+  handy: { model: Model; values: number[][] };
 }
 
 export function findOptimum(model: Model, groups: Rows[]): Optimum {
-  const { expression, start } = model;
-  const begun = withValues(
-    expression,
-    start.map((value) => value ?? 1),
-  );
-  const starts = groups.map((rows) => {
-    let best = finish(searchStarts(begun, rows, new Random('fit'), SEARCH_WORK), rows);
-    if (start.some((value) => value !== undefined) || best.error === Infinity) {
-      const local = fitFromStart(begun, rows);
-      if (local.error <= START_PREFERENCE * best.error + EXACT_ERROR) best = local;
-    }
-    return constantsOf(best.expression).map(({ value }) => value);
+  const pooled = joinRows(groups);
+  const origins = farOrigins(model.expression, pooled);
+  const asGiven = (point: JointPoint): Optimum => ({
+    ...point,
+    model,
+    origins,
+    origin: 'kept',
+    handy: { model, values: point.values },
   });
-  return {
-    expression,
-    ...descendJointly(
-      groups.map((rows) => partOf(expression, rows)),
-      starts,
-      model,
-    ),
-  };
+  if (!origins.some(Boolean)) return asGiven(searchGroups(model, groups));
+
+  const anatomy = new Anatomy(model.expression);
+  const near = groups.map((rows) => rowsFrom(origins, rows));
+  const nearModel = carryModel(anatomy, model, pooled, joinRows(near));
+  const found = searchGroups(nearModel, near);
+  if (found.error === Infinity) return asGiven(searchGroups(model, groups));
+  const handy = { model: { ...nearModel, expression: equationFrom(origins, model.expression) }, values: found.values };
+  const carried = carryFit(anatomy, model, found, near, groups);
+  if (carried && !model.bounds) return { ...asGiven(carried), handy };
+  if (carried) {
+    // A bound may mean something else from another origin, as one on an intercept does.
+    const parts = groups.map((rows) => partOf(model.expression, rows));
+    const [bounded, direct] = [descendJointly(parts, carried.values, model), searchGroups(model, groups)];
+    return asGiven(direct.error < bounded.error * (1 - ROUGH.tolerance) ? direct : bounded);
+  }
+
+  const nudge = origins.map((origin, index) => origin && (origin - rangeOf(pooled.inputs[index])[1]) / NUDGES);
+  const isFreeOfOrigin = carryFit(
+    anatomy,
+    model,
+    found,
+    near,
+    near.map((rows) => rowsFrom(nudge, rows)),
+  );
+  if (isFreeOfOrigin) return { ...found, model: handy.model, origins, origin: 'moved', handy };
+  const direct = searchGroups(model, groups);
+  return { ...asGiven(direct), origin: found.error < FAR_BETTER * direct.error ? 'better' : 'kept' };
 }

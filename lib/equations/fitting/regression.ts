@@ -25,11 +25,19 @@ import { rowsByGroup, writeGroups } from './groups.js';
 import { doubtOnChiSquare, doubtsOn, estimatesOf, noiseOf, type Estimates } from './inference.js';
 import { leewayOf, partOf } from './joint.js';
 import { constantNames, modelOf, type ConstantOptions, type Model } from './model.js';
-import { findOptimum } from './optimum.js';
+import { findOptimum, type Optimum } from './optimum.js';
+import { soundRows } from './robust.js';
+import { equationFrom } from './search/origins.js';
+import { stepInterval, stepsOf } from './steps.js';
+
+/** A message lists so many, and `strays` has them all. */
+const MOST_STRAYS = 20;
 
 export interface FitOptions extends ConstantOptions {
   /** Minimises the relative error. Uncertainties, if given, come first. */
   relative?: boolean;
+  /** Sets stray rows aside. */
+  robust?: boolean;
 }
 
 export interface GroupFit extends Estimates, Errors, Written, Partial<ConstantUnits> {
@@ -40,11 +48,15 @@ export interface GroupFit extends Estimates, Errors, Written, Partial<ConstantUn
   chiSquare: number | null;
   /** Those behind the standard errors. Groups that share constants have those of all their rows. */
   degreesOfFreedom: number;
+  /** The inputs that the equation counts from another origin than zero, by identifier. */
+  origins: Record<string, number>;
 }
 
 /** With groups, its constants are the shared ones, and its errors are over all rows. */
 export interface FitResult extends GroupFit {
   groups: Record<string, GroupFit> | null;
+  /** The lines that the robust loss set aside. They count in no figure. */
+  strays: number[];
   /** Reasons to doubt the fit, in sentences. */
   warnings: string[];
 }
@@ -54,10 +66,8 @@ interface Batch {
   shared: Estimates;
   freedom: number;
   doubts: string[];
-  members: { fit: GroupFit; curve: Curve; doubts: string[]; rows: Rows; predicted: Float64Array }[];
+  members: { fit: GroupFit; curve: Curve; filled: Expression; doubts: string[]; rows: Rows; predicted: Float64Array }[];
 }
-
-const filledIn = (tree: Expression): Expression => simplify(mapConstants(tree, ({ value }) => literal(value)));
 
 export const fitEquation = (data: Measurements, equation: string, options?: FitOptions): FitResult =>
   regress(data, equation, options).result;
@@ -75,19 +85,35 @@ export function regress(
   const rows = weighRows(data, relative);
   const groups = data.group ? rowsByGroup(data.group) : [[...rows.target.keys()]];
   checkCounts(model, groups, data.group?.labels);
-  const batches = (model.shared.length > 0 ? [groups] : groups.map((group) => [group])).map((together) =>
-    fitTogether(model, rows, together, data, variables),
+  const sets = (model.shared.length > 0 ? [groups] : groups.map((group) => [group])).map((places) =>
+    options.robust
+      ? soundRows(model, onOneScale(rows, places)).map((kept, at) => kept.map((row) => places[at][row]))
+      : places,
   );
+  const fitted = new Set(options.robust ? sets.flat(2) : []);
+  const strays = options.robust
+    ? [...rows.target.keys()].filter((row) => !fitted.has(row)).map((row) => data.lines?.[row] ?? row + 1)
+    : [];
+  const setAside =
+    strays.length > 0
+      ? [
+          `Set aside as stray, and left out of every figure: ${strays.length > 1 ? 'lines' : 'line'} ${listed(strays.map(String), MOST_STRAYS)}.`,
+        ]
+      : [];
+  const batches = sets.map((places) => fitTogether(model, rows, places, data, variables));
   const members = batches.flatMap((batch) => batch.members);
   const curves = members.map(({ curve }) => curve);
   const doubts = batches.flatMap((batch) => batch.members.map((member) => [...member.doubts, ...batch.doubts]));
-  if (!data.group) return { result: { ...members[0].fit, groups: null, warnings: doubts[0] }, curves };
+  if (!data.group)
+    return { result: { ...members[0].fit, groups: null, strays, warnings: [...setAside, ...doubts[0]] }, curves };
 
   const { name, labels = [] } = data.group;
   const joined = (pick: (member: Batch['members'][number]) => Float64Array): Float64Array =>
     Float64Array.from(members.flatMap((member) => [...pick(member)]));
   const total = (pick: (fit: GroupFit) => number): number => sum(members.map(({ fit }) => pick(fit)));
+  const hasOneForm = new Set(members.map(({ fit }) => JSON.stringify(fit.origins))).size === 1;
   const result = {
+    origins: hasOneForm ? members[0].fit.origins : {},
     rows: total((fit) => fit.rows),
     ...batches[0].shared,
     units: members[0].fit.units,
@@ -100,13 +126,14 @@ export function regress(
     chiSquare: data.uncertainties ? total((fit) => fit.chiSquare!) : null,
     degreesOfFreedom: sum(batches.map(({ freedom }) => freedom)),
     ...writeGroups(
-      curves[0].tree,
+      hasOneForm ? curves[0].tree : model.expression,
       variables,
       name,
-      labels.map((label, at) => [label, filledIn(curves[at].tree)]),
+      labels.map((label, at) => [label, members[at].filled]),
     ),
     groups: Object.fromEntries(labels.map((label, at) => [label, members[at].fit])),
-    warnings: byGroups(doubts, labels),
+    strays,
+    warnings: [...setAside, ...byGroups(doubts, labels)],
   };
   return { result, curves };
 }
@@ -124,17 +151,45 @@ function checkCounts({ start, shared }: Model, groups: number[][], labels?: stri
     throw new InputError(`${rows} rows cannot determine ${constants} constants. Add rows, or use fewer constants.`);
 }
 
-/** Groups with one residual variance, given by their places in `all`. */
-function fitTogether(model: Model, all: Rows, places: number[][], data: Measurements, variables: Variables): Batch {
+function onOneScale(all: Rows, places: number[][]): Rows[] {
   const pooled = normalized(selectRows(all, places.flat()));
   let next = 0;
-  const groups = places.map((group) =>
+  return places.map((group) =>
     selectRows(
       pooled,
       group.map(() => next++),
     ),
   );
-  const { expression, values, error } = findOptimum(model, groups);
+}
+
+/** What to say of inputs that are far from zero. */
+function adviceOn({ origins, origin }: Optimum, { inputs }: Variables, isVague: boolean): string[] {
+  const far = inputs.flatMap(({ identifier }, index) =>
+    origins[index] ? [{ identifier, first: origins[index] }] : [],
+  );
+  const names = listed(far.map(({ identifier }) => identifier));
+  const shifted = listed(
+    far.map(({ identifier, first }) => `(${identifier} ${first < 0 ? '+' : '-'} ${Math.abs(first)})`),
+  );
+  if (origin === 'moved')
+    return [
+      `The origin is moved: the equation and its constants are for ${shifted} in place of ${names}. The curve is the same, but from zero its constants would be too large or too fine to store.`,
+    ];
+  if (origin === 'better')
+    return [`The rows are far from the origin of ${names}. With ${shifted} in its place, this form fits far better.`];
+  return far.length > 0 && isVague
+    ? [
+        `The rows are far from the origin of ${names}, so a constant that refers to it is very uncertain. Write ${shifted} to have it refer to the first row.`,
+      ]
+    : [];
+}
+
+/** Groups with one residual variance, given by their places in `all`. */
+function fitTogether(given: Model, all: Rows, places: number[][], data: Measurements, variables: Variables): Batch {
+  const groups = onOneScale(all, places);
+  const optimum = findOptimum(given, groups);
+  const { model, values, error } = optimum;
+  const { expression } = model;
   const trees = values.map((own) => withValues(expression, own));
   const predictions = groups.map(({ inputs, count }, at) => valuesOf(trees[at], inputs, count));
   if (error === Infinity) {
@@ -149,28 +204,81 @@ function fitTogether(model: Model, all: Rows, places: number[][], data: Measurem
   const names = constantNames(expression);
   const parts = groups.map((rows) => partOf(expression, rows));
   const leeway = leewayOf(parts, values, shared);
-  const freedom = pooled.count - leeway.rank;
-  const noise = noiseOf(error, freedom, pooled.variance);
+  const steps = stepsOf(model, leeway.parts);
+  const isShared = ({ slot }: { slot: number }): boolean => shared.includes(slot);
+  const spent = leeway.rank + sum(steps.map((step) => (isShared(step) ? 1 : groups.length)));
+  const freedom = Math.max(0, sum(groups.map(({ count }) => count)) - spent);
+  const { variance } = groups[0];
+  const noise = noiseOf(error, freedom, variance);
+  const stepsIn = (which: typeof steps, from: number, to?: number): Estimates['intervals'] =>
+    Object.fromEntries(
+      which.map((step) => [
+        names[step.slot],
+        stepInterval(model, step, groups.slice(from, to), parts.slice(from, to), values.slice(from, to), noise),
+      ]),
+    );
+  const sharedSteps = stepsIn(steps.filter(isShared), 0);
+  const estimates = (at: number, slots?: number[]): Estimates => {
+    const smooth = estimatesOf(names, values[at], leeway.parts[at], noise, bounds, slots);
+    const ownSteps = slots
+      ? {}
+      : stepsIn(
+          steps.filter((step) => !isShared(step)),
+          at,
+          at + 1,
+        );
+    return { ...smooth, intervals: { ...smooth.intervals, ...sharedSteps, ...ownSteps } };
+  };
+  const moved = optimum.origins.map((origin) => (optimum.origin === 'moved' ? origin : 0));
+  const origins = Object.fromEntries(
+    variables.inputs.flatMap(({ identifier }, index) => (moved[index] ? [[identifier, moved[index]]] : [])),
+  );
   const members = groups.map((rows, at) => {
     const errors = errorsOf(predictions[at], rows.target);
+    const filled = equationFrom(
+      moved,
+      simplify(mapConstants(given.expression, (_, slot) => literal(values[at][slot]))),
+    );
     const fit = {
       rows: rows.count,
-      ...estimatesOf(names, values[at], leeway.parts[at], noise, bounds),
+      ...estimates(at),
       ...(data.units && unitsOfConstants(trees[at], names, data.units)),
       rss: errors.mse * rows.count,
       ...errors,
       chiSquare: rows.variance ? parts[at].errorAt(values[at]) / rows.variance : null,
       degreesOfFreedom: freedom,
-      ...writeOut(filledIn(trees[at]), variables, rows),
+      origins,
+      ...writeOut(filled, variables, rows),
     };
-    const doubts = doubtsOn(names, values[at], leeway.parts[at], noise, bounds);
-    return { fit, curve: curveOf(trees[at], rows, leeway.parts[at], noise), doubts, rows, predicted: predictions[at] };
+    const isVague = values[at].some(
+      (value, slot) =>
+        (fit.standardErrors[names[slot]] ?? 0) > Math.abs(value) && value !== optimum.handy.values[at][slot],
+    );
+    const doubts = [
+      ...adviceOn(optimum, variables, isVague),
+      ...doubtsOn(
+        names,
+        values[at],
+        leeway.parts[at],
+        noise,
+        bounds,
+        steps.map(({ slot }) => slot),
+      ),
+    ];
+    return {
+      fit,
+      curve: curveOf(trees[at], rows, leeway.parts[at], noise),
+      filled,
+      doubts,
+      rows,
+      predicted: predictions[at],
+    };
   });
   return {
-    shared: estimatesOf(names, values[0], leeway.parts[0], noise, bounds, shared),
+    shared: estimates(0, shared),
     freedom,
-    doubts: pooled.variance
-      ? doubtOnChiSquare(error / pooled.variance, freedom)
+    doubts: variance
+      ? doubtOnChiSquare(error / variance, freedom)
       : freedom > 0
         ? []
         : ['There are as many constants as rows, so nothing measures the noise or tests the equation.'],

@@ -2,6 +2,7 @@
 import type { Random } from '../../random.js';
 import { minBy } from '../../statistics.js';
 import { isOperation, nodesOf, valueAt, withValues, type Expression, type Operation } from '../syntax/expression.js';
+import type { Bounds } from './bounds.js';
 import { EXACT_ERROR, LeastSquares, ROUGH, type Point } from './least-squares.js';
 import { extremeRows, normalized, selectRows, type Rows } from '../numerics/rows.js';
 import { meter } from '../numerics/tape.js';
@@ -14,6 +15,8 @@ const PATIENCE = 40;
 const MAX_PATIENCE = 600;
 /** The share of tries that draw every constant anew. The rest change one or two of the best so far. */
 const RESTART_SHARE = 0.4;
+/** The share of tries that are aimed, where a caller can aim them. */
+const AIMED_SHARE = 0.5;
 /** A try that lowers the error by a smaller share has found the same optimum again. */
 const MIN_GAIN = 1e-3;
 
@@ -70,29 +73,59 @@ export function drawConstant(root: Expression, node: Expression, rows: Rows, ran
 /** The best constants found on a sample of the rows within a budget of work, beginning with those that the expression has. */
 export function searchStarts(expression: Expression, allRows: Rows, random: Random, budget: number): Expression {
   const end = meter.work + budget;
-  const rows = sampleRows(allRows, SCREENING_ROWS, random);
-  const problem = new LeastSquares(expression, rows);
+  const problem = new LeastSquares(expression, sampleRows(allRows, SCREENING_ROWS, random));
+  const first = problem.descend(problem.tape.start, ROUGH);
+  return withValues(expression, hopBasins(problem, first, random, end - meter.work).values);
+}
+
+export interface Hopping {
+  /** Proposes a start from a solution, with more knowledge than a random draw has. */
+  aim?(values: number[]): number[];
+  /** Ends the search once so many tries in a row have led back to the best optimum. */
+  confirmations?: number;
+}
+
+export function hopBasins(
+  problem: LeastSquares,
+  from: Point,
+  random: Random,
+  budget: number,
+  { aim, confirmations = Infinity }: Hopping = {},
+): Point {
+  const end = meter.work + budget;
+  const { expression, rows, bounds } = problem;
   const { start, linear, nodes } = problem.tape;
   const nonlinear = start.map((_, slot) => slot).filter((slot) => !linear.includes(slot));
 
   const redraw = (values: number[], slot: number): number[] => {
     const current = withValues(expression, values);
     const uses = nodesOf(current).filter((_, position) => nodes[position].slot === slot);
-    return values.with(slot, drawConstant(current, random.pick(uses), rows, random));
+    const value = drawConstant(current, random.pick(uses), rows, random);
+    return values.with(slot, bounds ? foldedInto(bounds[slot], value, random) : value);
   };
   const scan = (values: number[], slot: number): number[] => {
     const trials = Array.from({ length: random.pick([1, 6, 24]) }, () => problem.project(redraw(values, slot)));
     return minBy(trials, ({ error }) => error).values;
   };
 
-  let best: Point = problem.descend(start, ROUGH);
+  let [best, confirmed] = [from, 0];
   const patience = Math.min(PATIENCE * nonlinear.length ** 2, MAX_PATIENCE);
   for (let idle = 0; idle < patience && meter.work < end && best.error > EXACT_ERROR; idle++) {
     const afresh = best.error === Infinity || random.next() < RESTART_SHARE;
     const order = random.shuffled(nonlinear);
     const values = afresh ? [...order, ...order].reduce(redraw, start) : best.values;
-    const trial = problem.descend(order.slice(0, afresh ? undefined : 1 + random.int(2)).reduce(scan, values), ROUGH);
+    const isAimed = aim && random.next() < AIMED_SHARE;
+    const begun = isAimed ? aim(values) : order.slice(0, afresh ? undefined : 1 + random.int(2)).reduce(scan, values);
+    const trial = problem.descend(begun, ROUGH);
+    confirmed = Math.abs(trial.error / best.error - 1) < ROUGH.tolerance ? confirmed + 1 : 0;
+    if (confirmed >= confirmations) break;
     if (trial.error < best.error * (1 - MIN_GAIN)) [best, idle] = [trial, 0];
   }
-  return withValues(expression, best.values);
+  return best;
+}
+
+function foldedInto([low, high]: Bounds[number], value: number, random: Random): number {
+  if (value >= low && value <= high) return value;
+  if (high - low < Infinity) return low + (high - low) * random.next();
+  return value < low ? 2 * low - value : 2 * high - value;
 }

@@ -119,6 +119,16 @@ export function selectRows(rows: Rows, indices: ArrayLike<number>): Rows {
   };
 }
 
+/** One after another. Their weights must be on one scale. */
+export function joinRows(all: Rows[]): Rows {
+  if (all.length === 1) return all[0];
+  const join = (pick: (rows: Rows) => Float64Array): Float64Array =>
+    Float64Array.from(all.flatMap((rows) => [...pick(rows)]));
+  const target = join((rows) => rows.target);
+  const inputs = all[0].inputs.map((_, index) => join((rows) => rows.inputs[index]));
+  return { count: target.length, inputs, target, weights: join((rows) => rows.weights), variance: all[0].variance };
+}
+
 export function rangeOf(values: Float64Array): [number, number] {
   let low = Infinity;
   let high = -Infinity;

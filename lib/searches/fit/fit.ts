@@ -58,6 +58,7 @@ export async function fitTable(file: string, settings: FitSettings): Promise<Fit
   const { result, curves } = regress(measurementsOf({ ...table, inputs, units }), equation, {
     ...constants,
     relative: error === 'relative',
+    robust: settings.loss === 'robust',
   });
   if (result.unitsBalance === false) result.warnings.push(UNBALANCED);
   return { table: { ...table, inputs }, fit: { ...result, target: table.target.name, notes: table.notes }, curves };

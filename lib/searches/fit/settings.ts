@@ -17,6 +17,10 @@ export const fitSettings = z.strictObject({
     .union([z.string(), z.record(z.string(), z.tuple([z.number().nullable(), z.number().nullable()]))])
     .optional()
     .describe('limits on constants, as in k=0:10,n=1: where an empty end is open'),
+  loss: z
+    .enum(['squares', 'robust'])
+    .default('squares')
+    .describe('robust finds stray rows, names them, and fits the rest'),
   ...groupSettings.shape,
   dynamics: dynamicsSetting,
   ...only(UNWEIGHTED, {
