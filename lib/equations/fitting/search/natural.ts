@@ -150,7 +150,7 @@ export function mostNatural(anatomy: Anatomy, model: Model, allRows: Rows, from:
   return best;
 }
 
-/** Changes of the sign of an odd constant and of others in its term, with or without half turns. Linear constants follow. */
+/** Changes of the sign of an odd constant and of others in its term, with or without part of a turn. Linear constants follow. */
 function reflections(anatomy: Anatomy, values: number[], rows: Rows, isOdd: (slot: number) => boolean): number[][] {
   const terms = termsOf(anatomy.expression).map((term) => anatomy.nonlinearIn(term));
   const negated = (from: number[], slot: number): number[] => from.with(slot, -from[slot]);
@@ -162,11 +162,14 @@ function reflections(anatomy: Anatomy, values: number[], rows: Rows, isOdd: (slo
       [negated(values, slot)],
     );
   });
-  const halfTurns = (from: number[]): number[][] =>
+  // A quarter turn makes sin² into 1 − sin².
+  const turned = (from: number[]): number[][] =>
     anatomy.waves.flatMap((wave) =>
-      wave.phases.map((phase) => from.with(phase, from[phase] + turnOf(anatomy, wave, phase, from, rows) / 2)),
+      wave.phases.flatMap((phase) =>
+        [2, 4].map((parts) => from.with(phase, from[phase] + turnOf(anatomy, wave, phase, from, rows) / parts)),
+      ),
     );
-  return [...flips, ...[values, ...flips].flatMap(halfTurns)];
+  return [...flips, ...[values, ...flips].flatMap(turned)];
 }
 
 /** The slots of each two terms of a sum that have one shape, in an order of pairs that sorts the terms. */

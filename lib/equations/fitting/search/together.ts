@@ -14,7 +14,7 @@ import { Gaps } from './features.js';
 
 /** So many groups are fitted alone, to propose the shared values. Up to twice as many groups all get a whole search. */
 const PROBES = 5;
-/** Of more groups, one is searched only if the others' solutions leave it this many times the usual mean error. */
+/** Of more groups, one is searched only if the others' solutions leave it this many times the probes' mean error. */
 const SUSPICIOUS = 2;
 /** Own and shared constants are improved in turn for a few rounds, while each lowers the error by this share. */
 const ROUNDS = { most: 4, gain: 1e-3 };
@@ -47,9 +47,13 @@ export function searchGroups(model: Model, groups: Rows[]): JointPoint {
   for (let round = 0; round < ROUNDS.most; round++) {
     const own = new OwnSearch(model, best.values[0]);
     const near = groups.map((rows, at) => own.near(rows, [best.values[at], ...known]));
-    const errors = near.map((values, at) => parts[at].errorAt(values) / parts[at].count);
-    const tolerable = groups.length > 2 * PROBES ? SUSPICIOUS * median(errors) + EXACT_ERROR : 0;
-    const starts = near.map((values, at) => (errors[at] < tolerable ? values : own.best(groups[at], values)));
+    const meanError = (values: number[], at: number): number => parts[at].errorAt(values) / parts[at].count;
+    for (const at of probes) near[at] = own.best(groups[at], near[at]);
+    const usualError = median(probes.map((at) => meanError(near[at], at)));
+    const tolerable = groups.length > 2 * PROBES ? SUSPICIOUS * usualError + EXACT_ERROR : 0;
+    const starts = near.map((values, at) =>
+      probes.includes(at) || meanError(values, at) < tolerable ? values : own.best(groups[at], values),
+    );
     const before = best.error;
     best = settleShared(anatomy, model, parts, pooled, descendJointly(parts, starts, model));
     if (!(best.error < before * (1 - ROUNDS.gain))) break;
