@@ -5,7 +5,16 @@ import { descendJointly, partOf, type JointPoint } from './joint.js';
 import { ROUGH } from './least-squares.js';
 import type { Model } from './model.js';
 import { Anatomy } from './search/anatomy.js';
-import { carryFit, carryModel, equationFrom, farOrigins, rowsFrom, type Origins } from './search/origins.js';
+import {
+  carryFit,
+  carryModel,
+  equationFrom,
+  farOrigins,
+  rowsFrom,
+  withFixedCopies,
+  withoutCopies,
+  type Origins,
+} from './search/origins.js';
 import { searchGroups } from './search/together.js';
 
 /** Another origin is worth a word if it would leave less than this share of the error. */
@@ -28,17 +37,25 @@ export interface Optimum extends JointPoint {
 }
 
 export function findOptimum(model: Model, groups: Rows[]): Optimum {
-  const pooled = joinRows(groups);
-  const origins = farOrigins(model.expression, pooled);
-  const asGiven = (point: JointPoint): Optimum => ({
-    ...point,
-    model,
+  const origins = farOrigins(model.expression, joinRows(groups));
+  if (!origins.some(Boolean)) return unmoved(model, origins, searchGroups(model, groups));
+  const count = origins.length;
+  const found = fromOrigins(
+    { ...model, expression: withFixedCopies(model.expression, count) },
+    groups.map((rows) => ({ ...rows, inputs: [...rows.inputs, ...rows.inputs] })),
     origins,
-    origin: 'kept',
-    handy: { model, values: point.values },
-  });
-  if (!origins.some(Boolean)) return asGiven(searchGroups(model, groups));
+  );
+  const plain = (copied: Model): Model => ({ ...copied, expression: withoutCopies(copied.expression, count) });
+  return { ...found, model: plain(found.model), handy: { ...found.handy, model: plain(found.handy.model) } };
+}
 
+function unmoved(model: Model, origins: Origins, point: JointPoint): Optimum {
+  return { ...point, model, origins, origin: 'kept', handy: { model, values: point.values } };
+}
+
+function fromOrigins(model: Model, groups: Rows[], origins: Origins): Optimum {
+  const pooled = joinRows(groups);
+  const asGiven = (point: JointPoint): Optimum => unmoved(model, origins, point);
   const anatomy = new Anatomy(model.expression);
   const near = groups.map((rows) => rowsFrom(origins, rows));
   const nearModel = carryModel(anatomy, model, pooled, joinRows(near));

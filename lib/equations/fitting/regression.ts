@@ -27,7 +27,7 @@ import { leewayOf, partOf } from './joint.js';
 import { constantNames, modelOf, type ConstantOptions, type Model } from './model.js';
 import { findOptimum, type Optimum } from './optimum.js';
 import { soundRows } from './robust.js';
-import { equationFrom } from './search/origins.js';
+import { countedFrom } from './search/origins.js';
 import { stepInterval, stepsOf } from './steps.js';
 
 /** A message lists so many, and `strays` has them all. */
@@ -235,10 +235,7 @@ function fitTogether(given: Model, all: Rows, places: number[][], data: Measurem
   );
   const members = groups.map((rows, at) => {
     const errors = errorsOf(predictions[at], rows.target);
-    const filled = equationFrom(
-      moved,
-      simplify(mapConstants(given.expression, (_, slot) => literal(values[at][slot]))),
-    );
+    const filled = countedFrom(moved, simplify(mapConstants(given.expression, (_, slot) => literal(values[at][slot]))));
     const fit = {
       rows: rows.count,
       ...estimates(at),

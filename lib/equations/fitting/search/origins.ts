@@ -3,7 +3,16 @@
 // constants are then carried back to the input as it was given.
 import { mean } from '../../../statistics.js';
 import { extremeRows, joinRows, rangeOf, type Rows } from '../../numerics/rows.js';
-import { add, inputsOf, literal, mapLeaves, type Expression } from '../../syntax/expression.js';
+import {
+  add,
+  call,
+  input,
+  inputsOf,
+  isOperation,
+  literal,
+  mapLeaves,
+  type Expression,
+} from '../../syntax/expression.js';
 import type { Bounds } from '../bounds.js';
 import { partOf, projectJointly, type JointPoint } from '../joint.js';
 import type { Model } from '../model.js';
@@ -14,14 +23,33 @@ import { withPhasesInRange } from './natural.js';
 const FAR = 3;
 /** A part has the same values from two origins if they differ by less than this share of how much it varies. */
 const SAME_PART = 1e-4;
-/** Carrying may raise the error by this factor and this amount, since a large input has few digits to spare. */
-const ROUNDING_LOSS = { factor: 1.0001, amount: 1e-12 };
+/** Carrying may raise the error by this share and this amount, since a large input has few digits to spare. */
+const ROUNDING_LOSS = { share: 1e-4, amount: 1e-12 };
 
 /** By input, where it is counted from. That is 0 for most. */
 export type Origins = number[];
 
+/**
+ * Where an input stands in a logarithm, a root or a divisor, its zero has a meaning. Such uses are given the index of a
+ * copy that follows the `count` inputs, and that is never counted from elsewhere.
+ */
+export function withFixedCopies(node: Expression, count: number, isFixed = false): Expression {
+  if (!isOperation(node)) return node.op === 'input' && isFixed ? input(node.index + count) : node;
+  const exponent = node.args[1];
+  const isWhole =
+    node.op === 'pow' && exponent.op === 'literal' && Number.isInteger(exponent.value) && exponent.value > 0;
+  const fixes = (index: number): boolean =>
+    node.op === 'mul' || isWhole ? isFixed : node.op === 'log' || (node.op === 'pow' && index === 0);
+  return call(node.op, ...node.args.map((arg, index) => withFixedCopies(arg, count, fixes(index))));
+}
+
+export function withoutCopies(expression: Expression, count: number): Expression {
+  return mapLeaves(expression, (leaf) => (leaf.op === 'input' ? input(leaf.index % count) : leaf));
+}
+
+/** For the inputs that have a use which is not fixed. */
 export function farOrigins(expression: Expression, { inputs }: Rows): Origins {
-  const used = inputsOf(expression);
+  const used = inputsOf(withFixedCopies(expression, inputs.length));
   return inputs.map((values, index) => {
     const [low, high] = rangeOf(values);
     return used.includes(index) && high > low && Math.max(low, -high) > FAR * (high - low) ? low : 0;
@@ -41,6 +69,11 @@ export function equationFrom(origins: Origins, expression: Expression): Expressi
   return mapLeaves(expression, (leaf) =>
     leaf.op === 'input' && origins[leaf.index] ? add(leaf, literal(-origins[leaf.index])) : leaf,
   );
+}
+
+/** For an expression without copies. */
+export function countedFrom(origins: Origins, expression: Expression): Expression {
+  return withoutCopies(equationFrom(origins, withFixedCopies(expression, origins.length)), origins.length);
 }
 
 /** Gives each nonlinear constant the value, if there is one, that makes its core the same in the rows `to` as in `from`. */
@@ -97,7 +130,10 @@ export function carryFit(
   const { expression, shared } = model;
   const [allFrom, allTo] = [joinRows(from), joinRows(to)];
   const shifts = allTo.inputs.map((values, index) => values[0] - allFrom.inputs[index][0]);
-  const parts = to.map((rows) => partOf(expression, rows));
+  // It is the curve that must be the same. Another one that fits as well says nothing of the optimum.
+  const curves = to.map((rows, at) =>
+    partOf(expression, { ...rows, target: anatomy.valuesOn(expression, fit.values[at], from[at]) }),
+  );
   const inner = fit.values.map((values) => {
     const carried = carryInner(anatomy, values, allFrom, allTo);
     // An epoch, as in sin(w*(t - t0)), stays among the rows. Only a phase that is no place goes back into its range.
@@ -112,6 +148,11 @@ export function carryFit(
     values.map((value, slot) => (anatomy.linear.includes(slot) ? 0 : shared.includes(slot) ? inner[0][slot] : value)),
   );
   // The second solution repairs what the first lost in rounding.
-  const carried = projectJointly(parts, projectJointly(parts, starts, { shared }).values, { shared });
-  return carried.error <= fit.error * ROUNDING_LOSS.factor + ROUNDING_LOSS.amount ? carried : undefined;
+  const carried = projectJointly(curves, projectJointly(curves, starts, { shared }).values, { shared });
+  if (!(carried.error <= fit.error * ROUNDING_LOSS.share + ROUNDING_LOSS.amount)) return undefined;
+  return projectJointly(
+    to.map((rows) => partOf(expression, rows)),
+    carried.values,
+    { shared },
+  );
 }

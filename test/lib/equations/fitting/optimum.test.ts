@@ -55,6 +55,15 @@ test('an origin is moved only where that leaves the meaning of the form as it is
   ]);
 });
 
+test.each([
+  ['a*x^b', (x) => 1e-6 * x ** 3, { b: 3 }],
+  ['a*x^b + A*sin(w*x + phi)', (x) => 1e-6 * x ** 3 + Math.sin(2 * x), { b: 3, A: 1, w: 2 }],
+  ['a/(b + x) + c*log(x)', (x) => 9e3 / (x - 250) + 2 * Math.log(x), { c: 2 }],
+])('%s, where zero has a meaning, is fitted far from it', (formula, law, expected) => {
+  const data = series((u) => law(u + 300), { from: 300, noise: 1e-4 });
+  expect(fitEquation(data, formula).constants).toMatchObject(near(expected));
+});
+
 test('a peak that a sample of a long table would miss is found', () => {
   const data = series((x) => 1 + 3 * Math.exp(-(((x - 7654.3) / 2) ** 2)), { rows: 30_000 });
   expect(fitEquation(data, 'c + A*exp(-((x - m)/s)^2)').constants).toEqual(near({ c: 1, A: 3, m: 7654.3, s: 2 }));

@@ -50,7 +50,7 @@ test.each([
 test.each([
   [{ equation: 'speed = a * Time' }, /no column "speed", which is the equation's left side/],
   [{ equation: 'f(Time) = a * Time' }, /no column "f\(Time\)"/],
-  [{ equation: 'dDistance/dTime = a * g' }, /no column "dDistance\/dTime".*Derivatives/],
+  [{ equation: 'dDistance/dTime = a * g' }, /no column "dDistance\/dTime".*--dynamics/],
   [{ equation: 'u = Time^2\nspeed = (a * u\n + b)' }, /no column "speed"/],
   [{ equation: 'Distance = a * g', target: 'Time' }, /left side is "Distance \(m\)", but the target is "Time \(s\)"/],
 ])('a left side is never replaced by another column: %j', async (options, message) => {
