@@ -78,12 +78,21 @@ export class Algebra {
   }
 
   /**
-   * Ridge regression for any targets: the result, transposed, times a column of targets gives the coefficients.
-   * `ridge` is a multiple of the rows' mean squared norm. Only the smaller of the two Gram matrices is inverted.
+   * Ridge regression for any targets: the result, transposed, times a column of weighted targets gives the coefficients.
+   * `ridge` is a multiple of the rows' mean squared norm.
    */
-  async ridgeSolver(x: Matrix, ridge: number): Promise<Matrix> {
+  async ridgeSolver(x: Matrix, ridge: number, weights: number[] = []): Promise<Matrix> {
+    const penalty = (ridge * inner(x.data, x.data)) / x.shape[0];
+    const roots = weights.map(Math.sqrt);
+    return scaleRows(
+      await this.pseudoInverse(scaleRows(x, roots), penalty),
+      roots.map((root) => 1 / root),
+    );
+  }
+
+  /** Only the smaller of the two Gram matrices is inverted. */
+  private async pseudoInverse(x: Matrix, penalty: number): Promise<Matrix> {
     const [rows, columns] = x.shape;
-    const penalty = (ridge * inner(x.data, x.data)) / rows;
     if (rows <= columns) return this.product(await this.inverse(await this.product(x, x, { transB: 1 }), penalty), x);
     return this.product(x, await this.inverse(await this.product(x, x, { transA: 1 }), penalty));
   }

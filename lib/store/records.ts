@@ -3,8 +3,8 @@ import { sha256 } from '../hash.js';
 import { DamageError } from './damage.js';
 import type { Store } from './store.js';
 
-/** Format 2 added guided noise and a second generator. A reader of format 1 would misread those, so it must refuse them. */
-const FORMAT_VERSION = 2;
+/** A reader refuses a later format, which it would misread. Format 2 added guided noise and a second generator, and format 3 the readout and adapters. */
+const FORMAT_VERSION = 3;
 
 /**
  * The JSON records below one prefix of a store. A record never changes once written.

@@ -7,9 +7,10 @@ import type { Factors } from '../../engine/population.js';
 import type { ForcedRequest } from '../../engine/requests.js';
 import { leadingDirections } from '../../engine/subspace.js';
 import type { Random } from '../../random.js';
-import { median, sum } from '../../statistics.js';
+import { sum } from '../../statistics.js';
 import { quantize, type StoredDirection } from '../guided/direction.js';
 import { readoutSpec } from '../evolving.js';
+import { quietness } from '../quietness.js';
 import { regress, type Regression } from './regression.js';
 
 /** A reply to learn. Each of its tokens should gain `share` of the probability that it lacks. */
@@ -38,8 +39,6 @@ interface Activation {
 const MAX_TOKENS = 4096;
 /** The softmax is over the replies' tokens and so many of the likeliest at each. The rest of the vocabulary has next to no mass. */
 const RIVALS = 4;
-/** Over the median neuron's mean square. A neuron that no anchor excites may still be used elsewhere. */
-const LEAST_ACTIVITY = 0.3;
 /** The rank that is kept, which bounds the record. */
 const RANK = 128;
 
@@ -54,17 +53,7 @@ export async function fitReadout(engine: Engine, lessons: Lesson[], fitting: Fit
   const activations = await activationsOf(engine, lessons, fitting.mayRound, (lesson, token) => chosen[lesson][token]);
   const seen = lessons.flatMap(({ reply, share, weight, references }, lesson) =>
     activations[lesson].flatMap((one, at) =>
-      one
-        ? [
-            {
-              ...one,
-              token: reply[at],
-              share,
-              reference: references?.[at] ?? one.hidden,
-              weight,
-            },
-          ]
-        : [],
+      one ? [{ ...one, token: reply[at], share, weight, reference: references?.[at] ?? one.hidden }] : [],
     ),
   );
   const candidates = [...new Set(seen.flatMap(({ token, likeliest }) => [token, ...likeliest]))];
@@ -122,12 +111,4 @@ export async function activationsOf(
 async function truncated(algebra: Algebra, { change, shifts }: Regression): Promise<Factors<Matrix>> {
   const left = await leadingDirections(algebra, shifts, RANK);
   return { left, right: await algebra.product(left, change, { transB: 1 }) };
-}
-
-/** A scale for each neuron, by which the fit prefers those that everyday text leaves quiet. That cuts the drift to a third. */
-function quietness(anchors: Float32Array[], width: number): number[] {
-  const squares = new Array<number>(width).fill(0);
-  for (const inputs of anchors) for (let at = 0; at < width; at++) squares[at] += inputs[at] ** 2;
-  const floor = LEAST_ACTIVITY * median(squares) || 1;
-  return squares.map((square) => 1 / Math.sqrt(1 + square / floor));
 }

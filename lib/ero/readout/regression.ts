@@ -48,12 +48,7 @@ export async function regress(
   const covariance = await algebra.product(centred, centred, { transA: 1 });
   const damping = (OUTPUT_DAMPING * inner(centred.data, centred.data)) / centred.shape[1];
   const weights = rows.map(({ weight }) => weight);
-  const weighted = scaleRows(x, weights.map(Math.sqrt));
-  const penalty = (ridge * inner(x.data, x.data)) / inner(weighted.data, weighted.data);
-  const solver = scaleRows(
-    await algebra.ridgeSolver(weighted, penalty),
-    weights.map((weight) => weight ** -0.5),
-  );
+  const solver = await algebra.ridgeSolver(x, ridge, weights);
   const constants = [x, solver, await algebra.inverse(covariance, damping), centred];
   const held = await Promise.all(constants.map((matrix) => device.upload(matrix)));
   try {

@@ -7,10 +7,14 @@ import { imputeUnscored, memberFitness, memberOffset, rankMembers, advantagesOf 
 import { Random } from '../../../random.js';
 import { summaryOf, type EroSummary, type EvolveRun, type UnitResult } from '../records.js';
 import type { Evaluator } from './evaluator.js';
+import { anchorsOf } from './readout.js';
 import { sample } from './sample.js';
 
 /** The validation prompts on which a generation's steps are tried. */
 const STEP_PROMPTS = 8;
+/** Each generation holds some of the anchors still, at the start of their replies. All of them would double its cost. */
+const ANCHORS = 16;
+const ANCHOR_TOKENS = 4;
 
 export async function guidedUpdate(
   run: EvolveRun,
@@ -33,7 +37,11 @@ export async function guidedUpdate(
       questions,
       leaders?.map(({ output }) => output),
     );
-    return fitDirection(engine, noise, { generation, requests, members, advantages, mayRound });
+    const anchors = new Random(settings.seed, 'anchors', generation)
+      .shuffled(settings.readout ? await anchorsOf(run, evaluator) : [])
+      .slice(0, ANCHORS)
+      .map(({ prompt, reply }) => ({ prompt, reply: reply.slice(0, ANCHOR_TOKENS) }));
+    return fitDirection(engine, noise, { generation, requests, anchors, members, advantages, mayRound });
   });
   if (settings.step !== undefined) return { update: [[0, stepAt(settings.step, generation)]], step: last };
 
