@@ -3,7 +3,7 @@ import { InputError } from '../errors.js';
 import { Random } from '../random.js';
 import { variablesOf, type Variables } from './syntax/names.js';
 import { withoutOutliers } from './pick/outliers.js';
-import { checkMeasurements, normalized, selectRows, weighRows, type Measurements, type Rows } from './numerics/rows.js';
+import { checkMeasurements, normalized, selectRows, weighRows, type Column, type Measurements, type Rows } from './numerics/rows.js';
 import type { TableUnits } from './units/unit.js';
 import type { EquationSettings } from './settings.js';
 import { sampleRows } from './fitting/starts.js';
@@ -18,6 +18,8 @@ const VALIDATION_SHARE = 0.15;
 const MIN_ROWS_TO_VALIDATE = 100;
 /** Candidates are scored on at most this many training rows, so that a search costs the same on any table. */
 export const SCORING_ROWS = 5000;
+/** So many rows of each group are never held out, since its own constants rest on them. */
+const KEPT_PER_GROUP = 6;
 /** A target spans decades if its large values are this many times its small ones. */
 const WIDE_RATIO = 300;
 /** One part in so many is ignored at each end, so that a few extreme values do not decide that. */
@@ -26,6 +28,10 @@ const TAIL_PARTS = 20;
 export interface Dataset {
   variables: Variables;
   units?: TableUnits;
+  /** The constants that the user named, which keep their names in the result. */
+  constantNames?: string[];
+  /** The group of each row of `seen` and of `heldOut`. */
+  groups?: { seen: Column; heldOut: Column };
   error: 'absolute' | 'relative' | 'uncertainties';
   /** The training rows, or a fixed sample of them, without outliers. */
   scoring: Rows;
@@ -51,8 +57,17 @@ function spansDecades(values: Float64Array): boolean {
   return sizes[sizes.length - 1 - tail] > WIDE_RATIO * sizes[tail];
 }
 
+/** Moves the first few rows of each group to the end of `order`, and gives the count of the others. */
+function keepFromEachGroup(order: Uint32Array, { values, labels = [] }: Column): number {
+  const counts = labels.map(() => 0);
+  const [spare, kept]: number[][] = [[], []];
+  for (const row of order) (counts[values[row]]++ < KEPT_PER_GROUP ? kept : spare).push(row);
+  order.set([...spare, ...kept]);
+  return spare.length;
+}
+
 export function splitTable(data: Measurements, settings: EquationSettings, seed: number): Dataset {
-  const { inputs, target, uncertainties } = data;
+  const { inputs, target, uncertainties, group } = data;
   const count = target.values.length;
   if (inputs.length === 0)
     throw new InputError(`There is no column to predict "${target.name}" from. Add an input column.`);
@@ -71,10 +86,10 @@ export function splitTable(data: Measurements, settings: EquationSettings, seed:
     const j = random.int(i + 1);
     [order[i], order[j]] = [order[j], order[i]];
   }
-  const wanted = Math.round(settings.holdOut * count);
+  const wanted = Math.min(Math.round(settings.holdOut * count), group ? keepFromEachGroup(order, group) : count);
   const seen = order.subarray(wanted < MIN_SET_ASIDE ? 0 : wanted);
   const heldOut = order.subarray(0, count - seen.length);
-  const validating = seen.length < MIN_ROWS_TO_VALIDATE ? 0 : Math.round(VALIDATION_SHARE * seen.length);
+  const validating = group || seen.length < MIN_ROWS_TO_VALIDATE ? 0 : Math.round(VALIDATION_SHARE * seen.length);
 
   const isRelative =
     settings.error === 'relative' ||
@@ -86,9 +101,14 @@ export function splitTable(data: Measurements, settings: EquationSettings, seed:
     indices.length ? normalized(selectRows(weighed, indices)) : null;
   const sampled = sampleRows(part(seen.subarray(validating))!, SCORING_ROWS, random);
   const scoring = settings.fitting === 'full' ? withoutOutliers(sampled) : sampled;
+  const groupsOf = (rows: Uint32Array): Column => ({
+    ...group!,
+    values: Float64Array.from(rows, (row) => group!.values[row]),
+  });
   return {
     variables: variablesOf(data),
     units: data.units,
+    groups: group && { seen: groupsOf(seen), heldOut: groupsOf(heldOut) },
     error: uncertainties ? 'uncertainties' : isRelative ? 'relative' : 'absolute',
     scoring,
     validation: part(seen.subarray(0, validating)),

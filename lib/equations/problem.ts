@@ -208,7 +208,7 @@ export class EquationProblem implements Problem<Expression> {
     return {
       solution: expression,
       code: codeOf(expression, variables),
-      feedback: feedbackOn(expression, error, complexity, hasResiduals ? this.residuals.describe(predicted) : ''),
+      feedback: feedbackOn([expression], error, complexity, hasResiduals ? this.residuals.describe(predicted) : ''),
       metrics: { error, mse, nmse, complexity },
       ...(this.settings.fitting === 'paper'
         ? { score: -mse }

@@ -1,5 +1,6 @@
 // What a model is told about the table, and how it is shown an equation.
 import type { ProblemDescription, Scored } from '../coevo/problem.js';
+import type { Hole } from './forms/form.js';
 import type { Dataset } from './dataset.js';
 import { constant, constantsOf, mapConstants, type Expression } from './syntax/expression.js';
 import type { Variable, Variables } from './syntax/names.js';
@@ -22,16 +23,16 @@ const SPELLINGS: Record<string, string> = {
   max: 'np.maximum',
 };
 
-const signatureOf = ({ inputs }: Variables): string =>
-  `def equation(${[...inputs.map(({ identifier }) => identifier), 'params'].join(', ')}):`;
+const signatureOf = ({ inputs }: Variables, name: string): string =>
+  `def ${name}(${[...inputs.map(({ identifier }) => identifier), 'params'].join(', ')}):`;
 
-export function codeOf(expression: Expression, variables: Variables): string {
+export function codeOf(expression: Expression, variables: Variables, name = 'equation'): string {
   const general = mapConstants(expression, ({ value }, slot) => ({ op: 'constant', value, name: `params[${slot}]` }));
-  return `${signatureOf(variables)}\n    return ${toNumpy(general, variables)}`;
+  return `${signatureOf(variables, name)}\n    return ${toNumpy(general, variables)}`;
 }
 
-export function feedbackOn(expression: Expression, nmse: number, complexity: number, residuals: string): string {
-  const values = constantsOf(expression).map(({ value }) => formatNumber(value, 4));
+export function feedbackOn(parts: Expression[], nmse: number, complexity: number, residuals: string): string {
+  const values = parts.flatMap((part) => constantsOf(part)).map(({ value }) => formatNumber(value, 4));
   return `Normalised mean squared error ${formatNumber(nmse, 3)} (a constant gives 1). Complexity ${complexity}. Fitted params: [${values.join(', ')}].\n${residuals}`.trim();
 }
 
@@ -81,8 +82,12 @@ function linePattern({ inputs }: Variables, functions: readonly string[]): strin
 }
 
 /** Tells the model the ranges of the training rows, and no row itself. */
-export function describeTask(dataset: Dataset, settings: EquationSettings): ProblemDescription {
-  const { variables, scoring, error, units } = dataset;
+export function describeTask(
+  dataset: Dataset,
+  settings: EquationSettings,
+  holes: Hole[] = [{ name: 'equation', variables: dataset.variables }],
+): ProblemDescription {
+  const { variables, scoring, error, units, groups } = dataset;
   const line = ({ name, identifier, countedIn }: Variable, values: Float64Array, unit?: Unit | null): string => {
     const distinct = new Set(values).size;
     const measure = countedIn ?? (unit && unitText(unit, units!.symbols));
@@ -103,21 +108,27 @@ export function describeTask(dataset: Dataset, settings: EquationSettings): Prob
       line(variables.target, scoring.target, units?.target),
     ].join('\n'),
     describeDimensions(dataset),
+    groups &&
+      `The rows fall into ${groups.seen.labels!.length} groups, by ${JSON.stringify(groups.seen.name)}. All follow one form, and each gets its own constants.`,
+    settings.form &&
+      `The law is known to have the form ${settings.form}\nOnly ${holes.map(({ name }) => name).join(' and ')} is to be found. The form's own constants are fitted together with yours.`,
     `Propose the form of the equation; its constants are then fitted by least squares${error === 'relative' ? ' on the relative error' : ''}. ` +
       'Think of the mechanisms that could be at work, and of how the target must behave at the limits of each input. ' +
       'A good equation is accurate and short, and still holds outside these ranges. A constant may have any unit.',
   ];
-  const signature = signatureOf(variables);
+  const [{ variables: own, name }] = holes;
+  const signature = signatureOf(own, name);
+  const skeletons = holes.map((hole) => `${signatureOf(hole.variables, hole.name)}\n    return ...\n`);
   const functions = settings.functions.map((name) => SPELLINGS[name] ?? `np.${name}`);
   const format = [
-    `Write one Python function of this form:\n\n${signature}\n    return ...\n`,
+    `Write ${holes.length > 1 ? 'these Python functions in one block, each with params of its own' : 'one Python function of this form'}:\n\n${skeletons.join('\n')}`,
     'Write each unknown constant as params[0], params[1] and so on.',
     `Use only assignments, + - * /, whole powers with **${functions.map((name) => `, ${name}`).join('')}.`,
     'The function sees one row at a time: no loops, sums, means, gradients or indexing of inputs. It must be finite over the ranges given.',
     `Its complexity may be at most ${settings.maxComplexity}, where an input, number or operator counts 1, and a function or constant 2.`,
   ];
   // An opening that has begun to use params and an input leads a small model to finish a formula.
-  const first = variables.inputs
+  const first = own.inputs
     .slice(0, MAX_OPENING_INPUTS)
     .flatMap(({ identifier }) => [
       `params[0] * ${identifier} +`,
@@ -130,11 +141,11 @@ export function describeTask(dataset: Dataset, settings: EquationSettings): Prob
   return {
     task: task.filter(Boolean).join('\n\n'),
     brief:
-      `Find a formula for ${variables.target.identifier} in terms of ${variables.inputs.map(({ identifier }) => identifier).join(', ')}. ${settings.about}`.trim(),
+      `Find a formula for ${variables.target.identifier} in terms of ${variables.inputs.map(({ identifier }) => identifier).join(', ')}. ${settings.form ? `It has the form ${settings.form}. ` : ''}${settings.about}`.trim(),
     format: format.join('\n'),
     language: 'python',
     openings: ['params[0] *', ...first].map((start) => `${signature}\n    return ${start}`),
-    linePattern: linePattern(variables, settings.functions),
+    linePattern: linePattern(own, settings.functions),
     starters: settings.guesses,
   };
 }

@@ -19,6 +19,11 @@ export const equationSettings = z.object({
     .array(z.string())
     .default([])
     .describe('a formula to start from; names that are not columns are constants'),
+  form: z
+    .string()
+    .optional()
+    .describe('the known part of the equation, with a hole for the rest, as in "A*exp(-k*t) + f(x)"'),
+  shared: z.array(z.string()).optional(),
   error: z
     .enum(['auto', 'absolute', 'relative'])
     .default('auto')

@@ -12,7 +12,7 @@ export const MIN_PRESSURE = 0.003;
 /** The largest in a common law, the repulsion of atoms. */
 const MAX_USUAL_EXPONENT = 12;
 /** With more, any table could be matched. */
-const MAX_CONSTANTS_PER_ROW = 0.6;
+export const MAX_CONSTANTS_PER_ROW = 0.6;
 /** Above this complexity, sizes are grouped in steps of this ratio, which keeps the front short. */
 const SIZE_CLASSES = { from: 20, ratio: 1.07 };
 /** An error is lower than another only below this share of it. Two fits of one optimum differ by less. */

@@ -1,6 +1,8 @@
 // Turns the equations that a search kept into its report: a front with one pick, scored on rows that played no part.
 import { conventional, withNaturalSigns } from '../syntax/conventions.js';
 import { CLEARLY_LOWER, Cost, roundingError } from './cost.js';
+import { namesFor } from './naming.js';
+import type { Curve } from '../prediction.js';
 import type { Dataset } from '../dataset.js';
 import {
   complexityOf,
@@ -29,7 +31,7 @@ import { errorsOf, rangeOf, type Errors, type Measurements, type Rows } from '..
 import { Random } from '../../random.js';
 import { sampleRows } from '../fitting/starts.js';
 import { BLOCK } from '../numerics/simd/loops.js';
-import { unitsOfConstants, type ConstantUnits } from '../units/constants.js';
+import { unitsOfConstants, withUnitsInConstants, type ConstantUnits } from '../units/constants.js';
 import { valuesOf } from '../numerics/tape.js';
 
 /** The search has brought every equation near its optimum. */
@@ -55,6 +57,10 @@ export interface Equation extends Written, Partial<ConstantUnits> {
   tests: (Errors & { file: string })[];
   /** What `predict` evaluates. */
   tree: Expression;
+  /** With groups, `expression` is the form, and `constants` holds the shared ones. Each group has all of its own. */
+  groups?: Record<string, Pick<Equation, 'constants' | 'standardErrors' | 'units'>>;
+  /** By group, for `predict`. */
+  curves?: Curve[];
 }
 
 export interface FittedInput extends Variable {
@@ -76,7 +82,7 @@ export interface Discovery {
   target: Variable;
   /** What the constants minimise. `mixed` allows for noise that was found to grow with the target. */
   error: Dataset['error'] | 'mixed';
-  pickedBy: 'validation' | 'cross-validation' | 'training error';
+  pickedBy: 'validation' | 'cross-validation' | 'training error' | 'error and size';
   /** `strays` counts the rows that were set aside, which are in no fit and no error. */
   rows: { train: number; validation: number; heldOut: number; strays: number };
   /** The rows that the pick misses by far. A result that was stored before 0.4.0 lacks this field and those below. */
@@ -90,18 +96,16 @@ export interface Discovery {
 /** `widening` multiplies the standard errors. */
 function report({ expression }: Fitted, dataset: Dataset, tests: TestTable[], widening: number): Equation {
   const { variables, seen, heldOut, units } = dataset;
-  const identifiers = [...variables.inputs, variables.target].map(({ identifier }) => identifier);
-  let prefix = 'c';
-  while (identifiers.some((identifier) => new RegExp(`^${prefix}\\d+$`).test(identifier))) prefix += 'c';
+  const names = namesFor(expression, dataset);
   const byName = <T>(values: T[]): Record<string, T> =>
-    Object.fromEntries(values.map((value, slot) => [prefix + (slot + 1), value]));
+    Object.fromEntries(values.map((value, slot) => [names[slot], value]));
   const errorsOn = (inputs: Float64Array[], target: Float64Array): Errors =>
     errorsOf(valuesOf(expression, inputs, target.length), target);
   const filled = mapConstants(expression, ({ value }) => constant(value));
   return {
     ...writeOut(filled, variables, seen),
     form: toText(
-      mapConstants(expression, ({ value }, slot) => ({ op: 'constant', value, name: prefix + (slot + 1) })),
+      mapConstants(expression, ({ value }, slot) => ({ op: 'constant', value, name: names[slot] })),
       variables,
     ),
     complexity: complexityOf(expression),
@@ -109,7 +113,7 @@ function report({ expression }: Fitted, dataset: Dataset, tests: TestTable[], wi
     standardErrors: byName(
       new LeastSquares(expression, seen).standardErrors().map((error) => error && widening * error),
     ),
-    ...(units && unitsOfConstants(expression, Object.keys(byName(constantsOf(expression))), units)),
+    ...(units && unitsOfConstants(expression, names, units)),
     train: errorsOn(seen.inputs, seen.target),
     heldOut: heldOut && errorsOn(heldOut.inputs, heldOut.target),
     tests: tests.map(({ file, inputs, target }) => ({
@@ -199,7 +203,9 @@ export function summarize(
   const weighed = reweigh(seen);
 
   const complete = ({ expression }: Fitted): Fitted => {
-    const finished = finish(expression, weighed, CLOSE);
+    const { units, constantNames } = dataset;
+    const start = units && !constantNames ? withUnitsInConstants(expression, units) : expression;
+    const finished = finish(start, weighed, CLOSE);
     const isTame = finished.error < Infinity && (isPaper || poles.passesEveryRow(finished.expression));
     const fitted = isTame ? finished : measure(expression, weighed);
     return { ...fitted, expression: withNaturalSigns(fitted.expression, signOver(seen)) };

@@ -54,7 +54,7 @@ const NOTHING: Candidate = { expression: constant(0), error: 1, parents: [] };
 const effectiveError = ({ error, roughness = 0 }: Fitted): number => error * Math.exp(roughness);
 
 /** Makes every number but an exponent or a sign a constant of its own, so that a walk can move it. */
-function withFreeConstants(node: Expression, isExponent = false): Expression {
+export function withFreeConstants(node: Expression, isExponent = false): Expression {
   if (isOperation(node))
     return call(node.op, ...node.args.map((arg, i) => withFreeConstants(arg, node.op === 'pow' && i === 1)));
   if (node.op === 'input' || (node.op === 'literal' && (isExponent || Math.abs(node.value) === 1))) return node;

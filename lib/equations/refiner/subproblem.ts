@@ -12,7 +12,12 @@ import { Refiner } from './refiner.js';
 /** Fewer rows cannot tell even a line from a curve. */
 const MIN_ROWS = 3;
 
-/** The front and the best few forms, found from `starts` and from nothing. Rows with an undefined value are left out. */
+/** Checks equations over the range of some rows, whose targets may be anything that those of `all` are. */
+export function polesIn(rows: Rows, all: Rows = rows): PoleCheck {
+  return new PoleCheck({ inputs: rows.inputs, seen: all }, new Levels({ ...rows, target: all.target }));
+}
+
+/** The best few forms, best first, and the front, found from `starts` and from nothing. Rows with an undefined value are left out. */
 export function searchRows(
   derived: Rows,
   { functions, maxComplexity }: EquationSettings,
@@ -25,12 +30,12 @@ export function searchRows(
   if (defined.length < MIN_ROWS) return [];
   const rows = normalized(selectRows(derived, defined));
   const levels = new Levels(rows);
-  const poles = new PoleCheck({ inputs: rows.inputs, seen: rows }, levels);
+  const poles = polesIn(rows);
   const limits = { functions, levels, poles, cap: maxComplexity, cost: new Cost(rows.count, roundingError(rows)) };
   const pool = starts
     .map((start) => ({ ...measure(start, rows), parents: [] }))
     .filter(({ error }) => error < Infinity);
   const refiner = new Refiner(rows, limits, pool, random);
   refiner.run(pool, undefined, work);
-  return [...new Set([...refiner.front.values(), ...refiner.leaders()])].map(({ expression }) => expression);
+  return [...new Set([...refiner.leaders(), ...refiner.front.values()])].map(({ expression }) => expression);
 }

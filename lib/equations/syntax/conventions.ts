@@ -42,6 +42,19 @@ const clearFraction: Rewrite = ({ op, args: [base, exponent] }) => {
   return mul(divisor, power(add(...base.args.map((term) => mul(term, divisor))), -1));
 };
 
+/** a/(1/x + b) is c·x/(x + d), whose constants are the limit and the half-way point. */
+const clearAndRescale: Rewrite = ({ op, args }) => {
+  if (op !== 'mul' || args[0].op !== 'constant') return undefined;
+  const rescaled = (factor: Expression): Expression => {
+    const cleared = isOperation(factor) && clearFraction(factor);
+    if (!cleared) return factor;
+    const [divisor, inverse] = factorsOf(cleared);
+    const terms = termsOf((inverse as Operation).args[0]);
+    return mul(divisor, power(add(...terms.map((term) => mul(constant(1), term))), -1));
+  };
+  return mul(...args.map(rescaled));
+};
+
 /** A sinusoid with a fitted phase needs no negative amplitude. */
 const positiveAmplitude: Rewrite = ({ op, args }) => {
   const [amplitude] = args;
@@ -96,7 +109,7 @@ export function withNaturalSigns(expression: Expression, signOf: (node: Expressi
 }
 
 export function conventional(expression: Expression): Expression {
-  return [completeSquare, clearFraction, positiveAmplitude].reduce((current, rewrite) => {
+  return [completeSquare, clearFraction, clearAndRescale, positiveAmplitude].reduce((current, rewrite) => {
     const rewritten = simplify(everywhere(current, rewrite));
     return complexityOf(rewritten) <= complexityOf(current) ? rewritten : current;
   }, expression);

@@ -1,7 +1,10 @@
 // Works out the unit of each constant. Every sum and function gives a linear equation in the powers of units.
 import { zeros } from '../numerics/linear-algebra.js';
 import {
+  constant,
   constantsOf,
+  nodesOf,
+  replaceAt,
   isLiteral,
   isOperation,
   mapConstants,
@@ -60,19 +63,19 @@ class Equations {
   }
 }
 
-/** `names` are by slot. A fitted exponent counts with its value, so a power law's coefficient has a fractional unit. */
-export function unitsOfConstants(expression: Expression, names: string[], table: TableUnits): ConstantUnits {
+/** By slot, with the count of places where units clash. A fitted exponent counts with its value, so a power law's coefficient has a fractional unit. */
+function infer(expression: Expression, table: TableUnits): { texts: (string | null)[]; clashes: number } {
   const equations = new Equations(table);
   const named = mapConstants(expression, ({ value }, slot) => ({ op: 'constant', value, name: `${slot}` }));
   const constants = constantsOf(expression).map(() => equations.unknown());
   const inputs = table.inputs.map((unit) => unit ?? equations.unknown());
   /** These are pure numbers where they can be. Custom allows the logarithm, or any power, of a length. */
   const preferablyPure: Powers[] = [];
-  let unitsBalance = true;
+  let clashes = 0;
   const alike = (nodes: Expression[], unit = equations.unknown()): Powers => {
     // Plain numbers come last, so that the columns decide where they disagree. Zero suits any unit.
     const ordered = nodes.toSorted((a, b) => Number(a.op === 'literal') - Number(b.op === 'literal'));
-    for (const node of ordered) if (!isLiteral(node, 0) && !equations.equate(unitOf(node), unit)) unitsBalance = false;
+    for (const node of ordered) if (!isLiteral(node, 0) && !equations.equate(unitOf(node), unit)) clashes++;
     return unit;
   };
   const unitOf = (node: Expression): Powers => {
@@ -98,7 +101,24 @@ export function unitsOfConstants(expression: Expression, names: string[], table:
   const texts = constants
     .map((unknown) => equations.solve(unknown))
     .map((unit) => unit && unitText(unit, table.symbols));
-  return { units: Object.fromEntries(names.map((name, slot) => [name, texts[slot]])), unitsBalance };
+  return { texts, clashes };
+}
+
+/** `names` are by slot. */
+export function unitsOfConstants(expression: Expression, names: string[], table: TableUnits): ConstantUnits {
+  const { texts, clashes } = infer(expression, table);
+  return { units: Object.fromEntries(names.map((name, slot) => [name, texts[slot]])), unitsBalance: clashes === 0 };
+}
+
+/** A number that carries a unit is round only by the choice of units, so it becomes a constant again. */
+export function withUnitsInConstants(expression: Expression, table: TableUnits): Expression {
+  const nodes = nodesOf(expression);
+  const exponents = nodes.flatMap((node) => (node.op === 'pow' ? [node.args[1]] : []));
+  return nodes.reduce((current, node, position) => {
+    if (node.op !== 'literal' || node.value === -1 || exponents.includes(node)) return current;
+    const freed = replaceAt(current, position, constant(node.value));
+    return infer(freed, table).clashes < infer(current, table).clashes ? freed : current;
+  }, expression);
 }
 
 export const UNBALANCED =

@@ -2,7 +2,7 @@
 import { resolve } from 'node:path';
 import { exportSearch, type Columns } from '../../coevo/run/export.js';
 import { timeLegend } from '../../equations/syntax/names.js';
-import type { Discovery } from '../../equations/pick/result.js';
+import type { Discovery, Equation } from '../../equations/pick/result.js';
 import type { Store } from '../../store/store.js';
 import { toCsv, type CsvValue } from '../../tables/csv.js';
 import { entryOf } from './entry.js';
@@ -42,10 +42,21 @@ export async function exportDiscovery(
     ['equation.txt', 'the equation as text', `${target.identifier} = ${equation.expression}\n${legend('#')}`],
     ['equation.tex', 'as LaTeX', `${equation.latex}\n${legend('%')}`],
     ['equation.py', 'as a Python function, with its constants in full', equation.python],
+    ...constantsFile(equation),
     ['front.csv', 'error against complexity', toCsv(frontRows(discovery))],
     ['front.json', 'every entry in all forms, with standard errors', `${JSON.stringify(whole, null, 2)}\n`],
   ]);
   return { run: run.name, out: resolve(out), entry, expression: equation.expression, files };
+}
+
+function constantsFile({ groups }: Equation): [string, string, string][] {
+  if (!groups) return [];
+  const rows = Object.entries(groups).flatMap(([label, { constants, standardErrors }]) =>
+    Object.entries(constants).map(([name, value]) => [label, name, value, standardErrors[name]]),
+  );
+  return [
+    ['constants.csv', "each group's constants", toCsv([['group', 'constant', 'value', 'standard_error'], ...rows])],
+  ];
 }
 
 function frontRows({ front, pick, best }: Discovery): CsvValue[][] {

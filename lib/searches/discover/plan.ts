@@ -38,12 +38,16 @@ export async function planDiscovery(
 }
 
 function describeDataset(dataset: Dataset): string[] {
-  const { variables, seen, validation, heldOut, error } = dataset;
+  const { variables, seen, validation, heldOut, error, groups } = dataset;
   const dimensions = describeDimensions(dataset);
   const inputs = variables.inputs.map(({ name }) => `"${name}"`).join(', ');
   const rows = [
     `${seen.count - (validation?.count ?? 0)} to search on`,
-    validation ? `${validation.count} to check the pick` : 'cross-validated for the pick',
+    groups
+      ? `in ${groups.seen.labels!.length} groups by "${groups.seen.name}"`
+      : validation
+        ? `${validation.count} to check the pick`
+        : 'cross-validated for the pick',
     `${heldOut?.count ?? 'none'} held out`,
   ];
   return [

@@ -2,7 +2,7 @@
 import { splitTable } from '../../equations/dataset.js';
 import type { Rows } from '../../equations/numerics/rows.js';
 import { valuesOf } from '../../equations/numerics/tape.js';
-import { curveThrough, scatterOf } from '../../equations/prediction.js';
+import { curveThrough, scatterOf, type Curve } from '../../equations/prediction.js';
 import { usesInput, type Expression } from '../../equations/syntax/expression.js';
 import type { Store } from '../../store/store.js';
 import type { Predictor } from '../kind.js';
@@ -14,13 +14,16 @@ export async function discoverPredictor(store: Store, run: DiscoverRun, wanted?:
   const { discovery, equation, entry } = await entryOf(store, run, wanted);
   const { tree, expression } = equation;
   const { table, equations, seed } = run.plan;
-  const { seen } = splitTable(await loadTable(store, table), equations, seed);
-  const curve = curveThrough(tree, discovery.error === 'mixed' ? weighedByScatter(seen, tree) : seen);
+  const throughRows = async (): Promise<Curve> => {
+    const { seen } = splitTable(await loadTable(store, table), equations, seed);
+    const curve = curveThrough(tree, discovery.error === 'mixed' ? weighedByScatter(seen, tree) : seen);
+    return { ...curve, ranges: discovery.inputs.map(({ range }) => range) };
+  };
   return {
     entry,
     expression,
     table,
-    curves: [{ ...curve, ranges: discovery.inputs.map(({ range }) => range) }],
+    curves: equation.curves ?? [await throughRows()],
     notes: [
       `Entry ${entry} of ${run.name}: ${discovery.target.identifier} = ${expression}`,
       ...(!usesInput(tree) && !discovery.relationFound ? ['The run found no relation, so this is a constant.'] : []),

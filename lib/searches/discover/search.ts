@@ -5,14 +5,15 @@ import { closeGeneration, type RunSummary } from '../../coevo/run/records.js';
 import type { Search } from '../../coevo/state.js';
 import { constant, mapConstants, type Expression } from '../../equations/syntax/expression.js';
 import { toText } from '../../equations/syntax/notation.js';
-import { EquationProblem } from '../../equations/problem.js';
-import { summarize, type Discovery, type TestTable } from '../../equations/pick/result.js';
+import type { Discovery, TestTable } from '../../equations/pick/result.js';
+import { namesFor } from '../../equations/pick/naming.js';
 import type { Store } from '../../store/store.js';
+import { problemOf, resultOf, type TableProblem } from './problem.js';
 import type { DiscoverRun, Leader } from './records.js';
 import { loadTable } from './snapshot.js';
 
 export interface TableSearch extends Search<Expression> {
-  problem: EquationProblem;
+  problem: TableProblem;
   run: DiscoverRun;
 }
 
@@ -23,7 +24,7 @@ const FINALISTS = 100;
 
 export async function openSearch(store: Store, run: DiscoverRun): Promise<TableSearch> {
   const { seed, table, equations, search } = run.plan;
-  const problem = new EquationProblem(await loadTable(store, table), equations, seed);
+  const problem = problemOf(await loadTable(store, table), equations, seed);
   return { seed, settings: search, problem, records: run.records, run };
 }
 
@@ -36,9 +37,12 @@ export function select(
     const top = candidates.at(0);
     if (!top) return { leader: null, merit: null, tolerance: LEAST_GAIN };
     const { solution, score, metrics, origin } = top;
+    const { dataset } = problem;
+    const names = namesFor(solution, dataset);
+    // Each group has its own values, so there the constants are shown by name.
     const expression = toText(
-      mapConstants(solution, ({ value }) => constant(value)),
-      problem.dataset.variables,
+      mapConstants(solution, ({ value }, slot) => ({ ...constant(value), name: dataset.groups && names[slot] })),
+      dataset.variables,
     );
     const isExact = candidates.some((candidate) => problem.isExact(candidate));
     return {
@@ -58,7 +62,7 @@ export function conclude(store: Store, run: DiscoverRun, generations: number): P
     const { candidates } = await resultAfter<Expression>(run.records, generations);
     const tests: TestTable[] = [];
     for (const test of run.plan.tests) tests.push({ file: test.file, ...(await loadTable(store, test)) });
-    return summarize(
+    return resultOf(
       problem,
       survivors(candidates, FINALISTS).map(({ solution }) => solution),
       tests,

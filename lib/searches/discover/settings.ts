@@ -6,23 +6,34 @@ import { only, type Condition } from '../../conditions.js';
 import { equationSettings, unitsSetting } from '../../equations/settings.js';
 import { presetSetting, seedSetting } from '../../settings.js';
 import { groupSettings, tableSettings } from '../../tables/settings.js';
-import { DYNAMIC, dynamicsSetting } from '../dynamics/settings.js';
+import { dynamicsSetting } from '../dynamics/settings.js';
 
 export const UNWEIGHTED: Condition<{ uncertainty?: string }> = {
   isFor: 'rows that no --uncertainty weighs',
   holds: ({ uncertainty }) => uncertainty === undefined,
 };
 
+const FULL_FITTING: Condition<{ fitting?: string }> = {
+  isFor: "a search that does not use the paper's fitting",
+  holds: ({ fitting }) => fitting !== 'paper',
+};
+
+const NO_FORM: Condition<{ form?: string }> = {
+  isFor: 'a search without --form',
+  holds: ({ form }) => form === undefined,
+};
+
 export const discoverSettings = z.strictObject({
   ...tableSettings.shape,
   units: unitsSetting,
   dynamics: dynamicsSetting,
-  ...only(DYNAMIC, { by: groupSettings.shape.by }),
+  ...only(FULL_FITTING, groupSettings.shape),
   test: z.array(z.string()).default([]).describe('a table whose error is reported, and which the search never sees'),
-  ...equationSettings.omit({ guesses: true }).shape,
+  ...equationSettings.omit({ guesses: true, shared: true }).shape,
+  ...only(FULL_FITTING, equationSettings.pick({ form: true }).shape),
   ...only(MODEL, equationSettings.pick({ about: true }).shape),
   ...only(UNWEIGHTED, equationSettings.pick({ error: true }).shape),
-  guess: equationSettings.shape.guesses,
+  ...only(NO_FORM, { guess: equationSettings.shape.guesses }),
   ...lengthSettings.shape,
   seed: seedSetting,
   preset: presetSetting,

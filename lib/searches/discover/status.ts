@@ -8,7 +8,7 @@ import type { RunState, RunStatus } from '../../store/run.js';
 import type { DiscoverPlan } from './plan.js';
 import { LEADER_CHARACTERS, type DiscoverRun, type Leader } from './records.js';
 
-export interface ReportedEquation extends Omit<Equation, 'tree'> {
+export interface ReportedEquation extends Omit<Equation, 'tree' | 'curves'> {
   /** Its number on the front, from 1, for `predict` and `export`. */
   entry: number;
 }
@@ -28,6 +28,7 @@ export interface DiscoverResult extends CoevoResult<Leader> {
 export function reported(equation: Equation, index: number): ReportedEquation {
   const rest: Omit<Equation, 'tree'> & Partial<Equation> = { ...equation };
   delete rest.tree;
+  delete rest.curves;
   return { entry: index + 1, ...rest };
 }
 

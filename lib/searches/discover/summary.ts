@@ -9,6 +9,7 @@ import { describeCalls, extension } from '../../report/text/effort.js';
 import { headingOf, wayOn } from '../../report/text/heading.js';
 import { lines, table } from '../../report/text/layout.js';
 import { doubtsAbout } from './doubts.js';
+import { groupRows } from './groups.js';
 import { thinned } from './thinning.js';
 import type { DiscoveryExport } from './export.js';
 import { counted } from '../../report/parts/words.js';
@@ -82,6 +83,11 @@ export function constantsTable({
   return rows.length > 0 ? table([['Constant', 'Value', 'Standard error', ...unitCell(units)], ...rows]) : '';
 }
 
+function groupsTable(best: ReportedEquation): string {
+  const { rows, rest } = groupRows(best, formatNumber);
+  return rows.length > 1 ? lines(table(rows, 2), rest) : '';
+}
+
 function describePick(best: ReportedEquation, { target, inputs }: Details): string {
   const renamed = [target, ...inputs].filter(({ name, identifier }) => name !== identifier);
   const hasConstants = best.form !== best.expression;
@@ -91,7 +97,9 @@ function describePick(best: ReportedEquation, { target, inputs }: Details): stri
       hasConstants && `    ${' '.repeat(target.identifier.length)} = ${best.form}`,
     ),
     renamed.length > 0 && `Here ${renamed.map(({ name, identifier }) => `${identifier} is "${name}"`).join(', ')}.`,
-    constantsTable(best) || 'No constant is left to fit: any number here is a round value that the data agree with.',
+    (best.groups && groupsTable(best)) ||
+      constantsTable(best) ||
+      'No constant is left to fit: any number here is a round value that the data agree with.',
     best.unitsBalance === false && UNBALANCED,
   );
 }

@@ -9,12 +9,6 @@ export const dynamicsSetting = z
     'the column of time, for differential equations that govern the other columns; --by tells trajectories apart',
   );
 
-export const DYNAMIC: Condition<{ dynamics?: string }> = {
-  isFor: 'differential equations',
-  holds: ({ dynamics }) => dynamics !== undefined,
-  remedy: 'Name the column of time with --dynamics',
-};
-
 const PLAIN: Condition<{ dynamics?: string }> = {
   isFor: 'an equation without --dynamics',
   holds: ({ dynamics }) => dynamics === undefined,

@@ -11,7 +11,7 @@ import { counted, lastPart, MISSING, sentences, significant, whole } from '../..
 import type { Store } from '../../store/store.js';
 import { fitCharts, partOf } from '../discover/report/fit.js';
 import { typeset } from '../discover/report/maths.js';
-import { loadTable } from '../discover/snapshot.js';
+import { loadTable, type StoredTable } from '../discover/snapshot.js';
 import type { FitPlan, SavedFit } from './saved-fit.js';
 import { constantRows, describeNoise } from './summary.js';
 
@@ -68,7 +68,7 @@ export async function fitPage(store: Store, { run, result }: Subject<FitPlan, Sa
           result.covariance.length > 1 && folded('Correlations', correlations(result)),
         ],
       },
-      await rowsSection(store, plan),
+      await rowsSection(store, plan.table, plan.curves, plan.settings.error === 'relative'),
       settingsSection(Object.fromEntries(flat), result.notes),
     ],
   };
@@ -87,9 +87,13 @@ function correlations({ constants, standardErrors, covariance }: SavedFit): Sect
   );
 }
 
-async function rowsSection(store: Store, { table: stored, curves, settings }: FitPlan): Promise<Section> {
+export async function rowsSection(
+  store: Store,
+  stored: StoredTable,
+  curves: Curve[],
+  isRelative: boolean,
+): Promise<Section> {
   const data = await loadTable(store, stored);
-  const isRelative = settings.error === 'relative';
   const all = weighRows(data, false);
   const groups = data.group
     ? rowsByGroup(data.group)

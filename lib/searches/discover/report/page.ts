@@ -27,8 +27,10 @@ import {
   tiles,
   verdict,
 } from '../../../report/parts/page.js';
-import type { Page, Subject, Tile } from '../../../report/parts/page.js';
+import type { Page, Section, Subject, Tile } from '../../../report/parts/page.js';
 import { counted, lastPart, listed, sentences, shortNames, significant } from '../../../report/parts/words.js';
+import { rowsSection } from '../../fit/report.js';
+import { groupRows } from '../groups.js';
 import { fitSection } from './fit.js';
 import { frontSection, type Entry } from './front.js';
 import { typeset } from './maths.js';
@@ -74,11 +76,19 @@ export async function discoverPage(store: Store, subject: Discovering): Promise<
     ],
     headline: [
       found ? pickOf(found) : leader ? leaderOf(leader, variables) : verdict('No valid equation has been found.'),
+      plan.table.group &&
+        note(
+          `Each group of “${clip(plan.table.group.name, 80)}” has its own constants. An equation that shows numbers has one group's.`,
+        ),
       standing(result, finished),
     ],
     sections: [
       leader && frontSection(found ? finalFront(found) : frontSoFar(candidates, variables), found !== undefined),
-      leader && (await fitSection(store, plan, found?.best.tree ?? leader.solution, found !== undefined)),
+      found?.best.groups && groupsSection(found.best),
+      found?.best.curves && (await rowsSection(store, plan.table, found.best.curves, found.error === 'relative')),
+      leader &&
+        !plan.table.group &&
+        (await fitSection(store, plan, found?.best.tree ?? leader.solution, found !== undefined)),
       await searchSection(subject, lens, leaderErrors(result)),
       await modelSection(subject),
       leader && (await ancestrySection(subject, lens, source ?? leader, introduction)),
@@ -91,6 +101,25 @@ export async function discoverPage(store: Store, subject: Discovering): Promise<
 /** After each number of generations, from 0. */
 export function leaderErrors({ generations }: DiscoverResult): number[] {
   return [NaN, ...generations.map((leader) => leader?.nmse ?? NaN)];
+}
+
+function groupsSection(best: Discovery['best']): Section {
+  const {
+    rows: [header, ...rows],
+    rest,
+  } = groupRows(best, significant);
+  return {
+    title: 'Constants',
+    content: [
+      table(
+        'Constants',
+        header,
+        rows.map((cells) => ({ cells })),
+        { text: [1] },
+      ),
+      note(rest),
+    ],
+  };
 }
 
 function lensFor(variables: Variables, { fitting }: DiscoverPlan['equations']): Lens<Expression> {
@@ -162,6 +191,7 @@ function pickOf(found: Discovery): Content {
       ),
     ),
     constants.length > 0 &&
+      !best.groups &&
       folded(
         'Constants and their standard errors',
         el('pre', `${found.target.identifier} = ${best.form}`),
@@ -199,8 +229,8 @@ function warningOn({ best: { heldOut, train, tests } }: Discovery, names: Map<st
 }
 
 function finalFront({ front, pick, inputs, target }: Discovery): Entry[] {
-  return front.map(({ tree, complexity, train, heldOut }, index) => ({
-    latex: toLatex(tree, { inputs, target }, DIGITS),
+  return front.map(({ tree, complexity, train, heldOut, groups, latex }, index) => ({
+    latex: groups ? latex : toLatex(tree, { inputs, target }, DIGITS),
     complexity,
     train: train.nmse,
     heldOut: heldOut?.nmse,

@@ -1,0 +1,103 @@
+import { expect, test } from 'vitest';
+import { summarizeGroups } from '../../../../lib/equations/forms/groups.js';
+import { FormProblem } from '../../../../lib/equations/forms/problem.js';
+import { meter } from '../../../../lib/equations/numerics/tape.js';
+import { summarize } from '../../../../lib/equations/pick/result.js';
+import { equationSettings } from '../../../../lib/equations/settings.js';
+import { median } from '../../../../lib/statistics.js';
+import { tableOf } from '../tables.js';
+
+const problemOf = (data, settings = {}) => new FormProblem(data, equationSettings.parse(settings), 1, 3e7);
+const conclude = (problem, found) =>
+  (problem.dataset.groups ? summarizeGroups : summarize)(
+    problem,
+    found.map(({ solution }) => solution),
+  );
+const discover = async (problem) =>
+  conclude(problem, await problem.refine({ pool: [], fresh: 0, generation: 0, island: 0, seed: [1] }));
+const pickAmong = async (problem, codes) =>
+  conclude(problem, await Promise.all(codes.map((code) => problem.evaluate(problem.parse(code).solution, [1]))));
+
+function grouped(count, rows, law, noise = 0) {
+  const { inputs, target } = tableOf({ x: [0.2, 6], g: [0, count] }, (x, g) => law(x, Math.floor(g)), { rows, noise });
+  const labels = Array.from({ length: count }, (_, at) => `g${at}`);
+  return { inputs: [inputs[0]], target, group: { name: 'g', labels, values: inputs[1].values.map(Math.floor) } };
+}
+
+test.each([
+  ['y = A*exp(-k*t) + f(x)', (t, x) => 3.1 * Math.exp(-0.7 * t) + 0.37 * x * x],
+  ['A*exp(-k*t*f(x))', (t, x) => 3.1 * Math.exp((-0.7 * t) / x)],
+  ['A*exp(-k*t) + f(t, x)', (t, x) => 3.1 * Math.exp(-0.7 * t) + 0.21 * t * x],
+])('the hole of %s is filled, and its constants keep their names', async (form, law) => {
+  const { best, exact } = await discover(problemOf(tableOf({ t: [0, 5], x: [1, 3] }, law), { form }));
+  expect(exact, best.expression).toBe(true);
+  expect(best.constants, best.form).toMatchObject({ A: expect.closeTo(3.1, 6), k: expect.closeTo(0.7, 6) });
+  expect(best.standardErrors.k).not.toBeNull();
+});
+
+test('two holes are filled, each from its own input', async () => {
+  const data = tableOf({ t: [1, 5], x: [1, 3] }, (t, x) => (1.3 * t + 0.7) * Math.exp(-0.8 * x));
+  const { best, exact } = await discover(problemOf(data, { form: 'f(t)*g(x)' }));
+  expect(exact, best.expression).toBe(true);
+});
+
+test("a model's functions fill the holes by name, and see only their own arguments", async () => {
+  const problem = problemOf(
+    tableOf({ t: [1, 5], x: [1, 3] }, (t, x) => 2.3 * t + 1.7 / x),
+    { form: 'f(t) + g(x)' },
+  );
+  expect(problem.describe().format).toMatch(/def f\(t, params\)[^]*def g\(x, params\)/);
+  const code = 'def g(x, params):\n    return params[0]/x\ndef f(t, params):\n    return params[0]*t';
+  expect((await pickAmong(problem, [code])).best.expression).toBe('2.3*t + 1.7/x');
+  expect(problem.parse('def f(t, x, params):\n    return x*t').ok).toBe(false);
+});
+
+test.each([
+  [{ form: 'a*t + b' }, /has no hole/],
+  [{ form: 'a*expp(t) + f(x)' }, /expp/],
+  [{ form: 'f(z)' }, /must use a column/],
+  [{ form: 'f(g(x))' }, /hole inside/],
+  [{ form: 'f(x) + f(t, x)' }, /different numbers/],
+  [{ form: 'log(-t) + f(x)' }, /log\(-t\) fails/],
+  [{ form: 'a*t + f(x)', shared: ['b'] }, /--shared names "b"/],
+])('%j is refused before the search', (settings, message) => {
+  expect(() =>
+    problemOf(
+      tableOf({ t: [1, 5], x: [1, 3] }, (t, x) => t + x),
+      settings,
+    ),
+  ).toThrow(message);
+});
+
+test('one form is found for groups whose constants differ', async () => {
+  const data = grouped(3, 150, (x, g) => ((2.2 + 3 * g) * x) / (0.6 + g + x), 0.005);
+  const { best } = await discover(problemOf(data));
+  expect(best.expression).toBe('c1*x/(x + c2)');
+  for (const g of [0, 1, 2]) expect(best.groups![`g${g}`].constants.c2 / (0.6 + g)).toBeCloseTo(1, 1);
+  expect(best.heldOut!.nmse).toBeLessThan(1e-3);
+});
+
+test('a shared constant has one value, and a smaller error than in a group alone', async () => {
+  const data = grouped(4, 160, (x, g) => (2 + g) * Math.exp(-0.7 * x) + 0.1 * (g + 1) * x, 0.01);
+  const pick = async (shared) =>
+    (await pickAmong(problemOf(data, { form: 'A*exp(-k*x) + f(x)', shared }), ['b*x'])).best;
+  const [tied, free] = [await pick(['k']), await pick([])];
+  expect(tied.constants).toEqual({ k: expect.closeTo(0.7, 1) });
+  for (const { constants } of Object.values<any>(tied.groups!)) expect(constants.k).toBe(tied.constants.k);
+  const alone = Object.values<any>(free.groups!).map(({ standardErrors }) => standardErrors.k);
+  expect(tied.standardErrors.k).toBeLessThan(median(alone));
+});
+
+test('every group is fitted, with work that grows no faster than the rows', async () => {
+  const workFor = async (count) => {
+    const before = meter.work;
+    const { best, exact } = await pickAmong(
+      problemOf(grouped(count, 25 * count, (x, g) => (1 + g) * x ** (0.5 + (g % 7) / 5))),
+      ['a*x^b'],
+    );
+    expect(exact).toBe(true);
+    expect(Object.keys(best.groups!)).toHaveLength(count);
+    return meter.work - before;
+  };
+  expect(await workFor(800)).toBeLessThan(5 * (await workFor(200)));
+});
