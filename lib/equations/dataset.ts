@@ -3,7 +3,15 @@ import { InputError } from '../errors.js';
 import { Random } from '../random.js';
 import { variablesOf, type Variables } from './syntax/names.js';
 import { withoutOutliers } from './pick/outliers.js';
-import { checkMeasurements, normalized, selectRows, weighRows, type Column, type Measurements, type Rows } from './numerics/rows.js';
+import {
+  checkMeasurements,
+  normalized,
+  selectRows,
+  weighRows,
+  type Column,
+  type Measurements,
+  type Rows,
+} from './numerics/rows.js';
 import type { TableUnits } from './units/unit.js';
 import type { EquationSettings } from './settings.js';
 import { sampleRows } from './fitting/starts.js';

@@ -88,7 +88,10 @@ export function refill(
   const wanted = joinRows(chosen.map((at) => wantedIn(fitter, members[at], groups[at], use)));
   return searchRows(wanted, settings, isKept ? [members[group].fills[hole]] : [], random, work).map((fill, rank) =>
     fitter.fit(
-      members.map((member) => ({ ...member, fills: member.fills.with(hole, simplify(withFreeConstants(fill))) })),
+      members.map((member) => ({
+        ...member,
+        fills: member.fills.with(hole, conventional(simplify(withFreeConstants(fill)))),
+      })),
       rank < RESTARTED ? random : undefined,
       true,
     ),
@@ -104,7 +107,8 @@ export function tidied(fitter: Fitter, filled: Filled): Filled {
       const values = members.map(({ fills }) => constantsOf(fills[hole])[slot].value);
       const round = Math.round(2 * values[0]) / 2;
       // With noise, any coefficient is near some round number, which would then pass for a law in all groups.
-      const mayBeRound = filled.error < fitter.cost.floor || nodesOf(fill).some((part) => part.op === 'pow' && part.args[1] === node);
+      const mayBeRound =
+        filled.error < fitter.cost.floor || nodesOf(fill).some((part) => part.op === 'pow' && part.args[1] === node);
       const isNear = mayBeRound && values.every((value) => Math.abs(value / round - 1) < NEARLY_ROUND);
       const fixed = (own: Expression, value: number): Expression =>
         simplify(mapConstants(own, (other, at) => (at === slot ? literal(value) : other)));

@@ -7,6 +7,7 @@ import { constantNames } from '../fitting/model.js';
 import { searchStarts } from '../fitting/starts.js';
 import type { Rows } from '../numerics/rows.js';
 import { Cost, roundingError } from '../pick/cost.js';
+import { interpolates } from '../pick/evidence.js';
 import { constantsOf, mapConstants, shapeOf, withValues, type Expression } from '../syntax/expression.js';
 import { assemble, namedFill, type Form } from './form.js';
 
@@ -66,6 +67,15 @@ export class Fitter {
     const further = this.constantsIn(filled) - constantsOf(filled).length;
     const each = Math.log(cost.rows / groups.length) - Math.log(Math.min(1, Math.max(error, cost.floor)));
     return cost.of({ expression: filled, error }) + (further * each) / cost.rows;
+  }
+
+  /** Whether it would fit any target in every group. */
+  interpolates(expression: Expression): boolean {
+    return this.groups.every((rows) => interpolates(expression, rows));
+  }
+
+  isExact(expression: Expression, error: number): boolean {
+    return this.cost.isExact({ expression, error }) && !this.interpolates(expression);
   }
 
   /** A fill's constants lose the names that tied them to the whole, unless they are shared or occur twice in it. */

@@ -183,7 +183,7 @@ export class FormProblem implements Problem<Filled> {
   }
 
   isExact({ solution, metrics }: Pick<Scored<Expression>, 'solution' | 'metrics'>): boolean {
-    return this.fitter.cost.isExact({ expression: solution, error: metrics.error });
+    return this.fitter.isExact(solution, metrics.error);
   }
 
   /** A form that fails with the simplest fills would leave the search without a word. */

@@ -14,6 +14,7 @@ export interface TableProblem extends Problem<Expression>, Pick<EquationProblem,
   dataset: Dataset;
   settings: EquationSettings;
   isExact(scored: Pick<Scored<Expression>, 'solution' | 'metrics'>): boolean;
+  leavesOnlyNoise?(scored: Pick<Scored<Expression>, 'solution' | 'metrics'>): boolean;
 }
 
 export function problemOf(data: Measurements, settings: EquationSettings, seed: number): TableProblem {

@@ -49,7 +49,7 @@ export function select(
       leader: { expression, nmse: metrics.nmse, complexity: metrics.complexity, origin },
       merit: problem.settings.fitting === 'paper' ? -Math.log(metrics.error + 1e-300) : score,
       tolerance: LEAST_GAIN,
-      settled: problem.leavesOnlyNoise(top),
+      settled: problem.leavesOnlyNoise?.(top),
       solved: isExact ? 'an equation fits to within rounding error.' : undefined,
     };
   });

@@ -77,16 +77,17 @@ test('the dimensionless groups lead to a law, written without their fractions', 
   expect(Math.min(...exact.map(({ expression }) => complexityOf(expression)))).toBeLessThanOrEqual(12);
 });
 
-test.each(['m=kg,r=m,y=N', 'm=kg,r=m,y=kg*m', 'm=kg,y=kg'])(
-  'a law with a dimensional constant is found under %s',
-  async (given) => {
-    const problem = await problemOf({ m: [1, 9], r: [1, 5] }, (m, r) => (6.674 * m) / r ** 2, given);
-    const found = await problem.refine({ pool: [], fresh: 0, generation: 0, island: 0, seed: [1] });
-    const { best } = summarize(
-      problem,
-      found.map(({ solution }) => solution),
-    );
-    expect(best.expression).toBe('6.674*m/r^2');
-    expect(Object.keys(best.units!)).toEqual(['c1']);
-  },
-);
+test.each([
+  ['m=kg,r=m,y=N', { c1: 'm^2*N/kg' }],
+  ['m=kg,r=m,y=kg*m', { c1: 'm^3' }],
+  ['m=kg,y=kg', {}],
+])('a law with a dimensional constant is found under %s', async (given, units) => {
+  const problem = await problemOf({ m: [1, 9], r: [1, 5] }, (m, r) => (6.674 * m) / r ** 2, given);
+  const found = await problem.refine({ pool: [], fresh: 0, generation: 0, island: 0, seed: [1] });
+  const { best } = summarize(
+    problem,
+    found.map(({ solution }) => solution),
+  );
+  expect(best.expression).toBe('6.674*m/r^2');
+  expect(best.units).toEqual(units);
+});

@@ -4,7 +4,11 @@ import { predictTable } from '../../../../lib/searches/predict.js';
 import { file } from '../../../support/models.js';
 import { finish, newRun } from './runs.js';
 
-const rows = Array.from({ length: 60 }, (_, i) => [i % 2 ? 'old' : 'new', i / 10, (i % 2 ? 2.3 : 5.1) * Math.exp(-0.07 * i)]);
+const rows = Array.from({ length: 60 }, (_, i) => [
+  i % 2 ? 'old' : 'new',
+  i / 10,
+  (i % 2 ? 2.3 : 5.1) * Math.exp(-0.07 * i),
+]);
 const table = () => file('decay.csv', `batch,t (min),y (mV)\n${rows.join('\n')}\n`);
 
 test("a stored run predicts each row with its group's constants, which have units", async () => {
@@ -20,7 +24,7 @@ test.each([
   [{ shared: ['k'] }, /Name their column with --by/],
   [{ by: 'batch', shared: ['k'] }, /needs constants that have names/],
   [{ form: 'a*f(t)', guess: ['a*t'] }, /--guess is for a search without --form/],
-  [{ form: 'a*f(t)', preset: 'paper' }, /--form is for/],
+  [{ form: 'a*f(t)', fitting: 'paper' }, /--form is for/],
   [{ form: 'z = a*f(t)' }, /has no column "z"/],
 ])('%j is refused before the search', async (options: any, message) => {
   await expect(readRequest(table(), options)).rejects.toThrow(message);
