@@ -47,7 +47,7 @@ const CASES: Record<string, Case> = {
       'Low-rank': {},
       "Low-rank, with a user's score": { score: OWN_SCORE },
       Guided: { noise: 'guided' },
-      'Guided, on log-probability': { noise: 'guided', score: undefined },
+      'Guided, on log-probability': { noise: 'guided', score: undefined, readout: false },
       Gains: { noise: 'gains' },
       'Low-rank, `--layers all --precision float32`': { layers: 'all', precision: 'float32' },
     },
