@@ -13,7 +13,17 @@ import { between } from './smoothing.js';
 import type { SystemProblem } from './problem.js';
 import { shoot } from './refiner.js';
 import { CYCLE, indicesOf, rowsIn, segmentsOf, timesOf, type Course, type Span, type Trajectories } from './series.js';
-import { filledIn, joined, latexLines, sizeOf, systemPython, systemText, withNames, type System } from './system.js';
+import {
+  asFlows,
+  filledIn,
+  joined,
+  latexLines,
+  sizeOf,
+  systemPython,
+  systemText,
+  withNames,
+  type System,
+} from './system.js';
 
 /** Fitting to every row is costly, so only so many of the best systems are compared on them, and so many fill the front. */
 const FINALISTS = { best: 4, smaller: 6, larger: 2 };
@@ -194,9 +204,9 @@ export function summarize(
     return shot ? [evidence.judge(shot)] : [];
   });
   const picked = minBy(finalists, ({ cost }) => cost).system;
-  const best = settle(picked, series) ?? settle(still, series)!;
+  const best = settle(asFlows(picked), series) ?? settle(still, series)!;
 
-  const shots = solutions.flatMap((system) => shoot(system, sample, sample.smoothed, Infinity) ?? []);
+  const shots = solutions.flatMap((system) => shoot(asFlows(system), sample, sample.smoothed, Infinity) ?? []);
   const others = paretoFront(
     shots.map((shot) => ({ ...shot, expression: joined(shot.system) })),
     0,

@@ -2,6 +2,7 @@
 import type { Parsed } from '../../coevo/problem.js';
 import { brief } from '../../tables/names.js';
 import {
+  add,
   call,
   complexityOf,
   constant,
@@ -11,6 +12,7 @@ import {
   isOperation,
   literal,
   mapConstants,
+  mul,
   termsOf,
   type Constant,
   type Expression,
@@ -37,6 +39,18 @@ export const withConstants = (system: System, values: number[]): System =>
   mapSystem(system, (node, slot) => ({ ...node, value: values[slot] }));
 
 export const normalForm = (system: System): System => (anonymize(joined(system)) as Operation).args.map(simplify);
+
+/** Multiplies out a*x*(y - b), so that a rate reads as a sum of flows, unless that would take more constants. */
+export function asFlows(system: System): System {
+  const expanded = (term: Expression): Expression => {
+    const factors = factorsOf(term);
+    const at = factors.findIndex(({ op }) => op === 'add');
+    if (at < 0) return term;
+    const flows = simplify(add(...termsOf(factors[at]).map((part) => mul(...factors.with(at, part)))));
+    return constantsOf(flows).length === constantsOf(term).length && constantsOf(term).length > 1 ? flows : term;
+  };
+  return system.map((rate) => simplify(add(...termsOf(rate).map(expanded))));
+}
 
 /** With numbers in place of names. */
 export const filledIn = (system: System): System => mapSystem(system, ({ value }) => literal(value)).map(simplify);

@@ -33,6 +33,11 @@ test.each([
   expect(best.rates.map((rate) => valueAt(rate, far))).toEqual(rates(...far).map((value) => expect.closeTo(value, 1)));
 });
 
+test('predators and prey are written as sums of flows', async () => {
+  const rows = simulate((x, v) => [0.6 * x - 0.3 * x * v, 0.2 * x * v - 0.8 * v], [6, 1], { step: 0.2 });
+  expect((await search([rows])).form).toBe('dx/dt = c1*x + c2*x*v\ndv/dt = c3*v + c4*x*v');
+});
+
 test('only the allowed functions are used', async () => {
   const { expression } = await search([simulate(pendulum, [2.5, 0])], { functions: [] });
   expect(expression).not.toMatch(/[a-z]\(/);
