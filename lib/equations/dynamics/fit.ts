@@ -1,13 +1,13 @@
 // Fits the constants of a given system: a start from the smoothed slopes, then shooting on ever longer segments.
 import { Random } from '../../random.js';
-import { minBy } from '../../statistics.js';
+import { mean, median, minBy } from '../../statistics.js';
 import type { StoppingRule } from '../fitting/least-squares.js';
 import { searchStarts } from '../fitting/starts.js';
 import { normalized } from '../numerics/rows.js';
 import { call, constantsOf, input, literal } from '../syntax/expression.js';
 import { Evidence } from './evidence.js';
 import { REPORTING } from './integration.js';
-import { CYCLE, rowsIn, segmentsOf, timesOf, weighed, type Series, type Span } from './series.js';
+import { CYCLE, indicesOf, rowsIn, segmentsOf, timesOf, weighed, type Series, type Span } from './series.js';
 import { Shooting, type Shot } from './shooting.js';
 import { valuesIn, withConstants, type System } from './system.js';
 
@@ -20,10 +20,12 @@ const DESCENT_WORK = { least: 2e9, perRow: 2e5 };
 /** The budget for matching slopes from one seed: about a fifth of a second. */
 const MATCHING_WORK = 2e8;
 const MATCHING_SEEDS = 3;
+/** Noise does not make one segment's mean error so many times the usual one. */
+const STUCK_RATIO = 4;
 /** Each round makes the segments this many times as long. */
 const LENGTHENING = 4;
-/** Joining segments may raise χ² by this much for each start that it frees, and this much more. Noise alone gives 1 and 0. */
-const JOINING = { perStart: 2, spare: 15 };
+/** Joining segments raises χ² by 1 for each value of a start that it removes. It may raise it by so many standard deviations more. */
+const JOINING_DEVIATIONS = 5;
 
 export interface SystemFit extends Shot {
   /** As it was weighed and cut for the last descent. */
@@ -80,6 +82,18 @@ export function approach(system: System, sample: Series): System | undefined {
   return shots.length > 0 ? minBy(shots, ({ error }) => error).system : undefined;
 }
 
+/** A segment that passes near a saddle can leave it on the wrong side, which no small step mends. It is cut into the shortest. */
+function withoutStuckSegments({ paths }: Shot, series: Series): Span[] {
+  const { spans, columns, weights } = series;
+  const errors = spans.map((span) =>
+    mean(
+      paths.flatMap((path, i) => indicesOf(span).map((row) => (weights[i][row] * (columns[i][row] - path[row])) ** 2)),
+    ),
+  );
+  const most = STUCK_RATIO * median(errors);
+  return spans.flatMap((span, index) => (errors[index] > most ? segmentsOf({ ...series, spans: [span] }, 0) : [span]));
+}
+
 /**
  * The final fit, from constants near their optimum. Segments are joined for as long as the data allow it, which is to
  * whole trajectories unless the system is chaotic or leaves something out.
@@ -90,8 +104,11 @@ export function settle(system: System, whole: Series): SystemFit | undefined {
     const shot = descend(from?.system ?? system, cut, from?.paths ?? whole.smoothed, { ...CLOSE, goal });
     return shot && { ...shot, series: cut };
   };
-  const first = on(segmentsOf(whole, CYCLE)) ?? on(segmentsOf(whole, 0));
-  if (!first) return undefined;
+  const cycles = on(segmentsOf(whole, CYCLE)) ?? on(segmentsOf(whole, 0));
+  if (!cycles) return undefined;
+  const split = withoutStuckSegments(cycles, cycles.series);
+  const first =
+    (split.length > cycles.series.spans.length && on(split, { ...cycles, paths: whole.smoothed })) || cycles;
   const { paths } = first;
   const residuals = paths.map((path, state) => path.map((value, row) => whole.columns[state][row] - value));
   const series = weighed({ ...whole, smoothed: whole.smoothed.map((values, i) => paths[i] ?? values) }, residuals);
@@ -99,8 +116,8 @@ export function settle(system: System, whole: Series): SystemFit | undefined {
   const count = rowsIn(whole.spans) * whole.states;
   const join = (spans: Span[]): boolean => {
     const freed = (best.series.spans.length - spans.length) * whole.states;
-    if (freed === 0) return true;
-    const goal = best.error * Math.exp((JOINING.perStart * freed + JOINING.spare) / count);
+    if (freed <= 0) return true;
+    const goal = best.error * Math.exp((freed + JOINING_DEVIATIONS * Math.sqrt(2 * freed)) / count);
     const longer = on(spans, best, series, goal);
     if (longer && longer.error < goal) best = longer;
     return best === longer;

@@ -176,7 +176,7 @@ export function report(
     segments: series.spans.length,
     noise: series.isNoiseRelative ? 'relative' : 'absolute',
     explained: fit.isExplained,
-    train: errorsIn(paths, data, keptRows(data, kept).flat()),
+    train: errorsIn(fit.paths, series, series.spans.flatMap(indicesOf)),
     heldOut: heldOut.length > 0 ? errorsIn(paths, data, heldOut) : null,
     tests: tests.map((test) => ({
       file: test.file,

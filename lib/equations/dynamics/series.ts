@@ -1,6 +1,7 @@
 // Trajectories as they are fitted: smoothed, weighed by their noise, and cut into segments.
 import { mean, median, minBy, spread, sum } from '../../statistics.js';
 import { smooth } from './smoothing.js';
+import { straysIn } from './strays.js';
 
 /** The rows from the first up to, but without, the second. */
 export type Span = [from: number, to: number];
@@ -20,6 +21,8 @@ export interface Course extends Trajectories {
   slopes: Float64Array[];
   /** Each state's standard deviation. */
   scales: number[];
+  /** For each state, the rows whose values were set aside. `columns` has their neighbours' estimate there. */
+  strays: Set<number>[];
 }
 
 export interface Series extends Course {
@@ -34,6 +37,8 @@ const ADDITIVE_SHARES = [0.3, 0.1, 0.01, 1e-3, 1e-4];
 const MIN_DEVIANCE_DROP = 10;
 /** That test takes the residuals to follow Student's t, so that a few missed peaks do not pass for noise that grows. */
 const TAIL_FREEDOM = 4;
+/** A stray value keeps a trace of weight, since the filters divide by it. */
+const STRAY_WEIGHT = 1e-3;
 /** The median size of a standard normal draw. */
 const MEDIAN_DEVIATION = 0.6745;
 /** No noise is taken to be below this share of a state's spread, where a search's integration errs as much. */
@@ -52,18 +57,29 @@ export const rowsIn = (spans: Span[]): number => sum(spans.map(([from, to]) => t
 export const indicesOf = ([from, to]: Span): number[] => Array.from({ length: to - from }, (_, row) => from + row);
 
 export function seriesOf(data: Trajectories): Series {
-  const { columns, states, spans } = data;
+  const { states, spans } = data;
+  const columns = data.columns.map((column) => column.slice());
+  const strays = columns.slice(0, states).map(() => new Set<number>());
   const times = timesOf(data);
-  const curves = columns.slice(0, -1).map((column) => {
+  const curves = columns.slice(0, -1).map((column, index) => {
     const whole = { values: times.slice(), slopes: times.slice(), residuals: times.slice() };
     for (const span of spans) {
-      const part = smooth(times.subarray(...span), column.subarray(...span));
+      const [clock, values] = [times, column].map((all) => all.subarray(...span));
+      let part = smooth(clock, values);
+      const mended = index < states ? [...straysIn(clock, values, part.residuals)] : [];
+      for (const [row, value] of mended) {
+        values[row] = value;
+        strays[index].add(span[0] + row);
+      }
+      if (mended.length > 0) part = smooth(clock, values);
       for (const key of ['values', 'slopes', 'residuals'] as const) whole[key].set(part[key], span[0]);
     }
     return whole;
   });
   const course = {
     ...data,
+    columns,
+    strays,
     smoothed: [...curves.map(({ values }) => values), times],
     slopes: [...curves.map(({ slopes }) => slopes), times.map(() => 1)],
     scales: columns.slice(0, states).map((column) => spread([...column]) || Math.abs(column[0]) || 1),
@@ -98,7 +114,9 @@ export function weighed(course: Course, residuals: Float64Array[]): Series {
   }));
   const best = minBy(growing, ({ deviance }) => deviance);
   const isNoiseRelative = best.deviance < even.deviance - MIN_DEVIANCE_DROP;
-  const weights = (isNoiseRelative ? best : even).noises.map((own) => own.map((noise) => 1 / noise));
+  const weights = (isNoiseRelative ? best : even).noises.map((own, state) =>
+    own.map((noise, row) => (course.strays[state].has(row) ? STRAY_WEIGHT : 1) / noise),
+  );
   return { ...course, weights, isNoiseRelative };
 }
 
@@ -147,5 +165,6 @@ export function sampleOf(series: Series): Series {
     smoothed: take(series.smoothed, rows),
     slopes: take(series.slopes, rows),
     weights: take(series.weights, rows),
+    strays: series.strays.map((own) => new Set([...rows.keys()].filter((at) => own.has(rows[at])))),
   };
 }

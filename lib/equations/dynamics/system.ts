@@ -7,8 +7,10 @@ import {
   complexityOf,
   constant,
   constantsOf,
+  divide,
   factorsOf,
   inputsOf,
+  isLiteral,
   isOperation,
   literal,
   mapConstants,
@@ -40,6 +42,21 @@ export const withConstants = (system: System, values: number[]): System =>
 
 export const normalForm = (system: System): System => (anonymize(joined(system)) as Operation).args.map(simplify);
 
+const divisorIn = (term: Expression, op: Expression['op']): Operation | undefined =>
+  factorsOf(term).find(
+    (one): one is Operation => one.op === 'pow' && one.args[0].op === op && isLiteral(one.args[1], -1),
+  );
+
+/** Writes a/(1/x + b) as a*x/(1 + b*x), which is also defined where x is 0. */
+function withoutInnerFraction(term: Expression): Expression {
+  const divisor = divisorIn(term, 'add');
+  const parts = divisor ? termsOf(divisor.args[0]) : [];
+  const state = parts.map((part) => divisorIn(part, 'input')).find(Boolean)?.args[0];
+  if (!state) return term;
+  const cleared = divide(state, add(...parts.map((part) => mul(part, state))));
+  return simplify(mul(...factorsOf(term).map((factor) => (factor === divisor ? cleared : factor))));
+}
+
 /** Multiplies out a*x*(y - b), so that a rate reads as a sum of flows, unless that would take more constants. */
 export function asFlows(system: System): System {
   const expanded = (term: Expression): Expression => {
@@ -49,7 +66,7 @@ export function asFlows(system: System): System {
     const flows = simplify(add(...termsOf(factors[at]).map((part) => mul(...factors.with(at, part)))));
     return constantsOf(flows).length === constantsOf(term).length && constantsOf(term).length > 1 ? flows : term;
   };
-  return system.map((rate) => simplify(add(...termsOf(rate).map(expanded))));
+  return system.map((rate) => simplify(add(...termsOf(rate).map(withoutInnerFraction).map(expanded))));
 }
 
 /** With numbers in place of names. */

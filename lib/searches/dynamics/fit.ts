@@ -12,7 +12,7 @@ import { chooseColumns, chosen, found, type Table } from '../../tables/table.js'
 import { constantOptions, refuseMiscased } from '../fit/fit.js';
 import type { FitSettings } from '../fit/settings.js';
 import { splitOf, type Fitting } from './plan.js';
-import { checkTimes, columnsOf, rowsOf } from './table.js';
+import { checkTimes, columnsOf, rowsOf, strayNotes } from './table.js';
 
 export interface SystemFitPlan extends Fitting {
   findings: Findings;
@@ -83,6 +83,7 @@ export async function fitTrajectories(file: string, settings: FitSettings): Prom
   const drivers = table.inputs.slice(system.length).map(({ name }) => name);
   const notes = [
     ...table.notes,
+    ...strayNotes(table, series, [...table.lines.keys()]),
     ...(drivers.length > 0
       ? [
           `No rate is given for ${listed(drivers)}, so the smoothed measurements stand in, and the standard errors leave out their noise.`,

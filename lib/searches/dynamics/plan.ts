@@ -19,7 +19,7 @@ import { readData, readTestTable, type Table } from '../../tables/table.js';
 import { discoverSettings, type DiscoverSettings } from '../discover/settings.js';
 import { storeTable, type StoredTable } from '../discover/snapshot.js';
 import { refuseOthers } from './settings.js';
-import { checkTimes, columnsOf, trajectoriesOf } from './table.js';
+import { checkTimes, columnsOf, strayNotes, trajectoriesOf } from './table.js';
 
 /** What a run that has fitted a system keeps of its rows. */
 export interface Fitting {
@@ -85,6 +85,7 @@ export async function readDynamicsRequest(file: string, options: Record<string, 
   const where = kept.includes(0) ? 'as whole trajectories' : 'at the end';
   const notes = [
     ...table.notes,
+    ...strayNotes(table, problem.series, keptRows(data, kept).flat()),
     ...tests.flatMap((test) => test.notes.map((note) => `${test.file}: ${note}`)),
     `The states are ${listed(table.inputs.map(({ name }) => name))}, and the time is "${table.target.name}". Choose the states with --inputs.`,
     `${counted(kept.length, 'trajectory', 'trajectories')}: ${counted(sum(kept), 'row')} to search on, ${heldOut ? `${heldOut} held out ${where}` : 'none held out'}.`,

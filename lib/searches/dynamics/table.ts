@@ -1,10 +1,11 @@
 // A table as trajectories. Its target is the time, and its inputs are the states and then any columns that drive them.
-import { indicesOf, selectTrajectories, type Trajectories } from '../../equations/dynamics/series.js';
+import { indicesOf, selectTrajectories, type Course, type Trajectories } from '../../equations/dynamics/series.js';
 import { rowsByGroup } from '../../equations/fitting/groups.js';
 import type { Measurements } from '../../equations/numerics/rows.js';
 import { variablesOf, type Variable } from '../../equations/syntax/names.js';
 import { InputError } from '../../errors.js';
 import type { StoredTable } from '../discover/snapshot.js';
+import { listed } from '../../tables/names.js';
 import type { Table } from '../../tables/table.js';
 
 /** A start and a slope take two times, and a law needs more than those. */
@@ -45,4 +46,15 @@ export function checkTimes(
       `${file}: the trajectory that starts in line ${lines[rows[0]]} has ${times} of the ${least} different times that it needs. Add rows, or remove it.`,
     );
   }
+}
+
+/** Names the values that a fit sets aside. `rows` are the places in the trajectories of the series' rows. */
+export function strayNotes(table: Table, { strays }: Course, rows: number[]): string[] {
+  const order = rowsOf(table).flat();
+  return strays.flatMap((own, state) => {
+    const lines = [...own].map((row) => `line ${table.lines[order[rows[row]]]}`);
+    return lines.length > 0
+      ? [`Set aside as far from their neighbours in "${table.inputs[state].name}": ${listed(lines)}.`]
+      : [];
+  });
 }

@@ -87,6 +87,17 @@ test('a saved fit integrates new starts from their first rows, and exports its P
   expect(readFileSync(join(out, 'equation.py'), 'utf8')).toBe(result.python);
 });
 
+test('a mistyped value is named by its line, and does not move the constants', async () => {
+  const tables = swings(2);
+  const fitted = () => fit(csvOf(tables), { equation, dynamics: 't', by: 'trial' });
+  const clean = await fitted();
+  tables[1][20][0] += 10;
+  const { constants, notes } = await fitted();
+  expect(clean.notes).toEqual([]);
+  expect(notes).toEqual([expect.stringMatching(/in "x": "?line 43"?\./)]);
+  expect(Math.abs(constants.a - clean.constants.a)).toBeLessThan(clean.standardErrors.a);
+});
+
 test('bad input is refused with its place and a way out', async () => {
   const [table, home] = [csvOf(swings(2)), scratch()];
   const refusal = (options) =>
