@@ -7,7 +7,7 @@ import { Cholesky, dot } from '../numerics/linear-algebra.js';
 import { meter, valuesOf } from '../numerics/tape.js';
 import { Cost } from '../pick/cost.js';
 import { Regression, type Subset } from '../refiner/subsets.js';
-import { add, times, type Expression } from '../syntax/expression.js';
+import { add, literal, times, type Expression } from '../syntax/expression.js';
 import { simplify } from '../syntax/simplification.js';
 import { Whitening } from './evidence.js';
 import { timesOf, type Course, type Series } from './series.js';
@@ -77,10 +77,7 @@ export class WeakForm {
       0,
     );
     const cost = new Cost(count, 0, 0);
-    const prices = terms.map(
-      ({ expression }) =>
-        cost.of({ expression: add(times(1, expression), expression), error: 1 }) - cost.of({ expression, error: 1 }),
-    );
+    const prices = terms.map(({ expression }) => cost.priceOf(add(times(1, expression), literal(0)), count));
     meter.work += 12 * count * terms.length;
 
     const bySize = beamSearch(regression, prices, Math.min(MOST_TERMS, Math.floor(count / 3)));

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { discover, exportRun, fit, predict, previewDiscovery, report, status } from '../../../../index.js';
+import { discover, exportRun, fit, predict, previewDiscovery, report, resume, status } from '../../../../index.js';
 import { refine } from '../../../../lib/coevo/island.js';
 import { begin } from '../../../../lib/coevo/start.js';
 import { openHome } from '../../../../lib/home.js';
@@ -10,6 +10,7 @@ import { conclude, openSearch, select } from '../../../../lib/searches/dynamics/
 import { Run } from '../../../../lib/store/run.js';
 import { toCsv } from '../../../../lib/tables/csv.js';
 import { file, scratch } from '../../../support/models.js';
+import { completion, scriptedServer } from '../../chat/scripted.js';
 import { pendulum, simulate } from '../../equations/dynamics/systems.js';
 
 const equation = 'dx/dt = v; dv/dt = -a*sin(x) - b*v';
@@ -123,4 +124,33 @@ test('a model is asked for a rate of each state', async () => {
   };
   const { requests } = await previewDiscovery(csvOf(swings(1)), options);
   expect(JSON.stringify(requests)).toMatch(/differential equations.*A pendulum/);
+});
+
+test("a model's system is fitted and picked, and the run can be taken further", async () => {
+  const code = 'dx/dt = v\ndv/dt = -g*np.sin(x) - k*v';
+  const server = await scriptedServer(({ messages }) =>
+    completion(
+      messages.at(-1).content.includes('numbered list')
+        ? '1. A pendulum\n2. With friction\n3. Or without'
+        : `Description: A pendulum.\nFormula: $$x$$\nCode:\n\`\`\`python\n${code}\n\`\`\``,
+    ),
+  );
+  const home = scratch();
+  const small = { generations: 1, islands: 1, samples: 1, refinerCalls: 0, librarySize: 0 };
+  const result = await discover(csvOf(swings(2)), {
+    home,
+    name: 'a',
+    dynamics: 't',
+    by: 'trial',
+    llm: 'm',
+    baseUrl: server.baseUrl,
+    ...small,
+  });
+  expect(result.totals.valid).toBeGreaterThan(0);
+  expect(Object.values(result.best.constants).sort((a, b) => a - b)).toEqual([
+    expect.closeTo(-2.2, 1),
+    expect.closeTo(-0.3, 1),
+  ]);
+  const further = await resume('a', { home, generations: 2 });
+  expect([further.generations.length, further.best.form]).toEqual([2, result.best.form]);
 });
