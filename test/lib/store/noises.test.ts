@@ -15,6 +15,8 @@ test.each([
   [2, 'guided'],
   [2, 'low-rank'],
   [2, 'dense'],
+  [3, 'guided'],
+  [3, 'sampled'],
 ])(
   'a run of format %i under %s noise exports the weights that it did, and extends as it would have',
   async (format, run) => {
