@@ -2,6 +2,7 @@
 import { InputError } from '../errors.js';
 import { Random } from '../random.js';
 import { variablesOf, type Variables } from './syntax/names.js';
+import { hasRelativeNoise } from './pick/noise.js';
 import { withoutOutliers } from './pick/outliers.js';
 import {
   checkMeasurements,
@@ -28,10 +29,6 @@ const MIN_ROWS_TO_VALIDATE = 100;
 export const SCORING_ROWS = 5000;
 /** So many rows of each group are never held out, since its own constants rest on them. */
 const KEPT_PER_GROUP = 6;
-/** A target spans decades if its large values are this many times its small ones. */
-const WIDE_RATIO = 300;
-/** One part in so many is ignored at each end, so that a few extreme values do not decide that. */
-const TAIL_PARTS = 20;
 
 export interface Dataset {
   variables: Variables;
@@ -55,14 +52,6 @@ export interface Dataset {
   /** Where in `whole` those rows are. The validation rows are the first of those seen. */
   places: { seen: Uint32Array; heldOut: Uint32Array };
   lines?: number[];
-}
-
-/** Additive noise would push the small values of such a target across zero, so its noise must shrink with it. */
-function spansDecades(values: Float64Array): boolean {
-  if (!values.every((value) => value > 0) && !values.every((value) => value < 0)) return false;
-  const sizes = values.map(Math.abs).sort();
-  const tail = Math.floor(sizes.length / TAIL_PARTS);
-  return sizes[sizes.length - 1 - tail] > WIDE_RATIO * sizes[tail];
 }
 
 /** Moves the first few rows of each group to the end of `order`, and gives the count of the others. */
@@ -99,11 +88,11 @@ export function splitTable(data: Measurements, settings: EquationSettings, seed:
   const heldOut = order.subarray(0, count - seen.length);
   const validating = group || seen.length < MIN_ROWS_TO_VALIDATE ? 0 : Math.round(VALIDATION_SHARE * seen.length);
 
+  const seenOf = ({ values }: Column): Float64Array => Float64Array.from(seen, (i) => values[i]);
+  const along = inputs.length === 1 && !group ? seenOf(inputs[0]) : undefined;
   const isRelative =
     settings.error === 'relative' ||
-    (settings.error === 'auto' &&
-      settings.fitting === 'full' &&
-      spansDecades(Float64Array.from(seen, (i) => target.values[i])));
+    (settings.error === 'auto' && settings.fitting === 'full' && hasRelativeNoise(seenOf(target), along));
   const weighed = weighRows(data, isRelative);
   const part = (indices: Uint32Array): Rows | null =>
     indices.length ? normalized(selectRows(weighed, indices)) : null;

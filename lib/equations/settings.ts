@@ -27,7 +27,9 @@ export const equationSettings = z.object({
   error: z
     .enum(['auto', 'absolute', 'relative'])
     .default('auto')
-    .describe('the error to minimise; auto is relative when the target keeps one sign and spans decades'),
+    .describe(
+      'the error to minimise; auto is relative when the target keeps one sign, and spans decades or scatters in proportion to its size',
+    ),
   holdOut: z
     .number()
     .min(0)

@@ -1,5 +1,5 @@
 // Weighs an equation's error against its size, by minimum description length.
-import { complexityOf, constantsOf, isOperation, type Expression } from '../syntax/expression.js';
+import { call, complexityOf, constantsOf, isLiteral, isOperation, type Expression } from '../syntax/expression.js';
 import { EXACT_ERROR, type Fitted } from '../fitting/least-squares.js';
 import type { Rows } from '../numerics/rows.js';
 
@@ -39,6 +39,9 @@ function rarityOf(node: Expression, depth = 0): number {
     node.args.reduce((sum, arg) => sum + rarityOf(arg, inside), own);
   const [argument, exponent] = node.args;
   if (node.op === 'add' || node.op === 'mul') return plus(0, depth);
+  // The root of a square is `abs` by another name.
+  if (node.op === 'pow' && isLiteral(exponent, 0.5) && argument.op === 'pow' && isLiteral(argument.args[1], 2))
+    return rarityOf(call('abs', argument.args[0]), depth);
   if (node.op === 'pow' && exponent.op === 'literal') {
     const size = Math.abs(exponent.value);
     return plus(

@@ -72,13 +72,13 @@ function withoutCorrections(leader: Weighed, all: Weighed[], cost: Cost): Weighe
   const isSmooth = ({ dependence }: Weighed): boolean => dependence.correlation > 0;
   const displaces = (next: Weighed, held: Weighed): boolean => {
     const [isSharp, isNoise] = [isKnee(next, KNEE.sharp), !isSmooth(next)];
+    const isRival = next.size <= RIVAL_SIZE * held.size;
     if (isKnee(held, KNEE.sharp) && held.error < METHOD_ERROR.likely) {
-      const isRival = next.size <= RIVAL_SIZE * held.size;
       if (!(isRival ? isSharp || isNoise : isSharp && isNoise && held.error > METHOD_ERROR.fine)) return false;
     }
     const rows = Math.max(MIN_WANDERING_ROWS, held.dependence.independentRows);
     const price = cost.priceOf(next.expression, rows) - cost.priceOf(held.expression, rows);
-    return (isNoise && isKnee(next, KNEE.plain)) || Math.log(held.error / next.error) > price;
+    return (isNoise && (isRival || isKnee(next, KNEE.plain))) || Math.log(held.error / next.error) > price;
   };
   const steps = all
     .filter((one) => one.size <= leader.size && all.every((other) => other.size > one.size || other.cost >= one.cost))

@@ -83,8 +83,17 @@ test('the leader is shown with its numbers, even where it uses one constant twic
   expect((await status('a', { home: place.home })).generations[0].expression).toMatch(/^[\d.xv*+ ]+$/);
 });
 
-test('a search with no gain stops early, and a new total takes it further', async () => {
+test('a search that leaves only noise stops soon, and a new time takes it further', async () => {
   const place = await newRun(csvOf(noisy()), { guess });
+  await finish(place);
+  expect(await place.run.state()).toMatchObject({ finished: 3, stop: expect.stringContaining('only noise') });
+  await change(place, { maxTime: '45s' });
+  await finish(place, { seconds: 10 });
+  expect((await place.run.state()).finished).toBeGreaterThan(4);
+});
+
+test('a search with no gain stops early, and a new total takes it further', async () => {
+  const place = await newRun(csvOf(noisy()), { guess, patience: 8 });
   await finish(place);
   expect(await place.run.state()).toMatchObject({
     isComplete: true,
