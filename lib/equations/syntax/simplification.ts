@@ -22,6 +22,9 @@ import {
 
 /** A phase this near to a multiple of π/2 differs from it only by rounding. */
 const QUARTER_TURN_TOLERANCE = 1e-12;
+/** A minus in the argument of these functions is dropped, or moves outside. */
+const EVEN = ['cos', 'cosh'];
+const ODD = ['sin', 'tanh', 'sinh', 'tan', 'arcsin', 'arctan'];
 
 type Scalar = Literal | Constant;
 
@@ -80,10 +83,10 @@ function rebuild(node: Operation, args: Expression[]): Expression {
     return product([scalar(Math.abs(coefficient.value), coefficient), call('abs', rest)]);
   }
   const isFalling = termsOf(first).every((term) => isScalar(term) || splitCoefficient(term)[0].value < 0);
-  if (isFalling && ['sin', 'tanh', 'cos'].includes(node.op)) {
+  if (isFalling && (EVEN.includes(node.op) || ODD.includes(node.op))) {
     const angle = product([literal(-1), first]);
     const mirrored = node.op === 'sin' || node.op === 'cos' ? sinusoid(node.op, angle) : call(node.op, angle);
-    return node.op === 'cos' ? mirrored : product([literal(-1), mirrored]);
+    return EVEN.includes(node.op) ? mirrored : product([literal(-1), mirrored]);
   }
   return node.op === 'sin' || node.op === 'cos' ? sinusoid(node.op, first) : whole;
 }

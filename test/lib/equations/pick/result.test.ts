@@ -109,6 +109,7 @@ test.each([
   ['a*x^3', (x) => (4 / 3) * Math.PI * x ** 3, '4*pi*x^3/3'],
   ['a*x', (x) => -x / Math.sqrt(2 * Math.PI), '-x/sqrt(2*pi)'],
   ['a*x + b', (x) => x / 3 - 2 * Math.PI, 'x/3 - 2*pi'],
+  ['a/cosh(-1.3*x)', (x) => 2.5 / Math.cosh(1.3 * x), '2.5/cosh(1.3*x)'],
   ['a*x', (x) => 12.57 * x, '12.57*x'],
 ])('%s is written as a person would, and reads back', async (code, law, text) => {
   const { best } = await pickAmong(tableOf({ x: [1, 5], v: [2, 4] }, law), [code]);
