@@ -80,7 +80,8 @@ export const odebench: Benchmark = {
       );
       const right = { skerry: 0, sindy: 0, of: 0 };
       for (const { id, rates, starts } of problems.filter((one) => isWanted(options, String(one.id)))) {
-        const truth = systemOf(linesOf(rates));
+        // The data's formulas use cot, which NumPy and so the parser lack.
+        const truth = systemOf(linesOf(rates).replace(/\bcot\((\w+)\)/g, '(1/tan($1))'));
         const data = withNoise(simulate(truth, starts[0]), new Random('odebench', id));
         const file = join(home, 'rows.csv');
         await write(file, data);
