@@ -1,16 +1,13 @@
-import type { Command } from 'commander';
 import type { HomeOptions } from '../lib/home.js';
 import { cancel } from '../api/cancel.js';
 import { summaryOf, type RunResult } from '../lib/searches/registry.js';
 import { defineCommand } from './command.js';
 
-export function cancelCommand(): Command {
-  return defineCommand<HomeOptions, RunResult>({
-    usage: 'cancel <run>',
-    description: 'end a run at its last finished generation, and score its best result',
-    canDetach: true,
-    run: ([run], options, watcher) => cancel(run, options, watcher),
-    describe: summaryOf,
-    failed: ({ status }) => status === 'failed' || status === 'paused',
-  });
-}
+export const cancelCommand = defineCommand<HomeOptions, RunResult>({
+  usage: 'cancel <run>',
+  description: 'end a run at its last finished generation, and score its best result',
+  canDetach: true,
+  run: ([run], options, watcher) => cancel(run, options, watcher),
+  describe: summaryOf,
+  failed: ({ status }) => status === 'failed' || status === 'paused',
+});

@@ -32,7 +32,12 @@ export interface Definition<Options, Result> {
   stay?(result: Result): Promise<void>;
 }
 
-export function defineCommand<Options, Result>(definition: Definition<Options, Result>): Command {
+/** A command keeps what it has parsed, so each program makes its own. */
+export function defineCommand<Options, Result>(definition: Definition<Options, Result>): () => Command {
+  return () => commandOf(definition);
+}
+
+function commandOf<Options, Result>(definition: Definition<Options, Result>): Command {
   const [name, ...args] = definition.usage.split(' ');
   const command = new Command(name).description(definition.description);
   for (const argument of args) command.argument(argument);

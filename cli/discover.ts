@@ -1,4 +1,3 @@
-import type { Command } from 'commander';
 import { z } from 'zod';
 import type { Preview } from '../lib/coevo/run/preview.js';
 import { discoverSettings } from '../lib/searches/discover/settings.js';
@@ -9,18 +8,16 @@ import { summaryOf } from '../lib/searches/registry.js';
 import { describePreview } from '../lib/report/text/preview.js';
 import { nameSetting } from '../lib/settings.js';
 
-export function discoverCommand(): Command {
-  return defineCommand<DiscoverOptions & { dryRun?: boolean }, DiscoverResult | Preview>({
-    usage: 'discover <table>',
-    description: 'find the equation behind a table of measurements',
-    settings: discoverSettings.extend({
-      dryRun: z.boolean().optional().describe('show what the model would be asked, and send nothing'),
-      name: nameSetting,
-    }),
-    canDetach: true,
-    run: ([table], { dryRun, ...options }, watcher) =>
-      dryRun ? previewDiscovery(table, options) : discover(table, options, watcher),
-    describe: (result, place) => ('requests' in result ? describePreview(result) : summaryOf(result, place)),
-    failed: (result) => !('requests' in result) && isUnfinished(result),
-  });
-}
+export const discoverCommand = defineCommand<DiscoverOptions & { dryRun?: boolean }, DiscoverResult | Preview>({
+  usage: 'discover <table>',
+  description: 'find the equation behind a table of measurements',
+  settings: discoverSettings.extend({
+    dryRun: z.boolean().optional().describe('show what the model would be asked, and send nothing'),
+    name: nameSetting,
+  }),
+  canDetach: true,
+  run: ([table], { dryRun, ...options }, watcher) =>
+    dryRun ? previewDiscovery(table, options) : discover(table, options, watcher),
+  describe: (result, place) => ('requests' in result ? describePreview(result) : summaryOf(result, place)),
+  failed: (result) => !('requests' in result) && isUnfinished(result),
+});

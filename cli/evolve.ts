@@ -1,4 +1,3 @@
-import type { Command } from 'commander';
 import { z } from 'zod';
 import { evolveSettings } from '../lib/searches/evolve/settings.js';
 import type { EvolveResult } from '../lib/searches/evolve/status.js';
@@ -7,8 +6,8 @@ import { defineCommand, isUnfinished } from './command.js';
 import { describeEach, describeEvolution } from '../lib/searches/evolve/summary.js';
 import { nameSetting } from '../lib/settings.js';
 
-export function evolveCommand(): Command {
-  return defineCommand<EvolveOptions & { each?: boolean }, EvolveResult | { runs: EvolveResult[] }>({
+export const evolveCommand = defineCommand<EvolveOptions & { each?: boolean }, EvolveResult | { runs: EvolveResult[] }>(
+  {
     usage: 'evolve <task...>',
     description: "evolve a model's weights on ARC tasks, or on prompts and answers in a table or a dataset",
     settings: evolveSettings.extend({
@@ -20,5 +19,5 @@ export function evolveCommand(): Command {
     describe: (result, place) =>
       'runs' in result ? describeEach(result.runs, place) : describeEvolution(result, place),
     failed: (result) => ('runs' in result ? result.runs : [result]).some(isUnfinished),
-  });
-}
+  },
+);

@@ -1,4 +1,3 @@
-import type { Command } from 'commander';
 import type { Predictions } from '../lib/searches/predict.js';
 import { predictSettings } from '../lib/searches/discover/settings.js';
 import { describeTrajectories } from '../lib/searches/dynamics/predict.js';
@@ -6,15 +5,13 @@ import { toCsv } from '../lib/tables/csv.js';
 import { predict, type PredictOptions } from '../api/predict.js';
 import { defineCommand } from './command.js';
 
-export function predictCommand(): Command {
-  return defineCommand<PredictOptions, Predictions>({
-    usage: 'predict <run> <table>',
-    description: 'apply the equation of a discover or fit run to new rows, and print them with intervals as CSV',
-    settings: predictSettings,
-    run: ([run, table], options, watcher) => predict(run, table, options, watcher),
-    describe: (result) => (result.states ? describeTrajectories(result) : describe(result)),
-  });
-}
+export const predictCommand = defineCommand<PredictOptions, Predictions>({
+  usage: 'predict <run> <table>',
+  description: 'apply the equation of a discover or fit run to new rows, and print them with intervals as CSV',
+  settings: predictSettings,
+  run: ([run, table], options, watcher) => predict(run, table, options, watcher),
+  describe: (result) => (result.states ? describeTrajectories(result) : describe(result)),
+});
 
 function describe({ target, columns, predictions, intervals, curveIntervals, outside, lines }: Predictions): string {
   const header = [
