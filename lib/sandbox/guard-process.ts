@@ -4,19 +4,12 @@ import { closeSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync }
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { serve } from '../process/service.js';
-import type { Order } from './launch.js';
 import { supervise } from './supervision.js';
 
-const running = new Map<string, AbortController>();
 const folders: string[] = [];
 
 const methods = {
-  run: async (id: string, order: Order) => {
-    const controller = new AbortController();
-    running.set(id, controller);
-    return supervise(order, controller.signal).finally(() => running.delete(id));
-  },
-  cancel: async (id: string) => running.get(id)?.abort(),
+  run: supervise,
   temporaryFolder: async () => {
     const folder = mkdtempSync(join(tmpdir(), 'skerry-task-'));
     folders.push(folder);

@@ -1,5 +1,4 @@
 // Runs commands that nobody has read. docs/sandbox.md says what is held and what is not.
-import { randomUUID } from 'node:crypto';
 import { homedir, userInfo } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { messageOf } from '../errors.js';
@@ -13,10 +12,6 @@ import { isWithin, realPathOf } from './paths.js';
 import { limitSettings, type Limits, type SandboxSettings } from './settings.js';
 import { Toolchains, type Toolchain } from './toolchains.js';
 import { HOME, isSystem, standIns, systemPaths, viewArguments, type View } from './view.js';
-import type { Source } from './working-folder.js';
-
-export { describeEnding, type Ending, type Limit, type Outcome } from './outcome.js';
-export { WORKING_FOLDER, type Source } from './working-folder.js';
 
 /** Private places on this machine, which stay out of sight even inside the system's folders or a grant. */
 export interface Places {
@@ -31,10 +26,8 @@ export interface Job {
   command: string[];
   /** A folder that is never changed. The command starts in a writable copy of it, at `WORKING_FOLDER`. */
   task?: string;
-  /** Laid over that copy, by relative path. */
-  files?: Record<string, Source>;
-  /** Ends the sandbox, after which `run` throws. */
-  signal?: AbortSignal;
+  /** Texts that are laid over that copy, by relative path. */
+  files?: Record<string, string>;
 }
 
 const SYSTEM_PATH = ['/usr/local/bin', '/usr/bin', '/bin'];
@@ -97,32 +90,18 @@ export class Sandbox {
     return { ...outcome, stdout, stderr };
   }
 
-  private async start(
-    { command, task, files = {}, signal }: Job,
-    tools: Toolchain[],
-    limits: Limits,
-  ): Promise<Outcome> {
-    signal?.throwIfAborted();
-    const id = randomUUID();
-    const cancel = (): void => void guard.call('cancel', id).catch(() => undefined);
-    signal?.addEventListener('abort', cancel);
-    try {
-      return await guard.call('run', id, {
-        bubblewrap: this.bubblewrap,
-        command,
-        task: task && resolve(task),
-        files,
-        env: this.environment(tools),
-        view: viewArguments({ ...this.view, shown: [...this.view.shown, ...this.pathsOf(tools)] }),
-        standIns: standIns(this.settings.allowNetwork),
-        network: this.settings.allowNetwork,
-        limits,
-      });
-    } catch (error) {
-      throw signal?.aborted ? signal.reason : error;
-    } finally {
-      signal?.removeEventListener('abort', cancel);
-    }
+  private async start({ command, task, files = {} }: Job, tools: Toolchain[], limits: Limits): Promise<Outcome> {
+    return guard.call('run', {
+      bubblewrap: this.bubblewrap,
+      command,
+      task: task && resolve(task),
+      files,
+      env: this.environment(tools),
+      view: viewArguments({ ...this.view, shown: [...this.view.shown, ...this.pathsOf(tools)] }),
+      standIns: standIns(this.settings.allowNetwork),
+      network: this.settings.allowNetwork,
+      limits,
+    });
   }
 
   /** A hidden folder that is installed as a project would show its held-out files. */

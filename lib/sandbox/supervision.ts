@@ -6,6 +6,7 @@ import type { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { Child } from '../process/child.js';
 import { awakeNow } from '../process/clock.js';
+import { within } from '../promises.js';
 import { isRoot, mapUsers } from './identity.js';
 import { FD, launchOf, STDERR_PIPE, type Order } from './launch.js';
 import { Meter } from './meter.js';
@@ -20,8 +21,8 @@ const NOTICEABLE_PAUSE_MS = 250;
 /** The status that a shell gives a command which SIGKILL ended. */
 const KILLED = 128 + 9;
 
-/** Returns once every process of the sandbox has gone. Throws only if the command was never started, or on `signal`. */
-export async function supervise(order: Order, signal: AbortSignal): Promise<Outcome> {
+/** Returns once every process of the sandbox has gone. Throws only if the command was never started. */
+export async function supervise(order: Order): Promise<Outcome> {
   const { limits } = order;
   const layout = await layOut(order.task, order.files);
   const { args, inputs } = launchOf(order, layout);
@@ -38,7 +39,6 @@ export async function supervise(order: Order, signal: AbortSignal): Promise<Outc
     const exit = sandbox.start();
     for (;;) {
       const code = await within(METER_MS, exit);
-      signal.throwIfAborted();
       seconds = (awakeNow() - start) / 1000;
       wasSuspended = Date.now() - startOnWall - 1000 * seconds > NOTICEABLE_PAUSE_MS;
       const late = code === undefined && seconds > limits.evalTimeout;
@@ -57,13 +57,6 @@ export async function supervise(order: Order, signal: AbortSignal): Promise<Outc
   // The last of the output may have come after the status.
   if (sandbox.hasPrintedTooMuch && ending.kind === 'exit') ending = { kind: 'limit', limit: 'output' };
   return { ending, seconds, wasSuspended, ...sandbox.output() };
-}
-
-function within<T>(milliseconds: number, promise: Promise<T>): Promise<T | undefined> {
-  return new Promise((resolve) => {
-    const timer = setTimeout(() => resolve(undefined), milliseconds);
-    void promise.then(resolve).finally(() => clearTimeout(timer));
-  });
 }
 
 /** A bubblewrap process, and the talk with the sandbox's first process. */

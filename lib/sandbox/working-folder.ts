@@ -12,28 +12,24 @@ const COPIED_BYTES = 16 * MEGABYTE;
 /** Bubblewrap takes time for each mount that grows with their number. */
 const MOST_MOUNTS = 200;
 
-/** What a file holds, or the file or folder on this machine that stands there. */
-export type Source = string | Uint8Array | { from: string };
-
 type File = { kind: 'copy' | 'mount'; from: string; bytes: number; executable: boolean; mountable: boolean };
 type Entry =
   | File
-  | { kind: 'content'; content: string | Uint8Array; bytes: number; executable: boolean }
+  | { kind: 'content'; content: string; bytes: number; executable: boolean }
   | { kind: 'link'; target: string }
   | { kind: 'folder' };
 
 /** By path in the sandbox. A folder comes before what it holds. */
 export type Layout = Map<string, Entry>;
 
-export async function layOut(task: string | undefined, files: Record<string, Source>): Promise<Layout> {
+export async function layOut(task: string | undefined, files: Record<string, string>): Promise<Layout> {
   const layout: Layout = new Map();
   if (task) await add(layout, WORKING_FOLDER, task, stat);
-  for (const [name, source] of Object.entries(files)) {
+  for (const [name, content] of Object.entries(files)) {
     const path = posix.join(WORKING_FOLDER, name);
     if (!path.startsWith(`${WORKING_FOLDER}/`)) throw new Error(`${name} is outside the working folder.`);
     for (const parent of parentsOf(path)) layout.set(parent, { kind: 'folder' });
-    if (typeof source === 'object' && 'from' in source) await add(layout, path, source.from, stat);
-    else layout.set(path, { kind: 'content', content: source, bytes: Buffer.byteLength(source), executable: true });
+    layout.set(path, { kind: 'content', content, bytes: Buffer.byteLength(content), executable: true });
   }
 
   let excess = bytesCopied(layout) - COPIED_BYTES;

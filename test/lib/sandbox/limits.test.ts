@@ -30,12 +30,11 @@ forEachUser((user) => {
     expect((await user.run('echo began; sleep 5', { settings: { evalTimeout: 0.5 } })).stdout).toBe('began\n');
   });
 
-  test('no child outlives the command, whether it ends, is too slow or is cancelled', async () => {
+  test('no child outlives the command, whether it ends or is too slow', async () => {
     const mark = unique(8);
     const leave = `(setsid sleep ${mark} >/dev/null 2>&1 &); sleep 0.1`;
     expect((await user.run(leave)).ending).toEqual(DONE);
     expect((await user.run(`${leave}; sleep 5`, { settings: { evalTimeout: 0.2 } })).ending.limit).toBe('time');
-    expect((await user.run(`${leave}; sleep 5`, { abortAfter: 300 })).error).toMatch(/TimeoutError/);
     expect(processesWith(mark)).toEqual([]);
 
     await user.bare(leave);

@@ -37,7 +37,7 @@ forEachUser((user) => {
     test('is a writable copy of the task with the extra files, which no later command sees', async () => {
       const task = user.folder({ 'check.sh': '#!/bin/sh\ncat program held/out', program: 'old ', 'logs/a b': '' });
       fs.chmodSync(task, 0o700);
-      const files = { program: 'new ', held: { from: user.folder({ out: 'held' }) } };
+      const files = { program: 'new ', 'held/out': 'held' };
       const writes = 'echo >"logs/a b" && rm program && echo >/tmp/left && echo oh >/dev/stderr; exit 3';
       expect(await user.run(`./check.sh && ${writes}`, { task, files })).toMatchObject({
         ending: { kind: 'exit', code: 3 },

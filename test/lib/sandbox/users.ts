@@ -24,13 +24,13 @@ import { Sandbox } from './dist/lib/sandbox/sandbox.js';
 import { sandboxSettings } from './dist/lib/sandbox/settings.js';
 const base = { ...process.env };
 for await (const line of createInterface(process.stdin)) {
-  const { bare, settings = {}, places, env, abortAfter, ...job } = JSON.parse(line);
+  const { bare, settings = {}, places, env, ...job } = JSON.parse(line);
   for (const name of Object.keys(process.env)) delete process.env[name];
   Object.assign(process.env, base, env);
   const answer = async () => {
     if (bare) return spawnSync(job.command[0], job.command.slice(1), { cwd: job.task, encoding: 'utf8', maxBuffer: 1e8 });
     const sandbox = await Sandbox.open(sandboxSettings.parse(settings), places);
-    return sandbox.run({ ...job, signal: abortAfter && AbortSignal.timeout(abortAfter) });
+    return sandbox.run(job);
   };
   console.log(JSON.stringify({ ...(await answer().catch((error) => ({ error: String(error) }))), output: undefined }));
 }`;
