@@ -1,6 +1,6 @@
-import { createHash } from 'node:crypto';
+import { createHash, type BinaryLike } from 'node:crypto';
 
-export function sha256(content: string | Uint8Array): string {
+export function sha256(content: BinaryLike): string {
   return createHash('sha256').update(content).digest('hex');
 }
 

@@ -46,6 +46,13 @@ export function studentQuantile(freedom: number): number {
   return [1.959964, 2.372271, 2.822499, 2.55585, 1.589534, 0.732898].reduceRight((rest, term) => term + rest / freedom);
 }
 
+/** The commonest item, where each occurrence counts for its weight. */
+export function commonest<T>(items: T[], weight: (item: T, index: number) => number = () => 1): T {
+  const totals = new Map<T, number>();
+  items.forEach((item, index) => totals.set(item, (totals.get(item) ?? 0) + weight(item, index)));
+  return [...totals].sort((a, b) => b[1] - a[1])[0]?.[0];
+}
+
 export function median(values: readonly number[]): number {
   const sorted = values.toSorted((a, b) => a - b);
   return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;

@@ -4,11 +4,12 @@ import { hostname, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { historyToJSON } from '@temporalio/common/proto-utils';
+import { shippedFile } from '../lib/process/compiled.js';
 import { ChatServer } from './faults/chat.js';
 import { Command, withoutAccounts } from './support/command.js';
 import { Family } from './support/family.js';
 import { withExecutions, type Execution } from './faults/histories.js';
-import { argsOf, CHEAPEST, ROOT, SUBJECTS, writeInputs, type Subject } from './faults/subjects.js';
+import { argsOf, CHEAPEST, SUBJECTS, writeInputs, type Subject } from './faults/subjects.js';
 
 /** Each with its generations and more flags. */
 const RUNS: Record<string, [Subject, number, string]> = {
@@ -47,7 +48,7 @@ for (const [name, [subject, generations, flags]] of Object.entries(RUNS)) {
 }
 chat.close();
 
-const out = join(ROOT, 'test/fixtures/histories');
+const out = shippedFile('test/fixtures/histories');
 await withExecutions(home, async (executions) => {
   rmSync(out, { recursive: true, force: true });
   mkdirSync(out);

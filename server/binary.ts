@@ -5,7 +5,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { cacheFolder } from '../lib/cache.js';
 import { sizeOf } from '../lib/files.js';
 import { download, type OnProgress, reasonOf, request } from '../lib/network/download.js';
-import { whileLocked } from '../lib/process/lock.js';
+import { makeOnce } from '../lib/process/lock.js';
 import { findProgram } from '../lib/process/path.js';
 
 const VERSION = '1.7.0';
@@ -25,9 +25,8 @@ export async function temporalBinary(onProgress?: OnProgress): Promise<string> {
 
   const folder = join(cacheFolder(), 'temporal', `${VERSION}-${process.platform}-${process.arch}`);
   const binary = join(folder, name);
-  if (await sizeOf(binary)) return binary;
-  await whileLocked(join(folder, 'lock'), async () => {
-    if (await sizeOf(binary)) return;
+  const isThere = (): Promise<unknown> => sizeOf(binary);
+  await makeOnce(join(folder, 'lock'), isThere, async () => {
     const draft = join(folder, 'draft');
     await mkdir(draft, { recursive: true });
     const fetchInto = process.platform === 'linux' && process.arch === 'x64' ? fetchCondaPackage : fetchRelease;

@@ -1,9 +1,9 @@
 // Starts a run's workflow, or attaches to the one that is open.
-import { createHash } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { WorkflowFailedError, WorkflowNotFoundError } from '@temporalio/client';
 import type { Client, WorkflowExecutionDescription, WorkflowHandle } from '@temporalio/client';
 import { compiledFile } from '../lib/process/compiled.js';
+import { sha256 } from '../lib/hash.js';
 import { hint } from '../lib/hint.js';
 import type { Run } from '../lib/store/run.js';
 import type { searchRun } from '../workflows/index.js';
@@ -31,9 +31,9 @@ export async function openWorkflow(
   const { id, kind } = run.header;
   const { method, progress } = searchOf(run);
   // An open workflow is kept only if all these are unchanged. On a cluster, the queues' names hold the code's version.
-  const version = createHash('sha256')
-    .update(JSON.stringify([store ?? (await workflowBundle()), method, id, queues, total, changedAt, cancelledAt]))
-    .digest('hex');
+  const version = sha256(
+    JSON.stringify([store ?? (await workflowBundle()), method, id, queues, total, changedAt, cancelledAt]),
+  );
   // A workflow that is ahead of the records, as after a backup was restored, is replaced.
   const child = open?.raw.pendingChildren?.[0]?.workflowId;
   const isAhead = Number(child?.split('-').at(-1)) > finished + 1;

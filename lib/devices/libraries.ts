@@ -5,7 +5,7 @@ import { basename, join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { cacheFolder } from '../cache.js';
-import { whileLocked } from '../process/lock.js';
+import { makeOnce } from '../process/lock.js';
 import { sizeOf } from '../files.js';
 import { download, type OnProgress } from '../network/download.js';
 import { probe } from './probe.js';
@@ -37,7 +37,7 @@ async function missingWheels(wheels: Wheel[]): Promise<Wheel[]> {
 
 async function fetchWheel(wheel: Wheel, onProgress?: OnProgress): Promise<void> {
   const folder = folderOf(wheel);
-  await makeOnce(folder, pathsOf(wheel), async () => {
+  await fillOnce(folder, pathsOf(wheel), async () => {
     const draft = join(folder, 'draft');
     const archive = join(draft, 'wheel.zip');
     await download({
@@ -63,16 +63,12 @@ async function runtimeBesideProvider(): Promise<string> {
   const original = (await import('../engine/runtime/api.js')).packagedLibrary();
   const folder = folderOf(PROVIDER);
   const copy = join(folder, basename(original));
-  await makeOnce(folder, [copy], () => writeAtomically(createReadStream(original), copy));
+  await fillOnce(folder, [copy], () => writeAtomically(createReadStream(original), copy));
   return copy;
 }
 
-/** Takes no lock for files that are there, so that a filled cache may be read-only. */
-async function makeOnce(folder: string, paths: string[], make: () => Promise<void>): Promise<void> {
-  if (await allExist(paths)) return;
-  await whileLocked(join(folder, 'lock'), async () => {
-    if (!(await allExist(paths))) await make();
-  });
+function fillOnce(folder: string, paths: string[], make: () => Promise<void>): Promise<void> {
+  return makeOnce(join(folder, 'lock'), () => allExist(paths), make);
 }
 
 /** Flushed first, so that a power cut cannot leave half a library under the final name. */

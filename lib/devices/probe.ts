@@ -1,4 +1,5 @@
 import { Service } from '../process/service.js';
+import { within } from '../promises.js';
 import type { ProbeProcess } from './probe-process.js';
 
 /** A wedged driver never answers. A sound one may take a minute to wake a machine full of cards. */
@@ -10,14 +11,11 @@ export async function probe<Name extends keyof ProbeProcess>(
   ...args: Parameters<ProbeProcess[Name]>
 ): Promise<Awaited<ReturnType<ProbeProcess[Name]>>> {
   const service = new Service<ProbeProcess>('lib/devices/probe-process.js');
-  let timer: NodeJS.Timeout | undefined;
-  const silence = new Promise<never>((_, reject) => {
-    timer = setTimeout(() => reject(new Error(`No answer came in ${PATIENCE_SECONDS} s.`)), 1000 * PATIENCE_SECONDS);
-  });
   try {
-    return await Promise.race([service.call(question, ...args), silence]);
+    const answer = await within<unknown>(1000 * PATIENCE_SECONDS, service.call(question, ...args));
+    if (answer === undefined) throw new Error(`No answer came in ${PATIENCE_SECONDS} s.`);
+    return answer as Awaited<ReturnType<ProbeProcess[Name]>>;
   } finally {
-    clearTimeout(timer);
     await service.close();
   }
 }

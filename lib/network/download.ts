@@ -6,7 +6,7 @@ import { hasCode, InputError, messageOf, PermanentError } from '../errors.js';
 import { shortHash } from '../hash.js';
 import { digestOf, sizeOf, type DigestKind } from '../files.js';
 import { askedWait, send } from './http.js';
-import { whileLocked } from '../process/lock.js';
+import { makeOnce } from '../process/lock.js';
 
 /** In bytes. */
 export interface Progress {
@@ -48,9 +48,8 @@ const MOST_WAIT_MS = 310_000;
 export async function download(job: Download): Promise<void> {
   const scratch = join(dirname(job.path), '.partial', shortHash(`${basename(job.path)} ${job.checksum.hex}`));
   const part = join(scratch, 'bytes');
-  if ((await sizeOf(job.path)) !== undefined) return;
-  await whileLocked(scratch, async () => {
-    if ((await sizeOf(job.path)) !== undefined) return;
+  const isThere = async (): Promise<boolean> => (await sizeOf(job.path)) !== undefined;
+  await makeOnce(scratch, isThere, async () => {
     await fetchChecked(job, part);
     await rename(part, job.path);
   });

@@ -65,12 +65,17 @@ export async function lockFolder(
   }
 }
 
-/** Waits for the lock, and holds it for the length of the work. */
-export async function whileLocked(folder: string, work: () => Promise<void>): Promise<void> {
+/** Makes something in one process only, under the lock. It takes no lock for what is there, so a filled cache may be read-only. */
+export async function makeOnce(
+  folder: string,
+  isMade: () => Promise<unknown>,
+  make: () => Promise<void>,
+): Promise<void> {
+  if (await isMade()) return;
   let lock: Lock | undefined;
   while (!(lock = await lockFolder(folder))) await sleep(POLL_MS);
   try {
-    await work();
+    if (!(await isMade())) await make();
   } finally {
     await lock.release();
   }

@@ -1,8 +1,8 @@
 // Calls to an object that lives in a child process. Work that blocks its thread, as ONNX Runtime does, goes there,
 // so that heartbeats keep flowing and the work can be ended at any moment.
-import pLimit, { type LimitFunction } from 'p-limit';
 import { Child, describeExit } from './child.js';
 import { InputError, messageOf, NativeError, PermanentError, UnreachableError } from '../errors.js';
+import { lenderOf, type Lender } from '../promises.js';
 import { endWithParent } from './watchdog.js';
 
 /** The time that a service gets to end its own children before it is killed. */
@@ -87,19 +87,14 @@ export class Service<T extends Methods<T>> {
 
 /** Several such processes, each of which takes one call at a time. */
 export class ServicePool<T extends Methods<T>> {
-  private readonly idle: Service<T>[];
-  private readonly limit: LimitFunction;
+  private readonly withService: Lender<Service<T>>;
 
   constructor(private readonly all: Service<T>[]) {
-    this.idle = [...all];
-    this.limit = pLimit(all.length);
+    this.withService = lenderOf(all);
   }
 
   call<Name extends keyof T & string>(method: Name, ...args: Parameters<T[Name]>): ReturnType<T[Name]> {
-    return this.limit(() => {
-      const service = this.idle.pop()!;
-      return service.call(method, ...args).finally(() => this.idle.push(service));
-    }) as ReturnType<T[Name]>;
+    return this.withService((service) => service.call(method, ...args)) as ReturnType<T[Name]>;
   }
 
   async close(): Promise<void> {

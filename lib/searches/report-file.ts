@@ -1,9 +1,10 @@
 // Puts a report on disk.
-import { createHash, randomUUID } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { mkdir, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { InputError, messageOf } from '../errors.js';
+import { sha256 } from '../hash.js';
 import { hint } from '../hint.js';
 import { PRIVATE_FILE, PRIVATE_FOLDER } from '../home-folder.js';
 import type { Home } from '../home.js';
@@ -64,5 +65,5 @@ function pathOf(home: Home, results: { run: string }[]): string {
 function stemOf(names: string[]): string {
   const joined = names.join('+');
   if (joined.length <= LONGEST_STEM) return joined;
-  return `${names[0]}+${names.length - 1}-${createHash('sha256').update(joined).digest('hex').slice(0, 8)}`;
+  return `${names[0]}+${names.length - 1}-${sha256(joined).slice(0, 8)}`;
 }

@@ -1,6 +1,6 @@
 // A long list, such as a run's examples, stored in pages so that reading a few items is cheap.
 import { createHash } from 'node:crypto';
-import pLimit from 'p-limit';
+import { mapFiles } from '../promises.js';
 import { numbered, Records } from './records.js';
 import type { Store } from './store.js';
 
@@ -22,8 +22,7 @@ export async function storeList(store: Store, items: unknown[]): Promise<StoredL
   const pages = Array.from({ length: Math.ceil(items.length / PAGE) }, (_, page) => page);
   const write = (page: number): Promise<boolean> =>
     pagesOf(store, list).create(numbered(page), items.slice(page * PAGE, (page + 1) * PAGE));
-  const limit = pLimit(PAGES_AT_ONCE);
-  await Promise.all(pages.map((page) => limit(write, page)));
+  await mapFiles(pages, write, PAGES_AT_ONCE);
   return list;
 }
 

@@ -1,9 +1,9 @@
 // What every kind of run keeps in the store. A search adds its own records beside these.
 import { randomUUID } from 'node:crypto';
-import pLimit from 'p-limit';
 import type { DeviceSettings } from '../devices/settings.js';
 import { InputError } from '../errors.js';
 import { hint } from '../hint.js';
+import { mapFiles } from '../promises.js';
 import { numbered, Records } from './records.js';
 import type { Store } from './store.js';
 
@@ -129,9 +129,11 @@ export class Run<Plan = unknown> {
 
   /** Of the first `count` generations. */
   summaries<Summary extends GenerationSummary>(count: number): Promise<Summary[]> {
-    const limit = pLimit(READS_AT_ONCE);
-    const read = (index: number): Promise<Summary> => this.generation(index).read('summary');
-    return Promise.all(Array.from({ length: count }, (_, index) => limit(read, index)));
+    return mapFiles(
+      [...Array(count).keys()],
+      (index) => this.generation(index).read<Summary>('summary'),
+      READS_AT_ONCE,
+    );
   }
 
   async state(): Promise<RunState> {

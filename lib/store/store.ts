@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { link, mkdir, open, readdir, readFile, rm } from 'node:fs/promises';
+import { link, mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { diskFull, hasCode, unwritable } from '../errors.js';
 import type { Place } from '../hint.js';
@@ -33,13 +33,7 @@ export class FolderStore implements Store {
     const isShared = this.location !== undefined;
     try {
       await mkdir(dirname(path), isShared ? { recursive: true } : PRIVATE_FOLDER);
-      const file = await open(draft, 'wx', isShared ? undefined : PRIVATE_FILE);
-      try {
-        await file.writeFile(value);
-        await file.sync();
-      } finally {
-        await file.close();
-      }
+      await writeFile(draft, value, { flag: 'wx', mode: isShared ? undefined : PRIVATE_FILE, flush: true });
       // Unlike a rename, a link fails when its name is taken, so the first writer wins.
       await link(draft, path);
       return true;

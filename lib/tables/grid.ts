@@ -42,13 +42,6 @@ export function widthOf(cells: Cell[]): number {
   return cells.findLastIndex((cell) => !isBlank(cell)) + 1;
 }
 
-/** The commonest item, where each occurrence counts for its weight. */
-export function commonest<T>(items: T[], weight: (item: T) => number = () => 1): T {
-  const totals = new Map<T, number>();
-  for (const item of items) totals.set(item, (totals.get(item) ?? 0) + weight(item));
-  return [...totals].sort((a, b) => b[1] - a[1])[0]?.[0];
-}
-
 export function tooManyCells(path: string, { cells, line }: GridRow, columns: number): InputError {
   return new InputError(
     `${path}, line ${line}, has ${widthOf(cells)} cells, but the table has ${columns} columns. ` +

@@ -1,6 +1,7 @@
 /** Finds a table of numbers in a file: its separator or sheet, and where its rows begin. */
 import { InputError } from '../errors.js';
-import { type Cell, commonest, type Grid, type GridRow, isBlank, unsavedFormula, widthOf } from './grid.js';
+import { commonest } from '../statistics.js';
+import { type Cell, type Grid, type GridRow, isBlank, unsavedFormula, widthOf } from './grid.js';
 import { bestOf, type Body, type Clues, findHeader, type Header, matches } from './header.js';
 import { isGap, isNumber, UNSAVED } from './numbers.js';
 import { readMoment } from './times.js';

@@ -3,8 +3,9 @@ import { readFile, stat } from 'node:fs/promises';
 import { CsvError, parse } from 'csv-parse/sync';
 import { hasCode, InputError, messageOf } from '../errors.js';
 import { unpacked } from '../gzip.js';
+import { commonest } from '../statistics.js';
 import { textOf } from '../text.js';
-import { commonest, type Grid, type GridRow, widthOf } from './grid.js';
+import { type Grid, type GridRow, widthOf } from './grid.js';
 import { addressOf, readWorkbook, type Worksheet } from './workbook.js';
 
 /** A file is read whole, as one string, and Node's strings end at about 512 MB. A workbook unpacks to several times its size. */
@@ -177,9 +178,7 @@ function sheetGrid({ name, rows }: Worksheet): Grid {
     const before = columns[at - 1] ?? 0;
     starts.set(column, column - before > MAX_EMPTY_COLUMNS ? column : (starts.get(before) ?? 0));
   });
-  const counts = new Map<number, number>();
-  for (const [column, start] of starts) counts.set(start, (counts.get(start) ?? 0) + filled.get(column)!.count);
-  const start = commonest([...counts.keys()], (key) => counts.get(key)!);
+  const start = commonest([...starts.values()], (_, at) => filled.get(columns[at])!.count);
   const inside = (column: number): boolean => starts.get(column) === start;
   const width = (columns.findLast(inside) ?? -1) + 1 - (start ?? 0);
 

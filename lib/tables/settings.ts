@@ -20,7 +20,7 @@ export const tableSettings = z.object({
     .describe('the order of day, month and year, for a file where 01/02/2024 could mean either'),
 });
 
-export const GROUPED: Condition<{ by?: string }> = {
+const GROUPED: Condition<{ by?: string }> = {
   isFor: 'groups of rows',
   holds: ({ by }) => by !== undefined,
   remedy: 'Name their column with --by',

@@ -2,9 +2,9 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import pLimit from 'p-limit';
 import type { DiscoverResult, EvolveResult } from '../../index.js';
 import { UnreachableError } from '../../lib/errors.js';
+import { mapFiles } from '../../lib/promises.js';
 import type { Store } from '../../lib/store/store.js';
 import { numbered } from '../../lib/store/records.js';
 import { costs } from './costs.js';
@@ -52,8 +52,7 @@ async function bucket(testbed: Testbed): Promise<void> {
   await Promise.all(Array.from({ length: 10 }, (_, round) => race(testbed, `race/${round}`, 8)));
   console.log('In each of 10 races of 8 writers for one key, exactly one won, and its value was kept.');
   const names = Array.from({ length: 1050 }, (_, index) => numbered(index));
-  const limit = pLimit(16);
-  await Promise.all(names.map((name) => limit(() => put(testbed.store, `pages/${name}/record`, Buffer.from(name)))));
+  await mapFiles(names, (name) => put(testbed.store, `pages/${name}/record`, Buffer.from(name)));
   assert.deepEqual(await testbed.store.list('pages'), names);
   console.log('A listing that is longer than a page is whole.');
 }

@@ -1,11 +1,11 @@
 // The servers, and a laptop with the user's files, from which every run is started.
 import { cpSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { remember } from '../../lib/cache.js';
 import { Random } from '../../lib/random.js';
 import { BucketStore } from '../../lib/store/bucket.js';
 import { Run } from '../../lib/store/run.js';
+import { TINY_MODEL, writeTask } from '../faults/subjects.js';
 import { until } from '../support/waiting.js';
 import { Machine } from './machine.js';
 import { CHAT_KEY, startBucket, startChat, startTemporal, STORE } from './servers.js';
@@ -26,8 +26,6 @@ interface Equipment {
   /** The chat server's key, and the embedder that it would otherwise download. */
   chat?: boolean;
 }
-
-const TINY_MODEL = fileURLToPath(new URL('../../../test/fixtures/checkpoints/llama', import.meta.url));
 
 export class Testbed {
   readonly store = new BucketStore(STORE);
@@ -79,8 +77,7 @@ export class Testbed {
 }
 
 function writeInputs(folder: string): void {
-  const examples = Array.from({ length: 30 }, (_, item) => JSON.stringify({ prompt: `item ${item}?`, answer: 'k' }));
-  writeFileSync(join(folder, 'task.jsonl'), examples.join('\n'));
+  writeTask(folder);
   const random = new Random(1);
   const draw = (): number => 1 + random.int(2000) / 1000;
   const rows = Array.from({ length: 60 }, () => [draw(), draw()]).map(

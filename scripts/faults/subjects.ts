@@ -1,7 +1,7 @@
 // The smallest runs of each kind that still go through every sort of unit.
 import { mkdirSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
-import { compiledFile } from '../../lib/process/compiled.js';
+import { join } from 'node:path';
+import { shippedFile } from '../../lib/process/compiled.js';
 import { Random } from '../../lib/random.js';
 
 export interface Subject {
@@ -13,8 +13,7 @@ export interface Subject {
   offer: string[];
 }
 
-export const ROOT = join(dirname(compiledFile('index.js')), '..');
-const TINY_MODEL = join(ROOT, 'test/fixtures/checkpoints/llama');
+export const TINY_MODEL = shippedFile('test/fixtures/checkpoints/llama');
 
 const words = (text: string): string[] => text.split(' ');
 const EVOLVE = 'evolve task.jsonl --population 16 --islands 2 --validate-every 3 --stop-at 99';
@@ -64,9 +63,13 @@ export function argsOf({ args, chats }: Subject, generations: number, baseUrl: s
   return [...args, '--generations', `${generations}`, ...chat];
 }
 
-export function writeInputs(folder: string): void {
+export function writeTask(folder: string): void {
   const examples = Array.from({ length: 30 }, (_, item) => JSON.stringify({ prompt: `item ${item}?`, answer: 'k' }));
   writeFileSync(join(folder, 'task.jsonl'), examples.join('\n'));
+}
+
+export function writeInputs(folder: string): void {
+  writeTask(folder);
 
   const random = new Random('table');
   const rows = Array.from({ length: 24 }, (_, row) => 1 + row / 8).map(

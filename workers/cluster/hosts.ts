@@ -7,6 +7,7 @@ import type { Gpu } from '../../lib/devices/gpu.js';
 import { messageOf, PermanentError } from '../../lib/errors.js';
 import { openHome, type Home } from '../../lib/home.js';
 import type { Watcher } from '../../lib/progress.js';
+import { lenderOf, type Lender } from '../../lib/promises.js';
 import type { Pin } from '../../lib/store/pinned.js';
 import { Run } from '../../lib/store/run.js';
 import { deviceOf } from '../queues.js';
@@ -35,8 +36,7 @@ export class Hosts {
   private readonly entries = new Map<string, Entry>();
   /** Over all the models' queues, since they share the memory. */
   private readonly inCpuSlot: LimitFunction;
-  private readonly inGpuSlot: LimitFunction;
-  private readonly idleGpus: Gpu[];
+  private readonly withGpu: Lender<Gpu>;
 
   constructor(
     private readonly home: Home,
@@ -45,8 +45,7 @@ export class Hosts {
     private readonly watcher: Watcher,
   ) {
     this.inCpuSlot = pLimit(cpuSlots);
-    this.inGpuSlot = pLimit(offer.gpus.length || 1);
-    this.idleGpus = [...offer.gpus];
+    this.withGpu = lenderOf(offer.gpus);
   }
 
   /** Temporal calls `default` for an activity of any name. */
@@ -65,13 +64,6 @@ export class Hosts {
 
   async close(): Promise<void> {
     await Promise.all([...this.entries.keys()].map((key) => this.drop(key)));
-  }
-
-  private withGpu(unit: (gpu?: Gpu) => Promise<unknown>): Promise<unknown> {
-    return this.inGpuSlot(() => {
-      const gpu = this.idleGpus.pop()!;
-      return unit(gpu).finally(() => this.idleGpus.push(gpu));
-    });
   }
 
   private async perform(work: Work, name: string, input: Input, gpu?: Gpu): Promise<unknown> {

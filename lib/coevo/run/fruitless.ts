@@ -1,5 +1,6 @@
 // A model that has given no valid proposal: why, and what to do about it.
 import type { Run } from '../../store/run.js';
+import { commonest } from '../../statistics.js';
 import { clipped } from '../../strings.js';
 import { harvestsOf, type Totals } from '../state.js';
 import type { CoevoPlan } from './plan.js';
@@ -19,12 +20,7 @@ export async function whyFruitless(
   const { search, llm } = run.plan;
   const harvests = (await harvestsOf({ settings: search, records: run.records }, generation)).flat();
   const proposals = harvests.flatMap((harvest) => harvest.proposals).filter(({ origin }) => origin === 'model');
-  const counts = new Map<string, number>();
-  for (const { outcome } of proposals) {
-    if (!outcome.ok) counts.set(outcome.reason, (counts.get(outcome.reason) ?? 0) + 1);
-  }
-  const [[reason]] = [...counts].sort((a, b) => b[1] - a[1]);
-
+  const reason = commonest(proposals.flatMap(({ outcome }) => (outcome.ok ? [] : outcome.reason)));
   const none = `The model gave no valid proposal in ${totals.proposals} ${totals.proposals === 1 ? 'try' : 'tries'}.`;
   const goOn = (flag: string): string =>
     llm?.kind === 'server'

@@ -1,5 +1,5 @@
 // The figures that a comparison sets side by side. Two share a row only if their data has the same content.
-import { createHash } from 'node:crypto';
+import { sha256 } from '../../hash.js';
 import { mean, median } from '../../statistics.js';
 import { groupBy } from '../parts/lists.js';
 
@@ -57,7 +57,7 @@ export function contentKey(data: unknown): string {
     value && typeof value === 'object' && !Array.isArray(value)
       ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
       : value;
-  return createHash('sha256').update(JSON.stringify(data, sorted)).digest('hex');
+  return sha256(JSON.stringify(data, sorted));
 }
 
 export function byRow(figures: Figure[]): Column['figures'] {

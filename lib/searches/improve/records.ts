@@ -24,6 +24,9 @@ export interface ScoredProgram {
   program: string;
 }
 
+export const wasHeldOut = ({ heldOut, heldOutError }: ScoredProgram): boolean =>
+  heldOut !== null || heldOutError !== null;
+
 /** `outcomes/G/result` */
 export interface Improvement {
   base: ScoredProgram;

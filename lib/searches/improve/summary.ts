@@ -2,7 +2,7 @@
 import { hint, type Place } from '../../hint.js';
 import { FAILURES, type FailureKind } from '../../programs/measurement.js';
 import { paragraphs } from '../../strings.js';
-import type { ScoredProgram } from './records.js';
+import { wasHeldOut, type ScoredProgram } from './records.js';
 import { scoreText } from './score-text.js';
 import type { ImproveResult } from './status.js';
 import { describeCalls, extension } from '../../report/text/effort.js';
@@ -49,8 +49,6 @@ function opening(patch: string): string {
     all.length > PATCH_LINES && `… and ${counted(all.length - PATCH_LINES, 'more line')}`,
   );
 }
-
-const wasHeldOut = ({ heldOut, heldOutError }: ScoredProgram): boolean => heldOut !== null || heldOutError !== null;
 
 function scoresTable({ base, best, improved, settings }: ImproveResult): string {
   const row = (label: string, { score, standardError, heldOut }: ScoredProgram): string[] => [

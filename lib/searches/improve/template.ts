@@ -1,7 +1,7 @@
 import { constants } from 'node:fs';
 import { copyFile, mkdir, readdir } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import { compiledFile } from '../../process/compiled.js';
+import { shippedFile } from '../../process/compiled.js';
 import { InputError, messageOf } from '../../errors.js';
 
 export interface NewTask {
@@ -11,7 +11,7 @@ export interface NewTask {
 
 /** Writes a task that works as it is, into a folder that may hold other files. None is overwritten. */
 export async function writeTemplate(folder: string): Promise<NewTask> {
-  const template = join(compiledFile('index.js'), '../../examples/template');
+  const template = shippedFile('examples/template');
   const files = (await readdir(template)).sort();
   try {
     await mkdir(folder, { recursive: true });

@@ -1,6 +1,6 @@
 // Tells which rows of tables are the same, by their numbers alone: not by a file's name, nor by the order of its rows.
-import { createHash } from 'node:crypto';
 import type { Rows } from '../../../equations/numerics/rows.js';
+import { sha256 } from '../../../hash.js';
 
 /** Some rows of a table, with the names of their inputs. */
 export interface NamedRows extends Pick<Rows, 'inputs' | 'target'> {
@@ -16,10 +16,10 @@ export class RowKeys {
   private readonly known = new Map<string, Map<string, string>[]>();
 
   keyOf({ names, inputs, target }: NamedRows): string {
-    const targets = hashOf(target.toSorted());
+    const targets = sha256(target.toSorted());
     const hashes = names.map((name, at): [string, string] => {
       const order = orderOf(target, [inputs[at]]);
-      return [name, hashOf(Float64Array.from(order, (row) => inputs[at][row]))];
+      return [name, sha256(Float64Array.from(order, (row) => inputs[at][row]))];
     });
     const kinds = this.known.get(targets) ?? [];
     this.known.set(targets, kinds);
@@ -45,8 +45,4 @@ export function repeatsRowsOf(test: NamedRows, seen: NamedRows): boolean {
   const known = new Set<string>();
   seen.target.forEach((value, row) => targets.has(value) && known.add(textOf(seen, row)));
   return test.target.filter((_, row) => known.has(textOf(test, row))).length > MOST_SEEN * test.target.length;
-}
-
-function hashOf(values: Float64Array): string {
-  return createHash('sha256').update(values).digest('hex');
 }

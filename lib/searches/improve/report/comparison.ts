@@ -1,11 +1,10 @@
 // `improve` runs side by side.
-import type { ScoredProgram } from '../records.js';
+import { wasHeldOut, type ScoredProgram } from '../records.js';
 import { readList } from '../../../store/list.js';
 import type { Store } from '../../../store/store.js';
 import { courseOf } from '../../../report/coevo/lens.js';
 import { lastPart } from '../../../report/parts/words.js';
-import { heldOutNoise, isBeyondNoise, leaderScores, scoreAxis, scoreText, wasHeldOut } from './page.js';
-import type { Improving } from './page.js';
+import { heldOutNoise, isBeyondNoise, leaderScores, scoreAxis, scoreText, type Improving } from './page.js';
 import { contentKey, type Figure } from '../../../report/comparison/figures.js';
 import type { Finding } from '../../../report/comparison/matrix.js';
 import { searchSections, type SearchEntrant } from '../../../report/comparison/searches.js';

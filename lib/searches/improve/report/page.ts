@@ -4,7 +4,7 @@ import { CLEAR_GAIN } from '../../../programs/assessment.js';
 import { CONTAINED, FAILURES, type FailureKind } from '../../../programs/measurement.js';
 import type { ImprovePlan } from '../plan.js';
 import { signOf } from '../../../programs/problem.js';
-import type { ScoredProgram } from '../records.js';
+import { wasHeldOut, type ScoredProgram } from '../records.js';
 import type { ImproveResult } from '../status.js';
 import { ancestrySection } from '../../../report/coevo/ancestry.js';
 import { courseOf, type Lens } from '../../../report/coevo/lens.js';
@@ -43,9 +43,6 @@ export function scoreAxis(minimize: boolean): Axis {
 export function leaderScores({ run, result }: Improving): number[] {
   return [run.plan.base.score, ...result.generations.map((leader) => leader?.score ?? NaN)];
 }
-
-export const wasHeldOut = ({ heldOut, heldOutError }: ScoredProgram): boolean =>
-  heldOut !== null || heldOutError !== null;
 
 /**
  * The standard error of a held-out score, taken from that of the training score, in proportion if the held-out one is larger.
