@@ -3,6 +3,8 @@
 import type { Random } from '../../random.js';
 import { minBy } from '../../statistics.js';
 import { partOf } from '../fitting/joint.js';
+import { measure } from '../fitting/least-squares.js';
+import { CLEARLY_LOWER } from '../pick/cost.js';
 import { constantNames } from '../fitting/model.js';
 import { joinRows, type Rows } from '../numerics/rows.js';
 import { valuesOf } from '../numerics/tape.js';
@@ -16,7 +18,9 @@ import {
   input,
   literal,
   mapConstants,
+  negate,
   nodesOf,
+  shapeOf,
   power,
   times,
   type Expression,
@@ -98,6 +102,25 @@ export function refill(
   );
 }
 
+/** Makes the form's constants positive where that changes nothing, as for the width s in s^2, or for A in A*f(x). */
+function withPositiveConstants(fitter: Fitter, filled: Filled): Filled {
+  const members = fitter.membersOf(filled).map((member, group) => {
+    const errorOf = (other: Member): number => measure(fitter.equationOf(other), fitter.groups[group]).error;
+    const tolerable = errorOf(member) / CLEARLY_LOWER + fitter.cost.floor;
+    return fitter.form.names.reduce((current: Member, name) => {
+      const { fills, given } = current;
+      if (given.get(name)! >= 0 || fitter.shared.includes(name)) return current;
+      const opposites = fills
+        .map((fill, hole) => fills.with(hole, simplify(negate(fill))))
+        .filter((others, hole) => shapeOf(others[hole]) === shapeOf(fills[hole]));
+      const turned = new Map(given).set(name, -given.get(name)!);
+      const trials = [fills, ...opposites].map((others) => ({ fills: others, given: turned }));
+      return trials.find((trial) => errorOf(trial) < tolerable) ?? current;
+    }, member);
+  });
+  return fitter.fit(members);
+}
+
 /** Replaces the fills' constants by 0, ±1 or a near round number while that pays, as for the scale of f in A*f(x). */
 export function tidied(fitter: Fitter, filled: Filled): Filled {
   const members = fitter.membersOf(filled);
@@ -124,5 +147,5 @@ export function tidied(fitter: Fitter, filled: Filled): Filled {
   if (best !== filled) return tidied(fitter, best);
   const isPlain = filled.fills.every((fill) => constantsOf(fill).every(({ name }) => name === undefined));
   const usual = isPlain && fitter.fit(members.map(({ fills, given }) => ({ given, fills: fills.map(conventional) })));
-  return usual && usual.error < tolerable ? usual : filled;
+  return withPositiveConstants(fitter, usual && usual.error < tolerable ? usual : filled);
 }

@@ -166,7 +166,7 @@ export class FormProblem implements Problem<Filled> {
         const finds = refill(fitter, at, use, start !== undefined, settings, random, this.stepWork)
           .filter((filled) => !this.faultIn(filled))
           .sort((a, b) => fitter.costOf(a) - fitter.costOf(b));
-        finds.push(...finds.slice(0, TIDIED).map((filled) => tidied(fitter, filled)));
+        finds.unshift(...finds.splice(0, TIDIED).map((filled) => tidied(fitter, filled)));
         const usable = finds.filter((filled) => !this.reasonToRefuse(filled) && !this.faultIn(filled));
         found.push(...usable.map((filled) => ({ filled, parents: start?.parents ?? [] })));
         if (finds.length > 0) at = minBy(finds, (filled) => fitter.costOf(filled));

@@ -6,7 +6,7 @@ import { tableOf } from './tables.js';
 
 const data = tableOf({ x: [-2, 2], v: [1, 2] }, (x, v) => 10 + 3 * v + x * x, { noise: 0.002 });
 const problem = new EquationProblem(data, equationSettings.parse({}), 1);
-const evaluate = (code): Promise<any> => problem.evaluate(problem.parse(code).solution, [1]);
+const evaluate = (code) => problem.evaluate(problem.parse(code).solution, [1]);
 
 test('the task gives units and the dimensionless groups', async () => {
   const units = await readUnits({ ...data, file: 'a.csv', names: ['x', 'v', 'y'] }, 'x=m,v=m/s,y=s');

@@ -1,9 +1,11 @@
 import { expect, test } from 'vitest';
+import { tidied } from '../../../../lib/equations/forms/filling.js';
 import { summarizeGroups } from '../../../../lib/equations/forms/groups.js';
 import { FormProblem } from '../../../../lib/equations/forms/problem.js';
 import { meter } from '../../../../lib/equations/numerics/tape.js';
 import { summarize } from '../../../../lib/equations/pick/result.js';
 import { equationSettings } from '../../../../lib/equations/settings.js';
+import { input, times } from '../../../../lib/equations/syntax/expression.js';
 import { median } from '../../../../lib/statistics.js';
 import { tableOf } from '../tables.js';
 
@@ -33,6 +35,18 @@ test.each([
   expect(exact, best.expression).toBe(true);
   expect(best.constants, best.form).toMatchObject({ A: expect.closeTo(3.1, 6), k: expect.closeTo(0.7, 6) });
   expect(best.standardErrors.k).not.toBeNull();
+});
+
+test('of two equal solutions, the one with a positive width is given', async () => {
+  const data = tableOf({ t: [0, 8] }, (t) => 3.1 * Math.exp(-((t / 1.3) ** 2)) + 0.21 * t, { noise: 0.01 });
+  const problem = problemOf(data, { form: 'A*(exp(-t^2/s^2) + f(t))' });
+  const given = new Map([
+    ['A', 3],
+    ['s', -1.3],
+  ]);
+  const filled = problem.fitter.fit([{ fills: [times(0.07, input(0))], given }]);
+  expect(problem.fitter.membersOf(filled)[0].given.get('s')).toBeLessThan(0);
+  expect(problem.fitter.membersOf(tidied(problem.fitter, filled))[0].given.get('s')).toBeCloseTo(1.3, 1);
 });
 
 test('two holes are filled, each from its own input', async () => {
@@ -83,8 +97,8 @@ test('a shared constant has one value, and a smaller error than in a group alone
     (await pickAmong(problemOf(data, { form: 'A*exp(-k*x) + f(x)', shared }), ['b*x'])).best;
   const [tied, free] = [await pick(['k']), await pick([])];
   expect(tied.constants).toEqual({ k: expect.closeTo(0.7, 1) });
-  for (const { constants } of Object.values<any>(tied.groups!)) expect(constants.k).toBe(tied.constants.k);
-  const alone = Object.values<any>(free.groups!).map(({ standardErrors }) => standardErrors.k);
+  for (const { constants } of Object.values(tied.groups!)) expect(constants.k).toBe(tied.constants.k);
+  const alone = Object.values(free.groups!).map(({ standardErrors }) => standardErrors.k);
   expect(tied.standardErrors.k).toBeLessThan(median(alone));
 });
 

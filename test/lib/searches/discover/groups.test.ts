@@ -26,7 +26,7 @@ test.each([
   [{ form: 'a*f(t)', guess: ['a*t'] }, /--guess is for a search without --form/],
   [{ form: 'a*f(t)', fitting: 'paper' }, /--form is for/],
   [{ form: 'z = a*f(t)' }, /has no column "z"/],
-])('%j is refused before the search', async (options: any, message) => {
+])('%j is refused before the search', async (options, message) => {
   await expect(readRequest(table(), options)).rejects.toThrow(message);
 });
 
