@@ -77,12 +77,13 @@ export function curveOf(tree: Expression, rows: Rows, { axes }: Leeway, { deviat
   };
 }
 
-/** For an equation whose constants are at their optimum for these rows alone. */
-export function curveThrough(tree: Expression, rows: Rows): Curve {
+/** For an equation whose constants are at their optimum for these rows alone. `widening` multiplies their errors. */
+export function curveThrough(tree: Expression, rows: Rows, widening = 1): Curve {
   const part = partOf(tree, rows);
   const values = constantsOf(tree).map(({ value }) => value);
   const { rank, parts } = leewayOf([part], [values]);
-  return curveOf(tree, rows, parts[0], noiseOf(part.errorAt(values), rows.count - rank, rows.variance));
+  const axes = parts[0].axes.map((axis) => axis.map((move) => widening * move));
+  return curveOf(tree, rows, { ...parts[0], axes }, noiseOf(part.errorAt(values), rows.count - rank, rows.variance));
 }
 
 /** `inputs` are in the curve's order. Only those that it uses are read. */

@@ -2,7 +2,15 @@
 import { InputError } from '../../errors.js';
 import { withoutUnit } from '../../tables/names.js';
 import type { Column } from '../numerics/rows.js';
-import { constantsOf, input, mapConstants, type Expression } from '../syntax/expression.js';
+import {
+  call,
+  constantsOf,
+  factorsOf,
+  input,
+  isOperation,
+  mapConstants,
+  type Expression,
+} from '../syntax/expression.js';
 import { identifierOf, timeLegend, type Variables } from '../syntax/names.js';
 import { toLatex, toNumpy, toText } from '../syntax/notation.js';
 import type { Written } from './fit.js';
@@ -29,6 +37,13 @@ export function sharedSlots(shared: string[], names: string[]): number[] {
   return [...names.keys()].filter((slot) => wanted.includes(names[slot]));
 }
 
+/** A product within a product would be written in brackets, as in (-k)*x. */
+function flattened(node: Expression): Expression {
+  if (!isOperation(node)) return node;
+  const args = node.args.map(flattened);
+  return call(node.op, ...(node.op === 'mul' ? args.flatMap(factorsOf) : args));
+}
+
 /** The form with its constants by name, and a Python function whose last argument is the group. */
 export function writeGroups(
   form: Expression,
@@ -38,7 +53,8 @@ export function writeGroups(
 ): Written {
   // As inputs, the constants are written by name in every notation.
   const constants = constantsOf(form).map(({ name = '' }) => ({ name, identifier: identifierOf(name) || 'c' }));
-  const symbolic = mapConstants(form, (_, slot) => input(inputs.length + slot));
+  const flat = flattened(form);
+  const symbolic = mapConstants(flat, (_, slot) => input(inputs.length + slot));
   const names = inputs.map(({ identifier }) => identifier);
   let group = identifierOf(withoutUnit(column)) || 'group';
   while (names.includes(group)) group += '_';
@@ -61,7 +77,7 @@ export function writeGroups(
     '',
   ];
   return {
-    expression: toText(form, { inputs, target }, TYPED_DIGITS),
+    expression: toText(flat, { inputs, target }, TYPED_DIGITS),
     latex: toLatex(symbolic, { inputs: [...inputs, ...constants], target }, TYPED_DIGITS),
     python: python.join('\n'),
   };

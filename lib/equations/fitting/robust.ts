@@ -41,10 +41,13 @@ function scaleOf(residuals: Float64Array[], constants: number): number {
   return Math.max(LEAST_SCALE, sizes[Math.min(sizes.length - 1, (sizes.length + constants) >> 1)] / MEDIAN_SIZE);
 }
 
-function downweighted(groups: Rows[], residuals: Float64Array[], scale: number): Rows[] {
+/** By Cauchy's weights. With a `power` of 2 a far row counts for nothing at all, which suits a search for starts. */
+function downweighted(groups: Rows[], residuals: Float64Array[], scale: number, power = 1): Rows[] {
   return groups.map((rows, at) => ({
     ...rows,
-    weights: rows.weights.map((weight, row) => weight / Math.hypot(1, residuals[at][row] / (CAUCHY_WIDTH * scale))),
+    weights: rows.weights.map(
+      (weight, row) => weight / Math.hypot(1, residuals[at][row] / (CAUCHY_WIDTH * scale)) ** power,
+    ),
   }));
 }
 
@@ -57,6 +60,11 @@ function roughness({ inputs, target, weights }: Rows, input: number): Float64Arr
     gaps[row] = weights[row] * (target[row] - median(around.map((other) => target[other]))) || 0;
   });
   return gaps;
+}
+
+function extremity({ target, weights }: Rows): Float64Array {
+  const usual = median([...target]);
+  return target.map((value, row) => weights[row] * (value - usual));
 }
 
 /** For each group, the rows that are not stray. */
@@ -82,7 +90,7 @@ export function soundRows(model: Model, groups: Rows[]): number[][] {
     }
   };
   const searchWith = (residuals: Float64Array[]): ReturnType<typeof resist> =>
-    resist(findOptimum(model, downweighted(groups, residuals, scaleOf(residuals, constants))).handy);
+    resist(findOptimum(model, downweighted(groups, residuals, scaleOf(residuals, constants) / CAUCHY_WIDTH, 2)).handy);
   const better = (...fits: ReturnType<typeof resist>[]): ReturnType<typeof resist> => {
     const width = CAUCHY_WIDTH * Math.min(...fits.map(({ scale }) => scale));
     return minBy(fits, ({ residuals }) =>
@@ -90,11 +98,13 @@ export function soundRows(model: Model, groups: Rows[]): number[][] {
     );
   };
 
-  // Least squares can spend a peak or a step on one stray row, so the search is also made with rough rows weighing less.
+  // Least squares can spend a peak or a step on one stray row, so the search is also made with less weight on
+  // extreme rows, and on rough ones.
   const plain = findOptimum(model, groups);
   if (plain.error === Infinity) return groups.map(({ target }) => [...target.keys()]);
   const first = better(
     resist(plain.handy),
+    searchWith(groups.map(extremity)),
     searchWith(groups.map((rows) => roughness(rows, inputsOf(model.expression)[0]))),
   );
   const robust = better(first, searchWith(first.residuals));

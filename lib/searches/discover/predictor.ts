@@ -1,6 +1,6 @@
 // An equation of a run's front, made ready for `predict`. Its intervals are worked out from the run's own rows.
 import { splitTable } from '../../equations/dataset.js';
-import type { Rows } from '../../equations/numerics/rows.js';
+import { selectRows, type Rows } from '../../equations/numerics/rows.js';
 import { valuesOf } from '../../equations/numerics/tape.js';
 import { curveThrough, scatterOf, type Curve } from '../../equations/prediction.js';
 import { usesInput, type Expression } from '../../equations/syntax/expression.js';
@@ -15,8 +15,14 @@ export async function discoverPredictor(store: Store, run: DiscoverRun, wanted?:
   const { tree, expression } = equation;
   const { table, equations, seed } = run.plan;
   const throughRows = async (): Promise<Curve> => {
-    const { seen } = splitTable(await loadTable(store, table), equations, seed);
-    const curve = curveThrough(tree, discovery.error === 'mixed' ? weighedByScatter(seen, tree) : seen);
+    const { whole, places } = splitTable(await loadTable(store, table), equations, seed);
+    const aside = new Set(discovery.farRows?.filter(({ use }) => use === 'set aside').map(({ row }) => row - 1));
+    const seen = selectRows(
+      whole,
+      places.seen.filter((row) => !aside.has(row)),
+    );
+    const widening = Math.sqrt(seen.count / (discovery.dependence?.independentRows ?? seen.count));
+    const curve = curveThrough(tree, discovery.error === 'mixed' ? weighedByScatter(seen, tree) : seen, widening);
     return { ...curve, ranges: discovery.inputs.map(({ range }) => range) };
   };
   return {

@@ -47,14 +47,16 @@ export async function exportFit(store: Store, { name, plan }: Run<FitPlan>, out:
     target.values.length,
     group,
   );
+  const strays = new Set(plan.strayRows);
   const residuals = toCsv([
-    [...grouped(group?.name), ...used.map((column) => column.name), target.name, 'predicted', 'residual'],
+    [...grouped(group?.name), ...used.map((column) => column.name), target.name, 'predicted', 'residual', 'set_aside'],
     ...Array.from(target.values, (measured, row) => [
       ...grouped(group?.labels?.[group.values[row]]),
       ...used.map((column) => column.values[row]),
       measured,
       values[row],
       measured - values[row],
+      strays.has(row),
     ]),
   ]);
   const files = await writeFiles(out, [

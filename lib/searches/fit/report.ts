@@ -41,7 +41,7 @@ export async function fitPage(store: Store, { run, result }: Subject<FitPlan, Sa
       `fitted ${startedOn(run)}`,
     ],
     headline: [
-      verdict('This equation was fitted to the whole table, so its errors are training errors.'),
+      verdict('No row was held out from this fit, so its errors are training errors.'),
       el('div.equation', scrolling('The equation', typeset(result.latex))),
       result.warnings.slice(0, MOST_WARNINGS).map((warning) => el('p.notice', warning)),
       tiles(
@@ -68,7 +68,7 @@ export async function fitPage(store: Store, { run, result }: Subject<FitPlan, Sa
           result.covariance.length > 1 && folded('Correlations', correlations(result)),
         ],
       },
-      await rowsSection(store, plan.table, plan.curves, plan.settings.error === 'relative'),
+      await rowsSection(store, plan.table, plan.curves, plan.settings.error === 'relative', plan.strayRows),
       settingsSection(Object.fromEntries(flat), result.notes),
     ],
   };
@@ -92,14 +92,17 @@ export async function rowsSection(
   stored: StoredTable,
   curves: Curve[],
   isRelative: boolean,
+  strayRows: number[] = [],
 ): Promise<Section> {
   const data = await loadTable(store, stored);
   const all = weighRows(data, false);
-  const groups = data.group
-    ? rowsByGroup(data.group)
-        .slice(0, COLOURS)
-        .map((rows) => selectRows(all, rows))
-    : [all];
+  const strays = new Set(strayRows);
+  const groups = (data.group ? rowsByGroup(data.group).slice(0, COLOURS) : [[...all.target.keys()]]).map((rows) =>
+    selectRows(
+      all,
+      rows.filter((row) => !strays.has(row)),
+    ),
+  );
   const parts = groups.map((rows, at) =>
     partOf(data.group?.labels?.[at] ?? 'Measured', at, rows, curves[at].tree, isRelative),
   );
@@ -112,6 +115,7 @@ export async function rowsSection(
       note(
         sentences(
           used.length === 1 && "A band is the 95% interval for the equation's value.",
+          strays.size > 0 && 'Rows that were set aside are not drawn.',
           curves.length > COLOURS && `The first ${COLOURS} of ${whole(curves.length)} groups are drawn.`,
         ),
       ),

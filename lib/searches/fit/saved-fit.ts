@@ -13,6 +13,8 @@ export interface FitPlan {
   fit: TableFit;
   /** One for each of the table's groups, or one in all. */
   curves: Curve[];
+  /** Where in the table the fit's strays are. */
+  strayRows: number[];
 }
 
 export interface SavedFit extends TableFit {
@@ -26,7 +28,9 @@ export async function saveFit(
   { table, fit, curves }: FittedTable,
   settings: FitSettings,
 ): Promise<Run<FitPlan>> {
-  const plan = { table: await storeTable(store, table), settings, fit, curves };
+  const strays = new Set(fit.strays);
+  const strayRows = [...table.lines.keys()].filter((row) => strays.has(table.lines[row]));
+  const plan = { table: await storeTable(store, table), settings, fit, curves, strayRows };
   return Run.create(store, { name: settings.name, stem: 'fit' }, { kind: 'fit', generations: 0, plan });
 }
 

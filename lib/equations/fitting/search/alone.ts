@@ -81,7 +81,8 @@ export class Search {
     const { anatomy, random } = this;
     const problem = this.problemOn(rows);
     const aim = anatomy.locations.length > 0 ? relocation(anatomy, problem, rows, random) : undefined;
-    const aimed = (from: Point): Point => settleBreaks(anatomy, problem, rows, tuneWaves(anatomy, problem, rows, from));
+    const aimed = (from: Point): Point =>
+      settleBreaks(anatomy, problem, rows, tuneWaves(anatomy, problem, rows, this.rows, from));
     let best = aimed(lowest(starts.map((start) => problem.descend(start, ROUGH))));
     const end = meter.work + SEARCH_WORK;
     for (let round = 0; round < ROUNDS.most; round++) {

@@ -12,7 +12,7 @@ const OVERSAMPLING = 4;
 /** This quantile of the gaps between rows counts as their spacing. Uneven rows resolve more than their mean gap allows. */
 const SPACING_QUANTILE = 0.1;
 /** Bounds on a periodogram's work: its frequencies, and those times its rows, of which it keeps at least so many. */
-const MOST = { frequencies: 2e5, terms: 2e7 };
+const MOST = { frequencies: 1e6, terms: 2e7 };
 const FEWEST_ROWS = 200;
 /** So many of the highest peaks are tried, since gaps in the rows can raise a false one above the true one. */
 const PEAKS = 6;
@@ -70,11 +70,11 @@ export class Dial {
     return turned.with(phase, this.anatomy.solve(this.wave.angle, turned, phase, [rowOf(this.rows, 0)], angle) || 0);
   }
 
-  /** The frequencies that are strongest in a signal: within a constant's bounds, or else up to what the rows resolve. */
-  peaksOf(signal: Float64Array, bounds: Bounds[number] = [0, Infinity]): number[] {
+  /** The frequencies that are strongest in a signal: within a constant's bounds, or else up to what a `spacing` resolves. */
+  peaksOf(signal: Float64Array, spacing: number, bounds: Bounds[number] = [0, Infinity]): number[] {
     const [lowest, highest] = bounds.map((end) => this.frequencyAt(Math.max(0, end))).sort((a, b) => a - b);
     const step = (2 * Math.PI) / this.span / OVERSAMPLING;
-    const band = Math.min(highest - lowest, Math.PI / this.spacing);
+    const band = Math.min(highest - lowest, Math.PI / spacing);
     const count = Math.min(MOST.frequencies, Math.ceil(band / step) + 1);
     if (!(count > 0)) return [];
     const [real, imaginary] = [new Float64Array(count), new Float64Array(count)];
@@ -104,8 +104,11 @@ export class Dial {
   }
 }
 
-/** Tries each wave at the frequencies that the fit leaves in its residuals, and at those of the target itself. */
-export function tuneWaves(anatomy: Anatomy, problem: LeastSquares, rows: Rows, from: Point): Point {
+/**
+ * Tries each wave at the frequencies that the fit leaves in its residuals, and at those of the target itself. A random
+ * sample of `all` rows shows any frequency that those resolve.
+ */
+export function tuneWaves(anatomy: Anatomy, problem: LeastSquares, rows: Rows, all: Rows, from: Point): Point {
   let best = from;
   const mean = rows.target.reduce((a, b) => a + b) / rows.count;
   const centred = rows.target.map((value, row) => (value - mean) * rows.weights[row]);
@@ -113,11 +116,13 @@ export function tuneWaves(anatomy: Anatomy, problem: LeastSquares, rows: Rows, f
     for (const rate of wave.rates) {
       const { values } = best;
       const dial = new Dial(anatomy, wave, rate, values, rows);
+      const { spacing } = all === rows ? dial : new Dial(anatomy, wave, rate, values, all);
       const signals = [residualsOf(anatomy, values, rows), centred];
       const peaks = new Set(
         signals.flatMap((signal) =>
           dial.peaksOf(
             signal.map((value, row) => value * rows.weights[row]),
+            spacing,
             problem.bounds?.[rate],
           ),
         ),

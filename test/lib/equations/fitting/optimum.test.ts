@@ -69,6 +69,11 @@ test('a peak that a sample of a long table would miss is found', () => {
   expect(fitEquation(data, 'c + A*exp(-((x - m)/s)^2)').constants).toEqual(near({ c: 1, A: 3, m: 7654.3, s: 2 }));
 });
 
+test('a wave that is far faster than a sample of a long table resolves is found', () => {
+  const data = series((x) => 2 * Math.sin(1.3 * x + 1), { rows: 30_000, noise: 0.5 });
+  expect(fitEquation(data, 'A*sin(w*x + phi)').constants).toEqual(near({ A: 2, w: 1.3, phi: 1 }));
+});
+
 test("a step's interval is the gap that it lies in, and it costs a degree of freedom", () => {
   expect(
     fitEquation(

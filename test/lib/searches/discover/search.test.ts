@@ -128,6 +128,22 @@ test('predict needs only the columns that are used, and marks gaps and rows outs
   expect((await predict('a', csvOf(data), { home, entry: 1 })).errors.nmse).toBeGreaterThan(0.9);
 });
 
+test('intervals for new rows follow noise that grows, and a row that was set aside does not widen them', async () => {
+  const sample = (seed) => tableOf({ t: [1, 20] }, (t) => 2.37 * t, { rows: 600, noise: 0.05, seed });
+  const [data, fresh] = [sample(1), sample(2)];
+  for (const row of [3, 4, 5]) data.target.values[row] = 5000 * row;
+  const place = await newRun(csvOf(data), { guess: ['a*t'], generations: 1 });
+  await finish(place);
+  const { intervals } = await predict('a', csvOf(fresh), { home: place.home });
+  for (const isHigh of [false, true]) {
+    const rows = [...intervals.keys()].filter((row) => fresh.inputs[0].values[row] > 10 === isHigh);
+    const held = rows.filter(
+      (row) => intervals[row][0] < fresh.target.values[row] && fresh.target.values[row] < intervals[row][1],
+    );
+    expect(held.length / rows.length).toSatisfy((share) => share > 0.9 && share < 0.985);
+  }
+});
+
 test("the paper's preset has its budget, and a flag overrides it", async () => {
   const { search, limits, problem } = await readRequest(csvOf(noisy()), { preset: 'paper', llm: 'm', niches: true });
   expect(search).toMatchObject({ islands: 1, samples: 20, refinerCalls: 0, niches: true });

@@ -77,3 +77,17 @@ test.each([
 ])('%j is refused with its cause', async (options, words) => {
   await expect(fit(wells, { equation: 'a*x + b', ...options })).rejects.toThrow(words);
 });
+
+test('a stray row is named by its line, and marked in the export', async () => {
+  const [home, out] = [scratch(), scratch()];
+  const rows = Array.from({ length: 12 }, (_, x) => `${x},${x === 4 ? 80 : 2 * x + Math.sin(x * x) / 10}`);
+  const path = file('typed.csv', ['x,y', '1,', ...rows].join('\n'));
+  expect(await fit(path, { home, equation: 'a*x', loss: 'robust', name: 'r' })).toMatchObject({
+    strays: [7],
+    rows: 11,
+  });
+  await exportRun('r', { home, out });
+  expect(readFileSync(join(out, 'residuals.csv'), 'utf8').match(/^.*true$/gm)).toEqual([
+    expect.stringMatching(/^4,80,/),
+  ]);
+});
