@@ -180,7 +180,7 @@ test('--each runs every task with the paper’s preset, and shows copying beside
   const { code, stdout, stderr } = await skerry('evolve', ...tasks, '--each', ...flags);
   expect(code).toBe(0);
   expect(stderr).toContain('6 members on 4 islands, 2 prompts a generation, dense noise, elite update');
-  expect(stdout).toMatch(/a-1 +Held out +1 .* 0\.800 +1\.000\nb-1 +Held out/);
+  expect(stdout).toMatch(/a-1 +Held out +1 .* 0\.800 +1\.000 +0\.000\nb-1 +Held out/);
 });
 
 test.each([
