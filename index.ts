@@ -29,9 +29,8 @@ export type { DynamicsResult, SystemEntry, SystemFit } from './lib/searches/dyna
 export type { WeightsExport } from './lib/searches/evolve/export/files.js';
 export type { Comparison } from './lib/searches/evolve/outcome.js';
 export type { EvolveResult } from './lib/searches/evolve/status.js';
-export type { FitExport } from './lib/searches/fit/export.js';
 export type { TableFit } from './lib/searches/fit/fit.js';
-export type { SavedFit } from './lib/searches/fit/saved-fit.js';
+export type { FitExport, SavedFit } from './lib/searches/fit/saved-fit.js';
 export type { ProgramExport } from './lib/searches/improve/export.js';
 export type { ScoredProgram } from './lib/searches/improve/records.js';
 export type { ImproveResult } from './lib/searches/improve/status.js';

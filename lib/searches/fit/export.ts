@@ -8,16 +8,8 @@ import type { Store } from '../../store/store.js';
 import { toCsv } from '../../tables/csv.js';
 import { inputsOf } from '../../equations/syntax/expression.js';
 import { loadTable } from '../discover/snapshot.js';
-import type { FitPlan } from './saved-fit.js';
+import type { FitExport, FitPlan } from './saved-fit.js';
 import { constantsIn } from './summary.js';
-
-export interface FitExport {
-  run: string;
-  out: string;
-  expression: string;
-  /** What each file holds. */
-  files: Record<string, string>;
-}
 
 export async function exportFit(store: Store, { name, plan }: Run<FitPlan>, out: string): Promise<FitExport> {
   const { fit, table, curves } = plan;

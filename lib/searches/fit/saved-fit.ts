@@ -23,6 +23,14 @@ export interface SavedFit extends TableFit {
   status: 'completed';
 }
 
+export interface FitExport {
+  run: string;
+  out: string;
+  expression: string;
+  /** What each file holds. */
+  files: Record<string, string>;
+}
+
 export async function saveFit(
   store: Store,
   { table, fit, curves }: FittedTable,

@@ -8,7 +8,7 @@ import { lines, table } from '../../report/text/layout.js';
 import { paragraphs } from '../../strings.js';
 import { brief } from '../../tables/names.js';
 import { errorFigure } from '../discover/summary.js';
-import type { FitExport } from './export.js';
+import type { FitExport } from './saved-fit.js';
 import type { TableFit } from './fit.js';
 
 /** More constants or warnings than these would scroll the equation out of sight. */
