@@ -9,5 +9,5 @@ export const cancelCommand = defineCommand<HomeOptions, RunResult>({
   canDetach: true,
   run: ([run], options, watcher) => cancel(run, options, watcher),
   describe: summaryOf,
-  failed: ({ status }) => status === 'failed' || status === 'paused',
+  exitStatus: ({ status }) => Number(status === 'failed' || status === 'paused'),
 });

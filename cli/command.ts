@@ -26,8 +26,8 @@ export interface Definition<Options, Result> {
   canDetach?: boolean;
   run(args: string[], options: Options, watcher: Watcher): Promise<Result>;
   describe(result: Result, place: Place): string;
-  /** Whether a result that is printed still counts as a failure. */
-  failed?(result: Result): boolean;
+  /** For a command whose printed result may still count as a failure. */
+  exitStatus?(result: Result): number;
   /** For a command that goes on serving after it has printed its result. */
   stay?(result: Result): Promise<void>;
 }
@@ -64,14 +64,14 @@ function commandOf<Options, Result>(definition: Definition<Options, Result>): Co
     print(text);
     // Of several runs, the last report compares them.
     if (reports.length > 0) (json ? console.error : print)(printable(`\nReport: ${reports.at(-1)}`));
-    if (!detach && definition.failed?.(result)) process.exitCode = 1;
+    if (!detach && definition.exitStatus) process.exitCode = definition.exitStatus(result);
     await definition.stay?.(result);
   });
 }
 
-/** A command that was to finish a run has failed if the run is paused, too. */
-export function isUnfinished({ status }: { status: string }): boolean {
-  return status !== 'completed';
+/** A command that was to finish a run has failed if the run is paused, too. A refused run had bad input. */
+export function exitStatusOf({ status, isRefused }: { status: string; isRefused?: boolean }): number {
+  return isRefused ? 2 : Number(status !== 'completed');
 }
 
 /** Keeps the process alive until Ctrl-C or SIGTERM, unless `ended` comes first. */

@@ -3,7 +3,7 @@ import type { Preview } from '../lib/coevo/run/preview.js';
 import { discoverSettings } from '../lib/searches/discover/settings.js';
 import type { DiscoverResult } from '../lib/searches/discover/status.js';
 import { discover, previewDiscovery, type DiscoverOptions } from '../api/discover.js';
-import { defineCommand, isUnfinished } from './command.js';
+import { defineCommand, exitStatusOf } from './command.js';
 import { summaryOf } from '../lib/searches/registry.js';
 import { describePreview } from '../lib/report/text/preview.js';
 import { nameSetting } from '../lib/settings.js';
@@ -19,5 +19,5 @@ export const discoverCommand = defineCommand<DiscoverOptions & { dryRun?: boolea
   run: ([table], { dryRun, ...options }, watcher) =>
     dryRun ? previewDiscovery(table, options) : discover(table, options, watcher),
   describe: (result, place) => ('requests' in result ? describePreview(result) : summaryOf(result, place)),
-  failed: (result) => !('requests' in result) && isUnfinished(result),
+  exitStatus: (result) => ('requests' in result ? 0 : exitStatusOf(result)),
 });

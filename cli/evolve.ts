@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { evolveSettings } from '../lib/searches/evolve/settings.js';
 import type { EvolveResult } from '../lib/searches/evolve/status.js';
 import { evolve, evolveEach, type EvolveOptions } from '../api/evolve.js';
-import { defineCommand, isUnfinished } from './command.js';
+import { defineCommand, exitStatusOf } from './command.js';
 import { describeEach, describeEvolution } from '../lib/searches/evolve/summary.js';
 import { nameSetting } from '../lib/settings.js';
 
@@ -18,6 +18,6 @@ export const evolveCommand = defineCommand<EvolveOptions & { each?: boolean }, E
     run: (tasks, { each, ...options }, watcher) => (each ? evolveEach : evolve)(tasks, options, watcher),
     describe: (result, place) =>
       'runs' in result ? describeEach(result.runs, place) : describeEvolution(result, place),
-    failed: (result) => ('runs' in result ? result.runs : [result]).some(isUnfinished),
+    exitStatus: (result) => Math.max(...('runs' in result ? result.runs : [result]).map(exitStatusOf)),
   },
 );

@@ -3,7 +3,7 @@ import type { Preview } from '../lib/coevo/run/preview.js';
 import { improveSettings } from '../lib/searches/improve/settings.js';
 import type { ImproveResult } from '../lib/searches/improve/status.js';
 import { improve, previewImprovement, type ImproveOptions } from '../api/improve.js';
-import { defineCommand, isUnfinished } from './command.js';
+import { defineCommand, exitStatusOf } from './command.js';
 import { describeImprovement } from '../lib/searches/improve/summary.js';
 import { describePreview } from '../lib/report/text/preview.js';
 import { nameSetting } from '../lib/settings.js';
@@ -22,5 +22,5 @@ export const improveCommand = defineCommand<ImproveOptions & { dryRun?: boolean 
   run: ([folder], { dryRun, ...options }, watcher) =>
     dryRun ? previewImprovement(folder, options) : improve(folder, options, watcher),
   describe: (result, place) => ('requests' in result ? describePreview(result) : describeImprovement(result, place)),
-  failed: (result) => !('requests' in result) && isUnfinished(result),
+  exitStatus: (result) => ('requests' in result ? 0 : exitStatusOf(result)),
 });

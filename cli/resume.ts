@@ -1,6 +1,6 @@
 import { resume, resumeSettings, type ResumeOptions } from '../api/resume.js';
 import { summaryOf, type RunResult } from '../lib/searches/registry.js';
-import { defineCommand, isUnfinished } from './command.js';
+import { defineCommand, exitStatusOf } from './command.js';
 
 export const resumeCommand = defineCommand<ResumeOptions, RunResult>({
   usage: 'resume <run>',
@@ -9,5 +9,5 @@ export const resumeCommand = defineCommand<ResumeOptions, RunResult>({
   canDetach: true,
   run: ([run], options, watcher) => resume(run, options, watcher),
   describe: summaryOf,
-  failed: isUnfinished,
+  exitStatus: exitStatusOf,
 });

@@ -169,6 +169,17 @@ test('a failure ends the command with its cause, and the run can be resumed once
   expect((await skerry('resume', 'r', '--home', home, '--json')).json.generations).toHaveLength(2);
 });
 
+test.each([
+  [['--score', file('broken.mjs', 'export default () => { throw new Error("oops"); };')], /every reply.*oops/],
+  [['--score', 'exact', '--extract', 'Answer: (k)'], /matches none of the base model's/],
+])('a run with nothing to follow counts as bad input, and offers no resume: %#', async (flags, reason) => {
+  const home = scratch();
+  const small = ['--model', tiny(), '--max-tokens', 2, '--population', 2, '--name', 'r', '--home', home];
+  const { code, stdout } = await skerry('evolve', task, ...small, ...flags);
+  expect({ code, stdout }).toEqual({ code: 2, stdout: expect.stringMatching(reason) });
+  expect(stdout + readFileSync(/Report: (.*)/.exec(stdout)[1], 'utf8')).not.toContain('skerry resume');
+});
+
 test('--each runs every task with the paper’s preset, and shows copying beside the scores', async () => {
   const arc = (colour) =>
     JSON.stringify({

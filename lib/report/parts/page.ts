@@ -180,8 +180,11 @@ function timeText(iso: string): string {
 }
 
 /** Why a search is not finished or ended early, and how to go on. */
-export function standing(result: { run: string; status: RunStatus; reason: string | null }, finished: number): Content {
-  const { run, status, reason } = result;
+export function standing(
+  result: { run: string; status: RunStatus; reason: string | null; isRefused?: boolean },
+  finished: number,
+): Content {
+  const { run, status, reason, isRefused } = result;
   const done = counted(finished, 'generation');
   if (status === 'completed') return reason && note(`It stopped after ${done}: ${reason.replace(/\.?$/, '.')}`);
   const [advice, command] = isGoing(result) ? ['Bring this page up to date', 'report'] : ['Go on', 'resume'];
@@ -190,8 +193,8 @@ export function standing(result: { run: string; status: RunStatus; reason: strin
     `div.notice.${status}`,
     el(
       'p',
-      `This run ${verbOf(status)} after ${done}. ${advice} with `,
-      el('code', `skerry ${command} ${run}${total}`),
+      `This run ${verbOf(status)} after ${done}.`,
+      !isRefused && [` ${advice} with `, el('code', `skerry ${command} ${run}${total}`)],
     ),
     reason && el('p.verbatim', reason),
   );

@@ -12,11 +12,14 @@ interface Task {
   isArc: boolean;
   /** How many there are to train on. */
   examples: number;
+  /** Whether the score is, or has among its terms, a reward function in TRL's form. */
+  hasReward: boolean;
   /** Whether every flag would take effect under a kind of noise. */
   suits(noise: Search['noise']): boolean;
 }
 
-export function searchDefaults(given: GivenSettings, fitness: FitnessKind, { isArc, examples, suits }: Task): Search {
+export function searchDefaults(given: GivenSettings, fitness: FitnessKind, task: Task): Search {
+  const { isArc, examples, hasReward, suits } = task;
   const preferred = fitness === 'score' ? 'sampled' : 'guided';
   // A σ or a step that was found for one kind of noise means something else for another.
   const isTuned = given.sigma !== undefined || given.step !== undefined;
@@ -25,9 +28,10 @@ export function searchDefaults(given: GivenSettings, fitness: FitnessKind, { isA
   const obstacle = obstacleTo(noise, given);
   if (obstacle) throw new InputError(`${obstacle} does not go with --noise ${noise}. Leave out one of them.`);
   const sizes = SIZES[noise === 'guided' || noise === 'sampled' ? noise : 'others'];
-  const { population = sizes.population, batch = sizes.batch } = given;
+  const { population = Math.max(sizes.population, given.islands ?? 1), batch = sizes.batch } = given;
   // Islands do not change a weighted update. They only share it among workers, which pays once it is several batches.
-  const islands = given.islands ?? (given.update === 'elite' || population > ONE_BATCH ? 2 : 1);
+  const isShared = population > ONE_BATCH && !keepsGroups(noise, hasReward);
+  const islands = given.islands ?? (given.update === 'elite' || isShared ? 2 : 1);
   if (islands > population) {
     throw new InputError(`A population of ${population} cannot fill ${islands} islands. Lower --islands.`);
   }
@@ -45,10 +49,16 @@ export function searchDefaults(given: GivenSettings, fitness: FitnessKind, { isA
   };
 }
 
+/** A reward function may compare the replies to a prompt, as GRPO lets it, so an island's are scored in one call. */
+export function keepsGroups(noise: Search['noise'], hasReward: boolean): boolean {
+  return noise === 'sampled' && hasReward;
+}
+
 /** A setting that only noise on the weights can honour. */
 function obstacleTo(noise: Search['noise'], given: GivenSettings): string | undefined {
   if (noise !== 'guided' && noise !== 'sampled') return undefined;
   if (given.update === 'elite') return '--update elite';
+  if (noise === 'sampled' && !given.readout) return '--no-readout';
   if (noise === 'guided' && (given.batch ?? 0) > MAX_FITTED_TOKENS) return `A --batch of over ${MAX_FITTED_TOKENS}`;
   return given.epsilon === undefined ? undefined : '--epsilon';
 }

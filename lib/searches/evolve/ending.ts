@@ -20,14 +20,16 @@ export async function stopAfter(
   if (!wasValidated || (await run.lastEvent()).generations !== OPEN_ENDED) return undefined;
   const earlier = (await run.summaries<EroSummary>(generation)).filter(({ validated }) => validated);
   const base = await run.records.read<Candidate>('base');
-  return plateauOf(run.plan.fitness, [base, ...earlier.map(({ champion }) => champion), champion]);
+  const { restartAfter, validateEvery } = run.plan.settings;
+  const champions = [base, ...earlier.map(({ champion }) => champion), champion];
+  return plateauOf(run.plan.fitness, champions, Math.ceil(restartAfter / validateEvery));
 }
 
-/** `champions` are the base and then the best model after each validation. */
-export function plateauOf(fitness: FitnessKind, champions: Candidate[]): string | undefined {
+/** `champions` are the base and then the best model after each validation. A restart, which comes after `untilRestart` of them with no gain, gets its own patience. */
+export function plateauOf(fitness: FitnessKind, champions: Candidate[], untilRestart = 0): string | undefined {
   const [base, latest] = [champions[0].standing, champions.at(-1)!.standing];
   // A run that has gained nothing yet has only time to lose.
-  const patience = PATIENCE[fitness] * (champions.at(-1)!.kind === 'base' ? 2 : 1);
+  const patience = untilRestart + PATIENCE[fitness] * (champions.at(-1)!.kind === 'base' ? 2 : 1);
   const earlier = champions.at(-1 - patience)?.standing;
   if (!earlier || latest.failed < earlier.failed) return undefined;
   // Until more answers are exactly right, coming closer is the only sign of progress.

@@ -44,10 +44,8 @@ export async function exportWeights(home: Home, run: EvolveRun, given: ExportSet
         `Export in float32${given.adapter ? ' without --adapter' : ''}, or from the home that started ${run.name}.`,
     );
   }
-  const questions = await readList<Question>(
-    home.store,
-    plan.examples[scoredOn === 'heldOut' ? 'heldOut' : 'validation'],
-  );
+  const split = scoredOn === 'heldOut' ? 'heldOut' : 'validation';
+  const questions = await readList<Question>(home.store, plan.examples[split]);
   const checkpoint = await pinnedBase(home, plan);
   const demand: Demand = {
     ...demandOf(checkpoint, plan.settings, sequenceLengths(checkpoint, questions).longest),
@@ -75,6 +73,8 @@ export async function exportWeights(home: Home, run: EvolveRun, given: ExportSet
         await writeCheckpoint(folder, { base: checkpoint, changed, precision: dtype, maxTokens });
       }
       if (rescored) {
+        // As in the run's own figure, a reply with no score counts against the model where the base has one.
+        const base = await evaluator.baseReplies(split);
         evaluator.engine.close();
         const plain = checkpoint.adapted?.plain ?? checkpoint;
         const written = await (given.adapter
@@ -84,7 +84,7 @@ export async function exportWeights(home: Home, run: EvolveRun, given: ExportSet
           written,
           limitsOn({ ...demand, architecture: written.architecture, evolving: [] }),
         );
-        exported.scores[rescored] = figures((await evaluator.ask(UNPERTURBED, questions, reloaded))[0]).score;
+        exported.scores[rescored] = figures((await evaluator.ask(UNPERTURBED, questions, reloaded))[0], base).score;
       }
     } finally {
       reloaded?.close();

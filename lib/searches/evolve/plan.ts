@@ -24,7 +24,7 @@ import { readTasks } from '../../tasks/task-files.js';
 import { thinkingNotes } from '../../tasks/thinking.js';
 import { shotRoom } from './baselines/shots.js';
 import { unrelatedRequests } from './baselines/unrelated.js';
-import { searchDefaults } from './defaults.js';
+import { keepsGroups, searchDefaults } from './defaults.js';
 import { evolveSettings, PAPER_PRESET, type EvolveSettings } from './settings.js';
 import { unitSizesOf, validationInterval, type UnitSizes, type Workload } from './units.js';
 
@@ -89,8 +89,10 @@ export async function planEvolution(
     fitness,
     isOwnScore: ownScores(score).length > 0,
   };
+  const hasReward = ownScores(score).some(({ kind }) => kind === 'python');
   const search = searchDefaults(given, fitness, {
     isArc,
+    hasReward,
     examples: train.length,
     suits: (noise) => unusedSettings(evolveSettings, options, { ...facts, noise }).length === 0,
   });
@@ -116,6 +118,7 @@ export async function planEvolution(
     ...search,
     rank: given.rank,
     fitness,
+    keepsGroups: keepsGroups(noise, hasReward),
     typical,
     demand,
     device: ready.device,
@@ -133,6 +136,11 @@ export async function planEvolution(
   const stopAt = given.stopAt ?? (isBuiltIn(score) ? 1 : undefined);
   if (population % islands)
     notes.push(`${population} members do not divide among ${islands} islands, so some have one more.`);
+  if (work.keepsGroups && islands > 1) {
+    notes.push(
+      "A reward function sees one island's replies to a prompt at a time. If it compares them, leave out --islands.",
+    );
+  }
   return {
     tasks,
     settings: { ...given, ...recordOf(ready), ...search, layers, validateEvery, stopAt, maxTokens },

@@ -1,29 +1,38 @@
 // Says why a search had nothing to follow.
-import { PermanentError } from '../../errors.js';
 import { clipped } from '../../strings.js';
 import type { EvolvePlan } from './plan.js';
 import type { EroSummary } from './records.js';
-import { isBuiltIn, type Counts, type Judged } from '../../tasks/scores/scores.js';
+import { isBuiltIn, isUnscored, ownScores, scoreName, type Counts, type Judged } from '../../tasks/scores/scores.js';
 
 /** Enough of a reply to see how it is laid out. */
 const QUOTED_CHARACTERS = 200;
 
-/** Ends a run before its first generation if it is to follow a built-in score, and no reply of the base has an answer. */
-export function requireAnswers({ score, fitness, settings }: EvolvePlan, base: Judged[]): void {
-  if (fitness !== 'score' || !isBuiltIn(score) || !base.every(({ noAnswer }) => noAnswer)) return;
+const LOW_SCORE = 'Have it return a low score for a reply that it cannot read, and start a new run.';
+
+/** Why a run cannot go on from these validation replies of the base, if it cannot. */
+export function obstacleInBase({ score, fitness, settings }: EvolvePlan, base: Judged[]): string | undefined {
+  if (base.every(isUnscored)) {
+    return `The score ${scoreName(score)} gave None or null to all ${base.length} validation examples, so no winner can be picked. ${LOW_SCORE}`;
+  }
+  if (fitness !== 'score' || ownScores(score).length > 0 || !base.every(({ noAnswer }) => noAnswer)) return undefined;
   const unmatched = base.find(({ noAnswer }) => noAnswer === 'unmatched');
   const all = `the base model's ${base.length} validation replies`;
   if (unmatched) {
-    throw new PermanentError(
+    return (
       `--extract ${settings.extract} matches none of ${all}, so the search would have nothing to follow. ` +
-        `One is ${JSON.stringify(clipped(unmatched.output, QUOTED_CHARACTERS))}. ` +
-        'Start a new run with another pattern, or ask for that form with --system.',
+      `One is ${JSON.stringify(clipped(unmatched.output, QUOTED_CHARACTERS))}. ` +
+      'Start a new run with another pattern, or ask for that form with --system.'
     );
   }
-  throw new PermanentError(
+  return (
     `Thinking was cut off in all of ${all}, so the search would have nothing to follow. ` +
-      `Start a new run with ${settings.thinking === 'on' ? 'more --thinking-tokens, or with --thinking off' : 'more --max-tokens'}.`,
+    `Start a new run with ${settings.thinking === 'on' ? 'more --thinking-tokens, or with --thinking off' : 'more --max-tokens'}.`
   );
+}
+
+/** A score may throw on all that it cannot read, so only the first members' replies show that it never works. */
+export function neverWorks({ score }: EvolvePlan, { firstError }: Counts): string {
+  return `The score ${scoreName(score)} failed on every reply so far, first because ${firstError}\n${LOW_SCORE}`;
 }
 
 /** The cause and the way out, or null if the members differed in some generation. */

@@ -34,6 +34,8 @@ export interface EvolveResult {
   generations: { best: number | null; mean: number | null }[];
   /** Why the run failed, or what other than a total of generations ended it. */
   reason: string | null;
+  /** Whether it failed because its input gave it nothing to follow, so that it cannot be resumed. */
+  isRefused: boolean;
   model: string;
   /** The adapter that the run started from, which is part of its base. */
   adapter: string | null;
@@ -80,6 +82,7 @@ export async function evolveResult(run: EvolveRun, state: RunState, status: RunS
     noSignal: missingSignal(run.plan, summaries, counts),
     generations: summaries.map(({ fitness }) => ({ best: fitness?.best ?? null, mean: fitness?.mean ?? null })),
     reason: (status === 'failed' ? state.failure : state.stop) ?? null,
+    isRefused: status === 'failed' && (await run.records.find('refusal')) !== undefined,
     model: model.id,
     adapter: run.plan.adapter?.id ?? null,
     score: scoreName(score),

@@ -12,6 +12,8 @@ export interface Workload extends Pick<
   'noise' | 'population' | 'islands' | 'batch' | 'members' | 'rank'
 > {
   fitness: FitnessKind;
+  /** Whether an island's members must be one unit. */
+  keepsGroups: boolean;
   /** Tokens in a usual prompt with its reply. */
   typical: number;
   demand: MemoryNeed;
@@ -79,7 +81,7 @@ export function unitSizesOf(work: Workload): UnitSizes {
   const largest = Math.min(most, Math.ceil(prompts / batch), Math.ceil(population / (gpus || 1)));
   const island = Math.ceil(population / islands);
   return {
-    members: Math.ceil(island / Math.ceil(island / largest)),
+    members: work.keepsGroups ? island : Math.ceil(island / Math.ceil(island / largest)),
     replies: Math.min(UNIT_REPLIES.max, Math.max(UNIT_REPLIES.min, prompts)),
   };
 }
@@ -90,7 +92,7 @@ export function unitSizesOf(work: Workload): UnitSizes {
  */
 export function validationInterval({ noise, fitness, population, batch, device }: Workload, examples: number): number {
   // A generation of sampled noise is a long step, which is worth a look.
-  if (noise === 'sampled') return Math.min(8, Math.ceil((4 * examples) / (population * batch)));
+  if (noise === 'sampled') return Math.min(MAX_VALIDATION_INTERVAL, Math.ceil((4 * examples) / (population * batch)));
   const cheapness = noise === 'guided' && fitness === 'log-probability' ? 4 : 1;
   return Math.min(
     MAX_VALIDATION_INTERVAL,

@@ -9,7 +9,7 @@ import { calibrate, PROBE_PROMPTS, type Calibration } from '../../../ero/calibra
 import type { Offset } from '../../../ero/draws.js';
 import { decodeDirection, type Direction, type StoredDirection } from '../../../ero/guided/direction.js';
 import { GuidedNoise, segmentsOf } from '../../../ero/guided/noise.js';
-import { Mean, type Point } from '../../../ero/mean.js';
+import { BASE, Mean, type Point } from '../../../ero/mean.js';
 import { WeightSpaceNoise, type Noise } from '../../../ero/noise.js';
 import { withReadout } from '../../../ero/readout/space.js';
 import { SampledNoise } from '../../../ero/sampled.js';
@@ -175,6 +175,10 @@ export class Evaluator {
       pages.push(await records.at(split).once(numbered(first), work));
     }
     return pages.flat();
+  }
+
+  baseReplies(split: Split): Promise<Judged[]> {
+    return this.replies(this.run.records.at('base'), split, () => this.writtenOut(BASE));
   }
 
   /** Judged replies as [member][question]. */

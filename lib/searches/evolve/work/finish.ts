@@ -13,8 +13,8 @@ type Scored = 'validation' | 'heldOut';
 export async function judgeWinner(
   run: EvolveRun,
   evaluator: Evaluator,
-  { winner, generations }: { winner: Candidate; generations: number },
-  baseReplies: (split: Scored) => Promise<Judged[]>,
+  winner: Candidate,
+  generations: number,
 ): Promise<Outcome> {
   const records = run.outcome(generations);
   const isBase = winner.kind === 'base';
@@ -22,7 +22,9 @@ export async function judgeWinner(
   // A member was validated with its noise added on the fly, so it is scored again as it will be exported.
   const earlier = winner.kind === 'mean' ? run.generation(winner.generation).at('mean') : undefined;
   const best = (split: Scored): Promise<Judged[]> =>
-    isBase ? baseReplies(split) : evaluator.replies(records, split, () => evaluator.writtenOut(winner), earlier);
+    isBase
+      ? evaluator.baseReplies(split)
+      : evaluator.replies(records, split, () => evaluator.writtenOut(winner), earlier);
   const evolved = { validation: await best('validation'), heldOut: await best('heldOut') };
 
   const answer = run.plan.isArc ? undefined : commonestAnswer(await evaluator.questions('train'));
@@ -30,7 +32,7 @@ export async function judgeWinner(
     const questions = await evaluator.questions(split);
     const commonest =
       answer === undefined ? undefined : { answer, replies: await evaluator.judgeConstantReply(answer, questions) };
-    const comparison = compare(questions, await baseReplies(split), evolved[split], commonest);
+    const comparison = compare(questions, await evaluator.baseReplies(split), evolved[split], commonest);
     const prompted = comparison && split === 'heldOut' && (await fewShotReplies(run, evaluator, generations));
     return prompted ? { ...comparison, fewShot: againstFewShot(questions, evolved[split], prompted) } : comparison;
   };

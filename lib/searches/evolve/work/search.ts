@@ -17,7 +17,7 @@ import { PermanentError } from '../../../errors.js';
 import type { Home } from '../../../home.js';
 import { Random } from '../../../random.js';
 import { mean, spread } from '../../../statistics.js';
-import { countsOf, isUnscored, meanScore, scoreName, scoresOf, type Judged } from '../../../tasks/scores/scores.js';
+import { countsOf, meanScore, scoresOf, type Judged } from '../../../tasks/scores/scores.js';
 import { stopAfter } from '../ending.js';
 import { referencesOf } from '../baselines/drift.js';
 import type { Outcome } from '../outcome.js';
@@ -30,7 +30,7 @@ import {
   type Standing,
   type UnitResult,
 } from '../records.js';
-import { requireAnswers } from '../signal.js';
+import { neverWorks, obstacleInBase } from '../signal.js';
 import type { BaseModel } from './base-model.js';
 import { Evaluator } from './evaluator.js';
 import { judgeWinner } from './finish.js';
@@ -52,15 +52,10 @@ export class EroSearch {
   /** Validates the base, which is the first champion. */
   async prepare(): Promise<Candidate> {
     return this.run.records.once<Candidate>('base', async () => {
+      const replies = await this.evaluator.baseReplies('validation');
+      const obstacle = obstacleInBase(this.run.plan, replies);
+      if (obstacle) await this.refuse(obstacle);
       if (this.run.plan.settings.readout) await anchorsOf(this.run, this.evaluator);
-      const replies = await this.baseReplies('validation');
-      if (replies.every(isUnscored)) {
-        throw new PermanentError(
-          `The score ${scoreName(this.run.plan.score)} gave None or null to all ${replies.length} validation examples, so no winner can be picked. ` +
-            'Have it return a low score for a reply that it cannot read, and start a new run.',
-        );
-      }
-      requireAnswers(this.run.plan, replies);
       await referencesOf(this.run, this.evaluator);
       return { ...BASE, kind: 'base', standing: await this.standing(replies) };
     });
@@ -118,8 +113,14 @@ export class EroSearch {
       const { champion, top, update } = await summaryOf(this.run, generations - 1);
       // This last validation stays out of the summary, so that an extended run equals one that was longer from the start.
       const winner = await this.bestOf(champion, await this.candidates(generations - 1, top, update));
-      return judgeWinner(this.run, this.evaluator, { winner, generations }, (split) => this.baseReplies(split));
+      return judgeWinner(this.run, this.evaluator, winner, generations);
     });
+  }
+
+  /** Ends a run whose input gives it nothing to follow. The replies that show it are recorded, so no resume can help. */
+  private async refuse(reason: string): Promise<never> {
+    await this.run.records.create('refusal', { reason });
+    throw new PermanentError(reason);
   }
 
   private get fitsAnswers(): boolean {
@@ -129,7 +130,7 @@ export class EroSearch {
 
   /** Every member's fitness, in the order of their numbers. */
   private async gather(generation: number): Promise<UnitResult> {
-    const { settings, score } = this.run.plan;
+    const { settings } = this.run.plan;
     const results: UnitResult[] = [];
     for (const [island, units] of (await sample(this.run, generation)).units.entries()) {
       for (const unit of units.keys()) results.push(await this.run.generation(generation).read(unitName(island, unit)));
@@ -137,11 +138,8 @@ export class EroSearch {
     const { fitness, segments, ...rest } = joinUnits(results);
     const { counts } = rest;
     const hasOnlyFailed = generation === 0 && counts.failed === fitness.flat().length;
-    if (hasOnlyFailed && (await this.baseReplies('validation')).every((reply) => reply.score === null)) {
-      throw new PermanentError(
-        `The score ${scoreName(score)} failed on every reply so far, first because ${counts.firstError}\n` +
-          'Have it return a low score for a reply that it cannot read, and start a new run.',
-      );
+    if (hasOnlyFailed && (await this.evaluator.baseReplies('validation')).every((reply) => reply.score === null)) {
+      await this.refuse(neverWorks(this.run.plan, counts));
     }
     const permuted = <Row>(rows: Row[]): Row[] =>
       settings.shuffleFitness ? new Random(settings.seed, 'control', generation).shuffled(rows) : rows;
@@ -185,14 +183,10 @@ export class EroSearch {
     return [await validate('mean', next, () => this.evaluator.writtenOut(next)), ...candidates];
   }
 
-  private baseReplies(split: 'validation' | 'heldOut'): Promise<Judged[]> {
-    return this.evaluator.replies(this.run.records.at('base'), split, () => this.evaluator.writtenOut(BASE));
-  }
-
   private async standing(replies: Judged[]): Promise<Standing> {
     const closeness = this.run.plan.score.kind === 'exact' ? mean(replies.map((reply) => reply.levenshtein!)) : 0;
     const { failed, unscored } = countsOf(replies);
-    const rivals = unscored ? [await this.baseReplies('validation')] : [];
+    const rivals = unscored ? [await this.evaluator.baseReplies('validation')] : [];
     return { failed, score: meanScore(scoresOf(replies, ...rivals)), closeness, unscored };
   }
 
@@ -213,7 +207,7 @@ export class EroSearch {
   /** The replies that were recorded when it was validated. */
   private validationOf(candidate: Candidate): Promise<Judged[]> {
     const { kind, generation } = candidate;
-    if (kind === 'base') return this.baseReplies('validation');
+    if (kind === 'base') return this.evaluator.baseReplies('validation');
     const records = this.run.generation(generation).at(kind);
     return this.evaluator.replies(records, 'validation', () => this.evaluator.writtenOut(candidate));
   }

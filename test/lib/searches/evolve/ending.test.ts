@@ -37,3 +37,9 @@ test('only a run with no number of generations ends on a plateau, and a new tota
   await run.note(await extendRun(run, await run.state(), { generations }));
   expect(await run.state()).toMatchObject({ stop: undefined, isComplete: false });
 });
+
+test('a plateau does not end a run before its restart has had a chance', async () => {
+  const options = { population: 4, validateEvery: 1, stopAt: 99, restartAfter: 5, generations: undefined };
+  const { summaries } = await evolveHere(file('easy.jsonl', easyTask()), options);
+  expect(summaries.at(-2).origin).toBeGreaterThan(0);
+});

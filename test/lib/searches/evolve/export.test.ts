@@ -131,3 +131,18 @@ test("an export has the run's figures and curves, and no path or markup of the u
     expect(unfinished).not.toContain('| Held out');
   }
 });
+
+test('an adapter gains nothing from the replies that have no score', async () => {
+  const picky = file(
+    'picky.mjs',
+    `export default (reply, { prompt }) => {
+      const vowels = (reply.match(/[aeiou]/g) ?? []).length;
+      return vowels > 1 && /item [a-c]/.test(prompt) ? null : vowels;
+    };`,
+  );
+  const evolved = await evolveHere(task, { ...OPTIONS, score: picky, noise: 'sampled', maxTokens: 4, generations: 4 });
+  const { base, best } = evolved.result.comparison.heldOut;
+  expect(best.unscored).toBeGreaterThan(base.unscored);
+  const { scores } = await exported(evolved, { adapter: true });
+  expect(scores.adapter).toBeCloseTo(scores.float32);
+});

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { readoutSpec } from '../../../../../lib/ero/evolving.js';
 import { exportWeights } from '../../../../../lib/searches/evolve/export.js';
 import { scoreModel } from '../../../../../lib/searches/score/scoring.js';
 import { easyTask } from '../../../../support/cli.js';
@@ -37,3 +38,31 @@ test('the readout is left alone in a control and beside --layers, and asking for
     await expect(plan(task, { ...options, readout: true })).rejects.toThrow(/--readout is for guided noise/);
   }
 });
+
+test.each([
+  ['one example', easyTask(1), { heldOut: 0 }],
+  ['long answers', easyTask(12).map((one) => ({ ...one, answer: 'k z '.repeat(60) })), { generations: 1 }],
+  ['two replies', easyTask(6), { score: 'levenshtein', population: 2, batch: 1, maxTokens: 1 }],
+  ['equal scores', easyTask(6), { score: file('flat.mjs', 'export default () => 0.1;'), maxTokens: 2 }],
+  ['huge scores', easyTask(6), { score: file('huge.mjs', 'export default (r) => r.length * 1e30;'), maxTokens: 2 }],
+])('the readout stays finite with %s', async (_, examples, options) => {
+  const sums = [];
+  const onGeneration = async ({ engine }) =>
+    sums.push((await engine.weights.read(readoutSpec(engine.architecture))).reduce((a, b) => a + b));
+  const { result } = await evolveHere(
+    file('t.jsonl', examples),
+    { population: 4, generations: 2, ...options },
+    { onGeneration },
+  );
+  expect([...sums, result.best.train, result.drift.kl].filter((value) => !Number.isFinite(value))).toEqual([]);
+});
+
+test.each([{}, { score: 'levenshtein', maxTokens: 3 }])(
+  'with %j, a run that loads its model anew for each unit equals an unbroken one',
+  async (given) => {
+    const options = { ...given, population: 4, islands: 2, generations: 3, validateEvery: 2, stopAt: 99 };
+    const [whole, broken] = [await evolveHere(task, options), await evolveHere(task, options, { forgets: true })];
+    expect(broken.summaries).toEqual(whole.summaries);
+    expect(broken.result).toEqual(whole.result);
+  },
+);
