@@ -11,7 +11,7 @@ import { pages, root, tokensOf } from './pages.js';
 
 /** What a page tells its reader to expect. */
 const PROMISED = {
-  'README.md': [/Period.* = (2\*pi|6\.2\d+)/],
+  'README.md': [/Period.* = 6\.2\d+/],
   'docs/tutorial-evolve.md': [/Held.out/i, /Report: .*birds\.html/, /Wrote the winner of birds/],
   'docs/tutorial-discover.md': [
     /^ *Period = 2\*pi(\/sqrt\(Gravity\/Length\)|\*sqrt\(Length\/Gravity\))$/m,
