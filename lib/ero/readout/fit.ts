@@ -2,16 +2,14 @@
 // It learns what the model's features already tell apart, such as a label or a format.
 import { availableParallelism } from 'node:os';
 import type { Engine } from '../../engine/engine.js';
-import { Algebra, rowSizes, scaleColumns, scaleRows, stacked, type Matrix } from '../../engine/matrices.js';
-import type { Factors } from '../../engine/population.js';
+import { Algebra, rowSizes, scaleColumns, scaleRows, stacked } from '../../engine/matrices.js';
 import type { ForcedRequest } from '../../engine/requests.js';
-import { leadingDirections } from '../../engine/subspace.js';
 import type { Random } from '../../random.js';
 import { sum } from '../../statistics.js';
 import { quantize, type StoredDirection } from '../guided/direction.js';
 import { readoutSpec } from '../evolving.js';
 import { quietness } from '../quietness.js';
-import { regress, type Regression } from './regression.js';
+import { regress } from './regression.js';
 
 /** A reply to learn. Each of its tokens should gain `share` of the probability that it lacks. */
 export interface Lesson extends ForcedRequest {
@@ -39,8 +37,6 @@ interface Activation {
 const MAX_TOKENS = 4096;
 /** The softmax is over the replies' tokens and so many of the likeliest at each. The rest of the vocabulary has next to no mass. */
 const RIVALS = 4;
-/** The rank that is kept, which bounds the record. */
-const RANK = 128;
 
 export async function fitReadout(engine: Engine, lessons: Lesson[], fitting: Fitting): Promise<StoredDirection> {
   const { architecture, device, weights } = engine;
@@ -81,8 +77,7 @@ export async function fitReadout(engine: Engine, lessons: Lesson[], fitting: Fit
     seen.filter(({ share }) => share === 0).map(({ inputs }) => inputs),
     x.shape[1],
   );
-  const regression = await regress(algebra, scaleColumns(x, inputScales), rows, embeddings, fitting);
-  const { left, right } = await truncated(algebra, regression);
+  const { left, right } = await regress(algebra, scaleColumns(x, inputScales), rows, embeddings, fitting);
   return {
     [spec.name]: {
       left: quantize(scaleColumns(left, outputScales)),
@@ -105,10 +100,4 @@ export async function activationsOf(
     { top: RIVALS, inputs: { matrices: [readoutSpec(engine.architecture)], at } },
   );
   return activations;
-}
-
-/** The change within the directions that its shifts use most, which subspace iteration finds. */
-async function truncated(algebra: Algebra, { change, shifts }: Regression): Promise<Factors<Matrix>> {
-  const left = await leadingDirections(algebra, shifts, RANK);
-  return { left, right: await algebra.product(left, change, { transB: 1 }) };
 }

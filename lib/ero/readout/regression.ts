@@ -1,8 +1,10 @@
 // Multinomial regression on recorded activations. The last layer's MLP adds its output to the hidden state that the
 // head reads, so a change of its last matrix moves the logits in a way that is known without running the model.
 import { inner, plus, rowOf, rowSizes, scaleRows, stacked, type Algebra, type Matrix } from '../../engine/matrices.js';
+import type { Factors } from '../../engine/population.js';
 import type { Graph } from '../../engine/runtime/graph.js';
-import { zeros, type DeviceTensor } from '../../engine/runtime/tensor.js';
+import { zeros, type DeviceTensor, type Tensor } from '../../engine/runtime/tensor.js';
+import { leadingDirections } from '../../engine/subspace.js';
 
 /** One position of a reply, and the distribution that the model should predict there. */
 export interface Row {
@@ -16,13 +18,16 @@ export interface Row {
   weight: number;
 }
 
-export interface Regression {
-  /** [inputs, hidden] */
-  change: Matrix;
-  /** What it adds to each row's hidden state. */
+/** A change of the matrix, held for each row so that nothing of the matrix's size is made. */
+interface Change {
+  /** The targets of the ridge regression that gives it. */
+  wanted: Matrix;
+  /** What it adds to the hidden states. */
   shifts: Matrix;
 }
 
+/** The rank of the change that is kept, which bounds the record. */
+const RANK = 128;
 /** Over the mean variance of the candidates' embeddings. With less, a step would move other replies more. */
 const OUTPUT_DAMPING = 0.1;
 /** The first trial step moves the hidden states by this share of their length. */
@@ -41,18 +46,22 @@ export async function regress(
   rows: Row[],
   embeddings: Matrix,
   { ridge, iterations }: { ridge: number; iterations: number },
-): Promise<Regression> {
+): Promise<Factors<Matrix>> {
   const { device } = algebra;
   const start = stacked(rows.map(({ hidden }) => hidden));
   const centred = withoutMean(embeddings);
   const covariance = await algebra.product(centred, centred, { transA: 1 });
   const damping = (OUTPUT_DAMPING * inner(centred.data, centred.data)) / centred.shape[1];
   const weights = rows.map(({ weight }) => weight);
-  const solver = await algebra.ridgeSolver(x, ridge, weights);
-  const constants = [x, solver, await algebra.inverse(covariance, damping), centred];
+  const constants = [
+    x,
+    await algebra.ridgeSolver(x, ridge, weights),
+    await algebra.inverse(covariance, damping),
+    centred,
+  ];
   const held = await Promise.all(constants.map((matrix) => device.upload(matrix)));
   try {
-    const [inputs, heldSolver, whitener, head] = held;
+    const [inputs, solver, whitener, head] = held;
     const references = stacked(rows.map(({ reference }) => reference));
     const targets = await expectedEmbeddings(algebra, head, normalised(references).units);
     rows.forEach(({ token, share }, row) => {
@@ -62,11 +71,11 @@ export async function regress(
     const ascentAt = (hidden: Matrix): Promise<Matrix> => ascent(algebra, head, targets, weights, hidden);
 
     let [hidden, gradient] = [start, await ascentAt(start)];
-    let change = zeros('float32', [x.shape[1], start.shape[1]]);
-    let last: { direction: Regression; gradient: Matrix; steepness: number; gain: number } | undefined;
+    let total = zeros('float32', start.shape);
+    let last: { direction: Change; gradient: Matrix; steepness: number; gain: number } | undefined;
     for (let iteration = 0; iteration < iterations; iteration++) {
-      const steepest = await algebra.product(await algebra.product(heldSolver, gradient, { transA: 1 }), whitener);
-      let direction = { change: steepest, shifts: await algebra.product(inputs, steepest) };
+      const wanted = await algebra.product(gradient, whitener);
+      let direction = { wanted, shifts: await fittedValues(algebra, { inputs, solver, wanted }) };
       const steepness = inner(gradient.data, direction.shifts.data);
       if (!(steepness > 0)) break;
       if (last) {
@@ -74,7 +83,7 @@ export async function regress(
         const kept = Math.max(0, (steepness - inner(last.gradient.data, direction.shifts.data)) / last.steepness);
         const shifts = plus(direction.shifts, kept, last.direction.shifts);
         if (inner(gradient.data, shifts.data) > 0) {
-          direction = { shifts, change: plus(steepest, kept, last.direction.change) };
+          direction = { shifts, wanted: plus(wanted, kept, last.direction.wanted) };
         }
       }
       const { shifts } = direction;
@@ -88,10 +97,11 @@ export async function regress(
         Math.min(longest, (last?.gain ?? Infinity) / slope),
       );
       last = { direction, gradient, steepness, gain: found.step * slope };
-      change = plus(change, found.step, direction.change);
+      total = plus(total, found.step, direction.wanted);
       ({ hidden, gradient } = found);
     }
-    return { change, shifts: plus(hidden, -1, start) };
+    const left = await leadingDirections(algebra, plus(hidden, -1, start), RANK);
+    return { left, right: await algebra.product(await algebra.product(left, total, { transB: 1 }), solver) };
   } finally {
     device.release(...held);
   }
@@ -137,6 +147,20 @@ async function ascent(
     for (let at = 0; at < error.length; at++) error[at] = (weights[row] / size) * (error[at] - along * unit[at]);
   });
   return errors;
+}
+
+/** What ridge regression makes of the wanted shifts. */
+async function fittedValues(
+  { device, threads }: Algebra,
+  tensors: Record<'inputs' | 'solver' | 'wanted', Tensor>,
+): Promise<Matrix> {
+  const build = (g: Graph): void => {
+    const coefficients = g.op('Gemm', [g.input('solver'), g.input('wanted')], { transA: 1 });
+    g.output('fitted', g.op('Gemm', [g.input('inputs'), coefficients]));
+  };
+  const fitted = zeros('float32', tensors.wanted.shape);
+  await device.run({ key: 'fitted values', build, threads }, { ...tensors, fitted });
+  return fitted;
 }
 
 /** The mean of the candidates' embeddings under each row's prediction. */

@@ -71,6 +71,7 @@ describe.runIf(gpu)('on a GPU', () => {
     ['low-rank', 0],
     ['dense', 0],
     // Its factors are measured: a token's inputs and a segment's two factors, for two matrices.
+    // The readout is left out, since its fit moves hundreds of tokens' activations, which outweigh so small a matrix.
     ['guided', 2 * 2 * 4 * WIDTH * 4],
   ])(
     'a generation of %s noise moves no matrix, nor does validating the mean, a member or the base',
@@ -98,7 +99,8 @@ describe.runIf(gpu)('on a GPU', () => {
         validateEvery: 1,
         stopAt: 99,
       };
-      const search = noise === 'guided' ? { sigma: 0.5 } : { sigma: 0.1, sigmaGains: 0.1, update: 'elite' };
+      const search =
+        noise === 'guided' ? { sigma: 0.5, readout: false } : { sigma: 0.1, sigmaGains: 0.1, update: 'elite' };
       const options = { model: await wide(), noise, precision: 'float32', ...small, ...search };
       const { summaries } = await evolveHere(task, options, { home, open, onGeneration });
       expect(summaries[1].update).not.toEqual([]);

@@ -53,7 +53,11 @@ test('a million rows and 50,000 samples make a small page, which says what it le
   });
   const { inputs } = await loadTable(store, run.plan.table);
   const ranges = Object.fromEntries(inputs.map(({ name }) => [name, [1, 2]]));
-  run.plan.table = await storeTable(store, { file: 'long.csv', ...tableOf(ranges, (x, v) => x * v, { rows: 1e6 }) });
+  run.plan.table = await storeTable(store, {
+    file: 'long.csv',
+    lines: Array.from({ length: 1e6 }, (_, row) => row + 2),
+    ...tableOf(ranges, (x, v) => x * v, { rows: 1e6 }),
+  });
   const page = await reportOn(store, [{ run, result: await discoverResult(run, state, 'paused') }]);
   expect(page.length).toBeLessThan(5e5);
   expect(wordsOf(page)).toMatch(
