@@ -30,7 +30,7 @@ export const KINDS = 'Give examples as .jsonl, .csv or .parquet, or ARC tasks as
 const SPLIT_WORDS = new Map<string, DatasetSplit>([
   ...['train', 'training'].map((word) => [word, 'train'] as const),
   ...['validation', 'valid', 'val', 'dev'].map((word) => [word, 'validation'] as const),
-  ...['test', 'testing', 'eval', 'evaluation'].map((word) => [word, 'test'] as const),
+  ...['test', 'testing', 'eval', 'evaluation', 'holdout', 'heldout'].map((word) => [word, 'test'] as const),
 ]);
 const IN_FOLDERS = /^[^.].*\.(json|jsonl|ndjson|csv|tsv|parquet)(\.gz)?$/i;
 /** These describe a dataset, and hold none of its examples. */
@@ -74,7 +74,9 @@ export async function findFiles(
       files = [{ path, size: stats.size, isNamed: true, local: async () => path }];
     }
     // What tells the paths apart may name their splits, as in data/train and data/test.
-    const own = splitOf(partsOf(path).slice(stats?.isFile() ? Math.min(shared, partsOf(path).length - 1) : shared));
+    // The folders above the current one say nothing of the data.
+    const from = Math.max(shared, sharedDepth([path, '.']));
+    const own = splitOf(partsOf(path).slice(stats?.isFile() ? Math.min(from, partsOf(path).length - 1) : from));
     for (const file of files) {
       const isNamed = file.isNamed || (file.split === undefined && own !== undefined);
       if (!found.get(file.path)?.isNamed) found.set(file.path, { ...file, split: file.split ?? own, isNamed });
@@ -139,9 +141,15 @@ async function hubFiles(address: string, notes: string[], onProgress?: OnProgres
   return oneSubset(address, entries, notes);
 }
 
-/** A file's split, by the dataset's card or else by its name. */
+/** A file's split, by the dataset's card or else by its name. A folder that is named `test` outranks both, as its shards may be named `train`. */
 function splitIn(name: string, card: string): DatasetSplit | undefined {
-  return declaredSplits(card).find(({ matches }) => matches(name))?.split ?? splitOf(name.split('/'));
+  const parts = name.split('/');
+  const folders = parts.slice(0, -1).map((part) => SPLIT_WORDS.get(part.toLowerCase()));
+  return (
+    folders.find((split) => split && split !== 'train') ??
+    declaredSplits(card).find(({ matches }) => matches(name))?.split ??
+    splitOf(parts)
+  );
 }
 
 /** A card's YAML header may give any file to any split. */

@@ -42,8 +42,10 @@ export async function readTasks(
   const { files, notes } = await findFiles(paths, onDownload);
   const tasks: Tasks = { arc: [], examples: [], notes };
   const reader = new Reader(files, settings, tasks);
-  if (purpose === 'test') await readTest(files, reader, tasks, !isOwnScore(settings));
-  else await readTraining(files, reader, tasks, purpose === 'train');
+  if (purpose === 'test') {
+    await readTest(files, reader, tasks, !isOwnScore(settings));
+    keepTestRows(tasks);
+  } else await readTraining(files, reader, tasks, purpose === 'train');
 
   if (tasks.arc.length > 0 && tasks.examples.length > 0) {
     throw new InputError('ARC tasks and your own examples are scored differently, so they need separate commands.');
@@ -59,7 +61,8 @@ export async function eachTask(paths: string[]): Promise<string[]> {
   if (paths.length === 0) throw new InputError(`No task was given. ${KINDS}`);
   const tasks = paths.map(async (path) => {
     const files = isHubAddress(path) ? undefined : (await findFiles([path])).files;
-    return !files || files.some(({ split }) => split === 'train') ? [path] : files.map((file) => file.path);
+    const splits = new Set(files?.flatMap(({ split }) => split ?? []));
+    return !files || (splits.has('train') && splits.size > 1) ? [path] : files.map((file) => file.path);
   });
   return [...new Set((await Promise.all(tasks)).flat())];
 }
@@ -82,10 +85,10 @@ async function readTraining(files: TaskFile[], reader: Reader, tasks: Tasks, hol
   // An ARC task has test pairs of its own.
   if (tasks.arc.length > 0) return void (tasks.examples = [...examples, ...(await reader.read(others))]);
 
-  const splitOfRow = ({ record }: Example): DatasetSplit => splitOf([String(record.split)]) ?? 'train';
-  const trained = examples.filter((example) => splitOfRow(example) === 'train');
+  const isTrained = (example: Example): boolean => (splitOfRow(example) ?? 'train') === 'train';
+  const trained = examples.filter(isTrained);
   tasks.examples = trained.length > 0 ? trained : examples;
-  const marked = trained.length > 0 ? examples.filter((example) => splitOfRow(example) !== 'train') : [];
+  const marked = trained.length > 0 ? examples.filter((example) => !isTrained(example)) : [];
   if (marked.length > 0) tasks.notes.push(`Left ${marked.length} rows out of training, as their "split" column says.`);
 
   const needsAnswers = tasks.examples.some(hasAnswer);
@@ -96,6 +99,22 @@ async function readTraining(files: TaskFile[], reader: Reader, tasks: Tasks, hol
     tasks.notes.push(`The held-out examples come from the ${split} split${chosen[0] ? `: ${named(chosen)}` : ''}.`);
     return void (tasks.heldOut = heldOut);
   }
+}
+
+/** What a row's `split` column says. */
+function splitOfRow({ record }: Example): DatasetSplit | undefined {
+  const column = Object.keys(record).find((name) => folded(name) === 'split');
+  return column === undefined ? undefined : splitOf([String(record[column])]);
+}
+
+/** Where a column marks rows for testing, the rows that it gives to other splits are not scored. */
+function keepTestRows(tasks: Tasks): void {
+  const splits = tasks.examples.map(splitOfRow);
+  const chosen = HELD_OUT_SPLITS.find((split) => splits.includes(split));
+  const kept = tasks.examples.filter((_, row) => !chosen || (splits[row] ?? chosen) === chosen);
+  const left = tasks.examples.length - kept.length;
+  if (left > 0) tasks.notes.push(`Left out ${left} rows that their "split" column does not mark as ${chosen}.`);
+  tasks.examples = kept;
 }
 
 /** Reads the files that were named, and of a folder the split that `evolve` would hold out, if there is one. */

@@ -51,7 +51,7 @@ async function checkBase({ id, config }: Adapter, base: Checkpoint, { onNote }: 
   const isSame = own
     ? String(await own.weightHashes()) === String(await base.weightHashes())
     : lastPart(publicName(named)).toLowerCase() === lastPart(publicName(base.id)).toLowerCase();
-  if (isSame) return;
+  if (isSame && (own || hubIdOf(named))) return;
   // A folder may have been given any name.
   if (!own && (!hubIdOf(named) || (isAbsolute(base.id) && !hubIdOf(base.id)))) {
     return onNote?.(`The adapter is for ${named}. It fits ${base.id}, but is right only if that is the same model.`);

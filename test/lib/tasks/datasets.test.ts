@@ -50,6 +50,7 @@ const CARD = '---\nconfigs:\n- data_files:\n  - {split: train, path: a.jsonl}\n 
 test.each([
   [['data/train-00000-of-00002.jsonl', 'data/train-00001-of-00002.jsonl'], ['data/test-00000-of-00001.jsonl'], {}],
   [['train/0.jsonl'], ['test/0.jsonl'], contents(['validation/0.jsonl'], { 'dataset_infos.json': '{}' })],
+  [['train/train-00000-of-00001.jsonl'], ['test/train-00000-of-00001.jsonl'], {}],
   [['latest.jsonl'], ['my_Test.jsonl'], {}],
   [['train.jsonl'], ['dev.jsonl'], contents(['unsupervised.jsonl'], { 'test.jsonl': '{"prompt": "no answer"}' })],
   [['a.jsonl'], ['b.jsonl'], { 'README.md': CARD }],
@@ -64,11 +65,22 @@ test.each([
 
 test('a test split is held out when a glob names it, or a column does', async () => {
   const names = ['train/0.jsonl', 'test/0.jsonl'];
-  const folder = folderOf(contents(names, { 'all.csv': 'prompt,answer,split\na,x,train\nb,x,test\nc,x,dev\n' }));
+  const folder = folderOf(contents(names, { 'all.csv': 'prompt,answer,Split\na,x,train\nb,x,test\nc,x,dev\n' }));
   await onHub(contents(names));
   expect(await splitsOf(...names.map((name) => join(folder, name)))).toEqual([[names[0]], [names[1]]]);
   expect(await splitsOf('hf://datasets/acme/tiny/*/0.jsonl')).toEqual([[names[0]], [names[1]]]);
   expect(await splitsOf(join(folder, 'all.csv'))).toEqual([['a'], ['b']]);
+  expect(prompts((await readTasks([join(folder, 'all.csv')], defaults, { purpose: 'test' })).examples)).toEqual(['b']);
+});
+
+test('a folder above the current one names no split, and training files alone are tasks of their own', async () => {
+  const project = join(folderOf(contents(['dev/bot/a-train.jsonl', 'dev/bot/b.jsonl'])), 'dev/bot');
+  const paths = [join(project, 'b.jsonl'), join(folderOf(contents(['more.jsonl'])), 'more.jsonl')];
+  const before = process.cwd();
+  process.chdir(project);
+  const { examples } = await readTasks(paths, defaults).finally(() => process.chdir(before));
+  expect(examples).toHaveLength(2);
+  expect(await eachTask([project])).toHaveLength(2);
 });
 
 test('a test split stays out of training beside --test, and under --each', async () => {

@@ -25,7 +25,7 @@ export function modelCard(plan: EvolvePlan, result: EvolveResult, exported: Weig
   const { examples, generations, settings } = result;
   const card = paragraphs(
     `---\n${stringify(header)}---`,
-    `# ${code(result.run)}`,
+    `# ${code(publicName(plan.model.id))}, evolved with Skerry`,
     sentences(
       `This is ${adapter ? 'a LoRA adapter for' : 'a whole checkpoint made from'} ${code(publicName(plan.model.id))}, in ${dtype}.`,
       `Skerry evolved it for ${counted(generations.length, 'generation')} on ${counted(examples.train, 'training example')},`,

@@ -38,6 +38,7 @@ export function exampleKey(example: Example, system: string | undefined, hasReco
     ...example,
     id: undefined,
     maxTokens: undefined,
+    thinkingTokens: undefined,
     messages: messages.filter(({ role, content }) => role !== 'system' || content !== system),
     ...(!hasRecord && { record: undefined, json: undefined }),
   });
