@@ -89,7 +89,8 @@ export function splitTable(data: Measurements, settings: EquationSettings, seed:
   const validating = group || seen.length < MIN_ROWS_TO_VALIDATE ? 0 : Math.round(VALIDATION_SHARE * seen.length);
 
   const seenOf = ({ values }: Column): Float64Array => Float64Array.from(seen, (i) => values[i]);
-  const along = inputs.length === 1 && !group ? seenOf(inputs[0]) : undefined;
+  // A table that was stored without its lines is of a run that began before this test, and keeps its kind of error.
+  const along = data.lines && inputs.length === 1 && !group ? seenOf(inputs[0]) : undefined;
   const isRelative =
     settings.error === 'relative' ||
     (settings.error === 'auto' && settings.fitting === 'full' && hasRelativeNoise(seenOf(target), along));

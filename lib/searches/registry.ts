@@ -50,7 +50,7 @@ export function searchOf(run: Run): Search {
   const { search } = kindOf(run);
   if (search) return search;
   const { kind } = run.header;
-  throw new InputError(`${run.name} is a saved ${kind}, with no search to change. Make another with "skerry ${kind}".`);
+  throw new InputError(`${run.name} is a saved ${kind}, with no search to change. Repeat its command to make another.`);
 }
 
 export function needsOf(run: Run, event: RunEvent): Needs {

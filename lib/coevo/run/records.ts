@@ -32,8 +32,6 @@ export interface Standing<Leader> {
   tolerance: number;
   /** Why nothing better can be found, if that is so. */
   solved?: string;
-  /** Why the search may as well end, though `resume` can take it further. */
-  enough?: string;
   settled?: TimedSummary['settled'];
 }
 
@@ -66,7 +64,7 @@ export function closeGeneration<Solution, Leader>(
   return run.generation(generation).once<RunSummary<Leader>>('summary', async () => {
     const merged = await aggregate({ settings, records: run.records }, generation);
     const { candidates } = await resultAfter<Solution>(run.records, generation + 1);
-    const { leader, merit, tolerance, solved, enough, settled } = standingOf(candidates);
+    const { leader, merit, tolerance, solved, settled } = standingOf(candidates);
     const before = await summaryAfter(run, generation);
     const gained = merit !== null && merit > (before?.lastGain.merit ?? -Infinity) + tolerance;
     const modelFault = await whyFruitless(run, generation, merged.totals);
@@ -86,7 +84,7 @@ export function closeGeneration<Solution, Leader>(
     const hopeless = summary.fruitless && isAlwaysCutOff(run, merged.totals) ? 'every reply was cut off.' : undefined;
     return {
       ...summary,
-      stop: solved ?? (isLast ? undefined : (enough ?? hopeless ?? limitReached(settings, limits, summary))),
+      stop: solved ?? (isLast ? undefined : (hopeless ?? limitReached(settings, limits, summary))),
     };
   });
 }

@@ -72,7 +72,9 @@ export function writeGroups(
     `def equation(${[...names, group].join(', ')}):`,
     `    """Predicts ${target.identifier}, where ${group} names the group."""`,
     ...timeLegend({ inputs, target }).map((line) => `    # ${line}`),
-    '    _one = lambda group, *row: _GROUPS[str(group)](*np.array(row, dtype=float))',
+    '    # A group that is named by a number may be given as a float.',
+    '    _key = lambda group: str(group) if str(group) in _GROUPS else str(group).removesuffix(".0")',
+    '    _one = lambda group, *row: _GROUPS[_key(group)](*np.array(row, dtype=float))',
     `    return np.vectorize(_one, otypes=[float])(${[group, ...names].join(', ')})`,
     '',
   ];

@@ -91,6 +91,9 @@ export interface Discovery {
   dependence?: Dependence | null;
   /** Whether the pick has a number for each distinct value of its inputs. It is then never `exact`. */
   interpolates?: boolean;
+  /** Of the pick, where the rows have given uncertainties and no groups. */
+  chiSquare?: number;
+  degreesOfFreedom?: number;
 }
 
 /** `widening` multiplies the standard errors. */
@@ -208,7 +211,8 @@ export function summarize(
     const finished = finish(start, weighed, CLOSE);
     const isTame = finished.error < Infinity && (isPaper || poles.passesEveryRow(finished.expression));
     const fitted = isTame ? finished : measure(expression, weighed);
-    return { ...fitted, expression: withNaturalSigns(fitted.expression, signOver(seen)) };
+    // A constant that the user named means what the user's form says, whatever its sign.
+    return constantNames ? fitted : { ...fitted, expression: withNaturalSigns(fitted.expression, signOver(seen)) };
   };
   const best = complete(picked);
   const size = complexityOf(best.expression);
@@ -252,5 +256,9 @@ export function summarize(
     farRows: isPaper ? [] : farRows(best.expression, { ...given, whole: reweigh(given.whole) }, strays),
     dependence,
     interpolates: fitsAnything,
+    ...(weighed.variance && {
+      chiSquare: best.error / weighed.variance,
+      degreesOfFreedom: seen.count - constantsOf(best.expression).length,
+    }),
   };
 }

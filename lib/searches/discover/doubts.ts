@@ -1,10 +1,14 @@
 // What a reader must know before trusting the pick, in sentences that the summary and the report share.
+import { doubtOnChiSquare } from '../../equations/fitting/inference.js';
 import type { Discovery } from '../../equations/pick/result.js';
 import type { FarRow } from '../../equations/pick/strays.js';
 import { formatNumber } from '../../equations/syntax/notation.js';
 import { counted, listed } from '../../report/parts/words.js';
 
-type Findings = Pick<Discovery, 'farRows' | 'dependence' | 'rows' | 'inputs' | 'target' | 'interpolates'>;
+type Findings = Pick<
+  Discovery,
+  'farRows' | 'dependence' | 'rows' | 'inputs' | 'target' | 'interpolates' | 'chiSquare' | 'degreesOfFreedom'
+>;
 
 /** More rows than this are only counted. */
 const ROWS_NAMED = 10;
@@ -47,6 +51,7 @@ export function doubtsAbout(findings: Findings): string[] {
           'The equation has a number for each distinct value of its inputs, so it would fit any target. That is no evidence for its form.',
         ]
       : []),
+    ...(findings.chiSquare === undefined ? [] : doubtOnChiSquare(findings.chiSquare, findings.degreesOfFreedom!)),
     ...describeDependence(findings),
     ...describeFarRows(findings),
   ];

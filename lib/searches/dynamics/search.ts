@@ -1,11 +1,10 @@
 // CoEvo on a run's trajectories: how a generation is summed up, and what the run gives at its end.
 import { resultAfter } from '../../coevo/results.js';
-import { closeGeneration, summaryAfter, termsOf, type RunSummary } from '../../coevo/run/records.js';
+import { closeGeneration, type RunSummary } from '../../coevo/run/records.js';
 import type { Search } from '../../coevo/state.js';
 import type { SystemProblem } from '../../equations/dynamics/problem.js';
 import { summarize, type Findings, type Split, type TestTrajectories } from '../../equations/dynamics/result.js';
 import { filledIn, systemText, type System } from '../../equations/dynamics/system.js';
-import { OPEN_ENDED } from '../../progress.js';
 import type { Run } from '../../store/run.js';
 import type { Store } from '../../store/store.js';
 import type { Leader } from '../discover/records.js';
@@ -23,8 +22,6 @@ export interface SystemSearch extends Search<System> {
 
 /** A smaller fall in χ² is the same system fitted again. */
 const LEAST_CHI_SQUARE = 1;
-/** Once only noise is left, the search looks for a shorter system until so many generations have brought none. */
-const CLOSING_GENERATIONS = 2;
 
 export async function openSearch(store: Store, run: DynamicsRun): Promise<SystemSearch> {
   const { seed, table, equations, search } = run.plan;
@@ -32,31 +29,21 @@ export async function openSearch(store: Store, run: DynamicsRun): Promise<System
   return { seed, settings: search, problem: problemOf(split, equations), records: run.records, split, run };
 }
 
-export async function select(
+export function select(
   { run, problem }: SystemSearch,
   generation: number,
   seconds: number,
 ): Promise<RunSummary<Leader>> {
   const tolerance = LEAST_CHI_SQUARE / problem.evidence.count;
-  const { lastGain } = (await summaryAfter(run, generation)) ?? {};
-  // Whoever names a count of generations gets them all.
-  const isOpenEnded = termsOf(run, await run.state()).limits.generations >= OPEN_ENDED;
   return closeGeneration<System, Leader>(run, generation, seconds, ([top]) => {
     if (!top) return { leader: null, merit: null, tolerance };
     const { solution, score, metrics, origin } = top;
     const expression = systemText(filledIn(solution), problem.columns).replaceAll('\n', '; ');
-    const isStale =
-      lastGain &&
-      score <= (lastGain.merit ?? -Infinity) + tolerance &&
-      generation - lastGain.generation >= CLOSING_GENERATIONS;
     return {
       leader: { expression, nmse: metrics.nmse, complexity: metrics.complexity, origin },
       merit: score,
       tolerance,
-      enough:
-        isOpenEnded && isStale && metrics.explained
-          ? 'only noise is left, and no shorter system has turned up.'
-          : undefined,
+      settled: Boolean(metrics.explained),
     };
   });
 }

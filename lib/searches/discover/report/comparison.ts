@@ -3,8 +3,9 @@ import { loadTable } from '../snapshot.js';
 import { splitTable } from '../../../equations/dataset.js';
 import { toLatex } from '../../../equations/syntax/notation.js';
 import type { Discovery } from '../../../equations/pick/result.js';
-import type { Errors, Measurements } from '../../../equations/numerics/rows.js';
+import type { Column, Errors, Measurements } from '../../../equations/numerics/rows.js';
 import { valuesOf } from '../../../equations/numerics/tape.js';
+import { predictGroups } from '../../../equations/prediction.js';
 import { pairedInterval } from '../../../statistics.js';
 import type { Store } from '../../../store/store.js';
 import { courseOf } from '../../../report/coevo/lens.js';
@@ -41,7 +42,7 @@ export async function equationSections(store: Store, subjects: Discovering[]): P
     figure: 'NMSE',
     measures: ['NMSE', 'MSE'].map((title) => ({ ...measure, title })),
     axis: TRAINING_NMSE,
-    perTask: ['about', 'guesses', 'inputs', 'uncertainty'],
+    perTask: ['about', 'guesses', 'inputs', 'uncertainty', 'by', 'units'],
     solutions: table('The equations', ['Run', 'Seed', 'Size', 'Equation'], equations, { text: [3] }),
   });
 }
@@ -62,7 +63,7 @@ function isClear(ahead: Figure, behind: Figure): boolean {
 function equationRow({ run, result }: Discovering, found: Discovery | undefined): Row {
   const leader = result.generations.at(-1);
   const equation: Content = found
-    ? typeset(toLatex(found.best.tree, found, DIGITS))
+    ? typeset(found.best.groups ? found.best.latex : toLatex(found.best.tree, found, DIGITS))
     : leader && [el('code', leader.expression), el('small', 'The leader so far')];
   const size = (found?.best ?? leader)?.complexity ?? MISSING;
   return {
@@ -91,17 +92,20 @@ async function entrantOf(
   const scored: (Omit<Figure, 'run' | 'value'> & { errors: Partial<Errors> })[] = [];
   if (found) {
     const { best } = found;
-    const { seen, heldOut } = splitTable(data, equations, seed);
-    const add = (label: string, rows: NamedRows, errors: Errors, isTraining: boolean): void => {
-      const predicted = valuesOf(best.tree, rows.inputs, rows.target.length);
+    const { seen, heldOut, groups } = splitTable(data, equations, seed);
+    const add = (label: string, rows: NamedRows, errors: Errors, isTraining: boolean, group?: Column): void => {
+      const predicted = group
+        ? predictGroups(best.curves!, rows.inputs, rows.target.length, group).values
+        : valuesOf(best.tree, rows.inputs, rows.target.length);
       const scale = errors.nmse / errors.mse || 1;
       const items = Float64Array.from(orderOf(rows.target), (row) => scale * (rows.target[row] - predicted[row]) ** 2);
       scored.push({ row: keys.keyOf(rows), label, errors, isTraining, items });
     };
-    if (heldOut && best.heldOut) add('held out', { ...heldOut, names }, best.heldOut, false);
+    if (heldOut && best.heldOut) add('held out', { ...heldOut, names }, best.heldOut, false, groups?.heldOut);
     for (const [index, test] of tests.entries()) {
-      const rows = named(await loadTable(store, test));
-      add(testNames.get(test.file)!, rows, best.tests[index], repeatsRowsOf(rows, { ...seen, names }));
+      const tested = await loadTable(store, test);
+      const rows = named(tested);
+      add(testNames.get(test.file)!, rows, best.tests[index], repeatsRowsOf(rows, { ...seen, names }), tested.group);
     }
   }
   const train = found?.best.train ?? result.generations.at(-1);
@@ -118,7 +122,14 @@ async function entrantOf(
     task,
     label: (/^train\./i.test(name) && folder) || name,
     heldOut: scored.filter(({ isTraining }) => !isTraining).map(({ row }) => row),
-    settings: { ...courseOf(search), ...equations, inputs: names, uncertainty: table.uncertainty?.name },
+    settings: {
+      ...courseOf(search),
+      ...equations,
+      inputs: names,
+      uncertainty: table.uncertainty?.name,
+      by: table.group?.name,
+      units: table.units,
+    },
     search,
     figures: [figures('nmse'), figures('mse')],
     best: leaderErrors(result),

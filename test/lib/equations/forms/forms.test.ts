@@ -115,3 +115,9 @@ test('every group is fitted, with work that grows no faster than the rows', asyn
   };
   expect(await workFor(800)).toBeLessThan(5 * (await workFor(200)));
 });
+
+test('a named constant keeps the sign that the form gives it', async () => {
+  const data = tableOf({ T: [30, 90], x: [1, 3] }, (T, x) => 0.3 * (20 - T) + 0.37 * x * x);
+  const { best } = await discover(problemOf(data, { form: 'y = k*(T0 - T) + f(x)' }));
+  expect(best.constants, best.form).toMatchObject({ k: expect.closeTo(0.3, 6), T0: expect.closeTo(20, 4) });
+});

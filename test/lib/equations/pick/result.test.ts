@@ -122,3 +122,11 @@ test('a search is settled by a law that leaves only noise, and not by one that m
   const settles = async (code) => problem.leavesOnlyNoise(await evaluate(problem, code));
   expect([await settles('a*x + b'), await settles('a*x + b*x^2')]).toEqual([false, true]);
 });
+
+test('uncertainties that are too small for the scatter are told of', async () => {
+  const data = series(200, 0.05, (x, noise) => 2.3 * x + 1.7 + 0.5 * noise);
+  const doubts = async (size) =>
+    doubtsAbout(await pickAmong({ ...data, uncertainties: new Float64Array(200).fill(size) }, ['a*x + b'])).join(' ');
+  expect(await doubts(0.1)).toMatch(/scatter [45](\.\d)? times as much/);
+  expect(await doubts(0.5)).not.toMatch(/scatter/);
+});

@@ -63,7 +63,7 @@ test.each([1, 4])('no held-out row of %i trajectories reaches the search or the 
 test('a search stops once only noise is left, and its page draws each state of each trajectory', async () => {
   const { home } = await searched(swings(2));
   const { reason, best } = await status('a', { home });
-  expect(reason).toMatch(/only noise is left/);
+  expect(reason).toMatch(/leaves only noise/);
   expect(best.python).toMatch(/def equation\(x, v\):[^]*return \(\n +v,\n.*np\.sin\(x\).*,\n +\)/);
   const out = join(scratch(), 'page.html');
   await report(['a'], { home, out });
