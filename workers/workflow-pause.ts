@@ -1,7 +1,7 @@
 // Shows a paused run as such in Temporal. The pause itself is in the run's records.
 import { randomUUID } from 'node:crypto';
 import { WorkflowExecutionAlreadyStartedError, type Client } from '@temporalio/client';
-import { describe, terminate, terminateChildren } from './workflow-client.js';
+import { awaitsCancel, describe, terminate, terminateChildren } from './workflow-client.js';
 
 const REASON = 'Paused';
 /** No worker polls it. */
@@ -19,14 +19,18 @@ export async function pauseWorkflow(client: Client, workflowId: string): Promise
 
   // Temporal forgets a pause during a workflow task. So we pause a stand-in, on a queue that no worker polls.
   await terminate(client, workflowId, REASON);
+  // The UI has shown it as paused for a moment, and a cancel made there must pass to the stand-in.
+  const ended = await describe(client, workflowId);
+  const hasNewCancel = !awaitsCancel(open) && ended?.raw.workflowExtendedInfo?.cancelRequested;
   try {
-    await client.workflow.start('searchRun', {
+    const standIn = await client.workflow.start('searchRun', {
       workflowId,
       taskQueue: IDLE_QUEUE,
       memo: { id: open.memo?.id, store: open.memo?.store, isStandIn: true },
       staticSummary: 'A paused run. Its work so far is under the earlier workflows of this id.',
     });
     await tryPause(client, workflowId);
+    if (hasNewCancel) await standIn.cancel();
   } catch (error) {
     // Another command has resumed it in between.
     if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
