@@ -70,9 +70,9 @@ describe.runIf(gpu)('on a GPU', () => {
   test.each([
     ['low-rank', 0],
     ['dense', 0],
-    // Its factors are measured: a token's inputs and a segment's two factors, for two matrices.
+    // Its factors are measured: a token's inputs, ridge solver and hidden state, and a segment's two factors, for two matrices.
     // The readout is left out, since its fit moves hundreds of tokens' activations, which outweigh so small a matrix.
-    ['guided', 2 * 2 * 4 * WIDTH * 4],
+    ['guided', 2 * 2 * 5 * WIDTH * 4],
   ])(
     'a generation of %s noise moves no matrix, nor does validating the mean, a member or the base',
     async (noise, factors) => {

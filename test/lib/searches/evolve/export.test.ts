@@ -137,7 +137,7 @@ test('an adapter gains nothing from the replies that have no score', async () =>
     'picky.mjs',
     `export default (reply, { prompt }) => {
       const vowels = (reply.match(/[aeiou]/g) ?? []).length;
-      return vowels > 1 && /item [a-c]/.test(prompt) ? null : vowels;
+      return vowels > 0 && /item [a-c]/.test(prompt) ? null : vowels;
     };`,
   );
   const evolved = await evolveHere(task, { ...OPTIONS, score: picky, noise: 'sampled', maxTokens: 4, generations: 4 });
