@@ -2,13 +2,12 @@
 import { fenced } from '../../chat/fences.js';
 import type { ChatRequest } from '../../chat/model.js';
 import { clipped, paragraphs } from '../../strings.js';
-import { applyEdits, EDIT_FORM, firstEditAt } from './edits.js';
-import { draftOf, type Draft } from '../evaluator.js';
 import type { Operator } from '../operators.js';
 import type { Candidate } from '../population.js';
 import type { Problem } from '../problem.js';
-import { readIdea, readSolution, readThoughts } from './replies.js';
+import { readIdea, readThoughts } from './replies.js';
 import type { CoevoSettings } from '../settings.js';
+import { solutionReader } from './solution.js';
 import type { Proposal } from '../state.js';
 import type { Brief, Writer } from './writer.js';
 
@@ -28,12 +27,11 @@ const AIMS: Record<Operator, string> = {
 const MAX_FEEDBACK = 3000;
 /** In characters. Code that was refused may be any text of any length. */
 const MAX_REFUSED_CODE = 20_000;
-/** In characters: twice the longest program that a search takes. */
-const MAX_REPLY = 2 ** 19;
-const CUT_OFF = 'The reply reached its token limit before the code was complete. Be briefer.';
 
-export function chatWriter<S>(problem: Problem<S>, { representations }: CoevoSettings): Writer<S> {
-  const { task, format, language, long } = problem.describe();
+export function chatWriter<S>(problem: Problem<S>, settings: CoevoSettings): Writer<S> {
+  const { representations } = settings;
+  const { task, format, language } = problem.describe();
+  const reader = solutionReader(problem, settings);
   const [hasProse, hasLatex] = [representations.includes('prose'), representations.includes('latex')];
 
   // The same on every call, so that a server can cache it.
@@ -85,28 +83,6 @@ export function chatWriter<S>(problem: Problem<S>, { representations }: CoevoSet
     '# From the library\nThese ideas have raised the score before. Use those that fit, and ignore the rest.\n' +
       inspiration.map(({ name, definition, description }) => `- ${name}: ${definition} ${description}`).join('\n');
 
-  const editing = ({ parents, previous }: Brief<S>): string => {
-    const base = previous?.code ? 'your last attempt' : parents.length > 1 ? 'parent 1' : 'the parent';
-    return `Where little changes, give one or more edits to ${base} in place of that block:\n${EDIT_FORM}`;
-  };
-
-  /** Edits are tried first on the code that the prompt names, and then on the rest that it shows. */
-  const edited = ({ parents, previous }: Brief<S>, reply: string): Draft<S> => {
-    const last = previous?.outcome.ok ? previous.outcome.candidate.code : previous?.code;
-    const bases = [...(last ? [last] : []), ...parents.map(({ code }) => code)];
-    const results = (bases.length > 0 ? bases : ['']).map((base) => applyEdits(base, reply));
-    const result = results.find(({ ok }) => ok) ?? results[0];
-    return result.ok ? draftOf(problem, result.solution) : { code: '', parsed: result };
-  };
-
-  const written = (codes: string[]): Draft<S> => {
-    if (codes.length === 0) return refused(CUT_OFF);
-    if (!codes[0]) return refused('The reply held no code.');
-    // Almost any text can be read as long code, so a later block would be taken for the answer.
-    const drafts = codes.slice(0, long ? 1 : undefined).map((code) => draftOf(problem, code));
-    return drafts.find(({ parsed }) => parsed.ok) ?? drafts[0];
-  };
-
   return {
     async think(exchange, brief, count) {
       const ideas = count === 1 ? 'one idea' : `${count} different ideas`;
@@ -122,26 +98,19 @@ export function chatWriter<S>(problem: Problem<S>, { representations }: CoevoSet
       return readThoughts(text, count);
     },
 
-    async solve(exchange, brief, thoughts) {
-      const { text, cutOff, filtered } = await exchange.ask(
-        'solve',
+    solve(exchange, brief, thoughts) {
+      return reader.ask(
+        exchange,
         request(
           situation(brief),
           thoughts.length > 0 ? `# Ideas to build on\n${numberedList(thoughts)}` : library(brief),
           '# Now\nWrite one new solution that should score higher than any shown. Reply in this form:',
           hasProse && 'Description: how it works, in two or three sentences.',
           hasLatex && 'Formula: $$its core, in LaTeX$$',
-          `Code:\n${fenced('the code, in the form given above', language)}`,
-          long && editing(brief),
+          reader.codeForm,
         ),
+        brief,
       );
-      if (filtered) return refused("The server's content filter withheld the reply.");
-      if (text.length > MAX_REPLY) return refused('The reply is too long. Be briefer.');
-      const editAt = long ? firstEditAt(text) : -1;
-      const { prose, latex, codes } = readSolution(editAt < 0 ? text : text.slice(0, editAt), cutOff, language);
-      // Edits that were cut short would give a part of the change.
-      const draft = editAt < 0 ? written(codes) : cutOff ? written([]) : edited(brief, text);
-      return { ...draft, ...(hasProse && { prose }), ...(hasLatex && { latex }) };
     },
 
     async summarise(exchange, { before, after }) {
@@ -158,10 +127,6 @@ export function chatWriter<S>(problem: Problem<S>, { representations }: CoevoSet
       return readIdea(text);
     },
   };
-}
-
-function refused<S>(reason: string): Draft<S> {
-  return { code: '', parsed: { ok: false, reason } };
 }
 
 function numberedList(items: string[]): string {
