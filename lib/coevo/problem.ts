@@ -2,7 +2,7 @@ import type { SeedPath } from '../random.js';
 
 /** All that CoEvo knows of what it searches. A `Solution` is plain JSON, since it is stored in records. */
 export interface Problem<Solution> {
-  describe(): ProblemDescription;
+  describe(): ProblemDescription<Solution>;
   /** What the island's members show of the search as a whole, in words for a model. */
   survey?(members: Scored<Solution>[]): string | undefined;
   /** Reads the code of a model's reply, without running it. */
@@ -15,7 +15,7 @@ export interface Problem<Solution> {
   refine?(request: RefineRequest<Solution>): Promise<Refined<Solution>[]>;
 }
 
-export interface ProblemDescription {
+export interface ProblemDescription<Solution = unknown> {
   /** What is sought, in words for a model. */
   task: string;
   /** The task in a sentence or two, for a small model, which reads slowly. By default it is shown `task`. */
@@ -24,6 +24,8 @@ export interface ProblemDescription {
   format: string;
   /** The language named on the code's fence. */
   language: string;
+  /** For a solution that is more than one block of code: its fenced parts. `beside` is one that the prompt has shown before it. */
+  show?(solution: Solution, beside?: Solution): string;
   /** Ways to begin the code for a small model, which then finishes the last line. */
   openings?: string[];
   /** What may follow an opening, as the `pattern` of a chat request. */

@@ -1,12 +1,17 @@
+import type { Files, Sources } from './codebase/program.js';
 import type { Scoring } from './settings.js';
 import type { Selection } from './snapshot.js';
 
 /** Paths are relative to the folder, with forward slashes. */
 export interface Task {
   description: string;
-  /** The starting program. */
+  /** The starting program's file. In a task of several, the paths and globs that name them, for people to read. */
   program: string;
-  /** Where the evaluator finds a candidate. */
+  /** Only in a task of several files. */
+  sources?: Sources;
+  /** Files that a model reads, but cannot change. */
+  context?: Files;
+  /** Where the evaluator finds a candidate of one file. */
   slot: string;
   command: string[];
   heldOutCommand: string[] | null;

@@ -1,55 +1,38 @@
 // What a model is told about a task, and about a program's evaluation.
-import { extname } from 'node:path';
 import type { LongCode, ProblemDescription } from '../coevo/problem.js';
 import { paragraphs } from '../strings.js';
 import type { Estimate } from './assessment.js';
 import type { Setup } from './bench.js';
+import type { Codebase } from './codebase/codebase.js';
+import { languageOf, listingOf } from './codebase/listing.js';
+import type { Program } from './codebase/program.js';
 import { plain, type Regions } from './regions.js';
-
-/** Where a fence's usual name is not the extension. */
-const LANGUAGES: Record<string, string> = {
-  py: 'python',
-  js: 'javascript',
-  mjs: 'javascript',
-  cjs: 'javascript',
-  ts: 'typescript',
-  rs: 'rust',
-  cc: 'cpp',
-  rb: 'ruby',
-  jl: 'julia',
-  hs: 'haskell',
-  kt: 'kotlin',
-  cs: 'csharp',
-  sh: 'bash',
-  txt: 'text',
-};
 
 const SIGNATURE = /^(\s*(?:\w+ )*(?:def|function|fn|func) ).*[:{]$/;
 
-function languageOf(file: string): string {
-  const extension = extname(file).slice(1).toLowerCase().replace(/\W/g, '');
-  return LANGUAGES[extension] ?? extension;
-}
-
 export function describeTask(
   { task, minimize, sandbox }: Setup & { minimize: boolean },
-  regions: Regions,
-): ProblemDescription {
+  codebase: Codebase,
+): ProblemDescription<Program> {
+  const [first] = codebase.paths;
+  const regions = codebase.regionsOf(first);
   return {
     task: paragraphs(
       task.description,
       minimize && "The evaluator's figure is to be minimised. The scores that you are shown are that figure, negated.",
+      task.context && `These files are for reading, and cannot change.\n\n${listingOf(Object.entries(task.context))}`,
     ),
     brief: task.description.split(/\n\s*\n/)[0],
     format: paragraphs(
-      `A solution is the file ${task.program}. Keep the names, arguments and kinds of result that the evaluator relies on.`,
-      regionRule(regions),
+      `A solution is ${codebase.isSingle ? `the file ${first}` : `the files ${codebase.paths.join(', ')}`}. Keep the names, arguments and kinds of result that the evaluator relies on.`,
+      codebase.isSingle ? regionRule(regions) : filesRule(codebase, task.sources!.patterns),
       `An evaluation has ${sandbox.evalTimeout} s and ${sandbox.maxMemory} MB in all${sandbox.allowNetwork ? '' : ', and no network'}. ` +
         'Nothing can be installed. Solve the task itself: code that exploits the evaluator, or fits only its cases, is of no use.',
     ),
-    language: languageOf(task.program),
+    language: languageOf(first),
     long: { excerpt: (code) => regions.excerpt(code), ...functionIn(regions) },
-    starters: [regions.start],
+    ...(!codebase.isSingle && { show: (program: Program, beside?: Program) => codebase.show(program, beside) }),
+    starters: [codebase.isSingle ? regions.start : codebase.codeOf(codebase.start)],
   };
 }
 
@@ -69,6 +52,18 @@ function regionRule({ isMarked, count }: Regions): string {
     `A block of code must hold ${count === 1 ? 'that region' : `all ${count} regions, in order,`} in full, with the marker lines. ` +
     'It may leave out the rest of the file, which stays as it is.'
   );
+}
+
+function filesRule(codebase: Codebase, patterns: string[]): string {
+  const marked = codebase.paths.filter((path) => codebase.regionsOf(path).isMarked);
+  return [
+    'One reply may change several files, and those that it leaves out stay as they are.',
+    marked.length > 0 &&
+      `In ${marked.join(', ')}, only the lines between EVOLVE-BLOCK-START and EVOLVE-BLOCK-END may change, so put any new import or helper there.`,
+    patterns.length > 0 ? `New files may be made in ${patterns.join(', ')}, but no tests.` : 'No file may be added.',
+  ]
+    .filter(Boolean)
+    .join(' ');
 }
 
 export function feedbackOn({ feedback, metrics, standardError }: Estimate): string {

@@ -30,7 +30,7 @@ const MAX_REFUSED_CODE = 20_000;
 
 export function chatWriter<S>(problem: Problem<S>, settings: CoevoSettings): Writer<S> {
   const { representations } = settings;
-  const { task, format, language } = problem.describe();
+  const { task, format, language, show: showParts } = problem.describe();
   const reader = solutionReader(problem, settings);
   const [hasProse, hasLatex] = [representations.includes('prose'), representations.includes('latex')];
 
@@ -48,12 +48,12 @@ export function chatWriter<S>(problem: Problem<S>, settings: CoevoSettings): Wri
     ],
   });
 
-  const show = (title: string, { prose, latex, code, score, feedback }: Candidate<S>): string =>
+  const show = (title: string, { prose, latex, solution, code, score, feedback }: Candidate<S>): string =>
     paragraphs(
       `# ${title}`,
       prose,
       latex && `$$${latex}$$`,
-      fenced(code, language),
+      showParts?.(solution) ?? fenced(code, language),
       `Score: ${Number(score.toPrecision(6))}. ${clipped(feedback, MAX_FEEDBACK)}`,
     );
 

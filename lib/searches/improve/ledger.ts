@@ -6,14 +6,14 @@ import type { Records } from '../../store/records.js';
 import { Bench, recordsFolderOf, type Side } from '../../programs/bench.js';
 import { CONTAINED, type Measurement, type Reading } from '../../programs/measurement.js';
 import type { ImproveRun } from './records.js';
-import { essenceOf } from '../../programs/regions.js';
+import { identityOf, type Program } from '../../programs/codebase/program.js';
 import { loadFiles } from '../../programs/snapshot.js';
 
 const recordsOf = (run: ImproveRun, side: Side): Records => run.records.at(`measurements/${side}`);
-const keyOf = (program: string, name: string): string => `${shortHash(essenceOf(program))}-${name}`;
+const keyOf = (program: Program, name: string): string => `${shortHash(identityOf(program))}-${name}`;
 
 /** The readings from which the search took a program's score: those after its first, if it had any. */
-export async function repeatedReadings(run: ImproveRun, program: string): Promise<Reading[]> {
+export async function repeatedReadings(run: ImproveRun, program: Program): Promise<Reading[]> {
   const find = (_: unknown, index: number): Promise<Measurement | undefined> =>
     recordsOf(run, 'search').find<Measurement>(keyOf(program, `${index + 1}`));
   const found = await Promise.all(Array.from({ length: run.plan.repeats }, find));
@@ -32,7 +32,7 @@ export class Ledger {
   ) {}
 
   /** `name` tells apart the measurements of one program. */
-  measure(program: string, name: string): Promise<Measurement> {
+  measure(program: Program, name: string): Promise<Measurement> {
     const [key, records] = [keyOf(program, name), recordsOf(this.run, this.side)];
     const measurement =
       this.pending.get(key) ?? records.once(key, () => this.take(program)).finally(() => this.pending.delete(key));
@@ -44,7 +44,7 @@ export class Ledger {
     (await this.bench?.catch(() => undefined))?.close();
   }
 
-  private async take(program: string): Promise<Measurement> {
+  private async take(program: Program): Promise<Measurement> {
     try {
       const bench = await (this.bench ??= this.open(this.side));
       const measurement = await bench.measure(program);

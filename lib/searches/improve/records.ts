@@ -1,4 +1,5 @@
 // The records of an `improve` run, beside those that CoEvo keeps.
+import type { Files, Program } from '../../programs/codebase/program.js';
 import type { Run } from '../../store/run.js';
 import type { ImprovePlan } from './plan.js';
 
@@ -21,17 +22,22 @@ export interface ScoredProgram {
   /** Why it failed there. */
   heldOutError: string | null;
   metrics: Record<string, number>;
+  /** The file's text. Of several files, those that differ from the start, each in a fence under its path. */
   program: string;
+  /** The text of each file that differs from the start, by its path in the task's folder. */
+  files: Files;
 }
+
+export type StoredProgram = Omit<ScoredProgram, 'program' | 'files'> & { program: Program };
 
 export const wasHeldOut = ({ heldOut, heldOutError }: ScoredProgram): boolean =>
   heldOut !== null || heldOutError !== null;
 
 /** `outcomes/G/result` */
-export interface Improvement {
-  base: ScoredProgram;
+export interface Improvement<Scored = StoredProgram> {
+  base: Scored;
   /** The starting program, unless another has beaten it. */
-  best: ScoredProgram;
+  best: Scored;
   /** The ids of the leaders whose gain did not last when they were measured afresh. */
   unconfirmed: string[];
 }

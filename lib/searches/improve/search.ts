@@ -6,10 +6,11 @@ import type { Search } from '../../coevo/state.js';
 import type { Home } from '../../home.js';
 import { Ledger } from './ledger.js';
 import type { ImprovePlan } from './plan.js';
+import type { Program } from '../../programs/codebase/program.js';
 import { ProgramProblem, signOf } from '../../programs/problem.js';
 import type { ImproveRun, ProgramLeader } from './records.js';
 
-export interface ProgramSearch extends Search<string> {
+export interface ProgramSearch extends Search<Program> {
   run: ImproveRun;
 }
 
@@ -21,7 +22,7 @@ export function openSearch(home: Home, run: ImproveRun): ProgramSearch {
 }
 
 /** Those of the ranked candidates that beat the starting program. */
-export function challengers(plan: ImprovePlan, ranked: Candidate<string>[]): Candidate<string>[] {
+export function challengers(plan: ImprovePlan, ranked: Candidate<Program>[]): Candidate<Program>[] {
   return ranked.filter(({ score }) => score > signOf(plan) * plan.base.score);
 }
 
@@ -31,7 +32,7 @@ export function select(
   seconds: number,
 ): Promise<RunSummary<ProgramLeader>> {
   const { plan } = run;
-  return closeGeneration<string, ProgramLeader>(run, generation, seconds, (ranked) => {
+  return closeGeneration<Program, ProgramLeader>(run, generation, seconds, (ranked) => {
     const { id, score } = challengers(plan, ranked).at(0) ?? {
       ...starterName(0),
       score: signOf(plan) * plan.base.score,

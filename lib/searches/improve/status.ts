@@ -4,10 +4,11 @@ import type { Totals } from '../../coevo/state.js';
 import type { RunProgress } from '../../progress.js';
 import { sum } from '../../statistics.js';
 import type { RunState, RunStatus } from '../../store/run.js';
+import { Codebase } from '../../programs/codebase/codebase.js';
 import { CONTAINED, type FailureKind } from '../../programs/measurement.js';
 import { patchOf } from './patch.js';
 import type { ImprovePlan } from './plan.js';
-import type { Improvement, ImproveRun, ProgramLeader } from './records.js';
+import type { Improvement, ImproveRun, ProgramLeader, ScoredProgram, StoredProgram } from './records.js';
 import { standingAfter } from './winner.js';
 import { scoreText } from './score-text.js';
 
@@ -18,7 +19,7 @@ export interface ProgramTotals extends Totals {
   contained: number;
 }
 
-export interface ImproveResult extends CoevoResult<ProgramLeader>, Improvement {
+export interface ImproveResult extends CoevoResult<ProgramLeader>, Improvement<ScoredProgram> {
   kind: 'improve';
   /** The program's path in the task's folder. */
   file: string;
@@ -30,8 +31,20 @@ export interface ImproveResult extends CoevoResult<ProgramLeader>, Improvement {
   settings: Pick<ImprovePlan, 'seed' | 'search' | 'minimize' | 'repeats' | 'sandbox'>;
 }
 
-export function improvementOf(run: ImproveRun, { isComplete, finished }: RunState): Promise<Improvement> {
-  return isComplete ? run.outcome(finished).read<Improvement>('result') : standingAfter(run, finished);
+export async function improvementOf(
+  run: ImproveRun,
+  { isComplete, finished }: RunState,
+): Promise<Improvement<ScoredProgram>> {
+  const { base, best, unconfirmed } = await (isComplete
+    ? run.outcome(finished).read<Improvement>('result')
+    : standingAfter(run, finished));
+  const codebase = new Codebase(run.plan.task, run.plan.base.program);
+  const told = ({ program, ...figures }: StoredProgram): ScoredProgram => ({
+    ...figures,
+    program: typeof program === 'string' ? program : codebase.codeOf(program),
+    files: Object.fromEntries(codebase.changesOf(program).map(({ path, after }) => [path, after!])),
+  });
+  return { base: told(base), best: told(best), unconfirmed };
 }
 
 export async function improveResult(run: ImproveRun, state: RunState, status: RunStatus): Promise<ImproveResult> {

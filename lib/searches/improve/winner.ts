@@ -7,11 +7,12 @@ import { agree, estimateOf, estimateOrFailure, isClearGain, type Estimate } from
 import { Ledger, repeatedReadings } from './ledger.js';
 import type { Failure, Measurement, Reading } from '../../programs/measurement.js';
 import type { ImprovePlan } from './plan.js';
+import type { Program } from '../../programs/codebase/program.js';
 import { signOf } from '../../programs/problem.js';
-import type { Improvement, ImproveRun, ScoredProgram } from './records.js';
+import type { Improvement, ImproveRun, StoredProgram } from './records.js';
 import { challengers } from './search.js';
 
-type Entrant = Estimate & { program: string };
+type Entrant = Estimate & { program: Program };
 
 /** Only the best few are measured afresh, since each costs several evaluations. */
 const FINALISTS = 3;
@@ -22,9 +23,9 @@ export function conclude(home: Home, run: ImproveRun, generations: number): Prom
     try {
       const { base, best, unconfirmed } = await choose(run.plan, await finalistsOf(run, generations), search);
       // These measurements are stored with each ending, so an extended run does not inherit a failure.
-      const measure = (program: string, number: number): Promise<Measurement> =>
+      const measure = (program: Program, number: number): Promise<Measurement> =>
         heldOut.measure(program, `${generations}-${number}`);
-      const scored = (entrant: Entrant): Promise<ScoredProgram> => withHeldOut(run.plan, entrant, measure);
+      const scored = (entrant: Entrant): Promise<StoredProgram> => withHeldOut(run.plan, entrant, measure);
       return { base: await scored(base), best: await scored(best), unconfirmed };
     } finally {
       await Promise.all([search.close(), heldOut.close()]);
@@ -41,7 +42,7 @@ export async function standingAfter(run: ImproveRun, generations: number): Promi
 }
 
 async function finalistsOf({ plan, records }: ImproveRun, generations: number): Promise<(Entrant & { id: string })[]> {
-  const { candidates } = await resultAfter<string>(records, generations);
+  const { candidates } = await resultAfter<Program>(records, generations);
   return challengers(plan, candidates)
     .slice(0, FINALISTS)
     .map(({ id, solution, score, metrics, feedback }) => ({
@@ -88,8 +89,8 @@ async function rematch(plan: ImprovePlan, finalist: Entrant, ledger: Ledger): Pr
 async function withHeldOut(
   { task, repeats }: ImprovePlan,
   entrant: Entrant,
-  measure: (program: string, number: number) => Promise<Measurement>,
-): Promise<ScoredProgram> {
+  measure: (program: Program, number: number) => Promise<Measurement>,
+): Promise<StoredProgram> {
   if (!task.heldOutCommand) return reported(entrant);
   const count = entrant.standardError > 0 ? Math.max(1, repeats) : 1;
   const measurements = Array.from({ length: count }, (_, number) => measure(entrant.program, number));
@@ -97,6 +98,6 @@ async function withHeldOut(
   return { ...reported(entrant), ...(result.ok ? { heldOut: result.score } : { heldOutError: result.reason }) };
 }
 
-function reported({ score, standardError, metrics, program }: Entrant): ScoredProgram {
+function reported({ score, standardError, metrics, program }: Entrant): StoredProgram {
   return { score, standardError: standardError || null, heldOut: null, heldOutError: null, metrics, program };
 }

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { describeTask } from '../../../lib/programs/prompt.js';
-import { Regions } from '../../../lib/programs/regions.js';
+import { Codebase } from '../../../lib/programs/codebase/codebase.js';
 
 const subject = { task: { description: 'Rate it.', program: 'p' }, sandbox: {} };
 
@@ -11,7 +11,7 @@ test.each([
   ['    def rate(self):\n        return 1', '    def rate(self):', []],
   ['RATE = 1', undefined, undefined],
 ])('a small model is stopped after a function only if the region holds no more: %j', (region, firstLine, stop) => {
-  const regions = new Regions(`# EVOLVE-BLOCK-START\n${region}\n# EVOLVE-BLOCK-END\n`, 'p');
-  const { long } = describeTask(subject, regions);
+  const codebase = new Codebase({ program: 'p' }, `# EVOLVE-BLOCK-START\n${region}\n# EVOLVE-BLOCK-END\n`);
+  const { long } = describeTask(subject, codebase);
   expect([long.firstLine, long.stop]).toEqual([firstLine, stop]);
 });

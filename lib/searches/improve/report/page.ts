@@ -66,7 +66,7 @@ export async function improvePage(subject: Improving): Promise<Page> {
     axis: scoreAxis(plan.minimize),
     figureOf: ({ score }) => signOf(plan) * score,
     describe: ({ score }) => `training score ${scoreText(signOf(plan) * score)}`,
-    show: ({ solution }, parent) => diffOf(parent?.solution ?? plan.base.program, solution, STEP_LINES),
+    show: ({ solution }, parent) => diffOf(parent?.solution ?? result.base.program, solution, STEP_LINES),
   };
   return {
     kind: 'improve',
