@@ -6,13 +6,15 @@ import { isRoot, NOBODY } from './identity.js';
 import { SCRATCH_FOLDERS } from './meter.js';
 import { MEGABYTE, type Limits } from './settings.js';
 import { systemCallFilter } from './system-calls.js';
-import { bytesCopied, mountArguments, WORKING_FOLDER, type Layout } from './working-folder.js';
+import { bytesCopied, mountArguments, WORKING_FOLDER, type Built, type Layout } from './working-folder.js';
 
 export interface Order {
   bubblewrap: Bubblewrap;
   command: string[];
   task?: string;
   files: Record<string, string>;
+  built?: Built;
+  keep?: string;
   env: Record<string, string>;
   /** Bubblewrap's arguments for what is seen of this machine. */
   view: string[];

@@ -12,6 +12,7 @@ import { isWithin, realPathOf } from './paths.js';
 import { limitSettings, type Limits, type SandboxSettings } from './settings.js';
 import { Toolchains, type Toolchain } from './toolchains.js';
 import { HOME, isSystem, standIns, systemPaths, viewArguments, type View } from './view.js';
+import type { Built } from './working-folder.js';
 
 /** Private places on this machine, which stay out of sight even inside the system's folders or a grant. */
 export interface Places {
@@ -28,6 +29,12 @@ export interface Job {
   task?: string;
   /** Texts that are laid over that copy, by relative path. */
   files?: Record<string, string>;
+  /** An empty folder beside `task`. If the command ends with status 0, it gets the working folder's files, with their times. */
+  keep?: string;
+  /** Whether `task` is what another job kept. All that was made there can be changed again, however large. */
+  isBuilt?: boolean;
+  /** In place of the sandbox's own time limit. */
+  seconds?: number;
 }
 
 const SYSTEM_PATH = ['/usr/local/bin', '/usr/bin', '/bin'];
@@ -51,6 +58,7 @@ export class Sandbox {
   private readonly granted: string[];
   private readonly variables: Record<string, string>;
   private readonly toolchains: Toolchains;
+  private built?: Promise<Built>;
 
   private constructor(
     private readonly settings: SandboxSettings,
@@ -85,17 +93,33 @@ export class Sandbox {
 
   /** Returns once all of the command's processes have gone. Whatever the command does is an outcome, not an error. */
   async run(job: Job): Promise<Outcome> {
-    const outcome = await this.start(job, await this.toolchains.for(job.command), this.settings);
+    const limits = { ...this.settings, evalTimeout: job.seconds ?? this.settings.evalTimeout };
+    const built = job.isBuilt ? await (this.built ??= this.wayToShow(job.task)) : undefined;
+    const outcome = await this.start(job, await this.toolchains.for(job.command), limits, built);
     const [stdout, stderr] = [outcome.stdout, outcome.stderr].map((text) => withoutValues(text, this.variables));
     return { ...outcome, stdout, stderr };
   }
 
-  private async start({ command, task, files = {} }: Job, tools: Toolchain[], limits: Limits): Promise<Outcome> {
+  /** An overlay needs bubblewrap 0.11, Linux 5.11 and a file system that allows it, so it is tried. */
+  private async wayToShow(task: string | undefined): Promise<Built> {
+    const job = { command: ['/bin/sh', '-c', 'mkdir .skerry-trial && printf ok'], task };
+    const trial = await this.start(job, [], limitSettings.parse({}), 'overlay').catch(() => undefined);
+    return trial?.stdout === 'ok' ? 'overlay' : 'copy';
+  }
+
+  private async start(
+    { command, task, files = {}, keep }: Job,
+    tools: Toolchain[],
+    limits: Limits,
+    built?: Built,
+  ): Promise<Outcome> {
     return guard.call('run', {
       bubblewrap: this.bubblewrap,
       command,
       task: task && resolve(task),
       files,
+      built,
+      keep,
       env: this.environment(tools),
       view: viewArguments({ ...this.view, shown: [...this.view.shown, ...this.pathsOf(tools)] }),
       standIns: standIns(this.settings.allowNetwork),

@@ -1,5 +1,5 @@
 // One sandbox from start to end.
-import { constants, openSync, unlinkSync, writeFileSync } from 'node:fs';
+import { closeSync, constants, openSync, unlinkSync, writeFileSync } from 'node:fs';
 import { Socket } from 'node:net';
 import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
@@ -8,11 +8,12 @@ import { Child } from '../process/child.js';
 import { awakeNow } from '../process/clock.js';
 import { within } from '../promises.js';
 import { isRoot, mapUsers } from './identity.js';
+import { keepFolder } from './kept-folder.js';
 import { FD, launchOf, STDERR_PIPE, type Order } from './launch.js';
 import { Meter } from './meter.js';
 import type { Ending, Limit, Outcome } from './outcome.js';
 import { MEGABYTE } from './settings.js';
-import { fill, layOut } from './working-folder.js';
+import { bytesCopied, fill, layOut, WORKING_FOLDER } from './working-folder.js';
 
 /** How often the limits are checked. A core fills about 80 MB of fresh memory in this time. */
 const METER_MS = 50;
@@ -24,10 +25,11 @@ const KILLED = 128 + 9;
 /** Returns once every process of the sandbox has gone. Throws only if the command was never started. */
 export async function supervise(order: Order): Promise<Outcome> {
   const { limits } = order;
-  const layout = await layOut(order.task, order.files);
+  const layout = await layOut(order.task, order.files, order.built);
   const { args, inputs } = launchOf(order, layout);
   const sandbox = new SandboxProcess(order.bubblewrap.bwrap, args, inputs, limits.maxOutput * MEGABYTE);
   let meter: Meter | undefined;
+  let folder: number | undefined;
   let ending: Ending;
   let seconds: number;
   let wasSuspended: boolean;
@@ -35,6 +37,8 @@ export async function supervise(order: Order): Promise<Outcome> {
     const root = await sandbox.ready();
     await fill(root, layout);
     meter = new Meter(root);
+    // While it is open, the folder outlasts the sandbox.
+    if (order.keep) folder = openSync(root + WORKING_FOLDER, 'r');
     const [start, startOnWall] = [awakeNow(), Date.now()];
     const exit = sandbox.start();
     for (;;) {
@@ -56,6 +60,16 @@ export async function supervise(order: Order): Promise<Outcome> {
   }
   // The last of the output may have come after the status.
   if (sandbox.hasPrintedTooMuch && ending.kind === 'exit') ending = { kind: 'limit', limit: 'output' };
+  if (folder !== undefined) {
+    const mostBytes = limits.maxScratch * MEGABYTE + bytesCopied(layout);
+    const keeping = { from: `/proc/self/fd/${folder}/.`, to: order.keep!, task: order.task, layout, mostBytes };
+    try {
+      if (ending.kind === 'exit' && ending.code === 0 && !(await keepFolder(keeping)))
+        ending = { kind: 'limit', limit: 'scratch' };
+    } finally {
+      closeSync(folder);
+    }
+  }
   return { ending, seconds, wasSuspended, ...sandbox.output() };
 }
 
