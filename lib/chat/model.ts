@@ -7,6 +7,8 @@ export interface ChatModel {
 
 export interface ChatRequest {
   messages: Message[];
+  /** Which of a run's models is asked. By default it is the first. */
+  model?: string;
   /** For a server: the functions that the model may call. Its calls come back as JSON at the end of the text. */
   tools?: object[];
   /** For a server: leaves any thinking in the text. */
@@ -36,4 +38,17 @@ export interface ChatReply {
   cutOff: boolean;
   /** Set if the server's content filter withheld the answer. */
   filtered?: true;
+  /** Which of a run's models wrote it. */
+  model?: string;
+  /** Those of the prompt tokens that the server had cached, if it says. */
+  cachedTokens?: number;
+  /** In US dollars, if it is known. */
+  cost?: number;
+  /** Set if the call was not made, since the run had reached its target or its cap on cost. */
+  notSent?: true;
+}
+
+/** It is stored as any reply is, so a replay is cut short at the same place. */
+export function notSent({ opening = '' }: ChatRequest): ChatReply {
+  return { text: opening, promptTokens: 0, replyTokens: 0, cutOff: false, notSent: true };
 }

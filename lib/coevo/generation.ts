@@ -15,14 +15,13 @@ import {
   type Harvest,
   type LibraryUpdate,
   type Models,
-  type Proposal,
   type Run,
   type Search,
   type State,
   type Totals,
 } from './state.js';
 import { ideasShown, writerFor } from './tree.js';
-import { Exchange, NO_USAGE, tokensOf, totalUsage, type Usage } from './usage.js';
+import { Exchange, NO_USAGE, tokensOf, totalUsage, withProposal, type Usage } from './usage.js';
 
 /** Small enough for a workflow's history. */
 export interface GenerationSummary {
@@ -52,7 +51,10 @@ export async function updateLibrary<S>(search: Search<S>, generation: number, mo
         const id = `idea-${gain.after.id}`;
         const exchange = new Exchange(chat, search.seed, id);
         const text = await writer.summarise(exchange, gain);
-        return { ideas: text ? [{ id, ...text, uses: 0, gains: 0 }] : [], usage: exchange.usage };
+        return {
+          ideas: text && !exchange.isCutShort ? [{ id, ...text, uses: 0, gains: 0 }] : [],
+          usage: exchange.usage,
+        };
       }),
     );
     const gained = gains.flatMap(({ credited }) => credited);
@@ -111,11 +113,13 @@ async function nextState<S>(run: Run, generation: number, before: State<S>): Pro
   return {
     islands: migrate(islands, settings.migrants),
     library: update.library,
-    totals: addUp(before.totals, proposals, update.usage),
+    totals: addUp(before.totals, harvests.flat(), update.usage),
   };
 }
 
-function addUp<S>(totals: Totals, proposals: Proposal<S>[], libraryUsage: Usage): Totals {
+function addUp<S>(totals: Totals, harvests: Harvest<S>[], libraryUsage: Usage): Totals {
+  const proposals = harvests.flatMap((harvest) => harvest.proposals);
+  const gained = new Set(harvests.flatMap(({ gains }) => gains.map(({ after }) => after.id)));
   const written = proposals.filter(({ origin }) => origin === 'model');
   const valid = written.filter(({ outcome }) => outcome.ok);
   const failures = { ...totals.failures };
@@ -123,7 +127,12 @@ function addUp<S>(totals: Totals, proposals: Proposal<S>[], libraryUsage: Usage)
     if (!outcome.ok && outcome.kind) failures[outcome.kind] = (failures[outcome.kind] ?? 0) + 1;
   }
   return {
-    ...totalUsage([totals, libraryUsage, ...written.map(({ usage }) => usage)]),
+    ...totalUsage([
+      totals,
+      libraryUsage,
+      ...written.map(({ id, usage, outcome }) => withProposal(usage, outcome.ok, gained.has(id))),
+      ...harvests.flatMap(({ cutShort }) => cutShort ?? []),
+    ]),
     proposals: totals.proposals + written.length,
     valid: totals.valid + valid.length,
     // Two islands can find the same thing in one generation.

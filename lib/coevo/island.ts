@@ -9,6 +9,7 @@ import {
   harvestOf,
   islandRecords,
   offspringOf,
+  sifted,
   stateAfter,
   type Harvest,
   type Models,
@@ -36,7 +37,7 @@ export async function propose<S>(search: Search<S>, place: Place, models: Models
       growing = growing.filter((tree) => isGrowing(tree, search.settings.tree.length));
     }
     return {
-      proposals: trees.flatMap(({ levels }) => levels),
+      ...sifted(trees.flatMap(({ levels }) => levels)),
       offspring: trees.flatMap((tree) => bestOf(tree)?.id ?? []),
       gains: trees.flatMap((tree) => gainOf(tree) ?? []),
     };

@@ -4,7 +4,7 @@ import type { Idea } from './library.js';
 import type { Operator } from './operators.js';
 import { ranked, type Candidate, type Origin } from './population.js';
 import { harvestsOf, stateAfter, type Proposal, type Run, type Start, type Totals } from './state.js';
-import type { Usage } from './usage.js';
+import { authorOf, type Usage } from './usage.js';
 
 export interface Result<Solution> {
   /** Every island's survivors and best of each niche, best first. */
@@ -21,6 +21,8 @@ export interface Row extends Usage {
   sample: number | null;
   level: number | null;
   origin: Origin;
+  /** The model that wrote it. */
+  model: string | null;
   operator: Operator | null;
   /** The ids of other rows. */
   parents: string[];
@@ -64,6 +66,7 @@ function rowOf(proposal: Proposal<unknown>, generation: number | null, island: n
     sample: tree?.sample ?? null,
     level: tree?.level ?? null,
     origin,
+    model: authorOf(usage) ?? null,
     operator: tree?.operator ?? null,
     parents,
     ideas: shown.map(({ name }) => name),

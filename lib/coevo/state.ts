@@ -7,7 +7,7 @@ import type { Operator } from './operators.js';
 import type { Candidate, Origin } from './population.js';
 import type { Problem, Refusal } from './problem.js';
 import { stepsOf, type CoevoSettings } from './settings.js';
-import { NO_USAGE, type Usage } from './usage.js';
+import { NO_USAGE, totalUsage, type Usage } from './usage.js';
 
 export interface Run {
   settings: CoevoSettings;
@@ -18,6 +18,8 @@ export interface Plan<Solution> {
   seed: number;
   settings: CoevoSettings;
   problem: Problem<Solution>;
+  /** The names of the models, if there are several to choose from. */
+  models?: string[];
 }
 
 export type Search<Solution> = Plan<Solution> & Run;
@@ -55,6 +57,8 @@ export interface Proposal<Solution> {
   known: boolean;
   outcome: Outcome<Solution>;
   usage: Usage;
+  /** Set if the gate refused one of its calls. It then counts as no proposal, and no harvest holds it. */
+  isCutShort?: true;
 }
 
 /** A change that raised the score, for the library to learn from. */
@@ -71,6 +75,8 @@ export interface Harvest<Solution> {
   /** The ids of the candidates that compete for the best N. */
   offspring: string[];
   gains: Gain<Solution>[];
+  /** The calls that were made for proposals which the gate cut short. */
+  cutShort?: Usage;
 }
 
 export interface LibraryUpdate {
@@ -134,6 +140,15 @@ export function harvestsOf<S>(run: Run, generation: number): Promise<Harvest<S>[
 
 export function candidatesOf<S>(proposals: Proposal<S>[]): Candidate<S>[] {
   return proposals.flatMap(({ outcome }) => (outcome.ok ? [outcome.candidate] : []));
+}
+
+/** A harvest's `proposals` and `cutShort`, from all that the model began. */
+export function sifted<S>(begun: Proposal<S>[]): Pick<Harvest<S>, 'proposals' | 'cutShort'> {
+  const cutShort = begun.filter(({ isCutShort }) => isCutShort).map(({ usage }) => usage);
+  return {
+    proposals: begun.filter(({ isCutShort }) => !isCutShort),
+    ...(cutShort.length > 0 && { cutShort: totalUsage(cutShort) }),
+  };
 }
 
 export function offspringOf<S>({ proposals, offspring }: Harvest<S>): Candidate<S>[] {

@@ -10,6 +10,7 @@ import { randomIdeas, similarIdeas, type Idea } from './library.js';
 import { mate, type Mating } from './operators.js';
 import { ranked, type Candidate } from './population.js';
 import { chatWriter } from './writing/prompts.js';
+import { chooserOf } from './spending/bandit.js';
 import { candidatesOf, type Gain, type Place, type Plan, type Proposal, type State } from './state.js';
 import { Exchange } from './usage.js';
 import type { Writer } from './writing/writer.js';
@@ -20,6 +21,8 @@ export interface Tree<Solution> extends Mating<Candidate<Solution>> {
   /** The library's ideas for the first level. */
   inspiration: Idea[];
   survey?: string;
+  /** Of several models, the one that writes this tree. */
+  model?: string;
   /** One proposal for each level so far. */
   levels: Proposal<Solution>[];
 }
@@ -35,18 +38,20 @@ export function writerFor<S>({ problem, settings }: Plan<S>): Writer<S> {
 }
 
 export function plantTrees<S>(
-  { seed, settings, problem }: Plan<S>,
+  { seed, settings, problem, models }: Plan<S>,
   state: State<S>,
   { generation, island }: Place,
 ): Tree<S>[] {
   const members = state.islands[island].slice(0, settings.niches ? undefined : settings.population);
   const survey = problem.survey?.(state.islands[island]);
+  const modelOf = models && chooserOf(models, state.totals, seed);
   return Array.from({ length: settings.samples }, (_, sample) => {
     const id = `g${generation}i${island}s${sample}`;
     const turn = (generation + island) * settings.samples + sample;
     const mating = mate(members, settings.operators, turn, new Random(seed, 'parents', id));
     const inspiration = randomIdeas(state.library, settings.randomIdeas, new Random(seed, 'ideas', id));
-    return { id, sample, ...mating, inspiration, survey, levels: [] };
+    const model = modelOf?.((generation * settings.islands + island) * settings.samples + sample);
+    return { id, sample, ...mating, inspiration, survey, model, levels: [] };
   });
 }
 
@@ -68,7 +73,7 @@ export function growLevel<S>(
         ? await similarIdeas(library, settings.similarIdeas, previous.thoughts, embedder)
         : tree.inspiration;
       const brief = { operator, parents, inspiration, survey, previous };
-      const exchange = new Exchange(chat, seed, id);
+      const exchange = new Exchange(chat, seed, id, tree.model);
       const thoughts = settings.tree.length > 0 ? await writer.think(exchange, brief, settings.tree[level]) : [];
       const draft = await writer.solve(exchange, brief, thoughts);
       const proposal: Attempt<S>['proposal'] = {
@@ -81,15 +86,21 @@ export function growLevel<S>(
         code: draft.code,
         usage: exchange.usage,
       };
-      return { proposal, draft };
+      return exchange.isCutShort ? cutShort(proposal) : { proposal, draft };
     }),
   );
+}
+
+/** Whatever was read from its empty replies is not evaluated. */
+function cutShort<S>(proposal: Attempt<S>['proposal']): Attempt<S> {
+  const draft: Draft<S> = { code: '', parsed: { ok: false, reason: 'The run had reached its limit.' } };
+  return { proposal: { ...proposal, isCutShort: true }, draft };
 }
 
 /** A tree stops at the first level that is no better than the one before. A first level always gets its feedback. */
 export function isGrowing<S>({ levels }: Tree<S>, depth: number): boolean {
   const [last, before] = levels.map(({ outcome }) => (outcome.ok ? outcome.candidate.score : -Infinity)).reverse();
-  return levels.length < depth && (levels.length < 2 || last > before);
+  return levels.length < depth && !levels.at(-1)?.isCutShort && (levels.length < 2 || last > before);
 }
 
 export function bestOf<S>({ levels }: Tree<S>): Candidate<S> | undefined {

@@ -2,6 +2,7 @@ import { writeFiles, type ExportedFile } from '../../folder.js';
 import { toCsv, type CsvValue } from '../../tables/csv.js';
 import { exportLibrary } from '../library-file.js';
 import { resultAfter, rowsOf, type Row } from '../results.js';
+import { totalCost } from '../usage.js';
 import type { CoevoRun } from './records.js';
 
 export type Columns = Record<string, (row: Row) => CsvValue>;
@@ -27,6 +28,8 @@ const columnsWith = (figures: Columns): Columns => ({
   reply_tokens: (row) => row.replyTokens,
   reason: (row) => row.reason,
   code: (row) => row.code,
+  model: (row) => row.model,
+  cost_usd: (row) => (row.models ? totalCost(row.models) : null),
 });
 
 /** Writes a problem's own files, then the samples with its `figures`, and the library. Returns what each file holds. */
