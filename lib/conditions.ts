@@ -24,6 +24,16 @@ export function only<Facts, Shape extends Record<string, z.ZodType>>(condition: 
   return Object.fromEntries(Object.entries(shape).map(([name, schema]) => [name, narrowed(schema)])) as Shape;
 }
 
+/** The same setting, with its description and conditions, and another default. */
+export function withDefault<Inner extends z.ZodType>(
+  setting: z.ZodDefault<Inner>,
+  value: z.core.util.NoUndefined<z.output<Inner>>,
+): z.ZodDefault<Inner> {
+  const copy = setting.unwrap().default(value).describe(setting.description!);
+  conditions.add(copy as z.ZodType, { all: conditionsOf(setting) });
+  return copy;
+}
+
 function conditionsOf(schema: z.core.$ZodType): Condition<unknown>[] {
   return conditions.get(schema)?.all ?? [];
 }

@@ -10,6 +10,8 @@ export interface Draft<Solution> {
   parsed: Parsed<Solution>;
   prose?: string;
   latex?: string;
+  idea?: Candidate<Solution>['idea'];
+  steps?: Candidate<Solution>['steps'];
 }
 
 /** Never throws. A reply is recorded, so one that made the parser throw would stop the run again on every resume. */
@@ -23,7 +25,7 @@ export function draftOf<S>(problem: Problem<S>, code: string): Draft<S> {
 
 export async function evaluate<S>(
   { problem, seed }: Omit<Plan<S>, 'settings'>,
-  { parsed, prose, latex }: Draft<S>,
+  { parsed, prose, latex, idea, steps }: Draft<S>,
   { id, origin }: Pick<Candidate<S>, 'id' | 'origin'>,
   toBeat?: number,
 ): Promise<Outcome<S>> {
@@ -33,5 +35,8 @@ export async function evaluate<S>(
   const { solution, score, code, feedback, metrics, niche } = evaluation;
   if (!Number.isFinite(score)) return { ok: false, reason: `Its score is ${score}, not a finite number.` };
   const key = keyOf(problem, solution);
-  return { ok: true, candidate: { id, key, origin, solution, score, code, feedback, metrics, niche, prose, latex } };
+  return {
+    ok: true,
+    candidate: { id, key, origin, solution, score, code, feedback, metrics, niche, prose, latex, idea, steps },
+  };
 }

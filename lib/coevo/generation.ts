@@ -3,7 +3,7 @@ import { recorded } from '../chat/recording.js';
 import { allFinished } from '../promises.js';
 import { numbered } from '../store/records.js';
 import { remember } from './known.js';
-import { organise, withCredit } from './library.js';
+import { ideaIn, organise, withCredit } from './library.js';
 import { migrate, ranked, survivors, withOpenNiches } from './population.js';
 import { stepsOf } from './settings.js';
 import {
@@ -21,6 +21,7 @@ import {
   type Totals,
 } from './state.js';
 import { ideasShown, writerFor } from './tree.js';
+import { withTrials } from './trials.js';
 import { Exchange, NO_USAGE, tokensOf, totalUsage, withProposal, type Usage } from './usage.js';
 
 /** Small enough for a workflow's history. */
@@ -50,7 +51,7 @@ export async function updateLibrary<S>(search: Search<S>, generation: number, mo
       gains.map(async (gain) => {
         const id = `idea-${gain.after.id}`;
         const exchange = new Exchange(chat, search.seed, id);
-        const text = await writer.summarise(exchange, gain);
+        const text = search.settings.summaries === 'inline' ? ideaIn(gain) : await writer.summarise(exchange, gain);
         return {
           ideas: text && !exchange.isCutShort ? [{ id, ...text, uses: 0, gains: 0 }] : [],
           usage: exchange.usage,
@@ -113,6 +114,7 @@ async function nextState<S>(run: Run, generation: number, before: State<S>): Pro
   return {
     islands: migrate(islands, settings.migrants),
     library: update.library,
+    trials: withTrials(before.trials ?? [], proposals),
     totals: addUp(before.totals, harvests.flat(), update.usage),
   };
 }

@@ -1,6 +1,7 @@
 // The knowledge library: a bounded list of ideas, oldest first.
 import type { Random } from '../random.js';
 import { cosineDistance, dbscan, type Embedder } from './clusters.js';
+import { scoreForModel, type Candidate } from './population.js';
 import type { CoevoSettings } from './settings.js';
 
 export interface IdeaText {
@@ -29,6 +30,12 @@ export type NewIdea = Omit<Idea, 'cluster'>;
 const CORE_POINTS = 2;
 /** An idea is taken to be average until it has been used about this often. */
 const PRIOR_USES = 2;
+
+/** The idea that came with a gain's own reply. */
+export function ideaIn<S>({ before, after }: { before: Candidate<S>; after: Candidate<S> }): IdeaText | undefined {
+  const description = `It took the score from ${scoreForModel(before.score)} to ${scoreForModel(after.score)}.`;
+  return after.idea && { ...after.idea, description };
+}
 
 /** A random idea from each cluster, or from `count` random clusters if there are more. */
 export function randomIdeas(library: Idea[], count: number, random: Random): Idea[] {

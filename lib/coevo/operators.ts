@@ -18,14 +18,17 @@ export interface Mating<T> {
 const parentsNeeded = (operator: Operator): number => (operator.endsWith('crossover') ? 2 : 1);
 
 /** Takes the operators in turn, so that even a few samples use them all. `ranked` is best first. */
-export function mate<T>(ranked: T[], operators: readonly Operator[], turn: number, random: Random): Mating<T> {
+export function mate<T>(
+  ranked: T[],
+  operators: readonly Operator[],
+  turn: number,
+  random: Random,
+  selection?: 'rank' | 'power',
+): Mating<T> {
   const possible = operators.filter((operator) => parentsNeeded(operator) <= ranked.length);
   if (possible.length === 0) return { operator: 'initial', parents: [] };
   const operator = possible[turn % possible.length];
-  return { operator, parents: drawByRank(ranked, parentsNeeded(operator), random) };
-}
-
-/** Rank selection: distinct entries of the N given, each with a probability proportional to 1 / (rank + N). */
-function drawByRank<T>(ranked: T[], count: number, random: Random): T[] {
-  return random.shuffledByRarity(ranked, (_, rank) => rank + ranked.length).slice(0, count);
+  // Of N solutions, the paper draws each in proportion to 1 / (rank + N). The power law gives the best of ten two draws in three.
+  const rarity = (_: T, rank: number): number => (selection === 'power' ? (rank + 1) ** 2 : rank + ranked.length);
+  return { operator, parents: random.shuffledByRarity(ranked, rarity).slice(0, parentsNeeded(operator)) };
 }

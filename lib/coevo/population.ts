@@ -2,6 +2,13 @@ import type { Scored } from './problem.js';
 
 export type Origin = 'model' | 'refiner' | 'starter';
 
+/** One change, in the model's own words. */
+export interface Step {
+  change: string;
+  /** The score of the solution that it was made to. */
+  from: number;
+}
+
 export interface Candidate<Solution> extends Scored<Solution> {
   /** The id of the proposal that first gave it. */
   id: string;
@@ -10,7 +17,16 @@ export interface Candidate<Solution> extends Scored<Solution> {
   origin: Origin;
   prose?: string;
   latex?: string;
+  /** The idea that its reply named. */
+  idea?: { name: string; definition: string };
+  /** The last changes that led to it, oldest first. */
+  steps?: Step[];
   nicheUntil?: number;
+}
+
+/** Late gains are often in the seventh digit, and a model must be able to see them. */
+export function scoreForModel(score: number): number {
+  return Number(score.toPrecision(8));
 }
 
 /** Best first, with one of each identity. Of equals the earlier wins, so that a newcomer has to be better. */

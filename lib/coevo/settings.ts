@@ -18,14 +18,23 @@ export const coevoSettings = z.strictObject({
     .min(1)
     .default([...OPERATORS])
     .describe('the ways to make a solution from parents'),
+  selection: z
+    .enum(['rank', 'power'])
+    .default('rank')
+    .describe('how parents are drawn: rank is nearly even among the survivors, and power mostly takes the best'),
   representations: z
     .array(z.enum(['prose', 'latex', 'code']))
     .refine((names) => names.includes('code'), 'must include code, which is what is scored')
     .default(['prose', 'latex', 'code'])
     .describe('the forms in which a solution is written and shown'),
+  history: z.boolean().default(true).describe('whether prompts show what earlier changes gained or lost'),
   skipKnown: z.boolean().default(true).describe('whether a known candidate keeps its evaluation'),
   refinerCalls: count(0, 100).default(1).describe('rounds of refining on each island in a generation; 0 for none'),
   librarySize: count(0, 1000).default(30).describe('the most ideas in the library; 0 for no library'),
+  summaries: z
+    .enum(['separate', 'inline'])
+    .default('separate')
+    .describe("where the library's ideas come from: a separate call for each gain, or the reply that gained"),
   frozen: z.boolean().default(false).describe('keep the library as it was imported, and add no ideas'),
   randomIdeas: count(0, 1000).default(4).describe('the most clusters that each give a new tree a random idea'),
   similarIdeas: count(0, 1000).default(3).describe('the nearest ideas that a deeper level is shown'),
@@ -56,10 +65,14 @@ const PRESETS = {
     islands: 1,
     samples: 20,
     tree: [3, 3],
+    operators: [...OPERATORS],
+    selection: 'rank',
+    summaries: 'separate',
     representations: ['prose', 'latex', 'code'],
     randomIdeas: 30,
     similarIdeas: 3,
     niches: false,
+    history: false,
     skipKnown: false,
     refinerCalls: 0,
     condenseDistance: 0,
@@ -71,14 +84,21 @@ const PRESETS = {
 const GUIDED: Partial<CoevoSettings> = {
   samples: 2,
   tree: [1, 1],
+  history: false,
+  summaries: 'separate',
   representations: ['prose', 'code'],
   randomIdeas: 1,
   similarIdeas: 1,
 };
 
-/** What was given overrides the preset, which overrides the proposer's defaults. */
-export function resolveSettings(given: Partial<CoevoSettings>, preset?: keyof typeof PRESETS): CoevoSettings {
+/** What was given overrides the preset, which overrides the proposer's defaults, and those the command's. */
+export function resolveSettings(
+  given: Partial<CoevoSettings>,
+  preset?: keyof typeof PRESETS,
+  defaults: Partial<CoevoSettings> = {},
+): CoevoSettings {
   const { data, error } = coevoSettings.safeParse({
+    ...defaults,
     ...(given.proposer === 'guided' && GUIDED),
     ...(preset && PRESETS[preset]),
     ...Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined)),
@@ -86,6 +106,9 @@ export function resolveSettings(given: Partial<CoevoSettings>, preset?: keyof ty
   if (error) throw new InputError(`The search's settings are wrong:\n${z.prettifyError(error)}`);
   if (data.proposer === 'none' && data.refinerCalls === 0) {
     throw new InputError('With no model and no refiner, nothing would search. Name a model with --llm.');
+  }
+  if (data.proposer === 'guided' && data.summaries === 'inline') {
+    throw new InputError('The guided proposer asks for each part in a call of its own. Drop --summaries inline.');
   }
   return data;
 }

@@ -4,7 +4,7 @@ import { numbered, type Records } from '../store/records.js';
 import type { Embedder } from './clusters.js';
 import type { Idea } from './library.js';
 import type { Operator } from './operators.js';
-import type { Candidate, Origin } from './population.js';
+import type { Candidate, Origin, Step } from './population.js';
 import type { Problem, Refusal } from './problem.js';
 import { stepsOf, type CoevoSettings } from './settings.js';
 import { NO_USAGE, totalUsage, type Usage } from './usage.js';
@@ -49,6 +49,8 @@ export interface Proposal<Solution> {
   shown: { id: string; name: string }[];
   /** The ideas that the model developed on this level. */
   thoughts: string[];
+  /** What the model says that it changed. */
+  step?: Step;
   /** As it was written. */
   code: string;
   /** A hash of its identity as written, if it could be read. */
@@ -60,6 +62,9 @@ export interface Proposal<Solution> {
   /** Set if the gate refused one of its calls. It then counts as no proposal, and no harvest holds it. */
   isCutShort?: true;
 }
+
+/** A change that gained nothing. It has the score that it led to, or the reason for which it was refused. */
+export type Trial = Step & ({ score: number } | { reason: string });
 
 /** A change that raised the score, for the library to learn from. */
 export interface Gain<Solution> {
@@ -103,6 +108,8 @@ export interface State<Solution> {
   /** Each island's members, best first. */
   islands: Candidate<Solution>[][];
   library: Idea[];
+  /** The latest changes that gained nothing, on any island. */
+  trials?: Trial[];
   totals: Totals;
 }
 

@@ -7,20 +7,20 @@ import type { Embedder } from './clusters.js';
 import type { Draft } from './evaluator.js';
 import { guidedWriter } from './writing/guided.js';
 import { randomIdeas, similarIdeas, type Idea } from './library.js';
-import { mate, type Mating } from './operators.js';
+import { mate } from './operators.js';
 import { ranked, type Candidate } from './population.js';
 import { chatWriter } from './writing/prompts.js';
 import { chooserOf } from './spending/bandit.js';
 import { candidatesOf, type Gain, type Place, type Plan, type Proposal, type State } from './state.js';
+import { stepsTo } from './trials.js';
 import { Exchange } from './usage.js';
-import type { Writer } from './writing/writer.js';
+import type { Brief, Writer } from './writing/writer.js';
 
-export interface Tree<Solution> extends Mating<Candidate<Solution>> {
+export interface Tree<Solution> extends Omit<Brief<Solution>, 'previous'> {
   id: string;
   sample: number;
   /** The library's ideas for the first level. */
   inspiration: Idea[];
-  survey?: string;
   /** Of several models, the one that writes this tree. */
   model?: string;
   /** One proposal for each level so far. */
@@ -42,16 +42,35 @@ export function plantTrees<S>(
   state: State<S>,
   { generation, island }: Place,
 ): Tree<S>[] {
-  const members = state.islands[island].slice(0, settings.niches ? undefined : settings.population);
+  const { operators, samples, selection } = settings;
   const survey = problem.survey?.(state.islands[island]);
+  const asked = new Map<string, number>();
+  // The earlier islands' matings are drawn again, to count those that would send the same request.
+  const planted = state.islands.slice(0, island + 1).map((all, at) => {
+    const members = all.slice(0, settings.niches ? undefined : settings.population);
+    return Array.from({ length: samples }, (_, sample) => {
+      const id = `g${generation}i${at}s${sample}`;
+      const turn = (generation + at) * samples + sample;
+      const mating = mate(members, operators, turn, new Random(seed, 'parents', id), selection);
+      const request = [mating.operator, ...mating.parents.map(({ key }) => key)].join();
+      const twins = asked.get(request) ?? 0;
+      asked.set(request, twins + 1);
+      return { id, sample, ...mating, twins };
+    });
+  });
   const modelOf = models && chooserOf(models, state.totals, seed);
-  return Array.from({ length: settings.samples }, (_, sample) => {
-    const id = `g${generation}i${island}s${sample}`;
-    const turn = (generation + island) * settings.samples + sample;
-    const mating = mate(members, settings.operators, turn, new Random(seed, 'parents', id));
-    const inspiration = randomIdeas(state.library, settings.randomIdeas, new Random(seed, 'ideas', id));
-    const model = modelOf?.((generation * settings.islands + island) * settings.samples + sample);
-    return { id, sample, ...mating, inspiration, survey, model, levels: [] };
+  return planted[island].map((tree) => {
+    const inspiration = randomIdeas(state.library, settings.randomIdeas, new Random(seed, 'ideas', tree.id));
+    const model = modelOf?.((generation * settings.islands + island) * samples + tree.sample);
+    return {
+      ...tree,
+      inspiration,
+      survey,
+      model,
+      trials: state.trials,
+      leader: state.islands[island].at(0),
+      levels: [],
+    };
   });
 }
 
@@ -66,16 +85,18 @@ export function growLevel<S>(
   const writer = writerFor(plan);
   return allFinished(
     trees.map(async (tree) => {
-      const { sample, operator, parents, survey } = tree;
+      const { sample, operator, parents } = tree;
       const [level, previous] = [tree.levels.length, tree.levels.at(-1)];
       const id = `${tree.id}l${level}`;
       const inspiration = previous
         ? await similarIdeas(library, settings.similarIdeas, previous.thoughts, embedder)
         : tree.inspiration;
-      const brief = { operator, parents, inspiration, survey, previous };
+      const brief = { ...tree, inspiration, previous };
       const exchange = new Exchange(chat, seed, id, tree.model);
       const thoughts = settings.tree.length > 0 ? await writer.think(exchange, brief, settings.tree[level]) : [];
       const draft = await writer.solve(exchange, brief, thoughts);
+      const parent = previous?.outcome.ok ? previous.outcome.candidate : ranked(parents).at(0);
+      const steps = settings.history ? stepsTo(draft, parent) : undefined;
       const proposal: Attempt<S>['proposal'] = {
         id,
         origin: 'model',
@@ -83,10 +104,11 @@ export function growLevel<S>(
         parents: (previous ? [previous] : parents).map((parent) => parent.id),
         shown: inspiration.map((idea) => ({ id: idea.id, name: idea.name })),
         thoughts,
+        step: steps?.at(-1),
         code: draft.code,
         usage: exchange.usage,
       };
-      return exchange.isCutShort ? cutShort(proposal) : { proposal, draft };
+      return exchange.isCutShort ? cutShort(proposal) : { proposal, draft: { ...draft, steps } };
     }),
   );
 }

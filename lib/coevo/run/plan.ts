@@ -99,11 +99,13 @@ async function pinLocalLlm(store: Store, id: string, settings: RunSettings, watc
   return { kind: 'local', ...model };
 }
 
-function searchOf({ llm, proposer, preset }: RunSettings, given: Record<string, unknown>): CoevoSettings {
+function searchOf(settings: RunSettings, given: Record<string, unknown>): CoevoSettings {
+  const { llm, proposer, preset } = settings;
   const isLocal = localModelOf(llm) !== undefined;
-  const own = Object.entries(given).filter(([name]) => name in coevoSettings.shape);
+  const own = (all: object): Partial<CoevoSettings> =>
+    Object.fromEntries(Object.entries(all).filter(([name]) => name in coevoSettings.shape));
   const chosen = llm === 'none' ? 'none' : (proposer ?? (isLocal ? 'guided' : 'chat'));
-  return resolveSettings({ ...Object.fromEntries(own), proposer: chosen }, preset);
+  return resolveSettings({ ...own(given), proposer: chosen }, preset, own(settings));
 }
 
 async function readLibrary(file: string): Promise<CreditedIdea[]> {

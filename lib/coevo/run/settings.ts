@@ -63,7 +63,7 @@ export function localModelOf(llm: string): string | undefined {
 const librarySettings = only(LIBRARY, {
   ...coevoSettings.pick({ randomIdeas: true, clusterDistance: true }).shape,
   ...only(DEEP_TREE, coevoSettings.pick({ similarIdeas: true }).shape),
-  ...only(LEARNING, coevoSettings.pick({ condenseDistance: true, eviction: true }).shape),
+  ...only(LEARNING, coevoSettings.pick({ summaries: true, condenseDistance: true, eviction: true }).shape),
 });
 
 export const searchSettings = z.object({
@@ -78,6 +78,8 @@ export const searchSettings = z.object({
       samples: true,
       tree: true,
       operators: true,
+      selection: true,
+      history: true,
       representations: true,
       librarySize: true,
       frozen: true,

@@ -68,13 +68,14 @@ function listItems(text: string): string[] {
 export interface SolutionReply {
   prose?: string;
   latex?: string;
+  idea?: { name: string; definition: string };
   /** What could be the code, likeliest first. Empty if the token cap cut it short. */
   codes: string[];
 }
 
 export function readSolution(text: string, cutOff: boolean, language: string): SolutionReply {
   const reply = text.replaceAll('\r\n', '\n');
-  const { description, formula, code } = sections(reply, ['description', 'formula', 'code']);
+  const { idea, description, formula, code } = sections(reply, ['idea', 'description', 'formula', 'code']);
   const blocks = codeBlocks(jsonIn(reply) && code ? code.text : reply).filter(
     (block) => !MATH_LANGUAGES.includes(block.language) || block.language === language,
   );
@@ -87,11 +88,18 @@ export function readSolution(text: string, cutOff: boolean, language: string): S
 
   const outsideCode = (part: string): string => tidy(withoutBold(replaceBlocks(part, () => '')));
   return {
+    ...(idea && { idea: ideaOf(outsideCode(idea.text.split(/\n\s*\n/)[0])) }),
     prose: outsideCode(description?.text ?? reply.slice(0, formula?.at ?? code?.at ?? blocks[0]?.at ?? 0)) || undefined,
     latex:
       tidy(mathIn(formula?.text ?? reply) ?? outsideCode(formula?.text ?? '')).replace(/^\$+|\$+$/g, '') || undefined,
     codes: unfinished ? [] : blocks.length > 0 ? likeliest.slice(0, MAX_CODES).map((block) => block.code) : [bare],
   };
+}
+
+/** A name comes before a colon, a dash or a full stop. Without one, the idea's first words are its name. */
+function ideaOf(text: string): SolutionReply['idea'] {
+  const [, name, definition] = /^(.{1,80}?)(?::|\.| [-–—]) (.+)$/.exec(text) ?? [];
+  return text ? { name: name ?? clipped(text, MAX_NAME), definition: definition ?? text } : undefined;
 }
 
 /** The first displayed formula. */

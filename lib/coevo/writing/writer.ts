@@ -2,7 +2,7 @@ import type { Draft } from '../evaluator.js';
 import type { IdeaText } from '../library.js';
 import type { Mating } from '../operators.js';
 import type { Candidate } from '../population.js';
-import type { Gain, Proposal } from '../state.js';
+import type { Gain, Proposal, Trial } from '../state.js';
 import type { Exchange } from '../usage.js';
 
 /** All that a model is told on one level of a tree. */
@@ -11,6 +11,12 @@ export interface Brief<Solution> extends Mating<Candidate<Solution>> {
   inspiration: IdeaText[];
   /** The problem's account of the search so far. */
   survey?: string;
+  /** The island's best solution. */
+  leader?: Candidate<Solution>;
+  /** The latest changes that gained nothing. */
+  trials?: Trial[];
+  /** How many earlier trees of the generation have the same parents and operator. */
+  twins?: number;
   /** The level before, with the evaluator's verdict. */
   previous?: Proposal<Solution>;
 }

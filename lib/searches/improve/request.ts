@@ -33,7 +33,7 @@ const LISTED = 8;
 export async function readRequest(folder: string, options: Options, records: string): Promise<Request> {
   const { task, settings: own, notes, ...selection } = await readTask(folder, options.config);
   const settings = parseSettings(improveSettings, options, own);
-  const course = await readCourse(settings, { ...options, refinerCalls: 0, representations: settings.representations });
+  const course = await readCourse(settings, { ...options, refinerCalls: 0 });
   const excluded = [...(own.exclude ?? []), ...settings.exclude].map(relativePath);
   const { files, leftOut } = await readFolder(folder, { ...selection, excluded, records });
   checkGrants(settings.allowRead, folder, files);

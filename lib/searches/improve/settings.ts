@@ -1,11 +1,12 @@
 // The options of `improve`. Grants are flags only, so that a folder from elsewhere cannot give itself any.
 import { z } from 'zod';
 import { DEFAULT_LOCAL_MODEL, lengthSettings, searchSettings } from '../../coevo/run/settings.js';
+import { withDefault } from '../../conditions.js';
 import { scoringSettings } from '../../programs/settings.js';
 import { grantSettings } from '../../sandbox/settings.js';
 import { seedSetting } from '../../settings.js';
 
-const { representations } = searchSettings.shape;
+const { representations, tree, operators, selection, summaries } = searchSettings.shape;
 
 export const improveSettings = z.strictObject({
   llm: z
@@ -22,7 +23,12 @@ export const improveSettings = z.strictObject({
   ...grantSettings.shape,
   // A program has no refiner and no niches, and is never evaluated twice.
   ...searchSettings.omit({ refinerCalls: true, niches: true, skipKnown: true }).shape,
-  representations: representations.unwrap().default(['prose', 'code']).describe(representations.description!),
+  representations: withDefault(representations, ['prose', 'code']),
+  // Programs are dear to write, so each call writes one, and most build on the best so far.
+  tree: withDefault(tree, []),
+  summaries: withDefault(summaries, 'inline'),
+  selection: withDefault(selection, 'power'),
+  operators: withDefault(operators, ['positive-mutation', 'negative-mutation', 'positive-crossover']),
 });
 
 export type ImproveSettings = z.output<typeof improveSettings>;
