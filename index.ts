@@ -14,9 +14,11 @@ export { runs, type RunList, type RunListing } from './api/runs.js';
 export { salvage, type SalvageOptions } from './api/salvage.js';
 export { score, type ScoreOptions } from './api/score.js';
 export { status, type StatusOptions } from './api/status.js';
+export { steer, type Steering } from './api/steer.js';
 export { ui, type Ui } from './api/ui.js';
 export { worker, type ClusterWorker, type WorkerOptions } from './api/worker.js';
 
+export type { Advice } from './lib/coevo/advice.js';
 export type { Preview } from './lib/coevo/run/preview.js';
 export { InputError } from './lib/errors.js';
 export type { HomeOptions } from './lib/home.js';

@@ -1,6 +1,7 @@
 import { availableParallelism } from 'node:os';
 import type { CoevoPlan } from '../lib/coevo/run/plan.js';
 import type { SearchProcess } from '../lib/coevo/run/process.js';
+import { mayBeginAfter } from '../lib/coevo/run/records.js';
 import { stepsOf, type Steps } from '../lib/coevo/settings.js';
 import { gpuArguments, type Gpu } from '../lib/devices/gpu.js';
 import type { Home } from '../lib/home.js';
@@ -14,11 +15,13 @@ import { activity, type Host } from './adapter.js';
 export interface Outline {
   islands: number;
   steps: Steps;
+  /** How many of the run's generations may have begun before another is finished. */
+  mayBegin: number;
 }
 
 export interface CoevoComputeActivities {
   initialize(input: { run: string }): Promise<void>;
-  outline(input: { run: string }): Promise<Outline>;
+  outline(input: { run: string; finished: number }): Promise<Outline>;
   refine(input: { run: string; generation: number; island: number }): Promise<void>;
   updatePopulation(input: { run: string; generation: number; seconds: number }): Promise<GenerationResult>;
   conclude(input: { run: string; generations: number }): Promise<void>;
@@ -53,9 +56,10 @@ export function coevoComputeActivities(
   let leftOut = 0;
   return {
     initialize: activity(({ run }) => cores.call('begin', { ...address, run })),
-    outline: activity(async ({ run }) => {
-      const { search } = (await Run.open<CoevoPlan>(store, run)).plan;
-      return { islands: search.islands, steps: stepsOf(search) };
+    outline: activity(async ({ run: name, finished }) => {
+      const run = await Run.open<CoevoPlan>(store, name);
+      const { search } = run.plan;
+      return { islands: search.islands, steps: stepsOf(search), mayBegin: await mayBeginAfter(run, finished) };
     }),
     refine: activity(({ run, ...place }) => cores.call('refine', { ...address, run }, place)),
     updatePopulation: activity(async ({ run, generation, seconds }) => {

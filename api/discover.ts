@@ -29,7 +29,7 @@ export function discover(
   if (options.dynamics !== undefined) return discoverDynamics(table, options, watcher);
   return start('discover', options, watcher, async ({ store }, settings) => {
     const plan = await planDiscovery(store, table, settings, watcher);
-    return { plan, generations: plan.limits.generations, stem: parse(table).name };
+    return { plan, generations: plan.limits.generations, lag: plan.search.lag, stem: parse(table).name };
   });
 }
 

@@ -23,7 +23,7 @@ type Options = HomeOptions & { name?: string };
 export function discoverDynamics(table: string, options: Options, watcher: Watcher): Promise<DynamicsResult> {
   return start('dynamics', options, watcher, async ({ store }, settings) => {
     const plan = await planDynamics(store, table, settings, watcher);
-    return { plan, generations: plan.limits.generations, stem: parse(table).name };
+    return { plan, generations: plan.limits.generations, lag: plan.search.lag, stem: parse(table).name };
   });
 }
 

@@ -14,7 +14,7 @@ export type ImproveOptions = z.input<typeof improveSettings> & HomeOptions & { n
 export function improve(folder: string, options: ImproveOptions, watcher: Watcher = {}): Promise<ImproveResult> {
   return start('improve', options, watcher, async (home, settings) => {
     const plan = await planImprovement(home, folder, settings, watcher);
-    return { plan, generations: plan.limits.generations, stem: basename(plan.folder) };
+    return { plan, generations: plan.limits.generations, lag: plan.search.lag, stem: basename(plan.folder) };
   });
 }
 

@@ -15,6 +15,7 @@ import { runsCommand } from './runs.js';
 import { salvageCommand } from './salvage.js';
 import { scoreCommand } from './score.js';
 import { statusCommand } from './status.js';
+import { steerCommand } from './steer.js';
 import { uiCommand } from './ui.js';
 import { workerCommand } from './worker.js';
 
@@ -31,6 +32,7 @@ const COMMANDS = [
   exportCommand,
   runsCommand,
   statusCommand,
+  steerCommand,
   pauseCommand,
   resumeCommand,
   cancelCommand,

@@ -16,6 +16,7 @@ import type { Runner } from './runner.js';
 export interface NewRun {
   plan: unknown;
   generations: number;
+  lag?: number;
   /** The start of its name, if the user gave none. */
   stem: string;
 }

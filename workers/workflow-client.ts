@@ -35,8 +35,7 @@ export async function openWorkflow(
     JSON.stringify([store ?? (await workflowBundle()), method, id, queues, total, changedAt, cancelledAt]),
   );
   // A workflow that is ahead of the records, as after a backup was restored, is replaced.
-  const child = open?.raw.pendingChildren?.[0]?.workflowId;
-  const isAhead = Number(child?.split('-').at(-1)) > finished + 1;
+  const isAhead = open !== undefined && oldestGenerationOf(open) > finished + 1;
   const handle = client.workflow.getHandle(run.name);
   const isCancelled = cancelledAt !== undefined;
   // A paused one is replaced too: Temporal can lose a task that was due when it was paused.
@@ -63,6 +62,16 @@ export async function openWorkflow(
   });
   if (isCancelled) await started.cancel();
   return started;
+}
+
+/** The number of the first generation that a workflow has not finished, or 0 if it shows none. */
+function oldestGenerationOf({ raw: { pendingChildren, pendingActivities } }: WorkflowExecutionDescription): number {
+  const ids = [
+    ...(pendingChildren ?? []).map(({ workflowId }) => workflowId),
+    ...(pendingActivities ?? []).map(({ activityId }) => activityId),
+  ];
+  const numbers = ids.flatMap((id) => /generation-(\d+)$/.exec(id ?? '')?.[1] ?? []).map(Number);
+  return numbers.length > 0 ? Math.min(...numbers) : 0;
 }
 
 export function isOpen({ status }: WorkflowExecutionDescription): boolean {

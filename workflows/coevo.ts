@@ -2,8 +2,8 @@
 import { setCurrentDetails } from '@temporalio/workflow';
 import type { CoevoChatActivities, CoevoComputeActivities, Outline } from '../activities/coevo.js';
 import { activitiesOn } from './activities.js';
-import { Generations, runIsland } from './children.js';
-import type { GenerationInput, GenerationResult, IslandInput, RunInput, RunOutput } from './types.js';
+import { generationId, Generations, runIsland } from './children.js';
+import type { GenerationInput, IslandInput, RunInput, RunOutput } from './types.js';
 
 export async function coevo(input: RunInput): Promise<RunOutput> {
   const { run, queues } = input;
@@ -12,27 +12,40 @@ export async function coevo(input: RunInput): Promise<RunOutput> {
 
   // Start from the user's own solutions and knowledge library, if there are any.
   if (generations.finished === 0) await initialize({ run });
-  while (generations.remain) await generations.runNext(coevoGeneration);
+  // A failure waits for the other open generations, whose replies in flight are paid for.
+  if (generations.remain) await search(input, generations).finally(() => generations.settle());
   // Pick the best solution, and score it on held-out data.
   await conclude({ run, generations: generations.finished });
   return generations.end();
 }
 
-export async function coevoGeneration(input: GenerationInput): Promise<GenerationResult> {
-  const { run, generation, since, queues } = input;
-  const { outline, updatePopulation } = activitiesOn<CoevoComputeActivities>(queues.compute);
-  const { updateLibrary } = activitiesOn<CoevoChatActivities>(queues.chat);
-  const { islands, steps } = await outline({ run });
+async function search({ run, queues }: RunInput, generations: Generations): Promise<void> {
+  const { outline } = activitiesOn<CoevoComputeActivities>(queues.compute);
+  const { mayBegin, ...shape } = await outline({ run, finished: generations.finished });
+  generations.allow(mayBegin);
 
-  // Each island produces offspring. A failure waits for the other islands, whose replies in flight are paid for.
-  const offspring = Array.from({ length: islands }, (_, island) => runIsland(coevoIsland, { ...input, island, steps }));
+  while (generations.remain) {
+    const generation = generations.finished;
+    const { updateLibrary } = activitiesOn<CoevoChatActivities>(queues.chat, generationId(generation));
+    const { updatePopulation } = activitiesOn<CoevoComputeActivities>(queues.compute, generationId(generation));
+
+    // Produce offspring. Not in the paper: with a lag, the next generations begin meanwhile.
+    await generations.runOldest(coevoGeneration, shape);
+    // Summarize the ideas that improved a score into the knowledge library.
+    if (shape.steps.updateLibrary) await updateLibrary({ run, generation });
+    // Keep the top N solutions. The time is counted here, since any worker may close a generation.
+    await generations.finish(await updatePopulation({ run, generation, seconds: generations.lap() }));
+  }
+}
+
+export async function coevoGeneration({
+  islands,
+  ...input
+}: GenerationInput & Omit<Outline, 'mayBegin'>): Promise<void> {
+  // A failure waits for the other islands, too.
+  const offspring = Array.from({ length: islands }, (_, island) => runIsland(coevoIsland, { ...input, island }));
   await Promise.allSettled(offspring);
   await Promise.all(offspring);
-  // Summarize the ideas that improved a score into the knowledge library.
-  if (steps.updateLibrary) await updateLibrary({ run, generation });
-  // Keep the top N solutions. The time is counted here, since any worker may close a generation.
-  const countedUntil = Date.now();
-  return { ...(await updatePopulation({ run, generation, seconds: (countedUntil - since) / 1000 })), countedUntil };
 }
 
 export async function coevoIsland(input: IslandInput & Pick<Outline, 'steps'>): Promise<void> {

@@ -12,7 +12,7 @@ export async function ero(input: RunInput): Promise<RunOutput> {
 
   // Attain the layer-wise covariance from the base model.
   if (generations.finished === 0) await calibrate({ run });
-  while (generations.remain) await generations.runNext(eroGeneration);
+  while (generations.remain) await generations.finish(await generations.runOldest(eroGeneration, {}));
   // Return the best individual ever found, scored on held-out examples.
   await scoreWinner({ run, generations: generations.finished });
   return generations.end();

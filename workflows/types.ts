@@ -18,6 +18,8 @@ export interface RunInput {
   generations: number;
   /** Of the generation before `from`. */
   last?: GenerationResult;
+  /** The moment up to which an earlier history has counted the run's time. */
+  countedUntil?: number;
   /** Whether the records say that the run is cancelled. Temporal's own cancel then follows the start. */
   isCancelled?: boolean;
 }
@@ -32,8 +34,6 @@ export interface RunOutput {
 
 export interface GenerationInput extends Pick<RunInput, 'run' | 'queues'> {
   generation: number;
-  /** The moment up to which the run's time has been counted. */
-  since: number;
 }
 
 export interface IslandInput extends GenerationInput {
@@ -47,8 +47,8 @@ export interface GenerationResult {
   standing?: string;
   /** For the UI: the start of the best solution's text. */
   leader?: string;
-  /** The next generation's `since`, in a search that counts its time. */
-  countedUntil?: number;
+  /** How many of the run's generations may have begun once this one is finished. By default they go one at a time. */
+  mayBegin?: number;
   /** Why the search ends here, if it ends early. */
   stop?: string;
 }

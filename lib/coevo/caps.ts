@@ -25,22 +25,32 @@ export function mostCallsPerGeneration(settings: CoevoSettings): number {
 }
 
 /** Refuses a cap under which a run could not begin. */
-export function checkCaps(settings: CoevoSettings, { maxCalls }: Caps): void {
-  const most = mostCallsPerGeneration(settings);
+export function checkCaps(settings: CoevoSettings, { maxCalls }: Caps, begun: number = 1): void {
+  const most = begun * mostCallsPerGeneration(settings);
   if (most <= maxCalls) return;
+  if (begun > 1) {
+    throw new InputError(
+      `The ${begun} generations that have begun can make ${most} calls, and the cap is ${maxCalls}. Raise --max-calls.`,
+    );
+  }
   throw new InputError(
     `One generation can make ${most} calls, and the cap is ${maxCalls}. Raise --max-calls, or lower --samples or --islands.`,
   );
 }
 
-/** Why the generation after `last` must not start, if it must not. Its tokens are taken to be as many as the last one's. */
-export function capReached(settings: CoevoSettings, caps: Caps, last: GenerationSummary): string | undefined {
+/** Why `count` more generations must not follow `last`, if they must not. Each is taken to use as many tokens as it did. */
+export function capReached(
+  settings: CoevoSettings,
+  caps: Caps,
+  last: GenerationSummary,
+  count: number = 1,
+): string | undefined {
   const { calls } = last.totals;
   const tokens = tokensOf(last.totals);
-  if (calls + mostCallsPerGeneration(settings) > caps.maxCalls) {
+  if (calls + count * mostCallsPerGeneration(settings) > caps.maxCalls) {
     return `${calls} calls are made, and another generation could pass --max-calls ${caps.maxCalls}.`;
   }
-  if (tokens + last.tokens > (caps.maxTotalTokens ?? Infinity)) {
+  if (tokens + count * last.tokens > (caps.maxTotalTokens ?? Infinity)) {
     return `${tokens} tokens are used, and another generation would pass --max-total-tokens ${caps.maxTotalTokens}.`;
   }
   return undefined;

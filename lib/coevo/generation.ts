@@ -1,8 +1,9 @@
 // The two units that close a generation once its islands are done. Only they change what the islands share.
 import { recorded } from '../chat/recording.js';
-import { allFinished } from '../promises.js';
+import { allFinished, mapFiles } from '../promises.js';
 import { numbered } from '../store/records.js';
-import { remember } from './known.js';
+import { recall, remember } from './known.js';
+import { lagOf } from './lag.js';
 import { ideaIn, organise, withCredit } from './library.js';
 import { migrate, ranked, survivors, withOpenNiches } from './population.js';
 import { stepsOf } from './settings.js';
@@ -15,6 +16,7 @@ import {
   type Harvest,
   type LibraryUpdate,
   type Models,
+  type Proposal,
   type Run,
   type Search,
   type State,
@@ -115,11 +117,19 @@ async function nextState<S>(run: Run, generation: number, before: State<S>): Pro
     islands: migrate(islands, settings.migrants),
     library: update.library,
     trials: withTrials(before.trials ?? [], proposals),
-    totals: addUp(before.totals, harvests.flat(), update.usage),
+    totals: addUp(before.totals, harvests.flat(), update.usage, await countNew(run, generation, proposals)),
   };
 }
 
-function addUp<S>(totals: Totals, harvests: Harvest<S>[], libraryUsage: Usage): Totals {
+/** Two islands can find the same thing in one generation, and so can generations that overlap. */
+async function countNew<S>({ settings, records }: Run, generation: number, proposals: Proposal<S>[]): Promise<number> {
+  const unknown = proposals.filter(({ origin, outcome, known }) => origin === 'model' && outcome.ok && !known);
+  const keys = [...new Set(unknown.map(({ key }) => key!))];
+  if (lagOf(settings) === 0) return keys.length;
+  return (await mapFiles(keys, (key) => recall(records, key, generation))).filter((met) => !met).length;
+}
+
+function addUp<S>(totals: Totals, harvests: Harvest<S>[], libraryUsage: Usage, fresh: number): Totals {
   const proposals = harvests.flatMap((harvest) => harvest.proposals);
   const gained = new Set(harvests.flatMap(({ gains }) => gains.map(({ after }) => after.id)));
   const written = proposals.filter(({ origin }) => origin === 'model');
@@ -137,8 +147,7 @@ function addUp<S>(totals: Totals, harvests: Harvest<S>[], libraryUsage: Usage): 
     ]),
     proposals: totals.proposals + written.length,
     valid: totals.valid + valid.length,
-    // Two islands can find the same thing in one generation.
-    new: totals.new + new Set(valid.filter(({ known }) => !known).map(({ key }) => key)).size,
+    new: totals.new + fresh,
     refined: totals.refined + proposals.length - written.length,
     ...(Object.keys(failures).length > 0 && { failures }),
   };

@@ -1,8 +1,8 @@
 // An island's two units of work in a generation: the model's, then the refiner's.
 import { recorded } from '../chat/recording.js';
-import { allFinished } from '../promises.js';
-import { evaluate } from './evaluator.js';
-import { keyOf, recall } from './known.js';
+import { sealAdvice } from './advice.js';
+import { judgeFor } from './judge.js';
+import { keyOf } from './known.js';
 import { ranked, survivors, type Candidate, type Origin } from './population.js';
 import {
   candidatesOf,
@@ -10,29 +10,29 @@ import {
   islandRecords,
   offspringOf,
   sifted,
-  stateAfter,
+  stateSeenBy,
   type Harvest,
   type Models,
-  type Outcome,
   type Place,
   type Proposal,
   type Search,
 } from './state.js';
-import { bestOf, gainOf, growLevel, isGrowing, plantTrees, type Attempt } from './tree.js';
+import { bestOf, gainOf, growLevel, isGrowing, plantTrees } from './tree.js';
 import { NO_USAGE } from './usage.js';
 
-/** Grows the island's idea trees, level by level. Each reply and each evaluation is stored as it arrives. */
+/** Grows the island's idea trees, level by level. Each reply is stored and evaluated as it arrives. */
 export async function propose<S>(search: Search<S>, place: Place, models: Models): Promise<void> {
   const records = islandRecords(search.records, place);
   await records.once<Harvest<S>>('propose', async () => {
-    const state = await stateAfter<S>(search.records, place.generation);
+    const state = await stateSeenBy<S>(search, place.generation);
+    const advice = (await sealAdvice(search.records, place.generation)).map(({ text }) => text);
     const chat = recorded(models.chat, records.at('replies'));
-    const evaluateOnce = evaluatorFor(search, place, state.islands[place.island]);
-    const trees = plantTrees(search, state, place);
+    const judge = judgeFor(search, place, state.islands[place.island]);
+    const trees = plantTrees(search, state, place, advice);
     for (let growing = trees; growing.length > 0;) {
-      const attempts = await growLevel(search, growing, state.library, { ...models, chat });
-      // Judged in the trees' order, so that which of two equal proposals is the new one does not depend on timing.
-      const proposals = await allFinished(attempts.map(evaluateOnce));
+      const proposals = await judge(
+        growing.map(async (tree) => (await growLevel(search, [tree], state.library, { ...models, chat }))[0]),
+      );
       growing.forEach((tree, index) => tree.levels.push(proposals[index]));
       growing = growing.filter((tree) => isGrowing(tree, search.settings.tree.length));
     }
@@ -44,39 +44,12 @@ export async function propose<S>(search: Search<S>, place: Place, models: Models
   });
 }
 
-/** Gives a function that evaluates an attempt, unless it is a member, came earlier in this unit, or is in the known set. */
-function evaluatorFor<S>(
-  search: Search<S>,
-  place: Place,
-  members: Candidate<S>[],
-): (attempt: Attempt<S>) => Promise<Proposal<S>> {
-  const evaluations = islandRecords(search.records, place).at('evaluations');
-  const seen = new Map<string, Promise<{ outcome: Outcome<S> }>>(
-    members.map((candidate) => [candidate.key, Promise.resolve({ outcome: { ok: true, candidate } })]),
-  );
-  return async ({ proposal, draft }) => {
-    if (!draft.parsed.ok) return { ...proposal, known: false, outcome: draft.parsed };
-    const key = keyOf(search.problem, draft.parsed.solution);
-    const earlier = seen.get(key);
-    const verdict = (async () => {
-      const known = earlier ? (await earlier).outcome : await recall<S>(search.records, key, place.generation);
-      if (known && search.settings.skipKnown) return { known: true, outcome: known };
-      const outcome = await evaluations.once(proposal.id, () =>
-        evaluate(search, draft, proposal, members.at(0)?.score),
-      );
-      return { known: known !== undefined, outcome };
-    })();
-    if (!earlier) seen.set(key, verdict);
-    return { ...proposal, key, ...(await verdict) };
-  };
-}
-
 /** Hands the island's members and the model's new proposals to the problem's refiner, if it has one. */
 export async function refine<S>(search: Search<S>, place: Place): Promise<void> {
   const { settings } = search;
   const records = islandRecords(search.records, place);
   await records.once<Harvest<S>>('refine', async () => {
-    const members = (await stateAfter<S>(search.records, place.generation)).islands[place.island];
+    const members = (await stateSeenBy<S>(search, place.generation)).islands[place.island];
     const proposed = await harvestOf<S>(search, place, 'propose');
     const unknown = proposed.proposals.filter(({ known }) => !known);
     const fresh = ranked(offspringOf({ ...proposed, proposals: unknown }));

@@ -7,7 +7,7 @@ import type { Problem } from './problem.js';
 import type { Outcome, Proposal } from './state.js';
 
 interface Entry<Solution> {
-  /** The first generation that may see it. A unit that is run again later must not see more than it did. */
+  /** It is seen along with so many finished generations. A unit that is run again later must not see more than it did. */
   from: number;
   outcome: Outcome<Solution>;
 }
@@ -16,9 +16,10 @@ export function keyOf<S>(problem: Problem<S>, solution: S): string {
   return shortHash(problem.identify(solution));
 }
 
-export async function recall<S>(records: Records, key: string, generation: number): Promise<Outcome<S> | undefined> {
+/** Looks among what the first `generations` met. */
+export async function recall<S>(records: Records, key: string, generations: number): Promise<Outcome<S> | undefined> {
   const entry = await records.at('known').find<Entry<S>>(key);
-  return entry && entry.from <= generation ? entry.outcome : undefined;
+  return entry && entry.from <= generations ? entry.outcome : undefined;
 }
 
 /** Evaluating may simplify a solution, so it is known both as written and as evaluated. */

@@ -12,6 +12,12 @@ export const coevoSettings = z.strictObject({
   niches: z.boolean().default(true).describe('whether the best of each niche can be a parent too'),
   migrants: count(0, 1000).default(1).describe('the best solutions that an island sends to the next each generation'),
   samples: count(1, 1000).default(4).describe('idea trees grown on each island in a generation'),
+  /** Read it with `lagOf`. */
+  lag: count(0, 64)
+    .optional()
+    .describe(
+      'how many earlier generations may still be open when one begins (default: for improve, enough to fill --concurrency; for discover, 0)',
+    ),
   tree: z.array(count(1, 20)).max(10).default([3, 3]).describe('the ideas on each level of a tree; none for no tree'),
   operators: z
     .array(z.enum(OPERATORS))

@@ -2,6 +2,7 @@
 import type { ChatModel } from '../chat/model.js';
 import { numbered, type Records } from '../store/records.js';
 import type { Embedder } from './clusters.js';
+import { seenBy } from './lag.js';
 import type { Idea } from './library.js';
 import type { Operator } from './operators.js';
 import type { Candidate, Origin, Step } from './population.js';
@@ -130,6 +131,11 @@ export function islandRecords(records: Records, { generation, island }: Place): 
 export async function stateAfter<S>(records: Records, generations: number): Promise<State<S>> {
   if (generations === 0) return (await records.read<Start<S>>('start')).state;
   return generationRecords(records, generations - 1).read('state');
+}
+
+/** The state from which a generation's islands work. */
+export function stateSeenBy<S>({ settings, records }: Run, generation: number): Promise<State<S>> {
+  return stateAfter(records, seenBy(settings, generation));
 }
 
 /** An island's harvest from one unit, which is empty if the settings leave that unit out. */

@@ -41,6 +41,7 @@ export function plantTrees<S>(
   { seed, settings, problem, models }: Plan<S>,
   state: State<S>,
   { generation, island }: Place,
+  advice: string[] = [],
 ): Tree<S>[] {
   const { operators, samples, selection } = settings;
   const survey = problem.survey?.(state.islands[island]);
@@ -66,6 +67,7 @@ export function plantTrees<S>(
       ...tree,
       inspiration,
       survey,
+      advice,
       model,
       trials: state.trials,
       leader: state.islands[island].at(0),

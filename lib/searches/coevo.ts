@@ -2,6 +2,7 @@ import { changeRun } from '../coevo/run/changes.js';
 import type { CoevoPlan } from '../coevo/run/plan.js';
 import { termsOf } from '../coevo/run/records.js';
 import { resumableSettings } from '../coevo/run/settings.js';
+import { steerRun } from '../coevo/run/steering.js';
 import { deviceSettings } from '../devices/settings.js';
 import type { Needs, Search } from './kind.js';
 
@@ -15,5 +16,6 @@ export const coevoSearch = {
   }),
   withCopies: <Plan extends CoevoPlan>(plan: Plan, { model }: Needs): Plan =>
     model && plan.llm?.kind === 'local' ? { ...plan, llm: { ...plan.llm, source: model } } : plan,
+  steer: steerRun,
   resume: { settings: resumableSettings, change: changeRun },
 } satisfies Partial<Search<CoevoPlan>>;

@@ -1,5 +1,6 @@
 // What a kind of run tells the rest of Skerry. Each folder here has one in its kind.ts, and registry.ts lists them.
 import type { z } from 'zod';
+import type { Advice } from '../coevo/advice.js';
 import type { DeviceSettings } from '../devices/settings.js';
 import type { Curve } from '../equations/prediction.js';
 import type { Place } from '../hint.js';
@@ -65,6 +66,8 @@ export interface Search<Plan = unknown> {
   withCopies?(plan: Plan, copies: Pick<Needs, 'model' | 'scores'>): Plan;
   /** Whether its host puts several GPUs to work. Otherwise it is given one. */
   sharesGpus?: boolean;
+  /** Stores advice for its model, and refuses a run that has none. */
+  steer?(run: Run<Plan>, text: string): Promise<Advice>;
   /** What `resume` can change, if that is more than the total of generations. */
   resume?: {
     settings: z.ZodObject;

@@ -16,7 +16,7 @@ export class DamageError extends PermanentError {
 export function generationsBefore(path: string): number {
   const [top, number] = path.split('/');
   if (number === undefined) return 0;
-  return top === 'generations' || top === 'summaries' ? parseInt(number) : Infinity;
+  return ['generations', 'summaries', 'advice'].includes(top) ? parseInt(number) : Infinity;
 }
 
 function wayOut(key: string, state: 'missing' | 'damaged', place: Place): string {

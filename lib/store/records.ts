@@ -42,8 +42,13 @@ export class Records {
   async once<T>(name: string, work: () => T | Promise<T>): Promise<T> {
     const found = await this.find<T>(name);
     if (found !== undefined) return found;
-    await this.create(name, await work());
-    return this.read<T>(name);
+    return this.settle(name, await work());
+  }
+
+  /** Stores the value unless the name is taken, and returns what is stored. */
+  async settle<T>(name: string, value: T): Promise<T> {
+    // As a reader would get it, without what JSON drops.
+    return (await this.create(name, value)) ? (JSON.parse(JSON.stringify(value)) as T) : this.read<T>(name);
   }
 
   /** The sorted names of the records and groups of records directly below this prefix. */

@@ -22,6 +22,8 @@ export interface RunHeader<Plan> {
   createdAt: string;
   /** How many generations it was started with. A run with 0 is saved whole, and this header is all of it. */
   generations: number;
+  /** How many generations may begin after the oldest unfinished one. By default, none. */
+  lag?: number;
   /** Its settings and the sizes of its units. */
   plan: Plan;
 }
@@ -106,7 +108,7 @@ export class Run<Plan = unknown> {
   static async create<Plan>(
     store: Store,
     { name, stem }: { name?: string; stem: string },
-    contents: Pick<RunHeader<Plan>, 'kind' | 'generations' | 'plan'>,
+    contents: Pick<RunHeader<Plan>, 'kind' | 'generations' | 'lag' | 'plan'>,
   ): Promise<Run<Plan>> {
     if (name !== undefined) await Run.checkName(store, name);
     const header = { id: randomUUID(), createdAt: new Date().toISOString(), ...contents };
@@ -177,17 +179,19 @@ export class Run<Plan = unknown> {
   }
 
   private async countFinished(): Promise<number> {
-    let count = this.finished ?? (await this.lastBegun());
+    let count = this.finished ?? (await this.surelyFinished());
     while ((await this.generation(count).names()).includes('summary')) count++;
     return (this.finished = count);
   }
 
-  private async lastBegun(): Promise<number> {
+  /** How many generations must be finished for the last one to have begun. */
+  private async surelyFinished(): Promise<number> {
     const begun = (await this.records.at('generations').names()).map(Number).filter(Number.isInteger);
-    const gap = begun.findIndex((number, index) => number !== index);
+    const finished = Math.max(0, (begun.at(-1) ?? 0) - (this.header.lag ?? 0));
+    const gap = begun.findIndex((number, index) => number !== index && index < finished);
     // Reading it names what is missing.
     if (gap >= 0) await this.generation(gap).read('summary');
-    return begun.at(-1) ?? 0;
+    return finished;
   }
 
   async lastEvent(): Promise<RunEvent> {

@@ -28,7 +28,7 @@ export async function salvageRun(store: Store, run: Run, settings: z.output<type
   const { generations = Infinity, name = `${run.name}-salvaged` } = settings;
   const paths = await pathsBelow(store, `runs/${run.name}`);
   const verdicts = await mapFiles(paths, (path) => isSound(run.records, path));
-  const damaged = [...paths.filter((_, index) => !verdicts[index]), ...missingSummaries(paths)].sort();
+  const damaged = [...paths.filter((_, index) => !verdicts[index]), ...missingSummaries(paths, run.header.lag)].sort();
   const found = { run: run.name, checked: paths.length, damaged: damaged.map((path) => `${path}.jsonl`) };
   if (damaged.length === 0 && generations === Infinity && settings.name === undefined) return { ...found, copy: null };
 
@@ -52,15 +52,17 @@ export async function salvageRun(store: Store, run: Run, settings: z.output<type
 function generationsIn(path: string, value: unknown): number {
   const [top, number] = path.split('/');
   if (top === 'generations' || top === 'summaries') return Number(number) + 1;
+  // Advice is kept for the generations that are done again, and they seal it anew.
+  if (top === 'advice') return 'shown' in (value as object) ? Number(number) + 1 : 0;
   if (top === 'outcomes') return Number(number);
   return top === 'known' ? (value as { from: number }).from : 0;
 }
 
-/** Every generation but the last must be finished. */
-function missingSummaries(paths: string[]): string[] {
+/** Every generation must be finished but the last, and the `lag` before it. */
+function missingSummaries(paths: string[], lag: number = 0): string[] {
   const present = new Set(paths);
   const last = Number(paths.findLast((path) => path.startsWith('generations/'))?.split('/')[1] ?? 0);
-  const summaries = Array.from({ length: last }, (_, index) => `generations/${numbered(index)}/summary`);
+  const summaries = Array.from({ length: last - lag }, (_, index) => `generations/${numbered(index)}/summary`);
   return summaries.filter((path) => !present.has(path));
 }
 

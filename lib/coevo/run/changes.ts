@@ -4,7 +4,7 @@ import { InputError } from '../../errors.js';
 import type { RunEvent, RunState } from '../../store/run.js';
 import { checkCaps } from '../caps.js';
 import { limitReached, withDefaults } from './limits.js';
-import { summaryAfter, termsOf, type CoevoRun, type Terms } from './records.js';
+import { openAfter, summaryAfter, termsOf, type CoevoRun, type Terms } from './records.js';
 import { localModelOf, type Resumable } from './settings.js';
 
 export async function changeRun(run: CoevoRun, state: RunState, given: Resumable): Promise<Partial<RunEvent>> {
@@ -19,7 +19,10 @@ export async function changeRun(run: CoevoRun, state: RunState, given: Resumable
     maxCalls: maxCalls ?? old.limits.maxCalls,
     maxTotalTokens: maxTotalTokens ?? old.limits.maxTotalTokens,
   };
-  checkCaps(run.plan.search, limits);
+  const last = await summaryAfter(run, state.finished);
+  // Generations that have begun are finished first.
+  const count = Math.max(1, Math.min(openAfter(run, last), limits.generations - state.finished));
+  checkCaps(run.plan.search, limits, last ? 1 : count);
 
   if (llm === 'none' || (llm && localModelOf(llm))) {
     throw new InputError(`${run.name} uses a server, so --llm cannot become ${llm}. Start a new run with it.`);
@@ -27,9 +30,9 @@ export async function changeRun(run: CoevoRun, state: RunState, given: Resumable
   const server = old.server && { ...old.server, ...connection, model: llm ?? old.server.model };
   if (server && run.records.store.location === undefined) keyFor(server.baseUrl, process.env);
 
-  const last = await summaryAfter(run, state.finished);
   if (last?.exact) return {};
-  const reason = last && limits.generations > state.finished && limitReached(run.plan.search, limits, last);
-  if (reason) throw new InputError(`${run.name} cannot go on: ${reason} Raise that limit too.`);
+  const reason = last && limits.generations > state.finished && limitReached(run.plan.search, limits, last, count);
+  const begun = count > 1 ? `It has begun ${count} more generations, which count too. ` : '';
+  if (reason) throw new InputError(`${run.name} cannot go on: ${reason} ${begun}Raise that limit too.`);
   return { generations: limits.generations, changes: { limits, server } satisfies Terms, changedAt: state.finished };
 }

@@ -1,7 +1,8 @@
-// Limits are checked between generations, so they only choose where a run stops.
+// Limits are checked before a generation begins, and count those that are open. So they only choose where a run stops.
 import { OPEN_ENDED } from '../../progress.js';
-import { capReached, type Caps } from '../caps.js';
+import { capReached, mostCallsPerGeneration, type Caps } from '../caps.js';
 import type { GenerationSummary } from '../generation.js';
+import { lagOf } from '../lag.js';
 import type { CoevoSettings } from '../settings.js';
 import { DEFAULT_PATIENCE, DEFAULT_TIME, secondsOf, type Length } from './settings.js';
 
@@ -31,16 +32,40 @@ export function withDefaults({ generations, maxTime, patience }: Length, hasMode
   };
 }
 
-/** Why the generation after `last` must not start, if it must not. It is taken to last as long as the one before. */
-export function limitReached(settings: CoevoSettings, limits: Limits, last: TimedSummary): string | undefined {
+/** Why `count` more generations must not follow `last`, if they must not. Each is taken to bring no gain. */
+export function limitReached(
+  settings: CoevoSettings,
+  limits: Limits,
+  last: TimedSummary,
+  count: number = 1,
+): string | undefined {
   const { maxTime, patience = Infinity, settledPatience = Infinity } = limits;
   const stale = last.generation - last.lastGain.generation;
-  if (last.settled && stale >= settledPatience)
+  if (last.settled && stale + count > settledPatience)
     return `the best equation leaves only noise, and the last ${stale} generations brought no gain.`;
-  if (stale >= patience)
+  if (stale + count > patience)
     return `the last ${stale} generation${stale === 1 ? '' : 's'} brought no gain (--patience ${patience}).`;
-  if (maxTime !== undefined && last.totalSeconds + last.seconds > secondsOf(maxTime)) {
+  if (maxTime !== undefined && last.totalSeconds + count * paceOf(settings, last) > secondsOf(maxTime)) {
     return `another generation would pass --max-time ${maxTime}.`;
   }
-  return capReached(settings, limits, last);
+  return capReached(settings, limits, last, count);
+}
+
+/** How many generations may be open at once after `last`, so that no limit is passed when all of them have finished. */
+export function roomAfter(settings: CoevoSettings, limits: Limits, last: TimedSummary | undefined): number {
+  const most = lagOf(settings) + 1;
+  if (!last) {
+    // Only the first generation can show what one takes.
+    if (limits.maxTime !== undefined || limits.maxTotalTokens !== undefined) return 1;
+    const affordable = Math.floor(limits.maxCalls / mostCallsPerGeneration(settings));
+    return Math.min(most, affordable, 1 + (limits.patience ?? Infinity));
+  }
+  let room = 0;
+  while (room < most && limitReached(settings, limits, last, room + 1) === undefined) room++;
+  return room;
+}
+
+/** The seconds that a generation is expected to add. Ones that overlap may finish together, so the last can mislead. */
+function paceOf(settings: CoevoSettings, { generation, seconds, totalSeconds }: TimedSummary): number {
+  return lagOf(settings) === 0 ? seconds : Math.max(seconds, totalSeconds / (generation + 1));
 }

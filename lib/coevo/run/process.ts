@@ -28,7 +28,7 @@ export interface SearchProcess {
     at: RunAddress,
     generation: number,
     seconds: number,
-  ): Promise<Pick<RunSummary, 'best' | 'stop'> & Partial<Headline>>;
+  ): Promise<Pick<RunSummary, 'best' | 'stop' | 'mayBegin'> & Partial<Headline>>;
   conclude(at: RunAddress, generations: number): Promise<void>;
 }
 
@@ -53,8 +53,8 @@ export function serveSearch<Plan extends CoevoPlan, Opened extends Search<unknow
     refine: async (at, place) => refine(await search(at), place),
     updateLibrary: async (at, generation) => updateLibrary(await search(at), generation, await models(at)),
     async select(at, generation, seconds) {
-      const { best, stop, leader } = await kind.select(await search(at), generation, seconds);
-      return { best, stop, ...(leader && kind.headline(leader)) };
+      const { best, stop, mayBegin, leader } = await kind.select(await search(at), generation, seconds);
+      return { best, stop, mayBegin, ...(leader && kind.headline(leader)) };
     },
     async conclude(at, generations) {
       const { fruitless } = await (await run(at)).state();

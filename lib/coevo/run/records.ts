@@ -5,7 +5,7 @@ import { aggregate } from '../generation.js';
 import type { Candidate } from '../population.js';
 import { resultAfter } from '../results.js';
 import { isAlwaysCutOff, whyFruitless } from './fruitless.js';
-import { limitReached, type Limits, type TimedSummary } from './limits.js';
+import { limitReached, roomAfter, type Limits, type TimedSummary } from './limits.js';
 import type { CoevoPlan } from './plan.js';
 
 export type CoevoRun = Run<CoevoPlan>;
@@ -16,6 +16,8 @@ export interface RunSummary<Leader = unknown> extends TimedSummary {
   leader: Leader | null;
   /** Whether nothing better can be found. */
   exact: boolean;
+  /** How many of the run's generations may have begun by now. Their replies may be paid for, so the run finishes them. */
+  mayBegin?: number;
   stop?: string;
   /** Why the model has given no valid proposal so far. */
   modelFault?: string;
@@ -53,7 +55,29 @@ export async function summaryAfter<Leader>(
   return generations > 0 ? run.generation(generations - 1).read('summary') : undefined;
 }
 
-/** Closes a generation that took so many seconds, and decides whether another follows. */
+/** How many generations after the finished ones may have begun, and so must be finished under any new limits. */
+export function openAfter({ plan }: CoevoRun, last: RunSummary | undefined): number {
+  if (!last) return roomAfter(plan.search, plan.limits, undefined);
+  return (last.mayBegin ?? last.generation + 1) - (last.generation + 1);
+}
+
+/** How many of its generations may have begun, in a run that goes on after so many finished ones. */
+export async function mayBeginAfter(run: CoevoRun, finished: number): Promise<number> {
+  const { limits } = termsOf(run, await run.lastEvent());
+  return mayBeginUnder(run, limits, await summaryAfter(run, finished));
+}
+
+function mayBeginUnder(run: CoevoRun, limits: Limits, last: RunSummary | undefined): number {
+  const finished = last ? last.generation + 1 : 0;
+  const room = last && (last.exact || isHopeless(run, last)) ? 0 : roomAfter(run.plan.search, limits, last);
+  return Math.min(limits.generations, finished + Math.max(room, openAfter(run, last)));
+}
+
+function isHopeless(run: CoevoRun, { fruitless, totals }: RunSummary): boolean {
+  return fruitless !== undefined && isAlwaysCutOff(run, totals);
+}
+
+/** Closes a generation that took so many seconds, and decides how many may follow. */
 export function closeGeneration<Solution, Leader>(
   run: CoevoRun,
   generation: number,
@@ -79,12 +103,13 @@ export function closeGeneration<Solution, Leader>(
       modelFault,
       fruitless: merged.totals.refined === 0 && solved === undefined ? modelFault : undefined,
     };
-    const { limits } = termsOf(run, await run.state());
+    const { limits } = termsOf(run, await run.lastEvent());
+    const begun = Math.max(generation + 1, mayBeginUnder(run, limits, before));
+    const mayBegin = Math.max(generation + 1, mayBeginUnder(run, limits, { ...summary, mayBegin: begun }));
+    if (mayBegin > generation + 1) return { ...summary, mayBegin };
     const isLast = generation + 1 >= limits.generations;
-    const hopeless = summary.fruitless && isAlwaysCutOff(run, merged.totals) ? 'every reply was cut off.' : undefined;
-    return {
-      ...summary,
-      stop: solved ?? (isLast ? undefined : (hopeless ?? limitReached(settings, limits, summary))),
-    };
+    const hopeless = isHopeless(run, summary) ? 'every reply was cut off.' : undefined;
+    const stop = solved ?? (isLast ? undefined : (hopeless ?? limitReached(settings, limits, summary)));
+    return { ...summary, mayBegin, stop };
   });
 }

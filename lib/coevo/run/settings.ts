@@ -70,6 +70,7 @@ export const searchSettings = z.object({
   ...only(SERVER, serverSettings.shape),
   ...only(LOCAL, deviceSettings.shape),
   ...coevoSettings.shape,
+  ...only(SERVER, coevoSettings.pick({ lag: true }).shape),
   ...only(ISLANDS, coevoSettings.pick({ migrants: true }).shape),
   ...only(MODEL, {
     ...serverSettings.pick({ temperature: true, topP: true, maxTokens: true }).shape,

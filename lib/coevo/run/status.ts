@@ -1,6 +1,7 @@
 // What users are told of any run of CoEvo, read from its records alone.
 import { OPEN_ENDED, type RunProgress } from '../../progress.js';
 import type { RunState, RunStatus } from '../../store/run.js';
+import { allAdvice, type Advice } from '../advice.js';
 import { mostCallsPerGeneration } from '../caps.js';
 import { NO_TOTALS, type Totals } from '../state.js';
 import type { Limits } from './limits.js';
@@ -20,6 +21,8 @@ export interface CoevoResult<Leader> {
   totals: Totals;
   /** In the library. */
   ideas: number;
+  /** Given with `steer`, oldest first. */
+  advice: Advice[];
   limits: Limits;
   notes: string[];
 }
@@ -40,6 +43,7 @@ export async function coevoResult<Leader>(
     modelFault: (!last?.fruitless && last?.modelFault) || null,
     totals: last?.totals ?? NO_TOTALS,
     ideas: last?.ideas ?? run.plan.ideas.length,
+    advice: await allAdvice(run.records),
     limits: termsOf(run, state).limits,
     notes: run.plan.notes,
   };

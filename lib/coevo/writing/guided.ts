@@ -54,6 +54,8 @@ export function guidedWriter<S>(problem: Problem<S>, { representations }: CoevoS
   const hints = ({ inspiration }: Brief<S>): string[] =>
     inspiration.map(({ definition }) => `Hint: ${clipped(definition, MAX_HINT)}`);
 
+  const steering = ({ advice }: Brief<S>): string[] => advice.map((text) => `Advice: ${text}`);
+
   const context = ({ parents, previous }: Brief<S>): (string | undefined)[] => {
     if (!previous) {
       return parents.flatMap(({ prose, latex }) => [prose && `Its idea: ${prose}`, latex && `$${latex}$`]);
@@ -76,7 +78,13 @@ export function guidedWriter<S>(problem: Problem<S>, { representations }: CoevoS
   return {
     async think(exchange, brief, count) {
       const aim = AIMS[brief.previous ? 'positive-mutation' : brief.operator];
-      const lines = [...examples(brief), ...context(brief), ...hints(brief), `${aim.ask} Answer in one sentence.`];
+      const lines = [
+        ...examples(brief),
+        ...context(brief),
+        ...hints(brief),
+        ...steering(brief),
+        `${aim.ask} Answer in one sentence.`,
+      ];
       const thoughts = Array.from({ length: count }, (_, index) => {
         const opening = exchange.random('opening', index).pick(aim.openings);
         return sentence(exchange, `think-${index}`, prompt(shortTask, lines), opening);
@@ -94,7 +102,14 @@ export function guidedWriter<S>(problem: Problem<S>, { representations }: CoevoS
       // A token of code is about three characters, so this leaves room for the code to grow by half.
       const maxTokens = Math.max(BLOCK_TOKENS, ...shown.map(({ length }) => Math.ceil(length / 2)));
       const { text, cutOff } = await exchange.ask('solve', {
-        ...prompt(shortTask, [begun || long ? '' : format, ...shown, ...advice, ask, 'Write the new code.']),
+        ...prompt(shortTask, [
+          begun || long ? '' : format,
+          ...shown,
+          ...advice,
+          ...steering(brief),
+          ask,
+          'Write the new code.',
+        ]),
         ...(begun ? { ...LINE, pattern: linePattern } : { stop: ['```', ...(long?.stop ?? [])], maxTokens }),
         opening: fence + (long?.firstLine ?? begun),
       });

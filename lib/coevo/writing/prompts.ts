@@ -86,8 +86,10 @@ export function chatWriter<S>(problem: Problem<S>, settings: CoevoSettings): Wri
     );
 
   // What most calls share comes first, so that a server's cache reaches as far as it can.
-  const situation = ({ parents, survey, leader, trials = [] }: Brief<S>): string =>
+  const situation = ({ parents, survey, advice, leader, trials = [] }: Brief<S>): string =>
     paragraphs(
+      advice.length > 0 &&
+        `# Advice from the user\nFollow it. Where two pieces disagree, the later holds.\n${numberedList(advice)}`,
       survey && `# The search so far\n${survey}`,
       ...parents.map((parent, index) =>
         show(parents.length > 1 ? `Parent ${index + 1}` : 'The parent', parent, index > 0 ? parents[0] : undefined),

@@ -11,6 +11,8 @@ export interface Brief<Solution> extends Mating<Candidate<Solution>> {
   inspiration: IdeaText[];
   /** The problem's account of the search so far. */
   survey?: string;
+  /** What the user has given with `steer`, oldest first. */
+  advice: string[];
   /** The island's best solution. */
   leader?: Candidate<Solution>;
   /** The latest changes that gained nothing. */

@@ -1,16 +1,22 @@
 // How any kind of run says where it stands.
+import type { Advice } from '../../coevo/advice.js';
 import { hint, type Place } from '../../hint.js';
 import { isGoing, type RunStatus } from '../../store/run.js';
 import { counted } from '../parts/words.js';
+import { lines } from './layout.js';
 
 interface Standing {
   run: string;
   status: RunStatus;
   reason: string | null;
+  advice?: Advice[];
 }
 
-export function headingOf({ run, status, reason }: Standing, finished: number): string {
-  return `${run} ${verbOf(status)} after ${counted(finished, 'generation')}${reason ? `: ${reason}` : '.'}`;
+export function headingOf({ run, status, reason, advice = [] }: Standing, finished: number): string {
+  return lines(
+    `${run} ${verbOf(status)} after ${counted(finished, 'generation')}${reason ? `: ${reason}` : '.'}`,
+    ...advice.map(({ text, fromGeneration }) => `Advice from generation ${fromGeneration}: ${text}`),
+  );
 }
 
 export function verbOf(status: RunStatus): string {

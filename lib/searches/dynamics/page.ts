@@ -6,6 +6,7 @@ import { indicesOf, selectTrajectories, seriesOf, timesOf, type Span } from '../
 import { filledIn, latexLines, type System } from '../../equations/dynamics/system.js';
 import type { Variable } from '../../equations/syntax/names.js';
 import { courseOf, type Lens } from '../../report/coevo/lens.js';
+import { adviceSection } from '../../report/coevo/advice.js';
 import { librarySection } from '../../report/coevo/library.js';
 import { modelSection, searchSection } from '../../report/coevo/samples.js';
 import { chart, charts, type Mark, type Point } from '../../report/parts/chart.js';
@@ -212,6 +213,7 @@ export async function dynamicsPage(store: Store, subject: Subject<DynamicsPlan, 
       await searchSection(subject, lens, [NaN, ...generations.map((one) => one?.nmse ?? NaN)]),
       await modelSection(subject),
       await librarySection(subject),
+      adviceSection(subject),
       settingsSection(
         { dynamics: plan.table.target.name, by: plan.table.group?.name, ...courseOf(subject), ...plan.equations },
         plan.notes,

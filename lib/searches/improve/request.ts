@@ -1,7 +1,9 @@
 // Reads and checks all that an `improve` command names, and scores the starting program, before any model is called.
 import { join, resolve } from 'node:path';
 import type { z } from 'zod';
+import { lagToFill } from '../../coevo/lag.js';
 import { readCourse, type Course } from '../../coevo/run/plan.js';
+import { localModelOf } from '../../coevo/run/settings.js';
 import { InputError } from '../../errors.js';
 import { parseSettings } from '../../settings.js';
 import { remeasured, type Estimate } from '../../programs/assessment.js';
@@ -34,6 +36,7 @@ export async function readRequest(folder: string, options: Options, records: str
   const { task, settings: own, notes, ...selection } = await readTask(folder, options.config);
   const settings = parseSettings(improveSettings, options, own);
   const course = await readCourse(settings, { ...options, refinerCalls: 0 });
+  if (!localModelOf(settings.llm)) course.search.lag ??= lagToFill(course.search, settings.concurrency);
   const excluded = [...(own.exclude ?? []), ...settings.exclude].map(relativePath);
   const { files, leftOut } = await readFolder(folder, { ...selection, excluded, records });
   checkGrants(settings.allowRead, folder, files);

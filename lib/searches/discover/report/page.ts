@@ -10,6 +10,7 @@ import type { Discovery } from '../../../equations/pick/result.js';
 import type { Errors } from '../../../equations/numerics/rows.js';
 import { UNBALANCED, unitCell } from '../../../equations/units/constants.js';
 import type { Store } from '../../../store/store.js';
+import { adviceSection } from '../../../report/coevo/advice.js';
 import { ancestrySection } from '../../../report/coevo/ancestry.js';
 import { courseOf, type Lens } from '../../../report/coevo/lens.js';
 import { librarySection } from '../../../report/coevo/library.js';
@@ -93,6 +94,7 @@ export async function discoverPage(store: Store, subject: Discovering): Promise<
       await modelSection(subject),
       leader && (await ancestrySection(subject, lens, source ?? leader, introduction)),
       await librarySection(subject),
+      adviceSection(subject),
       settingsSection({ ...courseOf(subject), ...plan.equations }, plan.notes),
     ],
   };

@@ -6,6 +6,7 @@ import type { ImprovePlan } from '../plan.js';
 import { signOf } from '../../../programs/problem.js';
 import { wasHeldOut, type ScoredProgram } from '../records.js';
 import type { ImproveResult } from '../status.js';
+import { adviceSection } from '../../../report/coevo/advice.js';
 import { ancestrySection } from '../../../report/coevo/ancestry.js';
 import { courseOf, type Lens } from '../../../report/coevo/lens.js';
 import { librarySection } from '../../../report/coevo/library.js';
@@ -88,6 +89,7 @@ export async function improvePage(subject: Improving): Promise<Page> {
       winner &&
         (await ancestrySection(subject, lens, winner, 'How the search reached the best program, change by change.')),
       await librarySection(subject),
+      adviceSection(subject),
       settingsSection(
         { ...courseOf(subject), minimize: plan.minimize, repeats: plan.repeats, ...plan.sandbox },
         plan.notes,

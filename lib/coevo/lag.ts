@@ -1,0 +1,22 @@
+// A generation may begin before the last has ended. It then sees the search as it stood `lag` generations earlier,
+// whenever it really begins, so the result does not depend on when replies arrive.
+import type { CoevoSettings } from './settings.js';
+
+/** The slowest reply takes about twice the mean, so this many times `concurrency` must wait behind a generation's last call. */
+const CALLS_BEHIND = 2;
+/** More would leave a search of ordinary length few rounds in which to build on its gains. */
+const MOST_BY_DEFAULT = 8;
+
+export function lagOf({ lag = 0 }: CoevoSettings): number {
+  return lag;
+}
+
+/** How many finished generations that one sees. Nothing that it does may depend on a later one. */
+export function seenBy(settings: CoevoSettings, generation: number): number {
+  return Math.max(0, generation - lagOf(settings));
+}
+
+/** The least lag that keeps so many calls in flight. */
+export function lagToFill({ islands, samples }: CoevoSettings, concurrency: number): number {
+  return Math.min(MOST_BY_DEFAULT, Math.ceil((CALLS_BEHIND * concurrency) / (islands * samples)));
+}
