@@ -126,7 +126,7 @@ export class EquationProblem implements Problem<Expression> {
     const known = pool.map(({ solution, metrics }, index) =>
       levels.judge<Candidate>({ expression: solution, error: metrics.error, parents: [index] }),
     );
-    const limits = { functions, levels, poles, cap: maxComplexity, cost };
+    const limits = { functions, levels, poles, cap: maxComplexity, cost, units: this.dataset.units };
     const leads = generation % RESTART_GENERATIONS === 0 ? this.leads(new Random(...seed, 'units')) : [];
     const refiner = new Refiner(this.dataset.scoring, limits, [...known, ...leads], new Random(...seed));
     const epoch = Math.floor(generation / RESTART_GENERATIONS);

@@ -21,6 +21,8 @@ import { rangeOf, type Rows } from '../numerics/rows.js';
 import { simplify } from '../syntax/simplification.js';
 import { eitherSign, logUniform } from '../fitting/starts.js';
 import { meter, Tape } from '../numerics/tape.js';
+import { hasUnit } from '../units/constants.js';
+import type { TableUnits } from '../units/unit.js';
 
 export interface Feature {
   expression: Expression;
@@ -106,6 +108,7 @@ export class Features {
     private readonly rows: Rows,
     private readonly allowed: readonly FunctionName[],
     private readonly random: Random,
+    private readonly units?: TableUnits,
   ) {
     this.inputs = this.from(rows.inputs.map((_, index) => input(index)));
   }
@@ -154,7 +157,7 @@ export class Features {
       const pairs = this.inputs.flatMap((first) => atoms.map((second) => mul(first.expression, second.expression)));
       const drawn = [
         ...random.shuffled(pairs).slice(0, PRODUCTS),
-        ...Array.from({ length: PRODUCTS * Math.min(1, this.inputs.length / 3) }, draw),
+        ...Array.from({ length: PRODUCTS * Math.min(1, this.inputs.length / 3) }, () => this.balanced(draw)),
       ].map(simplify);
       meter.work += 5000 * drawn.length;
       const distinct = new Map(
@@ -183,7 +186,7 @@ export class Features {
     const { random, inputs } = this;
     const [a, b, c] = random.shuffled(inputs).map(({ expression }) => expression);
     if (!b) return a && this.from([power(a, random.pick([-1, -1, 2, 0.5]))])[0];
-    const pair = random.pick([mul, divide, divide, subtract])(a, b);
+    const pair = this.balanced(() => random.pick([mul, divide, divide, subtract])(a, b));
     const kind = random.next();
     if (kind < 0.2) return random.pick(this.monomials());
     return this.from([c && kind < 0.45 ? random.pick([mul, divide])(pair, c) : pair])[0];
@@ -235,8 +238,9 @@ export class Features {
       ...[1, 2, 3, 4, -1, -2, 0.5, -0.5].map((exponent) => power(expression, exponent)),
       ...names
         .filter((name) => name !== 'abs' || values.some((value) => value < 0))
-        .map((name) => call(name, expression)),
-      ...(names.includes('exp') ? [exp(mul(literal(-1), expression))] : []),
+        .map((name): Expression => call(name, expression))
+        .concat(names.includes('exp') ? [exp(mul(literal(-1), expression))] : [])
+        .filter((applied) => this.isSound(applied)),
     ]);
   }
 
@@ -262,6 +266,19 @@ export class Features {
       return call(name, times(logUniform(random, 0.5, 2) / Math.max(-low, high), expression));
     };
     return this.from(Array.from({ length: count }, draw));
+  }
+
+  /** The units rule out features with no constant. A shape's constants take any unit, so a law is still within reach if a unit is wrong. */
+  private isSound(expression: Expression): boolean {
+    return !this.units || hasUnit(expression, this.units);
+  }
+
+  /** Draws until the units allow the result. Each kind of draw can give a product, which they always allow. */
+  private balanced(draw: () => Expression): Expression {
+    for (;;) {
+      const expression = draw();
+      if (this.isSound(expression)) return expression;
+    }
   }
 
   /** Copies into a shared slab, since an allocation for each feature would cost more than computing it. */

@@ -170,7 +170,7 @@ export class Refiner {
     const rows = importanceSample(this.rows, start.expression, size, random);
     // A walk is more lenient than the final judgement, or it could not pass through the equations that lie between good ones.
     const cost = new Cost(this.rows.count * random.pick([1, 2, 3]), limits.cost.floor, pressure);
-    const features = new Features(rows, limits.functions, random);
+    const features = new Features(rows, limits.functions, random, limits.units);
     const context = {
       rows,
       random,

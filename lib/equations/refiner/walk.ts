@@ -18,6 +18,7 @@ import type { Levels } from '../pick/levels.js';
 import type { PoleCheck } from '../pick/poles.js';
 import { simplify } from '../syntax/simplification.js';
 import { meter } from '../numerics/tape.js';
+import type { TableUnits } from '../units/unit.js';
 import { unwrapped, withoutPart } from './edits.js';
 import { FIRST_MOVES, MOVES, OPENINGS, SECOND_MOVES } from './moves.js';
 import type { Context, Move } from './places.js';
@@ -59,6 +60,7 @@ export interface Limits {
   /** The largest complexity allowed. */
   cap: number;
   cost: Cost;
+  units?: TableUnits;
 }
 
 export class Walk {

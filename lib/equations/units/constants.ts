@@ -110,6 +110,11 @@ export function unitsOfConstants(expression: Expression, names: string[], table:
   return { units: Object.fromEntries(names.map((name, slot) => [name, texts[slot]])), unitsBalance: clashes === 0 };
 }
 
+/** Whether a part of an equation has a unit at all, as a length plus a time, or the sine of a length, has not. */
+export function hasUnit(part: Expression, table: TableUnits): boolean {
+  return infer(part, { ...table, target: null }).clashes === 0;
+}
+
 /** A number that carries a unit is round only by the choice of units, so it becomes a constant again. */
 export function withUnitsInConstants(expression: Expression, table: TableUnits): Expression {
   const nodes = nodesOf(expression);

@@ -1,11 +1,12 @@
 import { expect, test } from 'vitest';
 import { summarize } from '../../../../lib/equations/pick/result.js';
 import { EquationProblem } from '../../../../lib/equations/problem.js';
+import { Features } from '../../../../lib/equations/refiner/features.js';
 import { equationSettings } from '../../../../lib/equations/settings.js';
 import { complexityOf, constantsOf } from '../../../../lib/equations/syntax/expression.js';
 import { nameVariables } from '../../../../lib/equations/syntax/names.js';
 import { readUnits } from '../../../../lib/equations/units/columns.js';
-import { unitsOfConstants } from '../../../../lib/equations/units/constants.js';
+import { hasUnit, unitsOfConstants } from '../../../../lib/equations/units/constants.js';
 import { leadsFrom } from '../../../../lib/equations/units/leads.js';
 import { Random } from '../../../../lib/random.js';
 import { read, tableOf } from '../tables.js';
@@ -90,4 +91,22 @@ test.each([
   );
   expect(best.expression).toBe('6.674*m/r^2');
   expect(best.units).toEqual(units);
+});
+
+test('the search screens no term that the units rule out, and keeps those that they allow', async () => {
+  const { dataset } = await problemOf({ a: [1, 2], b: [1, 2], t: [1, 2] }, (a, b, t) => a * b + t, 'a=m,b=m,t=s,y=m');
+  const clashing = (units) =>
+    new Features(dataset.scoring, equationSettings.parse({}).functions, new Random(1), units)
+      .plain()
+      .filter(({ expression }) => !hasUnit(expression, dataset.units!)).length;
+  expect(clashing(undefined)).toBeGreaterThan(20);
+  expect(clashing(dataset.units)).toBe(0);
+  const allows = (formula) => hasUnit(read(formula, dataset.variables), dataset.units!);
+  expect(['sin(a/b)', '(a - b)^2', 'sin(a)', 'a - t'].map(allows)).toEqual([true, true, false, false]);
+});
+
+test('a law is still found where a wrong unit forbids it', async () => {
+  const problem = await problemOf({ a: [1, 4], x: [0, 5] }, (a, x) => a * Math.sin(x), 'a=m,x=kg,y=m');
+  const found = await problem.refine({ pool: [], fresh: 0, generation: 0, island: 0, seed: [1] });
+  expect(found.some((candidate) => problem.isExact(candidate))).toBe(true);
 });
