@@ -26,6 +26,10 @@ export interface BenchOptions {
   only?: string[];
   /** The time of each search, as in 60s. */
   time: string;
+  /** A chat model, its server, and the calls that each search may make to it. */
+  llm?: string;
+  baseUrl?: string;
+  calls: number;
 }
 
 /** A line of a table, by column heading. */
@@ -46,6 +50,12 @@ export function dataFolder({ data }: BenchOptions): string {
 
 export function isWanted({ only }: BenchOptions, name: string): boolean {
   return only?.includes(name) ?? true;
+}
+
+/** `--only` may name cases of several kinds. Where it names none of a kind, all of that kind run. */
+export function chosen<T>({ only = [] }: BenchOptions, all: T[], nameOf: (item: T) => string): T[] {
+  const named = all.filter((item) => only.includes(nameOf(item)));
+  return named.length > 0 ? named : all;
 }
 
 export function pythonFile(name: string): string {

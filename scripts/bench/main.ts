@@ -19,6 +19,7 @@ import { optima } from './equations/optima.js';
 import { nist } from './equations/nist.js';
 import { picks } from './equations/picks.js';
 import { postTraining } from './post-training/comparison.js';
+import { calls } from './programs/calls.js';
 import { openevolve } from './programs/openevolve.js';
 
 const BENCHMARKS: Record<string, Benchmark> = {
@@ -43,6 +44,7 @@ const BENCHMARKS: Record<string, Benchmark> = {
   'dynamics-scaling': dynamicsScaling,
   ablation,
   openevolve,
+  calls,
 };
 
 const listing = Object.entries(BENCHMARKS).map(
@@ -63,6 +65,9 @@ const program = new Command('npm run bench --')
   .option('--seeds <count>', 'seeds or repeats for a median', Number, 3)
   .option('--only <cases...>', 'the cases to run, of a benchmark that has several')
   .option('--time <limit>', 'the time of each search, where searches get equal time', '60s')
+  .option('--llm <model>', 'the chat model of calls, whose key is in SKERRY_API_KEY')
+  .option('--base-url <url>', "that model's server")
+  .option('--calls <count>', 'the calls that each search makes to it', Number, 24)
   .addHelpText('after', `\nBenchmarks:\n${listing.join('\n')}`)
   .parse();
 

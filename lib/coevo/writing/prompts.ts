@@ -20,7 +20,7 @@ const AIMS: Record<Operator, string> = {
   'positive-mutation':
     "Keep the parent's structure, and make the change within it that should gain most. Its evaluation shows where it is weak.",
   'negative-mutation':
-    'Replace a central part of the parent with a different mechanism. A change of details or of notation is not enough.',
+    'Replace a central part of the parent with a different mechanism, the strongest that you can devise. A change of details or of notation is not enough.',
 };
 
 /** Equal requests get nearly equal replies from a strong model, so they are sent for different ones in turn. */

@@ -28,7 +28,7 @@ export const improveSettings = z.strictObject({
   tree: withDefault(tree, []),
   summaries: withDefault(summaries, 'inline'),
   selection: withDefault(selection, 'power'),
-  operators: withDefault(operators, ['positive-mutation', 'negative-mutation', 'positive-crossover']),
+  operators: withDefault(operators, ['negative-mutation', 'positive-mutation', 'positive-crossover']),
 });
 
 export type ImproveSettings = z.output<typeof improveSettings>;

@@ -8,7 +8,7 @@ import { nameVariables } from '../../../lib/equations/syntax/names.js';
 import { InputError } from '../../../lib/errors.js';
 import { Random } from '../../../lib/random.js';
 import { mean } from '../../../lib/statistics.js';
-import { dataFolder, type Benchmark, type BenchOptions } from '../benchmark.js';
+import { chosen, dataFolder, type Benchmark } from '../benchmark.js';
 import { inFreshHome, trial, writeTable } from '../searches.js';
 
 export interface Problem {
@@ -50,12 +50,6 @@ export function rowsOf({ name, formula, ranges, target }: Problem, widening: num
     rows.inputs,
     rows.target.map((value) => value + noise * size * random.normal()),
   );
-}
-
-/** `--only` may name modes, problems or both. Where it names none of a kind, all of that kind run. */
-function chosen<T>({ only = [] }: BenchOptions, all: T[], nameOf: (item: T) => string): T[] {
-  const named = all.filter((item) => only.includes(nameOf(item)));
-  return named.length > 0 ? named : all;
 }
 
 export const feynman: Benchmark = {
