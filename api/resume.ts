@@ -30,8 +30,8 @@ export async function resume(name: string, options: ResumeOptions = {}, watcher:
   const [home, given] = splitHomeToWrite(options);
   const changes = parseSettings(resumeSettings, given);
   const run = await Run.open(home.store, name);
-  const { endpoint, device } = needsOf(run, await run.lastEvent());
-  const asks = endpoint ? 'server' : device && 'local';
+  const { endpoints, device } = needsOf(run, await run.lastEvent());
+  const asks = endpoints?.length ? 'server' : device && 'local';
   refuseUnused(resumeSettings, given, { kind: run.header.kind, asks, device: changes.device ?? device?.device });
   return drive(home, run, watcher, changes);
 }

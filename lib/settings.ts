@@ -25,7 +25,9 @@ export function parseSettings<Schema extends z.ZodType>(
   const [{ path, message }] = parsed.error.issues;
   if (path.length === 0) throw new InputError(`${message}.`);
   const name = String(path[0]);
-  const value = name in defined && !/url/i.test(name) ? ` cannot be ${JSON.stringify(defined[name])}` : '';
+  // A flag that can be repeated gives a list even of one text. An address or a key's variable may hold a key by mistake.
+  const shown = defined[name]?.length === 1 && typeof defined[name][0] === 'string' ? defined[name][0] : defined[name];
+  const value = name in defined && !/url|key/i.test(name) ? ` cannot be ${JSON.stringify(shown)}` : '';
   throw new InputError(`${flagOf(name)}${value}: ${message.replace(/^Invalid (input|option): /, '')}.`);
 }
 

@@ -7,7 +7,7 @@ import type { Needs } from '../lib/searches/kind.js';
 
 /** `scope` parts these queues from all others. A local run has its own, so that no command advances another's run. */
 export function queuesFor(needs: Needs, scope: string): Queues {
-  const { model, scores = [], endpoint, runsCode, grants = [] } = needs;
+  const { model, scores = [], endpoints = [], runsCode, grants = [] } = needs;
   const name = (...parts: (string | false | undefined)[]): string =>
     [...parts, runsCode && 'code', grants.length > 0 && shortHash(JSON.stringify(grants)), scope]
       .filter(Boolean)
@@ -18,7 +18,7 @@ export function queuesFor(needs: Needs, scope: string): Queues {
   return {
     compute: name('compute'),
     model: modelQueue,
-    chat: model ? modelQueue : name('chat', endpoint && shortHash(endpoint)),
+    chat: model ? modelQueue : name('chat', endpoints.length > 0 && shortHash(endpoints.toSorted().join(' '))),
   };
 }
 

@@ -1,11 +1,24 @@
 // Reads a chat completion as servers really send it.
 import { z } from 'zod';
-import type { ChatReply, ChatRequest } from './model.js';
+import type { Bill, ChatReply, ChatRequest } from './model.js';
 import { withoutThinking } from './thinking.js';
 
 const count = z.number().nonnegative().optional().catch(undefined);
 const parts = z.array(z.object({ type: z.string(), text: z.string().optional() }));
 const thoughts = z.string().optional().catch(undefined);
+
+const usage = z.object({
+  prompt_tokens: count,
+  completion_tokens: count,
+  total_tokens: count,
+  prompt_tokens_details: z.object({ cached_tokens: count }).optional().catch(undefined),
+  // DeepSeek's name for the same.
+  prompt_cache_hit_tokens: count,
+  // OpenRouter's, in US dollars. With the user's own key for a provider, it is only OpenRouter's fee.
+  cost: count,
+  is_byok: z.boolean().optional().catch(undefined),
+  cost_details: z.object({ upstream_inference_cost: count }).optional().catch(undefined),
+});
 
 const completion = z.object({
   choices: z
@@ -23,7 +36,7 @@ const completion = z.object({
       }),
     )
     .min(1),
-  usage: z.object({ prompt_tokens: count, completion_tokens: count, total_tokens: count }).nullish(),
+  usage: usage.nullish(),
 });
 
 /** The usual figure for English, used where a server gives no counts. */
@@ -47,7 +60,7 @@ export function errorIn(body: unknown): object | undefined {
 }
 
 /** Undefined if the body is no completion. */
-export function readCompletion(body: unknown, request: ChatRequest): ChatReply | undefined {
+export function readCompletion(body: unknown, request: ChatRequest, headers?: Headers): ChatReply | undefined {
   const { data } = completion.safeParse(body);
   if (!data || errorIn(body)) return undefined;
   const { finish_reason } = data.choices[0];
@@ -78,6 +91,31 @@ export function readCompletion(body: unknown, request: ChatRequest): ChatReply |
     replyTokens: Math.max(replyTokens, (data.usage?.total_tokens ?? 0) - promptTokens),
     cutOff: cutOff && end === Infinity,
     ...(filtered && { filtered }),
+    ...chargesIn(data.usage ?? {}, promptTokens, headers),
+  };
+}
+
+/** Of an answer that is no completion. One that broke off may still be charged, and then says so. */
+export function billOfFailure(body: unknown, headers: Headers): Bill {
+  const { data = {} } = usage.safeParse(Object(body).usage);
+  const { prompt_tokens: promptTokens = 0, completion_tokens: replyTokens = 0 } = data;
+  const charges = chargesIn(data, promptTokens, headers);
+  return promptTokens + replyTokens > 0 ? { promptTokens, replyTokens, ...charges } : 'free';
+}
+
+function chargesIn(
+  said: z.output<typeof usage>,
+  promptTokens: number,
+  headers?: Headers,
+): Pick<ChatReply, 'cachedTokens' | 'cost'> {
+  const cached = said.prompt_tokens_details?.cached_tokens ?? said.prompt_cache_hit_tokens;
+  const upstream = (said.is_byok && said.cost_details?.upstream_inference_cost) || 0;
+  // LiteLLM gives 0 for a model whose price it does not know.
+  const inHeader = count.parse(Number(headers?.get('x-litellm-response-cost'))) || undefined;
+  const cost = said.cost === undefined ? inHeader : said.cost + upstream;
+  return {
+    ...(cached !== undefined && { cachedTokens: Math.min(cached, promptTokens) }),
+    ...(cost !== undefined && { cost }),
   };
 }
 

@@ -6,16 +6,25 @@ export type Environment = Record<string, string | undefined>;
 /** A shorter value, such as "none", is a placeholder. Hiding it would damage ordinary words. */
 export const SHORTEST_SECRET = 8;
 
+/** In place of a variable's name: the server gets no key. */
+export const NO_KEY = 'none';
+
 export interface Key {
   variable: string;
   value: string;
 }
 
 /**
- * The key that may be sent to an endpoint. SKERRY_API_KEY is for whichever endpoint the command names.
+ * The key that may be sent to an endpoint, which is that in `variable` if one is named. Else SKERRY_API_KEY is for whichever endpoint the command names.
  * OPENAI_API_KEY is usually set for other tools, so it goes only to its own service.
  */
-export function keyFor(baseUrl: string, env: Environment): Key | undefined {
+export function keyFor(baseUrl: string, env: Environment, variable?: string): Key | undefined {
+  if (variable === NO_KEY) return undefined;
+  if (variable !== undefined) {
+    const named = read(variable, env);
+    if (named) return named;
+    throw new InputError(`${variable} is not set, and --key-variable names it for ${baseUrl}. Set it to that key.`);
+  }
   const { origin } = new URL(baseUrl);
   const service = env.OPENAI_BASE_URL?.trim() || OPENAI_URL;
   const isOwnService = URL.canParse(service) && new URL(service).origin === origin;

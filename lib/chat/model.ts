@@ -48,6 +48,21 @@ export interface ChatReply {
   notSent?: true;
 }
 
+/** What one try of a call cost. A `lost` one got no answer, and may have been charged all the same. */
+export type Bill =
+  (Pick<ChatReply, 'promptTokens' | 'replyTokens' | 'cachedTokens' | 'cost'> & { cutOff?: boolean }) | 'free' | 'lost';
+
+/** Leave for one try of a call. */
+export interface Pass {
+  /** The most reply tokens, which may be fewer than were asked for. */
+  cap: number;
+  /** False if that lower cap cut the reply off, so that it should be asked for again. */
+  settle(bill: Bill): Promise<boolean>;
+}
+
+/** Is asked before each try, once its turn has come. Undefined means that the call must not be made. */
+export type Admit = (cap: number) => Promise<Pass | undefined>;
+
 /** It is stored as any reply is, so a replay is cut short at the same place. */
 export function notSent({ opening = '' }: ChatRequest): ChatReply {
   return { text: opening, promptTokens: 0, replyTokens: 0, cutOff: false, notSent: true };

@@ -4,7 +4,7 @@ import pLimit, { type LimitFunction } from 'p-limit';
 import { messageOf, PermanentError } from '../errors.js';
 import { askedWait, send } from '../network/http.js';
 import { proxyFor } from '../network/proxy.js';
-import { emptyReply, errorIn, promptWasCut, readCompletion } from './completion.js';
+import { billOfFailure, emptyReply, errorIn, promptWasCut, readCompletion } from './completion.js';
 import { Deadlines } from './deadlines.js';
 import {
   causeOf,
@@ -17,10 +17,12 @@ import {
   type Fault,
 } from './faults.js';
 import { keyFor, withoutKey, type Environment, type Key } from './keys.js';
-import type { ChatModel, ChatReply, ChatRequest } from './model.js';
+import { notSent, type Admit, type Bill, type ChatModel, type ChatReply, type ChatRequest } from './model.js';
 import { ROOM_TO_THINK, type ChatSettings } from './settings.js';
 
 type Body = OpenAI.ChatCompletionCreateParamsNonStreaming;
+/** The other causes stand for a reply. */
+type Failure = Exclude<Cause, 'filter' | 'cut-off'>;
 
 /** With waits that double, these outlast a rate limit that is counted by the minute. */
 const RETRIES = 5;
@@ -31,6 +33,11 @@ const TIMED_OUT = 'it took longer than --timeout';
 const MIN_DEFAULT_CAP = 1024;
 /** Far more than any cap lets a model write. */
 const MAX_BODY_BYTES = 2 ** 24;
+
+/** A proxy gave up on these, and the model behind it may have gone on. */
+const GATEWAY_TIMEOUTS = [504, 524];
+
+const admitAll: Admit = async (cap) => ({ cap, settle: async () => true });
 
 /** A model behind an OpenAI-compatible server. Throws a PermanentError where trying again cannot help. */
 export class ServerChat implements ChatModel {
@@ -49,13 +56,15 @@ export class ServerChat implements ChatModel {
   /** Shared by the calls now waiting: once one has failed for good, the rest are not sent. */
   private waiting: { failure?: unknown } = {};
 
+  /** Several models of one run have a `shared` limit on calls in flight, and those of one server its deadlines. */
   constructor(
-    private readonly settings: ChatSettings,
+    private readonly settings: ChatSettings & { keyVariable?: string },
     env: Environment = process.env,
+    shared?: { limit: LimitFunction; deadlines: Deadlines },
   ) {
-    this.#key = keyFor(settings.baseUrl, env);
-    this.limit = pLimit(settings.concurrency);
-    this.deadlines = new Deadlines(settings.timeout, settings.concurrency);
+    this.#key = keyFor(settings.baseUrl, env, settings.keyVariable);
+    this.limit = shared?.limit ?? pLimit(settings.concurrency);
+    this.deadlines = shared?.deadlines ?? new Deadlines(settings.timeout, settings.concurrency);
     this.proxy = proxyFor(settings.baseUrl);
     const [baseURL, query] = settings.baseUrl.split('?');
     this.client = new OpenAI({
@@ -70,12 +79,12 @@ export class ServerChat implements ChatModel {
     });
   }
 
-  complete(request: ChatRequest): Promise<ChatReply> {
+  complete(request: ChatRequest, admit: Admit = admitAll): Promise<ChatReply> {
     const waiting = this.waiting;
     return this.limit(async () => {
       if (waiting.failure) throw waiting.failure;
       try {
-        return await this.completeWithRetries(request);
+        return await this.completeWithRetries(request, admit);
       } catch (error) {
         waiting.failure = error;
         if (this.waiting === waiting) this.waiting = {};
@@ -84,28 +93,30 @@ export class ServerChat implements ChatModel {
     });
   }
 
-  private async completeWithRetries(request: ChatRequest): Promise<ChatReply> {
+  private async completeWithRetries(request: ChatRequest, admit: Admit): Promise<ChatReply> {
     const given = request.maxTokens ?? this.settings.maxTokens;
     for (let failures = 0, cap = given ?? this.defaultCap; ;) {
-      const body = this.bodyOf(request, cap);
-      const outcome = await this.deadlines.keep((late) => this.send(body, request, late));
+      const pass = await admit(cap);
+      if (!pass) return notSent(request);
+      const body = this.bodyOf(request, pass.cap);
+      const sent = await this.deadlines.keep((late) => this.send(body, request, late));
+      const outcome = 'text' in sent ? sent : (replyIn(sent, request, pass.cap) ?? sent);
+      const isKept = await pass.settle('text' in outcome ? outcome : (outcome.bill ?? billOf(outcome)));
       this.wasReached ||= 'text' in outcome || outcome.status !== 0 || !UNREACHABLE.test(outcome.body);
       if ('text' in outcome) {
         this.deadlines.advance();
+        if (!isKept) continue;
         if (given === undefined) this.defaultCap = Math.min(this.defaultCap, cap);
-        if (!promptWasCut(request, outcome)) return outcome;
+        if (!('text' in sent) || !promptWasCut(request, outcome)) return outcome;
         const body = `It read only ${outcome.promptTokens} tokens, and dropped the rest.`;
         throw new PermanentError(this.explain('context', { status: 200, body }));
       }
-      const cause = causeOf(outcome);
-      // A filter refuses this prompt only, and would refuse it again on every resume.
-      if (cause === 'filter') return emptyReply(request);
-      if (cause === 'cut-off') return emptyReply(request, cap);
+      const cause = causeOf(outcome) as Failure;
       // A parameter or a default cap that the server refuses is changed, and the call is tried again at no cost in retries.
       const rejected = cause === 'request' ? rejectedParameters(outcome, body) : [];
       if (rejected.length > 0) rejected.forEach((name) => this.rejected.add(name));
-      else if (given === undefined && cap > MIN_DEFAULT_CAP && objectsToCap(outcome, cap)) {
-        cap /= 2;
+      else if (given === undefined && pass.cap > MIN_DEFAULT_CAP && objectsToCap(outcome, pass.cap)) {
+        cap = Math.ceil(pass.cap / 2);
         if (askedWait(outcome.headers)) await sleep(waitBeforeRetry(outcome, 0));
       } else if (cause !== 'transient') throw new PermanentError(this.explain(cause, outcome));
       else if (!this.wasReached && failures > 0) throw new PermanentError(this.explain('unreachable', outcome));
@@ -134,16 +145,22 @@ export class ServerChat implements ChatModel {
     };
   }
 
-  private async send(body: Body, request: ChatRequest, late: AbortSignal): Promise<ChatReply | Fault> {
+  private async send(
+    body: Body,
+    request: ChatRequest,
+    late: AbortSignal,
+  ): Promise<ChatReply | (Fault & { bill?: Bill })> {
     try {
-      const answer: unknown = await this.client.chat.completions.create(body, { signal: late });
-      const reply = readCompletion(answer, request);
+      const { data, response } = await this.client.chat.completions.create(body, { signal: late }).withResponse();
+      const answer: unknown = data;
+      const reply = readCompletion(answer, request, response.headers);
       if (reply) return { ...reply, text: withoutKey(reply.text, this.#key) };
       const error = errorIn(answer);
       const code = Number(Object(error).code);
       // A web page is a wrong address.
       const status = typeof answer === 'string' ? 200 : code >= 400 && code < 600 ? code : 502;
-      return { status, body: withoutKey(JSON.stringify(error ?? answer ?? null), this.#key) };
+      const said = withoutKey(JSON.stringify(error ?? answer ?? null), this.#key);
+      return { status, body: said, bill: billOfFailure(answer, response.headers) };
     } catch (error) {
       if (late.aborted) return { status: 0, body: TIMED_OUT };
       if (error instanceof OpenAI.APIError && error.status) {
@@ -155,7 +172,7 @@ export class ServerChat implements ChatModel {
     }
   }
 
-  private explain(cause: Exclude<Cause, 'filter' | 'cut-off'> | 'unreachable', { status, body }: Fault): string {
+  private explain(cause: Failure | 'unreachable', { status, body }: Fault): string {
     const { baseUrl, model } = this.settings;
     const said = `(${status ? `status ${status}: ` : ''}${wordsOf(body)})`;
     switch (cause) {
@@ -163,7 +180,9 @@ export class ServerChat implements ChatModel {
         // The server's words are left out: they often quote a part of the key.
         return this.#key
           ? `${baseUrl} refused the key in ${this.#key.variable} for "${model}" (status ${status}). Set a valid key.`
-          : `${baseUrl} wants a key (status ${status}). Set SKERRY_API_KEY: OPENAI_API_KEY is not sent to other services.`;
+          : this.settings.keyVariable
+            ? `${baseUrl} wants a key (status ${status}). Name the variable that holds it with --key-variable.`
+            : `${baseUrl} wants a key (status ${status}). Set SKERRY_API_KEY: OPENAI_API_KEY is not sent to other services.`;
       case 'credit':
         return `The account at ${baseUrl} is out of credit ${said}. Add credit, or use another key.`;
       case 'address':
@@ -180,6 +199,16 @@ export class ServerChat implements ChatModel {
         return `${baseUrl} gave no reply in ${RETRIES + 1} tries ${said}. ${adviceOn({ status, body })}`;
     }
   }
+}
+
+/** A filter refuses this prompt only, and would refuse it again on every resume. */
+function replyIn(fault: Fault, request: ChatRequest, cap: number): ChatReply | undefined {
+  const cause = causeOf(fault);
+  return cause === 'filter' ? emptyReply(request) : cause === 'cut-off' ? emptyReply(request, cap) : undefined;
+}
+
+function billOf({ status, body }: Fault): Bill {
+  return (status === 0 && !UNREACHABLE.test(body)) || GATEWAY_TIMEOUTS.includes(status) ? 'lost' : 'free';
 }
 
 function adviceOn({ status, body }: Fault): string {

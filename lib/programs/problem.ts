@@ -1,7 +1,7 @@
 // The search for a better program, as CoEvo sees it.
 import type { Evaluation, Parsed, Problem, ProblemDescription } from '../coevo/problem.js';
 import type { SeedPath } from '../random.js';
-import { estimateOf, remeasured, type Estimate } from './assessment.js';
+import { CLEAR_GAIN, estimateOf, remeasured, type Estimate } from './assessment.js';
 import type { Setup } from './bench.js';
 import { Codebase } from './codebase/codebase.js';
 import { identityOf, isSameProgram, type Program } from './codebase/program.js';
@@ -20,12 +20,19 @@ export function signOf({ minimize }: Subject): number {
   return minimize ? -1 : 1;
 }
 
+/** A score that ends the run, where higher is better. `confirm` is told the least that a program is sure to have. */
+export interface Target {
+  score: number;
+  confirm(score: number): Promise<void>;
+}
+
 export class ProgramProblem implements Problem<Program> {
   readonly codebase: Codebase;
 
   constructor(
     private readonly subject: Subject,
     private readonly measure: (program: Program, number: number) => Promise<Measurement>,
+    private readonly target?: Target,
   ) {
     this.codebase = new Codebase(subject.task, subject.base.program);
   }
@@ -46,6 +53,8 @@ export class ProgramProblem implements Problem<Program> {
     const estimate = await this.assess(program, toBeat);
     if (!estimate.ok) return estimate;
     const [score, feedback] = [signOf(this.subject) * estimate.score, feedbackOn(estimate)];
+    const least = score - CLEAR_GAIN * estimate.standardError;
+    if (this.target && least >= this.target.score) await this.target.confirm(least);
     return {
       ok: true,
       solution: program,
@@ -61,7 +70,9 @@ export class ProgramProblem implements Problem<Program> {
     if (isSameProgram(program, base.program)) return base;
     const first = await this.measure(program, 0);
     if (!first.ok) return first;
-    if (signOf(this.subject) * first.score <= toBeat) return estimateOf([first]);
+    // One measurement at the target may be luck, so it is repeated even if it is not the best.
+    const score = signOf(this.subject) * first.score;
+    if (score <= toBeat && score < (this.target?.score ?? Infinity)) return estimateOf([first]);
     return remeasured((number) => this.measure(program, number), first, repeats, base.standardError > 0);
   }
 }

@@ -63,7 +63,7 @@ export interface Search<Plan = unknown> {
   /** By default, any worker can serve it. */
   needs?(run: Run<Plan>, event: RunEvent): Needs;
   /** The plan with a worker's own copies of the model and score that `needs` names, which may lie elsewhere there. */
-  withCopies?(plan: Plan, copies: Pick<Needs, 'model' | 'scores'>): Plan;
+  withCopies?(plan: Plan, copies: Copies): Plan;
   /** Whether its host puts several GPUs to work. Otherwise it is given one. */
   sharesGpus?: boolean;
   /** Stores advice for its model, and refuses a run that has none. */
@@ -84,12 +84,17 @@ export interface Needs {
   device?: DeviceSettings;
   /** The user's own scores, which model work runs. */
   scores?: ScoreLocation[];
-  /** The chat server's address. */
-  endpoint?: string;
+  /** The addresses of the chat servers, each once. */
+  endpoints?: string[];
   /** Whether compute and chat work run code that lies in the store, such as an evaluator. */
   runsCode?: boolean;
   /** What that code is given of the worker's machine, as flags. */
   grants?: string[];
+}
+
+export interface Copies extends Pick<Needs, 'model' | 'scores'> {
+  /** For each chat server, the variable that holds the worker's key. */
+  keys?: Record<string, string | undefined>;
 }
 
 export interface Exporter<Plan = unknown> {

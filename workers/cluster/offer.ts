@@ -2,8 +2,8 @@
 import { resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
-import { keyFor } from '../../lib/chat/keys.js';
-import { chatSettings, OPENAI_URL } from '../../lib/chat/settings.js';
+import { endpointSettings, listOf, paired, withKeys } from '../../lib/chat/endpoints.js';
+import { OPENAI_URL } from '../../lib/chat/settings.js';
 import { nameUnused, only, refuseUnused, type Condition } from '../../lib/conditions.js';
 import { chooseDevice, prepareDevice } from '../../lib/devices/choice.js';
 import type { Gpu } from '../../lib/devices/gpu.js';
@@ -14,7 +14,7 @@ import type { OnProgress } from '../../lib/network/download.js';
 import type { Watcher } from '../../lib/progress.js';
 import { grantedVariables } from '../../lib/sandbox/grants.js';
 import { grantFlags, grantSettings } from '../../lib/sandbox/settings.js';
-import type { Needs } from '../../lib/searches/kind.js';
+import type { Copies, Needs } from '../../lib/searches/kind.js';
 import { locateScore, type ScoreLocation } from '../../lib/tasks/scores/location.js';
 import type { Queues } from '../../workflows/types.js';
 import { deviceOf, queuesFor, scoreIdentity, scoresIdentity } from '../queues.js';
@@ -59,10 +59,11 @@ export const workerSettings = z.strictObject({
     ...deviceSettings.shape,
   }),
   ...only(serving('chat'), {
-    baseUrl: chatSettings.shape.baseUrl
+    baseUrl: endpointSettings.shape.baseUrl
       .unwrap()
       .optional()
-      .describe(`the one chat server that this worker calls, with its own key (default: ${OPENAI_URL})`),
+      .describe(`a chat server that this worker calls, with its own key (default: ${OPENAI_URL})`),
+    keyVariable: endpointSettings.shape.keyVariable,
   }),
   runCode: z
     .boolean()
@@ -91,7 +92,8 @@ export class Offer {
     readonly gpus: Gpu[],
     /** A run's model runs only on the device that the run names. */
     private readonly devices: DeviceName[],
-    private readonly endpoint: string | undefined,
+    /** The chat servers, each with the variable that holds its key. */
+    private readonly keys: NonNullable<Copies['keys']>,
     private readonly scores: ScoreLocation[],
     private readonly runsCode: boolean,
     /** Code gets these only in a run that was started with the same. */
@@ -106,8 +108,7 @@ export class Offer {
     refuseUnused(workerSettings, settings, { ...settings, work });
     const grants = grantFlags({ ...settings, allowRead: settings.allowRead.map((path) => resolve(path)) });
     grantedVariables(settings.allowEnv);
-    const endpoint = work.includes('chat') ? (baseUrl ?? OPENAI_URL) : undefined;
-    if (endpoint) keyFor(endpoint, process.env);
+    const keys = work.includes('chat') ? keysOf(settings) : {};
 
     const scores = await Promise.all(score.map(locateScore));
 
@@ -119,7 +120,7 @@ export class Offer {
       devices.push('cpu');
       watcher.onNote?.(`Runs on cpu are served too. With --device ${choice.device}, they are left to other workers.`);
     }
-    const offer = new Offer(work, choice?.gpus ?? [], devices, endpoint, scores, runCode, grants);
+    const offer = new Offer(work, choice?.gpus ?? [], devices, keys, scores, runCode, grants);
     for (const set of [[], scores, ...scores.map((one) => [one])]) offer.addScores(set);
     for (const id of model) await offer.addModel({ id }, watcher.onDownload);
     return offer;
@@ -149,14 +150,15 @@ export class Offer {
 
   /** The queues to poll, by name. */
   queues(scope: string): Map<string, Queue> {
-    const { endpoint } = this;
+    const endpoints = Object.keys(this.keys);
     const sets = [...this.scoreSets.values()];
     const offered: Record<Work, Needs[]> = {
       compute: [{}],
       model: [...this.models.values()].flatMap((model) =>
         sets.flatMap((scores) => this.devices.map((device) => ({ model, device: { device }, scores }))),
       ),
-      chat: [{ endpoint }],
+      // As with scores, every possible set would be too many queues.
+      chat: [{ endpoints }, ...endpoints.map((one) => ({ endpoints: [one] }))],
     };
     const { runsCode, grants } = this;
     const queues = new Map<string, Queue>();
@@ -170,15 +172,17 @@ export class Offer {
   }
 
   /** This worker's own copies of what a run needs for some work, or undefined if it may not do that work. */
-  copiesFor(needs: Needs, work: Work): Pick<Needs, 'model' | 'scores'> | undefined {
+  copiesFor(needs: Needs, work: Work): Copies | undefined {
     if (needs.runsCode && !this.runsCode) return undefined;
     if (needs.grants?.length && !isDeepStrictEqual(needs.grants, this.grants)) return undefined;
     if (work === 'compute') return {};
-    if (needs.endpoint !== (work === 'chat' ? this.endpoint : undefined)) return undefined;
+    const { endpoints = [] } = needs;
+    const isOwn = endpoints.length > 0 && endpoints.every((endpoint) => Object.hasOwn(this.keys, endpoint));
+    if (work === 'chat' ? !isOwn : endpoints.length > 0) return undefined;
     if (needs.device && !this.devices.includes(deviceOf(needs))) return undefined;
     const model = needs.model && this.models.get(needs.model.hash);
     const scores = this.copiesOf(needs.scores ?? []);
-    return (needs.model && !model) || !scores ? undefined : { model, scores };
+    return (needs.model && !model) || !scores ? undefined : { model, scores, ...(isOwn && { keys: this.keys }) };
   }
 
   private copiesOf(scores: ScoreLocation[]): ScoreLocation[] | undefined {
@@ -187,4 +191,11 @@ export class Offer {
     );
     return copies.length === scores.length ? copies : undefined;
   }
+}
+
+function keysOf({ baseUrl = OPENAI_URL, keyVariable }: WorkerSettings): NonNullable<Copies['keys']> {
+  const addresses = listOf(baseUrl);
+  const variables = paired('keyVariable', keyVariable, addresses.length, false, '--base-url');
+  const servers = addresses.map((address, index) => ({ baseUrl: address, keyVariable: variables?.[index] }));
+  return Object.fromEntries(withKeys(servers, process.env).map((server) => [server.baseUrl, server.keyVariable]));
 }

@@ -66,7 +66,7 @@ async function tasksOf(client: Client, workflowId: string, queues: Queues): Prom
   return [...tasks, ...below.flat()].sort((a, b) => a.id.localeCompare(b.id));
 }
 
-function workersFor({ model, device, scores = [], endpoint }: Needs): Map<keyof Queues, string[]> {
+function workersFor({ model, device, scores = [], endpoints = [] }: Needs): Map<keyof Queues, string[]> {
   const workers = new Map<keyof Queues, string[]>([['compute', []]]);
   if (model)
     workers.set('model', [
@@ -75,6 +75,10 @@ function workersFor({ model, device, scores = [], endpoint }: Needs): Map<keyof 
       ...(device?.device && device.device !== 'cpu' ? ['--device', device.device] : []),
       ...scores.flatMap(({ source }) => ['--score', source]),
     ]);
-  if (endpoint) workers.set('chat', ['--base-url', endpoint]);
+  if (endpoints.length > 0)
+    workers.set(
+      'chat',
+      endpoints.flatMap((endpoint) => ['--base-url', endpoint]),
+    );
   return workers;
 }

@@ -1,14 +1,17 @@
 // What `resume` may change in a run: its limits, and how its server is reached.
-import { keyFor } from '../../chat/keys.js';
+import { endpointsOf, listOf, pairEndpoints, serversOf } from '../../chat/endpoints.js';
 import { InputError } from '../../errors.js';
 import type { RunEvent, RunState } from '../../store/run.js';
 import { checkCaps } from '../caps.js';
-import { limitReached, withDefaults } from './limits.js';
-import { openAfter, summaryAfter, termsOf, type CoevoRun, type Terms } from './records.js';
-import { localModelOf, type Resumable } from './settings.js';
+import { unknownCost } from '../spending/account.js';
+import { accountOf, meetsTarget } from '../spending/standing.js';
+import { checkServers } from './plan.js';
+import { limitReached, withDefaults, type Terms } from './limits.js';
+import { openAfter, summaryAfter, termsOf, type CoevoRun } from './records.js';
+import { askedBy, type Resumable } from './settings.js';
 
 export async function changeRun(run: CoevoRun, state: RunState, given: Resumable): Promise<Partial<RunEvent>> {
-  const { generations, maxTime, patience, maxCalls, maxTotalTokens, llm, ...connection } = given;
+  const { generations, maxTime, patience, maxCalls, maxTotalTokens, maxCost, targetScore, llm, ...connection } = given;
   const old = termsOf(run, state);
   const length = { generations, maxTime, patience };
   // A new length replaces the old one whole, or else an old time limit would refuse a new total. A cap on spending stays.
@@ -18,19 +21,32 @@ export async function changeRun(run: CoevoRun, state: RunState, given: Resumable
     ...(isNewLength && { ...withDefaults(length, run.plan.llm !== null), settledPatience: undefined }),
     maxCalls: maxCalls ?? old.limits.maxCalls,
     maxTotalTokens: maxTotalTokens ?? old.limits.maxTotalTokens,
+    maxCost: maxCost ?? old.limits.maxCost,
+    targetScore: targetScore ?? old.limits.targetScore,
   };
   const last = await summaryAfter(run, state.finished);
   // Generations that have begun are finished first.
   const count = Math.max(1, Math.min(openAfter(run, last), limits.generations - state.finished));
   checkCaps(run.plan.search, limits, last ? 1 : count);
 
-  if (llm === 'none' || (llm && localModelOf(llm))) {
-    throw new InputError(`${run.name} uses a server, so --llm cannot become ${llm}. Start a new run with it.`);
+  if (llm && askedBy(llm) !== 'server') {
+    throw new InputError(
+      `${run.name} uses a server, so --llm cannot become ${listOf(llm)[0]}. Start a new run with it.`,
+    );
   }
-  const server = old.server && { ...old.server, ...connection, model: llm ?? old.server.model };
-  if (server && run.records.store.location === undefined) keyFor(server.baseUrl, process.env);
+  const server =
+    old.server && serversOf({ ...old.server, ...connection }, pairEndpoints(given, endpointsOf(old.server)));
+  if (server) checkServers(run.records.store, server, given);
+  const refusal = unknownCost({ limits, server }, await accountOf(run, old).read());
+  if (refusal) throw refusal;
 
   if (last?.exact) return {};
+  if (targetScore !== undefined && meetsTarget(run.plan, { limits }, last?.best)) {
+    throw new InputError(`${run.name} has reached --target-score ${targetScore} already. Give a better score.`);
+  }
+  if (last?.shut && limits.generations <= state.finished && (maxCost ?? targetScore) !== undefined) {
+    throw new InputError(`${run.name} has used its ${state.finished} generations. Give a higher --generations too.`);
+  }
   const reason = last && limits.generations > state.finished && limitReached(run.plan.search, limits, last, count);
   const begun = count > 1 ? `It has begun ${count} more generations, which count too. ` : '';
   if (reason) throw new InputError(`${run.name} cannot go on: ${reason} ${begun}Raise that limit too.`);

@@ -1,4 +1,6 @@
 // Limits are checked before a generation begins, and count those that are open. So they only choose where a run stops.
+import type { Servers } from '../../chat/endpoints.js';
+import { dollars } from '../../chat/price.js';
 import { OPEN_ENDED } from '../../progress.js';
 import { capReached, mostCallsPerGeneration, type Caps } from '../caps.js';
 import type { GenerationSummary } from '../generation.js';
@@ -10,6 +12,21 @@ export interface Limits extends Caps, Length {
   generations: number;
   /** Takes the place of `patience` while the leader leaves nothing to explain. */
   settledPatience?: number;
+  /** These two are kept by the gate before each call. */
+  maxCost?: number;
+  targetScore?: number;
+}
+
+/** The part of a plan that `resume` can replace. */
+export interface Terms {
+  limits: Limits;
+  server?: Servers;
+}
+
+/** The limit that has shut the gate. */
+export interface Shut extends Pick<Limits, 'maxCost' | 'targetScore'> {
+  /** In US dollars. */
+  spent?: number;
 }
 
 /** What the limits are checked against. */
@@ -18,6 +35,7 @@ export interface TimedSummary extends GenerationSummary {
   lastGain: { generation: number; merit: number | null };
   /** Whether the leader leaves only noise, so that little is left to gain. */
   settled?: boolean;
+  shut?: Shut;
   seconds: number;
   totalSeconds: number;
 }
@@ -40,6 +58,8 @@ export function limitReached(
   count: number = 1,
 ): string | undefined {
   const { maxTime, patience = Infinity, settledPatience = Infinity } = limits;
+  const shut = whyShut(limits, last);
+  if (shut) return shut;
   const stale = last.generation - last.lastGain.generation;
   if (last.settled && stale + count > settledPatience)
     return `the best equation leaves only noise, and the last ${stale} generations brought no gain.`;
@@ -68,4 +88,13 @@ export function roomAfter(settings: CoevoSettings, limits: Limits, last: TimedSu
 /** The seconds that a generation is expected to add. Ones that overlap may finish together, so the last can mislead. */
 function paceOf(settings: CoevoSettings, { generation, seconds, totalSeconds }: TimedSummary): number {
   return lagOf(settings) === 0 ? seconds : Math.max(seconds, totalSeconds / (generation + 1));
+}
+
+/** Undefined if the gate was open, or if `resume` has since replaced the limit that shut it. */
+export function whyShut({ maxCost, targetScore }: Limits, { shut, totals }: TimedSummary): string | undefined {
+  if (targetScore !== undefined && targetScore === shut?.targetScore) {
+    return `${totals.calls > 0 ? 'a candidate' : 'the starting program'} meets --target-score ${targetScore}.`;
+  }
+  if (maxCost === undefined || maxCost !== shut?.maxCost) return undefined;
+  return `${dollars(shut.spent!)} is spent, and another call could pass --max-cost ${maxCost}.`;
 }

@@ -1,9 +1,18 @@
 // What a run of CoEvo fixes before it starts, whatever its problem.
 import { readFile } from 'node:fs/promises';
 import type { z } from 'zod';
-import { keyFor } from '../../chat/keys.js';
+import {
+  pairEndpoints,
+  serversOf,
+  withKeys,
+  endpointsOf,
+  type Endpoint,
+  type EndpointFlags,
+  type OneOrMore,
+  type Servers,
+} from '../../chat/endpoints.js';
 import { pinLocalModel, type LocalModel } from '../../chat/local-model.js';
-import { chatSettings, type ChatSettings } from '../../chat/settings.js';
+import type { ChatSettings } from '../../chat/settings.js';
 import { nameUnused, refuseUnused } from '../../conditions.js';
 import { chooseDevice } from '../../devices/choice.js';
 import { deviceSettings, type DeviceSettings } from '../../devices/settings.js';
@@ -16,11 +25,12 @@ import { checkCaps, mostCallsPerGeneration, type Caps } from '../caps.js';
 import { importLibrary } from '../library-file.js';
 import type { CreditedIdea } from '../library.js';
 import { coevoSettings, resolveSettings, type CoevoSettings } from '../settings.js';
+import { unknownCost } from '../spending/account.js';
 import { checkLibrary } from '../start.js';
 import { withDefaults, type Limits } from './limits.js';
-import { localModelOf, SETTLED_PATIENCE, searchSettings, type Length } from './settings.js';
+import { askedBy, localModelOf, SETTLED_PATIENCE, searchSettings, type Length } from './settings.js';
 
-export type Llm = { kind: 'server'; settings: ChatSettings } | ({ kind: 'local' } & LocalModel & DeviceSettings);
+export type Llm = { kind: 'server'; settings: Servers } | ({ kind: 'local' } & LocalModel & DeviceSettings);
 
 /** How a search goes, and how far. */
 export interface Course {
@@ -33,13 +43,19 @@ export interface Course {
 export interface CoevoPlan extends Course {
   seed: number;
   llm: Llm | null;
+  /** Whether users know a lower score as the better one. */
+  minimize?: boolean;
+  /** Never stored. On a cluster's worker, the variable of its own key for each server takes the place of the run's. */
+  workerKeys?: Record<string, string | undefined>;
   /** What the user should know of the choices made here. */
   notes: string[];
 }
 
 /** A command's settings, with their defaults. */
-export interface RunSettings extends Length, Caps, DeviceSettings, Omit<ChatSettings, 'model'> {
-  llm: string;
+export interface RunSettings extends Length, Caps, DeviceSettings, Omit<ChatSettings, keyof Endpoint>, EndpointFlags {
+  llm: OneOrMore;
+  maxCost?: number;
+  targetScore?: number;
   proposer?: 'chat' | 'guided';
   preset?: 'paper';
   library?: string;
@@ -52,7 +68,7 @@ export async function readCourse(
   schema: z.ZodObject = searchSettings,
 ): Promise<Course> {
   const search = searchOf(settings, given);
-  const asks = settings.llm === 'none' ? undefined : localModelOf(settings.llm) ? 'local' : 'server';
+  const asks = askedBy(settings.llm);
   refuseUnused(schema, given, { ...settings, ...search, asks });
   // The paper's budget is its generations, so the cap is what they can take.
   const isPaperBudget = settings.preset === 'paper' && given.maxCalls === undefined;
@@ -62,7 +78,11 @@ export async function readCourse(
     settledPatience: isOpenEnded && search.proposer === 'none' ? SETTLED_PATIENCE : undefined,
     maxCalls: Math.max(settings.maxCalls, isPaperBudget ? settings.generations! * mostCallsPerGeneration(search) : 0),
     maxTotalTokens: settings.maxTotalTokens,
+    maxCost: settings.maxCost,
+    targetScore: settings.targetScore,
   };
+  const refusal = asks === 'server' && unknownCost({ limits, server: serversOf(settings, pairEndpoints(settings)) });
+  if (refusal) throw refusal;
   checkCaps(search, limits);
   const ideas = settings.library === undefined ? [] : await readLibrary(settings.library);
   checkLibrary(search, ideas);
@@ -76,20 +96,25 @@ export async function pinLlm(
   search: CoevoSettings,
   watcher: Watcher = {},
 ): Promise<Llm | null> {
-  if (settings.llm === 'none') return null;
+  if (!askedBy(settings.llm)) return null;
   const local = localModelOf(settings.llm);
-  // On a cluster, the workers have the key and the embedder.
+  // On a cluster, the workers have the embedder.
   const isHere = store.location === undefined;
-  // The key itself is read only by the process that sends it.
-  if (isHere && !local) {
-    keyFor(settings.baseUrl, process.env);
-    proxyFor(settings.baseUrl);
-  }
   const llm: Llm = local
     ? await pinLocalLlm(store, local, settings, watcher)
-    : { kind: 'server', settings: chatSettings.parse({ ...settings, model: settings.llm }) };
+    : { kind: 'server', settings: serversOf(settings, pairEndpoints(settings)) };
+  if (llm.kind === 'server') checkServers(store, llm.settings, settings);
   if (isHere && search.librarySize > 0) await fetchEmbedder(watcher.onDownload);
   return llm;
+}
+
+/** A key itself is read only by the process that sends it. On a cluster, that is a worker's. */
+export function checkServers(store: Store, servers: Servers, { keyVariable }: EndpointFlags): void {
+  if (store.location === undefined) {
+    for (const { baseUrl } of withKeys(endpointsOf(servers), process.env)) proxyFor(baseUrl);
+  } else if (keyVariable !== undefined) {
+    throw new InputError('On a cluster each worker has its own keys. Give --key-variable to "skerry worker" instead.');
+  }
 }
 
 async function pinLocalLlm(store: Store, id: string, settings: RunSettings, watcher: Watcher): Promise<Llm> {
@@ -104,7 +129,7 @@ function searchOf(settings: RunSettings, given: Record<string, unknown>): CoevoS
   const isLocal = localModelOf(llm) !== undefined;
   const own = (all: object): Partial<CoevoSettings> =>
     Object.fromEntries(Object.entries(all).filter(([name]) => name in coevoSettings.shape));
-  const chosen = llm === 'none' ? 'none' : (proposer ?? (isLocal ? 'guided' : 'chat'));
+  const chosen = !askedBy(llm) ? 'none' : (proposer ?? (isLocal ? 'guided' : 'chat'));
   return resolveSettings({ ...own(given), proposer: chosen }, preset, own(settings));
 }
 

@@ -1,6 +1,4 @@
 // A process that does a run's units, which may block their thread. Only one that asks a model loads ONNX Runtime.
-import type { ChatModel } from '../../chat/model.js';
-import { ownGpu } from '../../devices/gpu.js';
 import { PermanentError } from '../../errors.js';
 import { openHome, type Home, type RunAddress } from '../../home.js';
 import { SentenceEmbedder } from '../../model/embeddings.js';
@@ -8,10 +6,13 @@ import { serve } from '../../process/service.js';
 import { Run } from '../../store/run.js';
 import { updateLibrary } from '../generation.js';
 import { propose, refine } from '../island.js';
+import { openPanel } from '../spending/panel.js';
+import { modelsOf } from '../spending/standing.js';
 import { begin } from '../start.js';
 import type { Models, Place, Search } from '../state.js';
+import type { Terms } from './limits.js';
 import type { CoevoPlan } from './plan.js';
-import { termsOf, type CoevoRun, type RunSummary } from './records.js';
+import { termsOf, type RunSummary } from './records.js';
 
 /** The best so far, short enough for a workflow's history. */
 export interface Headline {
@@ -34,7 +35,7 @@ export interface SearchProcess {
 
 /** What a kind of run adds to the search. */
 export interface Kind<Plan, Opened, Leader> {
-  open(home: Home, run: Run<Plan>): Promise<Opened>;
+  open(home: Home, run: Run<Plan>, terms: Terms): Promise<Opened>;
   select(search: Opened, generation: number, seconds: number): Promise<RunSummary<Leader>>;
   headline(leader: Leader): Headline;
   conclude(home: Home, run: Run<Plan>, generations: number): Promise<unknown>;
@@ -45,8 +46,13 @@ export function serveSearch<Plan extends CoevoPlan, Opened extends Search<unknow
 ): void {
   const embedder = new SentenceEmbedder();
   const run = (at: RunAddress): Promise<Run<Plan>> => Run.open<Plan>(openHome(at).store, at.run);
-  const search = loadedOnce(async (at) => kind.open(openHome(at), await run(at)));
-  const models = loadedOnce(async (at): Promise<Models> => ({ chat: await openChat(await run(at)), embedder }));
+  const search = loadedOnce(async (at) => {
+    const opened = await run(at);
+    const terms = termsOf(opened, await opened.lastEvent());
+    const models = modelsOf(opened.plan, terms).map(({ name }) => name);
+    return { ...(await kind.open(openHome(at), opened, terms)), ...(models.length > 1 && { models }) };
+  });
+  const models = loadedOnce(async (at): Promise<Models> => ({ chat: await openPanel(await run(at)), embedder }));
   serve<SearchProcess>({
     begin: async (at) => void (await begin(await search(at), (await run(at)).plan.ideas, embedder)),
     propose: async (at, place) => propose(await search(at), place, await models(at)),
@@ -72,10 +78,4 @@ function loadedOnce<T>(load: (address: RunAddress) => Promise<T>): (address: Run
       loading = undefined;
       throw error;
     }));
-}
-
-async function openChat(run: CoevoRun): Promise<ChatModel> {
-  const { llm } = run.plan;
-  if (llm?.kind === 'local') return (await import('../../chat/local.js')).LocalChat.open(llm, ownGpu());
-  return new (await import('../../chat/server.js')).ServerChat(termsOf(run, await run.state()).server!);
 }

@@ -1,11 +1,11 @@
 // What a run keeps beside the search's own records: a summary of each generation, and the terms that `resume` replaced.
-import type { ChatSettings } from '../../chat/settings.js';
 import type { Run, RunEvent } from '../../store/run.js';
 import { aggregate } from '../generation.js';
 import type { Candidate } from '../population.js';
 import { resultAfter } from '../results.js';
+import { shutGate } from '../spending/standing.js';
 import { isAlwaysCutOff, whyFruitless } from './fruitless.js';
-import { limitReached, roomAfter, type Limits, type TimedSummary } from './limits.js';
+import { limitReached, roomAfter, whyShut, type Limits, type Terms, type TimedSummary } from './limits.js';
 import type { CoevoPlan } from './plan.js';
 
 export type CoevoRun = Run<CoevoPlan>;
@@ -35,12 +35,6 @@ export interface Standing<Leader> {
   /** Why nothing better can be found, if that is so. */
   solved?: string;
   settled?: TimedSummary['settled'];
-}
-
-/** The part of a plan that `resume` can replace. */
-export interface Terms {
-  limits: Limits;
-  server?: ChatSettings;
 }
 
 export function termsOf({ plan }: CoevoRun, { changes }: RunEvent): Terms {
@@ -91,13 +85,20 @@ export function closeGeneration<Solution, Leader>(
     const { leader, merit, tolerance, solved, settled } = standingOf(candidates);
     const before = await summaryAfter(run, generation);
     const gained = merit !== null && merit > (before?.lastGain.merit ?? -Infinity) + tolerance;
-    const modelFault = await whyFruitless(run, generation, merged.totals);
+    const shut = await shutGate(run, termsOf(run, await run.lastEvent()));
+    // A generation that the gate left empty does not try the patience of a run that is resumed.
+    const wasIdle = shut !== undefined && merged.totals.proposals === before?.totals.proposals;
+    const modelFault = await whyFruitless(run, generation, merged.totals, shut);
     const summary: RunSummary<Leader> = {
       ...merged,
       leader,
       exact: solved !== undefined,
       settled,
-      lastGain: before && !gained ? before.lastGain : { generation, merit },
+      shut,
+      lastGain:
+        before && !gained
+          ? { ...before.lastGain, generation: before.lastGain.generation + Number(wasIdle) }
+          : { generation, merit },
       seconds,
       totalSeconds: (before?.totalSeconds ?? 0) + seconds,
       modelFault,
@@ -109,7 +110,10 @@ export function closeGeneration<Solution, Leader>(
     if (mayBegin > generation + 1) return { ...summary, mayBegin };
     const isLast = generation + 1 >= limits.generations;
     const hopeless = isHopeless(run, summary) ? 'every reply was cut off.' : undefined;
-    const stop = solved ?? (isLast ? undefined : (hopeless ?? limitReached(settings, limits, summary)));
+    const stop =
+      solved ??
+      whyShut(limits, summary) ??
+      (isLast ? undefined : (hopeless ?? limitReached(settings, limits, summary)));
     return { ...summary, mayBegin, stop };
   });
 }

@@ -1,12 +1,13 @@
 // The options that `discover` and `improve` share.
 import { z } from 'zod';
+import { endpointSettings, listOf, oneOrMore, type OneOrMore } from '../../chat/endpoints.js';
 import { chatSettings } from '../../chat/settings.js';
-import { only } from '../../conditions.js';
+import { only, type Condition } from '../../conditions.js';
 import { deviceSettings } from '../../devices/settings.js';
 import { OPEN_ENDED } from '../../progress.js';
 import { capSettings } from '../caps.js';
 import { coevoSettings } from '../settings.js';
-import { DEEP_TREE, ISLANDS, LEARNING, LIBRARY, LOCAL, MODEL, SERVER } from './conditions.js';
+import { DEEP_TREE, ISLANDS, LEARNING, LIBRARY, LOCAL, MODEL, SERVER, type Asking } from './conditions.js';
 
 export const DEFAULT_LOCAL_MODEL = 'HuggingFaceTB/SmolLM2-360M-Instruct';
 
@@ -50,13 +51,33 @@ export const lengthSettings = z.object({
     ),
 });
 
-const serverSettings = chatSettings.omit({ model: true });
+const serverSettings = chatSettings.omit({ model: true }).extend({
+  ...endpointSettings.shape,
+  maxCost: z.number().positive().optional().describe('the most US dollars that the whole run may spend'),
+});
 
-export const llmSetting = chatSettings.shape.model;
+export const targetSetting = z
+  .number()
+  .optional()
+  .describe('stop once a candidate is confirmed at this score or a better one');
+
+/** `one` checks a single name. */
+export function llmSetting(one: z.ZodType<string, string> = chatSettings.shape.model): z.ZodType<OneOrMore, OneOrMore> {
+  const isHosted = (name: string): boolean => name !== 'none' && localModelOf(name) === undefined;
+  return oneOrMore(one).refine(
+    (names) => listOf(names).length === 1 || listOf(names).every(isHosted),
+    'several models must all be behind servers. To use one on this machine beside them, serve it with llama.cpp or Ollama',
+  );
+}
+
+/** Where the models that `--llm` names run. */
+export function askedBy(llm: OneOrMore): Asking['asks'] {
+  return listOf(llm)[0] === 'none' ? undefined : localModelOf(llm) ? 'local' : 'server';
+}
 
 /** The checkpoint that `--llm local` or `--llm local:ID` names. */
-export function localModelOf(llm: string): string | undefined {
-  const match = /^local(?::(.*))?$/.exec(llm);
+export function localModelOf(llm: OneOrMore): string | undefined {
+  const match = /^local(?::(.*))?$/.exec(listOf(llm)[0]);
   return match ? match[1] || DEFAULT_LOCAL_MODEL : undefined;
 }
 
@@ -107,11 +128,17 @@ function replacing<Shape extends Record<string, z.ZodType>>(
   return Object.fromEntries(Object.entries(shape).map(([name, schema]) => [name, bare(schema)])) as never;
 }
 
+const PROGRAM: Condition<{ kind: string }> = { isFor: 'a run of improve', holds: ({ kind }) => kind === 'improve' };
+
 /** What `resume` can change. */
 export const resumableSettings = z.object({
   ...replacing(lengthSettings.shape),
   ...only(MODEL, replacing(capSettings.shape)),
-  ...only(SERVER, replacing({ llm: llmSetting, ...serverSettings.shape })),
+  ...only(
+    SERVER,
+    replacing({ llm: llmSetting().describe(chatSettings.shape.model.description!), ...serverSettings.shape }),
+  ),
+  ...only(PROGRAM, { targetScore: targetSetting.describe(`improve: ${targetSetting.description}`) }),
 });
 
 export type Length = z.output<typeof lengthSettings>;

@@ -1,3 +1,4 @@
+import { endpointsOf, type Servers } from '../../chat/endpoints.js';
 import type { Candidate } from '../../coevo/population.js';
 import type { CoevoPlan } from '../../coevo/run/plan.js';
 import type { CoevoResult } from '../../coevo/run/status.js';
@@ -32,11 +33,20 @@ export function courseOf({ run, result }: Search): Record<string, unknown> {
   const { generations, ...limits } = result.limits;
   return {
     llm: result.model ?? 'none',
-    ...(run.plan.llm?.kind === 'server' && { ...run.plan.llm.settings, model: undefined }),
+    ...(run.plan.llm?.kind === 'server' && flagsOf(run.plan.llm.settings)),
     ...run.plan.search,
     generations: generations < OPEN_ENDED ? generations : undefined,
     ...limits,
     library: run.plan.ideas.length > 0 ? counted(run.plan.ideas.length, 'idea') : undefined,
     seed: run.plan.seed,
   };
+}
+
+function flagsOf(servers: Servers): Record<string, unknown> {
+  const ofEach = (flag: 'baseUrl' | 'keyVariable' | 'price'): string | undefined => {
+    const values = endpointsOf(servers).map((endpoint) => endpoint[flag]);
+    return values.some(Boolean) ? values.map((value) => value ?? 'none').join('; ') : undefined;
+  };
+  const each = { baseUrl: ofEach('baseUrl'), keyVariable: ofEach('keyVariable'), price: ofEach('price') };
+  return { ...servers, ...each, model: undefined, others: undefined };
 }

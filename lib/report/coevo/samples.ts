@@ -1,11 +1,13 @@
 // Every sample of a search, the share that was valid, and what they cost.
+import { dollars } from '../../chat/price.js';
 import { summaryAfter } from '../../coevo/run/records.js';
 import { harvestsOf, type Proposal, type Totals } from '../../coevo/state.js';
 import { mapFiles } from '../../promises.js';
 import { chart, charts, GENERATIONS, LEAST_ON_LOG, type Mark, type Point, type Span } from '../parts/chart.js';
 import { evenIndices } from '../parts/lists.js';
-import { note, tiles, type Section } from '../parts/page.js';
+import { note, table, tiles, type Section } from '../parts/page.js';
 import { counted, percent, sentences, whole } from '../parts/words.js';
+import { reservedNote, spendingTable } from '../text/spending.js';
 import { recordsOf, type Lens, type Search } from './lens.js';
 
 type Source = 'refiner' | 'unaided' | 'inspired';
@@ -101,7 +103,7 @@ function totalsOver({ run, result }: Search): Promise<[generations: number, Tota
 export const VALID_SHARE = { label: "Share of the model's proposals", scale: 'share' } as const;
 
 export async function modelSection(search: Search): Promise<Section | false> {
-  const { totals, model, generations } = search.result;
+  const { totals, model, generations, spending, limits } = search.result;
   if (!model || generations.length === 0) return false;
   const history = await totalsOver(search);
   const lately = history.map(([count, { valid, proposals }], index): Point => {
@@ -114,8 +116,9 @@ export async function modelSection(search: Search): Promise<Section | false> {
     ...history.map(([count, all]): Span => [count, ...ends(all)]),
   ];
   const isThinned = history.length < generations.length;
+  const [titles, ...rows] = spendingTable(spending.models);
   return {
-    title: 'The model',
+    title: rows.length > 1 ? 'The models' : 'The model',
     content: [
       tiles(
         {
@@ -126,10 +129,32 @@ export async function modelSection(search: Search): Promise<Section | false> {
         {
           label: 'Calls',
           value: whole(totals.calls),
-          detail: totals.cutOff > 0 && `${whole(totals.cutOff)} ended at the cap`,
+          detail: [
+            spending.codeCalls !== null && `${whole(spending.codeCalls)} wrote code`,
+            totals.cutOff > 0 && `${whole(totals.cutOff)} ended at the cap`,
+          ]
+            .filter(Boolean)
+            .join(', '),
         },
         { label: 'Prompt tokens', value: whole(totals.promptTokens) },
         { label: 'Reply tokens', value: whole(totals.replyTokens) },
+        spending.cost !== null && {
+          label: 'Cost',
+          value: dollars(spending.cost),
+          detail: limits.maxCost !== undefined && `of at most ${dollars(limits.maxCost)}`,
+        },
+      ),
+      table(
+        'The spending of each model',
+        titles,
+        rows.map((cells) => ({ cells })),
+      ),
+      note(
+        sentences(
+          'A gain is a proposal that beat its parents.',
+          spending.cost === null && 'A cost is known only if the server states it, or if --price is given.',
+          reservedNote(search.result),
+        ),
       ),
       charts(
         chart({

@@ -1,18 +1,32 @@
 // What a run of CoEvo has asked of its model, and how to go on.
+import { dollars } from '../../chat/price.js';
 import type { CoevoResult } from '../../coevo/run/status.js';
 import type { CoevoSettings } from '../../coevo/settings.js';
 import { hint, type Place } from '../../hint.js';
-import { lines } from './layout.js';
-import { counted } from '../parts/words.js';
+import { lines, table } from './layout.js';
+import { reservedNote, spendingTable } from './spending.js';
+import { counted, sentences, whole } from '../parts/words.js';
 
 type Result = CoevoResult<unknown> & { settings: { search: CoevoSettings } };
 
-export function describeCalls({ model, modelFault, totals, ideas, settings }: Result): string {
+export function describeCalls(result: Result): string {
+  const { model, modelFault, totals, ideas, settings, spending } = result;
+  const { cost, codeCalls, models } = spending;
+  const isSeveral = models.length > 1;
+  const cached = !isSeveral && models[0]?.cachedTokens ? ` (${whole(models[0].cachedTokens)} cached)` : '';
   const { calls, promptTokens, replyTokens, cutOff, proposals, valid } = totals;
   const share = proposals > 0 ? Math.round((100 * valid) / proposals) : 0;
   return lines(
-    `${model}: ${counted(calls, 'call')}, ${counted(promptTokens, 'prompt token')} and ${counted(replyTokens, 'reply token')}.`,
-    `Of its ${counted(proposals, 'proposal')}, ${valid} ${valid === 1 ? 'was' : 'were'} valid (${share}%) and ${totals.new} new. The library holds ${counted(ideas, 'idea')}.`,
+    isSeveral && table(spendingTable(models)),
+    sentences(
+      `${isSeveral ? 'In all' : model}: ${counted(calls, 'call')}, ${counted(promptTokens, 'prompt token')}${cached} and ${counted(replyTokens, 'reply token')}.`,
+      cost !== null && `That cost ${dollars(cost)}.`,
+      calls > 0 &&
+        codeCalls !== null &&
+        `${codeCalls === calls ? 'Every call' : `${whole(codeCalls)} of the calls`} wrote code.`,
+    ),
+    reservedNote(result),
+    `Of ${isSeveral ? 'their' : 'its'} ${counted(proposals, 'proposal')}, ${valid} ${valid === 1 ? 'was' : 'were'} valid (${share}%) and ${totals.new} new. The library holds ${counted(ideas, 'idea')}.`,
     // A guided reply is meant to be cut short.
     cutOff > 0 && settings.search.proposer === 'chat' && `--max-tokens cut off ${cutOff} of its replies.`,
     modelFault && `The numeric search found this result alone. ${modelFault}`,
@@ -20,7 +34,11 @@ export function describeCalls({ model, modelFault, totals, ideas, settings }: Re
 }
 
 /** The command that takes a finished run further. */
-export function extension({ run, reason, generations }: Result, place: Place): string {
-  const cap = /--max-(calls|total-tokens)/.exec(reason ?? '')?.[0];
-  return hint(place, `resume ${run} ${cap ? `${cap} MORE` : `--generations ${Math.max(10, 2 * generations.length)}`}`);
+export function extension({ run, reason, generations, limits }: Result, place: Place): string {
+  const cap = /--max-(calls|total-tokens|cost)|--target-score/.exec(reason ?? '')?.[0];
+  const flags = [
+    cap && `${cap} ${cap === '--target-score' ? 'BETTER' : 'MORE'}`,
+    (!cap || generations.length >= limits.generations) && `--generations ${Math.max(10, 2 * generations.length)}`,
+  ];
+  return hint(place, `resume ${run} ${flags.filter(Boolean).join(' ')}`);
 }

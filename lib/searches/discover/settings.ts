@@ -37,7 +37,7 @@ export const discoverSettings = z.strictObject({
   ...lengthSettings.shape,
   seed: seedSetting,
   preset: presetSetting,
-  llm: llmSetting
+  llm: llmSetting()
     .default('none')
     .describe(
       `a model behind a server, local for ${DEFAULT_LOCAL_MODEL} on this machine, local:ID for another, or none for the numeric search alone`,

@@ -11,6 +11,7 @@ import { storeFiles } from '../../programs/snapshot.js';
 import { scoreText } from './score-text.js';
 
 export interface ImprovePlan extends CoevoPlan, Subject {
+  minimize: boolean;
   files: StoredList;
 }
 

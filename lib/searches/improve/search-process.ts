@@ -6,7 +6,7 @@ import { scoreText } from './score-text.js';
 import { conclude } from './winner.js';
 
 serveSearch<ImprovePlan, ProgramSearch, ProgramLeader>({
-  open: async (home, run) => openSearch(home, run),
+  open: async (home, run, terms) => openSearch(home, run, terms),
   select,
   headline: ({ id, score }) => ({ standing: `training score ${scoreText(score)}`, leader: id }),
   conclude,

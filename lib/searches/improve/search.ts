@@ -1,6 +1,8 @@
 // CoEvo on a run's program, and how a generation is summed up.
 import type { Candidate } from '../../coevo/population.js';
+import type { Terms } from '../../coevo/run/limits.js';
 import { closeGeneration, type RunSummary } from '../../coevo/run/records.js';
+import { confirmTarget } from '../../coevo/spending/standing.js';
 import { starterName } from '../../coevo/start.js';
 import type { Search } from '../../coevo/state.js';
 import type { Home } from '../../home.js';
@@ -15,9 +17,12 @@ export interface ProgramSearch extends Search<Program> {
 }
 
 /** No sandbox is opened until a program is measured. */
-export function openSearch(home: Home, run: ImproveRun): ProgramSearch {
+export function openSearch(home: Home, run: ImproveRun, terms: Terms = run.plan): ProgramSearch {
   const ledger = new Ledger(home, run, 'search');
-  const problem = new ProgramProblem(run.plan, (program, number) => ledger.measure(program, `${number}`));
+  const { targetScore } = terms.limits;
+  const confirm = (score: number): Promise<void> => confirmTarget(run, terms, score);
+  const target = targetScore === undefined ? undefined : { score: signOf(run.plan) * targetScore, confirm };
+  const problem = new ProgramProblem(run.plan, (program, number) => ledger.measure(program, `${number}`), target);
   return { seed: run.plan.seed, settings: run.plan.search, problem, records: run.records, run };
 }
 

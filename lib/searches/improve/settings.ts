@@ -1,6 +1,12 @@
 // The options of `improve`. Grants are flags only, so that a folder from elsewhere cannot give itself any.
 import { z } from 'zod';
-import { DEFAULT_LOCAL_MODEL, lengthSettings, searchSettings } from '../../coevo/run/settings.js';
+import {
+  DEFAULT_LOCAL_MODEL,
+  lengthSettings,
+  llmSetting,
+  searchSettings,
+  targetSetting,
+} from '../../coevo/run/settings.js';
 import { withDefault } from '../../conditions.js';
 import { scoringSettings } from '../../programs/settings.js';
 import { grantSettings } from '../../sandbox/settings.js';
@@ -9,15 +15,17 @@ import { seedSetting } from '../../settings.js';
 const { representations, tree, operators, selection, summaries } = searchSettings.shape;
 
 export const improveSettings = z.strictObject({
-  llm: z
-    .string('a model is needed. Name one behind a server, or give --llm local')
-    .trim()
-    .min(1)
-    .refine((name) => name !== 'none', 'only a model writes programs. Name one behind a server, or give --llm local')
-    .describe(`a model behind a server, local for ${DEFAULT_LOCAL_MODEL} on this machine, or local:ID for another`),
+  llm: llmSetting(
+    z
+      .string('a model is needed. Name one behind a server, or give --llm local')
+      .trim()
+      .min(1)
+      .refine((name) => name !== 'none', 'only a model writes programs. Name one behind a server, or give --llm local'),
+  ).describe(`a model behind a server, local for ${DEFAULT_LOCAL_MODEL} on this machine, or local:ID for another`),
   about: z.string().trim().optional().describe("text for the model, added to the task's description"),
   config: z.string().optional().describe("an OpenEvolve folder's configuration (default: its config.yaml)"),
   ...lengthSettings.shape,
+  targetScore: targetSetting,
   seed: seedSetting,
   ...scoringSettings.shape,
   ...grantSettings.shape,

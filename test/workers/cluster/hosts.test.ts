@@ -1,7 +1,7 @@
 import { cpSync, existsSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { asyncLocalStorage } from '@temporalio/activity';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { exportRun, score } from '../../../index.js';
 import { openHome } from '../../../lib/home.js';
 import { parseSettings } from '../../../lib/settings.js';
@@ -9,7 +9,7 @@ import { Run } from '../../../lib/store/run.js';
 import { Hosts } from '../../../workers/cluster/hosts.js';
 import { Offer, workerSettings } from '../../../workers/cluster/offer.js';
 import { queuesFor } from '../../../workers/queues.js';
-import { needsOf } from '../../../lib/searches/registry.js';
+import { needsOf, searchOf } from '../../../lib/searches/registry.js';
 import { easyTask } from '../../support/cli.js';
 import { file, scratch, tiny } from '../../support/models.js';
 import { evolveHere, plan } from '../../support/search.js';
@@ -70,13 +70,27 @@ test('a worker serves a run with several scores only if it has them all', async 
 test('a worker calls only its own endpoint, and runs code from the store only if told to', async () => {
   const endpoint = 'http://chat.test/v1';
   const [plain, trusting] = [await offerOf({ baseUrl: endpoint }), await offerOf({ baseUrl: endpoint, runCode: true })];
-  expect(plain.copiesFor({ endpoint }, 'chat')).toBeDefined();
-  expect(plain.copiesFor({ endpoint: 'http://other.test/v1' }, 'chat')).toBeUndefined();
-  expect(plain.copiesFor({ endpoint }, 'model')).toBeUndefined();
+  expect(plain.copiesFor({ endpoints: [endpoint] }, 'chat')).toBeDefined();
+  expect(plain.copiesFor({ endpoints: [endpoint, 'http://other.test/v1'] }, 'chat')).toBeUndefined();
+  expect(plain.copiesFor({ endpoints: [endpoint] }, 'model')).toBeUndefined();
   for (const work of ['compute', 'chat']) {
-    expect(plain.copiesFor({ endpoint, runsCode: true }, work)).toBeUndefined();
-    expect(trusting.copiesFor({ endpoint, runsCode: true }, work)).toBeDefined();
+    expect(plain.copiesFor({ endpoints: [endpoint], runsCode: true }, work)).toBeUndefined();
+    expect(trusting.copiesFor({ endpoints: [endpoint], runsCode: true }, work)).toBeDefined();
   }
+});
+
+test('a worker serves several servers with its own keys, whichever variables the store names', async () => {
+  vi.stubEnv('OWN_KEY', 'of-the-worker');
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const [a, b] = ['http://a.test/v1', 'http://b.test/v1'];
+  const settings = { model: 'm', baseUrl: b, keyVariable: 'HOME', others: [{ model: 'n', baseUrl: a }] };
+  const plan = { llm: { kind: 'server', settings }, workerKeys: { [b]: 'HOME' } };
+  const run = await Run.create(newCluster().store, { name: 'r' }, { kind: 'discover', generations: 1, plan });
+  const needs = needsOf(run, await run.lastEvent());
+  const offer = await offerOf({ baseUrl: [a, b], keyVariable: ['OWN_KEY', 'none'] });
+  expect(offer.queues('scope').has(queuesFor(needs, 'scope').chat)).toBe(true);
+  const { workerKeys } = searchOf(run).withCopies(plan, offer.copiesFor(needs, 'chat'));
+  expect(workerKeys).toEqual({ [a]: 'OWN_KEY', [b]: 'none' });
 });
 
 test("a run is given a worker's variables, files and network only by that worker's own flags", async () => {
