@@ -34,6 +34,7 @@ export type { EvolveResult } from './lib/searches/evolve/status.js';
 export type { TableFit } from './lib/searches/fit/fit.js';
 export type { FitExport, SavedFit } from './lib/searches/fit/saved-fit.js';
 export type { ProgramExport } from './lib/searches/improve/export.js';
+export type { FileChange } from './lib/searches/improve/tally.js';
 export type { ScoredProgram } from './lib/searches/improve/records.js';
 export type { ImproveResult } from './lib/searches/improve/status.js';
 export type { RunResult } from './lib/searches/registry.js';

@@ -1,5 +1,5 @@
 import { mkdir, mkdtemp, readdir, rename, rm, statfs, writeFile } from 'node:fs/promises';
-import { join, resolve } from 'node:path';
+import { dirname, join, resolve, sep } from 'node:path';
 import { diskFull, hasCode, InputError, messageOf } from './errors.js';
 
 /** Inside the folder, which may be a disk of its own. One that an interrupted export left behind is removed. */
@@ -36,12 +36,23 @@ export async function intoNewFolder(out: string, write: (folder: string) => Prom
   }
 }
 
-export type ExportedFile = [name: string, what: string, contents: string | AsyncIterable<string>];
+export type ExportedFile = [
+  name: string,
+  what: string,
+  contents: string | AsyncIterable<string>,
+  isExecutable?: boolean,
+];
 
 /** Into a new folder. Returns what each file holds. */
 export async function writeFiles(out: string, files: ExportedFile[]): Promise<Record<string, string>> {
   await intoNewFolder(out, async (folder) => {
-    for (const [name, , contents] of files) await writeFile(join(folder, name), contents);
+    for (const [name, , contents, isExecutable] of files) {
+      const path = join(folder, name);
+      // On a cluster, a name may come from whoever can write to the store.
+      if (!path.startsWith(folder + sep)) throw new Error(`${name} lies outside the export's folder.`);
+      await mkdir(dirname(path), { recursive: true });
+      await writeFile(path, contents, { mode: isExecutable ? 0o777 : 0o666 });
+    }
   });
   return Object.fromEntries(files.map(([name, what]) => [name, what]));
 }

@@ -6,7 +6,7 @@ import { dirname, isAbsolute, join } from 'node:path';
 import pLimit, { type LimitFunction } from 'p-limit';
 import { PermanentError } from '../errors.js';
 import type { Home } from '../home.js';
-import { overlayOf, type Program } from './codebase/program.js';
+import { overlayOf, withAliases, type Program } from './codebase/program.js';
 import type { Task } from './folder.js';
 import { measurementOf, type Measurement } from './measurement.js';
 import { isWithin } from '../sandbox/paths.js';
@@ -62,7 +62,11 @@ export class Bench {
   }
 
   measure(program: Program): Promise<Measurement> {
-    const job = { command: this.command, task: this.copy, files: overlayOf(program, this.setup.task.slot) };
+    const job = {
+      command: this.command,
+      task: this.copy,
+      files: withAliases(overlayOf(program, this.setup.task.slot), this.setup.task.aliases),
+    };
     return this.limit(async () => {
       let outcome = await this.sandbox.run(job);
       // The evaluator's own clocks and timeouts have counted the suspension.

@@ -13,14 +13,25 @@ export interface Task {
   context?: Files;
   /** Where the evaluator finds a candidate of one file. */
   slot: string;
+  /** For each link to a file that may change, that file. The copy holds a file in the link's place. */
+  aliases?: Record<string, string>;
   command: string[];
   heldOutCommand: string[] | null;
 }
 
 /** What is read from a task's folder, in either of its formats. */
-export interface TaskFolder extends Omit<Selection, 'excluded' | 'records'> {
+export interface TaskFolder extends Omit<Selection, 'excluded' | 'included' | 'needed' | 'records'> {
   task: Task;
+  /** The files, folders and globs that may change, if not just `task.program`. */
+  programs?: string[];
+  /** Those that a model only reads. */
+  context?: string[];
   /** Flags override these. */
   settings: Partial<Scoring>;
   notes: string[];
+}
+
+/** Every command of the task, as a line for a shell. */
+export function commandsOf({ command, heldOutCommand }: Task): string[] {
+  return [command, heldOutCommand].flatMap((words) => (words ? words.slice(words[1] === '-c' ? 2 : 0).join(' ') : []));
 }

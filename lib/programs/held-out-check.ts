@@ -21,7 +21,7 @@ export async function checkHeldOut(setup: Setup, files: TaskFile[], records: str
   const missing = words.find((word) => SCRIPT_OR_DATA.test(word) && !isCopied(word));
   if (missing) {
     throw refusal(
-      `${missing} is not among the files that are copied. Correct it, or put it in quotes if the command makes that file.`,
+      `${missing} is not among the files that are copied. Correct it, list it under heldOut.files or include if git ignores it, or put it in quotes if the command makes that file.`,
     );
   }
   const sandbox = await Sandbox.open(setup.sandbox, { records, hidden: [setup.folder] });

@@ -22,6 +22,10 @@ export const scoringSettings = z.object({
       `evaluations at once; 1 suits a score that is a time (default: one for each core, up to ${MOST_PARALLEL})`,
     ),
   exclude: z.array(z.string().min(1)).default([]).describe("a file or folder to leave out of the task's snapshot"),
+  include: z
+    .array(z.string().min(1))
+    .default([])
+    .describe('a file or folder to copy although git ignores it or it is hidden'),
   ...limitSettings.shape,
 });
 

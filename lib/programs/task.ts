@@ -17,11 +17,14 @@ const paths = z.preprocess(
   z.array(path, 'a list of files or folders is needed, which may be []'),
 );
 
-const { minimize, exclude } = scoringSettings.shape;
+const { minimize, exclude, include } = scoringSettings.shape;
 
 export const taskFile = z.strictObject({
   description: text('a description for the model').describe('the task, in words for the model'),
-  program: path.describe('the starting program, which is one UTF-8 file'),
+  program: paths
+    .refine((given) => given.length > 0, 'a path is needed')
+    .describe('what may change: a UTF-8 file, or a list of files, folders and globs, in which !PATH takes some out'),
+  context: paths.default([]).describe('files, folders and globs that the model reads but cannot change'),
   evaluate: text("the evaluator's command").describe(
     'a shell command that scores the program, in a fresh copy of the folder',
   ),
@@ -35,6 +38,7 @@ export const taskFile = z.strictObject({
   // YAML may also write these as yes or no, and as one path.
   minimize: yamlBoolean.default(minimize.parse(undefined)).describe(minimize.description!),
   exclude: paths.default(exclude.parse(undefined)).describe(exclude.description!),
+  include: paths.default(include.parse(undefined)).describe(include.description!),
 });
 
 export function relativePath(given: string): string {
@@ -54,16 +58,21 @@ export async function readTask(folder: string, config: string | undefined): Prom
   if (config !== undefined) {
     throw new InputError(`--config is for an OpenEvolve folder, and ${folder} has a ${TASK_FILE}. Leave it out.`);
   }
-  const { description, program, evaluate, heldOut, ...settings } = await readYaml(join(folder, TASK_FILE), taskFile);
+  const { description, program, context, evaluate, heldOut, ...settings } = await readYaml(
+    join(folder, TASK_FILE),
+    taskFile,
+  );
   const shell = (line: string): string[] => ['/bin/sh', '-c', line];
   return {
     task: {
       description,
-      program,
-      slot: program,
+      program: program[0],
+      slot: program[0],
       command: shell(evaluate),
       heldOutCommand: heldOut ? shell(heldOut.evaluate) : null,
     },
+    programs: program,
+    context,
     settings,
     heldOut: heldOut?.files ?? [],
     // It holds the held-out command, which may name a seed.

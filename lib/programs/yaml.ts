@@ -14,7 +14,9 @@ export async function readYaml<Schema extends z.ZodObject>(file: string, schema:
     value = parse(fileWithoutApiKeys(await readFile(file)).toString(), { merge: true, logLevel: 'error' });
   } catch (error) {
     // The lines after the first quote the file, which may hold a key.
-    throw new InputError(`Cannot read ${file}: ${messageOf(error).split('\n')[0].replace(/:$/, '')}.`);
+    const cause = messageOf(error).split('\n')[0].replace(/:$/, '');
+    const advice = /alias/i.test(cause) ? ' Put a glob that begins with * in quotes.' : '';
+    throw new InputError(`Cannot read ${file}: ${cause}.${advice}`);
   }
   const { data, error } = schema.safeParse(value ?? {});
   if (!error) return data;

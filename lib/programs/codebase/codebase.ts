@@ -5,7 +5,7 @@ import type { Task } from '../folder.js';
 import { failure } from '../measurement.js';
 import { plain, Regions } from '../regions.js';
 import { filesInListing, listingOf } from './listing.js';
-import { isAmong, isTest, matcherOf } from './paths.js';
+import { isAmong, isHarness, matcherOf } from './paths.js';
 import { byPath, overlayOf, type Program } from './program.js';
 
 /** Of one file. It is more than a model can be shown twice and write again. */
@@ -40,7 +40,7 @@ export class Codebase {
     const { files, patterns = [], closed = [] } = task.sources ?? { files: overlayOf(start, task.program) };
     const matches = matcherOf(patterns);
     this.regions = new Map(byPath(Object.entries(files)).map(([path, text]) => [path, new Regions(text, path)]));
-    this.isOpen = (path) => matches(path) && !isAmong(closed, path) && !isTest(path);
+    this.isOpen = (path) => matches(path) && !isAmong(closed, path) && !isHarness(path);
   }
 
   /** Whether the task is one file, and a program is that file's text. */
@@ -130,6 +130,8 @@ export class Codebase {
       return failure('unreadable', `${this.isSingle ? 'The program' : name} is too long.`);
     }
     const filled = this.regionsOf(path).fill(code);
+    // A patch without git's own header cannot make an empty file.
+    if (filled.ok && !this.regions.has(path)) return { ok: true, solution: filled.solution || '\n' };
     return filled.ok || this.isSingle ? filled : { ...filled, reason: `${name}: ${filled.reason}` };
   }
 }

@@ -36,6 +36,12 @@ export function overlayOf(program: Program, slot: string): Files {
   return typeof program === 'string' ? { [slot]: program } : program;
 }
 
+/** The overlay, with each changed file under the names of the links to it as well. */
+export function withAliases(overlay: Files, aliases: Record<string, string> = {}): Files {
+  const linked = Object.entries(aliases).filter(([, target]) => Object.hasOwn(overlay, target));
+  return { ...overlay, ...Object.fromEntries(linked.map(([path, target]) => [path, overlay[target]])) };
+}
+
 export function byPath<T>(entries: Iterable<[string, T]>): [string, T][] {
   return [...entries].sort(([a], [b]) => (a < b ? -1 : 1));
 }

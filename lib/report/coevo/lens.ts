@@ -20,8 +20,10 @@ export interface Lens<Solution> {
   figureOf(candidate: Candidate<Solution>): number;
   /** That figure, in a few words. */
   describe(candidate: Candidate<Solution>): string;
-  /** `parent` is its nearest valid ancestor. */
-  show(candidate: Candidate<Solution>, parent?: Candidate<Solution>): Content;
+  /** `parent` is its nearest valid ancestor. It is brief where very many are shown. */
+  show(candidate: Candidate<Solution>, parent?: Candidate<Solution>, isBrief?: boolean): Content;
+  /** Only where `show` gives the change from the parent: by how much that change bettered the figure. */
+  gainOf?(candidate: Candidate<Solution>, parent?: Candidate<Solution>): number;
 }
 
 export function recordsOf({ run }: Search): Run {

@@ -2,10 +2,15 @@
 import { extname, resolve } from 'node:path';
 import { exportSearch, type Columns } from '../../coevo/run/export.js';
 import type { ExportedFile } from '../../folder.js';
-import { patchOf } from './patch.js';
+import { shellWord } from '../../settings.js';
+import { Codebase } from '../../programs/codebase/codebase.js';
+import { readList } from '../../store/list.js';
+import type { Store } from '../../store/store.js';
+import { diffsOf, patchOf } from './patch.js';
+import { tallyOf } from './tally.js';
 import { signOf } from '../../programs/problem.js';
 import type { ImproveRun, ScoredProgram } from './records.js';
-import { improvementOf } from './status.js';
+import { improvementOf, programOf } from './status.js';
 
 export interface ProgramExport extends Pick<ScoredProgram, 'score' | 'heldOut'> {
   run: string;
@@ -18,24 +23,38 @@ export interface ProgramExport extends Pick<ScoredProgram, 'score' | 'heldOut'> 
   files: Record<string, string>;
 }
 
-export async function exportProgram(run: ImproveRun, out: string): Promise<ProgramExport> {
+export async function exportProgram(store: Store, run: ImproveRun, out: string): Promise<ProgramExport> {
   const state = await run.stateWithResult();
-  const { base, best } = await improvementOf(run, state);
-  const path = run.plan.task.program;
-  const improved = best.program !== base.program;
+  const { best } = await improvementOf(run, state);
+  const { task, subfolder } = run.plan;
+  const diffs = diffsOf(new Codebase(task, run.plan.base.program).changesOf(programOf(task, best)));
+  const improved = diffs.length > 0;
   const figures: Columns = {
     score: ({ score }) => score && signOf(run.plan) * score,
     metrics: ({ valid, metrics }) => (valid ? JSON.stringify(metrics) : null),
     failure: ({ valid, failure }) => (valid ? null : (failure ?? 'unreadable')),
   };
-  const own: ExportedFile[] = [[`best${extname(path)}`, `the winner, to use as ${path}`, best.program]];
+  const listed = await readList<{ path: string; executable: boolean }>(store, run.plan.files);
+  const isExecutable = (path: string): boolean => listed.some((file) => file.path === path && file.executable);
+  const own: ExportedFile[] = task.sources
+    ? diffs.map((diff) => [
+        `files/${diff.path}`,
+        `the winner's ${diff.path} (${tallyOf(diff)})`,
+        best.files[diff.path],
+        isExecutable(diff.path),
+      ])
+    : [
+        [
+          `best${extname(task.program)}`,
+          `the winner, to use as ${task.program}`,
+          best.program,
+          isExecutable(task.program),
+        ],
+      ];
   if (improved) {
-    const patch = await patchOf(path, base.program, best.program);
-    own.push([
-      'changes.patch',
-      "the same as a patch: in the task's folder, git apply FILE or patch -p1 -i FILE",
-      patch,
-    ]);
+    const fromTop = subfolder && `; at the top of the repository, git apply --directory=${shellWord(subfolder)} FILE`;
+    const use = `in the task's folder, git apply FILE or patch -p1 -i FILE${fromTop ?? ''}`;
+    own.push(['changes.patch', `the same as a patch: ${use}`, patchOf(diffs)]);
   }
   const files = await exportSearch(run, state.finished, out, figures, own);
   const { score, heldOut } = best;

@@ -20,7 +20,7 @@ export const improve = {
   comparison: async (store, all) =>
     (await import('./report/comparison.js')).programSections(store, ofKind(all, 'improve')),
   export: {
-    write: async (_, run, { out }) => (await import('./export.js')).exportProgram(run, out),
+    write: async ({ store }, run, { out }) => (await import('./export.js')).exportProgram(store, run, out),
     summary: describeProgram,
   },
 } satisfies Kind<ImprovePlan, ImproveResult>;

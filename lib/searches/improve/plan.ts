@@ -13,6 +13,8 @@ import { scoreText } from './score-text.js';
 export interface ImprovePlan extends CoevoPlan, Subject {
   minimize: boolean;
   files: StoredList;
+  /** Where the task's folder is in its git repository, unless it is the top of one or in none. */
+  subfolder?: string;
 }
 
 export async function planImprovement(
@@ -35,6 +37,7 @@ export async function planImprovement(
     llm,
     notes: [...request.notes, startNote(subject)],
     files: await storeFiles(home.store, files),
+    subfolder: request.copy.subfolder,
   };
 }
 

@@ -9,14 +9,15 @@ import { parseSettings } from '../../settings.js';
 import { remeasured, type Estimate } from '../../programs/assessment.js';
 import { Bench, type Setup } from '../../programs/bench.js';
 import { checkHeldOut } from '../../programs/held-out-check.js';
-import { MOST_PROGRAM_BYTES } from '../../programs/codebase/codebase.js';
+import { chooseFiles } from '../../programs/codebase/choice.js';
+import type { Program } from '../../programs/codebase/program.js';
+import { adviceOn, notesOn } from '../../programs/copy/notes.js';
 import type { Subject } from '../../programs/problem.js';
-import { Regions } from '../../programs/regions.js';
 import { isWithin, realPathOf } from '../../sandbox/paths.js';
 import { sandboxSettings } from '../../sandbox/settings.js';
 import { paragraphs } from '../../strings.js';
 import { improveSettings, type ImproveSettings } from './settings.js';
-import { readFolder, type TaskFile } from '../../programs/snapshot.js';
+import { readFolder, type Copy, type TaskFile } from '../../programs/snapshot.js';
 import { readTask, relativePath } from '../../programs/task.js';
 
 export type Options = z.input<typeof improveSettings>;
@@ -24,37 +25,49 @@ export type Options = z.input<typeof improveSettings>;
 export interface Request extends Course {
   settings: ImproveSettings;
   setup: Setup;
-  program: string;
+  program: Program;
   files: TaskFile[];
+  copy: Copy;
   notes: string[];
 }
 
-/** So many names of files fit in a one-line note. */
-const LISTED = 8;
-
 export async function readRequest(folder: string, options: Options, records: string): Promise<Request> {
-  const { task, settings: own, notes, ...selection } = await readTask(folder, options.config);
+  const { settings: own, notes, ...read } = await readTask(folder, options.config);
   const settings = parseSettings(improveSettings, options, own);
   const course = await readCourse(settings, { ...options, refinerCalls: 0 });
   if (!localModelOf(settings.llm)) course.search.lag ??= lagToFill(course.search, settings.concurrency);
-  const excluded = [...(own.exclude ?? []), ...settings.exclude].map(relativePath);
-  const { files, leftOut } = await readFolder(folder, { ...selection, excluded, records });
-  checkGrants(settings.allowRead, folder, files);
-  const program = programIn(files, folder, task.program);
-  const { isMarked, count } = new Regions(program, join(folder, task.program));
+  const [excluded, included] = (['exclude', 'include'] as const).map((key) =>
+    [...(own[key] ?? []), ...settings[key]].map(relativePath),
+  );
+  const needed = [...(read.programs ?? [read.task.program]), ...(read.context ?? [])];
+  const copy = await readFolder(folder, { ...read, excluded, included, needed, records });
+  checkGrants(settings.allowRead, folder, copy.files);
+  const {
+    task,
+    start,
+    notes: [changing, ...remarks],
+  } = chooseFiles(folder, read, copy, [...excluded, ...read.omitted]);
+  if (task.sources && course.search.proposer === 'guided') {
+    throw new InputError(
+      'The guided proposer, which is the default for a local model, writes one file, and this task has several. Give --proposer chat, or name one file as the program.',
+    );
+  }
   const setup = {
     task: { ...task, description: paragraphs(task.description, settings.about) },
     folder: resolve(folder),
     sandbox: sandboxSettings.parse({ ...settings, allowRead: settings.allowRead.map((path) => resolve(path)) }),
     parallel: settings.parallel,
   };
-  const changing = isMarked ? `Its ${count === 1 ? 'marked region' : `${count} marked regions`}` : 'All of it';
-  const more = leftOut.length > LISTED ? ` and ${leftOut.length - LISTED} more` : '';
-  const remarks = [
-    `Improving ${task.program}. ${changing} may change, and ${settings.minimize ? 'lower' : 'higher'} scores are better.`,
-    ...(leftOut.length > 0 ? [`Left out of the task's copy: ${leftOut.slice(0, LISTED).join(', ')}${more}.`] : []),
-  ];
-  return { ...course, settings, setup, program, files, notes: [...notes, ...remarks] };
+  const aim = `${changing}, and ${settings.minimize ? 'lower' : 'higher'} scores are better.`;
+  return {
+    ...course,
+    settings,
+    setup,
+    program: start,
+    files: copy.files,
+    copy,
+    notes: [...notes, aim, ...remarks, ...notesOn(copy)],
+  };
 }
 
 /** Refuses a task whose evaluator cannot score its own starting program. */
@@ -66,7 +79,7 @@ export async function scoreStart(request: Request, records: string): Promise<Sub
   return { ...setup, minimize, repeats, base: { ...base, program } };
 }
 
-async function estimateStart({ setup, files, program, settings, notes }: Request, records: string): Promise<Estimate> {
+async function estimateStart({ setup, files, program, settings, copy }: Request, records: string): Promise<Estimate> {
   const bench = await Bench.open(setup, 'search', files, records);
   try {
     const first = await bench.measure(program);
@@ -78,8 +91,10 @@ async function estimateStart({ setup, files, program, settings, notes }: Request
         estimate.reason,
         [
           'It runs in a sandbox, on a copy of the folder. --allow-read, --allow-env and --allow-network give it more.',
-          ...notes.filter((note) => note.startsWith('Left out')),
-        ].join(' '),
+          adviceOn(copy, estimate.reason),
+        ]
+          .join(' ')
+          .trim(),
       ),
     );
   } finally {
@@ -100,24 +115,4 @@ function checkGrants(granted: string[], folder: string, files: TaskFile[]): void
       );
     }
   }
-}
-
-function programIn(files: TaskFile[], folder: string, path: string): string {
-  const refusal = (cause: string): InputError => new InputError(`The program ${join(folder, path)} ${cause}.`);
-  const file = files.find((candidate) => candidate.path === path && !candidate.heldOut);
-  if (!file)
-    throw refusal(
-      'is not among the files that are copied. Name a file in the folder that is not hidden, excluded or held out',
-    );
-  if (file.bytes.length > MOST_PROGRAM_BYTES) {
-    throw refusal(
-      `is over ${MOST_PROGRAM_BYTES / 1024} kB, and a model is shown all of it. Move what should change to a file of its own`,
-    );
-  }
-  const program = file.bytes.toString();
-  // A patch against any other text would not apply.
-  if (!file.bytes.equals(Buffer.from(program)) || program.includes('\0'))
-    throw refusal('is not UTF-8. Save it as UTF-8');
-  if (!program.trim()) throw refusal('is empty. Start from the simplest program that the evaluator accepts');
-  return program;
 }

@@ -5,8 +5,10 @@ import type { RunProgress } from '../../progress.js';
 import { sum } from '../../statistics.js';
 import type { RunState, RunStatus } from '../../store/run.js';
 import { Codebase } from '../../programs/codebase/codebase.js';
+import type { Program } from '../../programs/codebase/program.js';
+import type { Task } from '../../programs/folder.js';
 import { CONTAINED, type FailureKind } from '../../programs/measurement.js';
-import { patchOf } from './patch.js';
+import type { FileChange } from './tally.js';
 import type { ImprovePlan } from './plan.js';
 import type { Improvement, ImproveRun, ProgramLeader, ScoredProgram, StoredProgram } from './records.js';
 import { standingAfter } from './winner.js';
@@ -21,12 +23,16 @@ export interface ProgramTotals extends Totals {
 
 export interface ImproveResult extends CoevoResult<ProgramLeader>, Improvement<ScoredProgram> {
   kind: 'improve';
-  /** The program's path in the task's folder. */
+  /** The program's path in the task's folder. For several files, the paths and globs that name them. */
   file: string;
   /** Whether `best` is another program than `base`. */
   improved: boolean;
-  /** From the one to the other. */
+  /** From the one to the other, with paths that count from the task's folder. */
   patch: string | null;
+  /** Each file of that patch. */
+  changes: FileChange[];
+  /** Where the task's folder is in its git repository. Null at the top of one, or in none. */
+  subfolder: string | null;
   totals: ProgramTotals;
   settings: Pick<ImprovePlan, 'seed' | 'search' | 'minimize' | 'repeats' | 'sandbox'>;
 }
@@ -50,19 +56,28 @@ export async function improvementOf(
 export async function improveResult(run: ImproveRun, state: RunState, status: RunStatus): Promise<ImproveResult> {
   const shared = await coevoResult<ProgramLeader>(run, state, status);
   const improvement = await improvementOf(run, state);
-  const { seed, search, minimize, repeats, sandbox, task } = run.plan;
-  const { base, best } = improvement;
-  const improved = best.program !== base.program;
+  const { seed, search, minimize, repeats, sandbox, task, base, subfolder = null } = run.plan;
+  const { best } = improvement;
+  const { diffsOf, patchOf } = await import('./patch.js');
+  const diffs = diffsOf(new Codebase(task, base.program).changesOf(programOf(task, best)));
+  const improved = diffs.length > 0;
   return {
     kind: 'improve',
     ...shared,
     ...improvement,
     file: task.program,
     improved,
-    patch: improved ? await patchOf(task.program, base.program, best.program) : null,
+    patch: improved ? patchOf(diffs) : null,
+    changes: diffs.map(({ path, isNew, added, removed }) => ({ path, isNew, added, removed })),
+    subfolder,
     totals: withFailures(shared.totals),
     settings: { seed, search, minimize, repeats, sandbox },
   };
+}
+
+/** A result's program, as the search stored it. */
+export function programOf({ sources }: Task, { program, files }: ScoredProgram): Program {
+  return sources ? files : program;
 }
 
 function withFailures(totals: Totals): ProgramTotals {

@@ -1,8 +1,9 @@
 // The results of a search for a better program, in words.
 import { hint, type Place } from '../../hint.js';
 import { FAILURES, type FailureKind } from '../../programs/measurement.js';
-import { paragraphs } from '../../strings.js';
+import { clipped, paragraphs } from '../../strings.js';
 import { wasHeldOut, type ScoredProgram } from './records.js';
+import { tallyOf } from './tally.js';
 import { scoreText } from './score-text.js';
 import type { ImproveResult } from './status.js';
 import { describeCalls, extension } from '../../report/text/effort.js';
@@ -13,6 +14,7 @@ import { counted } from '../../report/parts/words.js';
 
 /** About a screenful. The export has the whole patch. */
 const PATCH_LINES = 40;
+const LONGEST_LINE = 200;
 
 export function describeImprovement(result: ImproveResult, place: Place): string {
   const { run, status, generations, base, best, improved, patch } = result;
@@ -30,6 +32,7 @@ export function describeImprovement(result: ImproveResult, place: Place): string
   return paragraphs(
     heading,
     patch ? opening(patch) : 'No candidate beat the starting program.',
+    patch && filesTable(result),
     lines(scoresTable(result), ...caveats(result)),
     effort,
     table(
@@ -45,8 +48,16 @@ export function describeImprovement(result: ImproveResult, place: Place): string
 function opening(patch: string): string {
   const all = patch.trimEnd().split(/\r?\n/);
   return lines(
-    ...all.slice(0, PATCH_LINES),
+    ...all.slice(0, PATCH_LINES).map((line) => clipped(line, LONGEST_LINE)),
     all.length > PATCH_LINES && `… and ${counted(all.length - PATCH_LINES, 'more line')}`,
+  );
+}
+
+function filesTable({ changes }: ImproveResult): string {
+  const rows = changes.slice(0, PATCH_LINES).map((change) => [change.path, tallyOf(change)]);
+  return lines(
+    table(rows, 2),
+    changes.length > rows.length && `… and ${counted(changes.length - rows.length, 'more file')}`,
   );
 }
 

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { patchOf } from '../../../lib/searches/improve/patch.js';
+import { diffsOf, patchOf } from '../../../lib/searches/improve/patch.js';
 import { Regions } from '../../../lib/programs/regions.js';
 import { folderOf } from './tasks.js';
 
@@ -71,7 +71,10 @@ test.each([
   expect(own.fill(whole('    y = 2\n    y += 1')).solution).toBe(after);
 
   // The task lies below the top of a repository.
-  const top = folderOf({ 'task/my src/é.py': before, patch: await patchOf('my src/é.py', before, after) });
+  const top = folderOf({
+    'task/my src/é.py': before,
+    patch: patchOf(diffsOf([{ path: 'my src/é.py', before, after }])),
+  });
   execFileSync('git', ['init', '--quiet'], { cwd: top });
   execFileSync('git', ['-c', 'core.autocrlf=false', 'apply', '../patch'], { cwd: join(top, 'task'), stdio: 'pipe' });
   expect(readFileSync(join(top, 'task/my src/é.py'), 'utf8')).toBe(after);

@@ -1,5 +1,6 @@
 // `improve` runs side by side.
 import { wasHeldOut, type ScoredProgram } from '../records.js';
+import { Codebase } from '../../../programs/codebase/codebase.js';
 import { readList } from '../../../store/list.js';
 import type { Store } from '../../../store/store.js';
 import { courseOf } from '../../../report/coevo/lens.js';
@@ -36,9 +37,17 @@ export async function programSections(store: Store, subjects: Improving[]): Prom
 async function entrantOf(store: Store, search: Improving): Promise<SearchEntrant> {
   const { run, result } = search;
   const { files, folder, minimize, repeats, sandbox, task: given, base } = run.plan;
+  const codebase = new Codebase(given, base.program);
   // All that decides a program's score: the commands, their limits, and every file but the program itself.
-  const others = (await readList<{ path: string }>(store, files)).filter(({ path }) => path !== given.program);
-  const evaluation = { ...given, description: undefined, sandbox, files: others.map(contentKey).sort() };
+  const others = (await readList<{ path: string }>(store, files)).filter(({ path }) => !codebase.paths.includes(path));
+  const evaluation = {
+    ...given,
+    description: undefined,
+    sources: undefined,
+    context: undefined,
+    sandbox,
+    files: others.map(contentKey).sort(),
+  };
   const task = contentKey({ ...evaluation, heldOutCommand: undefined });
   const row = contentKey(evaluation);
   const figures = (program: ScoredProgram): Figure[] => {
@@ -54,7 +63,11 @@ async function entrantOf(store: Store, search: Improving): Promise<SearchEntrant
     task,
     label: lastPart(folder),
     heldOut: wasHeldOut(result.best) ? [row] : [],
-    settings: { ...courseOf(search), repeats, start: contentKey([base.program, given.description]).slice(0, 6) },
+    settings: {
+      ...courseOf(search),
+      repeats,
+      start: contentKey([given.sources ?? base.program, given.description]).slice(0, 6),
+    },
     search,
     figures: [figures(result.best)],
     start: figures(result.base),

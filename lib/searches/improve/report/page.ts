@@ -5,8 +5,12 @@ import { CONTAINED, FAILURES, type FailureKind } from '../../../programs/measure
 import type { ImprovePlan } from '../plan.js';
 import { signOf } from '../../../programs/problem.js';
 import { wasHeldOut, type ScoredProgram } from '../records.js';
-import type { ImproveResult } from '../status.js';
 import { adviceSection } from '../../../report/coevo/advice.js';
+import { programOf, type ImproveResult } from '../status.js';
+import { Codebase, type Change } from '../../../programs/codebase/codebase.js';
+import { isSameProgram, type Program } from '../../../programs/codebase/program.js';
+import { plain } from '../../../programs/regions.js';
+import { sum } from '../../../statistics.js';
 import { ancestrySection } from '../../../report/coevo/ancestry.js';
 import { courseOf, type Lens } from '../../../report/coevo/lens.js';
 import { librarySection } from '../../../report/coevo/library.js';
@@ -26,13 +30,16 @@ import {
 } from '../../../report/parts/page.js';
 import type { Page, Section, Subject } from '../../../report/parts/page.js';
 import { counted, lastPart, MISSING, percent, sentences, significant, whole } from '../../../report/parts/words.js';
-import { diffOf } from './diff.js';
+import { diffOf, type Room } from './diff.js';
 
 export type Improving = Subject<ImprovePlan, ImproveResult>;
 
-/** The winner's diff is shown nearly whole, and each step towards it only in brief. */
-const WINNER_LINES = 600;
-const STEP_LINES = 14;
+/** The winner's diff is shown nearly whole, and each step towards it in brief, with more behind a fold. */
+const WINNER: Room = { open: 150, most: 1200 };
+const STEP: Room = { open: 18, most: 160 };
+const BRIEF_STEP: Room = { open: 18, most: 18 };
+/** The winner's files are shown whole if they have no more lines than this. */
+const WHOLE_LINES = 600;
 
 export const scoreText = (score: number): string => significant(score, 7);
 
@@ -61,20 +68,23 @@ export async function improvePage(subject: Improving): Promise<Page> {
   const { run, result } = subject;
   const { plan } = run;
   const finished = result.generations.length;
-  const candidates = result.improved ? (await resultAfter<string>(run.records, finished)).candidates : [];
-  const winner = candidates.find(({ solution }) => solution === result.best.program);
-  const lens: Lens<string> = {
+  const candidates = result.improved ? (await resultAfter<Program>(run.records, finished)).candidates : [];
+  const [codebase, best] = [new Codebase(plan.task, plan.base.program), programOf(plan.task, result.best)];
+  const winner = candidates.find(({ solution }) => isSameProgram(solution, best));
+  const lens: Lens<Program> = {
     axis: scoreAxis(plan.minimize),
     figureOf: ({ score }) => signOf(plan) * score,
     describe: ({ score }) => `training score ${scoreText(signOf(plan) * score)}`,
-    show: ({ solution }, parent) => diffOf(parent?.solution ?? result.base.program, solution, STEP_LINES),
+    show: ({ solution }, parent, isBrief) =>
+      diffOf(codebase.changesOf(solution, parent?.solution), isBrief ? BRIEF_STEP : STEP),
+    gainOf: ({ score }, parent) => score - (parent?.score ?? signOf(plan) * plan.base.score),
   };
   return {
     kind: 'improve',
     title: run.name,
     status: result.status,
     facts: [
-      `${lastPart(plan.folder)}/${result.file}`,
+      plan.task.sources ? `${lastPart(plan.folder)}: ${result.file}` : `${lastPart(plan.folder)}/${result.file}`,
       result.model,
       counted(finished, 'generation'),
       `started ${startedOn(run)}`,
@@ -82,7 +92,7 @@ export async function improvePage(subject: Improving): Promise<Page> {
     headline: [verdict(verdictOn(subject)), scoresOf(result), standing(result, finished)],
     sections: [
       finished > 0 && progressSection(subject),
-      result.improved && winnerSection(result),
+      result.improved && winnerSection(result, codebase.changesOf(best)),
       await searchSection(subject, lens, leaderScores(subject)),
       failuresSection(result),
       await modelSection(subject),
@@ -154,18 +164,19 @@ function progressSection(subject: Improving): Section {
   return { title: 'Convergence', content: curve };
 }
 
-function winnerSection({ base, best }: ImproveResult): Section {
+function winnerSection({ base, best }: ImproveResult, changes: Change[]): Section {
   const text = (value: number | undefined): string => (value === undefined ? MISSING : scoreText(value));
   const [before, after] = [base, best].map(({ metrics }) => new Map(Object.entries(metrics)));
   const metrics = [...new Set([...before.keys(), ...after.keys()])].map((name) => ({
     cells: [name, text(before.get(name)), text(after.get(name))],
   }));
-  const lines = best.program.split(/^/m);
+  const texts = changes.map(({ path, after = '' }) => ({ path, lines: plain(after).split(/^/m) }));
   return {
     title: 'The best program',
     content: [
-      diffOf(base.program, best.program, WINNER_LINES),
-      lines.length <= WINNER_LINES && folded('The whole program', el('pre', lines)),
+      diffOf(changes, WINNER),
+      sum(texts.map(({ lines }) => lines.length)) <= WHOLE_LINES &&
+        texts.map(({ path, lines }) => folded(`The whole of ${path}`, el('pre', lines))),
       metrics.length > 0 && table('Metrics', ['Training metric', 'Start', 'Best'], metrics),
     ],
   };

@@ -37,7 +37,7 @@ test.skipIf(process.platform === 'win32')(
     const paths = (heldOut) => files.flatMap((file) => (file.heldOut === heldOut ? file.path : [])).sort();
     expect(paths(false)).toEqual(['config.yaml', 'evaluate.mjs', 'factor.txt', 'program.mjs']);
     expect(paths(true)).toEqual(['answers', 'data/last', 'last', 'test/answers']);
-    expect(notes.join()).toContain('.env, .git');
+    expect(notes.join()).toContain('.env, env');
   },
 );
 
