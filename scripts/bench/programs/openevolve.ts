@@ -7,19 +7,30 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Child } from '../../../lib/process/child.js';
 import { InputError } from '../../../lib/errors.js';
 import { namesIn } from '../../../lib/sandbox/paths.js';
+import { secondsOf } from '../../../lib/coevo/run/settings.js';
+import { improveSettings } from '../../../lib/searches/improve/settings.js';
 import { commandLine } from '../../support/command.js';
 import { allProcesses, commandOf, processTrees, signalAll } from '../../support/processes.js';
 import { isWanted, type Benchmark, type BenchOptions, type Row } from '../benchmark.js';
-import { evaluatorOf, programOf, ScriptedPrograms, type Script } from './scripted-programs.js';
+import { evaluatorOf, programOf, ScriptedPrograms, startOf, type Script } from './scripted-programs.js';
 
-/** Model calls at once, and evaluations at once. */
-const PARALLEL = 2;
-/** Skerry's default: four on each of two islands. */
-const PER_GENERATION = 8;
+const DEFAULTS = improveSettings.parse({ llm: 'scripted' });
+const PER_GENERATION = DEFAULTS.islands * DEFAULTS.samples;
+/** Model calls at once, unless a case says otherwise. OpenEvolve has one setting for these and its evaluations. */
+const CONCURRENCY = 2;
+const NO_CAP = 1e6;
+const RATE = 'Candidates a minute';
+/** Time enough to store a reply that has arrived, so that only the calls left waiting are in flight at a kill. */
+const STORING_MILLISECONDS = 1000;
 
 interface Case extends Script {
   candidates: number;
+  concurrency?: number;
+  /** On the processor: of each evaluation, of the evaluator's imports, and of a `setup` step. */
   cpuSeconds?: number;
+  importSeconds?: number;
+  /** With this, the task is Skerry's own kind, whose evaluator is a command. With 0, it has no `setup`. */
+  buildSeconds?: number;
   timeout?: number;
 }
 
@@ -34,10 +45,9 @@ interface Tool {
 
 const SKERRY: Tool = {
   name: 'Skerry',
-  // With no tree and no library it makes one call for a candidate, as OpenEvolve does.
   start: ({ url, setting }) => [
-    ...skerry('improve task --name bench --llm scripted --tree none --library-size 0'),
-    ...`--base-url ${url} --concurrency ${PARALLEL} --parallel ${PARALLEL}`.split(' '),
+    ...skerry('improve task --name bench --llm scripted'),
+    ...`--base-url ${url} --concurrency ${setting.concurrency ?? CONCURRENCY} --max-calls ${NO_CAP}`.split(' '),
     ...['--generations', `${setting.candidates / PER_GENERATION}`],
   ],
   resume: () => skerry('resume bench'),
@@ -92,11 +102,20 @@ class Trial {
       diff_based_evolution: false,
       llm: { primary_model: 'scripted', api_base: trial.url, api_key: 'none' },
       prompt: { system_message: 'Improve the program.' },
-      evaluator: { parallel_evaluations: PARALLEL, cascade_evaluation: false, timeout: setting.timeout },
+      evaluator: { parallel_evaluations: setting.concurrency ?? CONCURRENCY, cascade_evaluation: false, timeout: setting.timeout },
     };
     const task = join(trial.folder, 'task');
     mkdirSync(task);
-    writeFileSync(join(task, 'config.yaml'), JSON.stringify(config));
+    const { importSeconds = 0, buildSeconds } = setting;
+    const own = {
+      description: config.prompt.system_message,
+      program: 'initial_program.py',
+      evaluate: 'python evaluator.py',
+      setup: buildSeconds ? 'python start.py' : undefined,
+    };
+    if (buildSeconds === undefined) writeFileSync(join(task, 'config.yaml'), JSON.stringify(config));
+    else writeFileSync(join(task, 'skerry.yaml'), JSON.stringify(own));
+    writeFileSync(join(task, 'start.py'), startOf(importSeconds, buildSeconds ?? 0));
     writeFileSync(join(task, 'initial_program.py'), programOf(0));
     writeFileSync(join(task, 'evaluator.py'), evaluatorOf(setting.cpuSeconds ?? 0));
     try {
@@ -126,17 +145,31 @@ class Trial {
 }
 
 async function speed(tool: Tool, trial: Trial): Promise<Row> {
-  const { replySeconds = 0, cpuSeconds = 0, candidates } = trial.setting;
+  const { replySeconds = [0], cpuSeconds = 0, concurrency = CONCURRENCY, candidates } = trial.setting;
   const began = performance.now();
   const scored = tool.scored(await trial.finish(trial.spawn(tool.start(trial))));
   const firstCallAt = trial.server.firstCallAt!;
   return {
-    'Reply (s)': replySeconds,
+    Concurrency: concurrency,
+    'Reply (s)': [...new Set(replySeconds)].join(' to '),
     'Evaluation (s)': cpuSeconds,
     Scored: `${scored} of ${candidates}`,
     'To the first call (s)': (firstCallAt - began) / 1000,
-    'Candidates a minute': Math.round((60_000 * scored) / (performance.now() - firstCallAt)),
+    'Slots busy': percent(trial.server.meanInFlight / concurrency),
+    [RATE]: Math.round((60_000 * scored) / (performance.now() - firstCallAt)),
   };
+}
+
+/** The first call follows the starting program's evaluation, so neither rate counts that. */
+async function slowStart(options: BenchOptions, tool: Tool, name: string, quick: Case, slow: Case): Promise<Row> {
+  const rateOf = async (setting: Case): Promise<number> =>
+    Number((await Trial.of(options, tool, setting, (trial) => speed(tool, trial)))[RATE]);
+  const [without, within] = [await rateOf(quick), await rateOf(slow)];
+  return { Tool: tool.name, 'Slow start': name, [RATE]: within, 'Without it': without, Kept: percent(within / without) };
+}
+
+function percent(share: number): string {
+  return `${Math.round(100 * share)}%`;
 }
 
 async function kill(tool: Tool, trial: Trial, after: number): Promise<Row> {
@@ -145,6 +178,7 @@ async function kill(tool: Tool, trial: Trial, after: number): Promise<Row> {
   const child = trial.spawn(tool.start(trial));
   const ended = trial.finish(child);
   while (server.replies < server.stopAfter) await Promise.race([ended, sleep(5)]);
+  await sleep(STORING_MILLISECONDS);
   const family = processTrees(({ parent }) => parent === child.pid);
   child.kill('SIGKILL');
   await ended.catch(() => undefined);
@@ -155,6 +189,7 @@ async function kill(tool: Tool, trial: Trial, after: number): Promise<Row> {
   await trial.finish(trial.spawn(tool.resume(trial)));
   return {
     'Replies before kill -9': before,
+    'Calls in flight': server.unanswered,
     'Replies bought again': server.replies - trial.setting.candidates,
     'Processes left': left,
   };
@@ -168,25 +203,48 @@ async function timeout(tool: Tool, trial: Trial, mark: string): Promise<Row> {
   };
 }
 
-const SPEED: Case[] = [
-  { candidates: 80 },
-  { candidates: 24, cpuSeconds: 0.5 },
-  { candidates: 16, cpuSeconds: 0.5, replySeconds: 1 },
-];
+/** Each with about how many candidates it takes a second, by which `--time` sizes it. */
+const SPEED: Record<string, [Omit<Case, 'candidates'>, number][]> = {
+  instant: [[{ concurrency: 8 }, 20]],
+  delays: [
+    [{ concurrency: 8, replySeconds: [0.2, 3] }, 5],
+    [{ concurrency: 2, replySeconds: [0.2, 3] }, 1.25],
+  ],
+  evaluations: [
+    [{ cpuSeconds: 0.5 }, 2],
+    [{ cpuSeconds: 0.5, replySeconds: [1, 1] }, 1],
+  ],
+};
+/** About what importing a large numeric library takes. */
+const START_SECONDS = 2;
 /** The candidates that start a child and then outstay the timeout. */
 const SLOW = [3, 6];
 
 export const openevolve: Benchmark = {
   about: 'improve beside OpenEvolve, on the same scripted server and evaluator',
   async *run(options) {
-    if (isWanted(options, 'speed'))
-      for (const setting of SPEED)
+    const sized = (setting: Omit<Case, 'candidates'>, perSecond: number): Case => ({
+      ...setting,
+      candidates: PER_GENERATION * Math.ceil((perSecond * secondsOf(options.time)) / PER_GENERATION),
+    });
+
+    for (const [name, cases] of Object.entries(SPEED))
+      for (const setting of isWanted(options, name) ? cases : [])
         for (const tool of [SKERRY, openEvolve()])
-          yield Trial.of(options, tool, setting, (trial) => speed(tool, trial));
+          yield Trial.of(options, tool, sized(...setting), (trial) => speed(tool, trial));
+
+    const instant = sized(...SPEED.instant[0]);
+    if (isWanted(options, 'imports'))
+      for (const tool of [SKERRY, openEvolve()])
+        yield slowStart(options, tool, 'imports', instant, { ...instant, importSeconds: START_SECONDS });
+
+    // OpenEvolve has no such step.
+    if (isWanted(options, 'setup'))
+      yield slowStart(options, SKERRY, 'setup', { ...instant, buildSeconds: 0 }, { ...instant, buildSeconds: START_SECONDS });
 
     if (isWanted(options, 'kill'))
       for (const tool of [SKERRY, openEvolve(), openEvolve(10), openEvolve(1)])
-        yield Trial.of(options, tool, { candidates: 32 }, (trial) => kill(tool, trial, 27));
+        yield Trial.of(options, tool, { candidates: 4 * PER_GENERATION }, (trial) => kill(tool, trial, 4 * PER_GENERATION - 5));
 
     if (isWanted(options, 'timeout'))
       for (const tool of [SKERRY, openEvolve()]) {
@@ -194,7 +252,7 @@ export const openevolve: Benchmark = {
         const mark = `60.${randomInt(1e9)}`;
         const slow = `import subprocess, time; subprocess.Popen(['sleep', '${mark}']); time.sleep(10)`;
         const setting = {
-          candidates: 8,
+          candidates: PER_GENERATION,
           timeout: 2,
           body: (number: number) => (SLOW.includes(number) ? slow : 'pass'),
         };

@@ -3,10 +3,11 @@ import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { Random } from '../../../lib/random.js';
 
 export interface Script {
-  /** How long a reply takes. */
-  replySeconds?: number;
+  /** The least and the most that a reply takes. Every tool meets the same times in the same order. */
+  replySeconds?: [number, number];
   /** What the program of that number does before it returns. */
   body?: (number: number) => string;
 }
@@ -17,14 +18,30 @@ export function programOf(number: number, body = 'pass'): string {
 
 /** Scores are scattered, so that a new best grows rarer as it does in a search. */
 export function evaluatorOf(cpuSeconds: number): string {
-  return `import random, runpy, time
+  return `import json, os, random, runpy, sys
+sys.path.insert(0, os.path.dirname(os.path.abspath(__file__)))
+import start
 
 def evaluate(path):
     number = runpy.run_path(path)['run']()
-    end = time.thread_time() + ${cpuSeconds}
+    start.work(${cpuSeconds})
+    return {'combined_score': random.Random(number).random() if number else 0.0}
+
+if __name__ == '__main__':
+    print(json.dumps({'score': evaluate('initial_program.py')['combined_score']}))
+`;
+}
+
+/** `start.py`, which the evaluator imports. It keeps a core busy for so long when it is imported, and when it is run as a build. */
+export function startOf(importSeconds: number, buildSeconds: number): string {
+  return `import time
+
+def work(seconds):
+    end = time.thread_time() + seconds
     while time.thread_time() < end:
         pass
-    return {'combined_score': random.Random(number).random() if number else 0.0}
+
+work(${buildSeconds} if __name__ == '__main__' else ${importSeconds})
 `;
 }
 
@@ -32,22 +49,36 @@ export class ScriptedPrograms {
   /** How many programs have been given out. */
   replies = 0;
   firstCallAt?: number;
+  /** How many calls were left waiting. */
+  unanswered = 0;
   /** Calls that come after so many replies are left waiting. */
   stopAfter = Infinity;
   private readonly server: Server;
+  private lastReplyAt = 0;
+  private busyMilliseconds = 0;
 
-  constructor({ replySeconds = 0, body }: Script) {
+  constructor({ replySeconds: [least, most] = [0, 0], body }: Script) {
+    const random = new Random('reply times');
     this.server = createServer(async (request, response) => {
-      this.firstCallAt ??= performance.now();
+      const began = performance.now();
+      this.firstCallAt ??= began;
       await once(request.resume(), 'end');
-      await sleep(1000 * replySeconds);
-      if (this.replies >= this.stopAfter) return;
+      await sleep(1000 * (least + (most - least) * random.next()));
+      if (this.replies >= this.stopAfter) return void this.unanswered++;
       const number = ++this.replies;
-      const message = { role: 'assistant', content: `\`\`\`python\n${programOf(number, body?.(number))}\`\`\`` };
+      const content = `Idea: Number ${number}: return it.\nDescription: It returns ${number}.\n\`\`\`python\n${programOf(number, body?.(number))}\`\`\``;
+      const message = { role: 'assistant', content };
       const usage = { prompt_tokens: 100, completion_tokens: 20, total_tokens: 120 };
       response.setHeader('content-type', 'application/json');
       response.end(JSON.stringify({ choices: [{ index: 0, message, finish_reason: 'stop' }], usage }));
+      this.lastReplyAt = performance.now();
+      this.busyMilliseconds += this.lastReplyAt - began;
     });
+  }
+
+  /** The mean number of calls in flight, from the first call to the last reply. */
+  get meanInFlight(): number {
+    return this.busyMilliseconds / (this.lastReplyAt - this.firstCallAt!);
   }
 
   /** Gives the base URL. */
