@@ -32,7 +32,7 @@ export interface CoevoChatActivities {
   updateLibrary(input: { run: string; generation: number }): Promise<void>;
 }
 
-export function coevoHost(home: Home, { header, plan }: Run<CoevoPlan>, [gpu]: Gpu[]): Host {
+export function coevoHost(home: Home, { name, header, plan }: Run<CoevoPlan>, [gpu]: Gpu[]): Host {
   const script = `lib/searches/${header.kind}/search-process.js`;
   const count = Math.min(plan.search.islands, availableParallelism());
   const cores = new ServicePool(Array.from({ length: count }, () => new Service<SearchProcess>(script)));
@@ -42,6 +42,12 @@ export function coevoHost(home: Home, { header, plan }: Run<CoevoPlan>, [gpu]: G
     activities: {
       compute: coevoComputeActivities(home, cores),
       ...(plan.llm && { chat: coevoChatActivities(home, model) }),
+    },
+    // A failure comes again with the first unit. A model of our own is loaded only once a unit needs it.
+    warmUp() {
+      const at = { ...home.address, run: name };
+      cores.call('prepare', at, false).catch(() => undefined);
+      if (plan.llm?.kind === 'server') model.call('prepare', at, true).catch(() => undefined);
     },
     close: async () => void (await Promise.all([cores.close(), model.close()])),
   };

@@ -31,8 +31,8 @@ async function search({ run, queues }: RunInput, generations: Generations): Prom
 
     // Produce offspring. Not in the paper: with a lag, the next generations begin meanwhile.
     await generations.runOldest(coevoGeneration, shape);
-    // Summarize the ideas that improved a score into the knowledge library.
-    if (shape.steps.updateLibrary) await updateLibrary({ run, generation });
+    // Summarize the ideas that improved a score into the knowledge library, unless the replies came with them.
+    if (shape.steps.summarise) await updateLibrary({ run, generation });
     // Keep the top N solutions. The time is counted here, since any worker may close a generation.
     await generations.finish(await updatePopulation({ run, generation, seconds: generations.lap() }));
   }

@@ -20,7 +20,7 @@ export function mostCallsPerGeneration(settings: CoevoSettings): number {
   const thinking = guided ? tree.reduce((sum, ideas) => sum + ideas, 0) : tree.length;
   const solving = Math.max(1, tree.length) * (guided && representations.includes('latex') ? 2 : 1);
   const summaries =
-    steps.updateLibrary && settings.summaries !== 'inline' ? (samples + Number(steps.refine)) * (guided ? 2 : 1) : 0;
+    steps.summarise ? (samples + Number(steps.refine)) * (guided ? 2 : 1) : 0;
   return islands * (samples * (thinking + solving) + summaries);
 }
 

@@ -40,14 +40,14 @@ export interface GenerationSummary {
   totals: Totals;
 }
 
-/** Credits the ideas that were shown, has the model sum up each gain as a new idea, and organises the library. */
-export async function updateLibrary<S>(search: Search<S>, generation: number, models: Models): Promise<void> {
+/** Credits the ideas that were shown, has the model sum up each gain as a new idea, and organises the library. Inline ideas need no model. */
+export async function updateLibrary<S>(search: Search<S>, generation: number, { chat: model, embedder }: Pick<Models, 'embedder'> & Partial<Models>): Promise<void> {
   const records = generationRecords(search.records, generation);
   await records.once<LibraryUpdate>('library', async () => {
     const { library } = await stateAfter<S>(search.records, generation);
     const harvests = (await harvestsOf<S>(search, generation)).flat();
     const gains = harvests.flatMap((harvest) => harvest.gains);
-    const chat = recorded(models.chat, records.at('replies'));
+    const chat = recorded(model!, records.at('replies'));
     const writer = writerFor(search);
     const lessons = await allFinished(
       gains.map(async (gain) => {
@@ -63,7 +63,7 @@ export async function updateLibrary<S>(search: Search<S>, generation: number, mo
     const gained = gains.flatMap(({ credited }) => credited);
     const ideas = [...withCredit(library, harvests.flatMap(usesIn), gained), ...lessons.flatMap(({ ideas }) => ideas)];
     return {
-      library: await organise(ideas, search.settings, models.embedder),
+      library: await organise(ideas, search.settings, embedder),
       usage: totalUsage(lessons.map(({ usage }) => usage)),
     };
   });

@@ -11,9 +11,19 @@ export function lagOf({ lag = 0 }: CoevoSettings): number {
   return lag;
 }
 
-/** How many finished generations that one sees. Nothing that it does may depend on a later one. */
+/**
+ * How many finished generations that one sees. Nothing that it does may depend on a later one. It is at least half of
+ * those before it, since the first gains are the largest, and a short run must build on them too.
+ */
 export function seenBy(settings: CoevoSettings, generation: number): number {
-  return Math.max(0, generation - lagOf(settings));
+  return Math.max(Math.floor(generation / 2), generation - lagOf(settings));
+}
+
+/** How many generations can be open once so many have finished. */
+export function mostOpenAfter(settings: CoevoSettings, finished: number): number {
+  let open = 1;
+  while (seenBy(settings, finished + open) <= finished) open++;
+  return open;
 }
 
 /** The least lag that keeps so many calls in flight. */

@@ -124,9 +124,12 @@ export interface Steps {
   propose: boolean;
   refine: boolean;
   updateLibrary: boolean;
+  /** Whether updating the library asks the model. Otherwise it is done as the generation closes. */
+  summarise: boolean;
 }
 
-export function stepsOf({ proposer, refinerCalls, librarySize, frozen }: CoevoSettings): Steps {
+export function stepsOf({ proposer, refinerCalls, librarySize, frozen, summaries }: CoevoSettings): Steps {
   const propose = proposer !== 'none';
-  return { propose, refine: refinerCalls > 0, updateLibrary: propose && librarySize > 0 && !frozen };
+  const updateLibrary = propose && librarySize > 0 && !frozen;
+  return { propose, refine: refinerCalls > 0, updateLibrary, summarise: updateLibrary && summaries !== 'inline' };
 }

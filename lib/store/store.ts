@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { link, mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises';
+import { link, mkdir, readdir, readFile, unlink, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { diskFull, hasCode, unwritable } from '../errors.js';
 import type { Place } from '../hint.js';
@@ -44,7 +44,7 @@ export class FolderStore implements Store {
       }
       throw hasCode(error, 'ENOSPC', 'EDQUOT') ? diskFull(this.folder) : error;
     } finally {
-      await rm(draft, { force: true }).catch(() => undefined);
+      await unlink(draft).catch(() => undefined);
     }
   }
 

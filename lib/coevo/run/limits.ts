@@ -4,7 +4,7 @@ import { dollars } from '../../chat/price.js';
 import { OPEN_ENDED } from '../../progress.js';
 import { capReached, mostCallsPerGeneration, type Caps } from '../caps.js';
 import type { GenerationSummary } from '../generation.js';
-import { lagOf } from '../lag.js';
+import { lagOf, mostOpenAfter } from '../lag.js';
 import type { CoevoSettings } from '../settings.js';
 import { DEFAULT_PATIENCE, DEFAULT_TIME, secondsOf, type Length } from './settings.js';
 
@@ -73,12 +73,11 @@ export function limitReached(
 
 /** How many generations may be open at once after `last`, so that no limit is passed when all of them have finished. */
 export function roomAfter(settings: CoevoSettings, limits: Limits, last: TimedSummary | undefined): number {
-  const most = lagOf(settings) + 1;
+  const most = mostOpenAfter(settings, last ? last.generation + 1 : 0);
   if (!last) {
     // Only the first generation can show what one takes.
     if (limits.maxTime !== undefined || limits.maxTotalTokens !== undefined) return 1;
-    const affordable = Math.floor(limits.maxCalls / mostCallsPerGeneration(settings));
-    return Math.min(most, affordable, 1 + (limits.patience ?? Infinity));
+    return Math.min(most, Math.floor(limits.maxCalls / mostCallsPerGeneration(settings)));
   }
   let room = 0;
   while (room < most && limitReached(settings, limits, last, room + 1) === undefined) room++;

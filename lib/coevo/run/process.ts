@@ -1,4 +1,4 @@
-// A process that does a run's units, which may block their thread. Only one that asks a model loads ONNX Runtime.
+// A process that does a run's units, which may block their thread. It loads ONNX Runtime only when a unit needs it.
 import { PermanentError } from '../../errors.js';
 import { openHome, type Home, type RunAddress } from '../../home.js';
 import { SentenceEmbedder } from '../../model/embeddings.js';
@@ -8,6 +8,7 @@ import { updateLibrary } from '../generation.js';
 import { propose, refine } from '../island.js';
 import { openPanel } from '../spending/panel.js';
 import { modelsOf } from '../spending/standing.js';
+import { stepsOf } from '../settings.js';
 import { begin } from '../start.js';
 import type { Models, Place, Search } from '../state.js';
 import type { Terms } from './limits.js';
@@ -21,6 +22,8 @@ export interface Headline {
 }
 
 export interface SearchProcess {
+  /** Loads what the units need, ahead of the first. */
+  prepare(at: RunAddress, asksModel: boolean): Promise<void>;
   begin(at: RunAddress): Promise<void>;
   propose(at: RunAddress, place: Place): Promise<void>;
   refine(at: RunAddress, place: Place): Promise<void>;
@@ -54,12 +57,16 @@ export function serveSearch<Plan extends CoevoPlan, Opened extends Search<unknow
   });
   const models = loadedOnce(async (at): Promise<Models> => ({ chat: await openPanel(await run(at)), embedder }));
   serve<SearchProcess>({
+    prepare: async (at, asksModel) => void (await Promise.all([search(at), asksModel && models(at)])),
     begin: async (at) => void (await begin(await search(at), (await run(at)).plan.ideas, embedder)),
     propose: async (at, place) => propose(await search(at), place, await models(at)),
     refine: async (at, place) => refine(await search(at), place),
     updateLibrary: async (at, generation) => updateLibrary(await search(at), generation, await models(at)),
     async select(at, generation, seconds) {
-      const { best, stop, mayBegin, leader } = await kind.select(await search(at), generation, seconds);
+      const opened = await search(at);
+      const steps = stepsOf(opened.settings);
+      if (steps.updateLibrary && !steps.summarise) await updateLibrary(opened, generation, { embedder });
+      const { best, stop, mayBegin, leader } = await kind.select(opened, generation, seconds);
       return { best, stop, mayBegin, ...(leader && kind.headline(leader)) };
     },
     async conclude(at, generations) {
