@@ -2,7 +2,14 @@ import type { Message } from '../model/tokenizer.js';
 
 /** A chat model, hosted or local. Callers issue calls concurrently, and the model queues or batches them. */
 export interface ChatModel {
-  complete(request: ChatRequest): Promise<ChatReply>;
+  complete(request: ChatRequest, turn?: Turn): Promise<ChatReply>;
+}
+
+/** How a call waits. It is no part of the request, and changes no reply. */
+export interface Turn {
+  /** Of the calls that wait for a server, those with the highest go first, and of equals the earliest. */
+  priority?: number;
+  admit?: Admit;
 }
 
 export interface ChatRequest {

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import OpenAI from 'openai';
-import pLimit, { type LimitFunction } from 'p-limit';
+import PQueue from 'p-queue';
 import { messageOf, PermanentError } from '../errors.js';
 import { askedWait, send } from '../network/http.js';
 import { proxyFor } from '../network/proxy.js';
@@ -17,7 +17,15 @@ import {
   type Fault,
 } from './faults.js';
 import { keyFor, withoutKey, type Environment, type Key } from './keys.js';
-import { notSent, type Admit, type Bill, type ChatModel, type ChatReply, type ChatRequest } from './model.js';
+import {
+  notSent,
+  type Admit,
+  type Bill,
+  type ChatModel,
+  type ChatReply,
+  type ChatRequest,
+  type Turn,
+} from './model.js';
 import { ROOM_TO_THINK, type ChatSettings } from './settings.js';
 
 type Body = OpenAI.ChatCompletionCreateParamsNonStreaming;
@@ -44,7 +52,7 @@ export class ServerChat implements ChatModel {
   // Truly private, so that printing this object does not print the key.
   readonly #key: Key | undefined;
   private readonly client: OpenAI;
-  private readonly limit: LimitFunction;
+  private readonly queue: PQueue;
   private readonly deadlines: Deadlines;
   private readonly proxy: URL | undefined;
   /** The cap where the user gave none. It is halved until the server takes it. */
@@ -56,14 +64,14 @@ export class ServerChat implements ChatModel {
   /** Shared by the calls now waiting: once one has failed for good, the rest are not sent. */
   private waiting: { failure?: unknown } = {};
 
-  /** Several models of one run have a `shared` limit on calls in flight, and those of one server its deadlines. */
+  /** Several models of one run have a `shared` queue, and those of one server its deadlines. */
   constructor(
     private readonly settings: ChatSettings & { keyVariable?: string },
     env: Environment = process.env,
-    shared?: { limit: LimitFunction; deadlines: Deadlines },
+    shared?: { queue: PQueue; deadlines: Deadlines },
   ) {
     this.#key = keyFor(settings.baseUrl, env, settings.keyVariable);
-    this.limit = shared?.limit ?? pLimit(settings.concurrency);
+    this.queue = shared?.queue ?? new PQueue({ concurrency: settings.concurrency });
     this.deadlines = shared?.deadlines ?? new Deadlines(settings.timeout, settings.concurrency);
     this.proxy = proxyFor(settings.baseUrl);
     const [baseURL, query] = settings.baseUrl.split('?');
@@ -79,9 +87,9 @@ export class ServerChat implements ChatModel {
     });
   }
 
-  complete(request: ChatRequest, admit: Admit = admitAll): Promise<ChatReply> {
+  complete(request: ChatRequest, { priority = 0, admit = admitAll }: Turn = {}): Promise<ChatReply> {
     const waiting = this.waiting;
-    return this.limit(async () => {
+    const call = async (): Promise<ChatReply> => {
       if (waiting.failure) throw waiting.failure;
       try {
         return await this.completeWithRetries(request, admit);
@@ -90,7 +98,8 @@ export class ServerChat implements ChatModel {
         if (this.waiting === waiting) this.waiting = {};
         throw error;
       }
-    });
+    };
+    return this.queue.add(call, { priority, throwOnTimeout: true });
   }
 
   private async completeWithRetries(request: ChatRequest, admit: Admit): Promise<ChatReply> {

@@ -19,8 +19,7 @@ export function mostCallsPerGeneration(settings: CoevoSettings): number {
   const guided = proposer === 'guided';
   const thinking = guided ? tree.reduce((sum, ideas) => sum + ideas, 0) : tree.length;
   const solving = Math.max(1, tree.length) * (guided && representations.includes('latex') ? 2 : 1);
-  const summaries =
-    steps.summarise ? (samples + Number(steps.refine)) * (guided ? 2 : 1) : 0;
+  const summaries = steps.summarise ? (samples + Number(steps.refine)) * (guided ? 2 : 1) : 0;
   return islands * (samples * (thinking + solving) + summaries);
 }
 

@@ -3,7 +3,7 @@ import { recorded } from '../chat/recording.js';
 import { allFinished, mapFiles } from '../promises.js';
 import { numbered } from '../store/records.js';
 import { recall, remember } from './known.js';
-import { lagOf } from './lag.js';
+import { lagOf, priorityOf } from './lag.js';
 import { ideaIn, organise, withCredit } from './library.js';
 import { migrate, ranked, survivors, withOpenNiches } from './population.js';
 import { stepsOf } from './settings.js';
@@ -41,13 +41,17 @@ export interface GenerationSummary {
 }
 
 /** Credits the ideas that were shown, has the model sum up each gain as a new idea, and organises the library. Inline ideas need no model. */
-export async function updateLibrary<S>(search: Search<S>, generation: number, { chat: model, embedder }: Pick<Models, 'embedder'> & Partial<Models>): Promise<void> {
+export async function updateLibrary<S>(
+  search: Search<S>,
+  generation: number,
+  { chat: model, embedder }: Pick<Models, 'embedder'> & Partial<Models>,
+): Promise<void> {
   const records = generationRecords(search.records, generation);
   await records.once<LibraryUpdate>('library', async () => {
     const { library } = await stateAfter<S>(search.records, generation);
     const harvests = (await harvestsOf<S>(search, generation)).flat();
     const gains = harvests.flatMap((harvest) => harvest.gains);
-    const chat = recorded(model!, records.at('replies'));
+    const chat = recorded(model!, records.at('replies'), priorityOf(generation));
     const writer = writerFor(search);
     const lessons = await allFinished(
       gains.map(async (gain) => {

@@ -3,6 +3,7 @@ import { recorded } from '../chat/recording.js';
 import { sealAdvice } from './advice.js';
 import { judgeFor } from './judge.js';
 import { keyOf } from './known.js';
+import { priorityOf } from './lag.js';
 import { ranked, survivors, type Candidate, type Origin } from './population.js';
 import {
   candidatesOf,
@@ -26,7 +27,7 @@ export async function propose<S>(search: Search<S>, place: Place, models: Models
   await records.once<Harvest<S>>('propose', async () => {
     const state = await stateSeenBy<S>(search, place.generation);
     const advice = (await sealAdvice(search.records, place.generation)).map(({ text }) => text);
-    const chat = recorded(models.chat, records.at('replies'));
+    const chat = recorded(models.chat, records.at('replies'), priorityOf(place.generation));
     const judge = judgeFor(search, place, state.islands[place.island]);
     const trees = plantTrees(search, state, place, advice);
     for (let growing = trees; growing.length > 0;) {

@@ -26,6 +26,11 @@ export function mostOpenAfter(settings: CoevoSettings, finished: number): number
   return open;
 }
 
+/** An older generation's calls go first, since the later ones cannot close before it. */
+export function priorityOf(generation: number): number {
+  return -generation;
+}
+
 /** The least lag that keeps so many calls in flight. */
 export function lagToFill({ islands, samples }: CoevoSettings, concurrency: number): number {
   return Math.min(MOST_BY_DEFAULT, Math.ceil((CALLS_BEHIND * concurrency) / (islands * samples)));

@@ -10,7 +10,8 @@ import { edit, inTurn, marked, numberTask, reply } from '../lib/programs/tasks.j
 import { skerry, start, until } from '../support/cli.js';
 import { file, scratch } from '../support/models.js';
 
-const plain = ({ baseUrl }) => `--llm m --base-url ${baseUrl} --tree none --islands 1 --library-size 0`.split(' ');
+const plain = ({ baseUrl }) =>
+  `--llm m --base-url ${baseUrl} --tree none --islands 1 --library-size 0 --lag 0`.split(' ');
 
 function commandLines() {
   const read = (pid) => {
@@ -92,7 +93,12 @@ describe.skipIf(!canSandbox)('in the sandbox', () => {
     await until(() => copies().length === 0);
     rmSync(folder, { recursive: true });
 
+    expect((await skerry('steer', 'task-1', ' ', ...home)).code).toBe(2);
+    const steered = await skerry('steer', 'task-1', 'Mind <b>silent</b> letters.', ...home);
+    expect(steered.stdout).toMatch(/from generation 3\.\nThe run ends before that/);
     const { json } = await skerry('resume', 'task-1', '--json', ...home);
+    expect(json.advice).toEqual([{ text: 'Mind <b>silent</b> letters.', fromGeneration: 3 }]);
+    expect(readFileSync(join(home[1], 'reports/task-1.html'), 'utf8')).toContain('Mind &lt;b&gt;silent');
     expect(json).toMatchObject({ status: 'completed', totals: { calls: 2, valid: 2 } });
     expect(model.calls).toHaveLength(3);
     expect(json.best.score).toBeGreaterThan(json.base.score);

@@ -38,12 +38,24 @@ const SERVER = { model: 'm', baseUrl: 'http://127.0.0.1:1/v1', concurrency: 8 };
 function newRun(settings, limits, store = new MemoryStore()) {
   const known = Object.entries(settings).filter(([name]) => name !== 'repairs' || name in resolveSettings({}));
   const search = resolveSettings({ lag: 2, ...Object.fromEntries(known) });
-  const plan = { seed: 1, search, llm: { kind: 'server', settings: SERVER }, limits: { generations: 100, maxCalls: 1e4, ...limits } };
-  return Run.create(store, { name: 'r' }, { kind: 'game', generations: plan.limits.generations, lag: search.lag, plan });
+  const plan = {
+    seed: 1,
+    search,
+    llm: { kind: 'server', settings: SERVER },
+    limits: { generations: 100, maxCalls: 1e4, ...limits },
+  };
+  return Run.create(
+    store,
+    { name: 'r' },
+    { kind: 'game', generations: plan.limits.generations, lag: search.lag, plan },
+  );
 }
 
 /** Takes a run from its records to its end. `wait` decides when each reply arrives. */
-async function drive({ records: { store } }, { wait = () => undefined, problem = wordGame(), solvedAt = Infinity } = {}) {
+async function drive(
+  { records: { store } },
+  { wait = () => undefined, problem = wordGame(), solvedAt = Infinity } = {},
+) {
   const run = await Run.open(store, 'r');
   const search = { seed: 1, settings: run.plan.search, records: run.records, problem };
   const requests = [];
@@ -53,7 +65,12 @@ async function drive({ records: { store } }, { wait = () => undefined, problem =
     return { text: player(request), promptTokens: 10, replyTokens: 2, cutOff: false };
   };
   const models = { chat: { complete }, embedder };
-  const standing = ([top]) => ({ leader: null, merit: top?.score ?? null, tolerance: 0, solved: top?.score >= solvedAt ? 'solved' : undefined });
+  const standing = ([top]) => ({
+    leader: null,
+    merit: top?.score ?? null,
+    tolerance: 0,
+    solved: top?.score >= solvedAt ? 'solved' : undefined,
+  });
   temporal.activities = {
     initialize: () => begin(search, [], embedder),
     outline: async ({ finished }) => ({
@@ -72,7 +89,10 @@ async function drive({ records: { store } }, { wait = () => undefined, problem =
   for (let input = { run: 'r', queues: {}, from, generations }; input; histories++) {
     temporal.historyLength = 0;
     const ended = workflows.coevo(input).finally(() => expect(temporal.children).toBe(0));
-    input = await ended.then(() => undefined, (error) => error.input ?? Promise.reject(error));
+    input = await ended.then(
+      () => undefined,
+      (error) => error.input ?? Promise.reject(error),
+    );
   }
   const { finished, stop } = await run.state();
   const rows = [];
@@ -81,7 +101,9 @@ async function drive({ records: { store } }, { wait = () => undefined, problem =
 }
 
 const contents = ({ records: { store } }) =>
-  Object.fromEntries([...store.values].filter(([key]) => !key.endsWith('run.jsonl')).map(([key, value]) => [key, String(value)]));
+  Object.fromEntries(
+    [...store.values].filter(([key]) => !key.endsWith('run.jsonl')).map(([key, value]) => [key, String(value)]),
+  );
 
 async function ticks(count) {
   while (count-- > 0) await tick();
@@ -118,12 +140,19 @@ test('a slow reply holds up neither the other evaluations nor the next generatio
     await ticks(20);
     meanwhile = { calls, evaluated: problem.evaluated.length };
   };
-  const { rows } = await drive(await newRun({ ...PLAIN, islands: 1, samples: 8 }, { generations: 6 }), { wait, problem });
+  const { rows } = await drive(await newRun({ ...PLAIN, islands: 1, samples: 8 }, { generations: 6 }), {
+    wait,
+    problem,
+  });
   const fresh = rows.slice(1, 16).filter(({ valid, known }) => valid && !known);
   expect(meanwhile.calls).toBe(16);
   expect(meanwhile.evaluated).toBeGreaterThanOrEqual(fresh.length);
   const generationOf = (id) => rows.find((row) => row.id === id).generation;
-  const youngest = (generation) => Math.max(-1, ...rows.filter((row) => row.generation === generation).flatMap(({ parents }) => parents.map(generationOf)));
+  const youngest = (generation) =>
+    Math.max(
+      -1,
+      ...rows.filter((row) => row.generation === generation).flatMap(({ parents }) => parents.map(generationOf)),
+    );
   expect([1, 2, 3, 4, 5].map(youngest)).toEqual([-1, 0, 0, 1, 2]);
 });
 
@@ -135,7 +164,9 @@ test('a run cut at any write goes on to the same records, and buys no stored rep
     const run = await newRun(settings, { generations: 4 });
     const { store } = run.records;
     store.putIfAbsent = (...args) =>
-      store.values.size < writes ? MemoryStore.prototype.putIfAbsent.apply(store, args) : Promise.reject(new Error('killed'));
+      store.values.size < writes
+        ? MemoryStore.prototype.putIfAbsent.apply(store, args)
+        : Promise.reject(new Error('killed'));
     await expect(drive(run, { wait: jitter(writes) })).rejects.toThrow('killed');
     delete store.putIfAbsent;
     expect((await salvageRun(store, run, {})).damaged).toEqual([]);
@@ -196,8 +227,13 @@ test("however advice races with a generation's start, it is shown from just the 
     const run = await newRun({ ...PLAIN, samples: 1 }, { generations: 6 });
     const { store } = run.records;
     const random = new Random(...moments);
-    store.putIfAbsent = async (...args) => (await ticks(random.int(4)), MemoryStore.prototype.putIfAbsent.apply(store, args));
-    const steering = moments.map(async (moment, index) => (await ticks(moment), addAdvice(run.records, `Tip ${index}.`)));
+    store.putIfAbsent = async (...args) => (
+      await ticks(random.int(4)),
+      MemoryStore.prototype.putIfAbsent.apply(store, args)
+    );
+    const steering = moments.map(
+      async (moment, index) => (await ticks(moment), addAdvice(run.records, `Tip ${index}.`)),
+    );
     const [, ...given] = await Promise.all([drive(run), ...steering]);
     expect(new Set(await allAdvice(run.records))).toEqual(new Set(given));
     for (const [key, record] of Object.entries(contents(run)).filter(([key]) => key.includes('/replies/'))) {
@@ -211,9 +247,12 @@ test("however advice races with a generation's start, it is shown from just the 
 test('advice for a run that has ended waits for its next generation, and is bounded', async () => {
   const run = await newRun({ ...PLAIN, proposer: 'guided' }, { generations: 2 });
   await drive(run);
-  for (const text of ['Use a.', 'Use b.']) expect(await addAdvice(run.records, text)).toEqual({ text, fromGeneration: 3 });
+  for (const text of ['Use a.', 'Use b.'])
+    expect(await addAdvice(run.records, text)).toEqual({ text, fromGeneration: 3 });
   await expect(addAdvice(run.records, 'x'.repeat(7990))).rejects.toThrow('room for 7988');
   await run.note(await changeRun(run, await run.state(), { generations: 3 }));
   const { requests } = await drive(run);
-  expect(new Set(requests.map(({ messages }) => /Use a[^]*Use b/.test(messages.at(-1).content)))).toEqual(new Set([true]));
+  expect(new Set(requests.map(({ messages }) => /Use a[^]*Use b/.test(messages.at(-1).content)))).toEqual(
+    new Set([true]),
+  );
 });

@@ -2,7 +2,7 @@
 import { endpointsOf, listOf, pairEndpoints, serversOf } from '../../chat/endpoints.js';
 import { InputError } from '../../errors.js';
 import type { RunEvent, RunState } from '../../store/run.js';
-import { checkCaps } from '../caps.js';
+import { capReached, checkCaps } from '../caps.js';
 import { unknownCost } from '../spending/account.js';
 import { accountOf, meetsTarget } from '../spending/standing.js';
 import { checkServers } from './plan.js';
@@ -26,8 +26,8 @@ export async function changeRun(run: CoevoRun, state: RunState, given: Resumable
   };
   const last = await summaryAfter(run, state.finished);
   // Generations that have begun are finished first.
-  const count = Math.max(1, Math.min(openAfter(run, last), limits.generations - state.finished));
-  checkCaps(run.plan.search, limits, last ? 1 : count);
+  const open = Math.min(openAfter(run, last), limits.generations - state.finished);
+  checkCaps(run.plan.search, limits, last ? 1 : open);
 
   if (llm && askedBy(llm) !== 'server') {
     throw new InputError(
@@ -47,8 +47,11 @@ export async function changeRun(run: CoevoRun, state: RunState, given: Resumable
   if (last?.shut && limits.generations <= state.finished && (maxCost ?? targetScore) !== undefined) {
     throw new InputError(`${run.name} has used its ${state.finished} generations. Give a higher --generations too.`);
   }
-  const reason = last && limits.generations > state.finished && limitReached(run.plan.search, limits, last, count);
-  const begun = count > 1 ? `It has begun ${count} more generations, which count too. ` : '';
+  const reason =
+    last &&
+    limits.generations > state.finished &&
+    (open > 0 ? capReached(run.plan.search, limits, last, open) : limitReached(run.plan.search, limits, last));
+  const begun = open > 1 ? `It has begun ${open} more generations, which count too. ` : '';
   if (reason) throw new InputError(`${run.name} cannot go on: ${reason} ${begun}Raise that limit too.`);
   return { generations: limits.generations, changes: { limits, server } satisfies Terms, changedAt: state.finished };
 }

@@ -8,6 +8,7 @@ import { allAdvice, type Advice } from '../advice.js';
 import { mostCallsPerGeneration } from '../caps.js';
 import { reservedIn, unknownCost } from '../spending/account.js';
 import { accountOf, modelsOf, spendingOf, type ModelSpending } from '../spending/standing.js';
+import { lagOf } from '../lag.js';
 import { NO_TOTALS, type Totals } from '../state.js';
 import { totalCost } from '../usage.js';
 import type { Limits } from './limits.js';
@@ -130,6 +131,7 @@ export async function coevoNotes(run: CoevoRun, ownEnd?: string): Promise<string
   const { generations, maxTime, patience, maxCalls, maxTotalTokens, maxCost, targetScore } = limits;
   const model = modelOf(run, state);
   const hosted = endpointsOf(server).map(({ model, baseUrl }) => `${model}, at ${baseUrl}`);
+  const lag = lagOf(run.plan.search);
   const ends = [
     generations < OPEN_ENDED && `after generation ${generations}`,
     maxTime && `within ${maxTime}`,
@@ -143,7 +145,8 @@ export async function coevoNotes(run: CoevoRun, ownEnd?: string): Promise<string
     model
       ? `${hosted.length > 1 ? 'Models' : 'Model'}: ${hosted.join('; ') || `${model}, on this machine`}. ` +
         `Cap: ${maxCalls} calls in all (--max-calls)${maxTotalTokens ? ` and ${maxTotalTokens} tokens` : ''}; ` +
-        `a generation makes up to ${mostCallsPerGeneration(run.plan.search)}.`
+        `a generation makes up to ${mostCallsPerGeneration(run.plan.search)}` +
+        (lag > 0 ? `, and up to ${lag + 1} are open at once (--lag ${lag}).` : '.')
       : 'No model is named, so the numeric search runs alone.',
     `The search stops ${ends.filter(Boolean).join(', or ')}.`,
   ];

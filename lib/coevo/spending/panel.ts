@@ -1,9 +1,9 @@
 // A run's models as one: each request goes through the gate to the model that it names.
-import pLimit from 'p-limit';
+import PQueue from 'p-queue';
 import { Deadlines } from '../../chat/deadlines.js';
 import { addressesOf, endpointsOf, withKeys, type Servers } from '../../chat/endpoints.js';
 import type { Environment } from '../../chat/keys.js';
-import { notSent, type Admit, type ChatModel, type ChatReply, type ChatRequest } from '../../chat/model.js';
+import { notSent, type ChatModel, type ChatReply, type ChatRequest, type Turn } from '../../chat/model.js';
 import { ownGpu } from '../../devices/gpu.js';
 import { InputError } from '../../errors.js';
 import { shellWord } from '../../settings.js';
@@ -14,19 +14,19 @@ import { costOf } from './account.js';
 import { Gate } from './gate.js';
 import { modelsOf } from './standing.js';
 
-type Asker = (request: ChatRequest, admit: Admit) => Promise<ChatReply>;
+type Asker = (request: ChatRequest, turn: Required<Turn>) => Promise<ChatReply>;
 
 export async function openPanel(run: CoevoRun, env: Environment = process.env): Promise<ChatModel> {
   const terms = termsOf(run, await run.state());
   const [gate, models] = [new Gate(run, terms), modelsOf(run.plan, terms)];
   const askers = terms.server ? await hosted(run.plan, terms.server, env) : [await local(run.plan)];
-  const complete = async (request: ChatRequest): Promise<ChatReply> => {
+  const complete = async (request: ChatRequest, { priority = 0 }: Turn = {}): Promise<ChatReply> => {
     const index = Math.max(
       0,
       models.findIndex(({ name }) => name === request.model),
     );
     const model = models[index];
-    const reply = await askers[index](request, (cap) => gate.admit({ model, request, cap }));
+    const reply = await askers[index](request, { priority, admit: (cap) => gate.admit({ model, request, cap }) });
     if (reply.notSent) return reply;
     // A prompt that a filter refused has no tokens, and is free.
     return { ...reply, model: model.name, cost: costOf(reply, model.price) ?? (tokensOf(reply) > 0 ? undefined : 0) };
@@ -41,17 +41,17 @@ async function hosted({ workerKeys }: CoevoPlan, servers: Servers, env: Environm
   );
   const endpoints = withKeys(named, env);
   const { concurrency, timeout } = servers;
-  const limit = pLimit(concurrency);
+  const queue = new PQueue({ concurrency });
   const deadlines = new Map(addressesOf(endpoints).map((address) => [address, new Deadlines(timeout, concurrency)]));
   return endpoints.map((endpoint): Asker => {
     const { model, baseUrl, keyVariable } = endpoint;
-    const shared = { limit, deadlines: deadlines.get(baseUrl)! };
+    const shared = { queue, deadlines: deadlines.get(baseUrl)! };
     const chat = new ServerChat({ ...servers, model, baseUrl, keyVariable }, env, shared);
     const others = endpoints.filter((other) => other !== endpoint).map(({ model }) => `--llm ${shellWord(model)}`);
     // The run stops, since going on with the others would hide a wrong key or name.
     const advice = ` To go on without ${model}, resume with ${others.join(' ')}.`;
-    return (request, admit) =>
-      chat.complete(request, admit).catch((error: Error) => {
+    return (request, turn) =>
+      chat.complete(request, turn).catch((error: Error) => {
         const isItsFault = !(error instanceof InputError) && error.message.includes(baseUrl);
         if (others.length > 0 && isItsFault && !error.message.endsWith(advice)) error.message += advice;
         throw error;
@@ -62,7 +62,7 @@ async function hosted({ workerKeys }: CoevoPlan, servers: Servers, env: Environm
 async function local({ llm }: CoevoPlan): Promise<Asker> {
   const model = llm as Extract<CoevoPlan['llm'], { kind: 'local' }>;
   const chat = await (await import('../../chat/local.js')).LocalChat.open(model, ownGpu());
-  return async (request, admit) => {
+  return async (request, { admit }) => {
     const pass = await admit(model.maxTokens);
     return pass ? chat.complete(request).finally(() => pass.settle('free')) : notSent(request);
   };

@@ -102,7 +102,11 @@ class Trial {
       diff_based_evolution: false,
       llm: { primary_model: 'scripted', api_base: trial.url, api_key: 'none' },
       prompt: { system_message: 'Improve the program.' },
-      evaluator: { parallel_evaluations: setting.concurrency ?? CONCURRENCY, cascade_evaluation: false, timeout: setting.timeout },
+      evaluator: {
+        parallel_evaluations: setting.concurrency ?? CONCURRENCY,
+        cascade_evaluation: false,
+        timeout: setting.timeout,
+      },
     };
     const task = join(trial.folder, 'task');
     mkdirSync(task);
@@ -165,7 +169,13 @@ async function slowStart(options: BenchOptions, tool: Tool, name: string, quick:
   const rateOf = async (setting: Case): Promise<number> =>
     Number((await Trial.of(options, tool, setting, (trial) => speed(tool, trial)))[RATE]);
   const [without, within] = [await rateOf(quick), await rateOf(slow)];
-  return { Tool: tool.name, 'Slow start': name, [RATE]: within, 'Without it': without, Kept: percent(within / without) };
+  return {
+    Tool: tool.name,
+    'Slow start': name,
+    [RATE]: within,
+    'Without it': without,
+    Kept: percent(within / without),
+  };
 }
 
 function percent(share: number): string {
@@ -240,11 +250,19 @@ export const openevolve: Benchmark = {
 
     // OpenEvolve has no such step.
     if (isWanted(options, 'setup'))
-      yield slowStart(options, SKERRY, 'setup', { ...instant, buildSeconds: 0 }, { ...instant, buildSeconds: START_SECONDS });
+      yield slowStart(
+        options,
+        SKERRY,
+        'setup',
+        { ...instant, buildSeconds: 0 },
+        { ...instant, buildSeconds: START_SECONDS },
+      );
 
     if (isWanted(options, 'kill'))
       for (const tool of [SKERRY, openEvolve(), openEvolve(10), openEvolve(1)])
-        yield Trial.of(options, tool, { candidates: 4 * PER_GENERATION }, (trial) => kill(tool, trial, 4 * PER_GENERATION - 5));
+        yield Trial.of(options, tool, { candidates: 4 * PER_GENERATION }, (trial) =>
+          kill(tool, trial, 4 * PER_GENERATION - 5),
+        );
 
     if (isWanted(options, 'timeout'))
       for (const tool of [SKERRY, openEvolve()]) {

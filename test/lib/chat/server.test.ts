@@ -239,3 +239,10 @@ test('an address is tidied, and one that could hold a secret is refused', () => 
     expect(parse(bad)).toBeUndefined();
   }
 });
+
+test('of the calls that wait, those of the highest priority go first', async () => {
+  const { calls, baseUrl } = await scriptedServer(() => completion('fine'));
+  const chat = new ServerChat(chatSettings.parse({ model: 'm', baseUrl, concurrency: 1 }), {});
+  await Promise.all([-5, -2, -1, -2, 0].map((priority, seed) => chat.complete({ ...hello, seed }, { priority })));
+  expect(calls.map(({ body }) => body.seed)).toEqual([0, 4, 2, 1, 3]);
+});
