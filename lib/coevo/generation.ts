@@ -138,10 +138,15 @@ function addUp<S>(totals: Totals, harvests: Harvest<S>[], libraryUsage: Usage, f
   const gained = new Set(harvests.flatMap(({ gains }) => gains.map(({ after }) => after.id)));
   const written = proposals.filter(({ origin }) => origin === 'model');
   const valid = written.filter(({ outcome }) => outcome.ok);
-  const failures = { ...totals.failures };
-  for (const { outcome } of written) {
-    if (!outcome.ok && outcome.kind) failures[outcome.kind] = (failures[outcome.kind] ?? 0) + 1;
-  }
+  const refusals = written.flatMap(({ outcome }) => (outcome.ok ? [] : outcome));
+  const failures = tallied(
+    totals.failures,
+    refusals.map(({ kind }) => kind),
+  );
+  const failedStages = tallied(
+    totals.failedStages,
+    refusals.map(({ stage }) => stage),
+  );
   return {
     ...totalUsage([
       totals,
@@ -153,6 +158,17 @@ function addUp<S>(totals: Totals, harvests: Harvest<S>[], libraryUsage: Usage, f
     valid: totals.valid + valid.length,
     new: totals.new + fresh,
     refined: totals.refined + proposals.length - written.length,
-    ...(Object.keys(failures).length > 0 && { failures }),
+    ...(failures && { failures }),
+    ...(failedStages && { failedStages }),
   };
+}
+
+/** The counts with these names added, or undefined while there are none. */
+function tallied(
+  before: Record<string, number> | undefined,
+  names: (string | undefined)[],
+): Record<string, number> | undefined {
+  const counts = new Map(Object.entries(before ?? {}));
+  for (const name of names) if (name) counts.set(name, (counts.get(name) ?? 0) + 1);
+  return counts.size > 0 ? Object.fromEntries(counts) : undefined;
 }

@@ -51,6 +51,8 @@ export interface Refusal {
   reason: string;
   /** The name under which the run's totals count it. */
   kind?: string;
+  /** The step of the evaluation that refused it, where there are several. */
+  stage?: string;
 }
 
 export type Parsed<Solution> = { ok: true; solution: Solution } | Refusal;

@@ -100,6 +100,8 @@ export interface Totals extends Usage {
   refined: number;
   /** The proposals that were refused, by kind, where the problem names one. */
   failures?: Record<string, number>;
+  /** Those of them that a stage of the evaluation refused, by its name. */
+  failedStages?: Record<string, number>;
 }
 
 export const NO_TOTALS: Totals = { ...NO_USAGE, proposals: 0, valid: 0, new: 0, refined: 0 };

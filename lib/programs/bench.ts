@@ -1,19 +1,21 @@
 // A test bench: an evaluator with its files, ready to measure programs in the sandbox.
 import { rmSync } from 'node:fs';
-import { mkdir, writeFile } from 'node:fs/promises';
+import { mkdir, mkdtemp } from 'node:fs/promises';
 import { availableParallelism } from 'node:os';
-import { dirname, isAbsolute, join } from 'node:path';
+import { isAbsolute, join } from 'node:path';
 import pLimit, { type LimitFunction } from 'p-limit';
-import { PermanentError } from '../errors.js';
 import type { Home } from '../home.js';
-import { overlayOf, withAliases, type Program } from './codebase/program.js';
+import { overlayOf, withAliases, type Files, type Program } from './codebase/program.js';
 import type { Task } from './folder.js';
-import { measurementOf, type Measurement } from './measurement.js';
-import { isWithin } from '../sandbox/paths.js';
-import { Sandbox, temporaryFolder } from '../sandbox/sandbox.js';
+import type { Failure, Measurement } from './measurement.js';
+import { releaseFolder, Sandbox, sharedFolder, temporaryFolder, type Job } from '../sandbox/sandbox.js';
 import type { SandboxSettings } from '../sandbox/settings.js';
 import { MOST_PARALLEL } from './settings.js';
 import type { TaskFile } from './snapshot.js';
+import { Builds, changedFiles, removeFolder, type Build } from './stages/builds.js';
+import { copyTask, setUp, type Ground } from './stages/ground.js';
+import type { Stage } from './stages/stage.js';
+import { merged, verdictOf } from './stages/verdict.js';
 
 export interface Setup {
   task: Task;
@@ -21,6 +23,8 @@ export interface Setup {
   folder: string;
   sandbox: SandboxSettings;
   parallel?: number;
+  /** Of a task with a setup. A run's processes share one under this name, and no other run gets it, as tools may have changed. */
+  setupId?: string;
 }
 
 /** Which of a task's evaluators. */
@@ -28,54 +32,108 @@ export type Side = 'search' | 'held-out';
 
 /** An evaluation is repeated if the machine was suspended during it, but not for ever. */
 const MAX_TRIES = 3;
+/** No compiler, interpreter or shell takes this. */
+const NONSENSE = ')( \0 not a program\n';
 
 /** The folder that holds the runs, which neither a task's copy nor an evaluation may take in. */
 export function recordsFolderOf({ folder, store: { location } }: Home): string {
   return location !== undefined && isAbsolute(location) ? location : folder;
 }
 
+export function stagesOn(task: Task, side: Side): Stage[] {
+  if (side === 'search') return task.stages ?? [{ command: task.command }];
+  return task.heldOutStages ?? (task.heldOutCommand ? [{ command: task.heldOutCommand }] : []);
+}
+
 export class Bench {
   private readonly limit: LimitFunction;
+  private readonly builds = new Builds();
 
   private constructor(
     private readonly setup: Setup,
-    private readonly command: string[],
+    private readonly stages: Stage[],
     private readonly sandbox: Sandbox,
-    private readonly copy: string,
+    private readonly ground: Ground | Failure,
+    private readonly folders: { own: string; shared?: string },
   ) {
     this.limit = pLimit(setup.parallel ?? Math.min(MOST_PARALLEL, availableParallelism()));
   }
 
+  /** If the task's setup fails, so does every measurement. */
   static async open(setup: Setup, side: Side, files: TaskFile[], records: string): Promise<Bench> {
+    const { task, setupId } = setup;
     const sandbox = await Sandbox.open(setup.sandbox, { records, hidden: [setup.folder] });
-    const command = side === 'search' ? setup.task.command : setup.task.heldOutCommand!;
-    const bench = new Bench(setup, command, sandbox, await temporaryFolder());
-    for (const { path, bytes, executable, heldOut } of files) {
-      if (heldOut && side === 'search') continue;
-      const to = join(bench.copy, path);
-      // On a cluster, the list comes from whoever can write to the store.
-      if (!isWithin(to, bench.copy)) throw new PermanentError(`The task's file ${path} lies outside its folder.`);
-      await mkdir(dirname(to), { recursive: true });
-      await writeFile(to, bytes, { mode: executable ? 0o755 : 0o644 });
-    }
-    return bench;
+    const given = files.filter(({ heldOut }) => !heldOut || side === 'held-out');
+    const own = await temporaryFolder();
+    const shared = setupId && side === 'search' ? await sharedFolder(setupId) : undefined;
+    const ground = await (task.setup
+      ? setUp(shared ?? own, task, given, sandbox, setup.sandbox)
+      : copyTask(join(own, 'given'), task, given));
+    return new Bench(setup, stagesOn(task, side), sandbox, ground, { own, shared });
   }
 
-  measure(program: Program): Promise<Measurement> {
-    const job = {
-      command: this.command,
-      task: this.copy,
-      files: withAliases(overlayOf(program, this.setup.task.slot), this.setup.task.aliases),
-    };
+  async measure(program: Program): Promise<Measurement> {
+    const {
+      ground,
+      setup: { task },
+    } = this;
+    if (!ground.ok) return ground;
+    const [files, last] = [withAliases(overlayOf(program, task.slot), task.aliases), this.stages.at(-1)!];
     return this.limit(async () => {
-      let outcome = await this.sandbox.run(job);
-      // The evaluator's own clocks and timeouts have counted the suspension.
-      for (let tries = 1; outcome.wasSuspended && tries < MAX_TRIES; tries++) outcome = await this.sandbox.run(job);
-      return measurementOf(outcome, this.setup.sandbox);
+      if (this.stages.length === 1) return (await this.run(last, { ...ground, files }))!;
+      const finish = async ({ folder, readings }: Build): Promise<Measurement> => {
+        const verdict = (await this.run(last, { task: folder, isBuilt: true }))!;
+        return verdict.ok ? merged([...readings, [last, verdict]]) : verdict;
+      };
+      return this.builds.with(JSON.stringify(files), () => this.build(ground, files), finish);
     });
   }
 
+  /**
+   * The last stage's measurement after nonsense has replaced a program's files, and all that the earlier stages make anew
+   * when those files change. If that is as good as the program's own, the stage never runs a candidate.
+   */
+  async measureWithout(own: Files): Promise<Measurement> {
+    const [{ ground }, files] = [this, withAliases(own, this.setup.task.aliases)];
+    if (!ground.ok) return ground;
+    const build = this.stages.length > 1 ? await this.build(ground, files) : undefined;
+    if (build && !build.ok) return build;
+    const paths = [...Object.keys(files), ...(build ? await changedFiles(build.folder, ground.task) : [])];
+    const spoilt = Object.fromEntries(paths.map((path) => [path, NONSENSE]));
+    return (await this.run(this.stages.at(-1)!, { ...ground, files: spoilt }))!;
+  }
+
   close(): void {
-    rmSync(this.copy, { recursive: true, force: true });
+    rmSync(this.folders.own, { recursive: true, force: true });
+    if (this.folders.shared) releaseFolder(this.folders.shared);
+  }
+
+  /** Runs all stages but the last. Each has a new sandbox, with the files that the one before it left. */
+  private async build(ground: Ground, files: Files): Promise<Build | Failure> {
+    const readings: Build['readings'] = [];
+    let folder: string | undefined;
+    for (const stage of this.stages.slice(0, -1)) {
+      const keep = await mkdtemp(join(this.folders.own, 'stage-'));
+      const verdict = await this.run(
+        stage,
+        folder ? { task: folder, isBuilt: true, keep } : { ...ground, files, keep },
+      );
+      if (folder) await removeFolder(folder);
+      if (verdict && !verdict.ok) return removeFolder(keep).then(() => verdict);
+      if (verdict) readings.push([stage, verdict]);
+      folder = keep;
+    }
+    return { ok: true, folder: folder!, readings };
+  }
+
+  private async run(stage: Stage, place: Omit<Job, 'command'>): Promise<Measurement | undefined> {
+    const job = { ...place, command: stage.command, seconds: stage.timeout };
+    let outcome = await this.sandbox.run(job);
+    // The evaluator's own clocks and timeouts have counted the suspension.
+    for (let tries = 1; outcome.wasSuspended && tries < MAX_TRIES; tries++) {
+      if (job.keep) await removeFolder(job.keep).then(() => mkdir(job.keep!));
+      outcome = await this.sandbox.run(job);
+    }
+    return verdictOf(stage, outcome, this.setup.sandbox);
   }
 }

@@ -1,6 +1,7 @@
 import type { Files, Sources } from './codebase/program.js';
 import type { Scoring } from './settings.js';
 import type { Selection } from './snapshot.js';
+import type { Stage, Step } from './stages/stage.js';
 
 /** Paths are relative to the folder, with forward slashes. */
 export interface Task {
@@ -15,8 +16,13 @@ export interface Task {
   slot: string;
   /** For each link to a file that may change, that file. The copy holds a file in the link's place. */
   aliases?: Record<string, string>;
+  /** Those that give the score, which are the last of their stages. */
   command: string[];
   heldOutCommand: string[] | null;
+  /** Without these, the command is the one stage. */
+  stages?: Stage[];
+  heldOutStages?: Stage[];
+  setup?: Step;
 }
 
 /** What is read from a task's folder, in either of its formats. */

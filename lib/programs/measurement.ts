@@ -3,6 +3,7 @@ import type { Refusal } from '../coevo/problem.js';
 import { describeEnding, type Outcome } from '../sandbox/outcome.js';
 import type { Limits } from '../sandbox/settings.js';
 import { clipped } from '../strings.js';
+import { metricsText, sharedOut } from './room.js';
 
 /** The sandbox stopped these. Each kind completes "3 …". */
 export const CONTAINED = {
@@ -17,6 +18,8 @@ export const FAILURES = {
   unreadable: 'had no usable code or edit',
   region: 'changed what is outside the marked regions',
   rejected: 'got an error from the evaluator',
+  failed: 'failed a build, a test or a benchmark',
+  threshold: "missed a stage's threshold",
   crash: 'ended the evaluator with an error',
   'no-score': 'left the evaluator without a score',
   'not-finite': 'had a score that is not finite',
@@ -39,7 +42,7 @@ export interface Reading {
 
 export type Measurement = Reading | Failure;
 
-/** An evaluator's text and metrics go into records and prompts, so they are bounded. */
+/** These go into records and prompts, so they are bounded. */
 const MAX_TEXT = 2000;
 const MAX_METRICS = 40;
 const MAX_METRIC_NAME = 80;
@@ -61,19 +64,30 @@ export function measurementOf({ ending, stdout, stderr }: Outcome, limits: Limit
   if (ending.code !== 0) {
     return failure('crash', `The evaluator ${describeEnding(ending, limits)}.${tailOf(stderr.trim() || stdout)}`);
   }
-  const { score, error, feedback, metrics, ...others } = lastResult(stdout) ?? {};
-  if (error) return failure('rejected', [error, feedback].map(textOf).join('\n').trim());
+  const { score, error, feedback, metrics, artifacts, ...others } = lastResult(stdout) ?? {};
+  const [named, shown] = [metrics, artifacts].map((part) =>
+    Object.entries(typeof part === 'object' && part ? part : {}),
+  );
+  const isFigure = ([, value]: [string, unknown]): boolean => Number.isFinite(value);
+  const figures = Object.fromEntries([...Object.entries(others), ...named].filter(isFigure));
+  const words = [...named.filter((entry) => !isFigure(entry)), ...shown]
+    .filter(([, value]) => textOf(value))
+    .map(([name, value]) => `${clipped(name, MAX_METRIC_NAME)}: ${textOf(value)}`);
+  const texts = [textOf(feedback), typeof artifacts === 'string' && artifacts, ...words];
+  if (error) return failure('rejected', sharedOut([textOf(error), ...texts, metricsText(figures)]));
   if (score === undefined || !(score === null || typeof score === 'number')) {
     const wanted = 'a JSON object with a number as its "score", such as {"score": 0.5}';
     return failure('no-score', `The evaluator must print ${wanted}.${tailOf(stdout.trim() || stderr)}`);
   }
-  if (!Number.isFinite(score))
-    return failure('not-finite', `The score is not a finite number. ${textOf(feedback)}`.trim());
-  const figures = Object.entries({ ...others, ...(typeof metrics === 'object' && metrics) })
-    .filter(([, value]) => Number.isFinite(value))
+  if (!Number.isFinite(score)) return failure('not-finite', sharedOut(['The score is not a finite number.', ...texts]));
+  return readingOf(score!, figures, sharedOut(texts));
+}
+
+export function readingOf(score: number, figures: Record<string, number>, feedback: string): Reading {
+  const metrics = Object.entries(figures)
     .slice(0, MAX_METRICS)
     .map(([name, value]) => [clipped(name, MAX_METRIC_NAME), value]);
-  return { ok: true, score: score!, metrics: Object.fromEntries(figures), feedback: textOf(feedback) };
+  return { ok: true, score, metrics: Object.fromEntries(metrics), feedback };
 }
 
 /** The last object that ends a line and has a score or an error. It may take several lines, and logs may surround it. */
@@ -109,7 +123,7 @@ function openingOf(text: string, end: number): number {
 }
 
 function textOf(value: unknown): string {
-  return clipped(typeof value === 'string' ? value : value ? JSON.stringify(value) : '', MAX_TEXT).trim();
+  return (typeof value === 'string' ? value : value === null ? '' : (JSON.stringify(value) ?? '')).trim();
 }
 
 /** The end, where a traceback names its error. */

@@ -7,6 +7,7 @@ import type { Codebase } from './codebase/codebase.js';
 import { languageOf, listingOf } from './codebase/listing.js';
 import type { Program } from './codebase/program.js';
 import { plain, type Regions } from './regions.js';
+import { metricsText, sharedOut } from './room.js';
 
 const SIGNATURE = /^(\s*(?:\w+ )*(?:def|function|fn|func) ).*[:{]$/;
 
@@ -26,7 +27,7 @@ export function describeTask(
     format: paragraphs(
       `A solution is ${codebase.isSingle ? `the file ${first}` : `the files ${codebase.paths.join(', ')}`}. Keep the names, arguments and kinds of result that the evaluator relies on.`,
       codebase.isSingle ? regionRule(regions) : filesRule(codebase, task.sources!.patterns),
-      `An evaluation has ${sandbox.evalTimeout} s and ${sandbox.maxMemory} MB in all${sandbox.allowNetwork ? '' : ', and no network'}. ` +
+      `An evaluation has ${timeAllowed(task, sandbox.evalTimeout)} and ${sandbox.maxMemory} MB in all${sandbox.allowNetwork ? '' : ', and no network'}. ` +
         'Nothing can be installed. Solve the task itself: code that exploits the evaluator, or fits only its cases, is of no use.',
     ),
     language: languageOf(first),
@@ -34,6 +35,11 @@ export function describeTask(
     ...(!codebase.isSingle && { show: (program: Program, beside?: Program) => codebase.show(program, beside) }),
     starters: [codebase.isSingle ? regions.start : codebase.codeOf(codebase.start)],
   };
+}
+
+function timeAllowed({ stages = [] }: Setup['task'], seconds: number): string {
+  const each = stages.map(({ name, timeout = seconds }) => `${timeout} s${name ? ` for "${name}"` : ''}`);
+  return each.join(', then ') || `${seconds} s`;
 }
 
 /** After the one function that it was asked for, a small model goes on with others, and with examples of their use. */
@@ -66,13 +72,15 @@ function filesRule(codebase: Codebase, patterns: string[]): string {
     .join(' ');
 }
 
+/** Under what a prompt shows of one program's feedback, so that neither the texts nor the metrics are cut off there. */
+const FEEDBACK_ROOM = 2900;
+
 export function feedbackOn({ feedback, metrics, standardError }: Estimate): string {
-  const figures = Object.entries(metrics).map(([name, value]) => `${name} ${Number(value.toPrecision(6))}`);
-  return [
-    feedback,
-    figures.length > 0 && `Metrics: ${figures.join(', ')}.`,
-    standardError > 0 && `The score is a mean, with a standard error of ${Number(standardError.toPrecision(2))}.`,
-  ]
-    .filter(Boolean)
-    .join('\n');
+  const noise =
+    standardError > 0 && `The score is a mean, with a standard error of ${Number(standardError.toPrecision(2))}.`;
+  // The texts have had their shares, and a second cut would take whole ones from their middle.
+  return sharedOut(
+    [feedback, sharedOut([metricsText(metrics), noise], FEEDBACK_ROOM - feedback.length - 1)],
+    FEEDBACK_ROOM,
+  );
 }

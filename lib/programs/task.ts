@@ -6,6 +6,7 @@ import { InputError, messageOf } from '../errors.js';
 import type { TaskFolder } from './folder.js';
 import { readOpenEvolve } from './openevolve.js';
 import { scoringSettings } from './settings.js';
+import { heldOutStagesOf, isPlain, setupEntry, setupOf, stageEntries, stagesOf } from './stages/stage.js';
 import { readYaml, yamlBoolean } from './yaml.js';
 
 export const TASK_FILE = 'skerry.yaml';
@@ -25,18 +26,21 @@ export const taskFile = z.strictObject({
     .refine((given) => given.length > 0, 'a path is needed')
     .describe('what may change: a UTF-8 file, or a list of files, folders and globs, in which !PATH takes some out'),
   context: paths.default([]).describe('files, folders and globs that the model reads but cannot change'),
-  evaluate: text("the evaluator's command").describe(
-    'a shell command that scores the program, in a fresh copy of the folder',
+  setup: setupEntry
+    .nullish()
+    .describe('a shell command that runs once on the starting program, and whose files each evaluation starts from'),
+  evaluate: stageEntries.describe(
+    'a shell command that scores the program in a fresh copy of the folder, or a list of stages that ends with one',
   ),
   heldOut: z
-    .strictObject({ evaluate: text("the held-out evaluator's command"), files: paths })
+    .strictObject({ evaluate: stageEntries, files: paths })
     .nullish()
     .describe(
       'a second evaluate command, which runs after the winner is picked, and the files or folders that only it gets',
     ),
   ...scoringSettings.shape,
   // YAML may also write these as yes or no, and as one path.
-  minimize: yamlBoolean.default(minimize.parse(undefined)).describe(minimize.description!),
+  minimize: yamlBoolean.optional().describe(`${minimize.description!} (default: only if it is a timed stage's)`),
   exclude: paths.default(exclude.parse(undefined)).describe(exclude.description!),
   include: paths.default(include.parse(undefined)).describe(include.description!),
 });
@@ -58,22 +62,27 @@ export async function readTask(folder: string, config: string | undefined): Prom
   if (config !== undefined) {
     throw new InputError(`--config is for an OpenEvolve folder, and ${folder} has a ${TASK_FILE}. Leave it out.`);
   }
-  const { description, program, context, evaluate, heldOut, ...settings } = await readYaml(
+  const { description, program, context, setup, evaluate, heldOut, ...settings } = await readYaml(
     join(folder, TASK_FILE),
     taskFile,
   );
-  const shell = (line: string): string[] => ['/bin/sh', '-c', line];
+  const [stages, heldOutStages] = [stagesOf(evaluate), heldOut && heldOutStagesOf(evaluate, heldOut.evaluate)];
+  const isTimed = stages.at(-1)!.score === 'time';
   return {
     task: {
       description,
       program: program[0],
       slot: program[0],
-      command: shell(evaluate),
-      heldOutCommand: heldOut ? shell(heldOut.evaluate) : null,
+      command: stages.at(-1)!.command,
+      heldOutCommand: heldOutStages?.at(-1)!.command ?? null,
+      ...(!isPlain(stages) && { stages }),
+      ...(heldOutStages && !isPlain(heldOutStages) && { heldOutStages }),
+      ...(setup && { setup: setupOf(setup) }),
     },
     programs: program,
     context,
-    settings,
+    // Evaluations that run side by side slow each other down.
+    settings: { ...(isTimed && { minimize: true, parallel: 1 }), ...settings },
     heldOut: heldOut?.files ?? [],
     // It holds the held-out command, which may name a seed.
     omitted: [TASK_FILE],

@@ -22,7 +22,15 @@ export async function readYaml<Schema extends z.ZodObject>(file: string, schema:
   if (!error) return data;
   // A misspelt key is also the cause of a missing one.
   const { code, path, message } = error.issues.find(({ code }) => code === 'unrecognized_keys') ?? error.issues[0];
+  // A list that was given as one value has no places to count.
+  const place = path.flatMap((key, at) => {
+    const holder = path.slice(0, at).reduce((part, name) => Object(part)[name], value);
+    if (typeof key === 'number') return Array.isArray(holder) ? `item ${key + 1}` : [];
+    return key === 'run' && !Object.hasOwn(Object(holder), key) ? [] : String(key);
+  });
   const keys =
     code === 'unrecognized_keys' && path.length === 0 && ` Its keys are: ${Object.keys(schema.shape).join(', ')}.`;
-  throw new InputError(`${file}${path.length > 0 ? `, ${path.join('.')}` : ''}: ${message}.${keys || ''}`);
+  throw new InputError(
+    `${file}${place.length > 0 ? `, ${place.join('.').replace(/\.(item \d+)(\.?)/g, (_, item, dot) => `, ${item}${dot && ', '}`)}` : ''}: ${message}.${keys || ''}`,
+  );
 }

@@ -4,12 +4,15 @@ import { closeSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync }
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { serve } from '../process/service.js';
+import { releaseFolder, sharedFolder } from './shared-folder.js';
 import { supervise } from './supervision.js';
 
 const folders: string[] = [];
 
 const methods = {
   run: supervise,
+  sharedFolder,
+  releaseFolder,
   temporaryFolder: async () => {
     const folder = mkdtempSync(join(tmpdir(), 'skerry-task-'));
     folders.push(folder);

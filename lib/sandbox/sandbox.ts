@@ -52,6 +52,15 @@ export function temporaryFolder(): Promise<string> {
   return guard.call('temporaryFolder');
 }
 
+/** The same folder for all of this user's processes that give the name. It is removed when the last has ended or released it. */
+export function sharedFolder(name: string): Promise<string> {
+  return guard.call('sharedFolder', name);
+}
+
+export function releaseFolder(folder: string): void {
+  guard.call('releaseFolder', folder).catch(() => undefined);
+}
+
 /** Each `run` has a sandbox of its own, and any number may run at once. There is nothing to close. */
 export class Sandbox {
   private readonly view: View;

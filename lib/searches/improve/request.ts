@@ -1,4 +1,5 @@
 // Reads and checks all that an `improve` command names, and scores the starting program, before any model is called.
+import { randomUUID } from 'node:crypto';
 import { join, resolve } from 'node:path';
 import type { z } from 'zod';
 import { lagToFill } from '../../coevo/lag.js';
@@ -18,6 +19,7 @@ import { sandboxSettings } from '../../sandbox/settings.js';
 import { paragraphs } from '../../strings.js';
 import { improveSettings, type ImproveSettings } from './settings.js';
 import { readFolder, type Copy, type TaskFile } from '../../programs/snapshot.js';
+import { checkRunsProgram } from '../../programs/stages/staleness.js';
 import { readTask, relativePath } from '../../programs/task.js';
 
 export type Options = z.input<typeof improveSettings>;
@@ -57,6 +59,7 @@ export async function readRequest(folder: string, options: Options, records: str
     folder: resolve(folder),
     sandbox: sandboxSettings.parse({ ...settings, allowRead: settings.allowRead.map((path) => resolve(path)) }),
     parallel: settings.parallel,
+    ...(task.setup && { setupId: randomUUID() }),
   };
   const aim = `${changing}, and ${settings.minimize ? 'lower' : 'higher'} scores are better.`;
   return {
@@ -84,7 +87,7 @@ async function estimateStart({ setup, files, program, settings, copy }: Request,
   try {
     const first = await bench.measure(program);
     const estimate = first.ok ? await remeasured(() => bench.measure(program), first, settings.repeats, false) : first;
-    if (estimate.ok) return estimate;
+    if (estimate.ok) return await checkRunsProgram(bench, setup.task, program, estimate).then(() => estimate);
     throw new InputError(
       paragraphs(
         `The evaluator cannot score the starting program, ${setup.task.program}, so no model was called.`,

@@ -87,13 +87,19 @@ function caveats({ base, best, improved, unconfirmed, settings }: ImproveResult)
   ];
 }
 
-function describeFailures({ totals: { proposals, valid, failures, contained } }: ImproveResult): string | false {
+function describeFailures({
+  totals: { proposals, valid, failures, failedStages, contained },
+}: ImproveResult): string | false {
   const kinds = (Object.keys(FAILURES) as FailureKind[]).filter((kind) => failures[kind]);
   return (
     valid < proposals &&
     lines(
       `${proposals - valid} failed, of which the sandbox stopped ${contained} at a limit:`,
       ...kinds.map((kind) => `${String(failures[kind]).padStart(6)} ${FAILURES[kind]}`),
+      failedStages &&
+        `By stage: ${Object.entries(failedStages)
+          .map(([name, count]) => `${count} in "${name}"`)
+          .join(', ')}.`,
     )
   );
 }

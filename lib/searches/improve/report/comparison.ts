@@ -48,7 +48,7 @@ async function entrantOf(store: Store, search: Improving): Promise<SearchEntrant
     sandbox,
     files: others.map(contentKey).sort(),
   };
-  const task = contentKey({ ...evaluation, heldOutCommand: undefined });
+  const task = contentKey({ ...evaluation, heldOutCommand: undefined, heldOutStages: undefined });
   const row = contentKey(evaluation);
   const figures = (program: ScoredProgram): Figure[] => {
     const value = program.heldOut ?? (minimize ? Infinity : -Infinity);

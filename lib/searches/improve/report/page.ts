@@ -182,12 +182,17 @@ function winnerSection({ base, best }: ImproveResult, changes: Change[]): Sectio
   };
 }
 
-function failuresSection({ totals: { proposals, valid, failures, contained } }: ImproveResult): Section | false {
+function failuresSection({
+  totals: { proposals, valid, failures, failedStages, contained },
+}: ImproveResult): Section | false {
   const rows = (Object.keys(FAILURES) as FailureKind[]).flatMap((kind) => {
     const count = failures[kind];
     const name = [FAILURES[kind], kind in CONTAINED && el('small', 'stopped by the sandbox')];
     return count ? { cells: [name, whole(count), percent(count / proposals)] } : [];
   });
+  const stages = Object.entries(failedStages ?? {}).map(([name, count]) => ({
+    cells: [name, whole(count), percent(count / proposals)],
+  }));
   const summary = `${whole(proposals - valid)} of ${counted(proposals, 'proposal')} failed.`;
   return (
     rows.length > 0 && {
@@ -195,6 +200,7 @@ function failuresSection({ totals: { proposals, valid, failures, contained } }: 
       content: [
         note(sentences(summary, contained > 0 && `The sandbox stopped ${whole(contained)} at a limit.`)),
         table('Failures', ['Proposals that', 'Count', 'Share of all'], rows),
+        stages.length > 0 && table('Failures by stage', ['Stage', 'Count', 'Share of all'], stages),
       ],
     }
   );

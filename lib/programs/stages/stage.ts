@@ -1,0 +1,96 @@
+// The steps of an evaluation, as skerry.yaml gives them and as a plan stores them.
+import { z } from 'zod';
+import { messageOf } from '../../errors.js';
+import { clipped } from '../../strings.js';
+
+export interface Step {
+  command: string[];
+  /** In seconds. By default, `--eval-timeout`. */
+  timeout?: number;
+}
+
+export interface Stage extends Step {
+  /** Under which its failures are counted. A lone stage has none. */
+  name?: string;
+  /** By default it prints JSON. A stage with `none` only has to end with status 0. */
+  score?: 'json' | 'time' | 'pattern' | 'none';
+  pattern?: string;
+  atLeast?: number;
+  atMost?: number;
+}
+
+/** Half an hour builds most projects from nothing. */
+const SETUP_SECONDS = 1800;
+/** A stage with no name goes by so much of its command. */
+const MAX_NAME = 40;
+
+const run = z.string('a command is needed, as text').trim().min(1, 'a command is needed');
+const timeout = z.number('a number of seconds is needed').positive().max(1e6).optional();
+const orCommand = (value: unknown): unknown =>
+  typeof value === 'object' && value && !Array.isArray(value) ? value : { run: value };
+
+export const patternSetting = z.string().superRefine((pattern, context) => {
+  try {
+    const groups = new RegExp(`${new RegExp(pattern).source}|`).exec('')!.length - 1;
+    if (groups !== 1) context.addIssue('it needs one group around the number, as in "took ([0-9.]+) ms"');
+  } catch (error) {
+    context.addIssue(messageOf(error));
+  }
+});
+
+const stageEntry = z
+  .strictObject(
+    {
+      run,
+      name: z.string().trim().min(1).max(MAX_NAME).optional(),
+      timeout,
+      score: z.enum(['json', 'time'], 'it can be json or time').optional(),
+      pattern: patternSetting.optional(),
+      atLeast: z.number().optional(),
+      atMost: z.number().optional(),
+    },
+    {
+      error: (issue) =>
+        issue.code === 'unrecognized_keys'
+          ? `a stage has no key "${issue.keys[0]}". Its keys are run, name, timeout, score, pattern, atLeast and atMost. Quote a command that holds ": "`
+          : undefined,
+    },
+  )
+  .refine(({ score, pattern }) => !score || pattern === undefined, 'a stage has a score or a pattern, not both');
+type StageEntry = z.output<typeof stageEntry>;
+
+export const setupEntry = z.preprocess(orCommand, z.strictObject({ run, timeout }));
+export const stageEntries = z.preprocess(
+  (value) => (Array.isArray(value) ? value : [value]),
+  z.array(z.preprocess(orCommand, stageEntry)).min(1, 'a command is needed'),
+);
+
+const shell = (line: string): string[] => ['/bin/sh', '-c', line];
+
+export function setupOf({ run, timeout = SETUP_SECONDS }: z.output<typeof setupEntry>): Step {
+  return { command: shell(run), timeout };
+}
+
+export function stagesOf(entries: StageEntry[]): Stage[] {
+  return entries.map(({ run, name, score, ...rest }, index) => {
+    const isScored = index === entries.length - 1 || (rest.atLeast ?? rest.atMost) !== undefined;
+    return {
+      ...rest,
+      command: shell(run),
+      name: name ?? (entries.length > 1 ? clipped(run.replace(/\s+/g, ' '), MAX_NAME) : undefined),
+      score: score ?? (rest.pattern !== undefined ? 'pattern' : isScored ? 'json' : 'none'),
+    };
+  });
+}
+
+/** Whether a command alone says as much. */
+export function isPlain([{ command: _, score, ...rest }, ...others]: Stage[]): boolean {
+  return others.length === 0 && score === 'json' && Object.values(rest).every((value) => value === undefined);
+}
+
+/** They take the place of the last stage, so the winner is built as in the search, and by default scored in the same way. */
+export function heldOutStagesOf(search: StageEntry[], heldOut: StageEntry[]): Stage[] {
+  const [{ score, pattern, timeout }, own] = [search.at(-1)!, heldOut.at(-1)!];
+  const last = { timeout, ...((own.score ?? own.pattern) === undefined && { score, pattern }), ...own };
+  return stagesOf([...search.slice(0, -1), ...heldOut.slice(0, -1), last]);
+}
