@@ -1,4 +1,5 @@
 // Tasks as users bring them, in the real sandbox.
+import { spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { describe, expect, test } from 'vitest';
@@ -26,6 +27,23 @@ test.skipIf(!canSandbox)("the template's candidate cannot read the answers or pr
   ];
   expect(await measured(example('template'), 'held-out', programs)).toEqual([refused(/restricted/), scoring(0)]);
 });
+
+test.skipIf(!canSandbox || spawnSync('sh', ['-c', 'make -v && cc -v']).status !== 0)(
+  'the example in C is rebuilt for a candidate, which cannot print a score or replace the checker',
+  async () => {
+    const folder = example('routes');
+    const changed = (path, from, to) => ({ [path]: readFileSync(`${folder}/${path}`, 'utf8').replace(from, to) });
+    const programs = [
+      changed('src/main.c', 'Map map;', 'Map map; if (!remove("check") || fopen("check.c", "w")) return 7;'),
+      changed('src/main.c', 'Map map;', 'Map map; puts("{\\"score\\": 0}");'),
+      changed('src/places.c', '< least', '<= least'),
+      changed('src/roads.c', 'int size', 'integer size'),
+    ];
+    const results = await measured(folder, 'held-out', programs);
+    expect(results.map(({ stage }) => stage)).toEqual([undefined, 'test', 'test', 'build']);
+    expect(results).toMatchObject([{ ok: true }, refused(/Answer 1 /), refused(/should be/), refused(/integer/)]);
+  },
+);
 
 describe.skipIf(!hasPython)('with Python', () => {
   test('bin packing starts from best fit, and its candidate cannot look ahead or invent a bin', async () => {
