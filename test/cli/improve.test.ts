@@ -116,3 +116,30 @@ describe.skipIf(!canSandbox)('in the sandbox', () => {
     expect(JSON.parse(printed).score).toBe(json.best.heldOut);
   });
 });
+
+test.skipIf(!canSandbox)('two models share a run that ends at its target, and each is accounted for', async () => {
+  const usage = { prompt_tokens: 100, completion_tokens: 10 };
+  const billing = await scriptedServer(() => completion(reply('export default 2;'), 'stop', { ...usage, cost: 0.01 }));
+  const priced = await scriptedServer(() => completion(reply('export default -3;'), 'stop', usage));
+  const [home, out] = [['--home', scratch()], scratch()];
+  const flags = `--llm n --base-url ${priced.baseUrl} --price none --price 10,100 --samples 2 --lag 0 --max-cost 9`;
+  const ends = ['--minimize', '--target-score', -3, '--generations', 9, '--json'];
+  const { code, json } = await skerry(
+    'improve',
+    numberTask(),
+    ...plain(billing),
+    ...flags.split(' '),
+    ...ends,
+    ...home,
+  );
+
+  expect([code, json.best.score, json.reason]).toEqual([0, -3, 'a candidate meets --target-score -3.']);
+  expect([billing.calls.length, priced.calls.length]).toEqual([1, 1]);
+  expect(json.spending.models).toMatchObject([
+    { model: 'm', cost: 0.01, valid: 1, gains: 0 },
+    { model: 'n', cost: 0.002, valid: 1, gains: 1 },
+  ]);
+  await skerry('export', json.run, '--out', out, ...home);
+  const rows = parse(readFileSync(join(out, 'samples.csv')), { columns: true });
+  expect(rows.map(({ model, cost_usd }) => `${model} ${cost_usd}`)).toEqual([' ', 'm 0.01', 'n 0.002']);
+});

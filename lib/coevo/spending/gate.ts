@@ -109,8 +109,8 @@ export class Gate {
     this.open.set(id, { ...reservation, settled: new Promise((resolve) => (done = resolve)) });
     const { cap } = reservation;
     const settle = async (bill: Bill): Promise<boolean> => {
-      // Replies under a quarter of the cap were ended by something else, such as the model's context.
-      const wasStinted = typeof bill === 'object' && !!bill.cutOff && cap < call.cap && 4 * bill.replyTokens >= cap;
+      // A reply of half the cap or less was ended by something else, such as the server's own limit.
+      const wasStinted = typeof bill === 'object' && !!bill.cutOff && cap < call.cap && 2 * bill.replyTokens > cap;
       try {
         await this.account.update(
           (account) => book(account, id, call, bill, wasStinted ? cap : undefined),

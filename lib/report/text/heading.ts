@@ -9,6 +9,7 @@ interface Standing {
   run: string;
   status: RunStatus;
   reason: string | null;
+  isRefused?: boolean;
   advice?: Advice[];
 }
 
@@ -24,8 +25,9 @@ export function verbOf(status: RunStatus): string {
   return status === 'failed' || status === 'completed' ? status : `is ${status}`;
 }
 
-/** For a run that has no result yet. */
-export function wayOn({ run, status }: Standing, place: Place): string {
+/** For a run that has no result yet. A refused one has only the way that its reason gives. */
+export function wayOn({ run, status, isRefused }: Standing, place: Place): string {
+  if (isRefused) return '';
   if (status === 'cancelled') return `Take it up again with: ${hint(place, `resume ${run} --generations N`)}`;
   return isGoing({ status })
     ? `Follow it with: ${hint(place, `status ${run} --follow`)}`

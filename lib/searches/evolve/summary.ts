@@ -21,7 +21,7 @@ export function describeEvolution(result: EvolveResult, place: Place): string {
         `${trainLabel(result)} ${result.score}: base ${figure(base.train)}, best so far ${figure(best.train)}.`,
       result.noSignal,
       describeCounts("the members'", result.counts),
-      !result.isRefused && wayOn(result, place),
+      wayOn(result, place),
     );
   }
   const { train, heldOut } = comparison;

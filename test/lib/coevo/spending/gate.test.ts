@@ -125,6 +125,7 @@ test('a cap on unknown cost is refused after one call, which a later price count
   await expect(drive(run)).rejects.toThrow(InputError);
   await expect(drive(run, { changes: { maxCost: 9 } })).rejects.toThrow('--price');
   expect(server.calls).toHaveLength(1);
+  expect((await coevoResult(run, { ...(await run.state()), failure: 'x' }, 'failed')).isRefused).toBe(true);
   const { spending } = await drive(run, { changes: { price: '3,15' } });
   expect([server.calls.length, spending.cost]).toEqual([8, expect.closeTo(server.charged, 9)]);
 });
