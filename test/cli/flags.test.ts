@@ -81,7 +81,7 @@ test('fit, worker, resume and export refuse idle flags', async () => {
 
 test.each([
   ['--system', ['score', task, '--system', 'a', '--system=b']],
-  ['--llm', ['improve', '.', '--llm', 'a', '--llm', 'b']],
+  ['--llm', ['score', task, '--llm', 'a', '--llm', 'b']],
   ['--niches', ['discover', table, '--niches', '--no-niches']],
   ['--home', ['runs', '--home', 'a', '--home', 'b']],
 ])('a second %s is refused', async (flag, args) => {

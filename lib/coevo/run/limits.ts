@@ -25,8 +25,9 @@ export interface Terms {
 
 /** The limit that has shut the gate. */
 export interface Shut extends Pick<Limits, 'maxCost' | 'targetScore'> {
-  /** In US dollars. */
+  /** In US dollars: what was paid, and what is held back for calls without a reply. */
   spent?: number;
+  reserved?: number;
 }
 
 /** What the limits are checked against. */
@@ -95,5 +96,6 @@ export function whyShut({ maxCost, targetScore }: Limits, { shut, totals }: Time
     return `${totals.calls > 0 ? 'a candidate' : 'the starting program'} meets --target-score ${targetScore}.`;
   }
   if (maxCost === undefined || maxCost !== shut?.maxCost) return undefined;
-  return `${dollars(shut.spent!)} is spent, and another call could pass --max-cost ${maxCost}.`;
+  const lost = shut.reserved ? `, up to ${dollars(shut.reserved)} more on lost calls` : '';
+  return `${dollars(shut.spent!)} is spent${lost}, and another call could pass --max-cost ${maxCost}.`;
 }

@@ -2,6 +2,7 @@
 import { readFile } from 'node:fs/promises';
 import type { z } from 'zod';
 import {
+  listOf,
   pairEndpoints,
   serversOf,
   withKeys,
@@ -84,6 +85,12 @@ export async function readCourse(
   const refusal = asks === 'server' && unknownCost({ limits, server: serversOf(settings, pairEndpoints(settings)) });
   if (refusal) throw refusal;
   checkCaps(search, limits);
+  const [models, samples] = [listOf(settings.llm).length, limits.generations * search.islands * search.samples];
+  if (samples < models) {
+    throw new InputError(
+      `--llm names ${models} models, and the run is too short to try each. Raise --generations or --samples, or name fewer.`,
+    );
+  }
   const ideas = settings.library === undefined ? [] : await readLibrary(settings.library);
   checkLibrary(search, ideas);
   return { search, ideas, limits };

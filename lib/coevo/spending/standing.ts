@@ -7,7 +7,7 @@ import type { Shut, Terms } from '../run/limits.js';
 import type { CoevoPlan } from '../run/plan.js';
 import { NO_TOTALS, type Totals } from '../state.js';
 import { usageOf, type ModelUsage } from '../usage.js';
-import { AccountRecords, spentBy, unknownCost, type Account } from './account.js';
+import { AccountRecords, reservedIn, spentBy, unknownCost, type Account } from './account.js';
 import { mostCost } from './estimate.js';
 
 /** Its cost is all that was paid, so it includes replies that were thrown away and those of unfinished generations. */
@@ -92,7 +92,7 @@ export async function shutGate(run: Run<CoevoPlan>, terms: Terms): Promise<Shut 
   if (!isShut(run.plan, terms, account)) return undefined;
   const { targetScore, maxCost } = terms.limits;
   if (meetsTarget(run.plan, terms, account.confirmed)) return { targetScore };
-  return { maxCost, spent: spentIn(run.plan, terms, account) };
+  return { maxCost, spent: spentIn(run.plan, terms, account), reserved: reservedIn(account) };
 }
 
 export function isGuarded({ limits }: Terms): boolean {

@@ -3,6 +3,7 @@ import { readCompletion } from '../../../lib/chat/completion.js';
 import { namesOf, pairEndpoints, withKeys } from '../../../lib/chat/endpoints.js';
 import { costAt, dollars } from '../../../lib/chat/price.js';
 import { OPENAI_URL } from '../../../lib/chat/settings.js';
+import { readCourse } from '../../../lib/coevo/run/plan.js';
 import { improveSettings } from '../../../lib/searches/improve/settings.js';
 import { parseSettings } from '../../../lib/settings.js';
 import { completion } from './scripted.js';
@@ -33,6 +34,13 @@ test.each([
   [{ llm: 'a', keyVariable: ['gsk_secret'] }, /^--key-variable: give the name of a variable(?!.*secret)/],
 ])('%j is refused', (options, message) => {
   expect(() => read(options)).toThrow(message);
+});
+
+test('a run that is too short to try each model is refused, as is a cap on what OpenAI would cost with no price', async () => {
+  const course = (options) => readCourse(parseSettings(improveSettings, options), options);
+  await expect(course({ llm: ['a', 'b'], generations: 1, islands: 1, samples: 1 })).rejects.toThrow('--llm names 2');
+  await expect(course({ llm: 'a', maxCost: 1 })).rejects.toThrow('Add --price');
+  await expect(course({ llm: 'local', maxCost: 1 })).rejects.toThrow('--max-cost is for a model behind a server');
 });
 
 test('with several servers, a key goes only where it was named for', () => {

@@ -113,7 +113,8 @@ test('calls that a kill lost, or that another worker makes, count at their worst
   const gates = [1, 2].map(() => new Gate(run, termsOf(run, { generations: 1 })));
   const lost = await Promise.all(gates.map((gate) => gate.admit(call)));
   const worst = ((lost[0].cap + lost[1].cap) * 15) / 1e6;
-  const { spending } = await drive(run);
+  const { spending, reason } = await drive(run);
+  expect(reason).toContain('more on lost calls');
   expect(spending.reserved).toBeGreaterThanOrEqual(worst);
   expect(server.charged + worst).toBeLessThanOrEqual(0.4);
   expect(server.charged).toBeGreaterThan(0.1);
