@@ -15,7 +15,8 @@ import {
 } from './numerics/rows.js';
 import type { TableUnits } from './units/unit.js';
 import type { EquationSettings } from './settings.js';
-import { sampleRows } from './fitting/starts.js';
+import { groupsOf } from './fitting/grouped.js';
+import { sampleIndices, sampleRows } from './fitting/starts.js';
 
 /** A line has two constants, and cross-validating it needs two rows more. */
 const MIN_ROWS = 4;
@@ -27,6 +28,8 @@ const VALIDATION_SHARE = 0.15;
 const MIN_ROWS_TO_VALIDATE = 100;
 /** Candidates are scored on at most this many training rows, so that a search costs the same on any table. */
 export const SCORING_ROWS = 5000;
+/** With groups, they are scored on at most so many of those, and about so many rows. */
+const SCORING_GROUPS = { count: 24, rows: 2400 };
 /** So many rows of each group are never held out, since its own constants rest on them. */
 const KEPT_PER_GROUP = 6;
 
@@ -35,10 +38,10 @@ export interface Dataset {
   units?: TableUnits;
   /** The constants that the user named, which keep their names in the result. */
   constantNames?: string[];
-  /** The group of each row of `seen` and of `heldOut`. */
-  groups?: { seen: Column; heldOut: Column };
+  /** The column of groups. Equations are compared on those that are `sampled`, by number. */
+  groups?: { name: string; labels: string[]; sampled: number[] };
   error: 'absolute' | 'relative' | 'uncertainties';
-  /** The training rows, or a fixed sample of them, without outliers. */
+  /** The training rows, or a fixed sample of them. Without groups, it leaves out outliers. */
   scoring: Rows;
   /** Null where the table is too small, and the pick cross-validates instead. */
   validation: Rows | null;
@@ -61,6 +64,18 @@ function keepFromEachGroup(order: Uint32Array, { values, labels = [] }: Column):
   for (const row of order) (counts[values[row]]++ < KEPT_PER_GROUP ? kept : spare).push(row);
   order.set([...spare, ...kept]);
   return spare.length;
+}
+
+/** Which of some shuffled rows equations are compared on: at most so many, or else the first of each sampled group, by group. */
+export function comparedIn(rows: Rows, groups: Dataset['groups'], most: number, random: Random): number[] {
+  if (!groups) return sampleIndices(rows, most, random);
+  const each = Math.ceil(Math.min(most, SCORING_GROUPS.rows) / groups.sampled.length);
+  return groupsOf(rows).flatMap(({ id, places }) => (groups.sampled.includes(id) ? places.slice(0, each) : []));
+}
+
+/** Those rows themselves. */
+export function comparedRows(rows: Rows, groups: Dataset['groups'], most: number, random: Random): Rows {
+  return groups ? normalized(selectRows(rows, comparedIn(rows, groups, most, random))) : sampleRows(rows, most, random);
 }
 
 export function splitTable(data: Measurements, settings: EquationSettings, seed: number): Dataset {
@@ -94,19 +109,20 @@ export function splitTable(data: Measurements, settings: EquationSettings, seed:
   const isRelative =
     settings.error === 'relative' ||
     (settings.error === 'auto' && settings.fitting === 'full' && hasRelativeNoise(seenOf(target), along));
-  const weighed = weighRows(data, isRelative);
+  const weighed = { ...weighRows(data, isRelative), ...(group && { group: group.values }) };
   const part = (indices: Uint32Array): Rows | null =>
     indices.length ? normalized(selectRows(weighed, indices)) : null;
-  const sampled = sampleRows(part(seen.subarray(validating))!, SCORING_ROWS, random);
-  const scoring = settings.fitting === 'full' ? withoutOutliers(sampled) : sampled;
-  const groupsOf = (rows: Uint32Array): Column => ({
-    ...group!,
-    values: Float64Array.from(rows, (row) => group!.values[row]),
-  });
+  const groups = group && {
+    name: group.name,
+    labels: group.labels!,
+    sampled: new Random(seed, 'groups').indices(group.labels!.length, SCORING_GROUPS.count).sort((a, b) => a - b),
+  };
+  const sampled = comparedRows(part(seen.subarray(validating))!, groups, SCORING_ROWS, random);
+  const scoring = settings.fitting === 'full' && !group ? withoutOutliers(sampled) : sampled;
   return {
     variables: variablesOf(data),
     units: data.units,
-    groups: group && { seen: groupsOf(seen), heldOut: groupsOf(heldOut) },
+    groups,
     error: uncertainties ? 'uncertainties' : isRelative ? 'relative' : 'absolute',
     scoring,
     validation: part(seen.subarray(0, validating)),

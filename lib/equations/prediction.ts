@@ -1,5 +1,5 @@
 // A fitted equation's values in new rows, with their intervals.
-import { mean, minBy } from '../statistics.js';
+import { mean, minBy, sum } from '../statistics.js';
 import { rowsByGroup } from './fitting/groups.js';
 import { noiseOf, type Noise } from './fitting/inference.js';
 import { leewayOf, partOf, type Leeway } from './fitting/joint.js';
@@ -77,13 +77,26 @@ export function curveOf(tree: Expression, rows: Rows, { axes }: Leeway, { deviat
   };
 }
 
-/** For an equation whose constants are at their optimum for these rows alone. `widening` multiplies their errors. */
+/** For one equation at its optimum in each of some sets of rows, which have one residual variance. `widening` multiplies its constants' errors. */
+export function leewayIn(
+  members: { tree: Expression; rows: Rows }[],
+  shared: number[],
+  widening: number,
+): { leeways: Leeway[]; noise: Noise } {
+  const parts = members.map(({ tree, rows }) => partOf(tree, rows));
+  const values = members.map(({ tree }) => constantsOf(tree).map(({ value }) => value));
+  const { rank, parts: leeways } = leewayOf(parts, values, shared);
+  const error = sum(parts.map((part, at) => part.errorAt(values[at])));
+  return {
+    leeways: leeways.map((own) => ({ ...own, axes: own.axes.map((axis) => axis.map((move) => widening * move)) })),
+    noise: noiseOf(error, sum(parts.map(({ count }) => count)) - rank, members[0].rows.variance),
+  };
+}
+
+/** For an equation whose constants are at their optimum for these rows alone. */
 export function curveThrough(tree: Expression, rows: Rows, widening = 1): Curve {
-  const part = partOf(tree, rows);
-  const values = constantsOf(tree).map(({ value }) => value);
-  const { rank, parts } = leewayOf([part], [values]);
-  const axes = parts[0].axes.map((axis) => axis.map((move) => widening * move));
-  return curveOf(tree, rows, { ...parts[0], axes }, noiseOf(part.errorAt(values), rows.count - rank, rows.variance));
+  const { leeways, noise } = leewayIn([{ tree, rows }], [], widening);
+  return curveOf(tree, rows, leeways[0], noise);
 }
 
 /** `inputs` are in the curve's order. Only those that it uses are read. */

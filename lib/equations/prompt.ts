@@ -109,7 +109,7 @@ export function describeTask(
     ].join('\n'),
     describeDimensions(dataset),
     groups &&
-      `The rows fall into ${groups.seen.labels!.length} groups, by ${JSON.stringify(groups.seen.name)}. All follow one form, and each gets its own constants.`,
+      `The rows fall into ${groups.labels.length} groups, by ${JSON.stringify(groups.name)}. All follow one form, and each gets its own constants.`,
     settings.form &&
       `The law is known to have the form ${settings.form}\nOnly ${holes.map(({ name }) => name).join(' and ')} is to be found. The form's own constants are fitted together with yours.`,
     `Propose the form of the equation; its constants are then fitted by least squares${error === 'relative' ? ' on the relative error' : ''}. ` +

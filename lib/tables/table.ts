@@ -3,6 +3,7 @@
 import type { TableUnits } from '../equations/units/unit.js';
 import { InputError } from '../errors.js';
 import type { Column, RawColumn } from './column.js';
+import { groupsIn, withoutEmptyGroups } from './groups.js';
 import { brief, folded, listed, tidy } from './names.js';
 import type { TableSettings } from './settings.js';
 import { readSheet, type Sheet, type SheetOptions } from './sheet.js';
@@ -140,7 +141,11 @@ export function chooseColumns(sheet: Sheet, settings: Choice): Table {
   const typed = mayWeigh ? typedUncertainty(sheet, target, valuesOf(target), notes) : undefined;
   for (const { name } of used.filter((raw) => raw.errors && !(mayWeigh && raw === target)))
     notes.push(`The uncertainties typed in "${name}" are not used.`);
-  const whole = withoutGaps(sheet, [...columns, ...(by ? [groupsIn(by)] : []), ...(typed ? [typed] : [])], notes);
+  const whole = withoutGaps(
+    sheet,
+    [...columns, ...(by ? [groupsIn(by, notes)] : []), ...(typed ? [typed] : [])],
+    notes,
+  );
   const final = (raw: RawColumn): Column => whole.columns[used.indexOf(raw)];
   if (whole.lines.length < 2) throw new InputError(`${file} has only one complete row. An equation needs several.`);
   if (!varies(final(target).values)) {
@@ -172,26 +177,6 @@ export function chooseColumns(sheet: Sheet, settings: Choice): Table {
     lines,
     dropped,
     notes,
-  };
-}
-
-/** Groups are numbered as they first appear, after those that are `known`. An empty cell is a gap. */
-function groupsIn({ name, texts }: RawColumn, known: string[] = []): Column {
-  const numbers = new Map(known.map((label, index) => [label, index]));
-  const values = Float64Array.from(texts!, (text) =>
-    text === '' ? NaN : (numbers.get(text) ?? numbers.set(text, numbers.size).size - 1),
-  );
-  return { name, labels: [...numbers.keys()], values };
-}
-
-function withoutEmptyGroups({ name, labels = [], values }: Column, notes: string[]): Column {
-  const numbers = new Map([...new Set(values)].map((group, index) => [group, index]));
-  const lost = labels.filter((_, group) => !numbers.has(group));
-  if (lost.length > 0) notes.push(`These groups of "${name}" have no complete row: ${listed(lost)}.`);
-  return {
-    name,
-    labels: [...numbers.keys()].map((group) => labels[group]),
-    values: values.map((group) => numbers.get(group)!),
   };
 }
 
@@ -259,7 +244,7 @@ async function readMatching(
     throw new InputError(`${file} has no column "${shape.group.name}" to name each row's group. ${columnsOf(sheet)}`);
   }
   // Groups keep their numbers from the first table, and new ones follow them.
-  const group = by && groupsIn(by, shape.group!.labels);
+  const group = by && groupsIn(by, notes, shape.group!.labels);
   return { sheet, inputs: columns.slice(0, -1) as Column[], target: columns.at(-1), group, notes };
 }
 

@@ -124,8 +124,8 @@ export async function coevoProgress<Leader>(
   };
 }
 
-/** `ownEnd` is a way for the search to end that only its problem knows. */
-export async function coevoNotes(run: CoevoRun, ownEnd?: string): Promise<string[]> {
+/** `ownEnd` is a way for the search to end that only its problem knows, and `settled` is when it has little left to gain. */
+export async function coevoNotes(run: CoevoRun, ownEnd?: string, settled?: string): Promise<string[]> {
   const state = await run.state();
   const { limits, server } = termsOf(run, state);
   const { generations, maxTime, patience, maxCalls, maxTotalTokens, maxCost, targetScore } = limits;
@@ -136,6 +136,7 @@ export async function coevoNotes(run: CoevoRun, ownEnd?: string): Promise<string
     generations < OPEN_ENDED && `after generation ${generations}`,
     maxTime && `within ${maxTime}`,
     patience && `after ${patience} generations with no gain`,
+    settled && limits.settledPatience && `after ${limits.settledPatience} once ${settled}`,
     targetScore !== undefined && `at a confirmed score of ${targetScore}`,
     maxCost && `before it spends over ${dollars(maxCost)}`,
     ownEnd,

@@ -2,15 +2,7 @@
 import { InputError } from '../../errors.js';
 import { withoutUnit } from '../../tables/names.js';
 import type { Column } from '../numerics/rows.js';
-import {
-  call,
-  constantsOf,
-  factorsOf,
-  input,
-  isOperation,
-  mapConstants,
-  type Expression,
-} from '../syntax/expression.js';
+import { constantsOf, flattened, input, mapConstants, type Expression } from '../syntax/expression.js';
 import { identifierOf, timeLegend, type Variables } from '../syntax/names.js';
 import { toLatex, toNumpy, toText } from '../syntax/notation.js';
 import type { Written } from './fit.js';
@@ -35,13 +27,6 @@ export function sharedSlots(shared: string[], names: string[]): number[] {
     );
   }
   return [...names.keys()].filter((slot) => wanted.includes(names[slot]));
-}
-
-/** A product within a product would be written in brackets, as in (-k)*x. */
-function flattened(node: Expression): Expression {
-  if (!isOperation(node)) return node;
-  const args = node.args.map(flattened);
-  return call(node.op, ...(node.op === 'mul' ? args.flatMap(factorsOf) : args));
 }
 
 /** The form with its constants by name, and a Python function whose last argument is the group. */

@@ -8,7 +8,7 @@ import type { Rows } from '../numerics/rows.js';
 import { blocksOf } from '../numerics/tape.js';
 import type { Expression } from '../syntax/expression.js';
 import { clamped, isBlocked, type Bounds } from './bounds.js';
-import { CONFOUNDED_SHARE, LeastSquares, type StoppingRule } from './least-squares.js';
+import { LeastSquares, type StoppingRule } from './least-squares.js';
 
 /** One group's share of a least-squares problem. All parts have the same slots. */
 export interface Part {
@@ -48,6 +48,8 @@ export const FINAL: StoppingRule = { iterations: 100, tolerance: 1e-12 };
 const DAMPING = { least: 1e-10, most: 1e8, afterFailure: 30, afterSuccess: 0.05 };
 /** A shared column that keeps less than this share of its square beside a part's own columns keeps only rounding error. */
 const NEGLIGIBLE_REMAINDER = 1e-22;
+/** A constant cannot be told from a redundant one if it supplies more than this share of that one's effect. */
+const CONFOUNDED_SHARE = 1e-8;
 
 const square = (vector: Float64Array): number => dot(vector, vector, vector.length);
 

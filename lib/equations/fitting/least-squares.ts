@@ -46,8 +46,6 @@ const NORMAL_EQUATIONS_FLOOR = 1e-12;
 const HUGE_ERROR = 1e4;
 /** The error that normal equations predict is trusted while the step's square is within this multiple of it. */
 const MAX_CANCELLATION = 100;
-/** A constant cannot be told from a redundant one if it supplies more than this share of that one's effect. */
-export const CONFOUNDED_SHARE = 1e-8;
 
 /** Marquardt's λ, as a multiple of each constant's curvature. */
 const DAMPING = {
@@ -197,27 +195,6 @@ export class LeastSquares {
   /** The factors of JᵀJ, whose inverse times the noise's variance is the constants' covariance. */
   curvature(values: number[] = this.tape.start): Cholesky {
     return new Cholesky(this.normalEquations(values, this.all).gram, values.length);
-  }
-
-  /** Null for a constant that the data cannot tell from others, and for all when no row is to spare. */
-  standardErrors(): (number | null)[] {
-    const values = this.tape.start;
-    const size = values.length;
-    const { gram, error } = this.normalEquations(values, this.all);
-    const factors = new Cholesky(gram, size);
-    const entry = (i: number, j: number): number => gram[Math.max(i, j) * size + Math.min(i, j)];
-    const dependent = this.all.filter((slot) => !factors.isDetermined(slot));
-    const confounded = new Set(dependent);
-    for (const redundant of dependent) {
-      factors.solve(this.all.map((slot) => entry(slot, redundant))).forEach((share, slot) => {
-        if (share ** 2 * entry(slot, slot) > CONFOUNDED_SHARE * entry(redundant, redundant)) confounded.add(slot);
-      });
-    }
-    const variance = this.rows.variance ?? error / (this.rows.count - size + dependent.length);
-    return factors.inverse().map((row, slot) => {
-      const standardError = Math.sqrt(variance * row[slot]);
-      return Number.isFinite(standardError) && !confounded.has(slot) ? standardError : null;
-    });
   }
 
   private residualOn(block: Rows, values: number[]): Vector {

@@ -7,6 +7,7 @@ import type { Model } from './model.js';
 import { Anatomy } from './search/anatomy.js';
 import {
   carryFit,
+  carryInner,
   carryModel,
   equationFrom,
   farOrigins,
@@ -15,7 +16,7 @@ import {
   withoutCopies,
   type Origins,
 } from './search/origins.js';
-import { searchGroups } from './search/together.js';
+import { searchGroups, settleGroups } from './search/together.js';
 
 /** Another origin is worth a word if it would leave less than this share of the error. */
 const FAR_BETTER = 0.5;
@@ -36,14 +37,19 @@ export interface Optimum extends JointPoint {
   handy: { model: Model; values: number[][] };
 }
 
-export function findOptimum(model: Model, groups: Rows[]): Optimum {
+const optimumFrom = (model: Model, groups: Rows[], known?: number[][]): JointPoint =>
+  known ? settleGroups(model, groups, known) : searchGroups(model, groups);
+
+/** With `known` values for each group, it is the optimum near to those, and no other is sought. */
+export function findOptimum(model: Model, groups: Rows[], known?: number[][]): Optimum {
   const origins = farOrigins(model.expression, joinRows(groups));
-  if (!origins.some(Boolean)) return unmoved(model, origins, searchGroups(model, groups));
+  if (!origins.some(Boolean)) return unmoved(model, origins, optimumFrom(model, groups, known));
   const count = origins.length;
   const found = fromOrigins(
     { ...model, expression: withFixedCopies(model.expression, count) },
     groups.map((rows) => ({ ...rows, inputs: [...rows.inputs, ...rows.inputs] })),
     origins,
+    known,
   );
   const plain = (copied: Model): Model => ({ ...copied, expression: withoutCopies(copied.expression, count) });
   return { ...found, model: plain(found.model), handy: { ...found.handy, model: plain(found.handy.model) } };
@@ -53,14 +59,19 @@ function unmoved(model: Model, origins: Origins, point: JointPoint): Optimum {
   return { ...point, model, origins, origin: 'kept', handy: { model, values: point.values } };
 }
 
-function fromOrigins(model: Model, groups: Rows[], origins: Origins): Optimum {
+function fromOrigins(model: Model, groups: Rows[], origins: Origins, known?: number[][]): Optimum {
   const pooled = joinRows(groups);
   const asGiven = (point: JointPoint): Optimum => unmoved(model, origins, point);
   const anatomy = new Anatomy(model.expression);
   const near = groups.map((rows) => rowsFrom(origins, rows));
-  const nearModel = carryModel(anatomy, model, pooled, joinRows(near));
-  const found = searchGroups(nearModel, near);
-  if (found.error === Infinity) return asGiven(searchGroups(model, groups));
+  const pooledNear = joinRows(near);
+  const nearModel = carryModel(anatomy, model, pooled, pooledNear);
+  const found = optimumFrom(
+    nearModel,
+    near,
+    known?.map((values) => carryInner(anatomy, values, pooled, pooledNear)),
+  );
+  if (found.error === Infinity) return asGiven(optimumFrom(model, groups, known));
   const handy = { model: { ...nearModel, expression: equationFrom(origins, model.expression) }, values: found.values };
   const carried = carryFit(anatomy, model, found, near, groups);
   if (carried && !model.bounds) return { ...asGiven(carried), handy };
@@ -80,6 +91,6 @@ function fromOrigins(model: Model, groups: Rows[], origins: Origins): Optimum {
     near.map((rows) => rowsFrom(nudge, rows)),
   );
   if (isFreeOfOrigin) return { ...found, model: handy.model, origins, origin: 'moved', handy };
-  const direct = searchGroups(model, groups);
+  const direct = optimumFrom(model, groups, known);
   return { ...asGiven(direct), origin: found.error < FAR_BETTER * direct.error ? 'better' : 'kept' };
 }

@@ -8,6 +8,7 @@ import {
   literal,
   mapConstants,
   mul,
+  Slots,
   termsOf,
   type Expression,
   type Operation,
@@ -58,12 +59,17 @@ export function withCoefficients(expression: Expression): Expression {
   return simplify(add(...terms.map(([{ value }, rest]) => mul(constant(value), rest))));
 }
 
-/** By slot. No constant may be named. */
-function kindsOf(node: Expression, path: Operation[] = [], kinds: Role['kind'][] = []): Role['kind'][] {
-  if (node.op === 'constant') kinds.push(kindOf(node, path));
+/** By slot. A constant that occurs twice has the kind of its last place. */
+export function kindsOf(
+  node: Expression,
+  path: Operation[] = [],
+  kinds: Role['kind'][] = [],
+  slots = new Slots(),
+): Role['kind'][] {
+  if (node.op === 'constant') kinds[slots.of(node)] = kindOf(node, path);
   if (!isOperation(node)) return kinds;
   const below = [node, ...path];
-  for (const arg of node.args) kindsOf(arg, below, kinds);
+  for (const arg of node.args) kindsOf(arg, below, kinds, slots);
   return kinds;
 }
 

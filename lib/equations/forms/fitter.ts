@@ -1,10 +1,9 @@
 // Fits a filled form to groups of rows, and prices it. A table without groups is one group.
 import type { Random } from '../../random.js';
-import { median, minBy, sum } from '../../statistics.js';
-import { descendJointly, partOf, type JointPoint } from '../fitting/joint.js';
-import { LeastSquares, type StoppingRule } from '../fitting/least-squares.js';
+import { sum } from '../../statistics.js';
+import { constantsIn, fitGroups, grouped, type Grouped } from '../fitting/grouped.js';
+import type { StoppingRule } from '../fitting/least-squares.js';
 import { constantNames } from '../fitting/model.js';
-import { searchStarts } from '../fitting/starts.js';
 import type { Rows } from '../numerics/rows.js';
 import { Cost, roundingError } from '../pick/cost.js';
 import { interpolates } from '../pick/evidence.js';
@@ -28,10 +27,6 @@ export interface Member {
 
 /** Close enough for an exact equation to show as one. */
 const CLOSE: StoppingRule = { iterations: 30, tolerance: 1e-6 };
-/** A group that is fitted this many times worse than the median one may be at a false optimum. */
-const POOR_FIT = 3;
-/** The budget for trying other starts in one group: a few milliseconds, in the units of `meter`. */
-const RESTART_WORK = 4e6;
 
 export const withNamed = (expression: Expression, values: Map<string, number>): Expression =>
   mapConstants(expression, (node) => ({ ...node, value: values.get(node.name!) ?? node.value }));
@@ -54,19 +49,19 @@ export class Fitter {
     return constantNames(expression).flatMap((name, slot) => (this.shared.includes(name) ? [slot] : []));
   }
 
-  /** The count over all groups. */
-  constantsIn(expression: Expression): number {
-    const [all, shared] = [constantsOf(expression).length, this.sharedIn(expression).length];
-    return shared + (all - shared) * this.groups.length;
+  /** `ids` number the groups. One that has not been fitted has the equation's own constants. */
+  grouped(filled: Filled, ids: number[] = [...this.groups.keys()]): Grouped {
+    const own = constantsOf(filled).map(({ value }) => value);
+    return grouped(filled, new Map(ids.map((id, at) => [id, filled.values[at] ?? own])), this.sharedIn(filled));
   }
 
-  /** As `Cost` has it, with the same price for the further groups' constants as for the first one's. */
+  /** The count over all groups. */
+  constantsIn(filled: Filled): number {
+    return constantsIn(this.grouped(filled));
+  }
+
   costOf(filled: Filled): number {
-    const { cost, groups } = this;
-    const { error } = filled;
-    const further = this.constantsIn(filled) - constantsOf(filled).length;
-    const each = Math.log(cost.rows / groups.length) - Math.log(Math.min(1, Math.max(error, cost.floor)));
-    return cost.of({ expression: filled, error }) + (further * each) / cost.rows;
+    return this.cost.of({ expression: this.grouped(filled), error: filled.error });
   }
 
   /** Whether it would fit any target in every group. */
@@ -112,29 +107,8 @@ export class Fitter {
         ({ value }) => value,
       ),
     );
-    const problems = groups.map((rows) => new LeastSquares(expression, rows));
-    const points = problems.map((problem, at) => problem.descend(starts[at], CLOSE));
-    const usual = median(points.map(({ error }, at) => error / groups[at].count));
-    points.forEach((point, at) => {
-      if (!random || (!isNew && point.error / groups[at].count <= POOR_FIT * usual)) return;
-      const start = searchStarts(withValues(expression, starts[at]), groups[at], random, RESTART_WORK);
-      const others = [constantsOf(start).map(({ value }) => value), points.at(at - 1)!.values];
-      points[at] = minBy([point, ...others.map((values) => problems[at].descend(values, CLOSE))], ({ error }) => error);
-    });
-    const alone = { values: points.map(({ values }) => values), error: sum(points.map(({ error }) => error)) };
-    const { values, error } = this.tied(expression, alone, starts);
-    return { ...withValues(expression, values[0]), fills: members[0].fills, values, error };
-  }
-
-  /** A small group can stray when it is fitted alone, so the joint fit is tried from the starts too. */
-  private tied(expression: Expression, alone: JointPoint, starts: number[][]): JointPoint {
     const shared = this.sharedIn(expression);
-    if (shared.length === 0 || alone.error === Infinity) return alone;
-    const parts = this.groups.map((rows) => partOf(expression, rows));
-    const descend = (all: number[][]): JointPoint => {
-      const first = all[0].map((value, slot) => (shared.includes(slot) ? median(all.map((own) => own[slot])) : value));
-      return descendJointly(parts, all.with(0, first), { shared }, CLOSE);
-    };
-    return minBy([alone.values, starts].map(descend), ({ error }) => error);
+    const { values, error } = fitGroups(expression, groups, { starts, shared, stopping: CLOSE, random, isNew });
+    return { ...withValues(expression, values[0]), fills: members[0].fills, values, error };
   }
 }

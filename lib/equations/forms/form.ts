@@ -2,10 +2,9 @@
 import { InputError } from '../../errors.js';
 import {
   add,
-  call,
   constantsOf,
+  flattened,
   input,
-  isOperation,
   mapConstants,
   mapLeaves,
   usesInput,
@@ -112,16 +111,6 @@ export function namedFill(fill: Expression, hole: number, kept: string[]): Expre
     value,
     name: kept.includes(name) ? name : `${hole}.${slot}`,
   }));
-}
-
-/** Joins nested sums and products, and puts a sign first. Unlike `simplify`, it keeps the user's order. */
-function flattened(node: Expression): Expression {
-  if (!isOperation(node)) return node;
-  const args = node.args.map(flattened);
-  if (node.op !== 'add' && node.op !== 'mul') return call(node.op, ...args);
-  const flat = args.flatMap((arg) => (arg.op === node.op ? arg.args : [arg]));
-  const rank = (arg: Expression): number => Number(node.op === 'add' || arg.op !== 'literal');
-  return call(node.op, ...flat.sort((a, b) => rank(a) - rank(b)));
 }
 
 /** `fills` are by hole. `change` may alter what stands in one use of a hole. */

@@ -14,13 +14,14 @@ import { minBy } from '../../statistics.js';
 import { splitTable, type Dataset } from '../dataset.js';
 import { ResidualCheck, whyUndefined, whyWild } from '../feedback.js';
 import { readFormula } from '../fitting/fit.js';
-import { rowsByGroup, sharedSlots } from '../fitting/groups.js';
+import { groupsOf, memberOf, type Grouped } from '../fitting/grouped.js';
+import { sharedSlots } from '../fitting/groups.js';
 import { constantNames } from '../fitting/model.js';
 import { errorsOf, joinRows, normalized, selectRows, type Measurements, type Rows } from '../numerics/rows.js';
 import { valuesOf } from '../numerics/tape.js';
 import { MAX_CONSTANTS_PER_ROW, sizeClass } from '../pick/cost.js';
 import { Levels } from '../pick/levels.js';
-import { PoleCheck } from '../pick/poles.js';
+import { PoleCheck, type Tameness } from '../pick/poles.js';
 import { codeOf, describeFront, describeTask, feedbackOn } from '../prompt.js';
 import { polesIn } from '../refiner/subproblem.js';
 import type { EquationSettings } from '../settings.js';
@@ -28,6 +29,7 @@ import {
   complexityOf,
   constant,
   forbiddenFunction,
+  mapLeaves,
   shapeOf,
   withValues,
   type Expression,
@@ -38,8 +40,8 @@ import { refill, standIn, tidied } from './filling.js';
 import { Fitter, type Filled } from './fitter.js';
 import { openForm, readForm, type Form } from './form.js';
 
-/** Candidates are scored on at most so many groups and about so many rows, so that a search costs the same on any table. */
-const SCORING = { groups: 24, rows: 2400 };
+/** A step refits the whole form many times, so it has fewer rows than the pick. */
+const SEARCH_ROWS = 2400;
 /** A group with fewer rows shows no shape. */
 const MIN_ROWS_PER_GROUP = 3;
 /** One call of the refiner makes so many searches of a hole, each with this budget in the units of `meter`. */
@@ -53,10 +55,8 @@ const TIDIED = 2;
 export class FormProblem implements Problem<Filled> {
   readonly dataset: Dataset;
   readonly levels: Levels;
-  readonly poles: PoleCheck;
+  readonly poles: Tameness;
   readonly fitter: Fitter;
-  /** Which of the table's groups the fitter has. */
-  readonly sampled: number[];
   private readonly form: Form;
   private readonly rows: Rows;
   private readonly checks: PoleCheck[];
@@ -70,7 +70,6 @@ export class FormProblem implements Problem<Filled> {
   ) {
     const { variables, scoring, seen, groups } = (this.dataset = splitTable(data, settings, seed));
     this.levels = new Levels(scoring);
-    this.poles = new PoleCheck(this.dataset, this.levels);
     this.form = settings.form === undefined ? openForm(variables) : readForm(settings.form, variables);
     const guessed = settings.guesses.flatMap((guess) => constantNames(readFormula(guess, variables)));
     const named = [...new Set([...this.form.names, ...guessed])];
@@ -82,25 +81,19 @@ export class FormProblem implements Problem<Filled> {
     const shared = sharedSlots(settings.shared ?? [], named).map((slot) => named[slot]);
     this.dataset.constantNames = [...new Set([...this.form.names, ...shared])];
 
-    const places = groups ? rowsByGroup(groups.seen) : [[...scoring.target.keys()]];
-    if (seen.count < MIN_ROWS_PER_GROUP * places.length) {
+    if (groups && seen.count < MIN_ROWS_PER_GROUP * groups.labels.length) {
       throw new InputError(
-        `"${groups!.seen.name}" has ${places.length} groups in ${data.target.values.length} rows, too few in each to show a shape. Leave out --by to use it as an input.`,
+        `"${groups.name}" has ${groups.labels.length} groups in ${data.target.values.length} rows, too few in each to show a shape. Leave out --by to use it as an input.`,
       );
     }
-    this.sampled = new Random(seed, 'groups').indices(places.length, SCORING.groups).sort((a, b) => a - b);
     // The rows are already shuffled.
-    const taken = this.sampled.map((group) => places[group].slice(0, Math.ceil(SCORING.rows / this.sampled.length)));
-    this.rows = normalized(selectRows(groups ? seen : scoring, taken.flat()));
-    let next = 0;
-    const parts = taken.map((group) =>
-      selectRows(
-        this.rows,
-        group.map(() => next++),
-      ),
-    );
+    this.rows = groups ? scoring : normalized(selectRows(scoring, [...scoring.target.keys()].slice(0, SEARCH_ROWS)));
+    const parts = groupsOf(this.rows).map(({ rows }) => rows);
     this.fitter = new Fitter(this.form, parts, shared);
-    this.checks = groups ? parts.map((rows) => polesIn(rows, this.rows)) : [this.poles];
+    this.checks = groups ? parts.map((rows) => polesIn(rows, this.rows)) : [new PoleCheck(this.dataset, this.levels)];
+    const inEachGroup = (test: keyof Tameness) => (equation: Grouped) =>
+      this.checks.every((check, at) => check[test](memberOf(equation, groups?.sampled[at] ?? 0)));
+    this.poles = { passes: inEachGroup('passes'), passesEveryRow: inEachGroup('passesEveryRow') };
     this.residuals = new ResidualCheck(this.rows, variables);
     if (settings.form !== undefined) this.checkForm(seed);
   }
@@ -186,10 +179,22 @@ export class FormProblem implements Problem<Filled> {
     return this.fitter.isExact(solution, metrics.error);
   }
 
+  /** The form with nothing in its holes comes last. Where the user named no constant, none keeps a name. */
+  candidatesOf(solutions: Filled[]): Grouped[] {
+    const { groups, constantNames } = this.dataset;
+    return [...solutions, this.emptyForm(new Random('empty'))].map((filled) => {
+      const form = constantNames!.length > 0 ? mapLeaves(filled, (leaf) => leaf) : anonymize(filled);
+      return groups ? { ...form, groups: this.fitter.grouped(filled, groups.sampled).groups } : form;
+    });
+  }
+
+  private emptyForm(random: Random): Filled {
+    return this.fitter.fit([{ fills: this.form.holes.map(() => constant(1)), given: new Map() }], random, true);
+  }
+
   /** A form that fails with the simplest fills would leave the search without a word. */
   private checkForm(seed: number): void {
-    const fills = this.form.holes.map(() => constant(1));
-    const least = this.fitter.fit([{ fills, given: new Map() }], new Random(seed, 'form'), true);
+    const least = this.emptyForm(new Random(seed, 'form'));
     const reason = this.reasonToRefuse(least) ?? (least.error < Infinity ? undefined : this.faultIn(least));
     if (reason) throw new InputError(`The form "${this.settings.form!.slice(0, 200)}" cannot be used. ${reason}`);
   }

@@ -34,6 +34,8 @@ export interface Rows {
   weights: Float64Array;
   /** The variance of a weighted residual, where given uncertainties fix it. */
   variance?: number;
+  /** The number of each row's group, where a search has groups. */
+  group?: Float64Array;
 }
 
 export interface Errors {
@@ -116,6 +118,7 @@ export function selectRows(rows: Rows, indices: ArrayLike<number>): Rows {
     target: select(rows.target),
     weights: select(rows.weights),
     variance: rows.variance,
+    ...(rows.group && { group: select(rows.group) }),
   };
 }
 

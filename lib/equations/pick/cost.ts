@@ -1,5 +1,6 @@
 // Weighs an equation's error against its size, by minimum description length.
 import { call, complexityOf, constantsOf, isLiteral, isOperation, type Expression } from '../syntax/expression.js';
+import { constantsIn, type Grouped } from '../fitting/grouped.js';
 import { EXACT_ERROR, type Fitted } from '../fitting/least-squares.js';
 import type { Rows } from '../numerics/rows.js';
 
@@ -77,13 +78,28 @@ export class Cost {
     const constants = constantsOf(expression).length;
     // Each constant can match one row exactly, so that row is no evidence.
     const evidence = Math.max(1 - constants / this.rows, 1 / this.rows);
-    return (
-      evidence * Math.log(Math.max(error, this.floor)) + this.priceOf(expression, this.rows, constants) + roughness
-    );
+    const first =
+      evidence * Math.log(Math.max(error, this.floor)) + this.priceOf(expression, this.rows, constants) + roughness;
+    const { groups }: Grouped = expression;
+    if (!groups) return first;
+    // The further groups' constants have the same price as the first one's.
+    const each = Math.log(this.rows / groups.values.size) - Math.log(Math.min(1, Math.max(error, this.floor)));
+    return first + ((constantsIn(expression) - constants) * each) / this.rows;
+  }
+
+  /** What its symbols would cost if each further group had to name them too. */
+  ofFurtherSymbols(equation: Grouped): number {
+    const further = (equation.groups?.values.size ?? 1) - 1;
+    return (further * SYMBOL_COST * (complexityOf(equation) + rarityOf(equation))) / this.rows;
+  }
+
+  /** What one more constant adds to `of`, at this error. */
+  ofConstant(error: number): number {
+    return (Math.log(this.rows / Math.min(1, Math.max(error, this.floor))) + 2 * SYMBOL_COST) / this.rows;
   }
 
   /** By how much it must lower the logarithm of the error, on so many independent rows. */
-  priceOf(expression: Expression, rows: number, constants: number = constantsOf(expression).length): number {
+  priceOf(expression: Expression, rows: number, constants: number = constantsIn(expression)): number {
     const complexity = complexityOf(expression) + rarityOf(expression);
     return Math.max((constants * Math.log(rows) + SYMBOL_COST * complexity) / rows, this.pressure * complexity);
   }

@@ -2,7 +2,7 @@
 import { constantsOf, inputsOf, isOperation, type Expression } from '../syntax/expression.js';
 import { dot } from '../numerics/linear-algebra.js';
 import { selectRows, weightedMean, type Rows } from '../numerics/rows.js';
-import { valuesOf } from '../numerics/tape.js';
+import { groupsOf, predictionsOf, type Grouped } from '../fitting/grouped.js';
 import { neighboursIn } from './neighbours.js';
 
 /** Neighbouring residuals are correlated if they are so by this many standard errors, which is chance once in 160 times. */
@@ -15,6 +15,9 @@ const MAX_LEVELS = 30;
 const NEIGHBOUR_TRIALS = 1000;
 
 const keyOf = (columns: Float64Array[], row: number): string => columns.map((values) => values[row]).join();
+
+/** What tells rows apart before their targets are known. */
+const pointsOf = ({ inputs, group }: Rows): Float64Array[] => (group ? [group, ...inputs] : inputs);
 
 /** How many rows differ in these columns, counted no further than `enough`. */
 export function distinctRows(columns: Float64Array[], enough = Infinity): number {
@@ -31,11 +34,16 @@ function freeLiterals(node: Expression): number {
 
 export const numbersIn = (expression: Expression): number => constantsOf(expression).length + freeLiterals(expression);
 
-/** Whether it has a number for each distinct value of the inputs that it uses, and so would fit any target. */
-export function interpolates(expression: Expression, { inputs }: Rows): boolean {
-  const numbers = numbersIn(expression);
-  const used = inputsOf(expression).map((index) => inputs[index]);
-  return used.length > 0 && distinctRows(used, numbers + 1) <= numbers;
+/** Whether it has a number for each distinct value of the inputs that it uses, in every group, and so would fit any target. */
+export function interpolates(equation: Grouped, all: Rows): boolean {
+  const numbers = numbersIn(equation) - (equation.groups?.shared.length ?? 0);
+  const used = inputsOf(equation);
+  const isMatched = ({ inputs }: Rows): boolean =>
+    distinctRows(
+      used.map((index) => inputs[index]),
+      numbers + 1,
+    ) <= numbers;
+  return used.length > 0 && (all.group ? groupsOf(all).every(({ rows }) => isMatched(rows)) : isMatched(all));
 }
 
 export interface Replicates {
@@ -46,11 +54,12 @@ export interface Replicates {
 }
 
 export function replicatesOf(rows: Rows): Replicates | undefined {
-  const levels = distinctRows(rows.inputs, MAX_LEVELS + 1);
-  if (levels > Math.min(MAX_LEVELS, rows.count / 2)) return undefined;
+  const most = MAX_LEVELS * groupsOf(rows).length;
+  const levels = distinctRows(pointsOf(rows), most + 1);
+  if (levels > Math.min(most, rows.count / 2)) return undefined;
   const groups = new Map<string, number[]>();
   for (let row = 0; row < rows.count; row++) {
-    const key = keyOf(rows.inputs, row);
+    const key = keyOf(pointsOf(rows), row);
     (groups.get(key) ?? groups.set(key, []).get(key)!).push(row);
   }
   let pureError = 0;
@@ -63,8 +72,9 @@ export function replicatesOf(rows: Rows): Replicates | undefined {
 }
 
 /** Weighted, as the fit sees them. */
-export function residualsOf(expression: Expression, { inputs, count, target, weights }: Rows): Float64Array {
-  return valuesOf(expression, inputs, count).map((value, row) => weights[row] * (target[row] - value));
+export function residualsOf(equation: Grouped, rows: Rows): Float64Array {
+  const { target, weights } = rows;
+  return predictionsOf(equation, rows).map((value, row) => weights[row] * (target[row] - value));
 }
 
 /** Whether a residual has the sign of its nearest row's no more often than by chance. */
@@ -84,15 +94,24 @@ export interface Dependence {
   along: number | null;
 }
 
-function autocorrelation(series: Float64Array, lag: number): number {
-  const [later, pairs] = [series.subarray(lag), series.length - lag];
-  return dot(series, later, pairs) / Math.sqrt(dot(series, series, pairs) * dot(later, later, pairs));
+/** Values in order, with one stretch for each group. */
+type Series = Float64Array[];
+
+function autocorrelation(series: Series, lag: number): number {
+  let [both, earlier, later] = [0, 0, 0];
+  for (const stretch of series.filter(({ length }) => length > lag)) {
+    const [lagged, pairs] = [stretch.subarray(lag), stretch.length - lag];
+    both += dot(stretch, lagged, pairs);
+    earlier += dot(stretch, stretch, pairs);
+    later += dot(lagged, lagged, pairs);
+  }
+  return both / Math.sqrt(earlier * later);
 }
 
 /** How many successive values are worth one independent one: the autocorrelation, summed until it first reaches zero. */
-function correlationLength(series: Float64Array): number {
+function correlationLength(series: Series): number {
   let length = 1;
-  for (let last = 0, lag = 1; lag < series.length; [last, lag] = [lag, Math.ceil(LAG_RATIO * lag)]) {
+  for (let last = 0, lag = 1; ; [last, lag] = [lag, Math.ceil(LAG_RATIO * lag)]) {
     const correlation = autocorrelation(series, lag);
     if (!(correlation > 0)) break;
     length += 2 * correlation * (lag - last);
@@ -105,18 +124,21 @@ export class Evidence {
   readonly distinct: number;
   /** What independent residuals give. */
   readonly independence: Dependence;
-  private readonly orders: { along: number | null; order: number[] }[];
+  /** Each has a stretch of rows for each group. */
+  private readonly orders: { along: number | null; order: number[][] }[];
 
-  /** `places` says where each row is in the table. The rows themselves are in random order, which breaks ties. */
-  constructor({ inputs, target }: Rows, places: ArrayLike<number>) {
-    const by = (keys: ArrayLike<number>): number[] => [...target.keys()].sort((a, b) => keys[a] - keys[b]);
-    this.distinct = distinctRows([...inputs, target]);
+  /** `places` says where each row is in the table. Within a group the rows are in random order, which breaks ties. */
+  constructor(rows: Rows, places: ArrayLike<number>) {
+    const { inputs, target } = rows;
+    const by = (keys: ArrayLike<number>): number[][] =>
+      groupsOf(rows).map((group) => group.places.toSorted((a, b) => keys[a] - keys[b]));
+    this.distinct = distinctRows([...pointsOf(rows), target]);
     this.independence = { independentRows: this.distinct, correlation: 0, along: null };
     this.orders = inputs.map((values, along) => ({ along, order: by(values) }));
     const order = by(places);
     // Sorting a table by its target would make any residuals look alike.
     const isSorted = [1, -1].some((sign) =>
-      order.slice(1).every((row, i) => sign * (target[row] - target[order[i]]) >= 0),
+      order.every((own) => own.slice(1).every((row, i) => sign * (target[row] - target[own[i]]) >= 0)),
     );
     if (!isSorted) this.orders.push({ along: null, order });
   }
@@ -127,7 +149,7 @@ export class Evidence {
     const centre = residuals.reduce((a, b) => a + b) / count;
     let worst = this.independence;
     for (const { along, order } of this.orders) {
-      const series = residuals.map((_, i) => residuals[order[i]] - centre);
+      const series = order.map((own) => Float64Array.from(own, (row) => residuals[row] - centre));
       const correlation = autocorrelation(series, 1);
       if (!(correlation > Math.max(worst.correlation, MIN_CORRELATION / Math.sqrt(count)))) continue;
       worst = { independentRows: Math.min(this.distinct, count / correlationLength(series)), correlation, along };

@@ -1,5 +1,6 @@
 // Finds outliers: without any model before the search, so that it spends no size on them, and by an equation afterwards.
 import { mean, median } from '../../statistics.js';
+import { groupsOf, memberOf, type Grouped } from '../fitting/grouped.js';
 import type { Expression } from '../syntax/expression.js';
 import { normalized, rangeOf, selectRows, type Rows } from '../numerics/rows.js';
 import { valuesOf } from '../numerics/tape.js';
@@ -13,7 +14,7 @@ const DISTANCE = 6;
 /** If a larger share of the rows stands out, that is a feature of the data. An equation is the better judge, so it may name more. */
 const MAX_SHARE = { unmodelled: 0.03, modelled: 0.1 };
 /** Fewer rows say too little of the noise to call any of them an outlier. */
-const MIN_ROWS = 12;
+export const MIN_ROWS = 12;
 /** Bounds the work: only so many inputs are compared without a model. */
 const MAX_INPUTS = 8;
 /** This quantile of all neighbourhoods' spreads is the least that any counts as, since a few rows can agree by chance. */
@@ -62,7 +63,14 @@ export interface Outlier {
 }
 
 /** The few rows that an equation misses by far more than it misses the rest, and by far more than their neighbours. */
-export function outliersFrom(expression: Expression, rows: Rows): Outlier[] {
+export function outliersFrom(equation: Grouped, all: Rows): Outlier[] {
+  // Each group may have noise of its own size.
+  return groupsOf(all).flatMap(({ id, rows, places }) =>
+    outliersInGroup(memberOf(equation, id), rows).map((outlier) => ({ ...outlier, row: places[outlier.row] })),
+  );
+}
+
+function outliersInGroup(expression: Expression, rows: Rows): Outlier[] {
   const { count, inputs, target, weights } = rows;
   if (count < MIN_ROWS) return [];
   const predicted = valuesOf(expression, inputs, count).map((value, row) => weights[row] * value);

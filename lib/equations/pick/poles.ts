@@ -54,6 +54,8 @@ function isTameAt(expression: Expression, points: Rows, [low, high]: [number, nu
   return true;
 }
 
+export type Tameness = Pick<PoleCheck, 'passes' | 'passesEveryRow'>;
+
 export class PoleCheck {
   private readonly all: Rows;
   /** The extreme rows, and points on the way from rows to their neighbours. */

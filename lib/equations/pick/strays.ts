@@ -1,14 +1,14 @@
 // Decides which rows the pick sets aside as mistakes, and names each row that an equation misses by far.
 import { Random } from '../../random.js';
 import { minBy, sum } from '../../statistics.js';
-import { SCORING_ROWS, type Dataset } from '../dataset.js';
-import { polish, type Fitted, type StoppingRule } from '../fitting/least-squares.js';
-import { sampleRows } from '../fitting/starts.js';
+import { comparedRows, SCORING_ROWS, type Dataset } from '../dataset.js';
+import { groupsOf, memberOf, refit } from '../fitting/grouped.js';
+import type { Fitted, StoppingRule } from '../fitting/least-squares.js';
 import { normalized, selectRows, type Rows } from '../numerics/rows.js';
 import { valueAt, type Expression } from '../syntax/expression.js';
 import { Cost, roundingError } from './cost.js';
 import { residualsOf } from './evidence.js';
-import { outliersFrom, type Outlier } from './outliers.js';
+import { MIN_ROWS, outliersFrom, type Outlier } from './outliers.js';
 
 /** Each equation starts near its optimum. */
 const REFIT: StoppingRule = { iterations: 10, tolerance: 1e-3 };
@@ -42,32 +42,39 @@ function rowsBut(outliers: Outlier[], { target }: Rows): number[] {
 function trimmedFit(start: Expression, rows: Rows): Expression {
   const step = (expression: Expression): Expression => {
     const sizes = residualsOf(expression, rows).map(Math.abs);
-    const closest = [...sizes.keys()].sort((a, b) => sizes[a] - sizes[b]);
-    return polish(expression, selectRows(rows, closest.slice(0, Math.ceil((1 - TRIMMED_SHARE) * rows.count))), REFIT)
-      .expression;
+    const closest = groupsOf(rows).flatMap(({ places }) =>
+      places.length < MIN_ROWS
+        ? places
+        : places.toSorted((a, b) => sizes[a] - sizes[b]).slice(0, Math.ceil((1 - TRIMMED_SHARE) * places.length)),
+    );
+    return refit(expression, selectRows(rows, closest), REFIT).expression;
   };
   return step(step(start));
 }
 
 /** The equation that describes the rows most briefly, when each may call some of them mistakes at a price. */
-function robustLeader(front: Expression[], seen: Rows): Expression {
-  const rows = sampleRows(seen, COMPARED_ROWS, new Random('strays'));
+function robustLeader(front: Expression[], { seen, groups }: Dataset): Expression {
+  const rows = comparedRows(seen, groups, COMPARED_ROWS, new Random('strays'));
   const cost = new Cost(rows.count, roundingError(rows));
   const judged = front.map((start) => {
     const trimmed = trimmedFit(start, rows);
     const strays = loneOutliers(trimmed, rows);
     const rest = selectRows(rows, rowsBut(strays, rows));
-    const { expression, error }: Fitted = polish(trimmed, rest, REFIT);
+    const { expression, error }: Fitted = refit(trimmed, rest, REFIT);
     const price = sum(strays.map(({ deviations }) => STRAY_COST + 2 * Math.log(deviations))) / rows.count;
     return { expression, cost: cost.of({ expression, error: (error * rows.count) / rest.count }) + price };
   });
-  return minBy(judged, (one) => one.cost).expression;
+  const { expression } = minBy(judged, (one) => one.cost);
+  if (!groups) return expression;
+  // Each group's constants need all of its rows, and some groups may not have been compared.
+  const trimmed = trimmedFit(refit(expression, seen, REFIT).expression, seen);
+  return refit(trimmed, selectRows(seen, rowsBut(loneOutliers(trimmed, seen), seen)), REFIT).expression;
 }
 
 /** The dataset without the rows that are best explained as mistakes, and where those were among the rows seen. */
 export function withoutStrays(dataset: Dataset, front: Expression[]): { rest: Dataset; strays: number[] } {
   const { seen, validation, places } = dataset;
-  const strays = loneOutliers(robustLeader(front, seen), seen);
+  const strays = loneOutliers(robustLeader(front, dataset), seen);
   const kept = rowsBut(strays, seen);
   const validating = kept.filter((row) => row < (validation?.count ?? 0)).length;
   const part = (rows: number[]): Rows => normalized(selectRows(seen, rows));
@@ -75,7 +82,7 @@ export function withoutStrays(dataset: Dataset, front: Expression[]): { rest: Da
     strays: strays.map(({ row }) => row),
     rest: {
       ...dataset,
-      scoring: sampleRows(part(kept.slice(validating)), SCORING_ROWS, new Random('scoring')),
+      scoring: comparedRows(part(kept.slice(validating)), dataset.groups, SCORING_ROWS, new Random('scoring')),
       validation: validation && part(kept.slice(0, validating)),
       seen: strays.length > 0 ? part(kept) : seen,
       places: { ...places, seen: Uint32Array.from(kept, (row) => places.seen[row]) },
@@ -95,7 +102,7 @@ export function farRows(expression: Expression, { places, lines, whole }: Datase
       row: row + 1,
       value: whole.target[row],
       predicted: valueAt(
-        expression,
+        memberOf(expression, whole.group?.[row] ?? 0),
         whole.inputs.map((values) => values[row]),
       ),
       use: aside.has(row) ? 'set aside' : unseen.has(row) ? 'held out' : 'kept',

@@ -1,8 +1,9 @@
 // Weighs equations by the evidence that a table holds, which is less than its count of rows where these are not independent.
 import { minBy } from '../../statistics.js';
+import { constantsIn } from '../fitting/grouped.js';
 import type { Fitted } from '../fitting/least-squares.js';
 import type { Rows } from '../numerics/rows.js';
-import { complexityOf, constantsOf, usesInput } from '../syntax/expression.js';
+import { complexityOf, usesInput } from '../syntax/expression.js';
 import { Cost, roundingError } from './cost.js';
 import { Evidence, replicatesOf, residualsOf, type Dependence, type Replicates } from './evidence.js';
 
@@ -23,6 +24,8 @@ const RIVAL_SIZE = 1.6;
 /** `penalty` is in the units of `Cost`, and infinite for an equation that is out. */
 export interface Contender extends Fitted {
   penalty: number;
+  /** It pays for so many constants more than it has. */
+  oddities: number;
 }
 
 interface Weighed extends Contender {
@@ -44,8 +47,12 @@ export function bestSupported(contenders: Contender[], rows: Rows, places: Array
     const error = fit.error * (1 - dependence.correlation ** 2);
     const correlationCost = dependence.correlation > 0 ? Math.log(cost.rows) / cost.rows : 0;
     const size = complexityOf(fit.expression);
-    return [{ ...fit, index, size, dependence, cost: cost.of({ ...fit, error }) + correlationCost + fit.penalty }];
+    const penalty = fit.penalty + fit.oddities * cost.ofConstant(error);
+    return [{ ...fit, index, size, dependence, penalty, cost: cost.of({ ...fit, error }) + correlationCost + penalty }];
   });
+  // A curve can be bent to each group's own wandering, so there it must pay for its symbols in every group.
+  if (minBy(weighed, (one) => one.cost).dependence.correlation > 0)
+    for (const one of weighed) one.cost += cost.ofFurtherSymbols(one.expression);
   const leader = minBy(weighed, (one) => one.cost);
   if (!usesInput(leader.expression)) return leader.index;
   if (!replicates) return withoutCorrections(leader, weighed, cost).index;
@@ -57,7 +64,7 @@ export function bestSupported(contenders: Contender[], rows: Rows, places: Array
 function costByLevels(fit: Fitted, { levels, pureError }: Replicates, cost: Cost): number {
   const noise = Math.max(pureError, cost.floor);
   const chiSquare = (Math.max(0, fit.error - pureError) * Math.max(1, cost.rows - levels)) / noise;
-  const spare = Math.max(1, levels - constantsOf(fit.expression).length);
+  const spare = Math.max(1, levels - constantsIn(fit.expression));
   const withLevelErrors = spare * (1 + Math.log(Math.max(1, chiSquare / spare))) + LEVEL_ERROR_COST;
   return cost.of({ ...fit, error: noise }) + Math.min(chiSquare, withLevelErrors) / cost.rows;
 }

@@ -83,9 +83,14 @@ function opposite(node: Expression): Expression {
   return isLiteral(coefficient, -1) ? rest : mul({ ...coefficient, value: -coefficient.value }, ...factors);
 }
 
+const isLogOfRatio = (node: Expression): boolean =>
+  node.op === 'log' &&
+  node.args[0].op === 'mul' &&
+  node.args[0].args.some((factor) => factor.op === 'pow' && isLiteral(factor.args[1], -1));
+
 /**
  * Turns each difference in a product so that it is positive in the data, as in 1/(γ − 1), or else so that it takes up
- * a leading minus. `signOf` gives 0 for what has both signs there. The result is for showing, and not a normal form.
+ * a leading minus, as the logarithm of a ratio can too. `signOf` gives 0 for what has both signs there. The result is for showing, and not a normal form.
  */
 export function withNaturalSigns(expression: Expression, signOf: (node: Expression) => number): Expression {
   return everywhere(expression, (node) => {
@@ -103,6 +108,11 @@ export function withNaturalSigns(expression: Expression, signOf: (node: Expressi
     const factors = factorsOf(rest)
       .map((factor) => turn(factor, (sum) => signOf(sum) < 0 && isDifference(sum)))
       .map((factor) => turn(factor, (sum) => value < 0 && signOf(sum) === 0 && isDifference(sum)));
+    const logarithm = value < 0 ? factors.findIndex((factor) => isLogOfRatio(factor) && signOf(factor) <= 0) : -1;
+    if (logarithm >= 0) {
+      value = -value;
+      factors[logarithm] = call('log', simplify(power((factors[logarithm] as Operation).args[0], -1)));
+    }
     const turned = { ...coefficient, value };
     return isLiteral(turned, 1) ? mul(...factors) : mul(turned, ...factors);
   });

@@ -73,6 +73,18 @@ export function mapLeaves(node: Expression, change: (leaf: Input | Literal | Con
   return isOperation(node) ? { op: node.op, args: node.args.map((arg) => mapLeaves(arg, change)) } : change(node);
 }
 
+/** Joins nested sums and products, and puts fixed numbers first in a product. Unlike `simplify`, it keeps any other order. */
+export function flattened(node: Expression): Expression {
+  if (!isOperation(node)) return node;
+  const args = node.args.map(flattened);
+  if (node.op === 'pow' && isLiteral(args[1], 1)) return args[0];
+  if (node.op !== 'add' && node.op !== 'mul') return call(node.op, ...args);
+  const flat = args.flatMap((arg) => (arg.op === node.op ? arg.args : [arg]));
+  if (node.op === 'add') return add(...flat);
+  const numbers = flat.filter((arg) => arg.op === 'literal' && arg.value !== 1);
+  return mul(...numbers, ...flat.filter(({ op }) => op !== 'literal'));
+}
+
 /** Puts an expression in the place of each input. */
 export function withInputs(root: Expression, inputs: Expression[]): Expression {
   return mapLeaves(root, (leaf) => (leaf.op === 'input' ? inputs[leaf.index] : leaf));

@@ -55,8 +55,15 @@ function withNames(node: Expression): Expression {
   return call(node.op, ...node.args.map(withNames));
 }
 
+/** A product within a product would be written in brackets, as in (-k)*x. */
+function flatProducts(node: Expression): Expression {
+  if (!isOperation(node)) return node;
+  const args = node.args.map(flatProducts);
+  return call(node.op, ...(node.op === 'mul' ? args.flatMap(factorsOf) : args));
+}
+
 const writeWhole = (expression: Expression, notation: Notation): string =>
-  write(notation.pi ? withNames(expression) : expression, notation);
+  write(flatProducts(notation.pi ? withNames(expression) : expression), notation);
 
 function write(node: Expression, notation: Notation): string {
   if (notation.pi && isLiteral(node, Math.PI)) return notation.pi;

@@ -104,6 +104,8 @@ function infer(expression: Expression, table: TableUnits): { texts: (string | nu
   return { texts, clashes };
 }
 
+export const clashesIn = (expression: Expression, table: TableUnits): number => infer(expression, table).clashes;
+
 /** `names` are by slot. */
 export function unitsOfConstants(expression: Expression, names: string[], table: TableUnits): ConstantUnits {
   const { texts, clashes } = infer(expression, table);

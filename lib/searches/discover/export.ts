@@ -51,11 +51,21 @@ export async function exportDiscovery(
 
 function constantsFile({ groups }: Equation): [string, string, string][] {
   if (!groups) return [];
-  const rows = Object.entries(groups).flatMap(([label, { constants, standardErrors }]) =>
-    Object.entries(constants).map(([name, value]) => [label, name, value, standardErrors[name]]),
+  const rows = Object.entries(groups).flatMap(([label, { constants, standardErrors, intervals }]) =>
+    Object.entries(constants).map(([name, value]) => [
+      label,
+      name,
+      value,
+      standardErrors[name],
+      ...(intervals?.[name] ?? [null, null]),
+    ]),
   );
   return [
-    ['constants.csv', "each group's constants", toCsv([['group', 'constant', 'value', 'standard_error'], ...rows])],
+    [
+      'constants.csv',
+      "each group's constants",
+      toCsv([['group', 'constant', 'value', 'standard_error', 'low_95', 'high_95'], ...rows]),
+    ],
   ];
 }
 

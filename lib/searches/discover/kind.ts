@@ -3,12 +3,19 @@ import { coevoNotes } from '../../coevo/run/status.js';
 import { coevoSearch } from '../coevo.js';
 import { ofKind, type Kind } from '../kind.js';
 import type { DiscoverPlan } from './plan.js';
+import type { DiscoverRun } from './records.js';
 import { entrySetting } from './settings.js';
 import { discoverProgress, discoverResult, type DiscoverResult } from './status.js';
 import { describeDiscovery, describeEquation, discoverHeadline } from './summary.js';
 
+function notes(run: DiscoverRun): Promise<string[]> {
+  const { table, equations } = run.plan;
+  const maySettle = !table.group && equations.form === undefined && equations.fitting === 'full';
+  return coevoNotes(run, 'at an exact fit', maySettle ? 'a short equation leaves only noise' : undefined);
+}
+
 export const discover = {
-  search: { ...coevoSearch, progress: discoverProgress, notes: (run) => coevoNotes(run, 'at an exact fit') },
+  search: { ...coevoSearch, progress: discoverProgress, notes },
   result: discoverResult,
   summary: describeDiscovery,
   headline: discoverHeadline,

@@ -44,7 +44,7 @@ function describeDataset(dataset: Dataset): string[] {
   const rows = [
     `${seen.count - (validation?.count ?? 0)} to search on`,
     groups
-      ? `in ${groups.seen.labels!.length} groups by "${groups.seen.name}"`
+      ? `in ${groups.labels.length} groups by "${groups.name}"`
       : validation
         ? `${validation.count} to check the pick`
         : 'cross-validated for the pick',

@@ -5,10 +5,10 @@ import { closeGeneration, type RunSummary } from '../../coevo/run/records.js';
 import type { Search } from '../../coevo/state.js';
 import { constant, mapConstants, type Expression } from '../../equations/syntax/expression.js';
 import { toText } from '../../equations/syntax/notation.js';
-import type { Discovery, TestTable } from '../../equations/pick/result.js';
+import { summarize, type Discovery, type TestTable } from '../../equations/pick/result.js';
 import { namesFor } from '../../equations/pick/naming.js';
 import type { Store } from '../../store/store.js';
-import { problemOf, resultOf, type TableProblem } from './problem.js';
+import { problemOf, type TableProblem } from './problem.js';
 import type { DiscoverRun, Leader } from './records.js';
 import { loadTable } from './snapshot.js';
 
@@ -62,7 +62,7 @@ export function conclude(store: Store, run: DiscoverRun, generations: number): P
     const { candidates } = await resultAfter<Expression>(run.records, generations);
     const tests: TestTable[] = [];
     for (const test of run.plan.tests) tests.push({ file: test.file, ...(await loadTable(store, test)) });
-    return resultOf(
+    return summarize(
       problem,
       survivors(candidates, FINALISTS).map(({ solution }) => solution),
       tests,

@@ -3,13 +3,13 @@ import { paragraphs } from '../../strings.js';
 import type { DiscoverResult, ReportedEquation } from './status.js';
 import { formatNumber } from '../../equations/syntax/notation.js';
 import type { Errors } from '../../equations/numerics/rows.js';
-import { UNBALANCED, unitCell } from '../../equations/units/constants.js';
+import { UNBALANCED } from '../../equations/units/constants.js';
 import { hint, type Place } from '../../hint.js';
 import { describeCalls, extension } from '../../report/text/effort.js';
 import { headingOf, wayOn } from '../../report/text/heading.js';
 import { lines, table } from '../../report/text/layout.js';
 import { doubtsAbout } from './doubts.js';
-import { groupRows } from './groups.js';
+import { constantsTable } from '../fit/constants.js';
 import { thinned } from './thinning.js';
 import type { DiscoveryExport } from './export.js';
 import { counted } from '../../report/parts/words.js';
@@ -27,6 +27,13 @@ export const WEIGHTS: Record<Details['error'], string | false> = {
   uncertainties: 'The constants weigh each row by its uncertainty. MSE and NMSE do not.',
   mixed: 'The noise grows with the target, so the constants weigh rows by it. MSE and NMSE do not.',
 };
+
+const LOST_GUESS =
+  'The pick is not the guess that --shared applies to, so it shares no constant. To fit the guess itself, use skerry fit.';
+
+function isGuessLost({ best, relationFound, settings }: DiscoverResult): boolean {
+  return Boolean(relationFound && settings.equations.shared?.length && Object.keys(best!.constants).length === 0);
+}
 
 export function describeDiscovery(result: DiscoverResult, place: Place): string {
   const { generations, front, best, details } = result;
@@ -51,8 +58,8 @@ export function describeDiscovery(result: DiscoverResult, place: Place): string 
     heading,
     result.relationFound
       ? describePick(best, details)
-      : `No relation was found: no equation explains "${details.target.name}" better than the constant ${best.expression} by more than chance would.`,
-    lines(...doubtsAbout(details)),
+      : `No relation was found: no equation explains "${details.target.name}" better than ${baselineOf(best, `the constant ${best.expression}`)} by more than chance would.`,
+    lines(...doubtsAbout(details), isGuessLost(result) && LOST_GUESS),
     lines(errorsTable(best, details), ...caveats(best, details)),
     frontTable(front, best),
     describeEffort(result),
@@ -66,27 +73,14 @@ export function errorFigure(value: number | null): string {
   return value === 0 || (value >= 0.001 && value < 1e4) ? formatNumber(value, 3) : value.toExponential(2);
 }
 
-export function constantsTable({
-  constants,
-  standardErrors,
-  units,
-}: Pick<ReportedEquation, 'constants' | 'standardErrors' | 'units'>): string {
-  const rows = Object.entries(constants).map(([name, value]) => {
-    const error = standardErrors[name];
-    return [
-      name,
-      formatNumber(value),
-      error === null ? 'not determined' : formatNumber(error, 2),
-      ...unitCell(units, name),
-    ];
-  });
-  return rows.length > 0 ? table([['Constant', 'Value', 'Standard error', ...unitCell(units)], ...rows]) : '';
+export function describeChiSquare(chiSquare: number, degreesOfFreedom: number): string {
+  const freedom = counted(degreesOfFreedom, 'degree of freedom', 'degrees of freedom');
+  return `Chi-square is ${formatNumber(chiSquare, 4)} on ${freedom}. Standard errors follow from the given uncertainties, and are not rescaled.`;
 }
 
-function groupsTable(best: ReportedEquation): string {
-  const { rows, rest } = groupRows(best, formatNumber);
-  return rows.length > 1 ? lines(table(rows, 2), rest) : '';
-}
+/** What the pick is where no relation was found. */
+export const baselineOf = ({ groups }: Pick<ReportedEquation, 'groups'>, single: string): string =>
+  groups ? 'a constant for each group' : single;
 
 function describePick(best: ReportedEquation, { target, inputs }: Details): string {
   const renamed = [target, ...inputs].filter(({ name, identifier }) => name !== identifier);
@@ -97,8 +91,7 @@ function describePick(best: ReportedEquation, { target, inputs }: Details): stri
       hasConstants && `    ${' '.repeat(target.identifier.length)} = ${best.form}`,
     ),
     renamed.length > 0 && `Here ${renamed.map(({ name, identifier }) => `${identifier} is "${name}"`).join(', ')}.`,
-    (best.groups && groupsTable(best)) ||
-      constantsTable(best) ||
+    constantsTable({ ...best, nmse: best.train.nmse }) ||
       'No constant is left to fit: any number here is a round value that the data agree with.',
     best.unitsBalance === false && UNBALANCED,
   );
@@ -114,11 +107,15 @@ function errorsTable({ train, heldOut, tests }: ReportedEquation, { rows }: Deta
   ]);
 }
 
-function caveats({ heldOut, tests }: ReportedEquation, { error }: Details): (string | false)[] {
+function caveats(
+  { heldOut, tests }: ReportedEquation,
+  { error, chiSquare, degreesOfFreedom }: Details,
+): (string | false)[] {
   return [
     'NMSE is the MSE over the variance of the target: 0 is a perfect fit, and the mean scores 1.',
     !heldOut && tests.length === 0 && 'No row was held out, so the error on new rows may be larger.',
     WEIGHTS[error],
+    chiSquare !== undefined && describeChiSquare(chiSquare, degreesOfFreedom!),
   ];
 }
 

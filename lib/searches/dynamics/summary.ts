@@ -7,7 +7,8 @@ import { headingOf, wayOn } from '../../report/text/heading.js';
 import { lines, table } from '../../report/text/layout.js';
 import { paragraphs } from '../../strings.js';
 import { brief } from '../../tables/names.js';
-import { constantsTable, errorFigure } from '../discover/summary.js';
+import { errorFigure } from '../discover/summary.js';
+import { constantsTable } from '../fit/constants.js';
 import type { DynamicsResult, Layout, SavedSystemFit, SystemFit } from './status.js';
 
 /** An error on new rows is warned of if it is this many times the fitted rows', unless it is under a tenth of the variance. */

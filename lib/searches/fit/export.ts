@@ -9,7 +9,7 @@ import { toCsv } from '../../tables/csv.js';
 import { inputsOf } from '../../equations/syntax/expression.js';
 import { loadTable } from '../discover/snapshot.js';
 import type { FitExport, FitPlan } from './saved-fit.js';
-import { constantsIn } from './summary.js';
+import { constantsIn } from './constants.js';
 
 export async function exportFit(store: Store, { name, plan }: Run<FitPlan>, out: string): Promise<FitExport> {
   const { fit, table, curves } = plan;

@@ -13,7 +13,8 @@ import { fitCharts, partOf } from '../discover/report/fit.js';
 import { typeset } from '../discover/report/maths.js';
 import { loadTable, type StoredTable } from '../discover/snapshot.js';
 import type { FitPlan, SavedFit } from './saved-fit.js';
-import { constantRows, describeNoise } from './summary.js';
+import { constantRows } from './constants.js';
+import { describeNoise } from './summary.js';
 
 /** As many as a chart can tell apart across its width, so that a narrow peak shows. */
 const CURVE_POINTS = 1000;

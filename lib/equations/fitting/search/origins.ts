@@ -77,7 +77,7 @@ export function countedFrom(origins: Origins, expression: Expression): Expressio
 }
 
 /** Gives each nonlinear constant the value, if there is one, that makes its core the same in the rows `to` as in `from`. */
-function carryInner(anatomy: Anatomy, values: number[], from: Rows, to: Rows): number[] {
+export function carryInner(anatomy: Anatomy, values: number[], from: Rows, to: Rows): number[] {
   const probes = [...extremeRows(from.inputs), from.count >> 1];
   return anatomy.seats.reduce((carried, { slot, core }) => {
     const wanted = probes.map((row) => anatomy.valueAt(core, values, rowOf(from, row)));

@@ -61,6 +61,16 @@ export function searchGroups(model: Model, groups: Rows[]): JointPoint {
   return best;
 }
 
+/** The most natural form of the optimum that a descent reaches from these values, by group. */
+export function settleGroups(model: Model, groups: Rows[], starts: number[][]): JointPoint {
+  const own = new OwnSearch(model, starts[0]);
+  return descendJointly(
+    groups.map((rows) => partOf(model.expression, rows)),
+    groups.map((rows, at) => own.near(rows, [starts[at]])),
+    model,
+  );
+}
+
 /** Searches a group's own constants, with the shared ones held at their values in a solution. */
 class OwnSearch {
   private readonly slots: number[];

@@ -92,7 +92,7 @@ async function entrantOf(
   const scored: (Omit<Figure, 'run' | 'value'> & { errors: Partial<Errors> })[] = [];
   if (found) {
     const { best } = found;
-    const { seen, heldOut, groups } = splitTable(data, equations, seed);
+    const { seen, heldOut } = splitTable(data, equations, seed);
     const add = (label: string, rows: NamedRows, errors: Errors, isTraining: boolean, group?: Column): void => {
       const predicted = group
         ? predictGroups(best.curves!, rows.inputs, rows.target.length, group).values
@@ -101,7 +101,8 @@ async function entrantOf(
       const items = Float64Array.from(orderOf(rows.target), (row) => scale * (rows.target[row] - predicted[row]) ** 2);
       scored.push({ row: keys.keyOf(rows), label, errors, isTraining, items });
     };
-    if (heldOut && best.heldOut) add('held out', { ...heldOut, names }, best.heldOut, false, groups?.heldOut);
+    const group = data.group && heldOut?.group && { ...data.group, values: heldOut.group };
+    if (heldOut && best.heldOut) add('held out', { ...heldOut, names }, best.heldOut, false, group);
     for (const [index, test] of tests.entries()) {
       const tested = await loadTable(store, test);
       const rows = named(tested);

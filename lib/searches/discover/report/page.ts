@@ -8,7 +8,7 @@ import { nameVariables, type Variables } from '../../../equations/syntax/names.j
 import { toLatex } from '../../../equations/syntax/notation.js';
 import type { Discovery } from '../../../equations/pick/result.js';
 import type { Errors } from '../../../equations/numerics/rows.js';
-import { UNBALANCED, unitCell } from '../../../equations/units/constants.js';
+import { UNBALANCED } from '../../../equations/units/constants.js';
 import type { Store } from '../../../store/store.js';
 import { adviceSection } from '../../../report/coevo/advice.js';
 import { ancestrySection } from '../../../report/coevo/ancestry.js';
@@ -28,15 +28,15 @@ import {
   tiles,
   verdict,
 } from '../../../report/parts/page.js';
-import type { Page, Section, Subject, Tile } from '../../../report/parts/page.js';
+import type { Page, Subject, Tile } from '../../../report/parts/page.js';
 import { counted, lastPart, listed, sentences, shortNames, significant } from '../../../report/parts/words.js';
+import { constantRows, MOST_CONSTANTS } from '../../fit/constants.js';
 import { rowsSection } from '../../fit/report.js';
-import { groupRows } from '../groups.js';
 import { fitSection } from './fit.js';
 import { frontSection, type Entry } from './front.js';
 import { typeset } from './maths.js';
 import { doubtsAbout } from '../doubts.js';
-import { WEIGHTS } from '../summary.js';
+import { baselineOf, describeChiSquare, WEIGHTS } from '../summary.js';
 
 export type Discovering = Subject<DiscoverPlan, DiscoverResult>;
 
@@ -85,7 +85,7 @@ export async function discoverPage(store: Store, subject: Discovering): Promise<
     ],
     sections: [
       leader && frontSection(found ? finalFront(found) : frontSoFar(candidates, variables), found !== undefined),
-      found?.best.groups && groupsSection(found.best),
+      found?.best.groups && { title: 'Constants', content: constantsOf(found.best) },
       found?.best.curves && (await rowsSection(store, plan.table, found.best.curves, found.error === 'relative')),
       leader &&
         !plan.table.group &&
@@ -105,23 +105,13 @@ export function leaderErrors({ generations }: DiscoverResult): number[] {
   return [NaN, ...generations.map((leader) => leader?.nmse ?? NaN)];
 }
 
-function groupsSection(best: Discovery['best']): Section {
-  const {
-    rows: [header, ...rows],
-    rest,
-  } = groupRows(best, significant);
-  return {
-    title: 'Constants',
-    content: [
-      table(
-        'Constants',
-        header,
-        rows.map((cells) => ({ cells })),
-        { text: [1] },
-      ),
-      note(rest),
-    ],
-  };
+function constantsOf(best: Discovery['best']): Content {
+  const [header, ...rows] = constantRows({ ...best, nmse: best.train.nmse }, significant);
+  const shown = rows.slice(0, MOST_CONSTANTS).map((cells) => ({ cells }));
+  return [
+    table('Constants', header, shown, { text: best.groups ? [1] : [] }),
+    note(rows.length > shown.length && `--json and export give all ${rows.length} constants.`),
+  ];
 }
 
 function lensFor(variables: Variables, { fitting }: DiscoverPlan['equations']): Lens<Expression> {
@@ -164,17 +154,6 @@ function pickOf(found: Discovery): Content {
     value: significant(nmse),
     detail: [where, el('br'), `MSE ${significant(mse)}`],
   });
-  const constants = Object.entries(best.constants).map(([name, value]) => {
-    const standardError = best.standardErrors[name];
-    return {
-      cells: [
-        name,
-        significant(value, 6),
-        standardError === null ? 'not determined' : significant(standardError, 2),
-        ...unitCell(best.units, name),
-      ],
-    };
-  });
   return [
     verdict(sentences(verdictOn(found), warningOn(found, names))),
     displayed(best.latex, best.tree, found),
@@ -189,15 +168,16 @@ function pickOf(found: Discovery): Content {
       sentences(
         'NMSE is the mean squared error over the variance of the target: 0 is a perfect fit, and the mean scores 1.',
         WEIGHTS[error],
+        found.chiSquare !== undefined && describeChiSquare(found.chiSquare, found.degreesOfFreedom!),
         best.unitsBalance === false && UNBALANCED,
       ),
     ),
-    constants.length > 0 &&
+    Object.keys(best.constants).length > 0 &&
       !best.groups &&
       folded(
         'Constants and their standard errors',
         el('pre', `${found.target.identifier} = ${best.form}`),
-        table('Constants', ['Constant', 'Value', 'Standard error', ...unitCell(best.units)], constants),
+        constantsOf(best),
       ),
     folded('As Python and LaTeX', el('pre', best.python.split(/^/m).slice(0, 500), '\n', best.latex)),
   ];
@@ -206,7 +186,7 @@ function pickOf(found: Discovery): Content {
 function verdictOn({ relationFound, exact, best, target }: Discovery): string {
   const name = `“${clip(target.name, 80)}”`;
   if (!relationFound)
-    return `No relation was found: nothing explains ${name} better than a constant by more than chance would.`;
+    return `No relation was found: nothing explains ${name} better than ${baselineOf(best, 'a constant')} by more than chance would.`;
   if (!best.heldOut) {
     const fit = exact ? `fits ${name} to within rounding error` : `is the pick for ${name}`;
     return `This equation ${fit}. No row of the table was held out, so its training error may flatter it.`;

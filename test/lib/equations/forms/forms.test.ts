@@ -1,17 +1,17 @@
 import { expect, test } from 'vitest';
 import { tidied } from '../../../../lib/equations/forms/filling.js';
-import { summarizeGroups } from '../../../../lib/equations/forms/groups.js';
 import { FormProblem } from '../../../../lib/equations/forms/problem.js';
 import { meter } from '../../../../lib/equations/numerics/tape.js';
 import { summarize } from '../../../../lib/equations/pick/result.js';
 import { equationSettings } from '../../../../lib/equations/settings.js';
 import { input, times } from '../../../../lib/equations/syntax/expression.js';
+import { Random } from '../../../../lib/random.js';
 import { median } from '../../../../lib/statistics.js';
 import { tableOf } from '../tables.js';
 
 const problemOf = (data, settings = {}) => new FormProblem(data, equationSettings.parse(settings), 1, 3e7);
 const conclude = (problem, found) =>
-  (problem.dataset.groups ? summarizeGroups : summarize)(
+  summarize(
     problem,
     found.map(({ solution }) => solution),
   );
@@ -114,6 +114,53 @@ test('every group is fitted, with work that grows no faster than the rows', asyn
     return meter.work - before;
   };
   expect(await workFor(800)).toBeLessThan(5 * (await workFor(200)));
+});
+
+/** Four groups of 50 rows, one after another. */
+function runs(law) {
+  const random = new Random('runs');
+  const x = Float64Array.from({ length: 200 }, (_, row) => 1 + (row % 50) / 10);
+  const group = { name: 'g', labels: ['a', 'b', 'c', 'd'], values: x.map((_, row) => Math.floor(row / 50)) };
+  const values = x.map((value, row) => law(value, group.values[row], random.normal(), row));
+  return { inputs: [{ name: 'x', values: x }], target: { name: 'y', values }, group };
+}
+
+test.each([undefined, 'k*x + f(x)'])('random walks in groups have no law, with the form %s', async (form) => {
+  let level = 0;
+  const data = runs((x, _, noise) => (level = (x > 1 ? level : 0) + noise));
+  const found = await pickAmong(problemOf(data, { form }), ['a*x', 'a*x^2 + b', 'a*sin(b*x + c) + d']);
+  expect(found.front.at(-1)!.train.nmse).toBeLessThan(0.7 * found.best.train.nmse);
+  expect(found.relationFound).toBe(false);
+  expect(found.dependence!.independentRows).toBeLessThan(50);
+});
+
+test("a row is stray by its own group's noise, and is left out of the constants and of chi-square", async () => {
+  const sigma = (g) => (g === 3 ? 0.5 : 0.02);
+  const data = runs((x, g, noise, row) => (2.3 + g) * x ** 0.6357 + sigma(g) * noise + (row === 70 ? 0.6 : 0));
+  const among = (table) => pickAmong(problemOf(table, { holdOut: 0 }), ['a*x', 'a*x^b']);
+  expect((await among(data)).farRows).toMatchObject([{ row: 71, use: 'set aside' }]);
+  const { best, dependence, chiSquare, degreesOfFreedom } = await among({
+    ...data,
+    uncertainties: data.group.values.map(sigma),
+  });
+  expect([best.form, dependence, degreesOfFreedom]).toEqual(['c1*x^c2', null, 199 - 8]);
+  expect(Math.abs(chiSquare! / degreesOfFreedom! - 1)).toBeLessThan(0.3);
+});
+
+test('a multiple of π is written where it holds in all groups, unless the user named it', async () => {
+  const data = runs((x, g) => (1.37 + g) * x + 1 / (4 * Math.PI * x));
+  expect((await pickAmong(problemOf(data), ['a*x + b/x'])).best.form).toBe('c1*x + 1/(4*pi*x)');
+  const single = tableOf({ t: [1, 5], x: [1, 3] }, (t, x) => 2 * Math.PI * t + x / (4 * Math.PI));
+  expect((await pickAmong(problemOf(single, { form: 'k*t + f(x)' }), ['a*x'])).best.form).toBe('k*t + x/(4*pi)');
+});
+
+test('an equation that is undefined in a group that the search did not see is not picked', async () => {
+  const data = grouped(60, 900, (x, g) => (2 + g) * Math.sqrt(x), 0.001);
+  const { sampled } = problemOf(data).dataset.groups!;
+  const unseen = data.group.values.findIndex((g) => !sampled.includes(g));
+  data.inputs[0].values[unseen] = -0.01;
+  const { best } = await pickAmong(problemOf(data, { holdOut: 0 }), ['a*sqrt(x)', 'a*x + b']);
+  expect([best.form, Number.isFinite(best.train.mse)]).toEqual(['c1*x + c2', true]);
 });
 
 test('a named constant keeps the sign that the form gives it', async () => {

@@ -2,7 +2,9 @@ import { expect, test } from 'vitest';
 import { summarize } from '../../../../lib/equations/pick/result.js';
 import { EquationProblem } from '../../../../lib/equations/problem.js';
 import { equationSettings } from '../../../../lib/equations/settings.js';
-import { valueAt } from '../../../../lib/equations/syntax/expression.js';
+import { fitEquation } from '../../../../lib/equations/fitting/regression.js';
+import { anonymize } from '../../../../lib/equations/syntax/simplification.js';
+import { valueAt, withValues } from '../../../../lib/equations/syntax/expression.js';
 import { Random } from '../../../../lib/random.js';
 import { doubtsAbout } from '../../../../lib/searches/discover/doubts.js';
 import { read, tableOf } from '../tables.js';
@@ -111,10 +113,42 @@ test.each([
   ['a*x + b', (x) => x / 3 - 2 * Math.PI, 'x/3 - 2*pi'],
   ['a/cosh(-1.3*x)', (x) => 2.5 / Math.cosh(1.3 * x), '2.5/cosh(1.3*x)'],
   ['a*x', (x) => 12.57 * x, '12.57*x'],
+  ['a/sqrt(v/x)', (x, v) => 2 * Math.PI * Math.sqrt(x / v), '2*pi*sqrt(x/v)'],
+  ['a*sqrt(1/(x + v))/sqrt(1/v)', (x, v) => Math.sqrt(v / (x + v)), 'sqrt(v/(x + v))'],
+  ['a/(sqrt(x)*sqrt(v/x + x))', (x, v) => 1 / Math.sqrt(v + x * x), '1/sqrt(v + x^2)'],
+  ['a*x^2/(v^2*(1 + x/v)^2)', (x, v) => (x / (v + x)) ** 2, 'x^2/(x + v)^2'],
+  [
+    'a/(sqrt(x)*sqrt(x + v)*sqrt(1 + 9*v/x))',
+    (x, v) => 1 / Math.sqrt((x + v) * (x + 9 * v)),
+    '1/sqrt((x + v)*(x + 9*v))',
+  ],
+  ['a*log(x/v)', (x, v) => 2 * Math.log(v / x), '2*log(v/x)'],
 ])('%s is written as a person would, and reads back', async (code, law, text) => {
   const { best } = await pickAmong(tableOf({ x: [1, 5], v: [2, 4] }, law), [code]);
   expect(best.expression).toBe(text);
   for (const written of [text, best.python]) expect(valueAt(read(written), [1.7, 3])).toBeCloseTo(law(1.7, 3), 12);
+});
+
+test('a form that saves a constant only in these units, or by a kink between rows, is not picked', async () => {
+  const edge = series(150, 0.05, (x, noise) => 1.7 * Math.tanh(8.3 * (x - 4.1)) + 0.05 * noise);
+  expect((await pickAmong(edge, ['a*tanh(x^2 - b)', 'a*tanh(b*x + c)'])).best.form).toBe('c1*tanh(c2*x + c3)');
+  const kinked = series(150, 0.05, (x, noise) => 1.7 * Math.abs(x - 4.1) + 0.05 * noise);
+  expect((await pickAmong(kinked, ['a*abs(x - b)', 'a*sqrt((x - b)^2 + c)'])).best.form).toContain('abs');
+});
+
+test('the pick has the constants, intervals and covariance that fit gives, with no alias and far from zero', async () => {
+  const data = series(
+    80,
+    0,
+    (x, noise) => 1.3 * Math.sin(0.83 * (x - 5e4) + 0.4) + 0.05 * noise,
+    (row) => 5e4 + row / 2,
+  );
+  const { constants, intervals, covariance } = fitEquation(data, 'c1*sin(c2*x + c3)');
+  const alias = withValues(anonymize(read('a*sin(b*x + c)')), [constants.c1, constants.c2 + 4 * Math.PI, constants.c3]);
+  const { best } = summarize(problemOf(data, { holdOut: 0 }), [alias]);
+  expect(best.constants.c2).toBeCloseTo(constants.c2, 6);
+  expect(best.intervals!.c2![1]).toBeCloseTo(intervals.c2![1], 6);
+  expect(best.covariance![1][2]! / covariance[1][2]!).toBeCloseTo(1, 4);
 });
 
 test('a search is settled by a law that leaves only noise, and not by one that misses a little', async () => {
