@@ -4,7 +4,7 @@ import { allFinished, mapFiles } from '../promises.js';
 import { numbered } from '../store/records.js';
 import { recall, remember } from './known.js';
 import { lagOf, priorityOf } from './lag.js';
-import { ideaIn, organise, withCredit } from './library.js';
+import { ideaIn, organise, withCredit } from './library/library.js';
 import { migrate, ranked, survivors, withOpenNiches } from './population.js';
 import { stepsOf } from './settings.js';
 import {

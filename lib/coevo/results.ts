@@ -1,6 +1,6 @@
 // Reads a search back, live or finished.
 import type { Records } from '../store/records.js';
-import type { Idea } from './library.js';
+import type { Idea } from './library/library.js';
 import type { Operator } from './operators.js';
 import { ranked, type Candidate, type Origin } from './population.js';
 import { harvestsOf, stateAfter, type Proposal, type Run, type Start, type Totals } from './state.js';

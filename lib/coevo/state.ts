@@ -1,9 +1,9 @@
 // What a search stores, and where. No record grows with the number of generations.
 import type { ChatModel } from '../chat/model.js';
 import { numbered, type Records } from '../store/records.js';
-import type { Embedder } from './clusters.js';
+import type { Embedder } from './library/clusters.js';
 import { seenBy } from './lag.js';
-import type { Idea } from './library.js';
+import type { Idea } from './library/library.js';
 import type { Operator } from './operators.js';
 import type { Candidate, Origin, Step } from './population.js';
 import type { Problem, Refusal } from './problem.js';

@@ -3,10 +3,10 @@
 import type { RecordedChat } from '../chat/recording.js';
 import { allFinished } from '../promises.js';
 import { Random } from '../random.js';
-import type { Embedder } from './clusters.js';
+import type { Embedder } from './library/clusters.js';
 import type { Draft } from './evaluator.js';
 import { guidedWriter } from './writing/guided.js';
-import { randomIdeas, similarIdeas, type Idea } from './library.js';
+import { randomIdeas, similarIdeas, type Idea } from './library/library.js';
 import { mate } from './operators.js';
 import { ranked, type Candidate } from './population.js';
 import { chatWriter } from './writing/prompts.js';

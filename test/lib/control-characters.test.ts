@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { exportLibrary, importLibrary } from '../../lib/coevo/library-file.js';
+import { exportLibrary, importLibrary } from '../../lib/coevo/library/file.js';
 import { toCsv } from '../../lib/tables/csv.js';
 
 test('no text puts a control character into an exported table or library', () => {

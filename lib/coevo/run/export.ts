@@ -1,6 +1,6 @@
 import { writeFiles, type ExportedFile } from '../../folder.js';
 import { toCsv, type CsvValue } from '../../tables/csv.js';
-import { exportLibrary } from '../library-file.js';
+import { exportLibrary } from '../library/file.js';
 import { resultAfter, rowsOf, type Row } from '../results.js';
 import { totalCost } from '../usage.js';
 import type { CoevoRun } from './records.js';

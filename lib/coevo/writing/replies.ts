@@ -2,7 +2,7 @@
 // Every search here takes time in proportion to the reply's length, whatever the reply holds.
 import { blanked, codeBlocks, replaceBlocks, type Block } from '../../chat/fences.js';
 import { clipped } from '../../strings.js';
-import type { IdeaText } from '../library.js';
+import type { IdeaText } from '../library/library.js';
 
 /** A thought, a description or an idea comes back in later prompts, so it is cut to a paragraph. */
 const MAX_CHARACTERS = 800;

@@ -1,5 +1,5 @@
 import type { Draft } from '../evaluator.js';
-import type { IdeaText } from '../library.js';
+import type { IdeaText } from '../library/library.js';
 import type { Mating } from '../operators.js';
 import type { Candidate } from '../population.js';
 import type { Gain, Proposal, Trial } from '../state.js';

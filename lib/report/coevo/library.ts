@@ -1,5 +1,5 @@
 // The library of ideas: its clusters over time, and what it holds now.
-import type { Idea } from '../../coevo/library.js';
+import type { Idea } from '../../coevo/library/library.js';
 import { stateAfter } from '../../coevo/state.js';
 import { mapFiles } from '../../promises.js';
 import { sum } from '../../statistics.js';

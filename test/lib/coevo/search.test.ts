@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { capReached, capSettings, checkCaps, mostCallsPerGeneration } from '../../../lib/coevo/caps.js';
-import { exportLibrary, importLibrary } from '../../../lib/coevo/library-file.js';
+import { exportLibrary, importLibrary } from '../../../lib/coevo/library/file.js';
 import { OPERATORS } from '../../../lib/coevo/operators.js';
 import { resolveSettings } from '../../../lib/coevo/settings.js';
 import { dryRun } from '../../../lib/coevo/start.js';

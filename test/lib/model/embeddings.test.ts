@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { cosineDistance, dbscan } from '../../../lib/coevo/clusters.js';
+import { cosineDistance, dbscan } from '../../../lib/coevo/library/clusters.js';
 import { resolveSettings } from '../../../lib/coevo/settings.js';
 import { SentenceEmbedder } from '../../../lib/model/embeddings.js';
 import { THEMES } from './idea-sentences.js';

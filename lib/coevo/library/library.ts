@@ -1,8 +1,8 @@
 // The knowledge library: a bounded list of ideas, oldest first.
-import type { Random } from '../random.js';
+import type { Random } from '../../random.js';
 import { cosineDistance, dbscan, type Embedder } from './clusters.js';
-import { scoreForModel, type Candidate } from './population.js';
-import type { CoevoSettings } from './settings.js';
+import { scoreForModel, type Candidate } from '../population.js';
+import type { CoevoSettings } from '../settings.js';
 
 export interface IdeaText {
   name: string;

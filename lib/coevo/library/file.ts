@@ -1,7 +1,7 @@
 // A library as JSON that people edit, and that starts another run.
 import { z } from 'zod';
-import { toJson } from '../control-characters.js';
-import { InputError, messageOf } from '../errors.js';
+import { toJson } from '../../control-characters.js';
+import { InputError, messageOf } from '../../errors.js';
 import type { CreditedIdea } from './library.js';
 
 /** In characters. Ideas go into prompts, so each must be short. */

@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
-import { dbscan } from '../../../lib/coevo/clusters.js';
-import { importLibrary } from '../../../lib/coevo/library-file.js';
-import { organise, randomIdeas, similarIdeas } from '../../../lib/coevo/library.js';
-import { resolveSettings } from '../../../lib/coevo/settings.js';
-import { InputError } from '../../../lib/errors.js';
-import { Random } from '../../../lib/random.js';
+import { dbscan } from '../../../../lib/coevo/library/clusters.js';
+import { importLibrary } from '../../../../lib/coevo/library/file.js';
+import { organise, randomIdeas, similarIdeas } from '../../../../lib/coevo/library/library.js';
+import { resolveSettings } from '../../../../lib/coevo/settings.js';
+import { InputError } from '../../../../lib/errors.js';
+import { Random } from '../../../../lib/random.js';
 
 // An idea's name is its direction, in degrees.
 const at = (degrees) => Float32Array.of(Math.cos((degrees * Math.PI) / 180), Math.sin((degrees * Math.PI) / 180));
