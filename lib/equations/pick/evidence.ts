@@ -126,6 +126,7 @@ export class Evidence {
   readonly independence: Dependence;
   /** Each has a stretch of rows for each group. */
   private readonly orders: { along: number | null; order: number[][] }[];
+  private readonly swept: boolean[];
 
   /** `places` says where each row is in the table. Within a group the rows are in random order, which breaks ties. */
   constructor(rows: Rows, places: ArrayLike<number>) {
@@ -136,11 +137,18 @@ export class Evidence {
     this.independence = { independentRows: this.distinct, correlation: 0, along: null };
     this.orders = inputs.map((values, along) => ({ along, order: by(values) }));
     const order = by(places);
+    const isSortedBy = (values: Float64Array): boolean =>
+      [1, -1].some((sign) =>
+        order.every((own) => own.slice(1).every((row, i) => sign * (values[row] - values[own[i]]) >= 0)),
+      );
+    this.swept = inputs.map((values) => inputs.length === 1 || isSortedBy(values));
     // Sorting a table by its target would make any residuals look alike.
-    const isSorted = [1, -1].some((sign) =>
-      order.every((own) => own.slice(1).every((row, i) => sign * (target[row] - target[own[i]]) >= 0)),
-    );
-    if (!isSorted) this.orders.push({ along: null, order });
+    if (!isSortedBy(target)) this.orders.push({ along: null, order });
+  }
+
+  /** Whether the rows may have been measured in that order: the table's own, its only input's, or that of an input it is sorted by. */
+  isSwept(along: number | null): boolean {
+    return along === null || this.swept[along];
   }
 
   /** Looks along each input and down the table, and judges by the order in which neighbours are most alike. */

@@ -55,7 +55,7 @@ export function bestSupported(contenders: Contender[], rows: Rows, places: Array
     for (const one of weighed) one.cost += cost.ofFurtherSymbols(one.expression);
   const leader = minBy(weighed, (one) => one.cost);
   if (!usesInput(leader.expression)) return leader.index;
-  if (!replicates) return withoutCorrections(leader, weighed, cost).index;
+  if (!replicates) return withoutCorrections(leader, weighed, cost, evidence).index;
   const related = weighed.filter(({ expression }) => usesInput(expression));
   return minBy(related, (one) => costByLevels(one, replicates, cost) + one.penalty).index;
 }
@@ -73,10 +73,14 @@ function costByLevels(fit: Fitted, { levels, pureError }: Replicates, cost: Cost
  * A long equation can follow any smooth error, and then leaves residuals that look independent. So from a knee that
  * leaves a small, smooth error, each step towards the leader is judged by the evidence in that error.
  */
-function withoutCorrections(leader: Weighed, all: Weighed[], cost: Cost): Weighed {
+function withoutCorrections(leader: Weighed, all: Weighed[], cost: Cost, evidence: Evidence): Weighed {
   const isKnee = ({ size, error }: Weighed, ratio: number): boolean =>
     all.every((other) => other.size >= size || other.error > ratio * error);
   const isSmooth = ({ dependence }: Weighed): boolean => dependence.correlation > 0;
+  // Drift follows the order of measuring. Along one of several inputs that were set at will, only a slight error is the method's.
+  const mayBeMethod = (one: Weighed): boolean =>
+    isSmooth(one) &&
+    (evidence.isSwept(one.dependence.along) || (isKnee(one, KNEE.sharp) && one.error < METHOD_ERROR.likely));
   const displaces = (next: Weighed, held: Weighed): boolean => {
     const [isSharp, isNoise] = [isKnee(next, KNEE.sharp), !isSmooth(next)];
     const isRival = next.size <= RIVAL_SIZE * held.size;
@@ -93,7 +97,7 @@ function withoutCorrections(leader: Weighed, all: Weighed[], cost: Cost): Weighe
   let held: Weighed | undefined;
   for (const next of steps) {
     const takesOver = held ? displaces(next, held) : isKnee(next, KNEE.plain) && next.error < METHOD_ERROR.possible;
-    if (takesOver) held = isSmooth(next) ? next : undefined;
+    if (takesOver) held = mayBeMethod(next) ? next : undefined;
   }
   return held ?? leader;
 }

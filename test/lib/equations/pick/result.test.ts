@@ -43,6 +43,23 @@ test('a small second term is kept when it stands clear of the noise', async () =
   expect([found.best.form, found.dependence, found.farRows]).toEqual([expect.stringContaining('sin'), null, []]);
 });
 
+test('small terms in other inputs are no smooth error, though they show along those inputs', async () => {
+  const ranges = { a: [1, 5], b: [1, 5], c: [1, 5], d: [1, 5] };
+  const law = (a, b, c, d) => 3.1 * a + 0.21 * b + 0.17 * c + 0.13 * d;
+  const steps = ['k*a + n', 'k*a + m*b + n', 'k*a + m*b + p*c + n', 'k*a + m*b + p*c + q*d'];
+  const found = await pickAmong(tableOf(ranges, law, { rows: 600, noise: 0.015 }), ['k*b', ...steps]);
+  expect(found.best.expression).toBe(found.front.at(-1)!.expression);
+});
+
+test('a term as small as the noise is kept, in an input that was set at will', async () => {
+  const data = tableOf({ a: [1, 5], b: [0, 3] }, (a, b) => 3.1 * a + 0.4 * Math.exp(-1.3 * b), {
+    rows: 600,
+    noise: 0.01,
+  });
+  const found = await pickAmong(data, ['k*b', 'k*a', 'k*a + m*exp(-n*b)']);
+  expect(found.best.form).toContain('exp');
+});
+
 test('a random walk has no law', async () => {
   let level = 0;
   const data = series(200, 1, (_, noise) => (level += noise));
