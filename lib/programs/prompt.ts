@@ -25,7 +25,7 @@ export function describeTask(
     ),
     brief: task.description.split(/\n\s*\n/)[0],
     format: paragraphs(
-      `A solution is ${codebase.isSingle ? `the file ${first}` : `the files ${codebase.paths.join(', ')}`}. Keep the names, arguments and kinds of result that the evaluator relies on.`,
+      `A solution is ${codebase.isSingle ? `the file ${first}` : 'several files, each shown under its path'}. Keep the names, arguments and kinds of result that the evaluator relies on.`,
       codebase.isSingle ? regionRule(regions) : filesRule(codebase, task.sources!.patterns),
       `An evaluation has ${timeAllowed(task, sandbox.evalTimeout)} and ${sandbox.maxMemory} MB in all${sandbox.allowNetwork ? '' : ', and no network'}. ` +
         'Nothing can be installed. Solve the task itself: code that exploits the evaluator, or fits only its cases, is of no use.',

@@ -86,6 +86,7 @@ class Chooser {
       free.filter((path) => !isGuarded(path)),
     );
     const kept = `These cannot change, as they are tests, build files or named in a command: ${listed(guarded, LISTED)}. To let one change, list its own path under program.`;
+    checkTotal(files);
     const all = Object.keys(files);
     if (all.length === 0)
       throw new InputError(
@@ -99,7 +100,7 @@ class Chooser {
     );
     const marked = all.filter((path) => new Regions(files[path], join(this.folder, path)).isMarked);
     const size = `${counted(all.length, 'file')} (${kilobytes(bytesOf(files))})`;
-    const changing = marked.length > 0 ? `In ${listed(marked, LISTED)} only marked regions` : 'All of each';
+    const changing = marked.length > 0 ? `In ${listed(marked, LISTED)} only marked regions` : 'All their lines';
     const notes = [
       `Improving ${size}: ${listed(all, LISTED)}. ${changing} may change`,
       open.length > 0 && `New files may be made in ${listed(open, LISTED)}.`,

@@ -108,7 +108,11 @@ export class Codebase {
 
   /** Each file in a fence under its path. Beside a program that has been shown, only the files that differ from it. */
   show(program: Program, beside?: Program): string {
-    if (beside === undefined) return listingOf(this.filesOf(program));
+    if (beside === undefined) {
+      // Unchanged files come first, so that a server's cache holds them for other parents too.
+      const rank = ([path, text]: [string, string]): number => Number(text !== this.regions.get(path)?.start);
+      return listingOf([...this.filesOf(program)].sort((a, b) => rank(a) - rank(b)));
+    }
     const changes = this.changesOf(program, beside);
     const lacking = changes.filter(({ after }) => after === undefined).map(({ path }) => path);
     return paragraphs(
