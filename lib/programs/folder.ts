@@ -36,8 +36,3 @@ export interface TaskFolder extends Omit<Selection, 'excluded' | 'included' | 'n
   settings: Partial<Scoring>;
   notes: string[];
 }
-
-/** Every command of the task, as a line for a shell. */
-export function commandsOf({ command, heldOutCommand }: Task): string[] {
-  return [command, heldOutCommand].flatMap((words) => (words ? words.slice(words[1] === '-c' ? 2 : 0).join(' ') : []));
-}

@@ -4,13 +4,15 @@ import { InputError } from '../../errors.js';
 import { counted, listed } from '../../report/parts/words.js';
 import { sum } from '../../statistics.js';
 import { LISTED } from '../copy/notes.js';
-import { commandsOf, type Task, type TaskFolder } from '../folder.js';
+import type { Task, TaskFolder } from '../folder.js';
 import { Regions } from '../regions.js';
 import type { Copy, TaskFile } from '../snapshot.js';
 import { MOST_PROGRAM_BYTES, MOST_SHOWN_BYTES } from './codebase.js';
 import { harnessOf } from './harness.js';
 import { baseOf, isAmong, isHarness, matcherOf } from './paths.js';
 import type { Files, Program } from './program.js';
+
+const DATA = /\.(jsonl?|[ct]sv|txt|ya?ml|toml|xml|dat|in|out)$/i;
 
 export interface Chosen {
   task: Task;
@@ -68,16 +70,24 @@ class Chooser {
 
   several(task: Task, entries: string[], context: string[]): Chosen {
     const { paths, reached, patterns, barred } = this.expand('program', entries);
-    const harness = harnessOf(commandsOf(task), new Set(this.files.keys()));
-    const [scripts, named] = [harness.scripts, harness.named].map((all) => all.map((path) => this.sourceOf(path)));
-    const script = paths.find((path) => scripts.includes(path));
+    const harness = harnessOf(task, this.files);
+    const [judges, scripts, named] = [harness.judges, harness.scripts, harness.named].map((all) =>
+      all.map((path) => this.sourceOf(path)),
+    );
+    const script = paths.find((path) => judges.includes(path));
     if (script)
       throw this.refusal(
         'program',
         script,
         'is what a command runs to give the score, so it cannot change. List it under context',
       );
-    const isGuarded = (path: string): boolean => named.includes(path) || isHarness(path);
+    // A new file beside the evaluator, or where its command starts, could be loaded in place of a module that it uses.
+    const exposed = ['.', ...scripts.map((path) => posix.dirname(path))];
+    const open = patterns.filter((pattern) => !exposed.some((place) => isAmong([baseOf(pattern)], place)));
+    // In a folder that is set apart for the program, a source that a command names is only compiled or scored.
+    const isApart = matcherOf(open);
+    const isGuarded = (path: string): boolean =>
+      isHarness(path) || (named.includes(path) && (!isApart(path) || DATA.test(path)));
     const free = reached.filter((path) => !context.includes(path));
     const guarded = free.filter(isGuarded);
     const files = this.textsOf(
@@ -93,11 +103,6 @@ class Chooser {
         [`No file of ${this.folder} may change.`, ...(guarded.length > 0 ? [kept] : []), ...this.notes].join(' '),
       );
 
-    // A new file beside the evaluator, or where its command starts, could be loaded in place of a module that it uses.
-    const exposed = ['.', ...scripts.map((path) => posix.dirname(path))];
-    const open = patterns.filter(
-      (pattern) => !exposed.some((place) => baseOf(pattern) === '.' || isAmong([baseOf(pattern)], place)),
-    );
     const marked = all.filter((path) => new Regions(files[path], join(this.folder, path)).isMarked);
     const size = `${counted(all.length, 'file')} (${kilobytes(bytesOf(files))})`;
     const changing = marked.length > 0 ? `In ${listed(marked, LISTED)} only marked regions` : 'All their lines';

@@ -47,6 +47,18 @@ test.each(['.', '**', '**/*', 'src', '**/*.py', '{src,tests}/**'])(
   },
 );
 
+test.each([
+  ['src', '[python3 src/judge.py, python3 evaluate.py src/b/cases.csv]', ['src/a.py', 'src/answers.py', 'src/b/c.py']],
+  ['src/b', 'cc src/b/c.py && python3 evaluate.py src/b/cases.csv', ['src/b/c.py']],
+  ['*.py', 'make score', ['other.py']],
+  [['src/a.py', 'other.py'], 'python3 src/a.py | python3 evaluate.py 2>&1', ['other.py', 'src/a.py']],
+  [['src/a.py', 'other.py'], '[{ run: python3 src/a.py, score: time }]', ['other.py', 'src/a.py']],
+])('%j under "%s" lets the program change, and not what scores it', async (program, evaluate, paths) => {
+  const files = { Makefile: 'score:\n\t@python3 evaluate.py', 'other.py': 'x', 'src/b/cases.csv': '1' };
+  const folder = folderOf({ ...FILES, ...files, 'skerry.yaml': taskText(program, '', evaluate) });
+  expect((await codebaseOf(folder)).paths).toEqual(paths);
+});
+
 test('a new file must lie where a pattern reaches, and take the place of nothing on the disk', async () => {
   const files = {
     '.gitignore': 'out',
