@@ -20,6 +20,8 @@ export interface ChatRequest {
   tools?: object[];
   /** For a server: leaves any thinking in the text. */
   keepsThinking?: boolean;
+  /** For a call that a run can do without: if its prompt does not fit the model's context, the reply is empty. */
+  isOptional?: boolean;
   /** Below 2³¹. Not every server honours it. */
   seed?: number;
   /** Caps the reply, in place of the model's own setting. */

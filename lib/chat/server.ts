@@ -117,6 +117,7 @@ export class ServerChat implements ChatModel {
         if (!isKept) continue;
         if (given === undefined) this.defaultCap = Math.min(this.defaultCap, cap);
         if (!('text' in sent) || !promptWasCut(request, outcome)) return outcome;
+        if (request.isOptional) return { ...outcome, text: '' };
         const body = `It read only ${outcome.promptTokens} tokens, and dropped the rest.`;
         throw new PermanentError(this.explain('context', { status: 200, body }));
       }
@@ -127,7 +128,8 @@ export class ServerChat implements ChatModel {
       else if (given === undefined && pass.cap > MIN_DEFAULT_CAP && objectsToCap(outcome, pass.cap)) {
         cap = Math.ceil(pass.cap / 2);
         if (askedWait(outcome.headers)) await sleep(waitBeforeRetry(outcome, 0));
-      } else if (cause !== 'transient') throw new PermanentError(this.explain(cause, outcome));
+      } else if (cause === 'context' && request.isOptional) return emptyReply(request);
+      else if (cause !== 'transient') throw new PermanentError(this.explain(cause, outcome));
       else if (!this.wasReached && failures > 0) throw new PermanentError(this.explain('unreachable', outcome));
       else if (failures === RETRIES) throw new Error(this.explain(cause, outcome));
       else await sleep(waitBeforeRetry(outcome, failures++));

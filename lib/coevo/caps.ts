@@ -18,9 +18,18 @@ export function mostCallsPerGeneration(settings: CoevoSettings): number {
   if (!steps.propose) return 0;
   const guided = proposer === 'guided';
   const thinking = guided ? tree.reduce((sum, ideas) => sum + ideas, 0) : tree.length;
-  const solving = Math.max(1, tree.length) * (guided && representations.includes('latex') ? 2 : 1);
+  const hasSecondCall = guided ? representations.includes('latex') : settings.repair;
+  const solving = Math.max(1, tree.length) * (hasSecondCall ? 2 : 1);
   const summaries = steps.summarise ? (samples + Number(steps.refine)) * (guided ? 2 : 1) : 0;
   return islands * (samples * (thinking + solving) + summaries);
+}
+
+/** A run stops while its cap could still hold a generation's repairs. That may leave no more than this share of it unused. */
+const MOST_RESERVED = 0.25;
+
+export function hasRoomForRepairs(settings: CoevoSettings, { maxCalls }: Caps): boolean {
+  const [most, without] = [true, false].map((repair) => mostCallsPerGeneration({ ...settings, repair }));
+  return most <= maxCalls && most - without <= MOST_RESERVED * maxCalls;
 }
 
 /** Refuses a cap under which a run could not begin. */

@@ -1,4 +1,5 @@
 import { messageOf } from '../errors.js';
+import { shortHash } from '../hash.js';
 import { keyOf } from './known.js';
 import type { Candidate } from './population.js';
 import type { Parsed, Problem } from './problem.js';
@@ -8,6 +9,10 @@ import type { Outcome, Plan } from './state.js';
 export interface Draft<Solution> {
   code: string;
   parsed: Parsed<Solution>;
+  /** What else the reply may stand for. */
+  others?: Solution[];
+  /** Whether it took a second call to get code that could be used. */
+  isRepaired?: true;
   prose?: string;
   latex?: string;
   idea?: Candidate<Solution>['idea'];
@@ -23,7 +28,30 @@ export function draftOf<S>(problem: Problem<S>, code: string): Draft<S> {
   }
 }
 
+/** The key under which a draft is known. With several readings, it stands for the choice among them. */
+export function keyOfDraft<S>(problem: Problem<S>, solution: S, { others = [] }: Draft<S>): string {
+  const keys = [solution, ...others].map((one) => keyOf(problem, one));
+  return others.length > 0 ? shortHash(keys.join()) : keys[0];
+}
+
+/** Scores each reading of the draft, and takes the best. Of equals, that is the likeliest. */
 export async function evaluate<S>(
+  plan: Omit<Plan<S>, 'settings'>,
+  draft: Draft<S>,
+  name: Pick<Candidate<S>, 'id' | 'origin'>,
+  toBeat?: number,
+): Promise<Outcome<S>> {
+  let best = await evaluateOne(plan, draft, name, toBeat);
+  for (const solution of draft.others ?? []) {
+    const score = best.ok ? best.candidate.score : -Infinity;
+    const other = { ...draft, parsed: { ok: true as const, solution } };
+    const outcome = await evaluateOne(plan, other, name, best.ok ? Math.max(score, toBeat ?? score) : toBeat);
+    if (outcome.ok && outcome.candidate.score > score) best = outcome;
+  }
+  return best;
+}
+
+async function evaluateOne<S>(
   { problem, seed }: Omit<Plan<S>, 'settings'>,
   { parsed, prose, latex, idea, steps }: Draft<S>,
   { id, origin }: Pick<Candidate<S>, 'id' | 'origin'>,

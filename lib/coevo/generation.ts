@@ -138,6 +138,8 @@ function addUp<S>(totals: Totals, harvests: Harvest<S>[], libraryUsage: Usage, f
   const gained = new Set(harvests.flatMap(({ gains }) => gains.map(({ after }) => after.id)));
   const written = proposals.filter(({ origin }) => origin === 'model');
   const valid = written.filter(({ outcome }) => outcome.ok);
+  const repaired = (totals.repaired ?? 0) + written.filter(({ isRepaired }) => isRepaired).length;
+  const ambiguous = (totals.ambiguous ?? 0) + written.filter(({ readings }) => readings).length;
   const refusals = written.flatMap(({ outcome }) => (outcome.ok ? [] : outcome));
   const failures = tallied(
     totals.failures,
@@ -158,6 +160,8 @@ function addUp<S>(totals: Totals, harvests: Harvest<S>[], libraryUsage: Usage, f
     valid: totals.valid + valid.length,
     new: totals.new + fresh,
     refined: totals.refined + proposals.length - written.length,
+    ...(repaired > 0 && { repaired }),
+    ...(ambiguous > 0 && { ambiguous }),
     ...(failures && { failures }),
     ...(failedStages && { failedStages }),
   };

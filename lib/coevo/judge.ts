@@ -1,8 +1,8 @@
 // Evaluates an island's attempts as they arrive. Which of two equal ones is the new one is settled in the order of their
 // ids, so that no verdict depends on timing.
 import { allFinished } from '../promises.js';
-import { evaluate } from './evaluator.js';
-import { keyOf, recall } from './known.js';
+import { evaluate, keyOfDraft } from './evaluator.js';
+import { recall } from './known.js';
 import { seenBy } from './lag.js';
 import type { Candidate } from './population.js';
 import { islandRecords, type Outcome, type Place, type Proposal, type Search } from './state.js';
@@ -21,7 +21,7 @@ export function judgeFor<S>(search: Search<S>, place: Place, members: Candidate<
     const keys: (string | undefined)[] = [];
     const arrivals = attempts.map(async (arriving, index) => {
       const attempt = await arriving;
-      if (attempt.draft.parsed.ok) keys[index] = keyOf(problem, attempt.draft.parsed.solution);
+      if (attempt.draft.parsed.ok) keys[index] = keyOfDraft(problem, attempt.draft.parsed.solution, attempt.draft);
       return attempt;
     });
 

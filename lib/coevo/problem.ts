@@ -1,3 +1,4 @@
+import type { ChatReply } from '../chat/model.js';
 import type { SeedPath } from '../random.js';
 
 /** All that CoEvo knows of what it searches. A `Solution` is plain JSON, since it is stored in records. */
@@ -7,6 +8,8 @@ export interface Problem<Solution> {
   survey?(members: Scored<Solution>[]): string | undefined;
   /** Reads the code of a model's reply, without running it. */
   parse(code: string): Parsed<Solution>;
+  /** Reads a whole reply, where that may hold more than a block of code. `shown` is what its prompt showed, the one to change first. */
+  read?(reply: Pick<ChatReply, 'text' | 'cutOff'>, shown: Solution[]): Readings<Solution>;
   /** Equal for solutions that would evaluate alike, so that a known one is not evaluated again. */
   identify(solution: Solution): string;
   /** A score above `toBeat` would be its island's best, so a problem with noisy scores makes sure of such a one. */
@@ -22,6 +25,8 @@ export interface ProblemDescription<Solution = unknown> {
   brief?: string;
   /** What the code must look like and may use, with a skeleton. */
   format: string;
+  /** For a problem that has `read`: how a reply gives its code. */
+  codeForm?: string;
   /** The language named on the code's fence. */
   language: string;
   /** For a solution that is more than one block of code: its fenced parts. `beside` is one that the prompt has shown before it. */
@@ -56,6 +61,20 @@ export interface Refusal {
 }
 
 export type Parsed<Solution> = { ok: true; solution: Solution } | Refusal;
+
+/** What a reply may stand for. */
+export interface Readings<Solution> {
+  /** Distinct, and the likeliest first. `parse` gives each from its code. */
+  solutions: { code: string; solution: Solution }[];
+  /** Why there is none. Beside a solution, it is a doubt that only the evaluator can settle. `code` is what was refused. */
+  fault?: Refusal & { code?: string };
+  /** The reply with all its code in fences, so that the rest can be read as prose. */
+  words: string;
+}
+
+/** Each reading of a reply costs an evaluation. A draft, its correction and one more cover what models write. */
+export const MOST_READINGS = 3;
+export const CUT_OFF = 'The reply reached its token limit before the code was complete. Be briefer.';
 
 export interface Scored<Solution> {
   /** As evaluated, for example with its constants fitted. */

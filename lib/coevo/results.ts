@@ -30,6 +30,9 @@ export interface Row extends Usage {
   ideas: string[];
   valid: boolean;
   known: boolean;
+  repaired: boolean;
+  /** How many solutions its reply could stand for. The row is that of the best. */
+  readings: number;
   score: number | null;
   /** The problem's own figures, such as the error of a fit. */
   metrics: Record<string, number>;
@@ -72,6 +75,8 @@ function rowOf(proposal: Proposal<unknown>, generation: number | null, island: n
     ideas: shown.map(({ name }) => name),
     valid: outcome.ok,
     known,
+    repaired: proposal.isRepaired ?? false,
+    readings: proposal.readings ?? 1,
     score: candidate?.score ?? null,
     metrics: candidate?.metrics ?? {},
     reason: outcome.ok ? null : outcome.reason,

@@ -34,6 +34,11 @@ export const coevoSettings = z.strictObject({
     .default(['prose', 'latex', 'code'])
     .describe('the forms in which a solution is written and shown'),
   history: z.boolean().default(true).describe('whether prompts show what earlier changes gained or lost'),
+  /** A stored plan may lack it, and then makes no repairs. */
+  repair: z
+    .boolean()
+    .default(true)
+    .describe('whether a reply whose code cannot be used gets a second call, with the fault'),
   skipKnown: z.boolean().default(true).describe('whether a known candidate keeps its evaluation'),
   refinerCalls: count(0, 100).default(1).describe('rounds of refining on each island in a generation; 0 for none'),
   librarySize: count(0, 1000).default(30).describe('the most ideas in the library; 0 for no library'),
@@ -79,6 +84,7 @@ const PRESETS = {
     similarIdeas: 3,
     niches: false,
     history: false,
+    repair: false,
     skipKnown: false,
     refinerCalls: 0,
     condenseDistance: 0,
@@ -90,6 +96,7 @@ const PRESETS = {
 const GUIDED: Partial<CoevoSettings> = {
   samples: 2,
   tree: [1, 1],
+  repair: false,
   history: false,
   summaries: 'separate',
   representations: ['prose', 'code'],

@@ -26,7 +26,8 @@ export async function dryRun<S>(plan: Plan<S>, ideas: CreditedIdea[], embedder: 
   const { state } = await startOf(plan, ideas, embedder);
   const requests: ChatRequest[] = [];
   const chat: RecordedChat = async (_, request) => {
-    requests.push(request);
+    // A repair is asked for only when a real reply fails.
+    if (!request.isOptional) requests.push(request);
     return { text: `${request.opening ?? ''} [the model's reply]`, promptTokens: 0, replyTokens: 0, cutOff: false };
   };
   for (const island of state.islands.keys()) {

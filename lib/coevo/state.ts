@@ -54,6 +54,10 @@ export interface Proposal<Solution> {
   step?: Step;
   /** As it was written. */
   code: string;
+  /** How many solutions its reply could stand for, if more than one. The outcome is that of the best. */
+  readings?: number;
+  /** Set if it took a second call to get code that could be used. */
+  isRepaired?: true;
   /** A hash of its identity as written, if it could be read. */
   key?: string;
   /** Whether the search had met it before. */
@@ -98,6 +102,10 @@ export interface Totals extends Usage {
   new: number;
   /** Candidates from the refiner. */
   refined: number;
+  /** The proposals that a second call repaired, if any. */
+  repaired?: number;
+  /** The proposals whose reply had several readings, if any. */
+  ambiguous?: number;
   /** The proposals that were refused, by kind, where the problem names one. */
   failures?: Record<string, number>;
   /** Those of them that a stage of the evaluation refused, by its name. */

@@ -108,6 +108,8 @@ export function growLevel<S>(
         thoughts,
         step: steps?.at(-1),
         code: draft.code,
+        ...(draft.others && { readings: draft.others.length + 1 }),
+        ...(draft.isRepaired && { isRepaired: true }),
         usage: exchange.usage,
       };
       return exchange.isCutShort ? cutShort(proposal) : { proposal, draft: { ...draft, steps } };

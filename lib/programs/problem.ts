@@ -1,5 +1,6 @@
 // The search for a better program, as CoEvo sees it.
-import type { Evaluation, Parsed, Problem, ProblemDescription } from '../coevo/problem.js';
+import type { ChatReply } from '../chat/model.js';
+import type { Evaluation, Parsed, Problem, ProblemDescription, Readings } from '../coevo/problem.js';
 import type { SeedPath } from '../random.js';
 import { CLEAR_GAIN, estimateOf, remeasured, type Estimate } from './assessment.js';
 import type { Setup } from './bench.js';
@@ -7,6 +8,7 @@ import { Codebase } from './codebase/codebase.js';
 import { identityOf, isSameProgram, type Program } from './codebase/program.js';
 import type { Failure, Measurement } from './measurement.js';
 import { describeTask, feedbackOn } from './prompt.js';
+import { readingsOf } from './replies/readings.js';
 
 export interface Subject extends Setup {
   minimize: boolean;
@@ -43,6 +45,10 @@ export class ProgramProblem implements Problem<Program> {
 
   parse(code: string): Parsed<Program> {
     return this.codebase.parse(code);
+  }
+
+  read(reply: Pick<ChatReply, 'text' | 'cutOff'>, shown: Program[]): Readings<Program> {
+    return readingsOf(reply, shown, this.codebase);
   }
 
   identify(program: Program): string {

@@ -7,6 +7,7 @@ import type { Codebase } from './codebase/codebase.js';
 import { languageOf, listingOf } from './codebase/listing.js';
 import type { Program } from './codebase/program.js';
 import { plain, type Regions } from './regions.js';
+import { codeFormOf } from './replies/form.js';
 import { metricsText, sharedOut } from './room.js';
 
 const SIGNATURE = /^(\s*(?:\w+ )*(?:def|function|fn|func) ).*[:{]$/;
@@ -31,6 +32,7 @@ export function describeTask(
         'Nothing can be installed. Solve the task itself: code that exploits the evaluator, or fits only its cases, is of no use.',
     ),
     language: languageOf(first),
+    codeForm: codeFormOf(codebase),
     long: { excerpt: (code) => regions.excerpt(code), ...functionIn(regions) },
     ...(!codebase.isSingle && { show: (program: Program, beside?: Program) => codebase.show(program, beside) }),
     starters: [codebase.isSingle ? regions.start : codebase.codeOf(codebase.start)],

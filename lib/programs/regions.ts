@@ -5,7 +5,7 @@ import { InputError } from '../errors.js';
 import { clipped } from '../strings.js';
 import { failure } from './measurement.js';
 
-const MARKER = /(?:^\W*(?:rem )?|(?:#|\/\/) ?)EVOLVE[-_]BLOCK[-_](START|END)\b/i;
+export const MARKER = /(?:^\W*(?:rem )?|(?:#|\/\/) ?)EVOLVE[-_]BLOCK[-_](START|END)\b/i;
 /** A blank line, a comment, or the dots with which a model leaves something out. */
 const INERT = /^\s*(#(?![a-z])|\/\/|\/\*|\*|--|%|;|\.\.\.|…|$)/;
 
@@ -13,7 +13,7 @@ const INERT = /^\s*(#(?![a-z])|\/\/|\/\*|\*|--|%|;|\.\.\.|…|$)/;
 const MAX_QUOTED = 200;
 
 /** `fixed` has one more entry than `regions`, and holds the markers' lines. */
-interface Parts {
+export interface Parts {
   fixed: string[];
   regions: string[];
 }
@@ -118,7 +118,7 @@ export function essenceOf(program: string): string {
 }
 
 /** The parts, or else the place and the fault of a marker. */
-function split(text: string): Parts | string {
+export function split(text: string): Parts | string {
   const pieces = [''];
   let opened = 0;
   for (const [index, line] of linesOf(text).entries()) {
@@ -137,17 +137,17 @@ function linesOf(text: string): string[] {
   return text.split(/(?<=\n)/);
 }
 
-function isActive(line: string): boolean {
+export function isActive(line: string): boolean {
   return !INERT.test(line) && !MARKER.test(line);
 }
 
-function activeLines(text: string): string[] {
+export function activeLines(text: string): string[] {
   return text
     .split('\n')
     .filter(isActive)
     .map((line) => line.trimEnd());
 }
 
-function withoutBlankEnds(text: string): string {
+export function withoutBlankEnds(text: string): string {
   return text.replace(/^\s*\n/, '').trimEnd();
 }

@@ -32,12 +32,11 @@ vi.mock('@temporalio/workflow', () => ({
 temporal.workflows = workflows;
 
 /** Eight calls a generation. */
-const PLAIN = { tree: [], refinerCalls: 0, librarySize: 0, repairs: 0 };
+const PLAIN = { tree: [], refinerCalls: 0, librarySize: 0, repair: false };
 const SERVER = { model: 'm', baseUrl: 'http://127.0.0.1:1/v1', concurrency: 8 };
 
 function newRun(settings, limits, store = new MemoryStore()) {
-  const known = Object.entries(settings).filter(([name]) => name !== 'repairs' || name in resolveSettings({}));
-  const search = resolveSettings({ lag: 2, ...Object.fromEntries(known) });
+  const search = resolveSettings({ lag: 2, ...settings });
   const plan = {
     seed: 1,
     search,

@@ -25,6 +25,12 @@ export const LOCAL: Condition<Asking> = {
   remedy: 'Add --llm local',
 };
 
+export const CHAT: Condition<CoevoSettings> = {
+  isFor: 'the chat proposer',
+  holds: ({ proposer }) => proposer === 'chat',
+  remedy: 'Add --proposer chat',
+};
+
 export const ISLANDS: Condition<CoevoSettings> = {
   isFor: 'several islands',
   holds: ({ islands }) => islands > 1,

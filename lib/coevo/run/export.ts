@@ -28,6 +28,8 @@ const columnsWith = (figures: Columns): Columns => ({
   reply_tokens: (row) => row.replyTokens,
   reason: (row) => row.reason,
   code: (row) => row.code,
+  repaired: (row) => row.repaired,
+  readings: (row) => row.readings,
   model: (row) => row.model,
   cost_usd: (row) => (row.models ? totalCost(row.models) : null),
 });

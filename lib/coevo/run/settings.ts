@@ -7,7 +7,7 @@ import { deviceSettings } from '../../devices/settings.js';
 import { OPEN_ENDED } from '../../progress.js';
 import { capSettings } from '../caps.js';
 import { coevoSettings } from '../settings.js';
-import { DEEP_TREE, ISLANDS, LEARNING, LIBRARY, LOCAL, MODEL, SERVER, type Asking } from './conditions.js';
+import { CHAT, DEEP_TREE, ISLANDS, LEARNING, LIBRARY, LOCAL, MODEL, SERVER, type Asking } from './conditions.js';
 
 export const DEFAULT_LOCAL_MODEL = 'HuggingFaceTB/SmolLM2-360M-Instruct';
 
@@ -106,6 +106,7 @@ export const searchSettings = z.object({
       librarySize: true,
       frozen: true,
     }).shape,
+    ...only(CHAT, coevoSettings.pick({ repair: true }).shape),
     ...librarySettings,
     proposer: z
       .enum(['chat', 'guided'])

@@ -1,6 +1,6 @@
 // Reads free-form replies. Models decorate what they were asked for in many ways, and all of them should count.
 // Every search here takes time in proportion to the reply's length, whatever the reply holds.
-import { blanked, codeBlocks, replaceBlocks, type Block } from '../../chat/fences.js';
+import { blanked, codeBlocks, fenced, replaceBlocks, type Block } from '../../chat/fences.js';
 import { clipped } from '../../strings.js';
 import type { IdeaText } from '../library/library.js';
 
@@ -71,6 +71,8 @@ export interface SolutionReply {
   idea?: { name: string; definition: string };
   /** What could be the code, likeliest first. Empty if the token cap cut it short. */
   codes: string[];
+  /** Those that may as well be the answer as the first: they are in its language, and not above its label. */
+  rivals: string[];
 }
 
 export function readSolution(text: string, cutOff: boolean, language: string): SolutionReply {
@@ -92,8 +94,18 @@ export function readSolution(text: string, cutOff: boolean, language: string): S
     prose: outsideCode(description?.text ?? reply.slice(0, formula?.at ?? code?.at ?? blocks[0]?.at ?? 0)) || undefined,
     latex:
       tidy(mathIn(formula?.text ?? reply) ?? outsideCode(formula?.text ?? '')).replace(/^\$+|\$+$/g, '') || undefined,
+    rivals: blocks
+      .filter(({ language, at }) => language === likeliest[0].language && at >= (answer?.at ?? 0))
+      .map((block) => block.code),
     codes: unfinished ? [] : blocks.length > 0 ? likeliest.slice(0, MAX_CODES).map((block) => block.code) : [bare],
   };
+}
+
+/** The code of a reply that is a JSON object, as a block. Any other reply stays as it is. */
+export function withoutJson(reply: string, language: string): string {
+  const code = language !== 'json' && jsonIn(reply) ? sections(reply, ['code']).code?.text : undefined;
+  if (code === undefined) return reply;
+  return code.trimStart().startsWith('```') ? code : fenced(code, language);
 }
 
 /** A name comes before a colon, a dash or a full stop. Without one, the idea's first words are its name. */

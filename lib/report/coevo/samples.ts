@@ -124,7 +124,13 @@ export async function modelSection(search: Search): Promise<Section | false> {
         {
           label: 'Valid proposals',
           value: percent(totals.valid / Math.max(1, totals.proposals)),
-          detail: `${whole(totals.valid)} of ${whole(totals.proposals)}, and ${whole(totals.new)} new`,
+          detail: [
+            `${whole(totals.valid)} of ${whole(totals.proposals)}, and ${whole(totals.new)} new`,
+            totals.repaired && `${whole(totals.repaired)} repaired`,
+            totals.ambiguous && `${whole(totals.ambiguous)} with several readings`,
+          ]
+            .filter(Boolean)
+            .join('; '),
         },
         {
           label: 'Calls',

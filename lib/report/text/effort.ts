@@ -14,7 +14,7 @@ export function describeCalls(result: Result): string {
   const { cost, codeCalls, models } = spending;
   const isSeveral = models.length > 1;
   const cached = !isSeveral && models[0]?.cachedTokens ? ` (${whole(models[0].cachedTokens)} cached)` : '';
-  const { calls, promptTokens, replyTokens, cutOff, proposals, valid } = totals;
+  const { calls, promptTokens, replyTokens, cutOff, proposals, valid, repaired = 0, ambiguous = 0 } = totals;
   const share = proposals > 0 ? Math.round((100 * valid) / proposals) : 0;
   return lines(
     isSeveral && table(spendingTable(models)),
@@ -27,6 +27,9 @@ export function describeCalls(result: Result): string {
     ),
     reservedNote(result),
     `Of ${isSeveral ? 'their' : 'its'} ${counted(proposals, 'proposal')}, ${valid} ${valid === 1 ? 'was' : 'were'} valid (${share}%) and ${totals.new} new. The library holds ${counted(ideas, 'idea')}.`,
+    repaired > 0 && `A second call repaired ${counted(repaired, 'proposal')}.`,
+    ambiguous > 0 &&
+      `${counted(ambiguous, 'proposal')} could be read in several ways. Each reading was scored, and the best was kept.`,
     // A guided reply is meant to be cut short.
     cutOff > 0 && settings.search.proposer === 'chat' && `--max-tokens cut off ${cutOff} of its replies.`,
     modelFault && `The numeric search found this result alone. ${modelFault}`,

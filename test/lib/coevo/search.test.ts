@@ -180,7 +180,7 @@ test("the refiner's pool ends with this generation's new proposals", async () =>
 
 test('with no tree, no library and code only, a sample is one call', async () => {
   const settings = { tree: [], librarySize: 0, representations: ['code'], operators: ['positive-crossover'] };
-  const { totals, prompts, rows } = await runSearch(newSearch({ ...settings, refinerCalls: 0 }), 3, {
+  const { totals, prompts, rows } = await runSearch(newSearch({ ...settings, refinerCalls: 0, repair: false }), 3, {
     embedder: unused,
   });
   expect(totals).toMatchObject({ calls: 24, proposals: 24 });
@@ -230,11 +230,13 @@ test.each([
   const problem = wordGame({ starters: ['first'] });
   let count = 0;
   const better = () => ({ solution: String(++count), score: count, code: 'say', feedback: '', metrics: {} });
-  problem.parse = () => ({ ok: true, solution: String(++count) });
+  problem.parse = (code) => (code === 'oops' ? { ok: false, reason: 'No.' } : { ok: true, solution: String(++count) });
   problem.evaluate = async () => ({ ok: true, ...better() });
   problem.refine = async () => [{ ...better(), parents: [0] }];
   const search = newSearch(settings, { problem });
-  expect((await runSearch(search, 1)).totals.calls).toBe(mostCallsPerGeneration(search.settings));
+  const isFirstTry = ({ messages }) => messages.length === 2 && messages[1].content.includes('Write one new solution');
+  const chat = scriptedChat((request) => (isFirstTry(request) ? 'oops' : player(request).replace('oops', 'a')));
+  expect((await runSearch(search, 1, { chat })).totals.calls).toBe(mostCallsPerGeneration(search.settings));
 });
 
 test.each([{ maxCalls: 150 }, { maxTotalTokens: 1800 }])('a cap only chooses where a run stops: %j', async (given) => {

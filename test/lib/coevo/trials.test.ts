@@ -11,7 +11,10 @@ async function played(replies, settings = {}) {
   const left = [...replies];
   const chat = scriptedChat(() => left.shift() ?? reply('Rest: change nothing.', 'dddddddddd'));
   const problem = wordGame({ starters: ['say dddddddddd'] });
-  const search = newSearch({ ...FRUGAL, samples: 1, population: 1, niches: false, ...settings }, { problem });
+  const search = newSearch(
+    { ...FRUGAL, samples: 1, population: 1, niches: false, repair: false, ...settings },
+    { problem },
+  );
   return { ...(await runSearch(search, replies.length + 1, { chat })), chat };
 }
 

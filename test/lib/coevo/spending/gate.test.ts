@@ -41,7 +41,7 @@ async function shop({ length = () => 400, statesCost = false, fault = () => unde
 function newRun(flags, limits, search = {}, store = new MemoryStore()) {
   const plan = {
     seed: 1,
-    search: resolveSettings({ tree: [], librarySize: 0, refinerCalls: 0, ...search }),
+    search: resolveSettings({ tree: [], librarySize: 0, refinerCalls: 0, repair: false, ...search }),
     llm: { kind: 'server', settings: serversOf({}, pairEndpoints({ llm: 'm', ...flags })) },
     limits: { generations: 30, maxCalls: 1000, ...limits },
     ideas: [],

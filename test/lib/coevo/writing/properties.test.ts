@@ -3,8 +3,10 @@ import { runInNewContext } from 'node:vm';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { withoutThinking } from '../../../../lib/chat/thinking.js';
-import { applyEdits } from '../../../../lib/coevo/writing/edits.js';
-import { occurrences } from '../../../../lib/coevo/writing/occurrences.js';
+import { Codebase } from '../../../../lib/programs/codebase/codebase.js';
+import { readingsOf } from '../../../../lib/programs/replies/readings.js';
+import { applyEdits } from '../../../../lib/programs/replies/edits.js';
+import { occurrences } from '../../../../lib/programs/replies/occurrences.js';
 import { readIdea, readSolution, readThoughts } from '../../../../lib/coevo/writing/replies.js';
 import { Regions } from '../../../../lib/programs/regions.js';
 import { PIECES, SEEDED, text } from '../../chat/replies.js';
@@ -12,18 +14,21 @@ import { edit, marked } from '../../programs/tasks.js';
 
 const program = `head\n${marked('x = 1')}tail\n`;
 
+const read = (path, start, text) => readingsOf({ text, cutOff: false }, [], new Codebase({ program: path }, start));
+
 function readInEveryWay(reply) {
   const { codes } = readSolution(withoutThinking(reply), false, 'js');
   const regions = new Regions(program, 'p.js');
-  const edited = [applyEdits(program, reply), applyEdits(reply, edit(reply.slice(0, reply.length / 2), 'y'))];
-  return { codes, thoughts: readThoughts(reply, 3), idea: readIdea(reply), filled: regions.fill(reply), edited };
+  return { codes, thoughts: readThoughts(reply, 3), idea: readIdea(reply), filled: regions.fill(reply) };
 }
 
 test('any reply can be read, and the text outside a region never changes', () => {
   const property = fc.property(fc.oneof(text, fc.json(), fc.string({ unit: 'binary' })), (reply) => {
     const { thoughts, filled } = readInEveryWay(reply);
+    const edited = read('p.js', program, reply).solutions.map(({ solution }) => solution);
     expect(thoughts.length).toBeLessThanOrEqual(3);
-    if (filled.ok) expect(filled.solution).toMatch(/^head\n.*START\n[^]*END\ntail\n$/);
+    for (const text of [...edited, filled.solution ?? program])
+      expect(text).toMatch(/^head\n.*START\n[^]*END\ntail\n$/);
   });
   fc.assert(property, { ...SEEDED, examples: [['[{"a": {"toString": 1}}]']] });
 });
@@ -35,12 +40,25 @@ test.each([...PIECES, '<<<<<<< SEARCH\n=======\n'])('a long run of %j keeps no r
   expect(codes.length).toBeLessThanOrEqual(8);
 });
 
+test.each(['@@\n', '@@\n-a\n', '<<<<<<< SEARCH\n', '```\nx\n', '    # ...\n', '    y = 1\n', '~', '(', '/*', '"'])(
+  'a long run of %j keeps no reader of programs busy',
+  (piece) => {
+    const run = piece.repeat(200_000 / piece.length);
+    const all = () => [
+      read('p.py', 'def a():\n    x = 1\n', `\`\`\`\ndef a():\n${run}`),
+      read('p.c', run, edit(run.slice(0, run.length / 2), 'y')),
+    ];
+    for (const { solutions } of runInNewContext('all()', { all }, { timeout: 30_000 }))
+      expect(solutions.length).toBeLessThanOrEqual(3);
+  },
+);
+
 test('an edit changes the line that it names, and no other', () => {
   const lines = fc.uniqueArray(fc.stringMatching(/^[a-c(.*$\\]{1,4}$/), { minLength: 1 });
   const property = fc.property(lines, fc.nat(), (code, pick) => {
     const at = pick % code.length;
-    const { solution } = applyEdits(code.join('\n'), edit(code[at], '$&'));
-    expect(solution).toBe(`${code.with(at, '$&').join('\n')}\n`);
+    const { solution } = applyEdits(code.join('\n'), [{ tiers: [[{ search: [code[at]], replacement: ['$&'] }]] }]);
+    expect(solution).toEqual([`${code.with(at, '$&').join('\n')}\n`]);
   });
   fc.assert(property, SEEDED);
 });

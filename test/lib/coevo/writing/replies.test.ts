@@ -16,8 +16,8 @@ test.each([
   JSON.stringify({ Description: 'A cubic.', formula: 'x^2', code: CODE }),
   `\`\`\`json\n${JSON.stringify({ description: 'A cubic.', formula: 'x^2', code: BLOCK }, null, 1)}\n\`\`\``,
 ])('all three representations are read from %j', (reply) => {
-  const { codes, ...rest } = readSolution(reply, false, 'python');
-  expect({ code: codes[0], ...rest }).toEqual({ code: CODE, prose: 'A cubic.', latex: 'x^2' });
+  const { codes, prose, latex } = readSolution(reply, false, 'python');
+  expect({ code: codes[0], prose, latex }).toEqual({ code: CODE, prose: 'A cubic.', latex: 'x^2' });
 });
 
 test.each([

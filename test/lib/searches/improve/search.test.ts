@@ -55,8 +55,17 @@ test('an error goes back to the model, which can mend its attempt with an edit',
 test('a change outside the region and an edit that fits nowhere are counted, and never evaluated', async () => {
   const measured = evaluator();
   const replies = [edit('// EVOLVE-BLOCK-END', '// EVOLVE-BLOCK-END\ncheat();'), edit('absent', 'export default 9;')];
-  const { totals } = await improveHere(numberTask(), replies, { samples: 2 });
+  const { totals } = await improveHere(numberTask(), replies, { samples: 2, repair: false });
   expect([totals.failures, measured]).toEqual([{ region: 1, unreadable: 1 }, [1, 1]]);
+});
+
+test('a failed edit is repaired from the nearest real lines, unless the cap leaves little room for that', async () => {
+  evaluator();
+  const replies = [edit('export default one;', 'export default 2;'), edit('export default 1;', 'export default 2;')];
+  const { best, totals, prompts } = await improveHere(numberTask(), replies, { samples: 1 });
+  expect([best.score, totals.calls, totals.repaired]).toEqual([2, 2, 1]);
+  expect(prompts[1]).toMatch(/nearest lines[^]*export default 1;/);
+  expect((await improveHere(numberTask(), replies, { samples: 1, maxCalls: 1 })).totals.calls).toBe(1);
 });
 
 test('a small model is shown the region alone, and its reply is begun with the signature', async () => {
