@@ -5,7 +5,7 @@ export { evolve, evolveEach, type EvolveOptions } from './api/evolve.js';
 export { exportRun, type ExportOptions, type RunExport } from './api/export.js';
 export { fit, type FitOptions } from './api/fit.js';
 export { improve, previewImprovement, type ImproveOptions } from './api/improve.js';
-export { init, type NewTask } from './api/init.js';
+export { init, type InitOptions, type NewTask } from './api/init.js';
 export { pause } from './api/pause.js';
 export { predict, type PredictOptions } from './api/predict.js';
 export { report, type Report, type ReportOptions } from './api/report.js';

@@ -7,6 +7,8 @@ import { InputError, messageOf } from '../../errors.js';
 export interface NewTask {
   folder: string;
   files: string[];
+  /** For a task that wraps a project: what may change, and what was inferred. */
+  notes?: string[];
 }
 
 /** Writes a task that works as it is, into a folder that may hold other files. None is overwritten. */
