@@ -2,6 +2,7 @@
 // stand out never counts towards its score.
 import { mean, spread } from '../statistics.js';
 import type { Failure, Measurement, Reading } from './measurement.js';
+import { stagesLeft } from './stages/cascade.js';
 
 /** Gives a program's measurement with that index, counted from 0. */
 export type Measure = (number: number) => Promise<Measurement>;
@@ -61,5 +62,6 @@ export function estimateOf(readings: Reading[]): Estimate {
 
 /** `sign` is -1 where a lower score is better. */
 export function isClearGain(from: Estimate, to: Estimate, sign: number): boolean {
+  if (stagesLeft(from) !== stagesLeft(to)) return stagesLeft(to) < stagesLeft(from);
   return sign * (to.score - from.score) > CLEAR_GAIN * Math.hypot(from.standardError, to.standardError);
 }

@@ -38,6 +38,8 @@ export interface Reading {
   score: number;
   metrics: Record<string, number>;
   feedback: string;
+  /** The stage of a cascade after which a threshold stopped it. */
+  stage?: string;
 }
 
 export type Measurement = Reading | Failure;

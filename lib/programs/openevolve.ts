@@ -29,9 +29,14 @@ const configFile = z.looseObject(SECTIONS);
 
 const OURS = '.skerry-openevolve';
 const MEASURES_ITSELF = /\b(tracemalloc|memory_info|RUSAGE_SELF|settrace|setprofile|cProfile)\b/;
-const NO_DESCRIPTION = "Improve the program, so that its evaluator's score rises.";
+export const NO_DESCRIPTION = "Improve the program, so that its evaluator's score rises.";
 
-export async function readOpenEvolve(folder: string, names: string[], given: string | undefined): Promise<TaskFolder> {
+export async function readOpenEvolve(
+  folder: string,
+  names: string[],
+  given: string | undefined,
+  evalTimeout?: number,
+): Promise<TaskFolder> {
   const programs = names.filter((name) => /^initial_program\.\w+$/.test(name));
   const program = programs.length === 1 ? programs[0] : programs.find((name) => name.endsWith('.py'));
   if (!program) {
@@ -46,7 +51,10 @@ export async function readOpenEvolve(folder: string, names: string[], given: str
   const evaluator = await readFile(join(folder, 'evaluator.py'), 'utf8');
   const stages = new Set(evaluator.match(/\bevaluate_stage[123]\b/g));
   const slot = `${OURS}/candidate${extname(program)}`;
+  const seconds = evalTimeout ?? timeout;
+  const isStaged = cascade && stages.size > 0;
   const orders = {
+    seconds: isStaged ? seconds : null,
     slot,
     cascade,
     thresholds,
@@ -54,6 +62,7 @@ export async function readOpenEvolve(folder: string, names: string[], given: str
     features: config.database.feature_dimensions,
     args: evaluator_args ?? {},
   };
+  const command = ['python3', `${OURS}/caller.py`, JSON.stringify(orders)];
   // A single word names one of OpenEvolve's own templates.
   const description = [config.prompt, config.llm]
     .map(({ system_message }) => system_message?.trim() ?? '')
@@ -65,15 +74,16 @@ export async function readOpenEvolve(folder: string, names: string[], given: str
       description: description || NO_DESCRIPTION,
       program,
       slot,
-      command: ['python3', `${OURS}/caller.py`, JSON.stringify(orders)],
+      command,
       heldOutCommand: null,
+      // As in OpenEvolve, each stage has the whole timeout, and the evaluator's imports do not count against it.
+      ...(isStaged && { stages: [{ command, timeout: seconds * (stages.size + 1), cascadeTimeout: seconds }] }),
     },
-    // In OpenEvolve, each stage has the whole timeout.
-    settings: { evalTimeout: timeout * (cascade ? Math.max(1, stages.size) : 1) },
+    settings: { evalTimeout: timeout },
     heldOut: [],
     omitted: [],
     configuration: file && relative(folder, file),
-    added: await ourPython(),
+    added: await ourPython(OURS, 'shinka'),
     notes: [
       `Read as an OpenEvolve example, with ${file ?? 'no configuration'}.`,
       !file && others.length > 0 && `--config can name one of: ${others.join(', ')}.`,
@@ -87,13 +97,12 @@ export async function readOpenEvolve(folder: string, names: string[], given: str
 }
 
 /** It goes into the run's snapshot, so a run is measured the same way from start to end. */
-async function ourPython(): Promise<Record<string, string>> {
+export async function ourPython(to: string, without: 'shinka' | 'openevolve'): Promise<Record<string, string>> {
   const folder = shippedFile('lib/programs/python');
-  const paths = (await readdir(folder, { recursive: true })).filter((path) => path.endsWith('.py')).sort();
-  const read = async (path: string): Promise<string[]> => [
-    `${OURS}/${path}`,
-    await readFile(join(folder, path), 'utf8'),
-  ];
+  const paths = (await readdir(folder, { recursive: true }))
+    .filter((path) => path.endsWith('.py') && !path.startsWith(without))
+    .sort();
+  const read = async (path: string): Promise<string[]> => [`${to}/${path}`, await readFile(join(folder, path), 'utf8')];
   return Object.fromEntries(await Promise.all(paths.map(read)));
 }
 

@@ -9,6 +9,7 @@ import { identityOf, isSameProgram, type Program } from './codebase/program.js';
 import type { Failure, Measurement } from './measurement.js';
 import { describeTask, feedbackOn } from './prompt.js';
 import { readingsOf } from './replies/readings.js';
+import { stagesLeft } from './stages/cascade.js';
 
 export interface Subject extends Setup {
   minimize: boolean;
@@ -68,6 +69,8 @@ export class ProgramProblem implements Problem<Program> {
       score,
       feedback,
       metrics: estimate.metrics,
+      // One that gets further through a cascade must survive, whatever its score.
+      ...(stagesLeft(this.subject.base) > 0 && { niche: `${stagesLeft(estimate)} stages left` }),
     };
   }
 

@@ -40,6 +40,7 @@ export function describeTask(
 }
 
 function timeAllowed({ stages = [] }: Setup['task'], seconds: number): string {
+  if (stages.at(0)?.cascadeTimeout) return `${seconds} s for each stage`;
   const each = stages.map(({ name, timeout = seconds }) => `${timeout} s${name ? ` for "${name}"` : ''}`);
   return each.join(', then ') || `${seconds} s`;
 }

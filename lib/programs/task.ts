@@ -1,4 +1,4 @@
-// A task's folder: its own skerry.yaml, or the files of an OpenEvolve example.
+// A task's folder: its own skerry.yaml, or the files of an OpenEvolve or a ShinkaEvolve example.
 import { readdir } from 'node:fs/promises';
 import { join, posix } from 'node:path';
 import { z } from 'zod';
@@ -6,6 +6,7 @@ import { InputError, messageOf } from '../errors.js';
 import type { TaskFolder } from './folder.js';
 import { readOpenEvolve } from './openevolve.js';
 import { scoringSettings } from './settings.js';
+import { readShinka } from './shinka/shinka.js';
 import { heldOutStagesOf, isPlain, setupEntry, setupOf, stageEntries, stagesOf } from './stages/stage.js';
 import { readYaml, yamlBoolean } from './yaml.js';
 
@@ -49,18 +50,25 @@ export function relativePath(given: string): string {
   return posix.normalize(given.replaceAll('\\', '/')).replace(/\/$/, '');
 }
 
-export async function readTask(folder: string, config: string | undefined): Promise<TaskFolder> {
+export async function readTask(
+  folder: string,
+  { config, evalTimeout }: { config?: string; evalTimeout?: number },
+): Promise<TaskFolder> {
   const names = await readdir(folder).catch((error: unknown) => {
     throw new InputError(`Cannot read the folder ${folder}: ${messageOf(error)}. "skerry init DIR" writes a task.`);
   });
   if (!names.includes(TASK_FILE)) {
-    if (names.includes('evaluator.py')) return readOpenEvolve(folder, names, config);
+    const isShinka = names.includes('evaluate.py') && !names.some((name) => name.startsWith('initial_program.'));
+    if (isShinka) return readShinka(folder, names, config);
+    if (names.includes('evaluator.py')) return readOpenEvolve(folder, names, config, evalTimeout);
     throw new InputError(
-      `${folder} has no ${TASK_FILE}, and no evaluator.py as an OpenEvolve example has. "skerry init DIR" writes a task to start from.`,
+      `${folder} has no ${TASK_FILE}, no evaluator.py as an OpenEvolve example has, and no evaluate.py as ShinkaEvolve's have. "skerry init DIR" writes a task to start from.`,
     );
   }
   if (config !== undefined) {
-    throw new InputError(`--config is for an OpenEvolve folder, and ${folder} has a ${TASK_FILE}. Leave it out.`);
+    throw new InputError(
+      `--config is for an OpenEvolve or a ShinkaEvolve folder, and ${folder} has a ${TASK_FILE}. Leave it out.`,
+    );
   }
   const { description, program, context, setup, evaluate, heldOut, ...settings } = await readYaml(
     join(folder, TASK_FILE),

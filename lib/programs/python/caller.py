@@ -1,6 +1,8 @@
 """Calls an OpenEvolve evaluator as OpenEvolve does, and prints what Skerry reads."""
 from __future__ import annotations
 
+import faulthandler
+import itertools
 import json
 import numbers
 import os
@@ -9,8 +11,9 @@ import shutil
 import sys
 import tempfile
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable
 from types import ModuleType
+from typing import TextIO
 
 from skerry_apart import CANDIDATE, HOME, JOURNAL, TASK, confinement, interception
 
@@ -18,8 +21,8 @@ from skerry_apart import CANDIDATE, HOME, JOURNAL, TASK, confinement, intercepti
 MORE_IS_BETTER = re.compile(r'((overall|total|final|mean|avg|test)_)?(score|accuracy|fitness|reward)', re.I)
 # Beside a score of 0, these are how evaluators report a failure.
 FAILURE_NAMES = ('error_message', 'error_type', 'exception', 'traceback', 'timeout')
-# Under the 2,000 characters of feedback that Skerry keeps.
-MOST_FEEDBACK = 1900
+# More than Skerry keeps of a text, or of their number, and far less than an evaluation may print.
+MOST_CHARACTERS, MOST_TEXTS = 4000, 100
 
 
 def figures(metrics: dict) -> dict[str, float]:
@@ -43,33 +46,39 @@ def passes(metrics: dict, threshold: float) -> bool:
     return bool(values) and sum(values) / len(values) >= threshold
 
 
-def results(evaluator: ModuleType, program: str, orders: dict, metrics: dict) -> Iterator[object]:
-    """What each stage returns. The caller adds it to the metrics, on which the next stage depends."""
-    if not (orders['cascade'] and hasattr(evaluator, 'evaluate_stage1')):
-        yield evaluator.evaluate(program, **orders['args'])
-        return
-    yield evaluator.evaluate_stage1(program)
-    for number, threshold in zip((2, 3), orders['thresholds']):
-        stage = getattr(evaluator, 'evaluate_stage%d' % number, None)
-        if stage is None or not passes(metrics, threshold):
-            return
-        yield stage(program)
+def stages_of(evaluator: ModuleType, orders: dict) -> list[str]:
+    """A cascade ends at the first stage that is missing, or that no threshold leads to."""
+    names = ['stage1', 'stage2', 'stage3'][:1 + len(orders['thresholds'])] if orders['cascade'] else []
+    return list(itertools.takewhile(lambda name: hasattr(evaluator, 'evaluate_' + name), names))
+
+
+def result_of(evaluator: ModuleType, stage: str | None, program: str, orders: dict, out: TextIO) -> object:
+    if stage:
+        print(json.dumps({'stage': stage}), file=out, flush=True)
+    if orders['seconds']:
+        # It ends the process even while a library holds the interpreter, and takes no signal from the evaluator.
+        faulthandler.dump_traceback_later(orders['seconds'], file=out, exit=True)
+    result = getattr(evaluator, 'evaluate_' + stage)(program) if stage else evaluator.evaluate(program, **orders['args'])
+    if hasattr(result, '__await__'):
+        import asyncio
+        result = asyncio.run(result)
+    faulthandler.cancel_dump_traceback_later()
+    if not isinstance(getattr(result, 'metrics', result), dict):
+        raise TypeError('the evaluator must return a dict or an EvaluationResult, not %.200r' % (result,))
+    return result
 
 
 def text_of(value: object) -> str:
     return value.decode(errors='replace') if isinstance(value, bytes) else str(value)
 
 
-def shared_out(parts: dict) -> str:
-    """Short parts are whole, and the long ones share what is left. Each keeps its start and its end."""
-    lines = {name: '%s: %s' % (name, text_of(value)) for name, value in parts.items()}
-    room = MOST_FEEDBACK
-    for done, name in enumerate(sorted(lines, key=lambda name: len(lines[name]))):
-        share, line = max(4, room // (len(lines) - done) - 1), lines[name]
-        if len(line) > share:
-            lines[name] = line[:share - share // 3 - 1] + '…' + line[-(share // 3):]
-        room -= len(lines[name]) + 1
-    return '\n'.join(lines.values())
+def ends(value: object) -> str:
+    text = text_of(value)
+    return text if len(text) <= MOST_CHARACTERS else text[:MOST_CHARACTERS // 2] + '…' + text[-MOST_CHARACTERS // 2:]
+
+
+def shortened(parts: dict) -> dict[str, str]:
+    return {str(name): ends(value) for name, value in itertools.islice(parts.items(), MOST_TEXTS)}
 
 
 def reported_error(metrics: dict, artifacts: dict) -> str | None:
@@ -96,23 +105,26 @@ def swallowed_error(score: float | None, words: dict) -> str | None:
     return next(('%s: %s' % (name, text_of(words[name])) for name in FAILURE_NAMES if words.get(name)), None)
 
 
-def verdict(orders: dict) -> dict:
+def keep_apart() -> None:
     if os.path.exists(CANDIDATE):
         confinement.version()
         interception.install()
+
+
+def verdict(orders: dict, out: TextIO) -> dict:
+    keep_apart()
     import evaluator
     program = shutil.copy(orders['slot'], tempfile.mkdtemp())
-    metrics, artifacts, error = {}, {}, None
-    for result in results(evaluator, program, orders, metrics):
-        if hasattr(result, '__await__'):
-            import asyncio
-            result = asyncio.run(result)
-        if not isinstance(getattr(result, 'metrics', result), dict):
-            raise TypeError('the evaluator must return a dict or an EvaluationResult, not %.200r' % (result,))
+    metrics, artifacts, error, stop, stages = {}, {}, None, '', stages_of(evaluator, orders)
+    for done, stage in enumerate(stages or [None], 1):
+        result = result_of(evaluator, stage, program, orders, out)
         metrics.update(getattr(result, 'metrics', result))
         artifacts.update(getattr(result, 'artifacts', None) or {})
         error = reported_error(metrics, artifacts)
-        if error:
+        if error or done >= len(stages):
+            break
+        if not passes(metrics, orders['thresholds'][done - 1]):
+            stop = 'It was stopped after %s, under the threshold of %g.' % (stage, orders['thresholds'][done - 1])
             break
     score, measured = score_of(metrics, orders), figures(metrics)
     words = {**{name: value for name, value in metrics.items() if str(name) not in measured}, **artifacts}
@@ -120,22 +132,26 @@ def verdict(orders: dict) -> dict:
     if score is None and not error:
         error = ('The evaluator returned no combined_score, and its metrics (%s) do not say which program is better. '
                  'Have it return a combined_score that rises as a program improves.' % (', '.join(measured) or 'none'))
-    return {'score': score, 'error': error, 'metrics': measured, 'feedback': shared_out(words)}
+    left = {'stages_left': len(stages) - done} if stop else {}
+    return {'score': score, 'error': error and ends(error), 'metrics': {**left, **measured}, 'feedback': stop,
+            'artifacts': shortened(words)}
 
 
-def main() -> None:
+def prepare() -> None:
     sys.path.insert(1, TASK)
     os.environ['PYTHONPATH'] = os.pathsep.join(filter(None, [HOME, os.environ.get('PYTHONPATH')]))
     # The evaluator's bytecode would show the candidate what its source holds.
     os.environ['PYTHONDONTWRITEBYTECODE'] = '1'
     sys.dont_write_bytecode = True
-    orders = json.loads(sys.argv.pop())
+
+
+def report(orders: dict, judge: Callable[[dict, TextIO], dict] = verdict) -> None:
     # Whatever else is printed goes to standard error.
     out = os.fdopen(os.dup(1), 'w')
     os.dup2(2, 1)
     status = 0
     try:
-        print(json.dumps(verdict(orders)), file=out, flush=True)
+        print(json.dumps(judge(orders, out)), file=out, flush=True)
     except BaseException:
         traceback.print_exc()
         status = 1
@@ -144,4 +160,5 @@ def main() -> None:
 
 
 if __name__ == '__main__':
-    main()
+    prepare()
+    report(json.loads(sys.argv.pop()))

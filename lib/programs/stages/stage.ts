@@ -17,6 +17,8 @@ export interface Stage extends Step {
   pattern?: string;
   atLeast?: number;
   atMost?: number;
+  /** Only for an OpenEvolve cascade: the seconds for each of its own stages. */
+  cascadeTimeout?: number;
 }
 
 /** Half an hour builds most projects from nothing. */

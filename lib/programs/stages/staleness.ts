@@ -12,8 +12,10 @@ const ALIKE = 0.5;
 
 export async function checkRunsProgram(bench: Bench, task: Task, program: Program, base: Reading): Promise<void> {
   const files = task.sources?.files ?? overlayOf(program, task.slot);
-  const isTimed = task.stages?.at(-1)!.score === 'time';
-  const isBuilt = (task.stages ?? task.setup) && Object.keys(files).some((path) => COMPILED.test(path));
+  const { setup, stages = [] } = task;
+  const isTimed = stages.at(-1)?.score === 'time';
+  const isBuilt =
+    (setup || stages.length > 1 || stages.at(-1)?.pattern) && Object.keys(files).some((path) => COMPILED.test(path));
   if (!isTimed && !isBuilt) return;
   const without = await bench.measureWithout(files);
   if (!without.ok || !(isTimed || Math.abs(without.score - base.score) < ALIKE * Math.abs(base.score))) return;

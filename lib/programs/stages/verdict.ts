@@ -3,6 +3,7 @@ import { describeEnding, type Outcome } from '../../sandbox/outcome.js';
 import type { Limits } from '../../sandbox/settings.js';
 import { failure, measurementOf, readingOf, type Failure, type Measurement, type Reading } from '../measurement.js';
 import { metricsText, sharedOut } from '../room.js';
+import { inCascade } from './cascade.js';
 import type { Stage, Step } from './stage.js';
 
 const WITH_THOUSANDS = /^[-+]?\d{1,3}(,\d{3})+(\.\d*)?$/;
@@ -41,6 +42,8 @@ export function merged(readings: [Stage, Reading][]): Reading {
 function judged(stage: Stage, outcome: Outcome, limits: Limits): Measurement | undefined {
   const { name, score = 'json', pattern, timeout } = stage;
   const subject = name === undefined ? 'The evaluation' : `The stage "${name}"`;
+  if (stage.cascadeTimeout)
+    return inCascade(measurementOf(outcome, { ...limits, evalTimeout: timeout! }), outcome, stage.cascadeTimeout);
   if (score === 'json') {
     const isLate = timeout !== undefined && outcome.ending.kind === 'limit' && outcome.ending.limit === 'time';
     return isLate ? faultOf(subject, stage, outcome, limits) : measurementOf(outcome, limits);

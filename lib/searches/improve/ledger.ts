@@ -8,6 +8,7 @@ import { CONTAINED, type Measurement, type Reading } from '../../programs/measur
 import type { ImproveRun } from './records.js';
 import { identityOf, type Program } from '../../programs/codebase/program.js';
 import { loadFiles } from '../../programs/snapshot.js';
+import { unlessBehind } from '../../programs/stages/cascade.js';
 
 const recordsOf = (run: ImproveRun, side: Side): Records => run.records.at(`measurements/${side}`);
 const keyOf = (program: Program, name: string): string => `${shortHash(identityOf(program))}-${name}`;
@@ -49,7 +50,7 @@ export class Ledger {
       const bench = await (this.bench ??= this.open(this.side));
       const measurement = await bench.measure(program);
       if (!measurement.ok && !(measurement.kind in CONTAINED)) await (this.check ??= this.checkMachine(bench));
-      return measurement;
+      return unlessBehind(this.run.plan.base, measurement);
     } catch (error) {
       // The next try starts afresh.
       this.bench = this.check = undefined;

@@ -34,7 +34,7 @@ export interface Request extends Course {
 }
 
 export async function readRequest(folder: string, options: Options, records: string): Promise<Request> {
-  const { settings: own, notes, ...read } = await readTask(folder, options.config);
+  const { settings: own, notes, ...read } = await readTask(folder, options);
   const settings = parseSettings(improveSettings, options, own);
   const course = await readCourse(settings, { ...options, refinerCalls: 0 });
   if (!localModelOf(settings.llm)) course.search.lag ??= lagToFill(course.search, settings.concurrency);

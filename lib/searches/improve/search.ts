@@ -10,6 +10,7 @@ import { Ledger } from './ledger.js';
 import type { ImprovePlan } from './plan.js';
 import type { Program } from '../../programs/codebase/program.js';
 import { ProgramProblem, signOf } from '../../programs/problem.js';
+import { stagesLeft } from '../../programs/stages/cascade.js';
 import type { ImproveRun, ProgramLeader } from './records.js';
 
 export interface ProgramSearch extends Search<Program> {
@@ -28,7 +29,9 @@ export function openSearch(home: Home, run: ImproveRun, terms: Terms = run.plan)
 
 /** Those of the ranked candidates that beat the starting program. */
 export function challengers(plan: ImprovePlan, ranked: Candidate<Program>[]): Candidate<Program>[] {
-  return ranked.filter(({ score }) => score > signOf(plan) * plan.base.score);
+  const isAhead = (candidate: Candidate<Program>): boolean =>
+    stagesLeft(candidate) < stagesLeft(plan.base) || candidate.score > signOf(plan) * plan.base.score;
+  return ranked.filter(isAhead).sort((a, b) => stagesLeft(a) - stagesLeft(b));
 }
 
 export function select(

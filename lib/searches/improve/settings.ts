@@ -23,7 +23,10 @@ export const improveSettings = z.strictObject({
       .refine((name) => name !== 'none', 'only a model writes programs. Name one behind a server, or give --llm local'),
   ).describe(`a model behind a server, local for ${DEFAULT_LOCAL_MODEL} on this machine, or local:ID for another`),
   about: z.string().trim().optional().describe("text for the model, added to the task's description"),
-  config: z.string().optional().describe("an OpenEvolve folder's configuration (default: its config.yaml)"),
+  config: z
+    .string()
+    .optional()
+    .describe('the configuration of an OpenEvolve or a ShinkaEvolve folder (default: its config.yaml or run_evo.py)'),
   ...lengthSettings.shape,
   targetScore: targetSetting,
   seed: seedSetting,

@@ -105,8 +105,47 @@ evaluator: {timeout: 30, cascade_thresholds: [0.8], parallel_evaluations: 4}`);
     expect(notes[1]).toBe(
       'Ignored there: evaluator.parallel_evaluations, llm.api_key, llm.primary_model, max_iterations.',
     );
-    expect(settings.sandbox.evalTimeout).toBe(60);
+    expect(settings.sandbox.evalTimeout).toBe(30);
     expect(await measured(folder, 'search', ['VALUE = 0.7'])).toEqual([refused(/no combined_score.*quick/)]);
+  });
+
+  /** The program holds what each stage scores, and its second stage sleeps for as long as it says. */
+  const cascade = (start, timeout = 30) =>
+    folderOf({
+      'initial_program.txt': start,
+      'config.yaml': `evaluator: {timeout: ${timeout}, cascade_thresholds: [0.5]}`,
+      'evaluator.py': [
+        'import time',
+        'def evaluate_stage1(path):',
+        '    global later',
+        '    first, *later = map(float, open(path).read().split())',
+        '    return {"combined_score": first, "first": first}',
+        'def evaluate_stage2(path):',
+        '    time.sleep(sum(later[1:]))',
+        '    return {"combined_score": later[0]}',
+      ].join('\n'),
+    });
+
+  test('a program that a cascade stops never beats one that went through', async () => {
+    const replies = ['0.49 9', '0.5 0.2'].map(reply);
+    const options = { samples: 2, population: 1, repeats: 1 };
+    const [passing, stopped] = await Promise.all(
+      ['0.6 0.1', '0.3 9'].map((start) => improveHere(cascade(start), replies, options)),
+    );
+    expect(passing).toMatchObject({
+      best: { score: 0.2 },
+      totals: { failures: { threshold: 1 }, failedStages: { stage1: 1 } },
+    });
+    expect(stopped).toMatchObject({
+      base: { score: 0.3 },
+      best: { score: 0.2, metrics: { first: 0.5 } },
+      totals: { valid: 2 },
+    });
+  });
+
+  test('each stage of a cascade has the time limit to itself', async () => {
+    const [late] = await measured(cascade('1 1'), 'search', ['1 1 99'], { evalTimeout: 1.5 });
+    expect(late).toMatchObject({ kind: 'time', stage: 'stage2', reason: expect.stringContaining('1.5 s') });
   });
 
   test('an evaluator may be async, and the system message may stand under llm', async () => {

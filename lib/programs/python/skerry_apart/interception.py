@@ -10,7 +10,7 @@ import re
 import sys
 import time
 
-from . import CANDIDATE, HOME, TASK
+from . import CANDIDATE, EVALUATOR, HOME, TASK
 
 ONLY_AST = 0x400
 ENTRY = '__skerry_load__'
@@ -41,7 +41,7 @@ def lines_of(text: str) -> list[str]:
 def swapped(source: object, filename: object = '') -> object:
     """The evaluator's own code around the candidate's stays here. A part or a light edit of the candidate goes whole."""
     path = os.fsdecode(filename) if isinstance(filename, (str, bytes, os.PathLike)) else ''
-    if is_library(path) or path.startswith(HOME) or path == os.path.join(TASK, 'evaluator.py'):
+    if is_library(path) or path.startswith(HOME) or path == EVALUATOR:
         return source
     if getattr(source, '_is_candidate', False):
         import ast

@@ -13,7 +13,7 @@ import sys
 import threading
 from typing import Any, Callable
 
-from . import HOME, TASK
+from . import EVALUATOR, HOME, TASK
 from .values import Reader, Writer, content_of, refill
 
 ARITHMETIC = 'add sub mul truediv floordiv mod pow matmul and or xor lshift rshift'.split()
@@ -38,7 +38,7 @@ def shared_class(names: list) -> type | None:
     for module, name in names:
         space = getattr(sys.modules.get(module), '__dict__', {})
         path, kind = space.get('__file__') or '', space.get(name)
-        is_shared = path.startswith(TASK) and not path.startswith(HOME) and module != 'evaluator'
+        is_shared = path.startswith(TASK) and not path.startswith(HOME) and path != EVALUATOR
         if is_shared and isinstance(kind, type) and kind.__module__ == module:
             return kind
     return None

@@ -18,7 +18,7 @@ import zlib
 from importlib import import_module
 from typing import Any, Callable
 
-from . import JOURNAL, START, TASK, precedent
+from . import EVALUATOR, EVALUATOR_MODULE, JOURNAL, START, TASK, precedent
 from .interception import is_library
 from .peer import OPERATIONS, Channel, Peer, Proxy, shared_class
 from .values import Reader, Writer
@@ -95,7 +95,7 @@ class StandIn(Peer):
         self.named_paths: set[str] = set()
         self.made_paths: set[str] = set()
         self.control, far = socket.socketpair(type=socket.SOCK_SEQPACKET)
-        hidden = [] if 'evaluator' in precedent.IMPORTED else [os.path.join(TASK, 'evaluator.py')]
+        hidden = [] if EVALUATOR_MODULE in precedent.IMPORTED else [EVALUATOR]
         is_script = is_script and sys.stdout is sys.__stdout__
         with far:
             self.process = subprocess.Popen(
@@ -136,7 +136,7 @@ class StandIn(Peer):
         except Exception:
             return None
         # The program cannot import the evaluator's own classes.
-        return None if b'evaluator' in data else ['copy', data]
+        return None if EVALUATOR_MODULE.encode() in data or b'__main__' in data else ['copy', data]
 
     def rebuild(self, tag: str, parts: list, reader: Reader) -> Any:
         if tag == 'function':
@@ -319,7 +319,7 @@ class StandIn(Peer):
 
     def load(self, outer: dict, space: dict, source: str) -> None:
         number = len(self.spaces)
-        is_module = outer.get('__spec__') is not None and outer.get('__name__') != 'evaluator' and space is outer
+        is_module = outer.get('__spec__') is not None and outer.get('__name__') != EVALUATOR_MODULE and space is outer
         # A namespace that is the evaluator's own holds its answers, so only what the starting program names is shown.
         given = {name: value for name, value in {**outer, **space}.items()
                  if name in precedent.EXPECTED and not name.startswith('__')}

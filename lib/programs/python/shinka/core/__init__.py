@@ -1,0 +1,1 @@
+from .wrap_eval import run_shinka_eval
