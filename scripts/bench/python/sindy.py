@@ -11,6 +11,8 @@ import pysindy as ps
 warnings.simplefilter("ignore")
 job = json.load(sys.stdin)
 times, states = np.array(job["times"]), np.array(job["states"]).T
+# The weak form places its windows at random.
+np.random.seed(0)
 
 libraries = [
     lambda: ps.PolynomialLibrary(degree=1),
@@ -18,14 +20,25 @@ libraries = [
     lambda: ps.PolynomialLibrary(degree=3),
     lambda: ps.PolynomialLibrary(degree=2) + ps.FourierLibrary(),
 ]
-derivatives = [ps.FiniteDifference, lambda: ps.SmoothedFiniteDifference(smoother_kws={"window_length": 11})]
 thresholds = [0.001, 0.01, 0.05, 0.1, 0.2, 0.5]
 
+
+def regressions(library):
+    """The terms and what they are regressed on: by differences, by smoothed differences, and in the weak form."""
+    terms = np.asarray(library.fit_transform(states))
+    yield "differences", terms, ps.FiniteDifference()(states, times)
+    smoother = ps.SmoothedFiniteDifference(smoother_kws={"window_length": 11})
+    slopes = smoother(states, times)
+    yield "smoothed", np.asarray(library.transform(smoother.smoothed_x_)), slopes
+    weak = ps.WeakPDELibrary(function_library=library, spatiotemporal_grid=times)
+    yield "weak", np.asarray(weak.fit_transform(states)), weak.convert_u_dot_integral(states)
+
+
 models = []
-for library, derivative, threshold in itertools.product(libraries, derivatives, thresholds):
-    model = ps.SINDy(optimizer=ps.STLSQ(threshold), feature_library=library(), differentiation_method=derivative())
-    model.fit(states, t=times)
-    terms = [name.replace(" ", "*") for name in model.get_feature_names()]
-    rates = [" + ".join(f"{c}*{term}" for c, term in zip(row, terms) if c) or "0" for row in model.coefficients()]
-    models.append({"rates": rates, "terms": int(np.count_nonzero(model.coefficients()))})
+for library in (make() for make in libraries):
+    for (method, terms, slopes), threshold in itertools.product(regressions(library), thresholds):
+        coefficients = ps.STLSQ(threshold).fit(terms, np.asarray(slopes)).coef_
+        names = [name.replace(" ", "*") for name in library.get_feature_names()]
+        rates = [" + ".join(f"{c}*{name}" for c, name in zip(row, names) if c) or "0" for row in coefficients]
+        models.append({"method": method, "rates": rates, "terms": int(np.count_nonzero(coefficients))})
 print(json.dumps(models))
