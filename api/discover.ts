@@ -7,10 +7,9 @@ import { planDiscovery } from '../lib/searches/discover/plan.js';
 import { readRequest } from '../lib/searches/discover/request.js';
 import type { discoverSettings } from '../lib/searches/discover/settings.js';
 import type { DiscoverResult } from '../lib/searches/discover/status.js';
-import { readDynamicsRequest } from '../lib/searches/dynamics/plan.js';
+import { planDynamics, readDynamicsRequest } from '../lib/searches/dynamics/plan.js';
 import type { DynamicsResult } from '../lib/searches/dynamics/status.js';
 import { start } from '../workers/drive.js';
-import { discoverDynamics } from './dynamics.js';
 
 export type DiscoverOptions = z.input<typeof discoverSettings> & HomeOptions & { name?: string };
 
@@ -26,9 +25,10 @@ export function discover(
   options: DiscoverOptions = {},
   watcher: Watcher = {},
 ): Promise<DiscoverResult | DynamicsResult> {
-  if (options.dynamics !== undefined) return discoverDynamics(table, options, watcher);
-  return start('discover', options, watcher, async ({ store }, settings) => {
-    const plan = await planDiscovery(store, table, settings, watcher);
+  const [kind, planOf] =
+    options.dynamics === undefined ? (['discover', planDiscovery] as const) : (['dynamics', planDynamics] as const);
+  return start(kind, options, watcher, async ({ store }, settings) => {
+    const plan = await planOf(store, table, settings, watcher);
     return { plan, generations: plan.limits.generations, lag: plan.search.lag, stem: parse(table).name };
   });
 }

@@ -1,6 +1,5 @@
 import type { Predictions } from '../lib/searches/predict.js';
 import { predictSettings } from '../lib/searches/discover/settings.js';
-import { describeTrajectories } from '../lib/searches/dynamics/predict.js';
 import { toCsv } from '../lib/tables/csv.js';
 import { predict, type PredictOptions } from '../api/predict.js';
 import { defineCommand } from './command.js';
@@ -10,26 +9,28 @@ export const predictCommand = defineCommand<PredictOptions, Predictions>({
   description: 'apply the equation of a discover or fit run to new rows, and print them with intervals as CSV',
   settings: predictSettings,
   run: ([run, table], options, watcher) => predict(run, table, options, watcher),
-  describe: (result) => (result.states ? describeTrajectories(result) : describe(result)),
+  describe,
 });
 
-function describe({ target, columns, predictions, intervals, curveIntervals, outside, lines }: Predictions): string {
+function describe(result: Predictions): string {
+  const { target, columns, states, outside, lines } = result;
+  const predicted = states ?? [{ ...result, name: target }];
+  const ends = ['new row 95% low', 'new row 95% high', 'curve 95% low', 'curve 95% high'];
   const header = [
     'line',
     ...columns.map(({ name }) => name),
-    `predicted ${target}`,
+    ...predicted.map(({ name }) => `predicted ${name}`),
     'outside fitted range',
-    'new row 95% low',
-    'new row 95% high',
-    'curve 95% low',
-    'curve 95% high',
+    ...(states?.flatMap(({ name }) => ends.map((end) => `${name} ${end}`)) ?? ends),
   ];
-  const rows = predictions.map((value, row) => [
-    lines[row],
+  const rows = lines.map((line, row) => [
+    line,
     ...columns.map(({ values }) => values[row]),
-    value,
+    ...predicted.map(({ predictions }) => predictions[row]),
     outside[row].join(' | '),
-    ...[intervals[row], curveIntervals[row]].flatMap((interval) => [interval?.[0], interval?.[1]]),
+    ...predicted
+      .flatMap(({ intervals, curveIntervals }) => [intervals[row], curveIntervals[row]])
+      .flatMap((interval) => [interval?.[0], interval?.[1]]),
   ]);
   return toCsv([header, ...rows]).trimEnd();
 }

@@ -1,7 +1,7 @@
 // Applies an equation of a run to the rows of another table.
 import type { Interval } from '../equations/fitting/inference.js';
 import { errorsOf, type Column, type Errors } from '../equations/numerics/rows.js';
-import { predictGroups } from '../equations/prediction.js';
+import { predictGroups, type Prediction } from '../equations/prediction.js';
 import { inputsOf } from '../equations/syntax/expression.js';
 import { InputError } from '../errors.js';
 import type { Run } from '../store/run.js';
@@ -10,19 +10,22 @@ import { readRows } from '../tables/table.js';
 import type { PredictSettings } from './discover/settings.js';
 import { kindOf } from './registry.js';
 
-export interface Predictions {
-  run: string;
-  entry: number;
-  expression: string;
-  target: string;
+export interface Predicted {
   /** One for each row, in order. Null where the row has a gap, or the equation is undefined. */
   predictions: (number | null)[];
   /** For each row, where a new measurement falls in 95% of cases, if the equation's form is right. */
   intervals: (Interval | null)[];
   /** The narrower 95% interval for the equation's own value. */
   curveIntervals: (Interval | null)[];
-  /** For a system of differential equations, every state. `target` and `predictions` are then those of the first, with no intervals. */
-  states?: { name: string; predictions: (number | null)[] }[];
+}
+
+export interface Predictions extends Predicted {
+  run: string;
+  entry: number;
+  expression: string;
+  target: string;
+  /** For a system of differential equations, every state. The target is then the first. */
+  states?: (Predicted & { name: string })[];
   /** For each row, the inputs that lie outside the range that the equation was fitted on. */
   outside: string[][];
   /** The line of the file that each row starts on. */
@@ -34,8 +37,16 @@ export interface Predictions {
   notes: string[];
 }
 
-export const listOf = (values: Float64Array): (number | null)[] =>
+const listOf = (values: Float64Array): (number | null)[] =>
   Array.from(values, (value) => (Number.isFinite(value) ? value : null));
+
+export function predictedOf({ values, rowMargins, curveMargins }: Omit<Prediction, 'outside'>): Predicted {
+  const intervalsOf = (margins: Float64Array): (Interval | null)[] =>
+    Array.from(values, (value, row) =>
+      Number.isFinite(value + margins[row]) ? [value - margins[row], value + margins[row]] : null,
+    );
+  return { predictions: listOf(values), intervals: intervalsOf(rowMargins), curveIntervals: intervalsOf(curveMargins) };
+}
 
 export const shownColumns = (columns: (Column | undefined)[]): Predictions['columns'] =>
   columns
@@ -83,10 +94,6 @@ export async function predictTable(
   // A condition would hide a gap, by taking one of its branches.
   const values = prediction.values.map((value, row) => (hasGap(row) ? NaN : value));
   const errors = rows.target ? errorsWhereKnown(values, rows.target.values) : null;
-  const intervalsOf = (margins: Float64Array): (Interval | null)[] =>
-    Array.from(values, (value, row) =>
-      Number.isFinite(value + margins[row]) ? [value - margins[row], value + margins[row]] : null,
-    );
 
   const count = rowCounter(rows.lines);
   return {
@@ -94,9 +101,7 @@ export async function predictTable(
     entry,
     expression,
     target: target.name,
-    predictions: listOf(values),
-    intervals: intervalsOf(prediction.rowMargins),
-    curveIntervals: intervalsOf(prediction.curveMargins),
+    ...predictedOf({ ...prediction, values }),
     outside: prediction.outside.map((indices) => indices.map((index) => inputs[index].name)),
     lines: rows.lines,
     columns: shownColumns([group, ...rows.inputs, rows.target]),

@@ -11,7 +11,12 @@ export const tableSettings = z.object({
     .array(z.string())
     .optional()
     .describe('the columns to explain it by, as in a,b (default: the other numeric columns)'),
-  uncertainty: z.string().optional().describe("a column with each row's standard uncertainty of the target"),
+  uncertainty: z
+    .string()
+    .optional()
+    .describe(
+      "a column with each row's standard uncertainty of the target; with --dynamics, one for all states, or as in x=x_sd,v=v_sd",
+    ),
   sheet: z.string().optional().describe("a workbook's sheet, by name or number (default: the first with a table)"),
   decimal: z.enum(['point', 'comma']).optional().describe('the decimal mark, for a file where 1,234 could mean either'),
   dates: z

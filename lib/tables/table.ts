@@ -14,6 +14,8 @@ export interface Table {
   inputs: Column[];
   target: Column;
   uncertainty?: Column;
+  /** For trajectories, one for each state. */
+  stateUncertainties?: Column[];
   /** From `--by`. It has `labels`, each of which has a row. */
   group?: Column;
   /** Set by a caller that needs them, from `readUnits`. */
@@ -43,6 +45,8 @@ export type Rows = Pick<Table, 'file' | 'inputs' | 'group' | 'lines' | 'notes'> 
 /** A column with less than one number in so many rows holds figures worked out beside the table, such as its mean. */
 const ROWS_PER_ASIDE = { named: 10, unnamed: 2 };
 
+const BY_STATE = 'Name one column for all states, or one for each, as in x=x_sd,v=v_sd.';
+
 const COUNTER_NAME = /^(|#|id|idx|index|row(id|no|number)?|no\.?|nr\.?|obs|unnamed:\d+|.+_id)$/;
 
 export interface Choice extends TableSettings {
@@ -51,13 +55,28 @@ export interface Choice extends TableSettings {
   /** The flag that named the target, if that is not --target. */
   targetFlag?: string;
   by?: string;
+  /** For trajectories, how many of the first inputs are states. Uncertainties are then theirs, and not the target's. */
+  states?: number;
+}
+
+const split = (text: string): string[] => text.split(/,(?![^([]*[)\]])/).map((name) => name.trim());
+
+/** The columns of uncertainties that are asked for. Trajectories may have one for each state, as in x=x_sd,v=v_sd. */
+export function uncertaintyNames({ uncertainty, states }: Choice): { owner?: string; name: string }[] {
+  if (uncertainty === undefined) return [];
+  if (states === undefined || !uncertainty.includes('=')) return [{ name: uncertainty }];
+  return split(uncertainty).map((pair) => {
+    const [owner, name, ...rest] = pair.split('=').map((side) => side.trim());
+    if (owner && name && rest.length === 0) return { owner, name };
+    throw new InputError(`--uncertainty cannot hold "${brief(pair)}". ${BY_STATE}`);
+  });
 }
 
 /** `--inputs a,b` names two columns, unless one is called that. */
 export async function readData(file: string, settings: Choice): Promise<Table> {
-  const { target, uncertainty, inputs } = settings;
-  const split = (text: string): string[] => text.split(/,(?![^([]*[)\]])/).map((name) => name.trim());
-  const expected = [target, uncertainty, settings.by, ...(inputs?.flatMap(split) ?? [])].filter(
+  const { target, inputs } = settings;
+  const uncertainties = uncertaintyNames(settings).map(({ name }) => name);
+  const expected = [target, ...uncertainties, settings.by, ...(inputs?.flatMap(split) ?? [])].filter(
     (name) => name !== undefined,
   );
   const sheet = await readSheet(file, settings, { expected });
@@ -79,8 +98,11 @@ export function chooseColumns(sheet: Sheet, settings: Choice): Table {
     (numbers + unsaved) * (heading ? ROWS_PER_ASIDE.named : ROWS_PER_ASIDE.unnamed) < sheet.lines.length;
 
   const given = settings.inputs?.map((name) => chosen(sheet, name, '--inputs'));
-  const uncertainty =
-    settings.uncertainty === undefined ? undefined : chosen(sheet, settings.uncertainty, '--uncertainty');
+  const asked = uncertaintyNames(settings).map(({ owner, name }) => ({
+    owner: owner === undefined ? undefined : chosen(sheet, owner, '--uncertainty'),
+    raw: chosen(sheet, name, '--uncertainty'),
+  }));
+  const errorBars = [...new Set(asked.map(({ raw }) => raw))];
   const by = settings.by === undefined ? undefined : found(sheet, settings.by, '--by');
   const candidates = sheet.columns.filter((raw) => raw !== by);
   const uncertainties = uncertaintiesAmong(
@@ -89,7 +111,10 @@ export function chooseColumns(sheet: Sheet, settings: Choice): Table {
   );
   const free = candidates.filter(
     (raw) =>
-      (raw.isNumeric || raw.unsaved > 0) && raw !== uncertainty && !given?.includes(raw) && !uncertainties.has(raw),
+      (raw.isNumeric || raw.unsaved > 0) &&
+      !errorBars.includes(raw) &&
+      !given?.includes(raw) &&
+      !uncertainties.has(raw),
   );
   const target =
     settings.target === undefined
@@ -105,7 +130,7 @@ export function chooseColumns(sheet: Sheet, settings: Choice): Table {
     const which = uncertainties.size > 0 ? ' that is not an uncertainty' : '';
     notes.push(`The target is "${target.name}", the last numeric column${which}. Choose another with --target.`);
   }
-  const roles = [target, ...(given ?? []), ...(uncertainty ? [uncertainty] : [])];
+  const roles = [target, ...(given ?? []), ...errorBars];
   const twice = by === target ? by : roles.find((raw, index) => roles.indexOf(raw) !== index);
   if (twice) throw new InputError(`The column "${twice.name}" is chosen twice. Give each column one role.`);
 
@@ -118,7 +143,11 @@ export function chooseColumns(sheet: Sheet, settings: Choice): Table {
     'uncertainties',
     candidates.filter((raw) => !roles.includes(raw)),
     (raw) => uncertainties.has(raw),
-    uncertainty ? '' : " To weigh the rows by the target's, name it with --uncertainty.",
+    asked.length > 0
+      ? ''
+      : settings.states
+        ? ' To weigh the states by them, name them with --uncertainty, as in x=x_sd,v=v_sd.'
+        : " To weigh the rows by the target's, name it with --uncertainty.",
   );
   let inputs = given ?? rest;
   if (given) {
@@ -135,17 +164,15 @@ export function chooseColumns(sheet: Sheet, settings: Choice): Table {
     if (!inputs.every(isIndex)) inputs = leaveOut('a row counter', inputs, isIndex);
   }
 
-  const used = [...inputs, target, ...(uncertainty ? [uncertainty] : [])];
+  const used = [...inputs, target, ...errorBars];
   const columns = used.map(columnOf);
-  const mayWeigh = !uncertainty && settings.error !== 'relative';
-  const typed = mayWeigh ? typedUncertainty(sheet, target, valuesOf(target), notes) : undefined;
-  for (const { name } of used.filter((raw) => raw.errors && !(mayWeigh && raw === target)))
+  const measured = settings.states ? inputs.slice(0, settings.states) : [target];
+  const bars = asked.length > 0 ? errorBarsOf(measured, asked) : [];
+  const mayWeigh = asked.length === 0 && settings.error !== 'relative' && measured.every((raw) => raw.errors);
+  const typed = mayWeigh ? typedUncertainties(sheet, measured, valuesOf, notes) : [];
+  for (const { name } of used.filter((raw) => raw.errors && !(mayWeigh && measured.includes(raw))))
     notes.push(`The uncertainties typed in "${name}" are not used.`);
-  const whole = withoutGaps(
-    sheet,
-    [...columns, ...(by ? [groupsIn(by, notes)] : []), ...(typed ? [typed] : [])],
-    notes,
-  );
+  const whole = withoutGaps(sheet, [...columns, ...(by ? [groupsIn(by, notes)] : []), ...typed], notes);
   const final = (raw: RawColumn): Column => whole.columns[used.indexOf(raw)];
   if (whole.lines.length < 2) throw new InputError(`${file} has only one complete row. An equation needs several.`);
   if (!varies(final(target).values)) {
@@ -164,14 +191,17 @@ export function chooseColumns(sheet: Sheet, settings: Choice): Table {
       notes.push(`"${name}" goes up by one in each row. If it only counts rows, leave it out with --inputs.`);
     }
   }
-  if (uncertainty) checkPositive(file, final(uncertainty), whole.lines);
+  for (const raw of errorBars) checkPositive(file, final(raw), whole.lines);
+  const errors = [...bars.map(final), ...whole.columns.slice(whole.columns.length - typed.length)];
 
   const { lines, dropped } = whole;
   return {
     file,
     inputs: inputs.map(final),
     target: final(target),
-    uncertainty: uncertainty ? final(uncertainty) : typed && whole.columns.at(-1),
+    uncertainty: settings.states ? undefined : errors[0],
+    ...(settings.states &&
+      errors.length > 0 && { stateUncertainties: errors.filter((_, at) => inputs.includes(measured[at])) }),
     group: by && withoutEmptyGroups(whole.columns[used.length], notes),
     names: namesOf(sheet),
     lines,
@@ -180,16 +210,36 @@ export function chooseColumns(sheet: Sheet, settings: Choice): Table {
   };
 }
 
+/** For each measured column, the one that --uncertainty gives it. */
+function errorBarsOf(measured: RawColumn[], asked: { owner?: RawColumn; raw: RawColumn }[]): RawColumn[] {
+  const idle = asked.find(({ owner }) => owner && !measured.includes(owner))?.owner;
+  if (idle) throw new InputError(`--uncertainty names "${idle.name}", which is not a state. Leave it out.`);
+  return measured.map((state) => {
+    const own = asked.filter(({ owner = state }) => owner === state);
+    if (own.length === 1) return own[0].raw;
+    throw new InputError(`--uncertainty gives "${state.name}" ${own.length || 'no'} columns. ${BY_STATE}`);
+  });
+}
+
 /** Those of 3.5 ± 0.1. They weigh the rows only if every value has one, so that no row is lost for the lack of it. */
-function typedUncertainty(sheet: Sheet, target: RawColumn, values: Float64Array, notes: string[]): Column | undefined {
-  const errors = target.settleErrors(values, sheet.convention, notes);
-  if (!errors) return undefined;
-  const row = errors.values.findIndex((error, at) => !(error > 0) && !Number.isNaN(values[at]));
-  const typed = `The uncertainties typed in "${target.name}"`;
-  if (row >= 0) return void notes.push(`${typed} are not used, since line ${sheet.lines[row]} has none above 0.`);
-  const first = errors.values.find((error) => error > 0)!;
+function typedUncertainties(
+  sheet: Sheet,
+  measured: RawColumn[],
+  valuesOf: (raw: RawColumn) => Float64Array,
+  notes: string[],
+): Column[] {
+  const all = measured.flatMap((raw) => raw.settleErrors(valuesOf(raw), sheet.convention, notes) ?? []);
+  if (all.length < measured.length) return [];
+  const typed = `The uncertainties typed in ${listed(measured.map(({ name }) => `"${name}"`))}`;
+  for (const [index, { values }] of all.entries()) {
+    const row = values.findIndex((error, at) => !(error > 0) && !Number.isNaN(valuesOf(measured[index])[at]));
+    if (row < 0) continue;
+    notes.push(`${typed} are not used, since line ${sheet.lines[row]} has none above 0.`);
+    return [];
+  }
+  const first = all[0].values.find((error) => error > 0)!;
   notes.push(`${typed}, such as ± ${Number(first.toPrecision(6))}, weigh the rows.`);
-  return errors;
+  return all;
 }
 
 export const namesOf = ({ columns }: Sheet): string[] => columns.map(({ name }) => name);

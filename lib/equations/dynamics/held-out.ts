@@ -39,7 +39,7 @@ export function followNew(system: System, data: Trajectories): Float64Array[] {
   const series = seriesOf(data);
   const starts = series.spans.map((span) => {
     const [opening] = segmentsOf({ ...series, spans: [span] }, OPENING);
-    const shot = new Shooting(system, { ...series, spans: [opening] }, REPORTING, true).descend(
+    const shot = new Shooting(system, { ...series, spans: [opening] }, REPORTING, { isHeld: true }).descend(
       series.columns,
       START_FIT,
     );

@@ -189,13 +189,14 @@ export class Flow {
   }
 }
 
-/** Each state in every row, from a start for each span. It is NaN from where the integration had to give up. */
-export function integrate(system: System, course: Course, starts: number[][]): Float64Array[] {
+/** Each state in every row, from a start for each span. It is NaN from where the integration had to give up. `constants` are by span. */
+export function integrate(system: System, course: Course, starts: number[][], constants?: number[][]): Float64Array[] {
   const flow = new Flow(system, course, 1, REPORTING);
-  valuesIn(system).forEach((value, slot) => flow.setConstant(slot, value));
+  const own = valuesIn(system);
   const paths = system.map(() => timesOf(course).map(() => NaN));
   course.spans.forEach((span, index) => {
     if (!starts[index].every(Number.isFinite)) return;
+    (constants?.[index] ?? own).forEach((value, slot) => flow.setConstant(slot, value));
     flow.state.set(starts[index]);
     flow.follow(span, (row) => paths.forEach((path, state) => (path[row] = flow.state[state])));
   });

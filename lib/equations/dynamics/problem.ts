@@ -15,12 +15,14 @@ import { sizeClass } from '../pick/cost.js';
 import type { EquationSettings } from '../settings.js';
 import { forbiddenFunction, literal, shapeOf } from '../syntax/expression.js';
 import type { Variable } from '../syntax/names.js';
+import type { TableUnits } from '../units/unit.js';
 import { Evidence, type Judged } from './evidence.js';
 import { matchSlopes } from './fit.js';
 import { describeTask, feedbackOn } from './prompt.js';
 import { shoot, SystemRefiner } from './refiner.js';
 import { sampleOf, seriesOf, type Series, type Trajectories } from './series.js';
 import { joined, normalForm, parseRates, sizeOf, systemText, valuesIn, withNames, type System } from './system.js';
+import { balanced } from './units.js';
 
 export type SystemSettings = Pick<EquationSettings, 'about' | 'functions' | 'maxComplexity' | 'guesses'>;
 
@@ -43,6 +45,7 @@ export class SystemProblem implements Problem<System> {
     training: Trajectories,
     readonly columns: Variable[],
     readonly settings: SystemSettings,
+    readonly units?: TableUnits,
     private readonly refineWork: number = REFINE_WORK,
   ) {
     this.series = seriesOf(training);
@@ -51,7 +54,7 @@ export class SystemProblem implements Problem<System> {
   }
 
   describe(): ProblemDescription {
-    return describeTask(this.sample, this.columns, this.settings);
+    return describeTask(this.sample, this.columns, this.settings, this.units);
   }
 
   /** A rate that the code leaves out is taken from the weak form, so that a guess or a small model can give just one. */
@@ -62,7 +65,8 @@ export class SystemProblem implements Problem<System> {
       (this.firstGuess ??= this.refiner(['first guess'])
         .suggestions(1)
         .map((rates) => rates[0] ?? literal(0)))[state];
-    const solution = normalForm(this.sample.scales.map((_, state) => parsed.solution.get(state) ?? guessed(state)));
+    const rates = this.sample.scales.map((_, state) => parsed.solution.get(state) ?? guessed(state));
+    const solution = balanced(normalForm(rates), this.units);
     const reason = this.reasonToRefuse(solution);
     return reason ? { ok: false, reason } : { ok: true, solution };
   }
@@ -95,7 +99,7 @@ export class SystemProblem implements Problem<System> {
   }
 
   private refiner(seed: SeedPath): SystemRefiner {
-    return new SystemRefiner(this.sample, this.evidence, this.settings, new Random(...seed));
+    return new SystemRefiner(this.sample, this.evidence, this.settings, new Random(...seed), this.units);
   }
 
   private reasonToRefuse(system: System): string | undefined {

@@ -5,6 +5,7 @@ import type { EquationSettings } from '../settings.js';
 import { constantsOf } from '../syntax/expression.js';
 import type { Variable } from '../syntax/names.js';
 import { formatNumber } from '../syntax/notation.js';
+import { unitText, type TableUnits } from '../units/unit.js';
 import type { Series } from './series.js';
 import { joined, rateName, sizeOf, withNames, type System } from './system.js';
 
@@ -23,11 +24,13 @@ export function describeTask(
     maxComplexity,
     guesses,
   }: Pick<EquationSettings, 'about' | 'functions' | 'maxComplexity' | 'guesses'>,
+  units?: TableUnits,
 ): ProblemDescription {
   const lines = columns.map(({ name, identifier }, index) => {
     const column = name === identifier ? '' : ` (the column ${JSON.stringify(name)})`;
     const rate = index < states ? `, changing at rates ${rangeText(slopes[index])}` : ', the time';
-    return `- ${identifier}${column}: ${rangeText(values[index])}${rate}`;
+    const unit = units && [...units.inputs, units.target][index];
+    return `- ${identifier}${column}: ${rangeText(values[index])}${unit ? `, in ${unitText(unit, units.symbols)}` : ''}${rate}`;
   });
   const rates = columns.slice(0, states).map((_, state) => rateName(columns, state));
   const task = [

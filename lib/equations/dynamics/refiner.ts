@@ -7,12 +7,14 @@ import { EquationProblem } from '../problem.js';
 import { equationSettings, type EquationSettings } from '../settings.js';
 import { complexityOf, literal, shapeOf, termsOf, type Expression } from '../syntax/expression.js';
 import { splitCoefficient } from '../syntax/simplification.js';
+import type { TableUnits } from '../units/unit.js';
 import { Evidence, type Judged } from './evidence.js';
 import { SEARCHING } from './integration.js';
 import { segmentsOf, timesOf, type Course, type Series } from './series.js';
 import { Shooting, type Shot } from './shooting.js';
 import { joined, mapSystem, normalForm, sizeOf, valuesIn, type System } from './system.js';
 import { drawTerms } from './terms.js';
+import { balanced } from './units.js';
 import { WeakForm } from './weak-form.js';
 
 /** A suggested rate starts near its optimum. */
@@ -56,6 +58,7 @@ export class SystemRefiner {
     private readonly evidence: Evidence,
     private readonly settings: Pick<EquationSettings, 'functions' | 'maxComplexity'>,
     private readonly random: Random,
+    private readonly units?: TableUnits,
   ) {}
 
   /** Every system that was fitted on the way from the seeds, best first. */
@@ -162,7 +165,7 @@ export class SystemRefiner {
 
   private attempt(given: System, rival?: Judged, mostSurprise = Infinity): Judged | undefined {
     const { series, evidence } = this;
-    const system = normalForm(given);
+    const system = balanced(normalForm(given), this.units);
     const key = shapeOf(joined(system));
     if (this.tried.has(key)) return this.tried.get(key) ?? undefined;
     if (/NaN|Infinity/.test(key) || sizeOf(system) > this.settings.maxComplexity || !evidence.affords(system))

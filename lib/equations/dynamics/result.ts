@@ -1,18 +1,23 @@
 // Turns fitted systems into what is reported: a front with one pick, scored on rows that played no part.
-import { mean, minBy, studentQuantile } from '../../statistics.js';
+import { mean, minBy } from '../../statistics.js';
 import { evenly } from '../../report/parts/lists.js';
+import { doubtOnChiSquare, doubtsOn, estimatesOf, type Estimates } from '../fitting/inference.js';
+import { byGroups } from '../fitting/groups.js';
+import { constantNames } from '../fitting/model.js';
+import type { Constraints } from '../fitting/joint.js';
 import { rangeOf, type Errors } from '../numerics/rows.js';
 import { paretoFront } from '../pick/pick.js';
-import { constantsOf, isLiteral, literal } from '../syntax/expression.js';
+import { isLiteral, literal } from '../syntax/expression.js';
 import type { Variable } from '../syntax/names.js';
+import { UNBALANCED, type ConstantUnits } from '../units/constants.js';
+import type { TableUnits } from '../units/unit.js';
 import { Evidence } from './evidence.js';
 import { settle, type SystemFit } from './fit.js';
 import { followAll, followNew, keptRows } from './held-out.js';
-import { integrate } from './integration.js';
-import { between } from './smoothing.js';
+import type { SystemCurve } from './paths.js';
 import type { SystemProblem } from './problem.js';
 import { shoot } from './refiner.js';
-import { CYCLE, indicesOf, rowsIn, segmentsOf, timesOf, type Course, type Span, type Trajectories } from './series.js';
+import { CYCLE, indicesOf, segmentsOf, spansOf, type Span, type Trajectories } from './series.js';
 import {
   asFlows,
   filledIn,
@@ -21,29 +26,34 @@ import {
   sizeOf,
   systemPython,
   systemText,
+  withConstants,
   withNames,
   type System,
 } from './system.js';
+import { balanced, unitsOfSystem } from './units.js';
 
 /** Fitting to every row is costly, so only so many of the best systems are compared on them, and so many fill the front. */
 const FINALISTS = { best: 4, smaller: 6, larger: 2 };
-
-/** A drawn curve has about so many points, so that one through few rows is still smooth. */
-const CURVE_POINTS = 200;
 
 /** A table's trajectories, with how many of each one's first rows were fitted. */
 export interface Split {
   data: Trajectories;
   kept: number[];
   columns: Variable[];
+  units?: TableUnits;
+  /** The trajectories' names. */
+  labels?: string[];
 }
 
 export interface SystemErrors extends Errors {
   /** Each state's NMSE, by its column. `mse` and `nmse` are the means over the states. */
   states: Record<string, number>;
+  /** The NMSE of each trajectory that has such rows. Runs from before 0.5.0 have none. */
+  trajectories?: number[];
 }
 
-export interface ReportedSystem {
+/** With groups, its constants are the shared ones. */
+export interface ReportedSystem extends Estimates, Partial<ConstantUnits> {
   /** A line for each rate. */
   expression: string;
   /** With its constants named. */
@@ -52,12 +62,13 @@ export interface ReportedSystem {
   /** A module that defines `equation`, which takes the states and returns a tuple of their rates. */
   python: string;
   complexity: number;
-  constants: Record<string, number>;
-  standardErrors: Record<string, number | null>;
-  /** At 95%. */
-  intervals: Record<string, [number, number] | null>;
-  covariance: (number | null)[][];
+  /** Null without uncertainties. */
+  chiSquare: number | null;
   degreesOfFreedom: number;
+  /** Null unless trajectories have constants of their own. */
+  groups: Record<string, Estimates & Partial<ConstantUnits> & { expression: string }> | null;
+  /** Reasons to doubt the constants, in sentences. */
+  warnings: string[];
   /** Each fitted trajectory's states at its first row, by column. */
   starts: Record<string, number>[];
   /** The stretches that were integrated, each from a fitted start. More than the trajectories if one start could not carry them. */
@@ -72,9 +83,11 @@ export interface ReportedSystem {
 }
 
 export interface StoredSystem extends ReportedSystem {
-  /** What `predict` integrates. */
+  /** With numbers for the constants that all trajectories share. */
   rates: System;
-  /** Each state's least and greatest value in the fitted rows. */
+  /** What is integrated: one for each group, or one in all. */
+  curves: SystemCurve[];
+  /** Each column's least and greatest value in the fitted rows. Runs from before 0.5.0 have only the states'. */
   ranges: [number, number][];
   /** Each segment's first row among the fitted ones, and its states there. */
   restarts: [row: number, states: number[]][];
@@ -94,96 +107,104 @@ export interface TestTrajectories {
   data: Trajectories;
 }
 
-/** The fitted paths of a stored system, over the rows that it was fitted to. */
-export function pathsOf({ rates, restarts }: StoredSystem, course: Course): Float64Array[] {
-  const spans = restarts.map(([row], index): [number, number] => [
-    row,
-    restarts[index + 1]?.[0] ?? timesOf(course).length,
-  ]);
-  return integrate(
-    rates,
-    { ...course, spans },
-    restarts.map(([, states]) => states),
-  );
-}
+type Inference = Pick<StoredSystem, keyof Estimates | keyof ConstantUnits | 'groups' | 'warnings' | 'curves'>;
 
-/** Each state's times and values over a span, with points between the rows. It starts on `paths`. */
-export function densePaths(
+function inferenceOf(
+  { values, leeways, noise, freedom, chiSquare, scatters }: SystemFit,
   system: System,
-  course: Course,
-  paths: Float64Array[],
-  [from, to]: Span,
-): [number, number][][] {
-  const clock = timesOf(course);
-  const parts = Math.ceil(CURVE_POINTS / (to - from));
-  const places = indicesOf([0, (to - from - 1) * parts + 1]).map((at) => [
-    from + Math.floor(at / parts),
-    (at % parts) / parts,
-  ]);
-  const smoothed = course.smoothed.map((values, i) =>
-    Float64Array.from(places, ([row, share]) =>
-      share ? between(values, course.slopes[i], row, clock[row + 1] - clock[row], share) : values[row],
-    ),
-  );
-  const slopes = course.slopes.map((values) => Float64Array.from(places, ([row]) => values[row]));
-  const fine = { ...course, columns: smoothed, smoothed, slopes, spans: [[0, places.length] as Span] };
-  return integrate(system, fine, [paths.map((path) => path[from])]).map((path) =>
-    Array.from(path, (value, at) => [timesOf(fine)[at], value]),
-  );
+  { columns, units: table, labels = [] }: Split,
+  { shared, bounds }: Constraints,
+): Inference {
+  const names = constantNames(joined(system));
+  const trees = values.map((own) => withConstants(system, own));
+  const estimates = (at: number, slots?: number[]): Estimates & Partial<ConstantUnits> => ({
+    ...estimatesOf(names, values[at], leeways[at], noise, bounds, slots),
+    ...(table && unitsOfSystem(trees[at], table)),
+  });
+  const common = estimates(0, shared);
+  const doubts = values.map((own, at) => doubtsOn(names, own, leeways[at], noise, bounds));
+  const groupOf = (tree: System, at: number): [string, NonNullable<Inference['groups']>[string]] => [
+    labels[at],
+    { ...estimates(at), expression: systemText(filledIn(tree), columns) },
+  ];
+  const { deviation, quantile } = noise;
+  return {
+    ...common,
+    groups: shared ? Object.fromEntries(trees.map(groupOf)) : null,
+    warnings: [
+      ...(shared ? byGroups(doubts, labels) : doubts[0]),
+      ...(chiSquare === null ? [] : doubtOnChiSquare(chiSquare, freedom)),
+      ...(common.unitsBalance === false ? [UNBALANCED] : []),
+    ],
+    curves: trees.map((tree, at) => ({
+      tree,
+      spread: Number.isFinite(deviation)
+        ? { axes: leeways[at].axes.map((axis) => axis.map((move) => move * deviation)), scatters, quantile }
+        : null,
+    })),
+  };
 }
 
-/** `system` has a name for each constant. */
+/** `system` has a name for each constant. `shared` is given only where trajectories have constants of their own. */
 export function report(
   fit: SystemFit,
   system: System,
-  { data, kept, columns }: Split,
+  split: Split,
   tests: TestTrajectories[] = [],
+  constraints: Constraints = {},
 ): StoredSystem {
-  const { series, covariance } = fit;
+  const { series } = fit;
+  const { data, kept, columns, labels = [] } = split;
+  const { shared } = constraints;
   const byState = (values: number[]): Record<string, number> =>
     Object.fromEntries(values.map((value, state) => [columns[state].name, value]));
   // The variance is that of the fitted rows, since a stretch near rest has none but its noise.
-  const errorsIn = (paths: Float64Array[], { columns: observed }: Trajectories, rows: number[]): SystemErrors => {
-    const squares = paths.map((path, state) => mean(rows.map((row) => (observed[state][row] - path[row]) ** 2)));
-    const shares = squares.map((square, state) => square / series.scales[state] ** 2);
-    return { mse: mean(squares), nmse: mean(shares), states: byState(shares) };
+  const errorsIn = (paths: Float64Array[], { columns: observed }: Trajectories, spans: Span[]): SystemErrors => {
+    const squaresIn = (rows: number[]): number[] =>
+      paths.map((path, state) => mean(rows.map((row) => (observed[state][row] - path[row]) ** 2)));
+    const sharesOf = (squares: number[]): number[] => squares.map((square, i) => square / series.scales[i] ** 2);
+    const squares = squaresIn(spans.flatMap(indicesOf));
+    return {
+      mse: mean(squares),
+      nmse: mean(sharesOf(squares)),
+      states: byState(sharesOf(squares)),
+      trajectories: spans.map((span) => mean(sharesOf(squaresIn(indicesOf(span))))),
+    };
   };
   const paths = followAll(system, fit.paths, data, kept);
-  const heldOut = data.spans.flatMap(([from, to], index) => indicesOf([from + kept[index], to]));
-  const constants = constantsOf(joined(system));
-  const degreesOfFreedom = (rowsIn(series.spans) - series.spans.length) * series.states - constants.length;
-  const errors = covariance.map((row, slot) => (row[slot] === null ? null : Math.sqrt(row[slot])));
-  const byName = <T>(value: (slot: number) => T): Record<string, T> =>
-    Object.fromEntries(constants.map(({ name }, slot) => [name, value(slot)]));
-  const rates = filledIn(system);
+  const heldOut = data.spans
+    .map(([from, to], index): Span => [from + kept[index], to])
+    .filter(([from, to]) => from < to);
+  const fitted = keptRows(data, kept);
+  const rates = filledIn(system, shared);
+  const own =
+    shared &&
+    fit.values.map((values, at): [string, number[]] => [
+      labels[at],
+      values.filter((_, slot) => !shared.includes(slot)),
+    ]);
   const statesAt = (values: Float64Array[], row: number): number[] => values.map((path) => path[row]);
   return {
     expression: systemText(rates, columns),
     form: systemText(system, columns),
     latex: `\\begin{aligned} ${latexLines(rates, columns).join(' \\\\ ').replaceAll(' = ', ' &= ')} \\end{aligned}`,
-    python: systemPython(rates, columns),
+    python: systemPython(rates, columns, own),
     complexity: sizeOf(system),
-    constants: byName((slot) => constants[slot].value),
-    standardErrors: byName((slot) => errors[slot]),
-    intervals: byName((slot) => {
-      const [{ value }, error] = [constants[slot], errors[slot]];
-      const half = error === null ? null : error * studentQuantile(degreesOfFreedom);
-      return half === null ? null : [value - half, value + half];
-    }),
-    covariance,
-    degreesOfFreedom,
-    starts: keptRows(data, kept).map(([first]) => byState(statesAt(paths, first))),
+    ...inferenceOf(fit, system, split, constraints),
+    chiSquare: fit.chiSquare,
+    degreesOfFreedom: fit.freedom,
+    starts: fitted.map(([first]) => byState(statesAt(paths, first))),
     segments: series.spans.length,
     noise: series.isNoiseRelative ? 'relative' : 'absolute',
     explained: fit.isExplained,
-    train: errorsIn(fit.paths, series, series.spans.flatMap(indicesOf)),
+    train: errorsIn(fit.paths, series, spansOf(fitted)),
     heldOut: heldOut.length > 0 ? errorsIn(paths, data, heldOut) : null,
     tests: tests.map((test) => ({
       file: test.file,
-      ...errorsIn(followNew(system, test.data), test.data, test.data.spans.flatMap(indicesOf)),
+      ...errorsIn(followNew(system, test.data), test.data, test.data.spans),
     })),
     rates,
-    ranges: system.map((_, state) => rangeOf(series.columns[state])),
+    ranges: series.columns.map(rangeOf),
     restarts: series.spans.map(([row]) => [row, statesAt(fit.paths, row)]),
   };
 }
@@ -196,6 +217,7 @@ export function summarize(
   tests: TestTrajectories[] = [],
 ): Findings {
   const { series, sample, columns } = problem;
+  const flowsOf = (system: System): System => balanced(asFlows(system), problem.units);
   const still = series.scales.map(() => literal(0));
   const cycles = { ...series, spans: segmentsOf(series, CYCLE) };
   const evidence = new Evidence(cycles);
@@ -204,9 +226,9 @@ export function summarize(
     return shot ? [evidence.judge(shot)] : [];
   });
   const picked = minBy(finalists, ({ cost }) => cost).system;
-  const best = settle(asFlows(picked), series) ?? settle(still, series)!;
+  const best = settle(flowsOf(picked), series) ?? settle(still, series)!;
 
-  const shots = solutions.flatMap((system) => shoot(asFlows(system), sample, sample.smoothed, Infinity) ?? []);
+  const shots = solutions.flatMap((system) => shoot(flowsOf(system), sample, sample.smoothed, Infinity) ?? []);
   const others = paretoFront(
     shots.map((shot) => ({ ...shot, expression: joined(shot.system) })),
     0,

@@ -13,6 +13,8 @@ export interface Trajectories {
   /** How many of the columns are states. */
   states: number;
   spans: Span[];
+  /** For each state and row, the standard deviation that the user gave. */
+  uncertainties?: Float64Array[];
 }
 
 /** What an integration reads of the columns that are not states, between their rows. */
@@ -56,17 +58,25 @@ export const timesOf = ({ columns }: Trajectories): Float64Array => columns.at(-
 export const rowsIn = (spans: Span[]): number => sum(spans.map(([from, to]) => to - from));
 export const indicesOf = ([from, to]: Span): number[] => Array.from({ length: to - from }, (_, row) => from + row);
 
-export function seriesOf(data: Trajectories): Series {
+/** The trajectory that each row belongs to. */
+export function ownersOf(data: Trajectories): Uint32Array {
+  const owners = new Uint32Array(timesOf(data).length);
+  data.spans.forEach((span, index) => owners.fill(index, ...span));
+  return owners;
+}
+
+/** `known` are strays whose values have already been replaced. */
+export function seriesOf(data: Trajectories, known?: Set<number>[]): Series {
   const { states, spans } = data;
   const columns = data.columns.map((column) => column.slice());
-  const strays = columns.slice(0, states).map(() => new Set<number>());
+  const strays = columns.slice(0, states).map((_, state) => new Set(known?.[state]));
   const times = timesOf(data);
   const curves = columns.slice(0, -1).map((column, index) => {
     const whole = { values: times.slice(), slopes: times.slice(), residuals: times.slice() };
     for (const span of spans) {
       const [clock, values] = [times, column].map((all) => all.subarray(...span));
       let part = smooth(clock, values);
-      const mended = index < states ? [...straysIn(clock, values, part.residuals)] : [];
+      const mended = index < states && !known ? [...straysIn(clock, values, part.residuals)] : [];
       for (const [row, value] of mended) {
         values[row] = value;
         strays[index].add(span[0] + row);
@@ -90,8 +100,19 @@ export function seriesOf(data: Trajectories): Series {
   );
 }
 
-/** Models the noise's variance as a + b × state², by maximum likelihood from these residuals. */
+export const residualsOn = ({ columns }: Trajectories, paths: Float64Array[]): Float64Array[] =>
+  paths.map((path, state) => path.map((value, row) => columns[state][row] - value));
+
+/** Unless uncertainties give it, models the noise's variance as a + b × state², by maximum likelihood from these residuals. */
 export function weighed(course: Course, residuals: Float64Array[]): Series {
+  const by = (noises: Float64Array[], isNoiseRelative: boolean): Series => ({
+    ...course,
+    isNoiseRelative,
+    weights: noises.map((own, state) =>
+      own.map((noise, row) => (course.strays[state].has(row) ? STRAY_WEIGHT : 1) / noise),
+    ),
+  });
+  if (course.uncertainties) return by(course.uncertainties, false);
   const shapesFor = (share: number): Float64Array[] =>
     residuals.map((_, state) => {
       const squares = course.smoothed[state].map((value) => value ** 2);
@@ -114,10 +135,7 @@ export function weighed(course: Course, residuals: Float64Array[]): Series {
   }));
   const best = minBy(growing, ({ deviance }) => deviance);
   const isNoiseRelative = best.deviance < even.deviance - MIN_DEVIANCE_DROP;
-  const weights = (isNoiseRelative ? best : even).noises.map((own, state) =>
-    own.map((noise, row) => (course.strays[state].has(row) ? STRAY_WEIGHT : 1) / noise),
-  );
-  return { ...course, weights, isNoiseRelative };
+  return by((isNoiseRelative ? best : even).noises, isNoiseRelative);
 }
 
 /** Cuts each trajectory wherever its states have travelled `reach` standard deviations. */
@@ -137,10 +155,21 @@ export function segmentsOf({ spans, smoothed, scales }: Course, reach: number): 
 const take = (columns: Float64Array[], rows: number[]): Float64Array[] =>
   columns.map((column) => Float64Array.from(rows, (row) => column[row]));
 
-/** Each list of rows becomes a trajectory. */
-export function selectTrajectories({ columns, states }: Trajectories, lists: number[][]): Trajectories {
+/** Where lists of rows lie when they stand one after another. */
+export function spansOf(lists: number[][]): Span[] {
   let end = 0;
-  return { columns: take(columns, lists.flat()), states, spans: lists.map(({ length }) => [end, (end += length)]) };
+  return lists.map(({ length }) => [end, (end += length)]);
+}
+
+/** Each list of rows becomes a trajectory. */
+export function selectTrajectories({ columns, states, uncertainties }: Trajectories, lists: number[][]): Trajectories {
+  const rows = lists.flat();
+  return {
+    columns: take(columns, rows),
+    states,
+    spans: spansOf(lists),
+    uncertainties: uncertainties && take(uncertainties, rows),
+  };
 }
 
 /** The rows that a search sees. Its spans are segments of about one cycle. */

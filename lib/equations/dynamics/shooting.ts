@@ -1,6 +1,8 @@
 // Multiple shooting: Levenberg-Marquardt on a system's constants and on the start of each segment.
 // The starts are eliminated segment by segment, so time and memory grow only as the rows do.
 import { sum } from '../../statistics.js';
+import { clamped } from '../fitting/bounds.js';
+import { descendJointly, leewayOf, normalPart, type Constraints, type Leeway, type Part } from '../fitting/joint.js';
 import type { StoppingRule } from '../fitting/least-squares.js';
 import { Cholesky, zeros } from '../numerics/linear-algebra.js';
 import { meter } from '../numerics/tape.js';
@@ -19,11 +21,21 @@ const MAX_INFLATION = 1e10;
 /** The first steps say little about the pace of a descent. */
 const STEPS_BEFORE_GIVING_UP = 2;
 
+export interface Rules extends Constraints {
+  /** Each row's group, which has its own value of each constant that is not shared. Without it, all rows are one group. */
+  groups?: Uint32Array;
+  /** Only the starts are fitted. */
+  isHeld?: boolean;
+}
+
 export interface Shot {
+  /** With the first group's constants. */
   system: System;
+  /** By group, and then by slot. */
+  values: number[][];
   /** Each state's integrated value in every row. A segment's start is its first. */
   paths: Float64Array[];
-  /** The geometric mean over the states of their mean squared weighted residuals. */
+  /** The geometric mean over the states of their mean squared weighted residuals, or the plain mean where uncertainties are given. */
   error: number;
 }
 
@@ -33,21 +45,27 @@ interface Pass extends Shot {
   grams: Float64Array[][];
 }
 
+/** The normal equations of one group's constants, by their lower triangle. `diagonal` is as it was before the starts were eliminated. */
+interface Normal {
+  gram: number[];
+  gradient: number[];
+  diagonal: number[];
+}
+
 export class Shooting {
   private readonly flow: Flow;
   private readonly constants: number;
   /** The least size that each constant is taken to have, so that one near zero still gets a step. */
   private readonly sizes: number[];
 
-  /** With `isHeld`, only the starts are fitted. */
   constructor(
     private readonly system: System,
     private readonly series: Series,
     private readonly accuracy: Accuracy,
-    isHeld = false,
+    private readonly rules: Rules = {},
   ) {
     this.sizes = valuesIn(system).map((value) => Math.abs(value) || 1);
-    this.constants = isHeld ? 0 : this.sizes.length;
+    this.constants = rules.isHeld ? 0 : this.sizes.length;
     this.flow = new Flow(system, series, 1 + series.states + this.constants, accuracy);
   }
 
@@ -56,9 +74,12 @@ export class Shooting {
     paths: Float64Array[],
     { iterations, tolerance, goal = Infinity }: StoppingRule,
     work = Infinity,
+    from = [valuesIn(this.system)],
   ): Shot | undefined {
     const end = meter.work + work;
-    let best = this.pass(valuesIn(this.system), this.startsOn(paths));
+    const { groups, bounds } = this.rules;
+    const values = zeros(1 + (groups?.at(-1) ?? 0)).map((_, group) => clamped(from[group] ?? from[0], bounds));
+    let best = this.pass(values, this.startsOn(paths));
     let damping = DAMPING.initial;
     for (let done = 1; best && done <= iterations && damping < DAMPING.most && meter.work < end; done++) {
       const trial = this.pass(...this.step(best, damping));
@@ -68,45 +89,49 @@ export class Shooting {
       damping *= gain > 0 ? DAMPING.afterGain : DAMPING.afterFailure;
       if (gain > 0 && done >= STEPS_BEFORE_GIVING_UP && best.error * (1 - gain) ** (iterations - done) > goal) break;
     }
-    return best && { system: best.system, paths: best.paths, error: best.error };
+    return best && { system: best.system, values: best.values, paths: best.paths, error: best.error };
   }
 
-  /** Of the constants at their present values, with the starts free. Null in the row and column of one that is not determined. */
-  covariance(paths: Float64Array[]): (number | null)[][] {
-    const { constants, series } = this;
-    const pass = this.pass(valuesIn(this.system), this.startsOn(paths));
-    if (!pass) return zeros(constants).map((_, __, row) => row.map(() => null));
-    const { gram, diagonal } = this.reduce(pass, RIDGE);
-    const factors = new Cholesky(gram, constants);
-    const inverse = factors.inverse();
-    const count = rowsIn(series.spans) * series.states;
-    const freedom = count - constants - series.spans.length * series.states;
-    const isKnown = (i: number): boolean =>
-      freedom > 0 && factors.isDetermined(i) && inverse[i][i] * diagonal[i] < MAX_INFLATION;
-    return inverse.map((row, i) =>
-      row.map((entry, j) => (isKnown(i) && isKnown(j) ? (entry * count) / freedom : null)),
-    );
+  /** At an optimum, with the starts free. Each state's weighted residuals are taken to have the variance that is returned. */
+  leeway({ values, paths }: Shot): { rank: number; parts: Leeway[]; variances: number[] } {
+    const pass = this.pass(values, this.startsOn(paths))!;
+    const variances = this.series.uncertainties ? pass.variances.map(() => 1) : pass.variances;
+    const { normals } = this.reduce({ ...pass, variances }, RIDGE);
+    const parts = this.partsOf(normals, values, 1 / MAX_INFLATION);
+    return { ...leewayOf(parts, values, this.rules.groups && this.rules.shared), variances };
+  }
+
+  /** A constant is held where the starts and the earlier constants leave less than this share of its effect. */
+  private partsOf(normals: Normal[], values: number[][], least = 0): Part[] {
+    return normals.map(({ gram, gradient, diagonal }, group) => {
+      const floors = diagonal.map((entry) => least * entry);
+      return normalPart(new Cholesky(gram, this.constants, undefined, floors), gradient, values[group]);
+    });
+  }
+
+  private groupOf(segment: number): number {
+    return this.rules.groups?.[this.series.spans[segment][0]] ?? 0;
   }
 
   private startsOn(paths: Float64Array[]): number[][] {
     return this.series.spans.map(([from]) => this.system.map((_, state) => paths[state][from]));
   }
 
-  private pass(values: number[], starts: number[][]): Pass | undefined {
+  private pass(values: number[][], starts: number[][]): Pass | undefined {
     const { flow, series, constants } = this;
     const { states, columns, weights, scales } = series;
     const { copies, state } = flow;
     const last = copies - 1;
     const shifts = zeros(last);
-    values.forEach((value, slot) => {
-      if (slot >= constants) return flow.setConstant(slot, value);
-      shifts[states + slot] = SHIFT * Math.max(Math.abs(value), this.sizes[slot]);
-      flow.setConstant(slot, value, 1 + states + slot, shifts[states + slot]);
-    });
     const paths = scales.map(() => new Float64Array(timesOf(series).length));
     const line = new Float64Array(copies);
     const grams: Float64Array[][] = [];
     for (const [index, span] of series.spans.entries()) {
+      values[this.groupOf(index)].forEach((value, slot) => {
+        if (slot >= constants) return flow.setConstant(slot, value);
+        shifts[states + slot] = SHIFT * Math.max(Math.abs(value), this.sizes[slot]);
+        flow.setConstant(slot, value, 1 + states + slot, shifts[states + slot]);
+      });
       starts[index].forEach((start, i) => {
         shifts[i] = SHIFT * (Math.abs(start) + 1 / weights[i][span[0]]);
         state.fill(start, i * copies, (i + 1) * copies)[i * copies + 1 + i] += shifts[i];
@@ -133,22 +158,25 @@ export class Shooting {
       (scale, i) =>
         sum(grams.map((own) => own[i].at(-1)!)) / count + (this.accuracy.tolerance * scale * weights[i][0]) ** 2,
     );
+    if (series.uncertainties) variances.fill(sum(variances) / states);
     const error = Math.exp(sum(variances.map(Math.log)) / states);
     return error < Infinity
-      ? { system: withConstants(this.system, values), paths, error, variances, grams }
+      ? { system: withConstants(this.system, values[0]), values, paths, error, variances, grams }
       : undefined;
   }
 
   /** The normal equations of the constants alone, and for each segment how its start follows from their step. */
-  private reduce(
-    { grams, variances }: Pass,
-    damping: number,
-  ): { gram: number[]; gradient: number[]; diagonal: number[]; responses: number[][][] } {
+  private reduce({ grams, variances, values }: Pass, damping: number): { normals: Normal[]; responses: number[][][] } {
     const { constants } = this;
     const { states } = this.series;
     const { copies } = this.flow;
-    const [gram, gradient, diagonal] = [zeros(constants ** 2), zeros(constants), zeros(constants)];
-    const responses = grams.map((own) => {
+    const normals = values.map(() => ({
+      gram: zeros(constants ** 2),
+      gradient: zeros(constants),
+      diagonal: zeros(constants),
+    }));
+    const responses = grams.map((own, index) => {
+      const { gram, gradient, diagonal } = normals[this.groupOf(index)];
       const entry = (j: number, k: number): number => {
         let total = 0;
         for (let i = 0; i < states; i++) total += own[i][Math.max(j, k) * copies + Math.min(j, k)] / variances[i];
@@ -172,23 +200,30 @@ export class Shooting {
       }
       return solved;
     });
-    diagonal.forEach((entry, j) => (gram[j * constants + j] += damping * entry));
-    return { gram, gradient, diagonal, responses };
+    for (const { gram, diagonal } of normals)
+      diagonal.forEach((entry, j) => (gram[j * constants + j] += damping * entry));
+    return { normals, responses };
   }
 
-  private step(from: Pass, damping: number): [values: number[], starts: number[][]] {
-    const { gram, gradient, responses } = this.reduce(from, Math.max(damping, RIDGE));
-    const step = new Cholesky(gram, this.constants).solve(gradient);
-    return [
-      valuesIn(from.system).map((value, slot) => value + (step[slot] ?? 0)),
-      this.startsOn(from.paths).map((start, index) =>
-        start.map((value, i) =>
-          step.reduce(
-            (moved, change, j) => moved - change * responses[index][j][i],
-            value + responses[index].at(-1)![i],
-          ),
-        ),
-      ),
-    ];
+  private step(from: Pass, damping: number): [values: number[][], starts: number[][]] {
+    const { normals, responses } = this.reduce(from, Math.max(damping, RIDGE));
+    const values = this.solve(normals, from.values);
+    const starts = this.startsOn(from.paths).map((start, index) => {
+      const group = this.groupOf(index);
+      const step = zeros(this.constants).map((_, slot) => values[group][slot] - from.values[group][slot]);
+      return start.map((value, i) =>
+        step.reduce((moved, change, j) => moved - change * responses[index][j][i], value + responses[index].at(-1)![i]),
+      );
+    });
+    return [values, starts];
+  }
+
+  private solve(normals: Normal[], from: number[][]): number[][] {
+    const { groups, shared, bounds } = this.rules;
+    if (groups || bounds)
+      return descendJointly(this.partsOf(normals, from), from, { shared: groups && shared, bounds }).values;
+    // A search has neither, and this is several times as fast.
+    const step = new Cholesky(normals[0].gram, this.constants).solve(normals[0].gradient);
+    return [from[0].map((value, slot) => value + (step[slot] ?? 0))];
   }
 }

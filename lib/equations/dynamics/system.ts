@@ -9,9 +9,10 @@ import {
   constantsOf,
   divide,
   factorsOf,
+  flattened,
+  input,
   inputsOf,
   isLiteral,
-  isOperation,
   literal,
   mapConstants,
   mul,
@@ -20,8 +21,8 @@ import {
   type Expression,
   type Operation,
 } from '../syntax/expression.js';
-import { substituteHeaders, timeLegend, type Variable, type Variables } from '../syntax/names.js';
-import { toLatex, toNumpy, toText } from '../syntax/notation.js';
+import { identifierOf, substituteHeaders, type Variable, type Variables } from '../syntax/names.js';
+import { pythonModule, toArray, toLatex, toText } from '../syntax/notation.js';
 import { parseEquation } from '../syntax/parser.js';
 import { anonymize, simplify } from '../syntax/simplification.js';
 
@@ -69,18 +70,11 @@ export function asFlows(system: System): System {
   return system.map((rate) => simplify(add(...termsOf(rate).map(withoutInnerFraction).map(expanded))));
 }
 
-/** With numbers in place of names. */
-export const filledIn = (system: System): System => mapSystem(system, ({ value }) => literal(value)).map(simplify);
-
-/** Writes (a*b)*c as a*b*c, and changes no order. */
-function flattened(node: Expression): Expression {
-  if (!isOperation(node)) return node;
-  const args = node.args.map(flattened);
-  return call(
-    node.op,
-    ...(node.op === 'add' ? args.flatMap(termsOf) : node.op === 'mul' ? args.flatMap(factorsOf) : args),
-  );
-}
+/** With numbers in place of names, in these slots or in all. */
+export const filledIn = (system: System, slots?: number[]): System =>
+  slots
+    ? mapSystem(system, (node, slot) => (slots.includes(slot) ? literal(node.value) : node))
+    : mapSystem(system, ({ value }) => literal(value)).map(simplify);
 
 /** `columns` are the states, then the columns that drive them, then the time. */
 const variablesOver = (columns: Variable[], target = { name: 'the_rate', identifier: 'the_rate' }): Variables => ({
@@ -138,43 +132,54 @@ export function systemText(system: System, columns: Variable[], digits?: number)
     .join('\n');
 }
 
+/** As further inputs, constants are written by name in every notation. */
+function symbolic(system: System, columns: Variable[]): { rates: System; inputs: Variable[] } {
+  const names = constantsOf(joined(system)).map(({ name = '' }) => identifierOf(name) || 'c');
+  return {
+    rates: mapSystem(system, (_, slot) => input(columns.length + slot)),
+    inputs: [...columns, ...names.map((name) => ({ name, identifier: name }))],
+  };
+}
+
 /** One equation for each rate. */
 export function latexLines(system: System, columns: Variable[], digits?: number): string[] {
+  const { rates, inputs } = symbolic(system, columns);
   const sides = (rate: Expression, of: Variable): string[] =>
-    toLatex(rate, variablesOver(columns, of), digits).split(' = ');
+    toLatex(rate, variablesOver(inputs, of), digits).split(' = ');
   const [time] = sides(constant(0), columns.at(-1)!);
-  return system.map((rate, state) => {
+  return rates.map((rate, state) => {
     const [name, right] = sides(rate, columns[state]);
     return `\\frac{d${name.replace(/^(?=\w)/, ' ')}}{d${time.replace(/^(?=\w)/, ' ')}} = ${right}`;
   });
 }
 
-/** A module that defines `equation`. After the states, it takes only those other columns that the rates use. */
-export function systemPython(system: System, columns: Variable[]): string {
-  const variables = variablesOver(columns);
+/**
+ * A module that defines `equation`. After the states, it takes only those other columns that the rates use. If constants
+ * are left, `groups` has their values, and a last argument names the group.
+ */
+export function systemPython(
+  system: System,
+  columns: Variable[],
+  groups?: [label: string, values: number[]][],
+): string {
+  const { rates, inputs } = symbolic(system, columns);
+  const variables = variablesOver(inputs);
   const used = inputsOf(joined(system));
-  const names = columns.filter((_, i) => i < system.length || used.includes(i)).map(({ identifier }) => identifier);
-  const rateOf = (rate: Expression): string => {
-    const body = toNumpy(rate, variables);
-    return inputsOf(rate).length > 0 ? body : `np.full_like(${names[0]}, ${body})`;
-  };
-  return [
-    'import numpy as np',
-    '',
-    '',
-    `def equation(${names.join(', ')}):`,
-    `    """Returns ${system.map((_, state) => rateName(columns, state)).join(', ')}."""`,
-    // Quoted as JSON in a comment, a header cannot end the line that it is on.
-    ...columns
-      .filter(({ name, identifier }) => name !== identifier)
-      .map(({ name, identifier }) => `    # ${identifier}: ${JSON.stringify(name)}`),
-    ...timeLegend(variables).map((line) => `    # ${line}`),
-    ...names.map((name) => `    ${name} = np.asarray(${name}, dtype=float)`),
-    '    return (',
-    ...system.map((rate) => `        ${rateOf(rate)},`),
-    '    )',
-    '',
-  ].join('\n');
+  const names = inputs.map(({ identifier }) => identifier);
+  let group = 'group';
+  while (names.includes(group)) group += '_';
+  const choice = groups && [
+    `${names.slice(columns.length).join(', ')}, = {`,
+    ...groups.map(([label, values]) => `    ${JSON.stringify(label)}: [${values.join(', ')}],`),
+    `}[str(${group})]`,
+  ];
+  return pythonModule(
+    variables,
+    `Returns ${system.map((_, state) => rateName(columns, state)).join(', ')}.`,
+    [...(choice ?? []), 'return (', ...rates.map((rate) => `    ${toArray(rate, variables)},`), ')'],
+    names.filter((_, i) => i < system.length || used.includes(i)),
+    groups && [group],
+  );
 }
 
 /** Names the constants c1, c2 and so on, or with more letters if a column is called so. */

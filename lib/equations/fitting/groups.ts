@@ -1,6 +1,7 @@
 // Groups of rows that follow one form, each with its own constants but for those that they share.
 import { InputError } from '../../errors.js';
-import { withoutUnit } from '../../tables/names.js';
+import { listed } from '../../report/parts/words.js';
+import { brief, withoutUnit } from '../../tables/names.js';
 import type { Column } from '../numerics/rows.js';
 import { constantsOf, flattened, input, mapConstants, type Expression } from '../syntax/expression.js';
 import { identifierOf, timeLegend, type Variables } from '../syntax/names.js';
@@ -68,4 +69,16 @@ export function writeGroups(
     latex: toLatex(symbolic, { inputs: [...inputs, ...constants], target }, TYPED_DIGITS),
     python: python.join('\n'),
   };
+}
+
+/** Each sentence once, with the groups that it holds for, unless it holds for all. */
+export function byGroups(sentences: string[][], labels: string[]): string[] {
+  const holders = new Map<string, string[]>();
+  sentences.forEach((own, at) => {
+    const label = `"${brief(labels[at])}"`;
+    for (const sentence of own) if (!holders.get(sentence)?.push(label)) holders.set(sentence, [label]);
+  });
+  return [...holders].map(([sentence, named]) =>
+    named.length < labels.length ? `In ${listed(named, 5)}: ${sentence}` : sentence,
+  );
 }

@@ -3,7 +3,7 @@
 // cannot tell apart the constants of a line in Julian dates, or of a cubic in years.
 import { sum } from '../../statistics.js';
 import { ON_CONSTANT } from '../numerics/kernels.js';
-import { dot, extendBasis, projectOut, zeros } from '../numerics/linear-algebra.js';
+import { dot, extendBasis, projectOut, zeros, type Cholesky } from '../numerics/linear-algebra.js';
 import type { Rows } from '../numerics/rows.js';
 import { blocksOf } from '../numerics/tape.js';
 import type { Expression } from '../syntax/expression.js';
@@ -75,6 +75,22 @@ export function partOf(expression: Expression, rows: Rows): Part {
       }
       return { columns, residual };
     },
+  };
+}
+
+/** A linear problem that is known by its normal equations at `origin`. Its error is true but for a constant. */
+export function normalPart(factors: Cholesky, gradient: number[], origin: number[]): Part {
+  const columns = factors.columns();
+  const best = factors.solve(gradient);
+  const residualAt = (values: number[]): Float64Array =>
+    Float64Array.from(origin, (_, row) =>
+      sum(columns.map((column, slot) => column[row] * (best[slot] - (values[slot] - origin[slot])))),
+    );
+  return {
+    count: origin.length,
+    // With the constant, a descent ends at a gain that is small beside one residual's variance.
+    errorAt: (values) => 1 + square(residualAt(values)),
+    linearize: (values) => ({ columns: columns.map((column) => column.slice()), residual: residualAt(values) }),
   };
 }
 

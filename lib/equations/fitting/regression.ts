@@ -21,7 +21,7 @@ import { variablesOf, type Variables } from '../syntax/names.js';
 import { simplify } from '../syntax/simplification.js';
 import { unitsOfConstants, type ConstantUnits } from '../units/constants.js';
 import { readFormula, writeOut, type Written } from './fit.js';
-import { rowsByGroup, writeGroups } from './groups.js';
+import { byGroups, rowsByGroup, writeGroups } from './groups.js';
 import { doubtOnChiSquare, doubtsOn, estimatesOf, noiseOf, type Estimates } from './inference.js';
 import { leewayOf, partOf } from './joint.js';
 import { constantNames, modelOf, type ConstantOptions, type Model } from './model.js';
@@ -281,16 +281,4 @@ function fitTogether(given: Model, all: Rows, places: number[][], data: Measurem
         : ['There are as many constants as rows, so nothing measures the noise or tests the equation.'],
     members,
   };
-}
-
-/** Each sentence once, with the groups that it holds for, unless it holds for all. */
-function byGroups(sentences: string[][], labels: string[]): string[] {
-  const holders = new Map<string, string[]>();
-  sentences.forEach((own, at) => {
-    const label = `"${brief(labels[at])}"`;
-    for (const sentence of own) if (!holders.get(sentence)?.push(label)) holders.set(sentence, [label]);
-  });
-  return [...holders].map(([sentence, named]) =>
-    named.length < labels.length ? `In ${listed(named, 5)}: ${sentence}` : sentence,
-  );
 }

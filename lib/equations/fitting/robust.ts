@@ -41,15 +41,32 @@ function scaleOf(residuals: Float64Array[], constants: number): number {
   return Math.max(LEAST_SCALE, sizes[Math.min(sizes.length - 1, (sizes.length + constants) >> 1)] / MEDIAN_SIZE);
 }
 
-/** By Cauchy's weights. With a `power` of 2 a far row counts for nothing at all, which suits a search for starts. */
-function downweighted(groups: Rows[], residuals: Float64Array[], scale: number, power = 1): Rows[] {
-  return groups.map((rows, at) => ({
-    ...rows,
-    weights: rows.weights.map(
-      (weight, row) => weight / Math.hypot(1, residuals[at][row] / (CAUCHY_WIDTH * scale)) ** power,
-    ),
-  }));
+/** What a row's weight is multiplied by. With a `power` of 2 a far row counts for nothing at all, which suits a search for starts. */
+const cauchyWeights = (residuals: Float64Array[], scale: number, power = 1): Float64Array[] =>
+  residuals.map((own) => own.map((residual) => Math.hypot(1, residual / (CAUCHY_WIDTH * scale)) ** -power));
+
+const downweighted = (groups: Rows[], factors: Float64Array[]): Rows[] =>
+  groups.map((rows, at) => ({ ...rows, weights: rows.weights.map((weight, row) => weight * factors[at][row]) }));
+
+/** Any model's fit under Cauchy's loss, from one by least squares. `refit` multiplies each residual's weight by its factor. */
+export function underCauchy<Fit>(
+  from: Fit,
+  constants: number,
+  residualsOf: (fit: Fit) => Float64Array[],
+  refit: (fit: Fit, factors: Float64Array[]) => Fit,
+): Fit & { residuals: Float64Array[]; scale: number } {
+  for (let [fit, last, step] = [from, Infinity, 0]; ; step++) {
+    const residuals = residualsOf(fit);
+    const scale = scaleOf(residuals, constants);
+    if (step === REWEIGHTING.steps || !(Math.abs(scale / last - 1) > REWEIGHTING.tolerance))
+      return { ...fit, residuals, scale };
+    [fit, last] = [refit(fit, cauchyWeights(residuals, scale)), scale];
+  }
 }
+
+/** In standard deviations, how far off a stray is. So far out, Student's t exceeds the normal quantile by about the square of what it does at 95%. */
+export const strayCutoff = (freedom: number): number =>
+  CUTOFF.stray * (studentQuantile(freedom) / studentQuantile(Infinity)) ** 2;
 
 /** How far each row is from its neighbours along an input, which needs no model. */
 function roughness({ inputs, target, weights }: Rows, input: number): Float64Array {
@@ -80,17 +97,17 @@ export function soundRows(model: Model, groups: Rows[]): number[][] {
       ROUGH,
     ).values,
   });
-  const resist = (from: Solution): Solution & { residuals: Float64Array[]; scale: number } => {
-    for (let [solution, last, step] = [from, Infinity, 0]; ; step++) {
-      const residuals = residualsOf(solution, groups);
-      const scale = scaleOf(residuals, constants);
-      if (step === REWEIGHTING.steps || !(Math.abs(scale / last - 1) > REWEIGHTING.tolerance))
-        return { ...solution, residuals, scale };
-      [solution, last] = [refit(solution, downweighted(groups, residuals, scale)), scale];
-    }
+  const resist = (from: Solution): ReturnType<typeof underCauchy<Solution>> =>
+    underCauchy(
+      from,
+      constants,
+      (solution) => residualsOf(solution, groups),
+      (solution, factors) => refit(solution, downweighted(groups, factors)),
+    );
+  const searchWith = (residuals: Float64Array[]): ReturnType<typeof resist> => {
+    const factors = cauchyWeights(residuals, scaleOf(residuals, constants) / CAUCHY_WIDTH, 2);
+    return resist(findOptimum(model, downweighted(groups, factors)).handy);
   };
-  const searchWith = (residuals: Float64Array[]): ReturnType<typeof resist> =>
-    resist(findOptimum(model, downweighted(groups, residuals, scaleOf(residuals, constants) / CAUCHY_WIDTH, 2)).handy);
   const better = (...fits: ReturnType<typeof resist>[]): ReturnType<typeof resist> => {
     const width = CAUCHY_WIDTH * Math.min(...fits.map(({ scale }) => scale));
     return minBy(fits, ({ residuals }) =>
@@ -132,8 +149,7 @@ function withinReach(solution: Solution, sound: Rows[], groups: Rows[]): number[
   const freedom = Math.max(1, sum(parts.map(({ count }) => count)) - leeway.rank);
   const variance = sum(parts.map((part, at) => part.errorAt(values[at]))) / freedom;
   const deviation = Math.max(LEAST_SCALE, Math.sqrt(Math.max(variance, sound[0].variance ?? 0)));
-  // So far out, Student's t exceeds the normal quantile by about the square of what it does at 95%.
-  const cutoff = CUTOFF.stray * (studentQuantile(freedom) / studentQuantile(Infinity)) ** 2;
+  const cutoff = strayCutoff(freedom);
   return residualsOf(solution, groups).map((residuals, at) => {
     const { inputs, count, weights } = groups[at];
     const curve = curveOf(withValues(model.expression, values[at]), sound[at], leeway.parts[at], {

@@ -71,9 +71,15 @@ export function drawConstant(root: Expression, node: Expression, rows: Rows, ran
 }
 
 /** The best constants found on a sample of the rows within a budget of work, beginning with those that the expression has. */
-export function searchStarts(expression: Expression, allRows: Rows, random: Random, budget: number): Expression {
+export function searchStarts(
+  expression: Expression,
+  allRows: Rows,
+  random: Random,
+  budget: number,
+  bounds?: Bounds,
+): Expression {
   const end = meter.work + budget;
-  const problem = new LeastSquares(expression, sampleRows(allRows, SCREENING_ROWS, random));
+  const problem = new LeastSquares(expression, sampleRows(allRows, SCREENING_ROWS, random), bounds);
   const first = problem.descend(problem.tape.start, ROUGH);
   return withValues(expression, hopBasins(problem, first, random, end - meter.work).values);
 }

@@ -61,19 +61,22 @@ export function zeros(count: number): number[] {
 export class Cholesky {
   private readonly lower: number[];
 
+  /** `floors` are the pivots that count as zero, for a matrix that errs by more than its rounding. */
   constructor(
     gram: number[],
     private readonly size: number,
     extraDiagonal?: number[],
+    floors?: number[],
   ) {
     const lower = (this.lower = gram.slice());
     for (let i = 0; i < size; i++) {
       if (extraDiagonal) lower[i * size + i] += extraDiagonal[i];
+      const floor = floors ? floors[i] : NEGLIGIBLE_PIVOT * gram[i * size + i];
       for (let j = 0; j <= i; j++) {
         let sum = lower[i * size + j];
         for (let k = 0; k < j; k++) sum -= lower[i * size + k] * lower[j * size + k];
         if (j < i) lower[i * size + j] = this.isDetermined(j) ? sum / lower[j * size + j] : 0;
-        else lower[i * size + i] = sum > NEGLIGIBLE_PIVOT * gram[i * size + i] && sum < Infinity ? Math.sqrt(sum) : 0;
+        else lower[i * size + i] = sum > floor && sum < Infinity ? Math.sqrt(sum) : 0;
       }
     }
   }
@@ -94,6 +97,12 @@ export class Cholesky {
       x[i] = this.isDetermined(i) ? x[i] / lower[i * size + i] : 0;
     }
     return x;
+  }
+
+  /** Short columns whose products are the Gram matrix. */
+  columns(): Float64Array[] {
+    const { lower, size } = this;
+    return zeros(size).map((_, i, row) => Float64Array.from(row, (_, j) => (j <= i ? lower[i * size + j] : 0)));
   }
 
   inverse(): number[][] {

@@ -20,6 +20,8 @@ export interface Measurements {
   target: Column;
   /** The standard deviation of each row's target. */
   uncertainties?: Float64Array;
+  /** For trajectories, those of each state. */
+  stateUncertainties?: Column[];
   group?: Column;
   units?: TableUnits;
   /** The line of the file that each row starts on, for messages. */

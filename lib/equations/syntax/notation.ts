@@ -151,27 +151,38 @@ export function toNumpy(expression: Expression, variables: Variables): string {
   return writeWhole(expression, codeNotation(variables, true, number));
 }
 
-/** A module that defines `equation`, which takes numbers or arrays. */
-export function toPythonModule(expression: Expression, variables: Variables): string {
-  const names = variables.inputs.map(({ identifier }) => identifier);
+/** A module that defines `equation`. Its arguments are `arrays`, which may be numbers, and then any `others`. */
+export function pythonModule(
+  variables: Variables,
+  about: string,
+  body: string[],
+  arrays = variables.inputs.map(({ identifier }) => identifier),
+  others: string[] = [],
+): string {
   // Quoted as JSON in a comment, a header cannot end the line that it is on.
   const legend = [...variables.inputs, variables.target]
     .filter(({ name, identifier }) => name !== identifier)
-    .map(({ name, identifier }) => `    # ${identifier}: ${JSON.stringify(name)}`);
-  const isFlat = !usesInput(expression);
+    .map(({ name, identifier }) => `${identifier}: ${JSON.stringify(name)}`);
+  const lines = [
+    `"""${about}"""`,
+    ...[...legend, ...timeLegend(variables)].map((line) => `# ${line}`),
+    ...arrays.map((name) => `${name} = np.asarray(${name}, dtype=float)`),
+    ...body,
+  ];
+  const head = `import numpy as np\n\n\ndef equation(${[...arrays, ...others].join(', ')}):\n`;
+  return head + lines.map((line) => `    ${line}\n`).join('');
+}
+
+/** As an array of the first input's shape, even where it uses no input. */
+export function toArray(expression: Expression, variables: Variables): string {
   const body = toNumpy(expression, variables);
-  return [
-    'import numpy as np',
-    '',
-    '',
-    `def equation(${names.join(', ')}):`,
-    `    """Predicts ${variables.target.identifier}."""`,
-    ...legend,
-    ...timeLegend(variables).map((line) => `    # ${line}`),
-    ...names.map((name) => `    ${name} = np.asarray(${name}, dtype=float)`),
-    `    return ${isFlat ? `np.full_like(${names[0]}, ${body})` : body}`,
-    '',
-  ].join('\n');
+  return usesInput(expression) ? body : `np.full_like(${variables.inputs[0]?.identifier}, ${body})`;
+}
+
+export function toPythonModule(expression: Expression, variables: Variables): string {
+  return pythonModule(variables, `Predicts ${variables.target.identifier}.`, [
+    `return ${toArray(expression, variables)}`,
+  ]);
 }
 
 function latexName(identifier: string): string {

@@ -6,7 +6,7 @@ import type { Run } from '../../coevo/state.js';
 import { OPEN_ENDED } from '../../progress.js';
 import type { Axis } from '../parts/chart.js';
 import type { Content } from '../parts/markup.js';
-import type { Subject } from '../parts/page.js';
+import { startedOn, type Page, type Subject } from '../parts/page.js';
 import { counted } from '../parts/words.js';
 
 export type Search = Subject<CoevoPlan, CoevoResult<unknown>>;
@@ -28,6 +28,20 @@ export interface Lens<Solution> {
 
 export function recordsOf({ run }: Search): Run {
   return { settings: run.plan.search, records: run.records };
+}
+
+/** The top of a search's page. `input` is what it worked on. */
+export function headOf({ run, result }: Search, input: string): Pick<Page, 'title' | 'status' | 'facts'> {
+  return {
+    title: run.name,
+    status: result.status,
+    facts: [
+      input,
+      result.model ?? 'no model',
+      counted(result.generations.length, 'generation'),
+      `started ${startedOn(run)}`,
+    ],
+  };
 }
 
 /** The flags that the search ran under. */

@@ -18,8 +18,7 @@ export interface DiscoveryExport {
   files: Record<string, string>;
 }
 
-const SAMPLE_FIGURES: Columns = {
-  train_mse: (row) => row.metrics.mse,
+export const SAMPLE_FIGURES: Columns = {
   train_nmse: (row) => row.metrics.nmse,
   complexity: (row) => row.metrics.complexity,
   score: (row) => row.score,
@@ -38,7 +37,7 @@ export async function exportDiscovery(
     timeLegend(discovery)
       .map((line) => `${marker} ${line}\n`)
       .join('');
-  const files = await exportSearch(run, generations, out, SAMPLE_FIGURES, [
+  const files = await exportSearch(run, generations, out, { train_mse: (row) => row.metrics.mse, ...SAMPLE_FIGURES }, [
     ['equation.txt', 'the equation as text', `${target.identifier} = ${equation.expression}\n${legend('#')}`],
     ['equation.tex', 'as LaTeX', `${equation.latex}\n${legend('%')}`],
     ['equation.py', 'as a Python function, with its constants in full', equation.python],

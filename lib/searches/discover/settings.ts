@@ -6,7 +6,7 @@ import { only, type Condition } from '../../conditions.js';
 import { equationSettings, unitsSetting } from '../../equations/settings.js';
 import { presetSetting, seedSetting } from '../../settings.js';
 import { groupSettings, tableSettings } from '../../tables/settings.js';
-import { dynamicsSetting } from '../dynamics/settings.js';
+import { dynamicsSetting, PLAIN } from '../dynamics/settings.js';
 
 export const UNWEIGHTED: Condition<{ uncertainty?: string }> = {
   isFor: 'rows that no --uncertainty weighs',
@@ -23,7 +23,7 @@ const NO_FORM: Condition<{ form?: string }> = {
   holds: ({ form }) => form === undefined,
 };
 
-export const discoverSettings = z.strictObject({
+const settings = z.strictObject({
   ...tableSettings.shape,
   units: unitsSetting,
   dynamics: dynamicsSetting,
@@ -44,6 +44,13 @@ export const discoverSettings = z.strictObject({
     ),
   ...searchSettings.shape,
 });
+
+export const discoverSettings = settings.extend(
+  only(
+    PLAIN,
+    settings.pick({ target: true, shared: true, form: true, error: true, fitting: true, preset: true }).shape,
+  ),
+);
 
 export const entrySetting = z
   .int()

@@ -16,6 +16,7 @@ export interface StoredTable {
   inputs: StoredColumn[];
   target: StoredColumn;
   uncertainty?: StoredColumn;
+  stateUncertainties?: StoredColumn[];
   group?: StoredColumn;
   units?: TableUnits;
   /** The hash of the line that each row starts on. Runs from before 0.4.0 have none. */
@@ -26,11 +27,12 @@ export function measurementsOf({
   inputs,
   target,
   uncertainty,
+  stateUncertainties,
   group,
   lines,
   units,
 }: Columns<Column> & Pick<Measurements, 'lines' | 'units'>): Measurements {
-  return { inputs, target, uncertainties: uncertainty?.values, group, lines, units };
+  return { inputs, target, uncertainties: uncertainty?.values, stateUncertainties, group, lines, units };
 }
 
 export async function storeTable(store: Store, table: Table): Promise<StoredTable> {
@@ -68,14 +70,19 @@ interface Columns<T> {
   inputs: T[];
   target: T;
   uncertainty?: T;
+  stateUncertainties?: T[];
   group?: T;
 }
 
 async function mapColumns<From, To>(table: Columns<From>, change: (column: From) => Promise<To>): Promise<Columns<To>> {
-  const inputs: To[] = [];
-  for (const column of table.inputs) inputs.push(await change(column));
+  const each = async (columns: From[]): Promise<To[]> => {
+    const changed: To[] = [];
+    for (const column of columns) changed.push(await change(column));
+    return changed;
+  };
   return {
-    inputs,
+    inputs: await each(table.inputs),
+    stateUncertainties: table.stateUncertainties && (await each(table.stateUncertainties)),
     target: await change(table.target),
     uncertainty: table.uncertainty && (await change(table.uncertainty)),
     group: table.group && (await change(table.group)),

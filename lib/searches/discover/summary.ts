@@ -119,7 +119,9 @@ function caveats(
   ];
 }
 
-function frontTable(front: ReportedEquation[], best: ReportedEquation): string {
+type Listed = Pick<ReportedEquation, 'entry' | 'complexity' | 'train' | 'heldOut' | 'expression'>;
+
+export function frontTable(front: Listed[], best: Listed): string {
   const steps = front.map(({ complexity, train }) => ({ complexity, error: train.nmse }));
   const shown = thinned(steps, best.entry - 1, ENTRIES_SHOWN).map((index) => front[index]);
   const [header, ...rows] = table(

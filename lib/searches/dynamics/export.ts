@@ -1,18 +1,14 @@
 // Writes a run's system in forms that need no Skerry.
 import { resolve } from 'node:path';
-import { exportSearch, type Columns } from '../../coevo/run/export.js';
+import { exportSearch } from '../../coevo/run/export.js';
 import { writeFiles, type ExportedFile } from '../../folder.js';
 import type { Store } from '../../store/store.js';
-import type { DiscoveryExport } from '../discover/export.js';
+import { SAMPLE_FIGURES, type DiscoveryExport } from '../discover/export.js';
+import { constantsFile } from '../fit/export.js';
 import type { DynamicsRun } from './search.js';
 import { entriesOf, systemOf, type SystemRun } from './status.js';
+import { inferredOf } from './summary.js';
 import { columnsOf } from './table.js';
-
-const SAMPLE_FIGURES: Columns = {
-  train_nmse: (row) => row.metrics.nmse,
-  complexity: (row) => row.metrics.complexity,
-  score: (row) => row.score,
-};
 
 export async function exportSystem(
   store: Store,
@@ -31,6 +27,7 @@ export async function exportSystem(
     ['equation.txt', 'the system as text', `${system.expression}\n${legend('#')}`],
     ['equation.tex', 'as LaTeX', `${system.latex}\n${legend('%')}`],
     ['equation.py', 'as a Python function from the states to their rates', system.python],
+    constantsFile(inferredOf(system)),
     [
       'front.json',
       'every entry in all forms, with its starts and standard errors',

@@ -6,10 +6,10 @@ import type { DiscoveryExport } from '../discover/export.js';
 import { entrySetting } from '../discover/settings.js';
 import { discoverProgress } from '../discover/status.js';
 import { describeEquation } from '../discover/summary.js';
-import type { Exporter, Kind } from '../kind.js';
+import { ofKind, type Exporter, type Kind } from '../kind.js';
 import type { SystemFitPlan } from './fit.js';
 import type { DynamicsPlan } from './plan.js';
-import { dynamicsResult, systemFitOf, type DynamicsResult, type SavedSystemFit, type SystemRun } from './status.js';
+import { dynamicsResult, savedFitOf, type DynamicsResult, type SavedSystemFit, type SystemRun } from './status.js';
 import { describeDynamics, describeSystemFit, systemHeadline } from './summary.js';
 
 const exporter = {
@@ -28,11 +28,12 @@ export const dynamics = {
   summary: describeDynamics,
   headline: ({ best, relationFound }) => (best && relationFound ? systemHeadline(best) : 'no law found'),
   page: async (store, subject) => (await import('./page.js')).dynamicsPage(store, subject),
+  comparison: async (store, all) => (await import('./comparison.js')).systemSections(store, ofKind(all, 'dynamics')),
   export: { ...exporter, settings: z.object({ entry: entrySetting }) },
 } satisfies Kind<DynamicsPlan, DynamicsResult>;
 
 export const dynamicsFit = {
-  result: async ({ name, plan }): Promise<SavedSystemFit> => ({ run: name, status: 'completed', ...systemFitOf(plan) }),
+  result: async (run): Promise<SavedSystemFit> => savedFitOf(run),
   summary: (result: SavedSystemFit, place) => describeSystemFit(result, place),
   headline: (result: SavedSystemFit) => systemHeadline(result),
   page: async (store, subject) => (await import('./page.js')).systemFitPage(store, subject),

@@ -1,11 +1,12 @@
 // The pages of a system that was found or fitted, with its trajectories drawn over the data.
 import { resultAfter } from '../../coevo/results.js';
 import { followAll, keptRows } from '../../equations/dynamics/held-out.js';
-import { densePaths, pathsOf, type Findings, type StoredSystem } from '../../equations/dynamics/result.js';
+import { curveFor, densePaths, pathsOf } from '../../equations/dynamics/paths.js';
+import type { Findings, StoredSystem } from '../../equations/dynamics/result.js';
 import { indicesOf, selectTrajectories, seriesOf, timesOf, type Span } from '../../equations/dynamics/series.js';
 import { filledIn, latexLines, type System } from '../../equations/dynamics/system.js';
 import type { Variable } from '../../equations/syntax/names.js';
-import { courseOf, type Lens } from '../../report/coevo/lens.js';
+import { courseOf, headOf, type Lens } from '../../report/coevo/lens.js';
 import { adviceSection } from '../../report/coevo/advice.js';
 import { librarySection } from '../../report/coevo/library.js';
 import { modelSection, searchSection } from '../../report/coevo/samples.js';
@@ -19,7 +20,6 @@ import {
   settingsSection,
   standing,
   startedOn,
-  table,
   tiles,
   verdict,
 } from '../../report/parts/page.js';
@@ -28,44 +28,36 @@ import { counted, lastPart, sentences, significant } from '../../report/parts/wo
 import type { Store } from '../../store/store.js';
 import { frontSection } from '../discover/report/front.js';
 import { typeset } from '../discover/report/maths.js';
+import { DIGITS, ERROR_AND_SIZE, leaderErrors } from '../discover/report/page.js';
 import { loadTable } from '../discover/snapshot.js';
+import { constantsSection, flatSettings, noticesOf } from '../fit/report.js';
 import type { SystemFitPlan } from './fit.js';
 import { splitOf, type DynamicsPlan, type Fitting } from './plan.js';
-import type { DynamicsResult, SavedSystemFit } from './status.js';
-import { caveatsOf, errorRows, NMSE_MEANING, NO_LAW } from './summary.js';
+import { upToDate, type DynamicsResult, type SavedSystemFit } from './status.js';
+import { caveatsOf, errorRows, inferredOf, NMSE_MEANING, NO_LAW } from './summary.js';
 import { labelsOf } from './table.js';
 
 /** As many as the palette tells apart. */
 const MOST_TRAJECTORIES = 8;
 /** The dots in one chart, which keeps the page small. */
 const MOST_POINTS = 1500;
-/** For a system in a list. */
-const DIGITS = 4;
 
-const shown = (system: System, columns: Variable[], digits?: number): Content =>
-  latexLines(filledIn(system), columns, digits).map((line) => el('div', scrolling('Rate', typeset(line))));
+export const shown = (system: System, columns: Variable[], digits?: number): Content =>
+  latexLines(system, columns, digits).map((line) => el('div', scrolling('Rate', typeset(line))));
 
 function systemHeadline(system: StoredSystem, columns: Variable[], claim: string): Content {
-  const constants = Object.entries(system.constants).map(([name, value]) => {
-    const error = system.standardErrors[name];
-    return { cells: [name, significant(value, 6), error === null ? 'not determined' : significant(error, 2)] };
-  });
   return [
     verdict(claim),
     el('div.equation', shown(system.rates, columns)),
+    noticesOf(inferredOf(system)),
     tiles(
       ...errorRows(system)
         .map(([label, { nmse }]) => ({ label: `${clip(label, 40)} NMSE`, value: significant(nmse) }))
         .reverse(),
+      system.chiSquare !== null && { label: 'Chi-square', value: significant(system.chiSquare, 4) },
       { label: 'Size', value: system.complexity },
     ),
     note(sentences(...caveatsOf(system), NMSE_MEANING)),
-    constants.length > 0 &&
-      folded(
-        'Constants and their standard errors',
-        el('pre', system.form),
-        table('Constants', ['Constant', 'Value', 'Standard error'], constants),
-      ),
     folded('As Python and LaTeX', el('pre', system.python, '\n', system.latex)),
   ];
 }
@@ -73,7 +65,8 @@ function systemHeadline(system: StoredSystem, columns: Variable[], claim: string
 async function trajectoriesSection(store: Store, plan: Fitting, system: StoredSystem): Promise<Section> {
   const { data, kept, columns } = splitOf(await loadTable(store, plan.table), plan);
   const fitted = keptRows(data, kept);
-  const paths = followAll(system.rates, pathsOf(system, seriesOf(selectTrajectories(data, fitted))), data, kept);
+  const fittedPaths = pathsOf(system.curves, system.restarts, seriesOf(selectTrajectories(data, fitted)));
+  const paths = followAll(system.rates, fittedPaths, data, kept);
   const times = timesOf(data);
   const labels = labelsOf(plan.table);
   const drawn = evenIndices(data.spans.length, MOST_TRAJECTORIES);
@@ -85,7 +78,8 @@ async function trajectoriesSection(store: Store, plan: Fitting, system: StoredSy
     const [from, to] = data.spans[index];
     const end = from + kept[index];
     const cuts = [...restarts.filter((row) => row >= from && row < end), end];
-    const curves = (spans: Span[]): Point[][][] => spans.map((span) => densePaths(system.rates, course, paths, span));
+    const { tree } = curveFor(system.curves, index)!;
+    const curves = (spans: Span[]): Point[][][] => spans.map((span) => densePaths(tree, course, paths, span));
     return {
       rows: evenly(indicesOf([from, to]), most),
       lines: curves(
@@ -137,11 +131,18 @@ async function trajectoriesSection(store: Store, plan: Fitting, system: StoredSy
   return { title: 'Trajectories', content: [note(legend), charts(...pictures)] };
 }
 
+export const rolesOf = ({ table }: Fitting): { dynamics: string; by?: string; uncertainty?: string } => ({
+  dynamics: table.target.name,
+  by: table.group?.name,
+  uncertainty: table.stateUncertainties?.map(({ name }) => name).join(', '),
+});
+
 export async function systemFitPage(
   store: Store,
   { run, result }: Subject<SystemFitPlan, SavedSystemFit>,
 ): Promise<Page> {
-  const [system] = run.plan.findings.front;
+  const { plan } = run;
+  const system = upToDate(plan.findings.front[0]);
   const claim = `This system was fitted to all ${counted(result.rows, 'row')}, so its error is a training error.`;
   return {
     kind: 'fit',
@@ -149,8 +150,9 @@ export async function systemFitPage(
     facts: [lastPart(run.plan.table.file), `started ${startedOn(run)}`],
     headline: systemHeadline(system, result.columns, claim),
     sections: [
-      await trajectoriesSection(store, run.plan, system),
-      settingsSection({ dynamics: run.plan.table.target.name, by: run.plan.table.group?.name }, run.plan.notes),
+      await trajectoriesSection(store, plan, system),
+      constantsSection(inferredOf(system), system.form),
+      settingsSection(flatSettings({ ...plan.settings, ...rolesOf(plan), error: undefined }), plan.notes),
     ],
   };
 }
@@ -173,17 +175,12 @@ export async function dynamicsPage(store: Store, subject: Subject<DynamicsPlan, 
   const finished = generations.length;
   const findings = result.best && (await run.outcome(finished).read<Findings>('result'));
   const leader = finished > 0 ? (await resultAfter<System>(run.records, finished)).candidates.at(0) : undefined;
-  const lens: Lens<System> = {
-    axis: { label: 'Training NMSE', scale: 'log' },
-    leading: 'The leader weighs error against size.',
-    figureOf: ({ metrics }) => metrics.nmse,
-    describe: ({ metrics }) => `training NMSE ${significant(metrics.nmse)} at size ${metrics.complexity}`,
-    show: ({ solution }) => shown(solution, columns, DIGITS),
-  };
+  const best = findings && upToDate(findings.front[findings.pick]);
+  const lens: Lens<System> = { ...ERROR_AND_SIZE, show: ({ solution }) => shown(filledIn(solution), columns, DIGITS) };
   const soFar = leader
     ? [
         verdict('This system leads so far. Held-out rows are scored when the run ends.'),
-        el('div.equation', shown(leader.solution, columns)),
+        el('div.equation', shown(filledIn(leader.solution), columns)),
       ]
     : verdict('No valid system has been found.');
   const entries = findings?.front.map(({ rates, complexity, train, heldOut }, index) => ({
@@ -195,29 +192,17 @@ export async function dynamicsPage(store: Store, subject: Subject<DynamicsPlan, 
   }));
   return {
     kind: 'discover',
-    title: run.name,
-    status: result.status,
-    facts: [
-      lastPart(plan.table.file),
-      result.model ?? 'no model',
-      counted(finished, 'generation'),
-      `started ${startedOn(run)}`,
-    ],
-    headline: [
-      findings ? systemHeadline(findings.front[findings.pick], columns, claimOf(findings)) : soFar,
-      standing(result, finished),
-    ],
+    ...headOf(subject, lastPart(plan.table.file)),
+    headline: [best ? systemHeadline(best, columns, claimOf(findings)) : soFar, standing(result, finished)],
     sections: [
-      findings && (await trajectoriesSection(store, plan, findings.front[findings.pick])),
+      best && (await trajectoriesSection(store, plan, best)),
+      best && constantsSection(inferredOf(best), best.form),
       entries && frontSection(entries, true),
-      await searchSection(subject, lens, [NaN, ...generations.map((one) => one?.nmse ?? NaN)]),
+      await searchSection(subject, lens, leaderErrors(result)),
       await modelSection(subject),
       await librarySection(subject),
       adviceSection(subject),
-      settingsSection(
-        { dynamics: plan.table.target.name, by: plan.table.group?.name, ...courseOf(subject), ...plan.equations },
-        plan.notes,
-      ),
+      settingsSection({ ...rolesOf(plan), ...courseOf(subject), ...plan.equations }, plan.notes),
     ],
   };
 }

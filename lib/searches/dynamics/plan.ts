@@ -1,13 +1,13 @@
 // Reads and checks all that `discover --dynamics` names, and fixes it for the run.
 import { draftOf, evaluate } from '../../coevo/evaluator.js';
 import { pinLlm, readCourse, type CoevoPlan, type Course } from '../../coevo/run/plan.js';
-import { lengthSettings, searchSettings } from '../../coevo/run/settings.js';
 import { starterName } from '../../coevo/start.js';
 import { keptRows, rowsToKeep } from '../../equations/dynamics/held-out.js';
 import { SystemProblem, type SystemSettings } from '../../equations/dynamics/problem.js';
 import type { Split } from '../../equations/dynamics/result.js';
 import { rowsIn, selectTrajectories } from '../../equations/dynamics/series.js';
 import type { Measurements } from '../../equations/numerics/rows.js';
+import { readUnits } from '../../equations/units/columns.js';
 import { InputError } from '../../errors.js';
 import type { Watcher } from '../../progress.js';
 import { counted } from '../../report/parts/words.js';
@@ -18,8 +18,7 @@ import { listed } from '../../tables/names.js';
 import { readData, readTestTable, type Table } from '../../tables/table.js';
 import { discoverSettings, type DiscoverSettings } from '../discover/settings.js';
 import { storeTable, type StoredTable } from '../discover/snapshot.js';
-import { refuseOthers } from './settings.js';
-import { checkTimes, columnsOf, strayNotes, trajectoriesOf } from './table.js';
+import { checkTimes, columnsOf, labelsOf, strayLines, strayNotes, trajectoriesOf } from './table.js';
 
 /** What a run that has fitted a system keeps of its rows. */
 export interface Fitting {
@@ -45,30 +44,37 @@ interface Request extends Course, Pick<DynamicsPlan, 'kept' | 'equations' | 'not
 
 /** The terms and the work of one fit both grow with the square of the states. */
 const MAX_STATES = 10;
-const HONOURED = ['inputs', 'test', 'about', 'functions', 'maxComplexity', 'guess', 'holdOut', 'seed', 'llm'];
 
 export function splitOf(table: Measurements, { states, kept }: Pick<Fitting, 'states' | 'kept'>): Split {
-  return { data: trajectoriesOf(table, states), kept, columns: columnsOf(table) };
+  return {
+    data: trajectoriesOf(table, states),
+    kept,
+    columns: columnsOf(table),
+    units: table.units,
+    labels: labelsOf(table),
+  };
 }
 
-export function problemOf({ data, kept, columns }: Split, settings: SystemSettings): SystemProblem {
-  return new SystemProblem(selectTrajectories(data, keptRows(data, kept)), columns, settings);
+export function problemOf({ data, kept, columns, units }: Split, settings: SystemSettings): SystemProblem {
+  return new SystemProblem(selectTrajectories(data, keptRows(data, kept)), columns, settings, units);
 }
 
 export async function readDynamicsRequest(file: string, options: Record<string, unknown>): Promise<Request> {
   const settings = parseSettings(discoverSettings, options);
-  refuseOthers(discoverSettings, options, [
-    ...HONOURED,
-    ...Object.keys({ ...lengthSettings.shape, ...searchSettings.shape }),
-  ]);
   const course = await readCourse(settings, options, discoverSettings);
   const { about, functions, maxComplexity, guess: guesses, holdOut, seed, decimal, dates } = settings;
-  const table = await readData(file, { ...settings, target: settings.dynamics, targetFlag: '--dynamics' });
+  const table = await readData(file, {
+    ...settings,
+    target: settings.dynamics,
+    targetFlag: '--dynamics',
+    states: Infinity,
+  });
   const states = table.inputs.length;
   if (states > MAX_STATES)
     throw new InputError(
       `${file} has ${states} states, and a search takes at most ${MAX_STATES}. Choose some with --inputs.`,
     );
+  table.units = await readUnits(table, settings.units, table.notes);
   const tests: Table[] = [];
   for (const test of settings.test) tests.push(await readTestTable(test, table, { decimal, dates }));
   for (const one of [table, ...tests]) checkTimes(one);
@@ -76,7 +82,7 @@ export async function readDynamicsRequest(file: string, options: Record<string, 
   const data = trajectoriesOf(table, states);
   const kept = rowsToKeep(data, holdOut, seed);
   const equations = { about, functions, maxComplexity, guesses, holdOut };
-  const problem = problemOf({ data, kept, columns: columnsOf(table) }, equations);
+  const problem = problemOf(splitOf(table, { states, kept }), equations);
   for (const [index, guess] of guesses.entries()) {
     const outcome = await evaluate({ problem, seed }, draftOf(problem, guess), starterName(index));
     if (!outcome.ok) throw new InputError(`The guess "${guess}" cannot be used. ${outcome.reason}`);
@@ -85,7 +91,7 @@ export async function readDynamicsRequest(file: string, options: Record<string, 
   const where = kept.includes(0) ? 'as whole trajectories' : 'at the end';
   const notes = [
     ...table.notes,
-    ...strayNotes(table, problem.series, keptRows(data, kept).flat()),
+    ...strayNotes(table, strayLines(table, problem.series, keptRows(data, kept).flat())),
     ...tests.flatMap((test) => test.notes.map((note) => `${test.file}: ${note}`)),
     `The states are ${listed(table.inputs.map(({ name }) => name))}, and the time is "${table.target.name}". Choose the states with --inputs.`,
     `${counted(kept.length, 'trajectory', 'trajectories')}: ${counted(sum(kept), 'row')} to search on, ${heldOut ? `${heldOut} held out ${where}` : 'none held out'}.`,

@@ -1,12 +1,13 @@
 // Integrates a run's system over the times of another table, from the first row of each trajectory.
-import { integrate } from '../../equations/dynamics/integration.js';
+import { curveFor, forecast } from '../../equations/dynamics/paths.js';
 import { seriesOf } from '../../equations/dynamics/series.js';
+import { joined } from '../../equations/dynamics/system.js';
+import { inputsOf } from '../../equations/syntax/expression.js';
 import { InputError } from '../../errors.js';
 import type { Run } from '../../store/run.js';
 import type { Store } from '../../store/store.js';
-import { toCsv } from '../../tables/csv.js';
 import { readRows } from '../../tables/table.js';
-import { listOf, rowCounter, shownColumns, type Predictions } from '../predict.js';
+import { predictedOf, rowCounter, shownColumns, type Predictions } from '../predict.js';
 import type { PredictSettings } from '../discover/settings.js';
 import { systemOf, type SystemRun } from './status.js';
 import { checkTimes, rowsOf, trajectoriesOf } from './table.js';
@@ -40,62 +41,63 @@ export async function predictTrajectories(
   checkTimes({ file, target, group, lines }, 1);
 
   const data = trajectoriesOf({ inputs, target, group }, states);
-  const starts = data.spans.map(([from]) => data.columns.slice(0, states).map((values) => values[from]));
+  const curves = lists.map(([first]) => curveFor(system.curves, group?.values[first] ?? 0));
+  const starts = data.spans.map(([from], index) =>
+    data.columns.slice(0, states).map((values) => (curves[index] ? values[from] : NaN)),
+  );
   // The states' later rows play no part, and may be empty.
   const blank = {
     ...data,
     columns: data.columns.map((values, index) => (index < states ? values.map(() => 0) : values)),
   };
-  const scales = system.ranges.map(([low, high]) => Math.max(Math.abs(low), Math.abs(high)) || 1);
+  const scales = system.ranges.slice(0, states).map(([low, high]) => Math.max(Math.abs(low), Math.abs(high)) || 1);
   const order = lists.flat();
-  const paths = integrate(system.rates, { ...seriesOf(blank), scales }, starts).map((path) => {
-    const placed = path.slice();
-    order.forEach((row, at) => (placed[row] = path[at]));
-    return placed;
-  });
+  const placed = (values: Float64Array): Float64Array => {
+    const inOrder = values.slice();
+    order.forEach((row, at) => (inOrder[row] = values[at]));
+    return inOrder;
+  };
+  const forecasts = forecast(
+    curves.map((curve) => curve ?? system.curves[0]),
+    { ...seriesOf(blank), scales },
+    starts,
+  ).map(({ values, curveMargins, rowMargins }) => ({
+    values: placed(values),
+    curveMargins: placed(curveMargins),
+    rowMargins: placed(rowMargins),
+  }));
 
-  const names = inputs.slice(0, states).map(({ name }) => name);
-  const outside = everyRow.map((row) =>
-    names.filter((_, i) => paths[i][row] < system.ranges[i][0] || paths[i][row] > system.ranges[i][1]),
+  const used = inputsOf(joined(system.rates));
+  const watched = [...inputs, target].flatMap(({ name, values }, index) =>
+    system.ranges[index] && (index < states || used.includes(index))
+      ? { name, values: forecasts[index]?.values ?? values, range: system.ranges[index] }
+      : [],
   );
+  const outside = everyRow.map((row) =>
+    watched.filter(({ values, range: [low, high] }) => values[row] < low || values[row] > high).map(({ name }) => name),
+  );
+  const isNewGroup = (row: number): boolean => !curveFor(system.curves, group?.values[row] ?? 0);
   const count = rowCounter(lines);
   return {
     run: run.name,
     entry,
     expression: system.expression,
-    target: names[0],
-    predictions: listOf(paths[0]),
-    states: names.map((name, state) => ({ name, predictions: listOf(paths[state]) })),
-    intervals: lines.map(() => null),
-    curveIntervals: lines.map(() => null),
+    target: inputs[0].name,
+    ...predictedOf(forecasts[0]),
+    states: forecasts.map((one, state) => ({ name: inputs[state].name, ...predictedOf(one) })),
     outside,
     lines,
     columns: shownColumns([group, target, ...inputs]),
     errors: null,
     notes: [
       ...notes,
-      `Entry ${entry} of ${run.name}, from the first row of each trajectory: ${system.expression.replaceAll('\n', '; ')}`,
+      `Entry ${entry} of ${run.name}, from the first row of each trajectory, which is taken as exact: ${system.expression.replaceAll('\n', '; ')}`,
       ...count((row) => outside[row].length > 0, 'Outside the fitted range'),
+      ...count(isNewGroup, 'No prediction, for a group that was not fitted'),
       ...count(
-        (row) => Number.isNaN(paths[0][row]),
+        (row) => !isNewGroup(row) && Number.isNaN(forecasts[0].values[row]),
         'No prediction, as the system blows up, is undefined or is too stiff',
       ),
     ],
   };
-}
-
-export function describeTrajectories({ lines, columns, states = [], outside }: Predictions): string {
-  const header = [
-    'line',
-    ...columns.map(({ name }) => name),
-    ...states.map(({ name }) => `predicted ${name}`),
-    'outside fitted range',
-  ];
-  const rows = lines.map((line, row) => [
-    line,
-    ...columns.map(({ values }) => values[row]),
-    ...states.map(({ predictions }) => predictions[row]),
-    outside[row].join(' | '),
-  ]);
-  return toCsv([header, ...rows]).trimEnd();
 }

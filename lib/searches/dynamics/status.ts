@@ -40,8 +40,8 @@ export interface SystemFit extends ReportedSystem, Layout {
   rss: number;
   mse: number;
   nmse: number;
-  chiSquare: null;
-  groups: null;
+  /** The lines with a value that was set aside. */
+  strays: number[];
   notes: string[];
 }
 
@@ -53,9 +53,16 @@ export interface SavedSystemFit extends SystemFit {
 /** A run of either kind. */
 export type SystemRun = Run<DynamicsPlan | SystemFitPlan>;
 
-export function reported(stored: StoredSystem): ReportedSystem {
-  const rest: ReportedSystem & Partial<StoredSystem> = { ...stored };
+/** A run from before 0.5.0 lacks these fields, so its predictions have no intervals. */
+export function upToDate(stored: StoredSystem): StoredSystem {
+  const { chiSquare = null, groups = null, warnings = [], curves = [{ tree: stored.rates, spread: null }] } = stored;
+  return { ...stored, chiSquare, groups, warnings, curves };
+}
+
+function reported(stored: StoredSystem): ReportedSystem {
+  const rest: ReportedSystem & Partial<StoredSystem> = upToDate(stored);
   delete rest.rates;
+  delete rest.curves;
   delete rest.restarts;
   delete rest.ranges;
   return rest;
@@ -93,11 +100,16 @@ export function systemFitOf(plan: SystemFitPlan | FittedTable): SystemFit {
     rss,
     mse,
     nmse,
-    chiSquare: null,
-    groups: null,
+    strays: plan.strays ?? [],
     notes: plan.notes,
   };
 }
+
+export const savedFitOf = ({ name, plan }: Run<SystemFitPlan>): SavedSystemFit => ({
+  run: name,
+  status: 'completed',
+  ...systemFitOf(plan),
+});
 
 export interface ChosenSystem {
   findings: Findings;
@@ -115,5 +127,5 @@ export async function systemOf(store: Store, run: SystemRun, wanted?: number): P
   const entry = wanted ?? pick + 1;
   if (entry > front.length)
     throw new InputError(`--entry cannot be ${entry}: ${run.name} has entries 1 to ${front.length}.`);
-  return { findings, system: front[entry - 1], entry, generations };
+  return { findings, system: upToDate(front[entry - 1]), entry, generations };
 }

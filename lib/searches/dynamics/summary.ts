@@ -1,14 +1,15 @@
 // A system that was found or fitted, in words.
 import type { ReportedSystem, SystemErrors } from '../../equations/dynamics/result.js';
-import { hint, type Place } from '../../hint.js';
+import type { Place } from '../../hint.js';
 import { counted } from '../../report/parts/words.js';
 import { describeCalls, extension } from '../../report/text/effort.js';
 import { headingOf, wayOn } from '../../report/text/heading.js';
 import { lines, table } from '../../report/text/layout.js';
 import { paragraphs } from '../../strings.js';
 import { brief } from '../../tables/names.js';
-import { errorFigure } from '../discover/summary.js';
+import { errorFigure, frontTable } from '../discover/summary.js';
 import { constantsTable } from '../fit/constants.js';
+import { describeNoise, describeWarnings, usesOf, type Inferred } from '../fit/summary.js';
 import type { DynamicsResult, Layout, SavedSystemFit, SystemFit } from './status.js';
 
 /** An error on new rows is warned of if it is this many times the fitted rows', unless it is under a tenth of the variance. */
@@ -51,6 +52,8 @@ export function errorRows({ train, heldOut, tests }: ReportedSystem): [label: st
   return all as [string, SystemErrors][];
 }
 
+export const inferredOf = (system: ReportedSystem): Inferred => ({ ...system, nmse: system.train.nmse });
+
 const indented = (text: string): string => text.replace(/^/gm, '    ');
 
 function describeSystem(system: ReportedSystem, { columns }: Layout): string {
@@ -60,25 +63,21 @@ function describeSystem(system: ReportedSystem, { columns }: Layout): string {
     indented(system.expression),
     system.form !== system.expression && indented(system.form),
     renamed.length > 0 && `Here ${renamed.map(({ name, identifier }) => `${identifier} is "${name}"`).join(', ')}.`,
-    constantsTable(system),
+    constantsTable(inferredOf(system)),
     table([
       ['NMSE', ...states.map((name) => brief(name))],
       ...errorRows(system).map(([label, errors]) => [label, ...states.map((name) => errorFigure(errors.states[name]))]),
     ]),
-    lines(NMSE_MEANING, ...caveatsOf(system)),
+    lines(NMSE_MEANING, describeNoise(inferredOf(system)), ...caveatsOf(system)),
+    describeWarnings(inferredOf(system)),
   );
 }
-
-const nextSteps = (run: string, place: Place): string[][] => [
-  ['Integrate it:', hint(place, `predict ${run} TABLE`)],
-  ['Save it:', hint(place, `export ${run} --out FOLDER`)],
-];
 
 export function describeSystemFit(result: SystemFit | SavedSystemFit, place: Place): string {
   return paragraphs(
     `Fitted to ${counted(result.rows, 'row')} of ${counted(result.starts.length, 'trajectory', 'trajectories')}.`,
     describeSystem(result, result),
-    'run' in result && table(nextSteps(result.run, place), 2),
+    'run' in result && table(usesOf(result.run, place), 2),
   );
 }
 
@@ -90,17 +89,6 @@ export function describeDynamics(result: DynamicsResult, place: Place): string {
     const soFar = leader && `Best so far, with a training NMSE of ${errorFigure(leader.nmse)}: ${leader.expression}`;
     return lines(heading, soFar, wayOn(result, place));
   }
-  const [header, ...rows] = table(
-    [
-      ['Entry', 'Size', 'Training NMSE', ...(best.heldOut ? ['Held-out NMSE'] : [])],
-      ...front.map(({ entry, complexity, train, heldOut }) => [
-        `${entry === best.entry ? 'pick → ' : ''}${entry}`,
-        `${complexity}`,
-        ...[train, ...(heldOut ? [heldOut] : [])].map(({ nmse }) => errorFigure(nmse)),
-      ]),
-    ],
-    0,
-  ).split('\n');
   return paragraphs(
     heading,
     result.relationFound ? describeSystem(best, result) : NO_LAW,
@@ -108,9 +96,12 @@ export function describeDynamics(result: DynamicsResult, place: Place): string {
       !best.heldOut &&
       best.tests.length === 0 &&
       'No row was held out, so the error from another start may be larger.',
-    lines(`${header}   System`, ...rows.map((row, index) => `${row}   ${front[index].form.replaceAll('\n', '; ')}`)),
+    frontTable(
+      front.map((entry) => ({ ...entry, expression: entry.form.replaceAll('\n', '; ') })),
+      best,
+    ),
     model ? describeCalls(result) : 'No model was called.',
-    table([...nextSteps(run, place), ['Search on:', extension(result, place)]], 2),
+    table([...usesOf(run, place), ['Search on:', extension(result, place)]], 2),
   );
 }
 

@@ -4,7 +4,6 @@ import { rowsByGroup } from '../../equations/fitting/groups.js';
 import type { Measurements } from '../../equations/numerics/rows.js';
 import { variablesOf, type Variable } from '../../equations/syntax/names.js';
 import { InputError } from '../../errors.js';
-import type { StoredTable } from '../discover/snapshot.js';
 import { listed } from '../../tables/names.js';
 import type { Table } from '../../tables/table.js';
 
@@ -16,7 +15,7 @@ export function columnsOf(table: Parameters<typeof variablesOf>[0]): Variable[] 
   return [...inputs, target];
 }
 
-export const labelsOf = ({ group }: Pick<StoredTable, 'group'>): string[] => group?.labels ?? [];
+export const labelsOf = ({ group }: { group?: { labels?: string[] } }): string[] => group?.labels ?? [];
 
 /** The table's rows of each trajectory. */
 export function rowsOf({ target, group }: Pick<Measurements, 'target' | 'group'>): number[][] {
@@ -25,7 +24,8 @@ export function rowsOf({ target, group }: Pick<Measurements, 'target' | 'group'>
 
 export function trajectoriesOf(table: Measurements, states: number): Trajectories {
   const columns = [...table.inputs, table.target].map(({ values }) => values);
-  return selectTrajectories({ columns, states, spans: [] }, rowsOf(table));
+  const uncertainties = table.stateUncertainties?.map(({ values }) => values);
+  return selectTrajectories({ columns, states, spans: [], uncertainties }, rowsOf(table));
 }
 
 export function checkTimes(
@@ -48,13 +48,16 @@ export function checkTimes(
   }
 }
 
-/** Names the values that a fit sets aside. `rows` are the places in the trajectories of the series' rows. */
-export function strayNotes(table: Table, { strays }: Course, rows: number[]): string[] {
+/** For each state, the lines of the values that were set aside. `rows` are the places in the trajectories of the series' rows. */
+export function strayLines(table: Table, { strays }: Course, rows: number[]): number[][] {
   const order = rowsOf(table).flat();
-  return strays.flatMap((own, state) => {
-    const lines = [...own].map((row) => `line ${table.lines[order[rows[row]]]}`);
-    return lines.length > 0
-      ? [`Set aside as far from their neighbours in "${table.inputs[state].name}": ${listed(lines)}.`]
-      : [];
-  });
+  return strays.map((own) => [...own].map((row) => table.lines[order[rows[row]]]).sort((a, b) => a - b));
+}
+
+export function strayNotes({ inputs }: Table, strays: number[][]): string[] {
+  return strays.flatMap((lines, state) =>
+    lines.length > 0
+      ? `Set aside as stray in "${inputs[state].name}": ${listed(lines.map((line) => `line ${line}`))}.`
+      : [],
+  );
 }

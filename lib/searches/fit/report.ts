@@ -4,7 +4,7 @@ import { selectRows, weighRows } from '../../equations/numerics/rows.js';
 import { predict, type Curve } from '../../equations/prediction.js';
 import { inputsOf } from '../../equations/syntax/expression.js';
 import { COLOURS, type Colour, type Mark, type Point, type Span } from '../../report/parts/chart.js';
-import { el } from '../../report/parts/markup.js';
+import { el, type Content } from '../../report/parts/markup.js';
 import { folded, note, scrolling, settingsSection, startedOn, table, tiles, verdict } from '../../report/parts/page.js';
 import type { Page, Section, Subject } from '../../report/parts/page.js';
 import { counted, lastPart, MISSING, sentences, significant, whole } from '../../report/parts/words.js';
@@ -14,7 +14,8 @@ import { typeset } from '../discover/report/maths.js';
 import { loadTable, type StoredTable } from '../discover/snapshot.js';
 import type { FitPlan, SavedFit } from './saved-fit.js';
 import { constantRows } from './constants.js';
-import { describeNoise } from './summary.js';
+import type { FitSettings } from './settings.js';
+import { describeNoise, type Inferred } from './summary.js';
 
 /** As many as a chart can tell apart across its width, so that a narrow peak shows. */
 const CURVE_POINTS = 1000;
@@ -26,11 +27,6 @@ const MOST_PYTHON_LINES = 500;
 export async function fitPage(store: Store, { run, result }: Subject<FitPlan, SavedFit>): Promise<Page> {
   const { plan } = run;
   const { groups, chiSquare, degreesOfFreedom } = result;
-  const [header, ...constants] = constantRows(result, significant);
-  const flat = Object.entries(plan.settings).map(([name, value]) => [
-    name,
-    typeof value === 'object' && !Array.isArray(value) ? JSON.stringify(value) : value,
-  ]);
   return {
     kind: 'fit',
     title: run.name,
@@ -44,7 +40,7 @@ export async function fitPage(store: Store, { run, result }: Subject<FitPlan, Sa
     headline: [
       verdict('No row was held out from this fit, so its errors are training errors.'),
       el('div.equation', scrolling('The equation', typeset(result.latex))),
-      result.warnings.slice(0, MOST_WARNINGS).map((warning) => el('p.notice', warning)),
+      noticesOf(result),
       tiles(
         { label: 'Training NMSE', value: significant(result.nmse), detail: `MSE ${significant(result.mse)}` },
         chiSquare !== null && { label: 'Chi-square', value: significant(chiSquare, 4) },
@@ -56,26 +52,44 @@ export async function fitPage(store: Store, { run, result }: Subject<FitPlan, Sa
       ),
     ],
     sections: [
-      constants.length > 0 && {
-        title: 'Constants',
-        content: [
-          table(
-            'Constants',
-            header,
-            constants.map((cells) => ({ cells })),
-            { text: groups ? [1] : [] },
-          ),
-          note(describeNoise(result)),
-          result.covariance.length > 1 && folded('Correlations', correlations(result)),
-        ],
-      },
+      constantsSection(result),
       await rowsSection(store, plan.table, plan.curves, plan.settings.error === 'relative', plan.strayRows),
-      settingsSection(Object.fromEntries(flat), result.notes),
+      settingsSection(flatSettings(plan.settings), result.notes),
     ],
   };
 }
 
-function correlations({ constants, standardErrors, covariance }: SavedFit): Section['content'] {
+export function flatSettings(settings: Partial<FitSettings>): object {
+  const flat = (value: unknown): unknown =>
+    typeof value === 'object' && !Array.isArray(value) ? JSON.stringify(value) : value;
+  return Object.fromEntries(Object.entries(settings).map(([name, value]) => [name, flat(value)]));
+}
+
+export const noticesOf = ({ warnings }: Inferred): Content =>
+  warnings.slice(0, MOST_WARNINGS).map((warning) => el('p.notice', warning));
+
+/** `form` shows where the constants stand, if the page does not. */
+export function constantsSection(fit: Inferred, form?: string): Section | false {
+  const [header, ...constants] = constantRows(fit, significant);
+  return (
+    constants.length > 0 && {
+      title: 'Constants',
+      content: [
+        form && el('pre', form),
+        table(
+          'Constants',
+          header,
+          constants.map((cells) => ({ cells })),
+          { text: fit.groups ? [1] : [] },
+        ),
+        note(describeNoise(fit)),
+        fit.covariance.length > 1 && folded('Correlations', correlations(fit)),
+      ],
+    }
+  );
+}
+
+function correlations({ constants, standardErrors, covariance }: Inferred): Section['content'] {
   const names = Object.keys(constants);
   const cell = (i: number, j: number): string => {
     const scale = (standardErrors[names[i]] ?? 0) * (standardErrors[names[j]] ?? 0);

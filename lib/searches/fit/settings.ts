@@ -2,12 +2,13 @@ import { z } from 'zod';
 import { only } from '../../conditions.js';
 import { unitsSetting } from '../../equations/settings.js';
 import { groupSettings, tableSettings } from '../../tables/settings.js';
-import { dynamicsSetting } from '../dynamics/settings.js';
+import { dynamicsSetting, PLAIN } from '../dynamics/settings.js';
 import { UNWEIGHTED } from '../discover/settings.js';
 
 export const fitSettings = z.strictObject({
   equation: z.string('a formula is needed, as in "a * exp(-b * t)"').describe('a formula or a NumPy function'),
   ...tableSettings.omit({ inputs: true }).shape,
+  ...only(PLAIN, tableSettings.pick({ target: true }).shape),
   units: unitsSetting,
   start: z
     .union([z.string(), z.record(z.string(), z.number())])
@@ -23,12 +24,15 @@ export const fitSettings = z.strictObject({
     .describe('robust finds stray rows, names them, and fits the rest'),
   ...groupSettings.shape,
   dynamics: dynamicsSetting,
-  ...only(UNWEIGHTED, {
-    error: z
-      .enum(['absolute', 'relative'])
-      .default('absolute')
-      .describe("whether a row's error counts as it is, or as a share of its target"),
-  }),
+  ...only(
+    PLAIN,
+    only(UNWEIGHTED, {
+      error: z
+        .enum(['absolute', 'relative'])
+        .default('absolute')
+        .describe("whether a row's error counts as it is, or as a share of its target"),
+    }),
+  ),
   name: z.string().optional().describe('keeps the fit as a run of this name, for report, export and predict'),
 });
 

@@ -1,5 +1,7 @@
 // `discover` runs side by side.
+import type { CoevoPlan } from '../../../coevo/run/plan.js';
 import { loadTable } from '../snapshot.js';
+import type { DiscoverResult } from '../status.js';
 import { splitTable } from '../../../equations/dataset.js';
 import { toLatex } from '../../../equations/syntax/notation.js';
 import type { Discovery } from '../../../equations/pick/result.js';
@@ -12,11 +14,11 @@ import { courseOf } from '../../../report/coevo/lens.js';
 import { DIGITS, leaderErrors, TRAINING_NMSE, type Discovering } from './page.js';
 import { typeset } from './maths.js';
 import { el, type Content } from '../../../report/parts/markup.js';
-import { scrolling, table, type Row } from '../../../report/parts/page.js';
+import { scrolling, table, type Row, type Subject } from '../../../report/parts/page.js';
 import { MISSING, shortNames, significant } from '../../../report/parts/words.js';
 import type { Figure } from '../../../report/comparison/figures.js';
 import type { Finding } from '../../../report/comparison/matrix.js';
-import { searchSections, type SearchEntrant } from '../../../report/comparison/searches.js';
+import { searchSections, type Family, type SearchEntrant } from '../../../report/comparison/searches.js';
 import { orderOf, repeatsRowsOf, RowKeys, type NamedRows } from './table-rows.js';
 
 /** One law, fitted twice, has errors that differ by less than this share. */
@@ -34,17 +36,48 @@ export async function equationSections(store: Store, subjects: Discovering[]): P
     const { run, result } = subject;
     const found = result.best ? await run.outcome(result.generations.length).read<Discovery>('result') : undefined;
     entrants.push(await entrantOf(store, subject, found, keys, testNames));
-    equations.push(equationRow(subject, found));
+    const best = found && {
+      complexity: found.best.complexity,
+      equation: typeset(found.best.groups ? found.best.latex : toLatex(found.best.tree, found, DIGITS)),
+    };
+    equations.push(equationRow(subject, best));
   }
+  return searchSections(entrants, familyOf('Equations', equations));
+}
+
+/** Its entrants' figures are their NMSE, and then their MSE. */
+export function familyOf(title: string, equations: Row[]): Family {
   const measure = { isLowerBetter: true, isError: true, format: significant, isClear };
-  return searchSections(entrants, {
-    title: 'Equations',
+  return {
+    title,
     figure: 'NMSE',
-    measures: ['NMSE', 'MSE'].map((title) => ({ ...measure, title })),
+    measures: ['NMSE', 'MSE'].map((name) => ({ ...measure, title: name })),
     axis: TRAINING_NMSE,
-    perTask: ['about', 'guesses', 'inputs', 'uncertainty', 'by', 'units'],
-    solutions: table('The equations', ['Run', 'Seed', 'Size', 'Equation'], equations, { text: [3] }),
-  });
+    perTask: ['about', 'guesses', 'inputs', 'uncertainty', 'by', 'units', 'dynamics'],
+    solutions: table(`The ${title.toLowerCase()}`, ['Run', 'Seed', 'Size', 'Equation'], equations, { text: [3] }),
+  };
+}
+
+export type Scored = Omit<Figure, 'run' | 'value'> & { errors: Partial<Errors> };
+
+/** What an entrant has from its errors on the table in `file`. */
+export function resultsOf(
+  run: string,
+  file: string,
+  scored: Scored[],
+): Pick<SearchEntrant, 'name' | 'label' | 'heldOut' | 'figures'> {
+  const figures = (error: keyof Errors): Figure[] =>
+    scored.flatMap(({ errors, ...figure }) =>
+      errors[error] === undefined ? [] : { ...figure, run, value: errors[error] ?? Infinity },
+    );
+  // A benchmark's tables are all called train.csv, and their folders name them.
+  const [name, folder] = file.split(/[\\/]/).reverse();
+  return {
+    name: run,
+    label: (/^train\./i.test(name) && folder) || name,
+    heldOut: scored.filter(({ isTraining }) => !isTraining).map(({ row }) => row),
+    figures: [figures('nmse'), figures('mse')],
+  };
 }
 
 /** Items are squared errors over the target's variance. A few large errors can hide a steady lead, so the two errors of each row are also compared as a ratio. */
@@ -60,12 +93,14 @@ function isClear(ahead: Figure, behind: Figure): boolean {
   );
 }
 
-function equationRow({ run, result }: Discovering, found: Discovery | undefined): Row {
+export function equationRow(
+  { run, result }: Subject<CoevoPlan, Pick<DiscoverResult, 'generations'>>,
+  best?: { complexity: number; equation: Content },
+): Row {
   const leader = result.generations.at(-1);
-  const equation: Content = found
-    ? typeset(found.best.groups ? found.best.latex : toLatex(found.best.tree, found, DIGITS))
-    : leader && [el('code', leader.expression), el('small', 'The leader so far')];
-  const size = (found?.best ?? leader)?.complexity ?? MISSING;
+  const equation: Content =
+    best?.equation ?? (leader && [el('code', leader.expression), el('small', 'The leader so far')]);
+  const size = (best ?? leader)?.complexity ?? MISSING;
   return {
     cells: [run.name, String(run.plan.seed), size, scrolling(`The equation of ${run.name}`, equation ?? 'None')],
   };
@@ -89,7 +124,7 @@ async function entrantOf(
   const data = await loadTable(store, table);
   const task = keys.keyOf(named(data));
 
-  const scored: (Omit<Figure, 'run' | 'value'> & { errors: Partial<Errors> })[] = [];
+  const scored: Scored[] = [];
   if (found) {
     const { best } = found;
     const { seen, heldOut } = splitTable(data, equations, seed);
@@ -111,18 +146,9 @@ async function entrantOf(
   }
   const train = found?.best.train ?? result.generations.at(-1);
   if (train) scored.push({ row: `training ${task}`, label: 'training', errors: train, isTraining: true });
-  const figures = (error: keyof Errors): Figure[] =>
-    scored.flatMap(({ errors, ...figure }) =>
-      errors[error] === undefined ? [] : { ...figure, run: run.name, value: errors[error] ?? Infinity },
-    );
-
-  // A benchmark's tables are all called train.csv, and their folders name them.
-  const [name, folder] = table.file.split(/[\\/]/).reverse();
   return {
-    name: run.name,
+    ...resultsOf(run.name, table.file, scored),
     task,
-    label: (/^train\./i.test(name) && folder) || name,
-    heldOut: scored.filter(({ isTraining }) => !isTraining).map(({ row }) => row),
     settings: {
       ...courseOf(search),
       ...equations,
@@ -132,7 +158,6 @@ async function entrantOf(
       units: table.units,
     },
     search,
-    figures: [figures('nmse'), figures('mse')],
     best: leaderErrors(result),
   };
 }

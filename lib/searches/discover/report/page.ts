@@ -12,7 +12,7 @@ import { UNBALANCED } from '../../../equations/units/constants.js';
 import type { Store } from '../../../store/store.js';
 import { adviceSection } from '../../../report/coevo/advice.js';
 import { ancestrySection } from '../../../report/coevo/ancestry.js';
-import { courseOf, type Lens } from '../../../report/coevo/lens.js';
+import { courseOf, headOf, type Lens } from '../../../report/coevo/lens.js';
 import { librarySection } from '../../../report/coevo/library.js';
 import { modelSection, searchSection } from '../../../report/coevo/samples.js';
 import type { Axis } from '../../../report/parts/chart.js';
@@ -23,7 +23,6 @@ import {
   scrolling,
   settingsSection,
   standing,
-  startedOn,
   table,
   tiles,
   verdict,
@@ -67,14 +66,7 @@ export async function discoverPage(store: Store, subject: Discovering): Promise<
     : 'How the search reached its best-scoring equation.';
   return {
     kind: 'discover',
-    title: run.name,
-    status: result.status,
-    facts: [
-      lastPart(plan.table.file),
-      result.model ?? 'no model',
-      counted(finished, 'generation'),
-      `started ${startedOn(run)}`,
-    ],
+    ...headOf(subject, lastPart(plan.table.file)),
     headline: [
       found ? pickOf(found) : leader ? leaderOf(leader, variables) : verdict('No valid equation has been found.'),
       plan.table.group &&
@@ -101,7 +93,7 @@ export async function discoverPage(store: Store, subject: Discovering): Promise<
 }
 
 /** After each number of generations, from 0. */
-export function leaderErrors({ generations }: DiscoverResult): number[] {
+export function leaderErrors({ generations }: Pick<DiscoverResult, 'generations'>): number[] {
   return [NaN, ...generations.map((leader) => leader?.nmse ?? NaN)];
 }
 
@@ -114,12 +106,18 @@ function constantsOf(best: Discovery['best']): Content {
   ];
 }
 
+/** For equations and systems alike. */
+export const ERROR_AND_SIZE: Omit<Lens<unknown>, 'show'> = {
+  axis: TRAINING_NMSE,
+  leading: 'The leader weighs error against size.',
+  figureOf: ({ metrics }) => metrics.nmse,
+  describe: ({ metrics }) => `training NMSE ${significant(metrics.nmse)} at size ${metrics.complexity}`,
+};
+
 function lensFor(variables: Variables, { fitting }: DiscoverPlan['equations']): Lens<Expression> {
   return {
-    axis: TRAINING_NMSE,
-    leading: fitting === 'paper' ? undefined : 'The leader weighs error against size.',
-    figureOf: ({ metrics }) => metrics.nmse,
-    describe: ({ metrics }) => `training NMSE ${significant(metrics.nmse)} at size ${metrics.complexity}`,
+    ...ERROR_AND_SIZE,
+    ...(fitting === 'paper' && { leading: undefined }),
     show: ({ solution }) => scrolling('Equation', typeset(toLatex(solution, variables, DIGITS))),
   };
 }

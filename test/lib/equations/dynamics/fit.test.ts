@@ -3,6 +3,7 @@ import { approach, settle } from '../../../../lib/equations/dynamics/fit.js';
 import { integrate } from '../../../../lib/equations/dynamics/integration.js';
 import { sampleOf, seriesOf } from '../../../../lib/equations/dynamics/series.js';
 import { valuesIn, withConstants } from '../../../../lib/equations/dynamics/system.js';
+import { estimatesOf } from '../../../../lib/equations/fitting/inference.js';
 import { meter } from '../../../../lib/equations/numerics/tape.js';
 import { pendulum, simulate, systemOf, trajectoriesOf } from './systems.js';
 
@@ -10,6 +11,8 @@ function fit(text, names, ...tables) {
   const series = seriesOf(trajectoriesOf(...tables));
   return settle(approach(systemOf(text, ...names), sampleOf(series)), series);
 }
+const errorsOf = ({ values: [values], leeways, noise }) =>
+  Object.values(estimatesOf([...values.keys()], values, leeways[0], noise).standardErrors);
 const near = (values, digits) => values.map((value) => expect.closeTo(value, digits));
 
 test('rows without noise give back the constants, also where time drives the system', () => {
@@ -22,8 +25,8 @@ test('the standard errors match the scatter of repeated fits', () => {
   const system = withConstants(systemOf("x' = v; v' = -a*sin(x) - b*v", 'x', 'v', 't'), truth);
   const scores = Array.from({ length: 100 }, (_, seed) => {
     const rows = simulate(pendulum, [2, 0], { rows: 40, step: 0.2, noise: 0.05, seed });
-    const { system: fitted, covariance } = settle(system, seriesOf(trajectoriesOf(rows)));
-    return valuesIn(fitted).map((value, slot) => (value - truth[slot]) ** 2 / covariance[slot][slot]);
+    const fitted = settle(system, seriesOf(trajectoriesOf(rows)));
+    return errorsOf(fitted).map((error, slot) => ((fitted.values[0][slot] - truth[slot]) / error) ** 2);
   }).flat();
   const variance = scores.reduce((a, b) => a + b) / scores.length;
   expect(variance).toBeGreaterThan(0.75);
@@ -32,8 +35,11 @@ test('the standard errors match the scatter of repeated fits', () => {
 
 test('constants that only act together have no standard error', () => {
   const rows = simulate((x) => [1 - 0.6 * x], [4]);
-  const { covariance } = fit('dx/dt = c - a*b*x', ['x', 't'], rows);
-  expect(covariance.map((row, slot) => row[slot] === null)).toEqual([false, true, true]);
+  expect(errorsOf(fit('dx/dt = c - a*b*x', ['x', 't'], rows)).map((error) => error === null)).toEqual([
+    false,
+    true,
+    true,
+  ]);
 });
 
 test('a chaotic system is fitted in stretches, and a missing term is noticed', () => {
@@ -41,7 +47,7 @@ test('a chaotic system is fitted in stretches, and a missing term is noticed', (
   const rows = simulate(lorenz, [1, 5, 20], { rows: 1000, step: 0.05, noise: 0.2 });
   const chaotic = fit("x' = s*(y - x); y' = x*(r - z) - y; z' = x*y - b*z", ['x', 'y', 'z', 't'], rows);
   for (const [slot, truth] of [10, 28, 2.5].entries()) {
-    const error = Math.sqrt(chaotic.covariance[slot][slot]);
+    const error = errorsOf(chaotic)[slot];
     expect(error).toBeLessThan(0.01 * truth);
     expect(Math.abs(valuesIn(chaotic.system)[slot] - truth)).toBeLessThan(4 * error);
   }

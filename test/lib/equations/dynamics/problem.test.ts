@@ -9,7 +9,7 @@ import { columnsOf, pendulum, simulate, trajectoriesOf } from './systems.js';
 function problemOf(tables, settings = {}) {
   const data = trajectoriesOf(...tables);
   const columns = columnsOf(...['x', 'v'].slice(0, data.states), 't');
-  const problem = new SystemProblem(data, columns, equationSettings.parse(settings), 6e8);
+  const problem = new SystemProblem(data, columns, equationSettings.parse(settings), undefined, 6e8);
   return { problem, split: { data, columns, kept: tables.map(({ length }) => length) } };
 }
 

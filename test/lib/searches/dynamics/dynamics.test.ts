@@ -26,12 +26,12 @@ const csvOf = (tables) =>
     ]),
   );
 
-async function searched(tables, options = {}) {
-  const { store, folder: home } = openHome({ home: scratch() });
+async function searched(tables, options = {}, folder = scratch(), name = 'a') {
+  const { store, folder: home } = openHome({ home: folder });
   const plan = await planDynamics(store, csvOf(tables), { dynamics: 't', by: 'trial', islands: 1, ...options }, {});
   const run = await Run.create(
     store,
-    { name: 'a', stem: '' },
+    { name, stem: '' },
     { kind: 'dynamics', generations: plan.limits.generations, plan },
   );
   const search = await openSearch(store, run);
@@ -71,6 +71,16 @@ test('a search stops once only noise is left, and its page draws each state of e
   expect([/class="line /g, /class="dashes /g].map((mark) => section.match(mark).length >= 4)).toEqual([true, true]);
 });
 
+test('a report on two searches sets their errors on the same held-out rows side by side', async () => {
+  const [home, out] = [scratch(), join(scratch(), 'page.html')];
+  await searched(swings(3), { generations: 1 }, home, 'a');
+  await searched(swings(3), { generations: 1, maxComplexity: 5 }, home, 'b');
+  await report(['a', 'b'], { home, out });
+  const [, section] = /<h2>Differential equations([^]*?)<\/section>/.exec(readFileSync(out, 'utf8'));
+  expect(section.split('</table>')[0].match(/swings.csv, held out/g)).toHaveLength(1);
+  expect(section).toMatch(/sin/);
+});
+
 test('a saved fit integrates new starts from their first rows, and exports its Python', async () => {
   const home = scratch();
   const result = await fit(csvOf(swings(3)), { home, name: 'f', equation, dynamics: 't', by: 'trial' });
@@ -99,6 +109,77 @@ test('a mistyped value is named by its line, and does not move the constants', a
   expect(Math.abs(constants.a - clean.constants.a)).toBeLessThan(clean.standardErrors.a);
 });
 
+test('each constant gets its unit, and a search gives a constant to a term that needs one', async () => {
+  const options = { dynamics: 't', by: 'trial', units: 'x=1,v=1/s,t=s' };
+  const fitted = await fit(csvOf(swings(1)), { equation, ...options });
+  expect([fitted.units, fitted.unitsBalance]).toEqual([{ a: '1/s^2', b: '1/s' }, true]);
+  const wrong = await fit(csvOf(swings(1)), { equation, ...options, units: 'x=1,v=m/s,t=s' });
+  expect(wrong.warnings).toEqual([expect.stringMatching(/do not balance/)]);
+
+  const decay = [[simulate((x, v) => [-x, x], [3, 0], { rows: 60 })], { generations: 1, units: 'x=g,v=g,t=h' }];
+  const { front, pick } = (await searched(...decay)).findings;
+  expect([Object.values(front[pick].units), front[pick].unitsBalance]).toEqual([['1/h', '1/h'], true]);
+});
+
+test('a bound holds, the other constants make up for it, and the result says so', async () => {
+  const options = { equation, dynamics: 't', by: 'trial' };
+  const bound = await fit(csvOf(swings(1)), { ...options, bounds: 'b=0.4:' });
+  const fixed = await fit(csvOf(swings(1)), { ...options, equation: equation.replace('b*v', '0.4*v') });
+  expect(bound.constants).toEqual({ a: expect.closeTo(fixed.constants.a, 3), b: 0.4 });
+  expect([bound.intervals.b[0], bound.warnings]).toEqual([0.4, [expect.stringMatching(/A bound stops b/)]]);
+});
+
+test('the robust loss names strays that come in a run or at an end', async () => {
+  const tables = swings(1);
+  const fitted = (loss) => fit(csvOf(tables), { equation, dynamics: 't', by: 'trial', loss });
+  const clean = await fitted('robust');
+  for (const row of [0, 20, 21, 22, 59]) tables[0][row][0] += 0.5;
+  const [plain, robust] = [await fitted('squares'), await fitted('robust')];
+  expect([clean.strays, robust.strays]).toEqual([[], [2, 22, 23, 24, 61]]);
+  expect(robust.degreesOfFreedom).toBe(clean.degreesOfFreedom - 5);
+  const miss = ({ constants }) => Math.abs(constants.a - clean.constants.a) / clean.standardErrors.a;
+  expect([miss(robust) < 1, miss(plain) > 2]).toEqual([true, true]);
+});
+
+test('given uncertainties are absolute, from columns or typed beside the values', async () => {
+  const [rows] = swings(1);
+  const fitted = (header, cells, uncertainty) =>
+    fit(file('rows.csv', toCsv([header, ...rows.map(cells)])), { equation, dynamics: 't', uncertainty });
+  const columns = (uncertainty) => fitted(['x', 'v', 't', 'p', 'q'], (row) => [...row, 0.01, 0.1], uncertainty);
+  const [right, loose, mixed] = [await columns('p'), await columns('q'), await columns('v=q,x=p')];
+  expect(right.chiSquare / right.degreesOfFreedom).toBeCloseTo(1, 0);
+  expect([right.degreesOfFreedom, right.warnings]).toEqual([116, []]);
+  expect(loose.standardErrors.a / right.standardErrors.a).toBeCloseTo(10, 2);
+  expect(loose.warnings).toEqual([expect.stringMatching(/uncertainties may be too large/)]);
+  const typed = await fitted(['x', 'v', 't'], ([x, v, t]) => [`${x} ± 0.01`, `${v} ± 0.1`, t]);
+  expect(typed.chiSquare).toBeCloseTo(mixed.chiSquare, 4);
+  await expect(columns('x=p')).rejects.toThrow(/gives "v" no columns/);
+});
+
+test('with --shared, each trajectory has the other constants to itself, also in predict', async () => {
+  const home = scratch();
+  const frictions = [0.1, 0.6, 2];
+  const tablesWith = (noise) =>
+    frictions.map((b) => simulate((x, v) => [v, -2.2 * Math.sin(x) - b * v], [2, b], { rows: 50, noise }));
+  const options = { home, name: 'f', equation, dynamics: 't', by: 'trial', shared: ['a'] };
+  const { constants, groups, degreesOfFreedom, expression } = await fit(csvOf(tablesWith(0.01)), options);
+  expect(constants).toEqual({ a: expect.closeTo(2.2, 1) });
+  expect(Object.values(groups).map((own) => own.constants.b)).toEqual(frictions.map((b) => expect.closeTo(b, 1)));
+  expect([degreesOfFreedom, expression]).toEqual([300 - 6 - 4, expect.stringMatching(/2\.\d+\*sin\(x\) - b\*v/)]);
+
+  const truth = tablesWith(0);
+  const { predictions, curveIntervals, intervals, notes } = await predict('f', csvOf([...truth, truth[0]]), { home });
+  const last = truth.map((rows) => rows.at(-1)[0]);
+  expect(predictions.slice(-4)).toEqual([...last.map((x) => expect.closeTo(x, 1)), null]);
+  expect(notes.join()).toMatch(/group that was not fitted/);
+  // At the start, which is exact, only a measurement's noise is left.
+  const half = ([low, high]) => (high - low) / 2;
+  expect([half(curveIntervals[0]), half(intervals[0])]).toEqual([0, expect.closeTo(0.0196, 2)]);
+  last.forEach((x, at) =>
+    expect(Math.abs(x - predictions.at(at - 4))).toBeLessThan(2 * half(curveIntervals.at(at - 4))),
+  );
+});
+
 test('bad input is refused with its place and a way out', async () => {
   const [table, home] = [csvOf(swings(2)), scratch()];
   const refusal = (options) =>
@@ -109,6 +190,7 @@ test('bad input is refused with its place and a way out', async () => {
   expect(await refusal({ equation: "x' = a*log(-1 - x^2)" })).toMatch(/cannot be integrated/);
   expect(await refusal({ start: 'c=1' })).toMatch(/"c".*a, b/);
   expect(await refusal({ target: 'x' })).toMatch(/--target is for an equation without --dynamics/);
+  await expect(discover(table, { home, dynamics: 't', form: 'f(x)' })).rejects.toThrow(/--form is for an equation/);
   expect(await refusal({ equation: 'dx/dt = a*v', dynamics: undefined, by: undefined })).toMatch(/--dynamics/);
   await expect(discover(table, { home, dynamics: 't', by: 'trial', guess: ['dz/dt = x'] })).rejects.toThrow('dz/dt');
 });
