@@ -8,12 +8,13 @@ import { equationSettings, type EquationSettings } from '../settings.js';
 import { complexityOf, literal, shapeOf, termsOf, type Expression } from '../syntax/expression.js';
 import { splitCoefficient } from '../syntax/simplification.js';
 import type { TableUnits } from '../units/unit.js';
+import { eliminateTerms } from './elimination.js';
 import { Evidence, type Judged } from './evidence.js';
 import { SEARCHING } from './integration.js';
-import { segmentsOf, timesOf, type Course, type Series } from './series.js';
+import { shortestSegments, timesOf, type Course, type Series } from './series.js';
 import { Shooting, type Shot } from './shooting.js';
 import { joined, mapSystem, normalForm, sizeOf, valuesIn, type System } from './system.js';
-import { drawTerms } from './terms.js';
+import { drawTerms, polynomialTerms } from './terms.js';
 import { balanced } from './units.js';
 import { WeakForm } from './weak-form.js';
 
@@ -38,14 +39,18 @@ const ROUNDS = [0, 1, 0, 0.3, 1, 0.3];
 /** The refiner of tables is asked after this round, when the leader's path is likely to be good. */
 const FORMS_ROUND = 1;
 
-/** Fits a system from its own constants. One that blows up is first brought nearer on the shortest segments. */
+/** Backward elimination's share of the budget, and the most constants that it starts from. Look-alike terms get huge coefficients that cancel, so several ridges are tried. */
+const ELIMINATION = { share: 0.3, constants: 60, ridges: [1e-4, 1e-2, 1, 100] };
+
+/** Fits a system from its own constants. With no `goal` to reach, it is also tried by way of the shortest segments, whose fit gives better starts than smoothing does. */
 export function shoot(system: System, series: Series, paths: Float64Array[], goal?: number): Shot | undefined {
-  const from = (start: System, spans: Series['spans']): Shot | undefined =>
-    new Shooting(start, { ...series, spans }, SEARCHING).descend(paths, { ...TRIAL, goal }, TRIAL_WORK);
-  const direct = from(system, series.spans);
-  if (direct || goal !== undefined) return direct;
-  const nearer = from(system, segmentsOf(series, 0));
-  return nearer && from(nearer.system, series.spans);
+  const from = (start: Pick<Shot, 'system' | 'paths'>, spans: Series['spans']): Shot | undefined =>
+    new Shooting(start.system, { ...series, spans }, SEARCHING).descend(start.paths, { ...TRIAL, goal }, TRIAL_WORK);
+  const direct = from({ system, paths }, series.spans);
+  if (goal !== undefined) return direct;
+  const nearer = from({ system, paths: series.columns }, shortestSegments(series));
+  const shots = [direct, nearer && from(nearer, series.spans)].filter((shot) => shot !== undefined);
+  return shots.length > 0 ? minBy(shots, ({ error }) => error) : undefined;
 }
 
 export class SystemRefiner {
@@ -70,8 +75,10 @@ export class SystemRefiner {
       const options = this.suggestions(ROUNDS[round], this.ranked()[0]);
       // A start of its own escapes a leader whose rates are wrong in ways that make up for each other.
       const fresh = this.attempt(options.map((rates) => rates[0] ?? literal(0)));
+      if (round === 0) this.eliminate(2, options, ELIMINATION.share * budget);
       if (fresh) this.climb(fresh, options);
       this.climb(this.ranked()[0], options);
+      if (round === FORMS_ROUND && !this.ranked()[0].isExplained) this.eliminate(3, options, ELIMINATION.share * budget);
       if (round === FORMS_ROUND) {
         const forms = await this.forms(this.ranked()[0], FORMS_SHARE * budget);
         this.climb(this.ranked()[0], forms);
@@ -88,6 +95,23 @@ export class SystemRefiner {
     const drawn = drawTerms(path.smoothed.slice(0, series.states), share, this.settings.functions, random);
     const form = new WeakForm(series, path, [...drawn, ...normalForm(own)]);
     return series.scales.map((_, state) => form.ratesOf(state, random));
+  }
+
+  /** Climbs from what is left of a polynomial of this degree. */
+  private eliminate(degree: number, options: Expression[][], budget: number): void {
+    const { series, random } = this;
+    const terms = polynomialTerms(series.states, degree);
+    if (series.states * terms.length > ELIMINATION.constants) return;
+    const form = new WeakForm(series, this.pathOf(this.ranked()[0]), terms);
+    const starts = ELIMINATION.ridges.map((ridge) => series.scales.map((_, i) => form.fullRateOf(i, random, ridge)));
+    const rest = eliminateTerms(starts, series, Math.min(budget, this.end - meter.work));
+    if (!rest) return;
+    const whole = this.attempt(rest);
+    if (whole) this.climb(whole, options);
+    this.climb(
+      this.ranked()[0],
+      rest.map((rate) => [rate]),
+    );
   }
 
   private ranked(): Judged[] {

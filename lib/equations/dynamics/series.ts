@@ -49,6 +49,8 @@ export const LEAST_NOISE = 1e-5;
 export const CYCLE = 8;
 /** A segment's start is fitted, so it needs several more rows to be evidence. */
 const MIN_SEGMENT_ROWS = 6;
+/** Over so few rows, even a poor system stays near the data. */
+const SHORTEST_ROWS = 3;
 /** A search sees at most so many rows, so that it costs the same on any table. */
 const SEARCH_ROWS = 500;
 /** A long table is thinned down to so many rows in a segment, before whole segments are left out. */
@@ -139,18 +141,20 @@ export function weighed(course: Course, residuals: Float64Array[]): Series {
 }
 
 /** Cuts each trajectory wherever its states have travelled `reach` standard deviations. */
-export function segmentsOf({ spans, smoothed, scales }: Course, reach: number): Span[] {
+export function segmentsOf({ spans, smoothed, scales }: Course, reach: number, least = MIN_SEGMENT_ROWS): Span[] {
   return spans.flatMap(([first, end]) => {
     const cuts = [first];
-    for (let row = first + 1, travelled = 0; row <= end - MIN_SEGMENT_ROWS; row++) {
+    for (let row = first + 1, travelled = 0; row <= end - least; row++) {
       travelled += Math.sqrt(mean(scales.map((scale, i) => ((smoothed[i][row] - smoothed[i][row - 1]) / scale) ** 2)));
-      if (travelled < reach || row - cuts.at(-1)! < MIN_SEGMENT_ROWS) continue;
+      if (travelled < reach || row - cuts.at(-1)! < least) continue;
       cuts.push(row);
       travelled = 0;
     }
     return cuts.map((from, index): Span => [from, cuts[index + 1] ?? end]);
   });
 }
+
+export const shortestSegments = (course: Course): Span[] => segmentsOf(course, 0, SHORTEST_ROWS);
 
 const take = (columns: Float64Array[], rows: number[]): Float64Array[] =>
   columns.map((column) => Float64Array.from(rows, (row) => column[row]));

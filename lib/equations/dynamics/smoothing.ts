@@ -1,5 +1,5 @@
 // Local polynomial regression of one noisy curve, with a window that narrows where the curve turns sharply.
-import { minBy } from '../../statistics.js';
+import { median, minBy } from '../../statistics.js';
 import { Cholesky, zeros } from '../numerics/linear-algebra.js';
 
 /** A quartic follows a peak that has only a few rows. */
@@ -10,6 +10,8 @@ const WIDTHS = [7, 10, 15, 23, 35, 55];
 const NEIGHBOURS = 10;
 /** The kernel reaches this far past the window's furthest row, so that this row still counts. */
 const KERNEL_REACH = 1.3;
+/** A wider window that misses its own row by so many times the usual residual nearby has smoothed away more than noise. */
+const MOST_MISS = 4;
 
 export interface Smoothed {
   values: Float64Array;
@@ -21,11 +23,14 @@ export interface Smoothed {
 export function smooth(times: Float64Array, observed: Float64Array): Smoothed {
   const widths = new Set(WIDTHS.map((width) => Math.min(width, times.length)));
   const fits = [...widths].map((width) => smoothWith(times, observed, width));
-  const chosen = Array.from(times, (_, row) =>
-    minBy(fits, ({ residuals }) =>
-      residuals.subarray(Math.max(0, row - NEIGHBOURS), row + NEIGHBOURS + 1).reduce((sum, r) => sum + r * r, 0),
-    ),
-  );
+  const chosen = Array.from(times, (_, row) => {
+    const near = ({ residuals }: Smoothed): Float64Array => residuals.subarray(Math.max(0, row - NEIGHBOURS), row + NEIGHBOURS + 1);
+    const most = MOST_MISS * median([...near(fits[0]).map(Math.abs)]);
+    return minBy(
+      fits.filter(({ values }, at) => at === 0 || Math.abs(values[row] - observed[row]) <= most),
+      (fit) => near(fit).reduce((sum, r) => sum + r * r, 0),
+    );
+  });
   const gather = (part: keyof Smoothed): Float64Array => times.map((_, row) => chosen[row][part][row]);
   return { values: gather('values'), slopes: gather('slopes'), residuals: gather('residuals') };
 }

@@ -58,6 +58,12 @@ function curvesOf(x: Expression, values: Float64Array, random: Random): Expressi
   ];
 }
 
+/** Every product of the states up to a degree. */
+export function polynomialTerms(count: number, most: number): Expression[] {
+  const states = Array.from({ length: count }, (_, index) => input(index));
+  return Array.from({ length: most + 1 }, (_, degree) => monomials(states, degree)).flat().map(simplify);
+}
+
 /** Every low power and product of the states, and a share of the other terms. */
 export function drawTerms(
   paths: Float64Array[],
@@ -66,7 +72,6 @@ export function drawTerms(
   random: Random,
 ): Expression[] {
   const states = paths.map((_, index) => input(index));
-  const degrees = states.length > MOST_STATES_FOR_CUBICS ? [0, 1, 2] : [0, 1, 2, 3];
   const waves = states.flatMap((x) => [call('sin', x), call('cos', x)]);
   const factors = [...states, ...states.filter((_, index) => hasOneSign(paths[index])).map((x) => power(x, -1))];
   const curved = [
@@ -78,7 +83,7 @@ export function drawTerms(
     ...states.flatMap((x, index) => states.slice(0, index).map((other) => call('sin', subtract(x, other)))),
   ].filter((term) => !forbiddenFunction(term, functions));
   return [
-    ...degrees.flatMap((degree) => monomials(states, degree)),
+    ...polynomialTerms(states.length, states.length > MOST_STATES_FOR_CUBICS ? 2 : 3),
     ...random.shuffled(curved).slice(0, Math.min(MOST_CURVED_TERMS, share * curved.length)),
   ].map(simplify);
 }

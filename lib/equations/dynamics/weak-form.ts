@@ -1,13 +1,14 @@
 // Finds rates as short sums of terms, without differentiating the data: each term is integrated along the trajectory,
 // and the sums are regressed on the state's own increments. The test functions are those that whiten the noise.
 import type { Random } from '../../random.js';
-import { mean } from '../../statistics.js';
+import { groupBy } from '../../report/parts/lists.js';
+import { mean, sum } from '../../statistics.js';
 import { logUniform } from '../fitting/starts.js';
 import { Cholesky, dot } from '../numerics/linear-algebra.js';
 import { meter, valuesOf } from '../numerics/tape.js';
 import { Cost } from '../pick/cost.js';
 import { Regression, type Subset } from '../refiner/subsets.js';
-import { add, literal, times, type Expression } from '../syntax/expression.js';
+import { add, constant, constantsOf, literal, mapConstants, shapeOf, times, type Expression } from '../syntax/expression.js';
 import { simplify } from '../syntax/simplification.js';
 import { Whitening } from './evidence.js';
 import { timesOf, type Course, type Series } from './series.js';
@@ -24,9 +25,25 @@ const DRIFT = { low: 0.2, high: 5 };
 const INTERPOLATION = { low: 0.002, high: 0.05 };
 /** Products of columns lose half the digits, so a smaller share of a column or of the error cannot be told from none. */
 const RESOLUTION = 1e-10;
+/** A term's inner constants are moved by this ratio at a time, at most so often, in rates of at most so many terms. */
+const TUNING = { ratio: 1.25, steps: 8, terms: 4 };
+
+/** A term's integral over the step to each row, or that with its errors made independent. */
+interface Term {
+  expression: Expression;
+  values: Float64Array;
+}
+
+/** One state's increments, and what makes a term comparable with them. */
+interface Increments {
+  target: Float64Array;
+  whiten(term: Term): Term;
+}
 
 export class WeakForm {
-  private readonly terms: { expression: Expression; integrals: Float64Array }[];
+  private readonly terms: Term[];
+  private readonly steps: Float64Array;
+  private readonly middles: Float64Array[];
 
   /** `path` is the best estimate of the states without their noise. */
   constructor(
@@ -35,29 +52,60 @@ export class WeakForm {
     terms: Expression[],
   ) {
     const clock = timesOf(series);
-    const count = clock.length;
     const isFirst = new Set(series.spans.map(([from]) => from));
-    const steps = clock.map((time, row) => (isFirst.has(row) ? 0 : time - clock[row - 1]));
-    const middles = path.smoothed.map((values, i) =>
+    const steps = (this.steps = clock.map((time, row) => (isFirst.has(row) ? 0 : time - clock[row - 1])));
+    this.middles = path.smoothed.map((values, i) =>
       values.map((value, row) => (steps[row] ? between(values, path.slopes[i], row - 1, steps[row], 0.5) : value)),
     );
     const distinct = new Map(terms.map((term) => [JSON.stringify(term), term]));
     this.terms = [...distinct.values()]
-      .map((expression) => {
-        const [ends, centres] = [path.smoothed, middles].map((inputs) => valuesOf(expression, inputs, count));
-        // Simpson's rule.
-        const integrals = steps.map((step, row) => step && (step * (ends[row - 1] + 4 * centres[row] + ends[row])) / 6);
-        return { expression, integrals };
-      })
-      .filter(({ integrals }) => dot(integrals, integrals, count) < Infinity);
-    meter.work += 40 * count * terms.length;
+      .map((expression) => this.integrated(expression))
+      .filter(({ values }) => dot(values, values, values.length) < Infinity);
+  }
+
+  /** One state's rate with every term in it. `ridge` shrinks the coefficients, as a share of each term's square. */
+  fullRateOf(state: number, random: Random, ridge: number): Expression {
+    const { target, whiten } = this.incrementsOf(state, random);
+    return regress(this.terms.map(whiten), target, ridge).rate();
   }
 
   /** Rates for one state, likeliest first. */
   ratesOf(state: number, random: Random): Expression[] {
-    const { series, path, terms } = this;
-    const clock = timesOf(series);
-    const count = clock.length;
+    const increments = this.incrementsOf(state, random);
+    const { target } = increments;
+    const count = target.length;
+    const terms = this.terms.map(increments.whiten);
+    const regression = new Regression(
+      { direction: target.map(() => 1), basis: [], residual: target },
+      terms.map(({ values }) => ({ values, complexity: 0 })),
+      0,
+    );
+    const cost = new Cost(count, 0, 0);
+    const prices = terms.map(({ expression }) => cost.priceOf(add(times(1, expression), literal(0)), count));
+    const tune = this.tuner(terms, increments);
+    const bySize = beamSearch(regression, prices, Math.min(MOST_TERMS, Math.floor(count / 3))).map((level) => {
+      const rates = level.map(({ subset: { chosen }, price }) => {
+        const { error, rate } = tune(chosen);
+        const shape = chosen.map((term) => shapeOf(terms[term].expression)).sort().join();
+        return { rate, shape, cost: Math.log(error) + price };
+      });
+      // Terms that differ only in where their constants began have now met.
+      return [...groupBy(rates.sort(byCost), ({ shape }) => shape).values()].map(([best]) => best);
+    });
+    const best = bySize.flat().sort(byCost).slice(0, KEPT.best);
+    return [...new Set([...best, ...bySize.flatMap((level) => level.slice(0, KEPT.ofEachSize))])].map(({ rate }) => rate());
+  }
+
+  /** By Simpson's rule. */
+  private integrated(expression: Expression): Term {
+    const { steps } = this;
+    const [ends, centres] = [this.path.smoothed, this.middles].map((inputs) => valuesOf(expression, inputs, steps.length));
+    meter.work += 40 * steps.length;
+    return { expression, values: steps.map((step, row) => step && (step * (ends[row - 1] + 4 * centres[row] + ends[row])) / 6) };
+  }
+
+  private incrementsOf(state: number, random: Random): Increments {
+    const { series, path, steps } = this;
     const [observed, smoothed] = [series.columns[state], path.smoothed[state]];
     const pace = Math.sqrt(mean(Array.from(path.slopes[state], (slope) => slope ** 2))) / series.scales[state];
     const drift = pace * logUniform(random, DRIFT.low, DRIFT.high);
@@ -65,41 +113,73 @@ export class WeakForm {
     const whitening = new Whitening(
       series,
       state,
-      (row) =>
-        ((drift * (clock[row] - clock[row - 1])) / series.weights[state][row]) ** 2 +
-        (slip * (smoothed[row] - smoothed[row - 1])) ** 2,
+      (row) => ((drift * steps[row]) / series.weights[state][row]) ** 2 + (slip * (smoothed[row] - smoothed[row - 1])) ** 2,
     );
-    const target = whitening.of((row) => observed[row] - observed[row - 1]);
-    const columns = terms.map(({ integrals }) => whitening.of((row) => integrals[row]));
-    const regression = new Regression(
-      { direction: clock.map(() => 1), basis: [], residual: target },
-      columns.map((values) => ({ values, complexity: 0 })),
-      0,
-    );
-    const cost = new Cost(count, 0, 0);
-    const prices = terms.map(({ expression }) => cost.priceOf(add(times(1, expression), literal(0)), count));
-    meter.work += 12 * count * terms.length;
-
-    const bySize = beamSearch(regression, prices, Math.min(MOST_TERMS, Math.floor(count / 3)));
-    const all = bySize.flat().sort((a, b) => a.cost - b.cost);
-    const kept = new Set([...all.slice(0, KEPT.best), ...bySize.flatMap((level) => level.slice(0, KEPT.ofEachSize))]);
-    return [...kept].map(({ subset: { chosen } }) => {
-      const gram = chosen.flatMap((a) => chosen.map((b) => dot(columns[a], columns[b], count)));
-      const coefficients = new Cholesky(gram, chosen.length).solve(chosen.map((a) => dot(columns[a], target, count)));
-      return simplify(add(...chosen.map((term, at) => times(coefficients[at], terms[term].expression))));
-    });
+    return {
+      target: whitening.of((row) => observed[row] - observed[row - 1]),
+      whiten({ expression, values }) {
+        meter.work += 12 * values.length;
+        return { expression, values: whitening.of((row) => values[row]) };
+      },
+    };
   }
+
+  /** Fits some terms with their inner constants. Where a curve bends is only drawn, so the right one would lose to look-alikes. */
+  private tuner(terms: Term[], { target, whiten }: Increments): (chosen: number[]) => Regressed {
+    const variants = terms.map((term) => new Map([[0, term]]));
+    const variantOf = (term: number, steps: number): Term => {
+      const moved = (): Expression =>
+        mapConstants(terms[term].expression, ({ value }) => constant(value * TUNING.ratio ** steps));
+      return variants[term].get(steps) ?? variants[term].set(steps, whiten(this.integrated(moved()))).get(steps)!;
+    };
+    return (chosen) => {
+      let current = chosen.map((term) => terms[term]);
+      let best = regress(current, target);
+      for (const [at, term] of chosen.entries()) {
+        if (chosen.length > TUNING.terms || constantsOf(terms[term].expression).length === 0) continue;
+        for (const sign of [1, -1]) {
+          for (let steps = 1; steps <= TUNING.steps; steps++) {
+            const moved = current.with(at, variantOf(term, sign * steps));
+            const trial = regress(moved, target);
+            if (!(trial.error < best.error)) break;
+            [current, best] = [moved, trial];
+          }
+        }
+      }
+      return best;
+    };
+  }
+}
+
+const byCost = (a: { cost: number }, b: { cost: number }): number => a.cost - b.cost;
+
+interface Regressed {
+  error: number;
+  rate(): Expression;
+}
+
+function regress(terms: Term[], target: Float64Array, ridge = 0): Regressed {
+  const count = target.length;
+  const gram = terms.flatMap((a, i) => terms.map((b, j) => (j <= i ? dot(a.values, b.values, count) : 0)));
+  const overlaps = terms.map(({ values }) => dot(values, target, count));
+  const damping = terms.map((_, at) => ridge * gram[at * terms.length + at]);
+  const coefficients = new Cholesky(gram, terms.length, damping).solve(overlaps);
+  const total = dot(target, target, count);
+  meter.work += 3000 + count * (terms.length + 2) ** 2;
+  return {
+    error: Math.max(total - sum(coefficients.map((value, at) => value * overlaps[at])), RESOLUTION * total),
+    rate: () => simplify(add(...terms.map(({ expression }, at) => times(coefficients[at], expression)))),
+  };
 }
 
 interface Priced {
   subset: Subset;
   price: number;
-  cost: number;
 }
 
 /** The best subsets of each size, best first. */
 function beamSearch(regression: Regression, prices: number[], most: number): Priced[][] {
-  const levels: Priced[][] = [[{ subset: regression.empty, price: 0, cost: 0 }]];
+  const levels: Priced[][] = [[{ subset: regression.empty, price: 0 }]];
   const markups = prices.map(Math.exp);
   while (levels.length <= most) {
     const growths: { parent: Priced; term: number; worth: number }[] = [];
@@ -116,11 +196,11 @@ function beamSearch(regression: Regression, prices: number[], most: number): Pri
     const cut = Float64Array.from(growths, ({ worth }) => worth).sort()[BEAM * levels.length] ?? Infinity;
     meter.work += 150 * growths.length;
     const level = new Map<string, Priced>();
-    for (const { parent, term, worth } of growths.filter((one) => one.worth <= cut).sort((a, b) => a.worth - b.worth)) {
+    for (const { parent, term } of growths.filter((one) => one.worth <= cut).sort((a, b) => a.worth - b.worth)) {
       const key = [...parent.subset.chosen, term].sort().join();
       if (level.size === BEAM || level.has(key)) continue;
       const subset = regression.with(parent.subset, term);
-      level.set(key, { subset, price: parent.price + prices[term], cost: Math.log(worth) });
+      level.set(key, { subset, price: parent.price + prices[term] });
     }
     levels.push([...level.values()]);
   }

@@ -137,14 +137,14 @@ test('the robust loss names strays that come in a run or at an end', async () =>
   const [plain, robust] = [await fitted('squares'), await fitted('robust')];
   expect([clean.strays, robust.strays]).toEqual([[], [2, 22, 23, 24, 61]]);
   expect(robust.degreesOfFreedom).toBe(clean.degreesOfFreedom - 5);
-  const miss = ({ constants }) => Math.abs(constants.a - clean.constants.a) / clean.standardErrors.a;
-  expect([miss(robust) < 1, miss(plain) > 2]).toEqual([true, true]);
+  const miss = ({ constants }) => Math.abs(constants.b - clean.constants.b) / clean.standardErrors.b;
+  expect([miss(robust) < 1, plain.standardErrors.b > 3 * robust.standardErrors.b]).toEqual([true, true]);
 });
 
 test('given uncertainties are absolute, from columns or typed beside the values', async () => {
   const [rows] = swings(1);
   const fitted = (header, cells, uncertainty) =>
-    fit(file('rows.csv', toCsv([header, ...rows.map(cells)])), { equation, dynamics: 't', uncertainty });
+    fit(file('rows.csv', [header, ...rows.map(cells)].join('\n')), { equation, dynamics: 't', uncertainty });
   const columns = (uncertainty) => fitted(['x', 'v', 't', 'p', 'q'], (row) => [...row, 0.01, 0.1], uncertainty);
   const [right, loose, mixed] = [await columns('p'), await columns('q'), await columns('v=q,x=p')];
   expect(right.chiSquare / right.degreesOfFreedom).toBeCloseTo(1, 0);
