@@ -2,7 +2,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { mean, sum } from '../../lib/statistics.js';
 import { Command } from '../support/command.js';
-import { commandOf, isBusy, processTrees, residentBytes } from '../support/processes.js';
+import { commandOf, isBusy, processTrees, reapedSeconds, residentBytes } from '../support/processes.js';
+import { times, type Row } from './benchmark.js';
 
 /** Listing the processes costs more than a look at the engines, so it is done once for several looks. */
 const [LOOK_MS, LOOKS_A_LISTING] = [50, 10];
@@ -10,6 +11,7 @@ const [LOOK_MS, LOOKS_A_LISTING] = [50, 10];
 export interface Usage {
   output: string;
   seconds: number;
+  processorSeconds: number;
   /** The peak sum of the resident sets, the server's included. */
   megabytes: number;
   /** The seconds until the first line that says what is being worked on. */
@@ -20,7 +22,7 @@ export interface Usage {
 
 /** `main` is the command's script, which may be another release's. */
 export async function usageOf(args: string[], main?: string): Promise<Usage> {
-  const began = performance.now();
+  const [began, spent] = [performance.now(), reapedSeconds()];
   const now = (): number => (performance.now() - began) / 1000;
   const { child, output, ended } = new Command(args, { main });
   let [firstProgress, megabytes] = [Infinity, 0];
@@ -40,5 +42,22 @@ export async function usageOf(args: string[], main?: string): Promise<Usage> {
     }
   }
   if ((await ended).code !== 0) throw new Error(`skerry ${args.join(' ')} failed.\n${output.stderr}${output.stdout}`);
-  return { output: output.stdout, seconds: await seconds, megabytes, firstProgress, engineIdle: mean(idle) };
+  return {
+    output: output.stdout,
+    seconds: await seconds,
+    processorSeconds: reapedSeconds() - spent,
+    megabytes,
+    firstProgress,
+    engineIdle: mean(idle),
+  };
 }
+
+/** A command's cost, beside that of the smallest case. */
+export const growthOf = (usage: Usage, base: Usage): Row => ({
+  'Time, s': usage.seconds,
+  'Time over the first': times(usage.seconds / base.seconds),
+  'Processor, s': usage.processorSeconds,
+  'Processor over the first': times(usage.processorSeconds / base.processorSeconds),
+  'Memory, MB': usage.megabytes,
+  'Memory over the first': times(usage.megabytes / base.megabytes),
+});

@@ -52,11 +52,19 @@ export function isBusy({ pid }: ProcessInfo): boolean {
   return namesIn(`/proc/${pid}/task`).some((thread) => procFile(pid, `task/${thread}/stat`).includes(') R '));
 }
 
+/** The processor time of all processes that this one started and saw end, with those that they saw end. */
+export function reapedSeconds(): number {
+  const fields = fieldsOf(procFile(process.pid, 'stat'));
+  return (Number(fields[13]) + Number(fields[14])) / TICKS_A_SECOND;
+}
+
+/** The fields after the name, which is in brackets and may hold anything. proc(5) numbers these from 3. */
+const fieldsOf = (stat: string): string[] => stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+
 /** Undefined for a process that has ended. */
 function infoOf(pid: number): ProcessInfo | undefined {
   const stat = procFile(pid, 'stat');
-  // The fields after the name, which is in brackets and may hold anything. proc(5) numbers these from 3.
-  const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+  const fields = fieldsOf(stat);
   if (!stat || fields[0] === 'Z') return undefined;
   const cpuSeconds = (Number(fields[11]) + Number(fields[12])) / TICKS_A_SECOND;
   return { pid, parent: Number(fields[1]), session: Number(fields[3]), born: fields[19], cpuSeconds };

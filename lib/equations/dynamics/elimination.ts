@@ -20,14 +20,17 @@ export function eliminateTerms(starts: System[], whole: Series, work: number): S
   const end = meter.work + work;
   const series = { ...whole, spans: shortestSegments(whole) };
   const errorOf = (system: System): number =>
-    new Shooting(system, series, SEARCHING, { isHeld: true }).descend(series.columns, { ...DESCENT, iterations: 0 })?.error ?? Infinity;
-  for (let [system, paths] = [minBy(starts, errorOf), series.columns]; meter.work < end; ) {
+    new Shooting(system, series, SEARCHING, { isHeld: true }).descend(series.columns, { ...DESCENT, iterations: 0 })
+      ?.error ?? Infinity;
+  for (let [system, paths] = [minBy(starts, errorOf), series.columns]; meter.work < end;) {
     const shooting = new Shooting(system, series, SEARCHING);
     const shot = shooting.descend(paths, DESCENT, (end - meter.work) / 2);
     if (!shot) return undefined;
     const values = withoutWeakest(shot, shooting.leeway(shot).parts[0].axes);
     if (!values.includes(0)) return shot.system;
-    system = normalForm(mapSystem(system, (node, slot) => (values[slot] ? { ...node, value: values[slot] } : literal(0))));
+    system = normalForm(
+      mapSystem(system, (node, slot) => (values[slot] ? { ...node, value: values[slot] } : literal(0))),
+    );
     paths = shot.paths;
   }
 }

@@ -78,7 +78,8 @@ export class SystemRefiner {
       if (round === 0) this.eliminate(2, options, ELIMINATION.share * budget);
       if (fresh) this.climb(fresh, options);
       this.climb(this.ranked()[0], options);
-      if (round === FORMS_ROUND && !this.ranked()[0].isExplained) this.eliminate(3, options, ELIMINATION.share * budget);
+      if (round === FORMS_ROUND && !this.ranked()[0].isExplained)
+        this.eliminate(3, options, ELIMINATION.share * budget);
       if (round === FORMS_ROUND) {
         const forms = await this.forms(this.ranked()[0], FORMS_SHARE * budget);
         this.climb(this.ranked()[0], forms);

@@ -24,7 +24,8 @@ export function smooth(times: Float64Array, observed: Float64Array): Smoothed {
   const widths = new Set(WIDTHS.map((width) => Math.min(width, times.length)));
   const fits = [...widths].map((width) => smoothWith(times, observed, width));
   const chosen = Array.from(times, (_, row) => {
-    const near = ({ residuals }: Smoothed): Float64Array => residuals.subarray(Math.max(0, row - NEIGHBOURS), row + NEIGHBOURS + 1);
+    const near = ({ residuals }: Smoothed): Float64Array =>
+      residuals.subarray(Math.max(0, row - NEIGHBOURS), row + NEIGHBOURS + 1);
     const most = MOST_MISS * median([...near(fits[0]).map(Math.abs)]);
     return minBy(
       fits.filter(({ values }, at) => at === 0 || Math.abs(values[row] - observed[row]) <= most),

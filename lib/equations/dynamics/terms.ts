@@ -61,7 +61,9 @@ function curvesOf(x: Expression, values: Float64Array, random: Random): Expressi
 /** Every product of the states up to a degree. */
 export function polynomialTerms(count: number, most: number): Expression[] {
   const states = Array.from({ length: count }, (_, index) => input(index));
-  return Array.from({ length: most + 1 }, (_, degree) => monomials(states, degree)).flat().map(simplify);
+  return Array.from({ length: most + 1 }, (_, degree) => monomials(states, degree))
+    .flat()
+    .map(simplify);
 }
 
 /** Every low power and product of the states, and a share of the other terms. */

@@ -8,7 +8,16 @@ import { Cholesky, dot } from '../numerics/linear-algebra.js';
 import { meter, valuesOf } from '../numerics/tape.js';
 import { Cost } from '../pick/cost.js';
 import { Regression, type Subset } from '../refiner/subsets.js';
-import { add, constant, constantsOf, literal, mapConstants, shapeOf, times, type Expression } from '../syntax/expression.js';
+import {
+  add,
+  constant,
+  constantsOf,
+  literal,
+  mapConstants,
+  shapeOf,
+  times,
+  type Expression,
+} from '../syntax/expression.js';
 import { simplify } from '../syntax/simplification.js';
 import { Whitening } from './evidence.js';
 import { timesOf, type Course, type Series } from './series.js';
@@ -86,22 +95,32 @@ export class WeakForm {
     const bySize = beamSearch(regression, prices, Math.min(MOST_TERMS, Math.floor(count / 3))).map((level) => {
       const rates = level.map(({ subset: { chosen }, price }) => {
         const { error, rate } = tune(chosen);
-        const shape = chosen.map((term) => shapeOf(terms[term].expression)).sort().join();
+        const shape = chosen
+          .map((term) => shapeOf(terms[term].expression))
+          .sort()
+          .join();
         return { rate, shape, cost: Math.log(error) + price };
       });
       // Terms that differ only in where their constants began have now met.
       return [...groupBy(rates.sort(byCost), ({ shape }) => shape).values()].map(([best]) => best);
     });
     const best = bySize.flat().sort(byCost).slice(0, KEPT.best);
-    return [...new Set([...best, ...bySize.flatMap((level) => level.slice(0, KEPT.ofEachSize))])].map(({ rate }) => rate());
+    return [...new Set([...best, ...bySize.flatMap((level) => level.slice(0, KEPT.ofEachSize))])].map(({ rate }) =>
+      rate(),
+    );
   }
 
   /** By Simpson's rule. */
   private integrated(expression: Expression): Term {
     const { steps } = this;
-    const [ends, centres] = [this.path.smoothed, this.middles].map((inputs) => valuesOf(expression, inputs, steps.length));
+    const [ends, centres] = [this.path.smoothed, this.middles].map((inputs) =>
+      valuesOf(expression, inputs, steps.length),
+    );
     meter.work += 40 * steps.length;
-    return { expression, values: steps.map((step, row) => step && (step * (ends[row - 1] + 4 * centres[row] + ends[row])) / 6) };
+    return {
+      expression,
+      values: steps.map((step, row) => step && (step * (ends[row - 1] + 4 * centres[row] + ends[row])) / 6),
+    };
   }
 
   private incrementsOf(state: number, random: Random): Increments {
@@ -113,7 +132,8 @@ export class WeakForm {
     const whitening = new Whitening(
       series,
       state,
-      (row) => ((drift * steps[row]) / series.weights[state][row]) ** 2 + (slip * (smoothed[row] - smoothed[row - 1])) ** 2,
+      (row) =>
+        ((drift * steps[row]) / series.weights[state][row]) ** 2 + (slip * (smoothed[row] - smoothed[row - 1])) ** 2,
     );
     return {
       target: whitening.of((row) => observed[row] - observed[row - 1]),

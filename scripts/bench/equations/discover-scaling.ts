@@ -3,8 +3,8 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Random } from '../../../lib/random.js';
 import { toCsv } from '../../../lib/tables/csv.js';
-import { isWanted, times, type Benchmark } from '../benchmark.js';
-import { usageOf, type Usage } from '../command.js';
+import { isWanted, type Benchmark } from '../benchmark.js';
+import { growthOf, usageOf, type Usage } from '../command.js';
 import { inFreshHome } from '../searches.js';
 
 const BASE = { rows: 20_000, population: 10, generations: 2 };
@@ -44,10 +44,7 @@ export const discoverScaling: Benchmark = {
           Rows: rows,
           Population: population,
           Generations: generations,
-          'Time, s': usage.seconds,
-          'Time over the first': times(usage.seconds / base.seconds),
-          'Memory, MB': usage.megabytes,
-          'Memory over the first': times(usage.megabytes / base.megabytes),
+          ...growthOf(usage, base),
         };
       }
     }),

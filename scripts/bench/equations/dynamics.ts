@@ -10,8 +10,8 @@ import { errorsOf } from '../../../lib/equations/numerics/rows.js';
 import { Random } from '../../../lib/random.js';
 import { mean, minBy, spread, sum } from '../../../lib/statistics.js';
 import { toCsv } from '../../../lib/tables/csv.js';
-import { baseline, dataFolder, isWanted, times, type Benchmark, type BenchOptions } from '../benchmark.js';
-import { usageOf, type Usage } from '../command.js';
+import { baseline, dataFolder, isWanted, type Benchmark, type BenchOptions } from '../benchmark.js';
+import { growthOf, usageOf, type Usage } from '../command.js';
 import { inFreshHome } from '../searches.js';
 
 const [ROWS, DURATION] = [150, 10];
@@ -19,17 +19,20 @@ const [ROWS, DURATION] = [150, 10];
 const NOISE = 0.01;
 const LEAST_R_SQUARED = 0.9;
 
-const namesOf = (states: number): string[] => [...Array.from({ length: states }, (_, state) => `x${state}`), 't'];
-const linesOf = (rates: string[]): string => rates.map((rate, state) => `dx${state}/dt = ${rate}`).join('\n');
+export const namesOf = (states: number): string[] => [
+  ...Array.from({ length: states }, (_, state) => `x${state}`),
+  't',
+];
+export const linesOf = (rates: string[]): string => rates.map((rate, state) => `dx${state}/dt = ${rate}`).join('\n');
 
-function systemOf(text: string): System {
+export function systemOf(text: string): System {
   const columns = namesOf(text.split('\n').length).map((name) => ({ name, identifier: name }));
   const parsed = parseRates(text, columns);
   if (!parsed.ok) throw new Error(parsed.reason);
   return [...parsed.solution.values()];
 }
 
-function simulate(system: System, start: number[], rows = ROWS, duration = DURATION): Trajectories {
+export function simulate(system: System, start: number[], rows = ROWS, duration = DURATION): Trajectories {
   const clock = Float64Array.from({ length: rows }, (_, row) => (duration * row) / (rows - 1));
   const frame: Trajectories = { columns: [...start.map(() => clock), clock], states: start.length, spans: [[0, rows]] };
   return { ...frame, columns: [...integrate(system, seriesOf(frame), [start]), clock] };
@@ -57,17 +60,17 @@ function rSquared(system: System, truth: System, start: number[]): number {
   return 1 - sum(errors) / sum(wanted.map((values) => spread([...values]) ** 2));
 }
 
-/** Of PySINDy's models over a grid of settings, the one whose integrated trajectory has the best BIC. */
-async function sindy(options: BenchOptions, data: Trajectories): Promise<System> {
+/** PySINDy with its defaults, and of its models over a grid of settings the one whose integrated trajectory has the best BIC. */
+async function sindy(options: BenchOptions, data: Trajectories): Promise<[plain: System, tuned: System]> {
   const columns = data.columns.map((values) => [...values]);
   const job = { times: columns.at(-1), states: columns.slice(0, -1) };
-  const models = await baseline<{ rates: string[]; terms: number }[]>(options, 'sindy.py', job);
+  const [plain, ...models] = await baseline<{ rates: string[]; terms: number }[]>(options, 'sindy.py', job);
   const judged = [...new Map(models.map(({ rates, terms }) => [linesOf(rates), terms]))].map(([text, terms]) => {
     const system = systemOf(text);
     const logarithms = followNew(system, data).map((path, state) => Math.log(errorsOf(path, data.columns[state]).mse));
     return { system, bic: ROWS * sum(logarithms) + terms * Math.log(ROWS * data.states) || Infinity };
   });
-  return minBy(judged, ({ bic }) => bic).system;
+  return [systemOf(linesOf(plain.rates)), minBy(judged, ({ bic }) => bic).system];
 }
 
 export const odebench: Benchmark = {
@@ -78,7 +81,7 @@ export const odebench: Benchmark = {
       const problems: { id: number; rates: string[]; starts: number[][] }[] = JSON.parse(
         await readFile(join(dataFolder(options), 'odebench.json'), 'utf8'),
       );
-      const right = { skerry: 0, sindy: 0, of: 0 };
+      const right = { skerry: 0, plain: 0, tuned: 0, of: 0 };
       for (const { id, rates, starts } of problems.filter((one) => isWanted(options, String(one.id)))) {
         // The data's formulas use cot, which NumPy and so the parser lack.
         const truth = systemOf(linesOf(rates).replace(/\bcot\((\w+)\)/g, '(1/tan($1))'));
@@ -87,21 +90,29 @@ export const odebench: Benchmark = {
         await write(file, data);
         const began = performance.now();
         // The second start is what is held out.
-        const { best, reason } = await discover(file, { home, dynamics: 't', holdOut: 0, maxTime: options.time });
+        const { best, reason, generations } = await discover(file, {
+          home,
+          dynamics: 't',
+          holdOut: 0,
+          maxTime: options.time,
+        });
         if (!best) throw new Error(`System ${id} failed: ${reason}`);
         const seconds = (performance.now() - began) / 1000;
-        const [ours, theirs] = [systemOf(best.expression), await sindy(options, data)].map((system) =>
+        const [ours, plain, tuned] = [systemOf(best.expression), ...(await sindy(options, data))].map((system) =>
           rSquared(system, truth, starts[1]),
         );
         right.of++;
         right.skerry += Number(ours > LEAST_R_SQUARED);
-        right.sindy += Number(theirs > LEAST_R_SQUARED);
+        right.plain += Number(plain > LEAST_R_SQUARED);
+        right.tuned += Number(tuned > LEAST_R_SQUARED);
         yield {
           System: id,
           'R²': ours,
-          "PySINDy's R²": theirs,
+          "Tuned PySINDy's R²": tuned,
           'Right so far': `${right.skerry} of ${right.of}`,
-          "PySINDy's": right.sindy,
+          'PySINDy, tuned': right.tuned,
+          'PySINDy, defaults': right.plain,
+          Generations: generations.length,
           'Time, s': seconds,
           Found: `\`${best.expression.replaceAll('\n', '; ')}\``,
         };
@@ -136,10 +147,7 @@ export const dynamicsScaling: Benchmark = {
           yield {
             Command: command,
             Rows: rows,
-            'Time, s': usage.seconds,
-            'Time over the first': times(usage.seconds / base.seconds),
-            'Memory, MB': usage.megabytes,
-            'Memory over the first': times(usage.megabytes / base.megabytes),
+            ...growthOf(usage, base),
           };
         }
       }

@@ -6,15 +6,15 @@ import { valueAt } from '../../../../lib/equations/syntax/expression.js';
 import { Random } from '../../../../lib/random.js';
 import { columnsOf, pendulum, simulate, trajectoriesOf } from './systems.js';
 
-function problemOf(tables, settings = {}) {
+function problemOf(tables, settings = {}, work = 6e8) {
   const data = trajectoriesOf(...tables);
-  const columns = columnsOf(...['x', 'v'].slice(0, data.states), 't');
-  const problem = new SystemProblem(data, columns, equationSettings.parse(settings), undefined, 6e8);
+  const columns = columnsOf(...['x', 'v', 'w'].slice(0, data.states), 't');
+  const problem = new SystemProblem(data, columns, equationSettings.parse(settings), undefined, work);
   return { problem, split: { data, columns, kept: tables.map(({ length }) => length) } };
 }
 
-async function search(tables, settings) {
-  const { problem, split } = problemOf(tables, settings);
+async function search(tables, settings, work) {
+  const { problem, split } = problemOf(tables, settings, work);
   const found = await problem.refine({ pool: [], fresh: 0, generation: 0, island: 0, seed: [0] });
   const { front, pick, relationFound } = summarize(
     problem,
@@ -36,6 +36,14 @@ test.each([
 test('predators and prey are written as sums of flows', async () => {
   const rows = simulate((x, v) => [0.6 * x - 0.3 * x * v, 0.2 * x * v - 0.8 * v], [6, 1], { step: 0.2 });
   expect((await search([rows])).form).toBe('dx/dt = c1*x + c2*x*v\ndv/dt = c3*v + c4*x*v');
+});
+
+test('a chaotic system is found from about six rows a cycle', async () => {
+  const chen = (x, y, z) => [30 * (y - x), -6 * x - x * z + 18 * y, x * y - 3 * z];
+  const rows = simulate(chen, [-8, 2, 25], { rows: 100, step: 0.06, noise: 0.05 });
+  const best = await search([rows], {}, 1.5e9);
+  const far = [30, -20, 60];
+  best.rates.forEach((rate, state) => expect(valueAt(rate, far) / chen(...far)[state]).toBeCloseTo(1, 1));
 });
 
 test('only the allowed functions are used', async () => {
