@@ -177,6 +177,8 @@ function concluded(shot: Shot, series: Series, rules: Rules): SystemFit {
   const freedom = Math.max(0, count - sum(strays.map(({ size }) => size)) - spans.length * states - rank);
   // Each state's residuals were divided by their own root mean square, so their squares add up to their count.
   const noise = noiseOf(count, freedom, uncertainties && 1);
+  // The states are weighed by variances that are only estimates. This is Meier's correction for a weighted mean, at equal weights.
+  const widening = uncertainties || freedom === 0 ? 1 : Math.sqrt(1 + (4 * (states - 1)) / freedom);
   const scatters = shot.paths.map((path, state) => {
     const isSound = (_: number, row: number): boolean => !strays[state].has(row);
     const deviations = weights[state].map((weight) => (noise.deviation * Math.sqrt(variances[state])) / weight);
@@ -185,7 +187,7 @@ function concluded(shot: Shot, series: Series, rules: Rules): SystemFit {
   return {
     ...shot,
     series,
-    leeways: parts,
+    leeways: parts.map((part) => ({ ...part, axes: part.axes.map((axis) => axis.map((move) => widening * move)) })),
     noise,
     freedom,
     chiSquare: uncertainties ? count * shot.error : null,
