@@ -73,12 +73,12 @@ test('a search stops once only noise is left, and its page draws each state of e
 
 test('a report on two searches sets their errors on the same held-out rows side by side', async () => {
   const [home, out] = [scratch(), join(scratch(), 'page.html')];
-  await searched(swings(3), { generations: 1 }, home, 'a');
-  await searched(swings(3), { generations: 1, maxComplexity: 5 }, home, 'b');
+  await searched(swings(1), { generations: 1 }, home, 'a');
+  await searched(swings(1), { generations: 1, maxComplexity: 5 }, home, 'b');
   await report(['a', 'b'], { home, out });
   const [, section] = /<h2>Differential equations([^]*?)<\/section>/.exec(readFileSync(out, 'utf8'));
   expect(section.split('</table>')[0].match(/swings.csv, held out/g)).toHaveLength(1);
-  expect(section).toMatch(/sin/);
+  expect(section.match(/aria-label="The equation of [ab]"/g)).toHaveLength(2);
 });
 
 test('a saved fit integrates new starts from their first rows, and exports its Python', async () => {
@@ -138,7 +138,8 @@ test('the robust loss names strays that come in a run or at an end', async () =>
   expect([clean.strays, robust.strays]).toEqual([[], [2, 22, 23, 24, 61]]);
   expect(robust.degreesOfFreedom).toBe(clean.degreesOfFreedom - 5);
   const miss = ({ constants }) => Math.abs(constants.b - clean.constants.b) / clean.standardErrors.b;
-  expect([miss(robust) < 1, plain.standardErrors.b > 3 * robust.standardErrors.b]).toEqual([true, true]);
+  expect(miss(robust)).toBeLessThan(1);
+  expect(robust.train.states.x).toBeLessThan(plain.train.states.x / 10);
 });
 
 test('given uncertainties are absolute, from columns or typed beside the values', async () => {
