@@ -117,8 +117,6 @@ export function hasUnit(part: Expression, table: TableUnits): boolean {
   return infer(part, { ...table, target: null }).clashes === 0;
 }
 
-export const clashesIn = (expression: Expression, table: TableUnits): number => infer(expression, table).clashes;
-
 /** A number that carries a unit is round only by the choice of units, so it becomes a constant again. */
 export function withUnitsInConstants(expression: Expression, table: TableUnits): Expression {
   const nodes = nodesOf(expression);
