@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { limitSettings } from '../sandbox/settings.js';
+import { limitSettings, startSettings } from '../sandbox/settings.js';
 
 /** Each evaluation may take as much memory as its limit allows. */
 export const MOST_PARALLEL = 4;
@@ -26,6 +26,7 @@ export const scoringSettings = z.object({
     .array(z.string().min(1))
     .default([])
     .describe('a file or folder to copy although git ignores it or it is hidden'),
+  ...startSettings.shape,
   ...limitSettings.shape,
 });
 

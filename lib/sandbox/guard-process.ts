@@ -5,14 +5,17 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { serve } from '../process/service.js';
 import { releaseFolder, sharedFolder } from './shared-folder.js';
-import { supervise } from './supervision.js';
+import { runCold } from './supervision.js';
+import { release, runWarm } from './warm/warmth.js';
 
 const folders: string[] = [];
 
 const methods = {
-  run: supervise,
   sharedFolder,
   releaseFolder,
+  runCold,
+  runWarm,
+  release,
   temporaryFolder: async () => {
     const folder = mkdtempSync(join(tmpdir(), 'skerry-task-'));
     folders.push(folder);

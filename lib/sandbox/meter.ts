@@ -14,6 +14,7 @@ const BYTES_PER_FILE = 1024;
 /** A child touches fewer pages than this between vfork and exec. */
 const VFORK_PAGE_FAULTS = 16;
 const SHARED_MAPPING = /^(\w+)-(\w+) ...s (\w+) \S+ (\d+) +(?:\/dev\/zero|\/anon_hugepage|\[anon_shmem:)/gm;
+const IN_CELL = /^NSpid:\t\d+\t/m;
 
 interface Process {
   folder: string;
@@ -39,7 +40,7 @@ export class Meter {
     const room = maxMemory * MEGABYTE - scratch - sharedBytes(processes);
     // The resident size is quick to read, but counts a shared page once for each fork. So only a low one is trusted.
     if (sum(processes, residentBytes) <= room) return undefined;
-    const isOver = (): boolean => sum(withOwnMemory(this.processes()), proportionalBytes) > room;
+    const isOver = (): boolean => distinctBytes(withOwnMemory(this.processes())) > room;
     // A fork that ends during the count has its pages counted twice, so a second count must agree.
     return isOver() && isOver() ? 'memory' : undefined;
   }
@@ -55,12 +56,12 @@ export class Meter {
     });
   }
 
-  /** All but the first, which is ours. */
+  /** All but the first, which is ours, and those in a warm sandbox's cells, which have meters of their own. */
   private processes(): Process[] {
     const proc = `/proc/self/fd/${this.handles[0]}`;
     const pids = namesIn(proc).filter((name) => /^\d+$/.test(name) && name !== '1');
-    return pids.map((pid) => {
-      const main = processAt(`${proc}/${pid}`);
+    const own = pids.map((pid) => processAt(`${proc}/${pid}`)).filter(({ status }) => !IN_CELL.test(status));
+    return own.map((main) => {
       if (field(main.status, 'VmSize') > 0 || field(main.status, 'Threads') < 2) return main;
       // Once the main thread has ended, only the others show the memory.
       return processAt(`${main.folder}/task/${namesIn(`${main.folder}/task`).at(-1)}`);
@@ -74,10 +75,22 @@ function residentBytes({ status }: Process): number {
   return 1024 * sum(['RssAnon', 'VmSwap', 'VmPTE'], (name) => field(status, name));
 }
 
-function proportionalBytes(process: Process): number {
-  const rollup = read(`${process.folder}/smaps_rollup`);
-  if (!rollup.includes('Pss_Anon:')) return residentBytes(processAt(process.folder));
-  return 1024 * (field(rollup, 'Pss_Anon') + field(rollup, 'SwapPss') + field(process.status, 'VmPTE'));
+/**
+ * The greater of two counts, neither of which has a page twice. Proportional shares add up only if all who share a page
+ * are counted, and a warm parent and its other forks are not. So the other count takes one process whole.
+ */
+function distinctBytes(processes: Process[]): number {
+  const sizes = processes.map(sizesOf);
+  const mostShared = Math.max(0, ...sizes.map(({ whole, own }) => whole - own));
+  return Math.max(sum(sizes, ({ share }) => share), sum(sizes, ({ own }) => own) + mostShared);
+}
+
+/** In bytes: all that a process holds, its proportional share of that, and what no other process holds. */
+function sizesOf({ folder, status }: Process): { whole: number; share: number; own: number } {
+  const rollup = read(`${folder}/smaps_rollup`);
+  if (!rollup.includes('Pss_Anon:')) return { whole: 0, share: residentBytes(processAt(folder)), own: 0 };
+  const bytes = (name: string): number => 1024 * (field(rollup, name) + field(rollup, 'SwapPss') + field(status, 'VmPTE'));
+  return { whole: bytes('Anonymous'), share: bytes('Pss_Anon'), own: Math.min(bytes('Pss_Anon'), bytes('Private_Dirty')) };
 }
 
 /** Leaves out children between vfork and exec. They borrow their parent's memory, which would be counted twice. */

@@ -1,4 +1,5 @@
 // Runs commands that nobody has read. docs/sandbox.md says what is held and what is not.
+import { randomUUID } from 'node:crypto';
 import { homedir, userInfo } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { messageOf } from '../errors.js';
@@ -7,6 +8,7 @@ import { Service } from '../process/service.js';
 import { cannotStart, findBubblewrap, type Bubblewrap } from './bubblewrap.js';
 import { grantedPath, grantedVariables, withoutValues } from './grants.js';
 import type { GuardProcess } from './guard-process.js';
+import type { Order } from './launch.js';
 import type { Outcome } from './outcome.js';
 import { isWithin, realPathOf } from './paths.js';
 import { limitSettings, type Limits, type SandboxSettings } from './settings.js';
@@ -35,6 +37,11 @@ export interface Job {
   isBuilt?: boolean;
   /** In place of the sandbox's own time limit. */
   seconds?: number;
+  /**
+   * Lets the job be a fork of a parent that stays until `close`, for `task` as it is now, and with so many jobs at once.
+   * Its `seconds` then leave out what the parent has done.
+   */
+  warm?: { parallel: number };
 }
 
 const SYSTEM_PATH = ['/usr/local/bin', '/usr/bin', '/bin'];
@@ -61,13 +68,15 @@ export function releaseFolder(folder: string): void {
   guard.call('releaseFolder', folder).catch(() => undefined);
 }
 
-/** Each `run` has a sandbox of its own, and any number may run at once. There is nothing to close. */
+/** Each `run` is kept apart from all others, and any number may run at once. */
 export class Sandbox {
   private readonly view: View;
   private readonly granted: string[];
   private readonly variables: Record<string, string>;
   private readonly toolchains: Toolchains;
   private built?: Promise<Built>;
+  /** Under which the guard knows our warm sandboxes, once there may be any. */
+  private owner?: string;
 
   private constructor(
     private readonly settings: SandboxSettings,
@@ -109,6 +118,11 @@ export class Sandbox {
     return { ...outcome, stdout, stderr };
   }
 
+  /** Ends the parents of warm jobs. They also end with this process. */
+  async close(): Promise<void> {
+    if (this.owner) await guard.call('release', this.owner).catch(() => undefined);
+  }
+
   /** An overlay needs bubblewrap 0.11, Linux 5.11 and a file system that allows it, so it is tried. */
   private async wayToShow(task: string | undefined): Promise<Built> {
     const job = { command: ['/bin/sh', '-c', 'mkdir .skerry-trial && printf ok'], task };
@@ -117,12 +131,12 @@ export class Sandbox {
   }
 
   private async start(
-    { command, task, files = {}, keep }: Job,
+    { command, task, files = {}, keep, warm }: Job,
     tools: Toolchain[],
     limits: Limits,
     built?: Built,
   ): Promise<Outcome> {
-    return guard.call('run', {
+    const order: Order = {
       bubblewrap: this.bubblewrap,
       command,
       task: task && resolve(task),
@@ -134,7 +148,9 @@ export class Sandbox {
       standIns: standIns(this.settings.allowNetwork),
       network: this.settings.allowNetwork,
       limits,
-    });
+    };
+    if (!warm || !this.settings.warm) return guard.call('runCold', order);
+    return guard.call('runWarm', (this.owner ??= randomUUID()), order, warm.parallel);
   }
 
   /** A hidden folder that is installed as a project would show its held-out files. */

@@ -25,7 +25,11 @@ export const limitSettings = z.object({
   maxScratch: z.int().min(1).max(1e8).default(1024).describe('the most MB of files that an evaluation may write'),
 });
 
-export const sandboxSettings = z.object({ ...limitSettings.shape, ...grantSettings.shape });
+export const startSettings = z.object({
+  warm: z.boolean().default(true).describe("whether the search's evaluations are forks that share one slow start"),
+});
+
+export const sandboxSettings = z.object({ ...limitSettings.shape, ...startSettings.shape, ...grantSettings.shape });
 
 export type Grants = z.output<typeof grantSettings>;
 export type Limits = z.output<typeof limitSettings>;

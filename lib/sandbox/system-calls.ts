@@ -1,5 +1,5 @@
 // A seccomp filter for what namespaces leave open: the user's keyrings, sockets to a hypervisor, memory that no process
-// is charged for, a hold on the evaluator's process, and new user namespaces with their own mounts.
+// is charged for, a hold on the evaluator's process, and new namespaces with their own mounts.
 
 /** The numbers of a call on x86-64 and on ARM64. */
 type Call = [x64: number, arm64: number];
@@ -30,10 +30,27 @@ const ABSENT: Record<string, Call> = {
   clone3: [435, 435],
 };
 
+const MOUNTING: Record<string, Call> = {
+  mount: [165, 40],
+  umount2: [166, 39],
+  pivot_root: [155, 41],
+  open_tree: [428, 428],
+  move_mount: [429, 429],
+  fsopen: [430, 430],
+  fspick: [433, 433],
+  mount_setattr: [442, 442],
+  open_tree_attr: [467, 467],
+};
+
+/** What is left open. Only our own code in a warm sandbox is spared any: its keeper all, and a cell's first process one. */
+export type Spared = 'nothing' | 'user namespaces' | 'namespaces and mounts';
+
 export const ARCHITECTURES = ['x64', 'arm64'];
 const AUDIT_ARCH: Call = [0xc000003e, 0xc00000b7];
 const FIRST_X32_CALL = 0x40000000;
 const CLONE_NEWUSER = 0x10000000;
+/** Those of mounts, cgroups, host names, IPC, processes and networks. */
+const OTHER_NAMESPACES = 0x6e020000;
 /** Unix, IPv4, IPv6 and netlink, all of which stay within a network namespace. */
 const SOCKET_FAMILIES = [1, 2, 10, 16];
 
@@ -52,17 +69,21 @@ const when = (test: number, value: number, ...then: Instruction[]): Instruction[
 ];
 
 /** A classic BPF program, as bubblewrap's --seccomp reads it. */
-export function systemCallFilter(): Buffer {
+export function systemCallFilter(spared: Spared = 'nothing'): Buffer {
   const column = ARCHITECTURES.indexOf(process.arch);
   const on = (call: Call, ...then: Instruction[]): Instruction[] => when(TEST.equals, call[column], ...then);
-  const noUserNamespace = [load(FIELD.firstArgument), ...when(TEST.hasBits, CLONE_NEWUSER, fail(EPERM)), allow];
+  const namespaces = OTHER_NAMESPACES | (spared === 'nothing' ? CLONE_NEWUSER : 0);
+  const noNamespace = [load(FIELD.firstArgument), ...when(TEST.hasBits, namespaces, fail(EPERM)), allow];
+  const enclosing = [
+    ...[CLONE, UNSHARE].flatMap((call) => on(call, ...noNamespace)),
+    ...Object.values(MOUNTING).flatMap((call) => on(call, fail(EPERM))),
+  ];
   const families = SOCKET_FAMILIES.flatMap((family) => when(TEST.equals, family, allow));
   const native = [
     load(FIELD.call),
     ...when(TEST.atLeast, FIRST_X32_CALL, fail(ENOSYS)),
     ...Object.values(ABSENT).flatMap((call) => on(call, fail(ENOSYS))),
-    ...on(CLONE, ...noUserNamespace),
-    ...on(UNSHARE, ...noUserNamespace),
+    ...(spared === 'namespaces and mounts' ? [] : enclosing),
     ...on(SOCKET, load(FIELD.firstArgument), ...families, fail(EAFNOSUPPORT)),
     allow,
   ];

@@ -83,9 +83,9 @@ forEachUser((user) => {
 
   test('only the scratch folders are mounted for writing', async () => {
     const { stdout } = await user.run(
-      `awk '$4 ~ /^rw/ && $2 !~ /^.dev.(null|zero|full|u?random|tty|pts)$/ { print $2 }' /proc/mounts`,
+      `awk '{ top[$2] = $4 } END { for (at in top) if (top[at] ~ /^rw/ && at !~ /^.dev.(null|zero|full|u?random|tty|pts)$/) print at }' /proc/mounts | sort`,
     );
-    expect(stdout).toBe('/task\n/tmp\n/dev/shm\n');
+    expect(stdout).toBe('/dev/shm\n/task\n/tmp\n');
   });
 
   test("the home folder, the records and the user's task folder stay unseen inside a grant", async () => {

@@ -16,7 +16,10 @@ const found = spawnSync('sh', ['-c', 'command -v bwrap'], { encoding: 'utf8' }).
 export const canSandbox =
   Boolean(found) && spawnSync(found, '--unshare-all --ro-bind / / true'.split(' ')).status === 0;
 
-/** Takes a request a line. `bare` runs the job with no sandbox, which shows what the probe can do. */
+/**
+ * Takes a request a line. `bare` runs the job with no sandbox, which shows what the probe can do. `rounds` runs it warm,
+ * once for each set of files, and those of one round at once.
+ */
 const DRIVER = `
 import { spawnSync } from 'node:child_process';
 import { createInterface } from 'node:readline';
@@ -24,13 +27,21 @@ import { Sandbox } from './dist/lib/sandbox/sandbox.js';
 import { sandboxSettings } from './dist/lib/sandbox/settings.js';
 const base = { ...process.env };
 for await (const line of createInterface(process.stdin)) {
-  const { bare, settings = {}, places, env, ...job } = JSON.parse(line);
+  const { bare, settings = {}, places, env, rounds, ...job } = JSON.parse(line);
   for (const name of Object.keys(process.env)) delete process.env[name];
   Object.assign(process.env, base, env);
   const answer = async () => {
     if (bare) return spawnSync(job.command[0], job.command.slice(1), { cwd: job.task, encoding: 'utf8', maxBuffer: 1e8 });
     const sandbox = await Sandbox.open(sandboxSettings.parse(settings), places);
-    return sandbox.run(job);
+    const warm = { parallel: 2 };
+    try {
+      if (!rounds) return await sandbox.run({ ...job, warm: ${Boolean(process.env.SKERRY_TEST_WARM)} ? warm : undefined });
+      const outcomes = [];
+      for (const round of rounds) outcomes.push(...(await Promise.all(round.map((files) => sandbox.run({ ...job, files, warm })))));
+      return { outcomes };
+    } finally {
+      await sandbox.close();
+    }
   };
   console.log(JSON.stringify({ ...(await answer().catch((error) => ({ error: String(error) }))), output: undefined }));
 }`;
@@ -39,7 +50,9 @@ for await (const line of createInterface(process.stdin)) {
 function install(folder) {
   const parts = [
     'package.json',
+    'dist/index.js',
     'dist/lib',
+    'lib/sandbox/python',
     ...['zod', 'p-limit', 'yocto-queue'].map((name) => `node_modules/${name}`),
   ];
   execFileSync('cp', ['-RL', '--parents', ...parts, folder], { cwd: REPOSITORY });
@@ -88,7 +101,7 @@ class User {
   startWorker(inherited = []) {
     const child = spawn(`${this.installation}/bin/node`, ['driver.js'], {
       cwd: this.installation,
-      env: { HOME: this.home, PATH: this.path },
+      env: { HOME: this.home, PATH: this.path, NODE_DEBUG: process.env.NODE_DEBUG },
       detached: true,
       stdio: ['pipe', 'pipe', 'inherit', ...inherited],
       ...(this.uid === ORDINARY && { uid: ORDINARY, gid: ORDINARY }),
@@ -128,11 +141,11 @@ export function forEachUser(tests) {
   });
 }
 
-/** The processes of this machine that have a word in their command line. */
-export function processesWith(word) {
+/** The processes of this machine that have a word in their command line, or as a value in their `environ`. */
+export function processesWith(word, file = 'cmdline') {
   return fs.readdirSync('/proc').filter((pid) => {
     try {
-      return /^\d+$/.test(pid) && fs.readFileSync(`/proc/${pid}/cmdline`, 'utf8').split('\0').includes(word);
+      return /^\d+$/.test(pid) && fs.readFileSync(`/proc/${pid}/${file}`, 'utf8').split(/[\0=]/).includes(word);
     } catch {
       return false;
     }

@@ -207,10 +207,17 @@ class Printer(io.TextIOWrapper):
         return len(text)
 
 
+def make_home() -> None:
+    tempfile.tempdir = os.environ['TMPDIR'] = os.environ['HOME'] = tempfile.mkdtemp()
+
+
 def main() -> None:
-    descriptor, hidden, is_script = json.loads(sys.argv[1])
-    scratch = tempfile.tempdir = os.environ['TMPDIR'] = os.environ['HOME'] = tempfile.mkdtemp()
-    confinement.confine(scratch, hidden)
+    make_home()
+    run(*json.loads(sys.argv[1]))
+
+
+def run(descriptor: int, hidden: list[str], is_script: bool) -> None:
+    confinement.confine(os.environ['HOME'], hidden)
     host = Printer.host = Host()
     builtins.open = io.open = host.open
     if not is_script:

@@ -41,7 +41,7 @@ def lines_of(text: str) -> list[str]:
 def swapped(source: object, filename: object = '') -> object:
     """The evaluator's own code around the candidate's stays here. A part or a light edit of the candidate goes whole."""
     path = os.fsdecode(filename) if isinstance(filename, (str, bytes, os.PathLike)) else ''
-    if is_library(path) or path.startswith(HOME) or path == EVALUATOR:
+    if not candidate or is_library(path) or path.startswith(HOME) or path == EVALUATOR:
         return source
     if getattr(source, '_is_candidate', False):
         import ast
@@ -116,7 +116,10 @@ def process_time() -> float:
     seconds = time.clock_gettime(time.CLOCK_PROCESS_CPUTIME_ID)
     if stand_in and stand_in.process.poll() is None:
         # The kernel's number for another process's clock, as clock_getcpuclockid(3) gives it.
-        seconds += time.clock_gettime(~stand_in.process.pid << 3 | 2)
+        try:
+            seconds += time.clock_gettime(~stand_in.process.pid << 3 | 2)
+        except OSError:
+            pass
     return seconds
 
 
@@ -126,6 +129,13 @@ def install() -> None:
         return
     with open(CANDIDATE, 'rb') as file:
         candidate = normal(file.read())
+    intercept()
+
+
+def intercept() -> None:
+    """A warm parent does this before there is a candidate."""
+    if hasattr(builtins, ENTRY):
+        return
     builtins.compile, builtins.exec = compile_apart, exec_apart
     setattr(builtins, ENTRY, load)
     sys.addaudithook(keep_in_children)

@@ -18,7 +18,7 @@ import zlib
 from importlib import import_module
 from typing import Any, Callable
 
-from . import EVALUATOR, EVALUATOR_MODULE, JOURNAL, START, TASK, precedent
+from . import EVALUATOR, EVALUATOR_MODULE, JOURNAL, START, TASK, precedent, warm_host
 from .interception import is_library
 from .peer import OPERATIONS, Channel, Peer, Proxy, shared_class
 from .values import Reader, Writer
@@ -98,7 +98,7 @@ class StandIn(Peer):
         hidden = [] if EVALUATOR_MODULE in precedent.IMPORTED else [EVALUATOR]
         is_script = is_script and sys.stdout is sys.__stdout__
         with far:
-            self.process = subprocess.Popen(
+            self.process = warm_host.claim(far, hidden, is_script) or subprocess.Popen(
                 [sys.executable, '-u', '-c', 'from skerry_apart.host import main; main()', json.dumps([far.fileno(), hidden, is_script])],
                 pass_fds=[far.fileno()], stdout=None if is_script else 2, cwd='/', env={**os.environ, 'SKERRY_CANDIDATE': '1'})
 
