@@ -1,6 +1,7 @@
 // How often a program is measured. The best of many noisy scores is mostly luck, so the measurement that made a program
 // stand out never counts towards its score.
 import { mean, spread } from '../statistics.js';
+import type { Start } from './bench.js';
 import type { Failure, Measurement, Reading } from './measurement.js';
 import { stagesLeft } from './stages/cascade.js';
 
@@ -36,6 +37,25 @@ export async function remeasured(
   if (!isNoisy && agree(first.score, second.score)) return estimateOf([first, first]);
   const others = await Promise.all(Array.from({ length: repeats - 1 }, (_, index) => measure(index + 2)));
   return estimateOrFailure([second, ...others]);
+}
+
+/**
+ * The starting program is measured cold and then warm, and the warm scores count, as the search's will be warm. But if
+ * those fail, or agree only with each other, forks share something that matters, and so the search is to be cold.
+ */
+export async function measureStart(
+  measure: (start: Start) => Promise<Measurement>,
+  repeats: number,
+  mayBeWarm: boolean,
+): Promise<{ estimate: Estimate | Failure; start: Start }> {
+  const first = await measure('cold');
+  if (!first.ok) return { estimate: first, start: 'cold' };
+  if (mayBeWarm) {
+    const estimate = await remeasured(() => measure('warm'), first, Math.max(1, repeats), false);
+    const isSound = estimate.ok && (repeats < 2 || estimate.standardError > 0 || agree(first.score, estimate.score));
+    if (isSound) return { estimate, start: 'warm' };
+  }
+  return { estimate: await remeasured(() => measure('cold'), first, repeats, false), start: 'cold' };
 }
 
 /** A program that fails now and then has failed. */

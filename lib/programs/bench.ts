@@ -30,6 +30,9 @@ export interface Setup {
 /** Which of a task's evaluators. */
 export type Side = 'search' | 'held-out';
 
+/** A warm evaluation may be a fork of a parent that has done the slow start. A cold one is a new process. */
+export type Start = 'warm' | 'cold';
+
 /** An evaluation is repeated if the machine was suspended during it, but not for ever. */
 const MAX_TRIES = 3;
 /** No compiler, interpreter or shell takes this. */
@@ -47,6 +50,7 @@ export function stagesOn(task: Task, side: Side): Stage[] {
 
 export class Bench {
   private readonly limit: LimitFunction;
+  private readonly parallel: number;
   private readonly builds = new Builds();
 
   private constructor(
@@ -56,7 +60,8 @@ export class Bench {
     private readonly ground: Ground | Failure,
     private readonly folders: { own: string; shared?: string },
   ) {
-    this.limit = pLimit(setup.parallel ?? Math.min(MOST_PARALLEL, availableParallelism()));
+    this.parallel = setup.parallel ?? Math.min(MOST_PARALLEL, availableParallelism());
+    this.limit = pLimit(this.parallel);
   }
 
   /** If the task's setup fails, so does every measurement. */
@@ -72,20 +77,23 @@ export class Bench {
     return new Bench(setup, stagesOn(task, side), sandbox, ground, { own, shared });
   }
 
-  async measure(program: Program): Promise<Measurement> {
+  async measure(program: Program, start: Start = 'warm'): Promise<Measurement> {
     const {
       ground,
       setup: { task },
     } = this;
     if (!ground.ok) return ground;
     const [files, last] = [withAliases(overlayOf(program, task.slot), task.aliases), this.stages.at(-1)!];
+    // Only the first stage begins from files that all candidates share. A stage that is timed includes its start.
+    const isWarm = start === 'warm' && this.stages[0].score !== 'time';
+    const first = { ...ground, files, warm: isWarm ? { parallel: this.parallel } : undefined };
     return this.limit(async () => {
-      if (this.stages.length === 1) return (await this.run(last, { ...ground, files }))!;
+      if (this.stages.length === 1) return (await this.run(last, first))!;
       const finish = async ({ folder, readings }: Build): Promise<Measurement> => {
         const verdict = (await this.run(last, { task: folder, isBuilt: true }))!;
         return verdict.ok ? merged([...readings, [last, verdict]]) : verdict;
       };
-      return this.builds.with(JSON.stringify(files), () => this.build(ground, files), finish);
+      return this.builds.with(JSON.stringify(files), () => this.build(first), finish);
     });
   }
 
@@ -96,7 +104,7 @@ export class Bench {
   async measureWithout(own: Files): Promise<Measurement> {
     const [{ ground }, files] = [this, withAliases(own, this.setup.task.aliases)];
     if (!ground.ok) return ground;
-    const build = this.stages.length > 1 ? await this.build(ground, files) : undefined;
+    const build = this.stages.length > 1 ? await this.build({ ...ground, files }) : undefined;
     if (build && !build.ok) return build;
     const paths = [...Object.keys(files), ...(build ? await changedFiles(build.folder, ground.task) : [])];
     const spoilt = Object.fromEntries(paths.map((path) => [path, NONSENSE]));
@@ -104,19 +112,20 @@ export class Bench {
   }
 
   close(): void {
+    void this.sandbox.close();
     rmSync(this.folders.own, { recursive: true, force: true });
     if (this.folders.shared) releaseFolder(this.folders.shared);
   }
 
   /** Runs all stages but the last. Each has a new sandbox, with the files that the one before it left. */
-  private async build(ground: Ground, files: Files): Promise<Build | Failure> {
+  private async build(first: Omit<Job, 'command'>): Promise<Build | Failure> {
     const readings: Build['readings'] = [];
     let folder: string | undefined;
     for (const stage of this.stages.slice(0, -1)) {
       const keep = await mkdtemp(join(this.folders.own, 'stage-'));
       const verdict = await this.run(
         stage,
-        folder ? { task: folder, isBuilt: true, keep } : { ...ground, files, keep },
+        folder ? { task: folder, isBuilt: true, keep } : { ...first, keep },
       );
       if (folder) await removeFolder(folder);
       if (verdict && !verdict.ok) return removeFolder(keep).then(() => verdict);

@@ -3,7 +3,7 @@ import { PermanentError } from '../../errors.js';
 import { shortHash } from '../../hash.js';
 import type { Home } from '../../home.js';
 import type { Records } from '../../store/records.js';
-import { Bench, recordsFolderOf, type Side } from '../../programs/bench.js';
+import { Bench, recordsFolderOf, type Side, type Start } from '../../programs/bench.js';
 import { CONTAINED, type Measurement, type Reading } from '../../programs/measurement.js';
 import type { ImproveRun } from './records.js';
 import { identityOf, type Program } from '../../programs/codebase/program.js';
@@ -30,6 +30,7 @@ export class Ledger {
     private readonly home: Home,
     private readonly run: ImproveRun,
     private readonly side: Side,
+    private readonly start: Start,
   ) {}
 
   /** `name` tells apart the measurements of one program. */
@@ -48,7 +49,7 @@ export class Ledger {
   private async take(program: Program): Promise<Measurement> {
     try {
       const bench = await (this.bench ??= this.open(this.side));
-      const measurement = await bench.measure(program);
+      const measurement = await bench.measure(program, this.start);
       if (!measurement.ok && !(measurement.kind in CONTAINED)) await (this.check ??= this.checkMachine(bench));
       return unlessBehind(this.run.plan.base, measurement);
     } catch (error) {
@@ -72,8 +73,8 @@ export class Ledger {
     const { program } = this.run.plan.base;
     const bench = this.side === 'search' ? own : await this.open('search');
     const again = await bench
-      .measure(program)
-      .then((first) => (first.ok ? first : bench.measure(program)))
+      .measure(program, this.start)
+      .then((first) => (first.ok ? first : bench.measure(program, 'cold')))
       .finally(() => bench !== own && bench.close());
     if (again.ok) return;
     throw new PermanentError(

@@ -7,7 +7,7 @@ import { readCourse, type Course } from '../../coevo/run/plan.js';
 import { localModelOf } from '../../coevo/run/settings.js';
 import { InputError } from '../../errors.js';
 import { parseSettings } from '../../settings.js';
-import { remeasured, type Estimate } from '../../programs/assessment.js';
+import { measureStart, type Estimate } from '../../programs/assessment.js';
 import { Bench, type Setup } from '../../programs/bench.js';
 import { checkHeldOut } from '../../programs/held-out-check.js';
 import { chooseFiles } from '../../programs/codebase/choice.js';
@@ -77,17 +77,22 @@ export async function readRequest(folder: string, options: Options, records: str
 export async function scoreStart(request: Request, records: string): Promise<Subject> {
   const { setup, files, program, settings } = request;
   const { minimize, repeats } = settings;
-  const base = await estimateStart(request, records);
+  const { base, warm } = await estimateStart(request, records);
   await checkHeldOut(setup, files, records);
-  return { ...setup, minimize, repeats, base: { ...base, program } };
+  return { ...setup, sandbox: { ...setup.sandbox, warm }, minimize, repeats, base: { ...base, program } };
 }
 
-async function estimateStart({ setup, files, program, settings, copy }: Request, records: string): Promise<Estimate> {
+interface Beginning {
+  base: Estimate;
+  /** Whether the search's evaluations are to be warm. */
+  warm: boolean;
+}
+
+async function estimateStart({ setup, files, program, settings, copy }: Request, records: string): Promise<Beginning> {
   const bench = await Bench.open(setup, 'search', files, records);
   try {
-    const first = await bench.measure(program);
-    const estimate = first.ok ? await remeasured(() => bench.measure(program), first, settings.repeats, false) : first;
-    if (estimate.ok) return await checkRunsProgram(bench, setup.task, program, estimate).then(() => estimate);
+    const { estimate, start } = await measureStart((how) => bench.measure(program, how), settings.repeats, setup.sandbox.warm);
+    if (estimate.ok) return await checkRunsProgram(bench, setup.task, program, estimate).then(() => ({ base: estimate, warm: start === 'warm' }));
     throw new InputError(
       paragraphs(
         `The evaluator cannot score the starting program, ${setup.task.program}, so no model was called.`,

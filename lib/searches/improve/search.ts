@@ -19,7 +19,7 @@ export interface ProgramSearch extends Search<Program> {
 
 /** No sandbox is opened until a program is measured. */
 export function openSearch(home: Home, run: ImproveRun, terms: Terms = run.plan): ProgramSearch {
-  const ledger = new Ledger(home, run, 'search');
+  const ledger = new Ledger(home, run, 'search', 'warm');
   const { targetScore } = terms.limits;
   const confirm = (score: number): Promise<void> => confirmTarget(run, terms, score);
   const target = targetScore === undefined ? undefined : { score: signOf(run.plan) * targetScore, confirm };

@@ -19,7 +19,8 @@ const FINALISTS = 3;
 
 export function conclude(home: Home, run: ImproveRun, generations: number): Promise<Improvement> {
   return run.outcome(generations).once<Improvement>('result', async () => {
-    const [search, heldOut] = [new Ledger(home, run, 'search'), new Ledger(home, run, 'held-out')];
+    // The winner must also work in a new process, with nothing imported ahead.
+    const [search, heldOut] = [new Ledger(home, run, 'search', 'cold'), new Ledger(home, run, 'held-out', 'cold')];
     try {
       const { base, best, unconfirmed } = await choose(run.plan, await finalistsOf(run, generations), search);
       // These measurements are stored with each ending, so an extended run does not inherit a failure.

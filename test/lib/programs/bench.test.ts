@@ -22,7 +22,7 @@ test.skipIf(!canSandbox)('an evaluation during which the machine was suspended i
     .fn()
     .mockResolvedValueOnce({ ending: { kind: 'exit', code: 0 }, stdout: '{"error": "Too slow."}', wasSuspended: true })
     .mockResolvedValueOnce({ ending: { kind: 'exit', code: 0 }, stdout: '{"score": 2}', wasSuspended: false });
-  const open = vi.spyOn(Sandbox, 'open').mockResolvedValue({ run });
+  const open = vi.spyOn(Sandbox, 'open').mockResolvedValue({ run, close() {} });
   const { setup } = await readRequest(numberTask(), { llm: 'm' }, scratch());
   const bench = await Bench.open(setup, 'search', [], scratch()).finally(() => open.mockRestore());
   expect(await bench.measure('')).toMatchObject({ score: 2 });
