@@ -50,7 +50,7 @@ export function stagesOn(task: Task, side: Side): Stage[] {
 
 export class Bench {
   private readonly limit: LimitFunction;
-  private readonly parallel: number;
+  private readonly warm: Job['warm'];
   private readonly builds = new Builds();
 
   private constructor(
@@ -60,8 +60,10 @@ export class Bench {
     private readonly ground: Ground | Failure,
     private readonly folders: { own: string; shared?: string },
   ) {
-    this.parallel = setup.parallel ?? Math.min(MOST_PARALLEL, availableParallelism());
-    this.limit = pLimit(this.parallel);
+    const parallel = setup.parallel ?? Math.min(MOST_PARALLEL, availableParallelism());
+    this.limit = pLimit(parallel);
+    // Only the first stage begins from files that all candidates share. A stage that is timed includes its start.
+    this.warm = stages[0]?.score === 'time' ? undefined : { parallel };
   }
 
   /** If the task's setup fails, so does every measurement. */
@@ -84,9 +86,7 @@ export class Bench {
     } = this;
     if (!ground.ok) return ground;
     const [files, last] = [withAliases(overlayOf(program, task.slot), task.aliases), this.stages.at(-1)!];
-    // Only the first stage begins from files that all candidates share. A stage that is timed includes its start.
-    const isWarm = start === 'warm' && this.stages[0].score !== 'time';
-    const first = { ...ground, files, warm: isWarm ? { parallel: this.parallel } : undefined };
+    const first = { ...ground, files, warm: start === 'warm' ? this.warm : undefined };
     return this.limit(async () => {
       if (this.stages.length === 1) return (await this.run(last, first))!;
       const finish = async ({ folder, readings }: Build): Promise<Measurement> => {
@@ -109,6 +109,11 @@ export class Bench {
     const paths = [...Object.keys(files), ...(build ? await changedFiles(build.folder, ground.task) : [])];
     const spoilt = Object.fromEntries(paths.map((path) => [path, NONSENSE]));
     return (await this.run(this.stages.at(-1)!, { ...ground, files: spoilt }))!;
+  }
+
+  async warmUp(): Promise<void> {
+    const [{ command, timeout: seconds }] = this.stages;
+    if (this.ground.ok) await this.sandbox.warmUp({ ...this.ground, command, seconds, warm: this.warm });
   }
 
   close(): void {

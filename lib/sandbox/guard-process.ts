@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { serve } from '../process/service.js';
 import { releaseFolder, sharedFolder } from './shared-folder.js';
 import { runCold } from './supervision.js';
-import { release, runWarm } from './warm/warmth.js';
+import { release, runWarm, warmUp } from './warm/warmth.js';
 
 const folders: string[] = [];
 
@@ -15,6 +15,7 @@ const methods = {
   releaseFolder,
   runCold,
   runWarm,
+  warmUp,
   release,
   temporaryFolder: async () => {
     const folder = mkdtempSync(join(tmpdir(), 'skerry-task-'));

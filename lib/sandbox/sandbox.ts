@@ -103,7 +103,7 @@ export class Sandbox {
     const path = pathFolders();
     const bubblewrap = await findBubblewrap(path);
     const sandbox = new Sandbox(settings, places, bubblewrap, [...path, dirname(process.execPath)]);
-    const trial = sandbox.start({ command: ['/bin/sh', '-c', 'printf ok'] }, [], limitSettings.parse({}));
+    const trial = sandbox.trial({ command: ['/bin/sh', '-c', 'printf ok'] });
     const { stdout, stderr } = await trial.catch((error: unknown) => ({ stdout: '', stderr: messageOf(error) }));
     if (stdout !== 'ok') throw cannotStart(bubblewrap, stderr);
     return sandbox;
@@ -111,11 +111,18 @@ export class Sandbox {
 
   /** Returns once all of the command's processes have gone. Whatever the command does is an outcome, not an error. */
   async run(job: Job): Promise<Outcome> {
-    const limits = { ...this.settings, evalTimeout: job.seconds ?? this.settings.evalTimeout };
-    const built = job.isBuilt ? await (this.built ??= this.wayToShow(job.task)) : undefined;
-    const outcome = await this.start(job, await this.toolchains.for(job.command), limits, built);
+    const order = await this.orderFor(job);
+    const outcome = await (job.warm && this.settings.warm
+      ? guard.call('runWarm', (this.owner ??= randomUUID()), order, job.warm.parallel)
+      : guard.call('runCold', order));
     const [stdout, stderr] = [outcome.stdout, outcome.stderr].map((text) => withoutValues(text, this.variables));
     return { ...outcome, stdout, stderr };
+  }
+
+  /** Begins a warm job's slow start, ahead of the first such job. */
+  async warmUp(job: Job): Promise<void> {
+    if (job.warm && this.settings.warm)
+      await guard.call('warmUp', (this.owner ??= randomUUID()), await this.orderFor(job), job.warm.parallel);
   }
 
   /** Ends the parents of warm jobs. They also end with this process. */
@@ -126,17 +133,23 @@ export class Sandbox {
   /** An overlay needs bubblewrap 0.11, Linux 5.11 and a file system that allows it, so it is tried. */
   private async wayToShow(task: string | undefined): Promise<Built> {
     const job = { command: ['/bin/sh', '-c', 'mkdir .skerry-trial && printf ok'], task };
-    const trial = await this.start(job, [], limitSettings.parse({}), 'overlay').catch(() => undefined);
+    const trial = await this.trial(job, 'overlay').catch(() => undefined);
     return trial?.stdout === 'ok' ? 'overlay' : 'copy';
   }
 
-  private async start(
-    { command, task, files = {}, keep, warm }: Job,
-    tools: Toolchain[],
-    limits: Limits,
-    built?: Built,
-  ): Promise<Outcome> {
-    const order: Order = {
+  /** With none of the user's tools or limits. */
+  private async trial(job: Job, built?: Built): Promise<Outcome> {
+    return guard.call('runCold', this.orderOf(job, [], limitSettings.parse({}), built));
+  }
+
+  private async orderFor(job: Job): Promise<Order> {
+    const limits = { ...this.settings, evalTimeout: job.seconds ?? this.settings.evalTimeout };
+    const built = job.isBuilt ? await (this.built ??= this.wayToShow(job.task)) : undefined;
+    return this.orderOf(job, await this.toolchains.for(job.command), limits, built);
+  }
+
+  private orderOf({ command, task, files = {}, keep }: Job, tools: Toolchain[], limits: Limits, built?: Built): Order {
+    return {
       bubblewrap: this.bubblewrap,
       command,
       task: task && resolve(task),
@@ -149,8 +162,6 @@ export class Sandbox {
       network: this.settings.allowNetwork,
       limits,
     };
-    if (!warm || !this.settings.warm) return guard.call('runCold', order);
-    return guard.call('runWarm', (this.owner ??= randomUUID()), order, warm.parallel);
   }
 
   /** A hidden folder that is installed as a project would show its held-out files. */

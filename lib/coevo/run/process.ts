@@ -39,6 +39,8 @@ export interface SearchProcess {
 /** What a kind of run adds to the search. */
 export interface Kind<Plan, Opened, Leader> {
   open(home: Home, run: Run<Plan>, terms: Terms): Promise<Opened>;
+  /** In the process that evaluates proposals, while the first are being written. */
+  warmUp?(search: Opened): Promise<void>;
   select(search: Opened, generation: number, seconds: number): Promise<RunSummary<Leader>>;
   headline(leader: Leader): Headline;
   conclude(home: Home, run: Run<Plan>, generations: number): Promise<unknown>;
@@ -57,7 +59,7 @@ export function serveSearch<Plan extends CoevoPlan, Opened extends Search<unknow
   });
   const models = loadedOnce(async (at): Promise<Models> => ({ chat: await openPanel(await run(at)), embedder }));
   serve<SearchProcess>({
-    prepare: async (at, asksModel) => void (await Promise.all([search(at), asksModel && models(at)])),
+    prepare: async (at, asksModel) => void (await Promise.all([search(at).then((opened) => asksModel && kind.warmUp?.(opened)), asksModel && models(at)])),
     begin: async (at) => void (await begin(await search(at), (await run(at)).plan.ideas, embedder)),
     propose: async (at, place) => propose(await search(at), place, await models(at)),
     refine: async (at, place) => refine(await search(at), place),

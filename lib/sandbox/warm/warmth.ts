@@ -19,12 +19,20 @@ const debug = debuglog('skerry');
 const owners = new Map<string, Map<string, Warmth>>();
 
 export function runWarm(owner: string, order: Order, parallel: number): Promise<Outcome> {
-  const { command, files, keep, limits, ...surroundings } = order;
-  const key = JSON.stringify([scriptIn(command)?.slice(0, 2), surroundings, { ...limits, evalTimeout: undefined }]);
+  return warmthFor(owner, order, parallel)?.run(order) ?? runCold(order);
+}
+
+export async function warmUp(owner: string, order: Order, parallel: number): Promise<void> {
+  warmthFor(owner, order, parallel);
+}
+
+function warmthFor(owner: string, order: Order, parallel: number): Warmth | undefined {
+  const command = scriptIn(order.command)?.slice(0, 2);
+  const key = JSON.stringify({ ...order, command, files: {}, keep: '', limits: { ...order.limits, evalTimeout: 0 } });
   const known = owners.get(owner) ?? new Map<string, Warmth>();
   owners.set(owner, known);
   if (!known.has(key) && known.size < MOST_PER_OWNER) known.set(key, new Warmth(order, parallel));
-  return known.get(key)?.run(order) ?? runCold(order);
+  return known.get(key);
 }
 
 /** Ends the owner's warm sandboxes. A command that is still running in one is run again, cold. */

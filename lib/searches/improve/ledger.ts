@@ -42,6 +42,11 @@ export class Ledger {
     return measurement;
   }
 
+  /** A failure comes again with the first measurement. */
+  async warmUp(): Promise<void> {
+    await (this.bench ??= this.open(this.side)).then((bench) => bench.warmUp(), () => (this.bench = undefined));
+  }
+
   async close(): Promise<void> {
     (await this.bench?.catch(() => undefined))?.close();
   }

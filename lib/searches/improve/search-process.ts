@@ -7,6 +7,7 @@ import { conclude } from './winner.js';
 
 serveSearch<ImprovePlan, ProgramSearch, ProgramLeader>({
   open: async (home, run, terms) => openSearch(home, run, terms),
+  warmUp: ({ ledger }) => ledger.warmUp(),
   select,
   headline: ({ id, score }) => ({ standing: `training score ${scoreText(score)}`, leader: id }),
   conclude,

@@ -15,6 +15,7 @@ import type { ImproveRun, ProgramLeader } from './records.js';
 
 export interface ProgramSearch extends Search<Program> {
   run: ImproveRun;
+  ledger: Ledger;
 }
 
 /** No sandbox is opened until a program is measured. */
@@ -24,7 +25,7 @@ export function openSearch(home: Home, run: ImproveRun, terms: Terms = run.plan)
   const confirm = (score: number): Promise<void> => confirmTarget(run, terms, score);
   const target = targetScore === undefined ? undefined : { score: signOf(run.plan) * targetScore, confirm };
   const problem = new ProgramProblem(run.plan, (program, number) => ledger.measure(program, `${number}`), target);
-  return { seed: run.plan.seed, settings: run.plan.search, problem, records: run.records, run };
+  return { seed: run.plan.seed, settings: run.plan.search, problem, records: run.records, run, ledger };
 }
 
 /** Those of the ranked candidates that beat the starting program. */

@@ -75,8 +75,11 @@ async function rematch(plan: ImprovePlan, finalist: Entrant, ledger: Ledger): Pr
   const [ofBase, ofFinalist]: Reading[][] = [[], []];
   let isSteady = plan.base.standardError === 0;
   for (let round = 0; round < (isSteady ? 2 : 2 * plan.repeats); round++) {
-    const from = await ledger.measure(plan.base.program, `final-${round}`);
-    const to = await ledger.measure(finalist.program, `final-${round}`);
+    const measure = ({ program }: Entrant): Promise<Measurement> => ledger.measure(program, `final-${round}`);
+    // A steady score is no time, so the two need not wait for each other.
+    const [from, to]: Measurement[] = isSteady
+      ? await allFinished([plan.base, finalist].map(measure))
+      : [await measure(plan.base), await measure(finalist)];
     if (!to.ok) return [plan.base, to];
     if (from.ok) ofBase.push(from);
     ofFinalist.push(to);

@@ -39,7 +39,7 @@ source.read(7), log.write(b'loaded')`;
   });
 
   test.each([
-    ['a random number', 'FACE = random.getrandbits(1)', 'random.random()'],
+    ['a random number', 'FACE = random.random() < 2', 'random.random()'],
     ['a seed from the clock', 'rng = random.Random(int(time.time()) // 1000)', 'rng.random() and time.time()'],
     ['the time', 'class Budget:\n    end = time.monotonic() + 5', 'Budget.end'],
     ['shared memory', 'import mmap\nshared = mmap.mmap(-1, 8)', 'shared.read_byte() or shared.write(b"1") and time.time()'],
@@ -50,10 +50,11 @@ source.read(7), log.write(b'loaded')`;
 
   test.skipIf(!hasNumpy)("has the program's libraries ready apart from it, with fresh numbers and no earlier patch", async () => {
     const program = (number) => `import gc, os, sys
-was_ready = 'wave' in sys.modules
+def has(name): return name in sys.modules
+was_ready = has('wave')
 import numpy, wave
 def run():
-    holds = any('ANSWER' in each for each in gc.get_objects() if type(each) is dict) or 'evaluator' in sys.modules
+    holds = any('ANSWER' in each for each in gc.get_objects() if type(each) is dict) or has('evaluator')
     wave.patches = getattr(wave, 'patches', 0) + 1
     return [int(was_ready), int(holds), wave.patches, numpy.random.rand(), ${number}]`;
     const metrics = `own=numpy.random.rand(), seeded=rng.random(), **dict(zip(['ready', 'holds', 'patches', 'drawn'], run()))`;

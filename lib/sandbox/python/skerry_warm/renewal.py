@@ -117,6 +117,8 @@ class Renewal:
         for path in [path for path in sys.path_importer_cache if is_within(path, SCRATCH[0])]:
             del sys.path_importer_cache[path]
         self.generators = [(generator, digest_of(generator)) for generator in generators()]
+        # A few numbers from an unseeded generator might agree by chance, but its state would not.
+        self.drawn = [digest_of(each) for each in global_generators() if not hasattr(each, '_bit_generator') and has_drawn(each)]
 
     @staticmethod
     def way_to_reopen(descriptor: int) -> tuple[int, str, int, int, bool]:
@@ -131,11 +133,6 @@ class Renewal:
 
     def generator_digests(self) -> list[str]:
         return [digest for _, digest in self.generators]
-
-    def drawn_digests(self) -> list[str]:
-        """Of the shared generators that have been used. A few numbers from an unseeded one might agree by chance."""
-        shared = set(map(id, global_generators()))
-        return sorted(digest for generator, digest in self.generators if id(generator) in shared and has_drawn(generator))
 
     def settle(self, seeded: list[str]) -> None:
         """A generator was seeded if another start left it in the same state."""

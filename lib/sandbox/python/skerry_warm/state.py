@@ -38,7 +38,7 @@ def state_digest(renewal: Renewal, own_folder: str) -> str:
         try:
             modules = [module for _, module in sorted(sys.modules.items())
                        if is_of_task(module) and not is_within(module.__file__, own_folder)]
-            state = [modules, dict(os.environ), renewal.folder, renewal.drawn_digests(), list(changed_files(renewal))]
+            state = [modules, dict(os.environ), renewal.folder, renewal.drawn, list(changed_files(renewal))]
             os.write(tell, Digester(modules).digest(state).hex().encode())
         finally:
             os._exit(0)

@@ -45,7 +45,7 @@ async function entrantOf(store: Store, search: Improving): Promise<SearchEntrant
     description: undefined,
     sources: undefined,
     context: undefined,
-    sandbox,
+    sandbox: { ...sandbox, warm: undefined },
     files: others.map(contentKey).sort(),
   };
   const task = contentKey({ ...evaluation, heldOutCommand: undefined, heldOutStages: undefined });
