@@ -128,10 +128,7 @@ export class Bench {
     let folder: string | undefined;
     for (const stage of this.stages.slice(0, -1)) {
       const keep = await mkdtemp(join(this.folders.own, 'stage-'));
-      const verdict = await this.run(
-        stage,
-        folder ? { task: folder, isBuilt: true, keep } : { ...first, keep },
-      );
+      const verdict = await this.run(stage, folder ? { task: folder, isBuilt: true, keep } : { ...first, keep });
       if (folder) await removeFolder(folder);
       if (verdict && !verdict.ok) return removeFolder(keep).then(() => verdict);
       if (verdict) readings.push([stage, verdict]);

@@ -88,8 +88,19 @@ export function launchOf(order: Order, layout: Layout, cells?: number): { args: 
   const asNobody = [bubblewrap.setpriv, `--reuid=${NOBODY}`, `--regid=${NOBODY}`, '--clear-groups', '--inh-caps=-all'];
   const withWholeProc = [join(dirname(bubblewrap.setpriv), 'unshare'), '--mount', '--mount-proc'];
   const processes = processLimit(limits, 1 + (cells ?? 0));
-  const limited = [bubblewrap.prlimit, '--core=0', `--fsize=${scratchBytes}`, ...(processes ? [`--nproc=${processes}`] : []), '--'];
-  const command = [...(needsWholeProc ? withWholeProc : []), ...(isRoot() ? asNobody : []), ...limited, ...order.command];
+  const limited = [
+    bubblewrap.prlimit,
+    '--core=0',
+    `--fsize=${scratchBytes}`,
+    ...(processes ? [`--nproc=${processes}`] : []),
+    '--',
+  ];
+  const command = [
+    ...(needsWholeProc ? withWholeProc : []),
+    ...(isRoot() ? asNobody : []),
+    ...limited,
+    ...order.command,
+  ];
   // The options hold granted variables, and a command line is there for every user to read.
   const hidden = input(Buffer.from(options.map((option) => `${option}\0`).join('')));
   return { args: ['--args', hidden, '/bin/sh', '-c', INIT, 'sandbox', ...command], inputs };

@@ -82,15 +82,23 @@ function residentBytes({ status }: Process): number {
 function distinctBytes(processes: Process[]): number {
   const sizes = processes.map(sizesOf);
   const mostShared = Math.max(0, ...sizes.map(({ whole, own }) => whole - own));
-  return Math.max(sum(sizes, ({ share }) => share), sum(sizes, ({ own }) => own) + mostShared);
+  return Math.max(
+    sum(sizes, ({ share }) => share),
+    sum(sizes, ({ own }) => own) + mostShared,
+  );
 }
 
 /** In bytes: all that a process holds, its proportional share of that, and what no other process holds. */
 function sizesOf({ folder, status }: Process): { whole: number; share: number; own: number } {
   const rollup = read(`${folder}/smaps_rollup`);
   if (!rollup.includes('Pss_Anon:')) return { whole: 0, share: residentBytes(processAt(folder)), own: 0 };
-  const bytes = (name: string): number => 1024 * (field(rollup, name) + field(rollup, 'SwapPss') + field(status, 'VmPTE'));
-  return { whole: bytes('Anonymous'), share: bytes('Pss_Anon'), own: Math.min(bytes('Pss_Anon'), bytes('Private_Dirty')) };
+  const bytes = (name: string): number =>
+    1024 * (field(rollup, name) + field(rollup, 'SwapPss') + field(status, 'VmPTE'));
+  return {
+    whole: bytes('Anonymous'),
+    share: bytes('Pss_Anon'),
+    own: Math.min(bytes('Pss_Anon'), bytes('Private_Dirty')),
+  };
 }
 
 /** Leaves out children between vfork and exec. They borrow their parent's memory, which would be counted twice. */

@@ -55,7 +55,12 @@ export async function supervise(enclosure: Enclosure, { limits, keep, task }: Or
 }
 
 /** Waits until the work gives a status, or passes a limit. It is not ended. */
-export async function heldTo(limits: Limits, meter: Pick<Meter, 'exceeded'>, printed: Printed, work: () => Promise<number>): Promise<Course> {
+export async function heldTo(
+  limits: Limits,
+  meter: Pick<Meter, 'exceeded'>,
+  printed: Printed,
+  work: () => Promise<number>,
+): Promise<Course> {
   const [start, startOnWall] = [awakeNow(), Date.now()];
   const exit = work();
   for (;;) {
@@ -63,7 +68,9 @@ export async function heldTo(limits: Limits, meter: Pick<Meter, 'exceeded'>, pri
     const seconds = (awakeNow() - start) / 1000;
     const wasSuspended = Date.now() - startOnWall - 1000 * seconds > NOTICEABLE_PAUSE_MS;
     const late = code === undefined && seconds > limits.evalTimeout;
-    const limit: Limit | undefined = printed.isTooMuch ? 'output' : (meter.exceeded(limits) ?? (late ? 'time' : undefined));
+    const limit: Limit | undefined = printed.isTooMuch
+      ? 'output'
+      : (meter.exceeded(limits) ?? (late ? 'time' : undefined));
     if (limit) return { ending: { kind: 'limit', limit }, seconds, wasSuspended };
     if (code !== undefined) return { ending: { kind: 'exit', code }, seconds, wasSuspended };
   }

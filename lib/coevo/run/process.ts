@@ -59,7 +59,11 @@ export function serveSearch<Plan extends CoevoPlan, Opened extends Search<unknow
   });
   const models = loadedOnce(async (at): Promise<Models> => ({ chat: await openPanel(await run(at)), embedder }));
   serve<SearchProcess>({
-    prepare: async (at, asksModel) => void (await Promise.all([search(at).then((opened) => asksModel && kind.warmUp?.(opened)), asksModel && models(at)])),
+    prepare: async (at, asksModel) =>
+      void (await Promise.all([
+        search(at).then(async (opened) => asksModel && kind.warmUp?.(opened)),
+        asksModel && models(at),
+      ])),
     begin: async (at) => void (await begin(await search(at), (await run(at)).plan.ideas, embedder)),
     propose: async (at, place) => propose(await search(at), place, await models(at)),
     refine: async (at, place) => refine(await search(at), place),

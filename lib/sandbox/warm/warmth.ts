@@ -45,14 +45,19 @@ export async function release(owner: string): Promise<void> {
 function depthsFor({ command, task }: Order): Depth[] {
   const script = scriptIn(command)?.[1];
   if (!script || !task) return ['nothing'];
-  return existsSync(join(task, dirname(script), HOOKS)) ? ['evaluator', 'libraries', 'nothing'] : ['libraries', 'nothing'];
+  return existsSync(join(task, dirname(script), HOOKS))
+    ? ['evaluator', 'libraries', 'nothing']
+    : ['libraries', 'nothing'];
 }
 
 class Warmth {
   private depths: Depth[];
   private current: Promise<WarmSandbox | undefined>;
 
-  constructor(private readonly first: Order, private readonly parallel: number) {
+  constructor(
+    private readonly first: Order,
+    private readonly parallel: number,
+  ) {
     this.depths = depthsFor(first);
     this.current = this.openNext();
   }
@@ -78,7 +83,7 @@ class Warmth {
   }
 
   private async openNext(): Promise<WarmSandbox | undefined> {
-    for (let depth; (depth = this.depths.shift()); ) {
+    for (let depth; (depth = this.depths.shift());) {
       try {
         return await WarmSandbox.open(this.first, depth, this.parallel);
       } catch (error) {

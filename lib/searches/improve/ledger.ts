@@ -44,7 +44,10 @@ export class Ledger {
 
   /** A failure comes again with the first measurement. */
   async warmUp(): Promise<void> {
-    await (this.bench ??= this.open(this.side)).then((bench) => bench.warmUp(), () => (this.bench = undefined));
+    await (this.bench ??= this.open(this.side)).then(
+      (bench) => bench.warmUp(),
+      () => (this.bench = undefined),
+    );
   }
 
   async close(): Promise<void> {

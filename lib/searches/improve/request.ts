@@ -91,8 +91,16 @@ interface Beginning {
 async function estimateStart({ setup, files, program, settings, copy }: Request, records: string): Promise<Beginning> {
   const bench = await Bench.open(setup, 'search', files, records);
   try {
-    const { estimate, start } = await measureStart((how) => bench.measure(program, how), settings.repeats, setup.sandbox.warm);
-    if (estimate.ok) return await checkRunsProgram(bench, setup.task, program, estimate).then(() => ({ base: estimate, warm: start === 'warm' }));
+    const { estimate, start } = await measureStart(
+      (how) => bench.measure(program, how),
+      settings.repeats,
+      setup.sandbox.warm,
+    );
+    if (estimate.ok)
+      return await checkRunsProgram(bench, setup.task, program, estimate).then(() => ({
+        base: estimate,
+        warm: start === 'warm',
+      }));
     throw new InputError(
       paragraphs(
         `The evaluator cannot score the starting program, ${setup.task.program}, so no model was called.`,

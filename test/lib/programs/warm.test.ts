@@ -13,7 +13,10 @@ describe.skipIf(!hasPython)('a warm evaluator', () => {
 def evaluate(path):
     run = runpy.run_path(path)['run']
     return dict(combined_score=1, isFork=int(os.getppid() == 0), loadedOnce=int(LOADED_IN_PARENT), ${metrics})`;
-    const results = await measuredBy({ 'initial_program.py': start + programs[0], 'evaluator.py': evaluator }, programs);
+    const results = await measuredBy(
+      { 'initial_program.py': start + programs[0], 'evaluator.py': evaluator },
+      programs,
+    );
     expect(results.flatMap(({ reason }) => reason ?? [])).toEqual([]);
     const column = (name) => results.map((result) => result.metrics[name]);
     return Object.fromEntries(Object.keys(results[0].metrics).map((name) => [name, [...new Set(column(name))]]));
@@ -38,18 +41,34 @@ source.read(7), log.write(b'loaded')`;
     });
   });
 
+  test('cannot, while it loads, change mounts, make namespaces or reach the processes that may', async () => {
+    const top = `import ctypes
+def attempts():
+    libc = ctypes.CDLL(None)
+    calls = [libc.mount(b'', b'/usr', b'', 32 | 4096, 0), libc.umount2(b'/proc', 2), libc.unshare(0x40000000), libc.unshare(0x10000000)]
+    return calls.count(0) + sum(os.access('/proc/%d/root/tmp' % pid, os.F_OK) for pid in (1, os.getppid())) + os.access('/proc/self/mem', os.W_OK)
+SUCCESSES = attempts()`;
+    expect(await metricsOf(top, 'successes=SUCCESSES')).toMatchObject({ loadedOnce: [1], successes: [0] });
+  });
+
   test.each([
     ['a random number', 'FACE = random.random() < 2', 'random.random()'],
     ['a seed from the clock', 'rng = random.Random(int(time.time()) // 1000)', 'rng.random() and time.time()'],
     ['the time', 'class Budget:\n    end = time.monotonic() + 5', 'Budget.end'],
-    ['shared memory', 'import mmap\nshared = mmap.mmap(-1, 8)', 'shared.read_byte() or shared.write(b"1") and time.time()'],
+    [
+      'shared memory',
+      'import mmap\nshared = mmap.mmap(-1, 8)',
+      'shared.read_byte() or shared.write(b"1") and time.time()',
+    ],
     ['a thread', 'import threading\nthreading.Timer(60, print).start()', 'time.time()'],
   ])('is loaded for each candidate if loading leaves %s', async (_, top, value) => {
     expect(await metricsOf(top, `value=${value}`)).toMatchObject({ isFork: [1], loadedOnce: [0], value: FRESH });
   });
 
-  test.skipIf(!hasNumpy)("has the program's libraries ready apart from it, with fresh numbers and no earlier patch", async () => {
-    const program = (number) => `import gc, os, sys
+  test.skipIf(!hasNumpy)(
+    "has the program's libraries ready apart from it, with fresh numbers and no earlier patch",
+    async () => {
+      const program = (number) => `import gc, os, sys
 def has(name): return name in sys.modules
 was_ready = has('wave')
 import numpy, wave
@@ -57,18 +76,19 @@ def run():
     holds = any('ANSWER' in each for each in gc.get_objects() if type(each) is dict) or has('evaluator')
     wave.patches = getattr(wave, 'patches', 0) + 1
     return [int(was_ready), int(holds), wave.patches, numpy.random.rand(), ${number}]`;
-    const metrics = `own=numpy.random.rand(), seeded=rng.random(), **dict(zip(['ready', 'holds', 'patches', 'drawn'], run()))`;
-    const top = 'import numpy\nANSWER, rng = numpy.arange(3), numpy.random.default_rng(0)';
-    expect(await metricsOf(top, metrics, { programs: [1, 2, 3].map(program) })).toMatchObject({
-      loadedOnce: [1],
-      own: FRESH,
-      seeded: [0.6369616873214543],
-      ready: [1],
-      holds: [0],
-      patches: [1],
-      drawn: FRESH,
-    });
-  });
+      const metrics = `own=numpy.random.rand(), seeded=rng.random(), **dict(zip(['ready', 'holds', 'patches', 'drawn'], run()))`;
+      const top = 'import numpy\nANSWER, rng = numpy.arange(3), numpy.random.default_rng(0)';
+      expect(await metricsOf(top, metrics, { programs: [1, 2, 3].map(program) })).toMatchObject({
+        loadedOnce: [1],
+        own: FRESH,
+        seeded: [0.6369616873214543],
+        ready: [1],
+        holds: [0],
+        patches: [1],
+        drawn: FRESH,
+      });
+    },
+  );
 });
 
 test.each([

@@ -16,6 +16,8 @@ from .folders import entries_of
 
 # Where a Mersenne Twister stands before its first number, after a seed of either kind.
 UNUSED = (623, 624)
+# Arrow's allocator, which pandas loads, sees to its own forks.
+FORK_SAFE_THREADS = ('jemalloc_bg_thd',)
 TIMERS = (signal.ITIMER_REAL, signal.ITIMER_VIRTUAL, signal.ITIMER_PROF)
 
 
@@ -88,8 +90,10 @@ class Renewal:
                 for folder in SCRATCH for path, stats, is_mount in entries_of(folder) if not is_mount}
 
     def examine(self) -> None:
-        if len(os.listdir('/proc/self/task')) > 1:
-            raise Unshareable('A thread is running.')
+        for thread in os.listdir('/proc/self/task'):
+            with open('/proc/self/task/%s/comm' % thread) as name:
+                if int(thread) != os.getpid() and name.read().strip() not in FORK_SAFE_THREADS:
+                    raise Unshareable('A thread is running.')
         # Only the keeper, its parents and the sandbox's first process may be there.
         for pid in filter(str.isdigit, os.listdir('/proc')):
             with open('/proc/%s/stat' % pid) as file:

@@ -56,7 +56,8 @@ forEachUser((user) =>
       const files = { 'start.py': START, big: Buffer.alloc(2e7) };
       const task = user.folder(files);
       const run = async (request) =>
-        (await user.run(['python3', 'start.py', 'a=1'], { task, rounds: programs([[SURROUNDINGS]]), ...request })).outcomes[0];
+        (await user.run(['python3', 'start.py', 'a=1'], { task, rounds: programs([[SURROUNDINGS]]), ...request }))
+          .outcomes[0];
       // A keeper and its parent are one process too many.
       const settings = { maxProcesses: 1 };
       const [fork, cold, fallen] = [await run(), await run({ settings: { warm: false } }), await run({ settings })];
@@ -70,7 +71,13 @@ forEachUser((user) =>
     test('sees nothing that an earlier job or a neighbour has left, and outlives their signals', async () => {
       const rounds = [[LEAVE + LOOK], [LOOK], [`${LEAVE}\ntime.sleep(0.6)\nsay()`, `time.sleep(0.3)${LOOK}`], [LOOK]];
       const nothing = { isWarm: true, found: 0, reachesFirst: false };
-      expect((await warm(rounds)).map(said)).toEqual([{ ...nothing, found: 9 }, nothing, { isWarm: true }, nothing, nothing]);
+      expect((await warm(rounds)).map(said)).toEqual([
+        { ...nothing, found: 9 },
+        nothing,
+        { isWarm: true },
+        nothing,
+        nothing,
+      ]);
     });
 
     test("is held to limits that count its parent's memory, and none of a neighbour's use", async () => {
@@ -78,11 +85,14 @@ forEachUser((user) =>
       const take = (megabytes) => `data = b'x' * (${megabytes} << 20)\ntime.sleep(0.3)\nsay()`;
       const bomb = 'while True: works(lambda: os.fork() or time.sleep(60))';
       const few = 'time.sleep(0.03)\nfor _ in range(9): os.fork() or os._exit(0)\nsay()';
-      const outcomes = await warm([[take(40), take(1)], [bomb, few], ['open("a", "wb").write(bytes(9 << 20))'], ['say()']], {
-        files: { 'start.py': `import heavy\n${START}` },
-        env: { PYTHONPATH: library },
-        settings: { maxMemory: 85, maxProcesses: 12, maxScratch: 4, allowRead: [library], allowEnv: ['PYTHONPATH'] },
-      });
+      const outcomes = await warm(
+        [[take(40), take(1)], [bomb, few], ['open("a", "wb").write(bytes(9 << 20))'], ['say()']],
+        {
+          files: { 'start.py': `import heavy\n${START}` },
+          env: { PYTHONPATH: library },
+          settings: { maxMemory: 85, maxProcesses: 12, maxScratch: 4, allowRead: [library], allowEnv: ['PYTHONPATH'] },
+        },
+      );
       const fates = outcomes.map((outcome) => outcome.ending.limit ?? said(outcome).isWarm);
       expect(fates).toEqual(['memory', true, 'processes', true, 'scratch', true]);
     });
@@ -90,7 +100,11 @@ forEachUser((user) =>
     test('dies with its parent when the worker is killed', async () => {
       const mark = `30.${randomInt(1e9)}`;
       const worker = user.startWorker();
-      void worker.ask(`setsid sleep ${mark} & wait`, { rounds: [[{}]], env: { MARK: mark }, settings: { allowEnv: ['MARK'] } });
+      void worker.ask(`setsid sleep ${mark} & wait`, {
+        rounds: [[{}]],
+        env: { MARK: mark },
+        settings: { allowEnv: ['MARK'] },
+      });
       await until(() => processesWith(mark).length > 0);
       expect(processesWith(mark, 'environ').length).toBeGreaterThan(4);
       worker.child.kill('SIGKILL');
@@ -102,6 +116,13 @@ forEachUser((user) =>
 test('only a line that a shell would merely split is taken for a Python script', () => {
   const words = (line) => scriptIn(['/bin/sh', '-c', line]);
   expect(words('python3  checks/run.py --size=3')).toEqual(['python3', 'checks/run.py', '--size=3']);
-  const others = ['python3 a.py > log', 'A=1 python3 a.py', 'python3 a.py *.txt', 'python3 -O a.py', 'python3 ../a.py', 'python3 a.py; ls'];
+  const others = [
+    'python3 a.py > log',
+    'A=1 python3 a.py',
+    'python3 a.py *.txt',
+    'python3 -O a.py',
+    'python3 ../a.py',
+    'python3 a.py; ls',
+  ];
   expect(others.flatMap((line) => words(line) ?? [])).toEqual([]);
 });
