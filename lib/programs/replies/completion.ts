@@ -225,7 +225,7 @@ function importedBy(statement: string): string[] {
 }
 
 /** Names that the code gives a value itself, as far as a glance at each line shows. */
-function boundIn(code: string, family: Family): Set<string> {
+export function boundIn(code: string, family: Family): Set<string> {
   const names = masked(code, family)
     .split('\n')
     .flatMap((whole) => {

@@ -85,7 +85,7 @@ function isChanged(line: string): boolean {
 }
 
 /** With all its context, and then with less, which forgives context that was misremembered. */
-function tiersOf(lines: string[]): Change[][] {
+export function tiersOf(lines: string[]): Change[][] {
   const [first, last] = [lines.findIndex(isChanged), lines.findLastIndex(isChanged) + 1];
   const spans = [lines, ...[1, 0].map((kept) => lines.slice(Math.max(0, first - kept), last + kept))];
   const tiers = spans.map((span) =>

@@ -24,7 +24,7 @@ const SAYS = new RegExp(
   ].join('|'),
   'i',
 );
-const HINTS = /\b(?:unchanged|as before|as above|the same|as is)\W*$/i;
+const HINTS = /\b(?:unchanged|as before|as above|the same|as is|as (?:it|they) (?:is|was|are|were))\W*$/i;
 
 /** Whether the line stands for code that was left out. */
 export function isElision(line: string): boolean {
@@ -92,7 +92,7 @@ export function expanded(lines: string[], old: string[]): Parsed<string[]> {
     // An elision that ends a block stands for the rest of that block.
     const endsBlock = found >= 0 && widthOf(lines[solid[next]]) < depth;
     const blockEnd = oldSolid.find((at) => at >= from && widthOf(old[at]) < depth) ?? old.length;
-    const after = found < 0 ? [old.length] : endsBlock ? [blockEnd] : placesOf(next, 1, from);
+    const after = found < 0 ? [(oldSolid.at(-1) ?? -1) + 1] : endsBlock ? [blockEnd] : placesOf(next, 1, from);
     if (before.length === 1 && after.length === 1) {
       const stretch = old.slice(from, after[0]);
       if (isElision(lines[gap]) || !stretch.every(isBlank)) result[gap] = stretch;
@@ -101,7 +101,7 @@ export function expanded(lines: string[], old: string[]): Parsed<string[]> {
       cursor = from - 1;
     } else if (
       isElision(lines[gap]) ||
-      (lines.length < old.length && /^\W*(\S+ ){0,3}(unchanged|as before)\W*$/i.test(lines[gap]))
+      (lines.length < old.length && /^\W*(\(.*\)|(\S+ ){0,3}(unchanged|as before))\W*$/i.test(lines[gap]))
     ) {
       return leftOut(lines[gap]);
     }

@@ -3,7 +3,8 @@ import { MOST_READINGS, type Parsed } from '../../coevo/problem.js';
 import { MOST_PROGRAM_BYTES } from '../codebase/codebase.js';
 import { failure, type Failure } from '../measurement.js';
 import { essenceOf, MARKER, split, withoutBlankEnds, type Parts } from '../regions.js';
-import { completed, type Completed } from './completion.js';
+import { boundIn, completed, type Completed } from './completion.js';
+import { tiersOf } from './diffs.js';
 import { applyEdits, isFound, type Edit } from './edits.js';
 import { isElision, leftOut } from './elisions.js';
 import { isBlank, shiftedTo, squeezed } from './indents.js';
@@ -16,6 +17,9 @@ import { familyOf, hasBraces, syntaxFault, type Family } from './syntax.js';
 const MAX_STEPS = 8;
 /** Names on a fence for what is never a program's own code, unless the file is of that language. */
 const OUTPUT = ['text', 'txt', 'plaintext', 'output', 'console', 'sh', 'bash', 'shell', 'json', 'latex', 'tex', 'math'];
+
+/** A longer block that repeats only lines of another is a shorter version of it. */
+const MOST_QUOTED = 3;
 
 export interface File {
   path: string;
@@ -39,6 +43,7 @@ export function textsOf(file: File, pieces: Piece[]): Texts {
   let [latest, others] = [[file.text], [] as string[]];
   let failed: (Texts & { step: Step }) | undefined;
   let hasStood = false;
+  const defined = new Set<string>();
   for (const step of steps.slice(-MAX_STEPS)) {
     // An edit may mend a broken draft, and a correction may be written for the parent and not for its draft.
     const bases = [...new Set([...('edits' in step ? (failed?.texts.slice(0, 1) ?? []) : []), latest[0], file.text])];
@@ -55,7 +60,10 @@ export function textsOf(file: File, pieces: Piece[]): Texts {
     if (failed && (isWhole || result.base === failed.texts[0] || reader.supersedes(step, failed.step)))
       failed = undefined;
     hasStood ||= isWhole || 'edits' in step;
-    if (undoes(file.text, latest[0], result.texts[0])) others = [...latest, ...others];
+    const isAgain = 'code' in step && reader.definedBy(step.code).some((name) => defined.has(name));
+    if (latest[0] !== file.text && (isWhole || isAgain || undoes(file.text, latest[0], result.texts[0])))
+      others = [...latest, ...others];
+    if ('code' in step) reader.definedBy(step.code).forEach((name) => defined.add(name));
     latest = result.texts;
   }
   if (failed) return { texts: latest[0] === file.text ? failed.texts : [], fault: failed.fault };
@@ -92,7 +100,8 @@ class FileReader {
       if (last && 'edits' in last) last.edits.push(edit);
       else steps.push({ edits: [edit] });
     };
-    const hasMarked = pieces.some((piece) => 'code' in piece && isMarked(piece.code));
+    const blocks = pieces.filter((piece) => 'code' in piece);
+    const hasMarked = blocks.some(({ code }) => isMarked(code));
     let quoted: string[] | undefined;
     for (const piece of pieces) {
       if ('edit' in piece) add(piece.edit);
@@ -102,15 +111,18 @@ class FileReader {
       if (this.family === 'text' && !piece.language && last && 'code' in last && last.language) continue;
       const [lines, search] = [piece.code.split('\n'), quoted];
       const isOwn = isMarked(piece.code) || this.definedBy(piece.code).some((name) => this.names.has(name));
-      quoted = pieces.length > 1 && isFound(lines, this.file.text) ? lines : undefined;
-      if (quoted || (this.isForeign(piece) && !isOwn)) asides.push(piece);
+      const isAside = !isOwn && (this.isForeign(piece) || isBeside(piece, blocks));
+      quoted = !isAside && pieces.length > 1 && isFound(lines, this.file.text) ? lines : undefined;
+      if (quoted || isAside) asides.push(piece);
       else if (isOwn) steps.push(piece);
       // "Replace this:", and then "with this:".
       else if (search && this.names.size > 0 && !this.isUse(piece.code))
         add({ tiers: [[{ search, replacement: lines }]] });
-      else if (this.isAddition(piece.code))
-        this.setsVariable(piece.code) ? steps.push(piece) : (helpers.push(piece.code), asides.push(piece));
-      else if (hasMarked || this.isUse(piece.code) || (this.names.size > 0 && !this.isInRegion())) asides.push(piece);
+      else if (this.isAddition(piece.code) && this.setsVariable(piece.code)) steps.push(piece);
+      else if (this.isAddition(piece.code)) {
+        helpers.push(piece.code);
+        asides.push(piece);
+      } else if (hasMarked || this.isUse(piece.code) || (this.names.size > 0 && !this.isInRegion())) asides.push(piece);
       else steps.push(piece);
     }
     if (steps.length > 0 || asides.length === 0) return { steps, helpers };
@@ -163,6 +175,11 @@ class FileReader {
 
   private written({ code, longer = [] }: Code, base: string): Texts {
     const read = (text: string): Texts => this.checked(this.fitted(text, base, false));
+    // A diff is sometimes fenced as the language that it changes.
+    if (this.family !== 'text' && /^[+-]\s/m.test(code)) {
+      const patched = this.edited([{ tiers: tiersOf(code.split('\n')), hunk: {} }], base);
+      if (!patched.fault) return patched;
+    }
     const first = read(code);
     if (this.family === 'text') {
       // Nothing shows where a document ends, if bare fences follow it.
@@ -235,11 +252,11 @@ class FileReader {
   /** Adds the imports and definitions from other blocks that the text uses and lacks. */
   private withHelpers(text: string, helpers: string[]): string {
     for (const helper of helpers.slice(-MAX_STEPS).reverse()) {
-      const used = mentionsIn(text, this.family);
+      const [used, bound] = [mentionsIn(text, this.family), boundIn(text, this.family)];
       const own = new Set(outline(text, this.family).map(({ name }) => name));
       const isWanted = outline(helper, this.family).some((unit) => {
         const name = isNamed(unit) ? unit.name : unit.kind === 'import' && /(\w+)\W*$/.exec(unit.name.slice(-80))?.[1];
-        return !own.has(unit.name) && name && (used.has(name) || unit.name.startsWith('#'));
+        return !own.has(unit.name) && name && !bound.has(name) && (used.has(name) || unit.name.startsWith('#'));
       });
       const joined = isWanted && this.checked(this.fitted(`...\n${helper}`, text, false));
       if (joined && !joined.fault) [text] = joined.texts;
@@ -247,7 +264,7 @@ class FileReader {
     return text;
   }
 
-  private definedBy(code: string): string[] {
+  definedBy(code: string): string[] {
     return this.family === 'text' ? [] : definitionsIn(outline(code, this.family), this.family);
   }
 
@@ -288,6 +305,19 @@ class FileReader {
     const parts = split(this.file.text);
     return typeof parts === 'object' && parts.regions.some((region) => this.definedBy(region).length === 0);
   }
+}
+
+/** Whether a block only quotes another, or is printed output: it has another name on its fence, and no line in common. */
+function isBeside({ code, language }: Code, blocks: Code[]): boolean {
+  const main = blocks.find((block) => block.language && !OUTPUT.includes(block.language));
+  if (!main || main.code === code) return false;
+  const lines = new Set(main.code.split('\n').map(squeezed));
+  const shared = code
+    .split('\n')
+    .filter((line) => !isBlank(line))
+    .map((line) => lines.has(squeezed(line)));
+  if (shared.length <= MOST_QUOTED && shared.every(Boolean)) return true;
+  return (!language || OUTPUT.includes(language)) && !shared.some(Boolean);
 }
 
 function isMarked(code: string): boolean {

@@ -6,8 +6,11 @@ import { activeLines, isActive, MARKER, split, withoutBlankEnds, type Parts } fr
 import { withFirst } from './completion.js';
 import { isElision, isStub } from './elisions.js';
 import { indentOf, isBlank, shiftedTo, squeezed, widthOf } from './indents.js';
-import { definitionsIn, isNamed, MAIN, outline, textOf, type Unit } from './outline.js';
+import { definitionsIn, isExample, isNamed, MAIN, outline, textOf, withoutExample, type Unit } from './outline.js';
 import { MAX_QUOTED_LINE, type Family } from './syntax.js';
+
+/** Statements that only declare, and so mean the same inside a region. */
+const DECLARES = /^(#|typedef |extern |static )/;
 
 export interface Written {
   /** Undefined for a region that the code leaves as it is. */
@@ -92,12 +95,14 @@ function betweenMarkers(code: string, parts: Parts, old: Parts, family: Family, 
       if (added === undefined || (unit.kind === 'comment' && family !== 'text')) continue;
       const isOwn = own.has(squeezed(unit.lines.find(isActive)!)) || fixedNames.has(unit.name);
       const isWhole = !widthOf(unit.lines.find(isActive)!) && !unit.lines.some((line) => MARKER.test(line));
-      // Beside all the statements that were there, a statement is new. Otherwise it may be one of them, changed.
-      if (family === 'text' || isOwn || !isWhole || (unit.kind === 'statement' && !isIntact))
-        return outside(unit, added);
-      if (unit.name !== MAIN) written[index === 0 ? 'above' : 'below'].push(unit);
+      // Beside all the statements that were there, an example is new. Otherwise it may be one of them, changed.
+      const isStray =
+        unit.kind === 'statement' && !DECLARES.test(unit.name) && !(index > 0 && isIntact && isExample(unit));
+      if (family === 'text' || isOwn || !isWhole || isStray) return outside(unit, added);
+      written[index === 0 ? 'above' : 'below'].push(unit);
     }
   }
+  written.below = withoutExample(written.below, family, parts.regions.join(''));
   if (!indices) return placed(parts.regions, old, family, written);
   const regions = old.regions.map((_, index): string | undefined => parts.regions[indices.indexOf(index)]);
   return { ok: true, solution: { ...written, regions } };
@@ -150,13 +155,16 @@ function byNames(code: string, old: Parts, family: Family): Parsed<Written> {
       const isLeftOut = unit.lines.some((line) => isElision(line) || isStub(line));
       if (isNamed(unit) && essence(unit) !== essence(same) && !isLeftOut) return outside(unit);
     } else if (home === undefined || !isNamed(unit)) {
-      if (unit.name !== MAIN || home !== undefined) waiting.push(unit);
+      waiting.push(unit);
     } else {
       regions[home] = regions[home].concat(waiting, unit);
       [waiting, last] = [[], home];
     }
   }
-  regions[last] = regions[last].concat(waiting);
+  const hasMain = homes.has(MAIN);
+  regions[last] = regions[last].concat(
+    hasMain ? waiting : withoutExample(waiting, family, textOf(regions.flat()) + old.regions.join('')),
+  );
   const texts = regions.map((units) => (units.every(({ kind }) => kind === 'comment') ? undefined : textOf(units)));
   return { ok: true, solution: { regions: texts, isMarked: false, above: [], below: [] } };
 }

@@ -49,8 +49,10 @@ function unitsIn(code: string, family: Family): Unit[] {
     const isOuter = depth === 0 && widthOf(lines[at]) <= width && !text.startsWith("'");
     if (!isCode(at)) {
       if (isBlank(lines[at])) comments = -1;
-      else if (isOuter && MARKER.test(lines[at])) (starts.push(at, at + 1), (comments = -1));
-      else if (isOuter && comments < 0 && !isHeld) starts.push((comments = at));
+      else if (isOuter && MARKER.test(lines[at])) {
+        starts.push(at, at + 1);
+        comments = -1;
+      } else if (isOuter && comments < 0 && !isHeld) starts.push((comments = at));
       continue;
     }
     if (isOuter && !isHeld && !CONTINUES.test(text)) {
@@ -144,6 +146,17 @@ export function insideOf(unit: Unit, family: Family): { head: string[]; members:
 export function definitionsIn(units: Unit[], family: Family): string[] {
   const members = units.flatMap((unit) => insideOf(unit, family)?.members ?? []);
   return [...units, ...members].filter(({ kind }) => kind === 'definition').map(({ name }) => name);
+}
+
+export function isExample({ name }: Unit): boolean {
+  return name === MAIN || name.startsWith('assert ');
+}
+
+/** Without an example of use: what prints or asserts, and the variables that only those lines need. */
+export function withoutExample(units: Unit[], family: Family, rest: string): Unit[] {
+  const [shown, kept] = [units.filter(isExample), units.filter((unit) => !isExample(unit))];
+  const [inExample, elsewhere] = [textOf(shown), `${textOf(kept)}\n${rest}`].map((code) => mentionsIn(code, family));
+  return kept.filter(({ kind, name }) => !(kind === 'variable' && inExample.has(name) && elsewhere.get(name) === 1));
 }
 
 /** How often each name occurs outside strings and comments. */

@@ -9,7 +9,7 @@ export type Family = 'python' | 'braces' | 'javascript' | 'script' | 'text';
 const LANGUAGES: Record<Exclude<Family, 'text'>, string> = {
   python: 'python python3 python2 pyi',
   braces: 'c h cpp c++ cxx hpp hh cu cuh cuda rust go golang java kotlin csharp c# swift scala zig glsl metal',
-  javascript: 'javascript typescript jsx tsx mts cts node',
+  javascript: 'javascript typescript jsx tsx mts cts node php dart',
   script: 'ruby julia r lua perl pl bash shell zsh',
 };
 

@@ -108,6 +108,18 @@ describe.each([
     ],
     ['an example first', `${block('from pack import pack\n\ndef main():\n    print(pack([]))')}${block(SORTED)}`, good],
     ['an example in the same block', block(`${SORTED}\nif __name__ == "__main__":\n    print(pack([]))`), good],
+    [
+      'one of its lines quoted after it',
+      `${block(SORTED)}It starts with\n${block('bins = []')}and sorts by\n${block('item = 1')}`,
+      good,
+    ],
+    [
+      'a correction that keeps all of its draft',
+      block(SORTED) + block(SORTED.replace('[]', '[0]')),
+      program(SORTED.replace('[]', '[0]')),
+      good,
+    ],
+    ['a diff fenced as Python', block(hunk), good],
     ['a test beside it', `${block(SORTED)}${block('def test_pack():\n    assert pack([]) == 0')}`, good],
     ['the old code quoted first', `Before:\n${block(PACK)}After:\n${block(SORTED)}`, good],
     ['"replace this with that"', `Replace\n${block(OLD.trim())}with\n${block(NEW.trim())}`, good],
@@ -199,6 +211,11 @@ describe.each([
     ['a syntax error', block(SORTED.replace('else:', 'else')), 'syntax error', '        else'],
     ['an open bracket', block(UNCLOSED), '"(" that is not closed', 'key=size:'],
     ['a broken function beside a sound one', block(ADDED) + block(SORTED.replace('else:', 'else')), 'syntax error'],
+    [
+      'an elision in plain words',
+      block('def pack(items):\n    # (the loop stays as it was)\n    return bins'),
+      'leaves code out',
+    ],
     ['a renamed function', block(SORTED.replace('def pack', 'def better')), 'no longer defines pack'],
     [
       'an elision with no sure end',
@@ -259,6 +276,7 @@ describe('what stands outside the markers', () => {
       edit('import math', 'import math\nimport os'),
       file('import os\ndef f(x):\n    return x'),
     ],
+    ['an example below is dropped', block(`${file(F)}\ndata = load()\nassert f(data)`), file(F)],
     ['a lone marker is passed over', block(`# EVOLVE-BLOCK-START\n${F}`), file(F)],
   ]);
   refuses([['a changed line', block(file(F).replace('f(1)', '99')), 'outside them: print(99)']]);
@@ -377,6 +395,7 @@ describe('a document', () => {
   gives([
     ['a named inner fence', `${block(withFence('sh'), 'markdown')}That is all.`, withFence('sh')],
     ['a bare inner fence', block(withFence(''), 'markdown'), withFence(''), '# Guide'],
+    ['printed output', `${block('Book', 'markdown')}It scores:\n${block('1', 'text')}`, 'Book'],
     ['an underline in an edit', edit('Guide\n=======\n\nOne.', 'Book'), 'Book\nTwo.'],
     [
       'a fence in an edit',
