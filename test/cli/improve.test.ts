@@ -98,7 +98,7 @@ describe.skipIf(!canSandbox)('in the sandbox', () => {
     expect(steered.stdout).toMatch(/from generation 3\.\nThe run ends before that/);
     const { json } = await skerry('resume', 'task-1', '--json', ...home);
     expect(json.advice).toEqual([{ text: 'Mind <b>silent</b> letters.', fromGeneration: 3 }]);
-    expect(readFileSync(join(home[1], 'reports/task-1.html'), 'utf8')).toContain('Mind &lt;b&gt;silent');
+    expect(readFileSync(join(home[1], 'reports/task-1.html'), 'utf8')).toContain('Mind &#60;b&#62;silent');
     expect(json).toMatchObject({ status: 'completed', totals: { calls: 2, valid: 2 } });
     expect(model.calls).toHaveLength(3);
     expect(json.best.score).toBeGreaterThan(json.base.score);
