@@ -20,7 +20,7 @@ const RUNS: Record<string, [Subject, number, string]> = {
   'evolve-wide': [CHEAPEST, 1, '--population 720 --noise dense'],
   discover: [SUBJECTS.discover, 1, '--refiner-calls 1'],
   numeric: [SUBJECTS.numeric, 1, '--islands 1'],
-  improve: [SUBJECTS.improve, 2, '--islands 2'],
+  improve: [SUBJECTS.improve, 4, '--islands 2'],
 };
 
 /** The first and the last of each workflow. */

@@ -1,3 +1,4 @@
+import { mapFiles } from '../promises.js';
 import type { Records } from '../store/records.js';
 import type { ChatModel, ChatReply, ChatRequest } from './model.js';
 
@@ -10,4 +11,10 @@ export function recorded(chat: ChatModel, records: Records, priority?: number): 
     const call = await records.once(name, async () => ({ request, reply: await chat.complete(request, { priority }) }));
     return call.reply;
   };
+}
+
+/** How many stored calls were really made. */
+export async function countReplies(records: Records): Promise<number> {
+  const calls = await mapFiles(await records.names(), (name) => records.read<{ reply: ChatReply }>(name));
+  return calls.filter(({ reply }) => !reply.notSent).length;
 }

@@ -7,7 +7,7 @@ import { updateLibrary } from '../../lib/coevo/generation.js';
 import { propose, refine } from '../../lib/coevo/island.js';
 import { rowsOf } from '../../lib/coevo/results.js';
 import { changeRun } from '../../lib/coevo/run/changes.js';
-import { closeGeneration, mayBeginAfter, summaryAfter } from '../../lib/coevo/run/records.js';
+import { closeGeneration, mayBeginAfter, pendingReplies, summaryAfter } from '../../lib/coevo/run/records.js';
 import { resolveSettings, stepsOf } from '../../lib/coevo/settings.js';
 import { begin } from '../../lib/coevo/start.js';
 import { Random } from '../../lib/random.js';
@@ -207,6 +207,7 @@ test('a failure waits for the replies of the other open generations, and a lower
   await expect(drive(run, { wait })).rejects.toThrow('down');
   expect(paid).toBeGreaterThanOrEqual(15);
   const state = await run.state();
+  expect(await pendingReplies(run, state.finished)).toBe(paid - 8 * state.finished);
   await expect(changeRun(run, state, { maxCalls: 8 })).rejects.toThrow('begun');
   expect((await drive(run)).requests).toHaveLength(48 - paid);
 });

@@ -1,9 +1,12 @@
 // What a run keeps beside the search's own records: a summary of each generation, and the terms that `resume` replaced.
+import { countReplies } from '../../chat/recording.js';
 import type { Run, RunEvent } from '../../store/run.js';
 import { aggregate } from '../generation.js';
+import { mostOpenAfter } from '../lag.js';
 import type { Candidate } from '../population.js';
 import { resultAfter } from '../results.js';
 import { shutGate } from '../spending/standing.js';
+import { islandRecords } from '../state.js';
 import { isAlwaysCutOff, whyFruitless } from './fruitless.js';
 import { limitReached, roomAfter, whyShut, type Limits, type Terms, type TimedSummary } from './limits.js';
 import type { CoevoPlan } from './plan.js';
@@ -47,6 +50,20 @@ export async function summaryAfter<Leader>(
   generations: number,
 ): Promise<RunSummary<Leader> | undefined> {
   return generations > 0 ? run.generation(generations - 1).read('summary') : undefined;
+}
+
+/** The replies that were bought for generations which have not finished, and so are in no total yet. */
+export async function pendingReplies(run: CoevoRun, finished: number): Promise<number> {
+  const { search, llm } = run.plan;
+  let count = 0;
+  for (let ahead = 0; llm && ahead < mostOpenAfter(search, finished); ahead++) {
+    const generation = finished + ahead;
+    const islands = Array.from({ length: search.islands }, (_, island) =>
+      islandRecords(run.records, { generation, island }),
+    );
+    for (const unit of [run.generation(generation), ...islands]) count += await countReplies(unit.at('replies'));
+  }
+  return count;
 }
 
 /** How many generations after the finished ones may have begun, and so must be finished under any new limits. */

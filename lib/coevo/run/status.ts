@@ -12,7 +12,7 @@ import { lagOf } from '../lag.js';
 import { NO_TOTALS, type Totals } from '../state.js';
 import { totalCost } from '../usage.js';
 import type { Limits } from './limits.js';
-import { summaryAfter, termsOf, type CoevoRun, type RunSummary } from './records.js';
+import { pendingReplies, summaryAfter, termsOf, type CoevoRun, type RunSummary } from './records.js';
 import { secondsOf } from './settings.js';
 
 export interface Spending {
@@ -40,6 +40,8 @@ export interface CoevoResult<Leader> {
   /** Why the model gave no valid proposal, where the numeric search found the result without it. */
   modelFault: string | null;
   totals: Totals;
+  /** Stored for generations that have not finished. They are not in `totals`, and a resume uses them. */
+  pendingReplies: number;
   /** In the library. */
   ideas: number;
   /** Given with `steer`, oldest first. */
@@ -65,6 +67,7 @@ export async function coevoResult<Leader>(
     // Each model's part is in `spending`.
     totals: { ...(last?.totals ?? NO_TOTALS), models: undefined },
     ...(await spendingAfter(run, state, last?.totals)),
+    pendingReplies: await pendingReplies(run, state.finished),
     ideas: last?.ideas ?? run.plan.ideas.length,
     advice: await allAdvice(run.records),
     limits: termsOf(run, state).limits,

@@ -10,7 +10,7 @@ import { counted, sentences, whole } from '../parts/words.js';
 type Result = CoevoResult<unknown> & { settings: { search: CoevoSettings } };
 
 export function describeCalls(result: Result): string {
-  const { model, modelFault, totals, ideas, settings, spending } = result;
+  const { model, modelFault, totals, pendingReplies, ideas, settings, spending } = result;
   const { cost, codeCalls, models } = spending;
   const isSeveral = models.length > 1;
   const cached = !isSeveral && models[0]?.cachedTokens ? ` (${whole(models[0].cachedTokens)} cached)` : '';
@@ -25,6 +25,7 @@ export function describeCalls(result: Result): string {
         codeCalls !== null &&
         `${codeCalls === calls ? 'Every call' : `${whole(codeCalls)} of the calls`} wrote code.`,
     ),
+    pendingReplies > 0 && `Replies stored for unfinished generations, and not counted here: ${whole(pendingReplies)}.`,
     reservedNote(result),
     `Of ${isSeveral ? 'their' : 'its'} ${counted(proposals, 'proposal')}, ${valid} ${valid === 1 ? 'was' : 'were'} valid (${share}%) and ${totals.new} new. The library holds ${counted(ideas, 'idea')}.`,
     repaired > 0 && `A second call repaired ${counted(repaired, 'proposal')}.`,
