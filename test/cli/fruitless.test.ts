@@ -34,9 +34,10 @@ test.skipIf(!canSandbox)('a cap that cuts every reply ends the run early, and a 
     cap < 5000 ? completion('', 'length') : completion(reply('export default 2;')),
   );
   const home = ['--home', scratch()];
-  const command = ['improve', numberTask(), ...plain(model), '--samples', 8, '--generations', 2, '--max-tokens', 100];
+  const command = ['improve', numberTask(), ...plain(model), '--samples', 8, '--generations', 3, '--max-tokens', 100];
   const { code, json } = await skerry(...command, ...home);
-  expect([code, model.calls.length, json.reason]).toEqual([1, 8, expect.stringContaining('a higher --max-tokens')]);
+  // The second generation had begun.
+  expect([code, model.calls.length, json.reason]).toEqual([1, 16, expect.stringContaining('a higher --max-tokens')]);
   const resumed = await skerry('resume', 'a', '--max-tokens', 9000, '--json', ...home);
   expect([resumed.code, resumed.json.best.score]).toEqual([0, 2]);
 });
