@@ -3,7 +3,6 @@ from __future__ import annotations
 
 import ast
 import os
-import re
 import sys
 from importlib.machinery import PathFinder
 from typing import Iterator
@@ -11,7 +10,15 @@ from typing import Iterator
 from . import TASK, is_within
 
 # A statement that names one of these may change what a later import does.
-SETS_THE_SCENE = re.compile(r"'(environ|putenv|chdir|modules|meta_path|addsitedir|resource)'|id='sys'[^)]*\)\), attr='path'")
+SETTINGS = {'environ', 'putenv', 'chdir', 'modules', 'meta_path', 'addsitedir', 'setrlimit'}
+
+
+def changes_imports(statement: ast.stmt) -> bool:
+    for node in ast.walk(statement):
+        name = getattr(node, 'attr', None) or getattr(node, 'id', None)
+        if name in SETTINGS or (name == 'path' and getattr(getattr(node, 'value', None), 'id', None) == 'sys'):
+            return True
+    return False
 
 
 def imports_in(statements: list[ast.stmt]) -> Iterator[tuple[str, list[str]] | None]:
@@ -24,7 +31,9 @@ def imports_in(statements: list[ast.stmt]) -> Iterator[tuple[str, list[str]] | N
                 yield statement.module, [each.name for each in statement.names if each.name != '*']
         elif isinstance(statement, ast.Try):
             yield from imports_in(statement.body)
-        elif not isinstance(statement, (ast.FunctionDef, ast.ClassDef)) and SETS_THE_SCENE.search(ast.dump(statement)):
+            if changes_imports(statement):
+                yield None
+        elif not isinstance(statement, (ast.FunctionDef, ast.ClassDef)) and changes_imports(statement):
             yield None
 
 

@@ -97,6 +97,15 @@ forEachUser((user) =>
       expect(fates).toEqual(['memory', true, 'processes', true, 'scratch', true]);
     });
 
+    test("finds a script's libraries imported, but not the task's modules, nor any after a change of variables", async () => {
+      const files = {
+        'start.py': `import sys\ndef loaded(): return set(sys.modules)\nready = loaded()\nimport helper\nimport sched\n${START}`,
+        'helper.py': `import os, wave\nos.environ['A'] = '1'`,
+      };
+      const [outcome] = await warm([[`say(ready=sorted(ready & {'helper', 'wave', 'sched'}))`]], { files });
+      expect(said(outcome)).toEqual({ isWarm: true, ready: ['wave'] });
+    });
+
     test('dies with its parent when the worker is killed', async () => {
       const mark = `30.${randomInt(1e9)}`;
       const worker = user.startWorker();
