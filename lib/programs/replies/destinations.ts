@@ -48,7 +48,9 @@ export function byFile(pieces: Piece[], files: Map<string, string>, codebase: Co
   const groups = new Map<string, Piece[]>();
   let last: string | undefined;
   for (const piece of pieces) {
-    let path = piece.path === undefined ? undefined : resolved(piece.path);
+    // A name with spaces or without an extension does not look like a path, so it must be given as it was shown.
+    const shown = paths.find((own) => piece.lead?.trim() === `File: ${own}`);
+    let path = shown ?? (piece.path === undefined ? undefined : resolved(piece.path));
     if (piece.path !== undefined && path === undefined) {
       // A model may have its own name for the one file that it was shown.
       const isAlike =

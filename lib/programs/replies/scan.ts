@@ -49,14 +49,18 @@ export function scan(reply: string): { pieces: Piece[]; words: string } {
       if (others.length <= MOST_BESIDE_DIFF || /^\s*<{3}/m.test(reply.slice(from, to))) return [];
       code = reply.slice(from, to);
     }
-    const later = blocks.slice(index + 1, index + 1 + MAX_LONGER);
+    // A block does not reach past the name of another file.
+    const later = blocks
+      .slice(index + 1, index + 1 + MAX_LONGER)
+      .filter((block) => !/^File: /m.test(reply.slice(end, block.at)));
     const longer = later.map((block) => ({ code: reply.slice(from, block.to), isBare: !block.language }));
     const above = linesAbove(rest, line + 1);
     const [first] = code.split('\n', 1);
     const inside = /^\s*(#|\/\/|\/\*|--|<!--) /.test(first) ? pathOn(first) : undefined;
     const place = { from: line, to: line + reply.slice(at, end).split('\n').length };
     const lead = [above.lead, inside].join(' ');
-    return isBlank(code)
+    // An empty file of this name makes a folder a package of Python's.
+    return isBlank(code) && !above.path?.endsWith('__init__.py')
       ? []
       : [{ ...place, path: above.path ?? inside, lead, code, language, longer, isOpen: !closed }];
   });

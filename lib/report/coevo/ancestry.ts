@@ -135,7 +135,7 @@ function stepOf<S>(lens: Lens<S>, step: Step<S>, isBrief: boolean): Markup {
   ];
   const words = candidate && [
     candidate.idea && note(el('b', `${clip(candidate.idea.name, 120)}: `), clip(candidate.idea.definition, 400)),
-    candidate.prose !== candidate.idea?.definition && note(clip(candidate.prose ?? '', 400)),
+    !(candidate.idea && candidate.prose?.includes(candidate.idea.definition)) && note(clip(candidate.prose ?? '', 400)),
   ];
   const body: Content = !outcome.ok
     ? note(clip(outcome.reason, 400))

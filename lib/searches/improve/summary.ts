@@ -13,7 +13,9 @@ import type { ProgramExport } from './export.js';
 import { counted } from '../../report/parts/words.js';
 
 /** About a screenful. The export has the whole patch. */
-const PATCH_LINES = 40;
+const PATCH_LINES = 48;
+const PATCH_FILES = 4;
+const FILE_HEADER = /^(?=--- .*\n\+\+\+ b\/.*\t\n@@)/m;
 const LONGEST_LINE = 200;
 
 export function describeImprovement(result: ImproveResult, place: Place): string {
@@ -45,12 +47,16 @@ export function describeImprovement(result: ImproveResult, place: Place): string
   );
 }
 
+/** The first files share the room, so that a long one does not hide the others. */
 function opening(patch: string): string {
-  const all = patch.trimEnd().split(/\r?\n/);
-  return lines(
-    ...all.slice(0, PATCH_LINES).map((line) => clipped(line, LONGEST_LINE)),
-    all.length > PATCH_LINES && `… and ${counted(all.length - PATCH_LINES, 'more line')}`,
-  );
+  const files = patch.split(FILE_HEADER).map((text) => text.trimEnd().split(/\r?\n/));
+  const first = files.slice(0, PATCH_FILES);
+  const share = Math.floor(PATCH_LINES / first.length);
+  const parts = first.flatMap((all) => [
+    ...all.slice(0, share).map((line) => clipped(line, LONGEST_LINE)),
+    all.length > share && `… and ${counted(all.length - share, 'more line')}`,
+  ]);
+  return lines(...parts, files.length > first.length && `… and ${counted(files.length - first.length, 'more file')}`);
 }
 
 function filesTable({ changes }: ImproveResult): string {

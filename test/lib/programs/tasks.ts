@@ -2,6 +2,7 @@
 import { spawnSync } from 'node:child_process';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { updateLibrary } from '../../../lib/coevo/generation.js';
 import { propose } from '../../../lib/coevo/island.js';
 import { begin } from '../../../lib/coevo/start.js';
 import { Bench } from '../../../lib/programs/bench.js';
@@ -77,6 +78,7 @@ export async function improveHere(
   for (let generation = 0; generation < generations; generation++) {
     const islands = [...Array(plan.search.islands).keys()];
     await Promise.all(islands.map((island) => propose(search, { generation, island }, { chat, embedder })));
+    if (plan.search.librarySize > 0) await updateLibrary(search, generation, { chat, embedder });
     await select(search, generation, 1);
   }
   await conclude(home, run, generations);

@@ -28,9 +28,10 @@ test.skipIf(!canSandbox)('the exported patch and files give the reported score',
   });
   const [task, home, out] = [join(top, 'task'), openHome({ home: scratch() }), scratch()];
   chmodSync(join(task, 'src/a.sh'), 0o755);
-  const reply = `File: src/a.sh\n${edit('echo 1', 'echo 2')}\n${whole('src/b é.txt', 'first\n20')}${whole('src/c.txt', '300')}`;
+  const reply = `File: src/a.sh\n${edit('echo 1', 'echo 2')}\n${whole('src/b é.txt', 'first\n20')}${whole('src/c.txt', '300')}${whole('src/p/__init__.py', '')}`;
   const result = await improveHere(task, [reply], { samples: 1, repeats: 0 }, { home });
   expect([result.base.score, result.best.score, result.subfolder]).toEqual([11, 322, 'task']);
+  expect(result.best.files['src/p/__init__.py']).toBe('\n');
   expect(JSON.stringify(result.best)).not.toContain('never changed');
   expect(describeImprovement(result, {})).toMatch(/src\/a.sh +\+1 -1\nsrc\/b é.txt +\+1 -1\nsrc\/c.txt +\+1, new/);
 
@@ -48,25 +49,27 @@ test.skipIf(!canSandbox)('the exported patch and files give the reported score',
 });
 
 test('every step of a long line has its diff, gain and idea, as text', async () => {
-  const measure = async (files) => ({ ok: true, score: Object.keys(files).length, metrics: {}, feedback: '' });
+  const newest = (files) => Math.max(0, ...Object.keys(files).map((path) => Number(/\d+/.exec(path))));
+  const measure = async (files) => ({ ok: true, score: newest(files), metrics: {}, feedback: '' });
   vi.spyOn(Bench, 'open').mockResolvedValue({ measure, measureWithout: async () => ({ ok: false }), close() {} });
   const home = openHome({ home: scratch() });
   const task = folderOf({ 'skerry.yaml': taskText('src'), 'src/a.txt': 'a' });
   let calls = 0;
   const script = () =>
-    `Idea: Add ${++calls}: ${HOSTILE}\nCode:\n${whole(`src/${calls}.txt`, `${HOSTILE}\n`.repeat(300))}`;
+    `Idea: Add ${++calls}: ${HOSTILE}\nCode:\n${whole(`src/${calls}.txt`, `${HOSTILE}\n`.repeat(30))}`;
   const options = {
     samples: 1,
-    generations: 24,
+    generations: 22,
     repeats: 0,
+    lag: 0,
     population: 2,
     librarySize: 5,
     operators: ['positive-crossover'],
   };
-  const { best } = await improveHere(task, script, options, { home });
+  await improveHere(task, script, options, { home });
   const page = await pageOn(home.folder, 'a');
-  const ancestry = wordsOf(page).split('Given at the start')[1];
-  expect(ancestry.match(/gained 1 Add \d+: /g)).toHaveLength(best.score);
-  expect(ancestry).toMatch(/Crossed with a parent from generation \d+.*steps? between.*src\/\d+.txt \+300, new/);
+  const ancestry = wordsOf(page).split('change by change')[1];
+  expect(ancestry.match(/gained 1 Add \d+: /g)).toHaveLength(22);
+  expect(ancestry).toMatch(/Crossed with a parent from generation \d+.*steps? between.*src\/\d+.txt \+30, new/);
   expect(page).not.toMatch(/<script|<img/);
 });
