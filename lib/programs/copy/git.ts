@@ -1,17 +1,16 @@
 // Asks git which files a repository keeps. A folder may come from anywhere, so its configuration must run no command.
-import { execFile } from 'node:child_process';
 import { existsSync, statSync } from 'node:fs';
 import { dirname, join, posix, relative, sep } from 'node:path';
-import { promisify } from 'node:util';
 import { hasCode, messageOf } from '../../errors.js';
+import { runProgram } from '../../process/child.js';
 
 /** Listing files can start a file monitor, a hook, or the fetch of a partial clone. The command line outranks any file. */
 const SAFE = ['core.fsmonitor=', 'core.hooksPath=/dev/null', 'core.untrackedCache=false'].flatMap((key) => ['-c', key]);
 const SAFE_ENVIRONMENT = { GIT_ALLOW_PROTOCOL: '', GIT_NO_LAZY_FETCH: '1', GIT_OPTIONAL_LOCKS: '0' };
 /** These say where the user's own rules are. Others, as a hook has them, would point git at another repository. */
 const FOREIGN_VARIABLE = /^GIT_(?!CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)$)/;
-/** Both leave room for a million files. */
-const LIMITS = { timeout: 60_000, maxBuffer: 256 * 1024 * 1024 };
+/** Enough for a million files. */
+const TIMEOUT_MILLISECONDS = 60_000;
 const SUBMODULE_MODE = '160000';
 
 /** Paths are relative to the folder that was asked about. A folder counts as what it holds does. */
@@ -57,9 +56,11 @@ async function listFiles(top: string, folder: string, ...options: string[]): Pro
   const place = ['-C', folder, `--git-dir=${join(top, '.git')}`, `--work-tree=${top}`];
   try {
     const args = [...place, '--no-pager', ...SAFE, 'ls-files', '-z', ...options];
-    return (await promisify(execFile)('git', args, { env, ...LIMITS })).stdout.split('\0').filter(Boolean);
+    return (await runProgram('git', args, { env, timeoutMilliseconds: TIMEOUT_MILLISECONDS }))
+      .split('\0')
+      .filter(Boolean);
   } catch (error) {
-    const said = (error as { stderr?: string }).stderr?.trim().split('\n')[0] || messageOf(error).split('\n')[0];
+    const said = messageOf(error).split('\n', 2).at(-1);
     const cause = hasCode(error, 'ENOENT') ? 'git is not installed. Install it' : `git failed (${said}). Mend that`;
     throw new Error(
       `only git can say what the repository ${top} ignores, and ${cause}, or copy ignored files too with --include "."`,

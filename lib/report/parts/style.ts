@@ -138,7 +138,7 @@ const EXAMPLES = `
 .file { margin: 0.5rem 0; border-radius: 0.5rem; background: var(--card) } .file .diff { margin: 0 }
 .file > p { margin: 0; padding: 0.4rem 0.9rem; border-bottom: 1px solid var(--rule); color: var(--soft); font-size: 0.8rem; overflow-wrap: anywhere }
 .file > details { margin: 0 } .file summary { padding: 0 0.9rem 0.5rem; font-size: 0.8rem }
-.lineage .gain { color: var(--good) } .lineage .loss { color: var(--bad) } .lineage .lineage { margin-top: 1rem }
+.lineage .gain { color: var(--good) } .lineage .loss { color: var(--bad) } .scroll + .lineage, .lineage .lineage { margin-top: 1.4rem }
 .diff { padding: 0.6rem 0; border-radius: 0.5rem; background: var(--card) }
 .diff > * { display: block; padding: 0 0.9rem 0 1.9rem; text-indent: -1rem; text-decoration: none }
 .diff ins { background: color-mix(in srgb, var(--good) 16%, transparent) }
