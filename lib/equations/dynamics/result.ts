@@ -35,6 +35,9 @@ import { balanced, unitsOfSystem } from './units.js';
 /** Fitting to every row is costly, so only so many of the best systems are compared on them, and so many fill the front. */
 const FINALISTS = { best: 4, smaller: 6, larger: 2 };
 
+/** Runs are compared stretch by stretch, and fewer than these could not show a steady lead. */
+const LEAST_STRETCHES = 8;
+
 /** A table's trajectories, with how many of each one's first rows were fitted. */
 export interface Split {
   data: Trajectories;
@@ -48,8 +51,8 @@ export interface Split {
 export interface SystemErrors extends Errors {
   /** Each state's NMSE, by its column. `mse` and `nmse` are the means over the states. */
   states: Record<string, number>;
-  /** The NMSE of each trajectory that has such rows. Runs from before 0.5.0 have none. */
-  trajectories?: number[];
+  /** The NMSE of each trajectory, or of parts of each where there are few. Runs from before 0.5.0 have none. */
+  stretches?: number[];
 }
 
 /** With groups, its constants are the shared ones. */
@@ -145,6 +148,14 @@ function inferenceOf(
   };
 }
 
+function stretchesOf(spans: Span[]): Span[] {
+  return spans.flatMap(([from, to]) => {
+    const parts = Math.min(to - from, Math.ceil(LEAST_STRETCHES / spans.length));
+    const cut = (part: number): number => from + Math.floor((part * (to - from)) / parts);
+    return indicesOf([0, parts]).map((part): Span => [cut(part), cut(part + 1)]);
+  });
+}
+
 /** `system` has a name for each constant. `shared` is given only where trajectories have constants of their own. */
 export function report(
   fit: SystemFit,
@@ -168,7 +179,7 @@ export function report(
       mse: mean(squares),
       nmse: mean(sharesOf(squares)),
       states: byState(sharesOf(squares)),
-      trajectories: spans.map((span) => mean(sharesOf(squaresIn(indicesOf(span))))),
+      stretches: stretchesOf(spans).map((span) => mean(sharesOf(squaresIn(indicesOf(span))))),
     };
   };
   const paths = followAll(system, fit.paths, data, kept);

@@ -40,14 +40,14 @@ export async function systemSections(
     const task = keyOf(data);
 
     const scored: Scored[] = [];
-    // Along a trajectory, one row's error follows from the last one's. So whole trajectories are the items.
+    // Along a trajectory, one row's error follows from the last one's. So whole stretches are the items.
     const add = (label: string, rows: Trajectories, errors: SystemErrors, isTraining: boolean): number =>
       scored.push({
         row: keyOf(rows),
         label,
         errors,
         isTraining,
-        items: errors.trajectories?.map((nmse) => nmse ?? Infinity),
+        items: errors.stretches?.map((nmse) => nmse ?? Infinity),
       });
     const findings = result.best && (await run.outcome(result.generations.length).read<Findings>('result'));
     const best = findings ? findings.front[findings.pick] : undefined;

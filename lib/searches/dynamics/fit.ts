@@ -1,6 +1,6 @@
 // Fits a user's system to a table. Its equations choose the columns, so a gap in another one costs no row.
 import { approach, settle, withoutStrays } from '../../equations/dynamics/fit.js';
-import { report, type Findings } from '../../equations/dynamics/result.js';
+import { report } from '../../equations/dynamics/result.js';
 import { ownersOf, rowsIn, sampleOf, seriesOf } from '../../equations/dynamics/series.js';
 import { joined, parseRates, withConstants, type System } from '../../equations/dynamics/system.js';
 import { modelOf } from '../../equations/fitting/model.js';
@@ -16,18 +16,9 @@ import { chooseColumns, chosen, found, uncertaintyNames, type Table } from '../.
 import { storeTable } from '../discover/snapshot.js';
 import { constantOptions, refuseMiscased } from '../fit/fit.js';
 import type { FitSettings } from '../fit/settings.js';
-import { splitOf, type Fitting } from './plan.js';
+import { splitOf, type FittedTable } from './plan.js';
 import { savedFitOf, systemFitOf, type SavedSystemFit, type SystemFit } from './status.js';
 import { checkTimes, columnsOf, rowsOf, strayLines, strayNotes } from './table.js';
-
-export interface SystemFitPlan extends Fitting {
-  findings: Findings;
-  /** Runs from before 0.5.0 have neither of these. */
-  settings?: FitSettings;
-  strays?: number[];
-}
-
-export type FittedTable = Omit<SystemFitPlan, 'table'> & { table: Table };
 
 /** The table with its states first, and the system over its columns. */
 async function readSystem(file: string, settings: FitSettings): Promise<{ table: Table; system: System }> {

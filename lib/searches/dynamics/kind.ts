@@ -7,8 +7,7 @@ import { entrySetting } from '../discover/settings.js';
 import { discoverProgress } from '../discover/status.js';
 import { describeEquation } from '../discover/summary.js';
 import { ofKind, type Exporter, type Kind } from '../kind.js';
-import type { SystemFitPlan } from './fit.js';
-import type { DynamicsPlan } from './plan.js';
+import type { DynamicsPlan, SystemFitPlan } from './plan.js';
 import { dynamicsResult, savedFitOf, type DynamicsResult, type SavedSystemFit, type SystemRun } from './status.js';
 import { describeDynamics, describeSystemFit, systemHeadline } from './summary.js';
 

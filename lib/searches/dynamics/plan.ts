@@ -4,7 +4,7 @@ import { pinLlm, readCourse, type CoevoPlan, type Course } from '../../coevo/run
 import { starterName } from '../../coevo/start.js';
 import { keptRows, rowsToKeep } from '../../equations/dynamics/held-out.js';
 import { SystemProblem, type SystemSettings } from '../../equations/dynamics/problem.js';
-import type { Split } from '../../equations/dynamics/result.js';
+import type { Findings, Split } from '../../equations/dynamics/result.js';
 import { rowsIn, selectTrajectories } from '../../equations/dynamics/series.js';
 import type { Measurements } from '../../equations/numerics/rows.js';
 import { readUnits } from '../../equations/units/columns.js';
@@ -18,6 +18,7 @@ import { listed } from '../../tables/names.js';
 import { readData, readTestTable, type Table } from '../../tables/table.js';
 import { discoverSettings, type DiscoverSettings } from '../discover/settings.js';
 import { storeTable, type StoredTable } from '../discover/snapshot.js';
+import type { FitSettings } from '../fit/settings.js';
 import { checkTimes, columnsOf, labelsOf, strayLines, strayNotes, trajectoriesOf } from './table.js';
 
 /** What a run that has fitted a system keeps of its rows. */
@@ -34,6 +35,15 @@ export interface DynamicsPlan extends CoevoPlan, Fitting {
   tests: StoredTable[];
   equations: SystemSettings & { holdOut: number };
 }
+
+export interface SystemFitPlan extends Fitting {
+  findings: Findings;
+  /** Runs from before 0.5.0 have neither of these. */
+  settings?: FitSettings;
+  strays?: number[];
+}
+
+export type FittedTable = Omit<SystemFitPlan, 'table'> & { table: Table };
 
 interface Request extends Course, Pick<DynamicsPlan, 'kept' | 'equations' | 'notes'> {
   settings: DiscoverSettings;

@@ -7,8 +7,7 @@ import { sum } from '../../statistics.js';
 import type { Run, RunState, RunStatus } from '../../store/run.js';
 import type { Store } from '../../store/store.js';
 import type { Leader } from '../discover/records.js';
-import type { FittedTable, SystemFitPlan } from './fit.js';
-import type { DynamicsPlan, Fitting } from './plan.js';
+import type { DynamicsPlan, FittedTable, Fitting, SystemFitPlan } from './plan.js';
 import { conclude, type DynamicsRun } from './search.js';
 import { columnsOf } from './table.js';
 

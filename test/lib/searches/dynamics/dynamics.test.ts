@@ -78,6 +78,7 @@ test('a report on two searches sets their errors on the same held-out rows side 
   await report(['a', 'b'], { home, out });
   const [, section] = /<h2>Differential equations([^]*?)<\/section>/.exec(readFileSync(out, 'utf8'));
   expect(section.split('</table>')[0].match(/swings.csv, held out/g)).toHaveLength(1);
+  expect(readFileSync(out, 'utf8')).not.toMatch(/no winner/);
   expect(section.match(/aria-label="The equation of [ab]"/g)).toHaveLength(2);
 });
 
@@ -116,7 +117,7 @@ test('each constant gets its unit, and a search gives a constant to a term that 
   const wrong = await fit(csvOf(swings(1)), { equation, ...options, units: 'x=1,v=m/s,t=s' });
   expect(wrong.warnings).toEqual([expect.stringMatching(/do not balance/)]);
 
-  const decay = [[simulate((x, v) => [-x, x], [3, 0], { rows: 60 })], { generations: 1, units: 'x=g,v=g,t=h' }];
+  const decay = [[simulate((x) => [-x, x], [3, 0], { rows: 60 })], { generations: 1, units: 'x=g,v=g,t=h' }];
   const { front, pick } = (await searched(...decay)).findings;
   expect([Object.values(front[pick].units), front[pick].unitsBalance]).toEqual([['1/h', '1/h'], true]);
 });
