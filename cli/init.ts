@@ -1,15 +1,20 @@
+import type { Command } from 'commander';
 import { init, type InitOptions, type NewTask } from '../api/init.js';
 import { defineCommand } from './command.js';
+import { InputError } from '../lib/errors.js';
 import { hint } from '../lib/hint.js';
 import { lines } from '../lib/report/text/layout.js';
 import { wrapSettings } from '../lib/searches/improve/wrap.js';
 import { shellWord } from '../lib/settings.js';
 
-export const initCommand = defineCommand<InitOptions, NewTask>({
+const command = defineCommand<InitOptions, NewTask>({
   usage: 'init [folder]',
   description: "make a task for improve of a project's test and benchmark, or with no flags write a sample task",
   settings: wrapSettings,
-  run: ([folder = '.'], options) => init(folder, options),
+  async run([folder = '.', ...others], options) {
+    if (others.length === 0) return init(folder, options);
+    throw new InputError(`init takes one folder, and also got ${others[0]}. Put each glob and command in quotes.`);
+  },
   describe({ folder, files, notes }, place) {
     const improve = (flags: string): string => `  ${hint(place, `improve ${shellWord(folder)} --llm MODEL${flags}`)}`;
     const next = notes
@@ -18,3 +23,6 @@ export const initCommand = defineCommand<InitOptions, NewTask>({
     return lines(`Wrote ${files.join(', ')} to ${folder}.`, ...next);
   },
 });
+
+/** A shell turns a glob without quotes into more arguments, which get an error of their own. */
+export const initCommand = (): Command => command().allowExcessArguments();

@@ -15,6 +15,7 @@ const text = z.string().trim().min(1, 'it is empty');
 
 export const wrapSettings = z.strictObject({
   program: z.array(text).optional().describe('a file, folder or glob that may change'),
+  context: z.array(text).optional().describe('a file, folder or glob that the model only reads, such as a header'),
   test: text.optional().describe('a command that ends with status 0 only if the program is right'),
   benchmark: text.optional().describe('a command whose time is the score'),
   build: text.optional().describe('a command that builds each candidate before its test'),
@@ -43,12 +44,13 @@ const MAKEFILES = ['GNUmakefile', 'makefile', 'Makefile'];
 
 export async function wrapProject(folder: string, settings: WrapSettings, records: string): Promise<NewTask> {
   check(folder, settings);
-  const { program, test, benchmark, pattern, better, heldOut, description } = settings;
+  const { program, context, test, benchmark, pattern, better, heldOut, description } = settings;
   const build = settings.build ?? impliedBuild(folder, benchmark!);
   const held = settings.heldOutFile ?? (heldOut ? dataOnlyIn(folder, heldOut, settings) : []);
   const task = {
     description: description ?? descriptionOf(settings),
     program,
+    context,
     setup: settings.setup ?? build,
     evaluate: [
       ...(build ? [{ name: 'build', run: build }] : []),
