@@ -26,7 +26,7 @@ export function metricsText(metrics: Record<string, number>): string {
 
 function ends(text: string, length: number): string {
   if (text.length <= length) return text;
-  const tail = Math.floor(length / 2);
+  const tail = Math.ceil(length / 3);
   const start = text.slice(0, length - tail - 1).replace(/[\ud800-\udbff]$/, '');
   return `${start}…${text.slice(-tail).replace(/^[\udc00-\udfff]/, '')}`;
 }

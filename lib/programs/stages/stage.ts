@@ -86,8 +86,9 @@ export function stagesOf(entries: StageEntry[]): Stage[] {
 }
 
 /** Whether a command alone says as much. */
-export function isPlain([{ command: _, score, ...rest }, ...others]: Stage[]): boolean {
-  return others.length === 0 && score === 'json' && Object.values(rest).every((value) => value === undefined);
+export function isPlain([{ score, ...rest }, ...others]: Stage[]): boolean {
+  const isBare = Object.entries(rest).every(([key, value]) => key === 'command' || value === undefined);
+  return others.length === 0 && score === 'json' && isBare;
 }
 
 /** They take the place of the last stage, so the winner is built as in the search, and by default scored in the same way. */

@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { Script } from '../../../../lib/programs/shinka/literals.js';
 import { readRequest } from '../../../../lib/searches/improve/request.js';
 import { scratch } from '../../../support/models.js';
-import { folderOf, hasPython, measuredBy } from '../tasks.js';
+import { folderOf, hasPython, improveHere, measuredBy, reply } from '../tasks.js';
 
 test.each([
   ['Config(a=1, m="x\\ty\\u00e9\\d")', 'x\tyé\\d'],
@@ -68,6 +68,24 @@ if __name__ == '__main__':
       reasons.map((words) => ({ ok: false, reason: expect.stringMatching(words) })),
     );
     expect(JSON.stringify(results)).not.toContain('hidden');
+  });
+
+  test('is searched with its message and public metrics in the prompts, and nothing private', async () => {
+    const evaluator = main(`from shinka.core import run_shinka_eval
+aggregate = lambda results: {'combined_score': results[0], 'public': {'shown': 5}, 'private': {'hidden': 7}}
+print(run_shinka_eval(given.program_path, given.results_dir, 'run', 1, aggregate_metrics_fn=aggregate))`);
+    const folder = folderOf({
+      'initial.py': 'def run(seed): return 1',
+      'evaluate.py': evaluator,
+      'run_evo.py': 'Config(task_sys_msg="Go high.")',
+    });
+    const replies = ['2', 'len(open("/task/evaluate.py").read())'].map((value) =>
+      reply(`def run(seed): return ${value}`),
+    );
+    const { best, totals, prompts } = await improveHere(folder, replies, { samples: 2, repeats: 0 });
+    expect([best.score, totals.failures]).toEqual([2, { rejected: 1 }]);
+    expect(prompts[0]).toMatch(/Go high[^]*shown 5/);
+    expect(prompts.join()).not.toContain('hidden');
   });
 
   test('may write its own results, for a program in another language', async () => {
