@@ -12,7 +12,7 @@ const GENOTYPE = /^(?:(\p{L})\1)+$/iu;
 /** Equal for two spellings of one name. A space between digits is kept, since 1 12 is not 11 2. */
 function keyOf(label: string): string {
   const closed = label.normalize('NFKC').replace(/(?<!\d) | (?!\d)/g, '');
-  return WORD.test(label) && !GENOTYPE.test(closed) ? closed.toLowerCase() : closed;
+  return WORD.test(label) && !GENOTYPE.test(closed) ? closed.toLowerCase().replace(/\.$/, '') : closed;
 }
 
 /** Groups are numbered as they first appear, after those that are `known`, and keep their first spelling. */
@@ -38,7 +38,7 @@ export function groupsIn({ name, texts }: RawColumn, notes: string[], known: str
     names.length > 0 && notes.push(`In "${name}", ${sentence}: ${listed(names)}.`);
   say(gaps, 'these count as gaps, so rename any that is a group');
   say(added.filter(isGap), 'these count as groups, so empty any that means no value');
-  say(joined, 'spellings that differ only in case or spaces are read alike');
+  say(joined, 'spellings that differ only in case, spaces or a full stop are read alike');
   say(
     labels.filter((label) => added.length > 0 && counts.get(label.toLowerCase())! > 1),
     'these differ only in case, and count as different groups',

@@ -31,14 +31,14 @@ const MAX_FRACTION = 20;
 export const AGREEMENT = 2.5;
 /**
  * How many standard errors apart round values must lie, for agreement with one not to be chance. Less is asked of ±1
- * and of exponents, which laws often have.
+ * and of exponents, which laws often have. An intercept is 1 less often, since it has the target's unit.
  */
-const MIN_SPACING = { one: 10, exponent: 12, other: 500 };
+const MIN_SPACING = { one: 10, interceptOfOne: 50, exponent: 12, other: 500 };
 
 /** A constant, and what it is to the expression around it. */
 export interface Role {
   value: number;
-  kind: 'coefficient' | 'exponent' | 'phase' | 'inner';
+  kind: 'coefficient' | 'intercept' | 'exponent' | 'phase' | 'inner';
   standardError: number;
 }
 
@@ -78,6 +78,7 @@ function kindOf(node: Expression, path: Operation[]): Role['kind'] {
   const [parent, above] = path;
   if (parent?.op === 'pow' && parent.args[1] === node) return 'exponent';
   if (parent?.op === 'add' && (above?.op === 'sin' || above?.op === 'cos')) return 'phase';
+  if (parent?.op === 'add' && !above) return 'intercept';
   const isOutermost = path.every(({ op }, i) => (op === 'mul' && i === 0) || (op === 'add' && i === path.length - 1));
   return isOutermost ? 'coefficient' : 'inner';
 }
@@ -135,8 +136,9 @@ export function roundings({ value, kind, standardError }: Role): number[] {
   ]);
   const steps = [1 / 3, 1 / 4, ...(kind === 'exponent' ? [] : [Math.PI / 2, Math.PI / 3])];
   const fractions = Math.abs(value) < MAX_FRACTION ? steps.map(onGrid) : [];
+  const forOne = kind === 'intercept' ? MIN_SPACING.interceptOfOne : MIN_SPACING.one;
   const minSpacing = (round: number): number =>
-    Math.abs(round) === 1 ? MIN_SPACING.one : kind === 'exponent' ? MIN_SPACING.exponent : MIN_SPACING.other;
+    Math.abs(round) === 1 ? forOne : kind === 'exponent' ? MIN_SPACING.exponent : MIN_SPACING.other;
   return [...decimals, ...fractions]
     .filter(
       ([round, step]) =>

@@ -1,8 +1,9 @@
 // What the pick charges for a form that saves a constant by luck. Among the many forms that a search tries, some always do.
+import { sum } from '../../statistics.js';
 import { inputsOf, isLiteral, isOperation, nodesOf, withInputs, input, literal } from '../syntax/expression.js';
 import type { Expression } from '../syntax/expression.js';
 import { clashesIn } from '../units/constants.js';
-import { isOne, type TableUnits } from '../units/unit.js';
+import { isOne, type TableUnits, type Unit } from '../units/unit.js';
 
 const KINKED = ['abs', 'sign', 'min', 'max', 'where'];
 
@@ -20,7 +21,7 @@ function withoutAngles(node: Expression): Expression {
   return { op: node.op, args: node.args.map(withoutAngles) };
 }
 
-/** The places where an unwritten 1 would become another number if an input had another unit, as in tanh(x^2 - c). */
+/** The places where an unwritten 1 would become another number if a column had another unit, as in tanh(x^2 - c). */
 function hiddenScales(expression: Expression, units?: TableUnits): number {
   const plain = withoutAngles(expression);
   const used = inputsOf(plain);
@@ -29,12 +30,13 @@ function hiddenScales(expression: Expression, units?: TableUnits): number {
     Array.from({ length: 1 + Math.max(0, ...used) }, (_, index) => input(used.indexOf(index))),
   );
   const symbols = [{ name: 'unit', dimensions: [1], scale: 0 }];
-  return used.reduce((total, index) => {
-    const unit = units?.inputs[index];
-    if (unit && isOne(unit, units.symbols)) return total;
-    const inputs = used.map((other) => (other === index ? [1] : null));
-    return total + clashesIn(compact, { symbols, inputs, target: null });
-  }, 0);
+  const clashesWith = (known: Unit | null | undefined, inputs: (Unit | null)[], target: Unit | null): number =>
+    known && isOne(known, units!.symbols) ? 0 : clashesIn(compact, { symbols, inputs, target });
+  const only = (index: number): (Unit | null)[] => used.map((other) => (other === index ? [1] : null));
+  return sum([
+    clashesWith(units?.target, only(-1), [1]),
+    ...used.map((index) => clashesWith(units?.inputs[index], only(index), null)),
+  ]);
 }
 
 /**

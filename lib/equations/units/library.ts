@@ -72,6 +72,7 @@ export function readUnit(text: string): Factor[] | undefined {
   const plain = text
     .replace(/[⁺⁻]?[⁰¹²³⁴-⁹]+/g, '^$&')
     .replaceAll('º', '°')
+    .replace(/\b[Dd]eg\.? ?([CF])\b/g, '°$1')
     .normalize('NFKC')
     .replace(/[−–]/g, '-')
     .replaceAll('**', '^')

@@ -168,6 +168,11 @@ test('the pick has the constants, intervals and covariance that fit gives, with 
   expect(best.covariance![1][2]! / covariance[1][2]!).toBeCloseTo(1, 4);
 });
 
+test('an intercept that is only roughly 1 stays a constant, so that the slope keeps its error', async () => {
+  const data = series(30, 0.3, (x, noise) => 2.37 * x + 1.03 + 0.2 * noise);
+  expect((await pickAmong(data, ['a*x + b', 'a*x + 1'])).best.form).toBe('c1*x + c2');
+});
+
 test('a search is settled by a law that leaves only noise, and not by one that misses a little', async () => {
   const problem = problemOf(series(200, 0.05, (x, noise) => 3.1 * x + 0.05 * x * x + 0.05 * noise));
   const settles = async (code) => problem.leavesOnlyNoise(await evaluate(problem, code));
