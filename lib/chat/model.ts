@@ -7,6 +7,8 @@ export interface ChatModel {
 
 /** How a call waits. It is no part of the request, and changes no reply. */
 export interface Turn {
+  /** Of a search, the generation that asks. */
+  generation?: number;
   /** Of the calls that wait for a server, those with the highest go first, and of equals the earliest. */
   priority?: number;
   admit?: Admit;

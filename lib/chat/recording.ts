@@ -6,9 +6,12 @@ import type { ChatModel, ChatReply, ChatRequest } from './model.js';
 export type RecordedChat = (name: string, request: ChatRequest) => Promise<ChatReply>;
 
 /** Stores each reply, with its request, as it arrives. A call that is repeated gets the stored reply. */
-export function recorded(chat: ChatModel, records: Records, priority?: number): RecordedChat {
+export function recorded(chat: ChatModel, records: Records, generation?: number): RecordedChat {
   return async (name, request) => {
-    const call = await records.once(name, async () => ({ request, reply: await chat.complete(request, { priority }) }));
+    const call = await records.once(name, async () => ({
+      request,
+      reply: await chat.complete(request, { generation }),
+    }));
     return call.reply;
   };
 }

@@ -115,7 +115,8 @@ export class ServerChat implements ChatModel {
       if ('text' in outcome) {
         this.deadlines.advance();
         if (!isKept) continue;
-        if (given === undefined) this.defaultCap = Math.min(this.defaultCap, cap);
+        // What a long prompt that the run can do without leaves room for says nothing of the others.
+        if (given === undefined && !request.isOptional) this.defaultCap = Math.min(this.defaultCap, cap);
         if (!('text' in sent) || !promptWasCut(request, outcome)) return outcome;
         if (request.isOptional) return { ...outcome, text: '' };
         const body = `It read only ${outcome.promptTokens} tokens, and dropped the rest.`;

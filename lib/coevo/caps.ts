@@ -1,8 +1,9 @@
-// Caps on calls and tokens. They are checked between generations, so they change where a run stops and nothing else.
+// Caps on calls and tokens. They are checked between generations, so no result depends on which call came first.
 import { z } from 'zod';
 import { InputError } from '../errors.js';
-import type { GenerationSummary } from './generation.js';
+import { summaryOf, type GenerationSummary } from './generation.js';
 import { stepsOf, type CoevoSettings } from './settings.js';
+import { generationRecords, NO_TOTALS, type Search } from './state.js';
 import { tokensOf } from './usage.js';
 
 export const capSettings = z.object({
@@ -24,26 +25,33 @@ export function mostCallsPerGeneration(settings: CoevoSettings): number {
   return islands * (samples * (thinking + solving) + summaries);
 }
 
-/** A run stops while its cap could still hold a generation's repairs. That may leave no more than this share of it unused. */
-const MOST_RESERVED = 0.25;
-
-export function hasRoomForRepairs(settings: CoevoSettings, { maxCalls }: Caps): boolean {
-  const [most, without] = [true, false].map((repair) => mostCallsPerGeneration({ ...settings, repair }));
-  return most <= maxCalls && most - without <= MOST_RESERVED * maxCalls;
+/** The room that so many generations need to be open at once. One alone can do without its repairs. */
+function callsToBegin(settings: CoevoSettings, count: number): number {
+  return count * mostCallsPerGeneration(count > 1 ? settings : { ...settings, repair: false });
 }
 
 /** Refuses a cap under which a run could not begin. */
-export function checkCaps(settings: CoevoSettings, { maxCalls }: Caps, begun: number = 1): void {
-  const most = begun * mostCallsPerGeneration(settings);
+export function checkCaps(settings: CoevoSettings, { maxCalls }: Caps): void {
+  const most = callsToBegin(settings, 1);
   if (most <= maxCalls) return;
-  if (begun > 1) {
-    throw new InputError(
-      `The ${begun} generations that have begun can make ${most} calls, and the cap is ${maxCalls}. Raise --max-calls.`,
-    );
-  }
   throw new InputError(
     `One generation can make ${most} calls, and the cap is ${maxCalls}. Raise --max-calls, or lower --samples or --islands.`,
   );
+}
+
+/**
+ * A generation makes no repairs if they might pass the cap. Only one that waited for all before it can be so short of
+ * room, so timing does not decide this. It is recorded, since `resume` may raise the cap while the generation is open.
+ */
+export async function settingsOf(
+  { settings, records, maxCalls = Infinity }: Search<unknown>,
+  generation: number,
+): Promise<CoevoSettings> {
+  if (!settings.repair) return settings;
+  const own = generationRecords(records, generation);
+  const before = generation > 0 ? (await summaryOf(records, generation - 1))?.totals : NO_TOTALS;
+  if (before && before.calls + mostCallsPerGeneration(settings) > maxCalls) await own.create('repair', false);
+  return { ...settings, repair: (await own.find<boolean>('repair')) ?? true };
 }
 
 /** Why `count` more generations must not follow `last`, if they must not. Each is taken to use as many tokens as it did. */
@@ -55,7 +63,7 @@ export function capReached(
 ): string | undefined {
   const { calls } = last.totals;
   const tokens = tokensOf(last.totals);
-  if (calls + count * mostCallsPerGeneration(settings) > caps.maxCalls) {
+  if (calls + callsToBegin(settings, count) > caps.maxCalls) {
     return `${calls} calls are made, and another generation could pass --max-calls ${caps.maxCalls}.`;
   }
   if (tokens + count * last.tokens > (caps.maxTotalTokens ?? Infinity)) {

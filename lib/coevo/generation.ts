@@ -1,9 +1,9 @@
 // The two units that close a generation once its islands are done. Only they change what the islands share.
 import { recorded } from '../chat/recording.js';
 import { allFinished, mapFiles } from '../promises.js';
-import { numbered } from '../store/records.js';
+import { numbered, type Records } from '../store/records.js';
 import { recall, remember } from './known.js';
-import { lagOf, priorityOf } from './lag.js';
+import { lagOf } from './lag.js';
 import { ideaIn, organise, withCredit } from './library/library.js';
 import { migrate, ranked, survivors, withOpenNiches } from './population.js';
 import { stepsOf } from './settings.js';
@@ -51,7 +51,7 @@ export async function updateLibrary<S>(
     const { library } = await stateAfter<S>(search.records, generation);
     const harvests = (await harvestsOf<S>(search, generation)).flat();
     const gains = harvests.flatMap((harvest) => harvest.gains);
-    const chat = recorded(model!, records.at('replies'), priorityOf(generation));
+    const chat = recorded(model!, records.at('replies'), generation);
     const writer = writerFor(search);
     const lessons = await allFinished(
       gains.map(async (gain) => {
@@ -77,6 +77,11 @@ export async function updateLibrary<S>(
 function usesIn<S>({ proposals }: Harvest<S>): string[] {
   const samples = new Set(proposals.map(({ tree }) => tree?.sample));
   return [...samples].flatMap((sample) => ideasShown(proposals.filter(({ tree }) => tree?.sample === sample)));
+}
+
+/** Undefined until the generation is merged. */
+export function summaryOf(records: Records, generation: number): Promise<GenerationSummary | undefined> {
+  return records.at('summaries').find(numbered(generation));
 }
 
 /** Merges the islands' harvests in id order: survival, migration, the known set and the totals. */

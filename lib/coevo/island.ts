@@ -1,10 +1,12 @@
 // An island's two units of work in a generation: the model's, then the refiner's.
 import { recorded } from '../chat/recording.js';
 import { sealAdvice } from './advice.js';
+import { settingsOf } from './caps.js';
 import { judgeFor } from './judge.js';
 import { keyOf } from './known.js';
-import { priorityOf } from './lag.js';
+import { NotBegun } from './lag.js';
 import { ranked, survivors, type Candidate, type Origin } from './population.js';
+import { stepsOf } from './settings.js';
 import {
   candidatesOf,
   harvestOf,
@@ -23,11 +25,18 @@ import { NO_USAGE } from './usage.js';
 
 /** Grows the island's idea trees, level by level. Each reply is stored and evaluated as it arrives. */
 export async function propose<S>(search: Search<S>, place: Place, models: Models): Promise<void> {
+  const settings = await settingsOf(search, place.generation);
+  await growTrees({ ...search, settings }, place, models).catch((error: unknown) => {
+    if (!(error instanceof NotBegun)) throw error;
+  });
+}
+
+async function growTrees<S>(search: Search<S>, place: Place, models: Models): Promise<void> {
   const records = islandRecords(search.records, place);
   await records.once<Harvest<S>>('propose', async () => {
     const state = await stateSeenBy<S>(search, place.generation);
     const advice = (await sealAdvice(search.records, place.generation)).map(({ text }) => text);
-    const chat = recorded(models.chat, records.at('replies'), priorityOf(place.generation));
+    const chat = recorded(models.chat, records.at('replies'), place.generation);
     const judge = judgeFor(search, place, state.islands[place.island]);
     const trees = plantTrees(search, state, place, advice);
     for (let growing = trees; growing.length > 0;) {
@@ -49,6 +58,8 @@ export async function propose<S>(search: Search<S>, place: Place, models: Models
 export async function refine<S>(search: Search<S>, place: Place): Promise<void> {
   const { settings } = search;
   const records = islandRecords(search.records, place);
+  // The run has ended before this generation.
+  if (stepsOf(settings).propose && !(await records.names()).includes('propose')) return;
   await records.once<Harvest<S>>('refine', async () => {
     const members = (await stateSeenBy<S>(search, place.generation)).islands[place.island];
     const proposed = await harvestOf<S>(search, place, 'propose');

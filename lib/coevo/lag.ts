@@ -7,6 +7,9 @@ const CALLS_BEHIND = 2;
 /** More would leave a search of ordinary length few rounds in which to build on its gains. */
 const MOST_BY_DEFAULT = 8;
 
+/** The gate shut before an open generation's first call. It stores nothing, and a run that is resumed begins it afresh. */
+export class NotBegun extends Error {}
+
 export function lagOf({ lag = 0 }: CoevoSettings): number {
   return lag;
 }

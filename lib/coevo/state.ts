@@ -21,6 +21,8 @@ export interface Plan<Solution> {
   problem: Problem<Solution>;
   /** The names of the models, if there are several to choose from. */
   models?: string[];
+  /** The run's present cap on calls. */
+  maxCalls?: number;
 }
 
 export type Search<Solution> = Plan<Solution> & Run;

@@ -33,8 +33,6 @@ export interface ModelUsage {
 
 export const NO_USAGE: Usage = { calls: 0, promptTokens: 0, replyTokens: 0, cutOff: 0 };
 
-const CODE_PART = /^(solve|repair)/;
-
 export function tokensOf({ promptTokens, replyTokens }: Pick<Usage, 'promptTokens' | 'replyTokens'>): number {
   return promptTokens + replyTokens;
 }
@@ -101,7 +99,11 @@ export class Exchange {
     private model?: string,
   ) {}
 
-  async ask(part: string, request: ChatRequest): Promise<ChatReply> {
+  askForCode(part: string, request: ChatRequest): Promise<ChatReply> {
+    return this.ask(part, request, true);
+  }
+
+  async ask(part: string, request: ChatRequest, isForCode: boolean = false): Promise<ChatReply> {
     if (this.isCutShort) return notSent(request);
     const seed = this.random(part).int(2 ** 31);
     const reply = await this.chat(`${this.id}-${part}`, { ...request, seed, ...(this.model && { model: this.model }) });
@@ -113,7 +115,7 @@ export class Exchange {
     const { model, promptTokens, replyTokens, cachedTokens, cost = null } = reply;
     this.model = model ?? this.model;
     const call = { calls: 1, promptTokens, replyTokens };
-    const own = { ...call, model, codeCalls: Number(CODE_PART.test(part)), cachedTokens, cost };
+    const own = { ...call, model, codeCalls: Number(isForCode), cachedTokens, cost };
     const models = model === undefined ? [] : [usageOf(model, [own])];
     this.usage = totalUsage([this.usage, { ...call, cutOff: Number(reply.cutOff), models }]);
     return reply;

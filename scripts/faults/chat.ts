@@ -33,6 +33,9 @@ export const FAILURES = {
 
 const TERMS = ['x', 'x ** 2', 'x ** 3', 'np.sin(x)', 'np.exp(x)', 'np.log(x)', '1 / x'];
 
+/** Of first replies, so that faults meet repairs too. */
+const UNUSABLE_SHARE = 0.2;
+
 export class ChatServer {
   /** How the next so many calls go wrong. */
   failing?: { how: keyof typeof FAILURES; calls: number };
@@ -73,8 +76,9 @@ function replyTo({ messages }: Request, random: Random): string {
   const [first, second] = random.shuffled(TERMS);
   if (prompt.includes('numbered list')) return `1. Use ${first}\n2. Use ${second}`;
   if (prompt.includes('Definition:')) return `Name: ${first}\nDefinition: Use ${first}.\nDescription: It scored well.`;
+  if (messages.length === 2 && random.next() < UNUSABLE_SHARE) return 'Description: A try with no code.';
   const code = messages[0].content.includes('def equation')
     ? `def equation(x, params):\n    return params[0] * ${first} + params[1] * ${second}`
     : `export default ${random.int(1000)};`;
-  return `Description: Another try.\nFormula: $$y$$\nCode:\n\`\`\`\n${code}\n\`\`\``;
+  return `Idea: ${first}: Use ${first}.\nDescription: Another try.\nFormula: $$y$$\nCode:\n\`\`\`\n${code}\n\`\`\``;
 }

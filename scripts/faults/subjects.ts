@@ -35,7 +35,7 @@ export const SUBJECTS = {
     offer: [],
   },
   numeric: { chats: false, args: words('discover table.csv --population 3 --islands 1'), offer: [] },
-  improve: { chats: true, args: words('improve number --samples 2 --tree 2'), offer: ['--run-code'] },
+  improve: { chats: true, args: words('improve number --samples 2 --lag 2'), offer: ['--run-code'] },
 } satisfies Record<string, Subject>;
 
 /** A run that is nearly all orchestration. */

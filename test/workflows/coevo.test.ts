@@ -2,18 +2,22 @@
 import { setImmediate as tick } from 'node:timers/promises';
 import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
+import { pairEndpoints, serversOf } from '../../lib/chat/endpoints.js';
 import { addAdvice, allAdvice } from '../../lib/coevo/advice.js';
 import { updateLibrary } from '../../lib/coevo/generation.js';
 import { propose, refine } from '../../lib/coevo/island.js';
 import { rowsOf } from '../../lib/coevo/results.js';
 import { changeRun } from '../../lib/coevo/run/changes.js';
-import { closeGeneration, mayBeginAfter, pendingReplies, summaryAfter } from '../../lib/coevo/run/records.js';
+import { closeGeneration, mayBeginAfter, pendingReplies, summaryAfter, termsOf } from '../../lib/coevo/run/records.js';
 import { resolveSettings, stepsOf } from '../../lib/coevo/settings.js';
+import { openPanel } from '../../lib/coevo/spending/panel.js';
+import { confirmTarget } from '../../lib/coevo/spending/standing.js';
 import { begin } from '../../lib/coevo/start.js';
 import { Random } from '../../lib/random.js';
 import { Run } from '../../lib/store/run.js';
 import { salvageRun } from '../../lib/store/salvage.js';
 import * as workflows from '../../workflows/coevo.js';
+import { completion, scriptedServer } from '../lib/chat/scripted.js';
 import { embedder, MemoryStore, player, wordGame } from '../lib/coevo/word-game.js';
 
 const temporal = vi.hoisted(() => ({ activities: {}, workflows: {}, children: 0, historyLength: 0 }));
@@ -35,16 +39,16 @@ temporal.workflows = workflows;
 const PLAIN = { tree: [], refinerCalls: 0, librarySize: 0, repair: false };
 const SERVER = { model: 'm', baseUrl: 'http://127.0.0.1:1/v1', concurrency: 8 };
 
-function newRun(settings, limits, store = new MemoryStore()) {
+function newRun(settings, limits, server = SERVER) {
   const search = resolveSettings({ lag: 2, ...settings });
   const plan = {
     seed: 1,
     search,
-    llm: { kind: 'server', settings: SERVER },
+    llm: { kind: 'server', settings: server },
     limits: { generations: 100, maxCalls: 1e4, ...limits },
   };
   return Run.create(
-    store,
+    new MemoryStore(),
     { name: 'r' },
     { kind: 'game', generations: plan.limits.generations, lag: search.lag, plan },
   );
@@ -53,17 +57,18 @@ function newRun(settings, limits, store = new MemoryStore()) {
 /** Takes a run from its records to its end. `wait` decides when each reply arrives. */
 async function drive(
   { records: { store } },
-  { wait = () => undefined, problem = wordGame(), solvedAt = Infinity } = {},
+  { wait = () => undefined, problem = wordGame(), solvedAt = Infinity, answer = player, chatOf } = {},
 ) {
   const run = await Run.open(store, 'r');
-  const search = { seed: 1, settings: run.plan.search, records: run.records, problem };
+  const { maxCalls } = termsOf(run, await run.lastEvent()).limits;
+  const search = { seed: 1, settings: run.plan.search, records: run.records, problem, maxCalls };
   const requests = [];
   const complete = async (request) => {
     requests.push(request);
     await wait(request, requests.length);
-    return { text: player(request), promptTokens: 10, replyTokens: 2, cutOff: false };
+    return { text: answer(request), promptTokens: 10, replyTokens: 2, cutOff: false };
   };
-  const models = { chat: { complete }, embedder };
+  const models = { chat: (await chatOf?.(run)) ?? { complete }, embedder };
   const standing = ([top]) => ({
     leader: null,
     merit: top?.score ?? null,
@@ -192,6 +197,70 @@ test.each([
   await run.note(await changeRun(run, await run.state(), { generations, maxCalls: 1e4, maxTotalTokens: 1e6 }));
   expect((await drive(run)).rows).toEqual((await drive(await newRun(PLAIN, { generations }))).rows);
 });
+
+const BROKEN = '```game\nsay oops\n```';
+const breaking = (share) => (request) =>
+  request.messages.length === 2 && new Random(request.seed).next() < share ? BROKEN : player(request);
+
+test.each([8, 32, 50])(
+  'repairs never pass --max-calls %i, and cost it no generation that would fit',
+  async (maxCalls) => {
+    for (const share of [0, 0.3, 1]) {
+      const runs = [
+        await newRun({ ...PLAIN, repair: true }, { maxCalls }),
+        await newRun({ ...PLAIN, repair: true }, { maxCalls }),
+      ];
+      for (const [seed, run] of runs.entries()) {
+        const { requests, totals } = await drive(run, { wait: jitter(seed), answer: breaking(share) });
+        expect(totals.calls).toBe(requests.length);
+        expect(totals.calls).toBeLessThanOrEqual(maxCalls);
+        expect(totals.calls).toBeGreaterThan(maxCalls - 8);
+        if (share > 0) expect(totals.repaired > 0).toBe(maxCalls > 8);
+      }
+      expect(contents(runs[0])).toEqual(contents(runs[1]));
+    }
+  },
+);
+
+test('a generation that began without repairs ends without them, and a higher cap gives them to the next', async () => {
+  const run = await newRun({ ...PLAIN, repair: true }, { maxCalls: 8 });
+  const wait = (_, number) => (number === 1 ? Promise.reject(new Error('down')) : undefined);
+  await expect(drive(run, { wait, answer: breaking(1) })).rejects.toThrow('down');
+  await run.note(await changeRun(run, await run.state(), { maxCalls: 24 }));
+  const { rows } = await drive(run, { answer: breaking(1) });
+  expect(rows.map(({ calls }) => calls)).toEqual([...Array(8).fill(1), ...Array(8).fill(2)]);
+});
+
+test.each([
+  [{ maxCost: 0.2 }, { maxCost: 100 }, PLAIN],
+  [{ targetScore: 3 }, { targetScore: 99 }, { ...PLAIN, refinerCalls: 1, librarySize: 5, lag: 4 }],
+])(
+  'a run ends by %j with the last generation that made a call, and the open ones are not used up',
+  async (limits, more, settings) => {
+    const server = await scriptedServer(async (body, index) => {
+      if (index === 40 && limits.targetScore) await confirmTarget(run, run.plan, 3);
+      return completion(player(body), 'stop', { prompt_tokens: 100, completion_tokens: 20, cost: 0.01 });
+    });
+    const servers = serversOf({ concurrency: 2 }, pairEndpoints({ llm: 'm', baseUrl: server.baseUrl }));
+    const run = await newRun(settings, { generations: 12, ...limits }, servers);
+    const chatOf = (opened) => openPanel(opened, {});
+    const { finished, stop, rows, totals } = await drive(run, { chatOf });
+    const asked = (all) =>
+      new Set(all.filter(({ origin }) => origin === 'model').map(({ generation }) => generation)).size;
+    expect(stop).toMatch(/--max-cost|--target-score/);
+    expect([finished, totals.calls, await pendingReplies(run, finished)]).toEqual([
+      asked(rows),
+      server.calls.length,
+      0,
+    ]);
+    // Each call costs the same whatever its tokens.
+    if (limits.maxCost) expect([18, 19, 20]).toContain(totals.calls);
+    else expect(totals.calls).toBeLessThanOrEqual(42);
+
+    await run.note(await changeRun(run, await run.state(), more));
+    expect(asked((await drive(run, { chatOf })).rows)).toBe(12);
+  },
+);
 
 test('once a problem is solved no generation begins, and those in flight are counted', async () => {
   const run = await newRun(PLAIN, {});

@@ -2,7 +2,7 @@
 import { endpointsOf, listOf, pairEndpoints, serversOf } from '../../chat/endpoints.js';
 import { InputError } from '../../errors.js';
 import type { RunEvent, RunState } from '../../store/run.js';
-import { capReached, checkCaps } from '../caps.js';
+import { capReached, checkCaps, mostCallsPerGeneration } from '../caps.js';
 import { unknownCost } from '../spending/account.js';
 import { accountOf, meetsTarget } from '../spending/standing.js';
 import { checkServers } from './plan.js';
@@ -27,7 +27,13 @@ export async function changeRun(run: CoevoRun, state: RunState, given: Resumable
   const last = await summaryAfter(run, state.finished);
   // Generations that have begun are finished first.
   const open = Math.min(openAfter(run, last), limits.generations - state.finished);
-  checkCaps(run.plan.search, limits, last ? 1 : open);
+  checkCaps(run.plan.search, limits);
+  const promised = (last?.totals.calls ?? 0) + open * mostCallsPerGeneration(run.plan.search);
+  if (open > 0 && limits.maxCalls < Math.min(old.limits.maxCalls, promised)) {
+    throw new InputError(
+      `With the generations that have begun, ${run.name} can reach ${promised} calls, and the cap is ${limits.maxCalls}. Raise --max-calls.`,
+    );
+  }
 
   if (llm && askedBy(llm) !== 'server') {
     throw new InputError(

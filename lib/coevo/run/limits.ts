@@ -28,6 +28,8 @@ export interface Shut extends Pick<Limits, 'maxCost' | 'targetScore'> {
   /** In US dollars: what was paid, and what is held back for calls without a reply. */
   spent?: number;
   reserved?: number;
+  /** The run ends with this generation, since no later one has made a call. */
+  lastGeneration: number;
 }
 
 /** What the limits are checked against. */
@@ -78,7 +80,7 @@ export function roomAfter(settings: CoevoSettings, limits: Limits, last: TimedSu
   if (!last) {
     // Only the first generation can show what one takes.
     if (limits.maxTime !== undefined || limits.maxTotalTokens !== undefined) return 1;
-    return Math.min(most, Math.floor(limits.maxCalls / mostCallsPerGeneration(settings)));
+    return Math.min(most, Math.floor(limits.maxCalls / mostCallsPerGeneration(settings)) || 1);
   }
   let room = 0;
   while (room < most && limitReached(settings, limits, last, room + 1) === undefined) room++;

@@ -22,7 +22,7 @@ import { fetchEmbedder } from '../../model/embeddings.js';
 import { proxyFor } from '../../network/proxy.js';
 import type { Watcher } from '../../progress.js';
 import type { Store } from '../../store/store.js';
-import { checkCaps, hasRoomForRepairs, mostCallsPerGeneration, type Caps } from '../caps.js';
+import { checkCaps, mostCallsPerGeneration, type Caps } from '../caps.js';
 import { importLibrary } from '../library/file.js';
 import type { CreditedIdea } from '../library/library.js';
 import { coevoSettings, resolveSettings, type CoevoSettings } from '../settings.js';
@@ -85,12 +85,11 @@ export async function readCourse(
   const refusal = asks === 'server' && unknownCost({ limits, server: serversOf(settings, pairEndpoints(settings)) });
   if (refusal) throw refusal;
 
-  if (given.repair === undefined && !hasRoomForRepairs(search, limits)) search.repair = false;
   checkCaps(search, limits);
   const [models, samples] = [listOf(settings.llm).length, limits.generations * search.islands * search.samples];
   if (samples < models) {
     throw new InputError(
-      `--llm names ${models} models, and the run is too short to try each. Raise --generations or --samples, or name fewer.`,
+      `--llm names ${models} models, and the run has only ${samples === 1 ? 'one sample' : `${samples} samples`} to share among them. Raise --generations or --samples, or name fewer.`,
     );
   }
   const ideas = settings.library === undefined ? [] : await readLibrary(settings.library);

@@ -55,7 +55,8 @@ export function serveSearch<Plan extends CoevoPlan, Opened extends Search<unknow
     const opened = await run(at);
     const terms = termsOf(opened, await opened.lastEvent());
     const models = modelsOf(opened.plan, terms).map(({ name }) => name);
-    return { ...(await kind.open(openHome(at), opened, terms)), ...(models.length > 1 && { models }) };
+    const { maxCalls } = terms.limits;
+    return { ...(await kind.open(openHome(at), opened, terms)), maxCalls, ...(models.length > 1 && { models }) };
   });
   const models = loadedOnce(async (at): Promise<Models> => ({ chat: await openPanel(await run(at)), embedder }));
   serve<SearchProcess>({

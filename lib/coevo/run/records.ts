@@ -102,7 +102,9 @@ export function closeGeneration<Solution, Leader>(
     const { leader, merit, tolerance, solved, settled } = standingOf(candidates);
     const before = await summaryAfter(run, generation);
     const gained = merit !== null && merit > (before?.lastGain.merit ?? -Infinity) + tolerance;
-    const shut = await shutGate(run, termsOf(run, await run.lastEvent()));
+    const event = await run.lastEvent();
+    const terms = termsOf(run, event);
+    const shut = await shutGate(run, terms, event, generation);
     // A generation that the gate left empty does not try the patience of a run that is resumed.
     const wasIdle = shut !== undefined && merged.totals.proposals === before?.totals.proposals;
     const modelFault = await whyFruitless(run, generation, merged.totals, shut);
@@ -121,8 +123,9 @@ export function closeGeneration<Solution, Leader>(
       modelFault,
       fruitless: merged.totals.refined === 0 && solved === undefined ? modelFault : undefined,
     };
-    const { limits } = termsOf(run, await run.lastEvent());
-    const begun = Math.max(generation + 1, mayBeginUnder(run, limits, before));
+    const { limits } = terms;
+    const allowed = Math.max(generation + 1, mayBeginUnder(run, limits, before));
+    const begun = shut ? Math.min(allowed, shut.lastGeneration + 1) : allowed;
     const mayBegin = Math.max(generation + 1, mayBeginUnder(run, limits, { ...summary, mayBegin: begun }));
     if (mayBegin > generation + 1) return { ...summary, mayBegin };
     const isLast = generation + 1 >= limits.generations;

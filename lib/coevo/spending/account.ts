@@ -32,6 +32,8 @@ export interface Account {
   confirmed?: number;
   /** The cap on cost under which no further call could be afforded. */
   exhausted?: number;
+  /** The latest generation that has made a call, or that follows one which closed while the gate was open. */
+  latest?: number;
 }
 
 export class AccountRecords {
@@ -110,6 +112,10 @@ export function costOf(bill: Tokens & { cost?: number }, price: string | undefin
 export function spentBy({ cost, billed, unpriced }: ModelAccount, price: string | undefined): number | null {
   if (price !== undefined) return cost + (unpriced ? costAt(price, unpriced) : 0);
   return unpriced || !(billed || cost > 0) ? null : cost;
+}
+
+export function markBegun(account: Account, generation: number): void {
+  account.latest = Math.max(generation, account.latest ?? 0);
 }
 
 export function reservedIn({ reserved }: Account): number {

@@ -8,7 +8,7 @@ import { sum } from '../../statistics.js';
 import type { Run } from '../../store/run.js';
 import type { Terms } from '../run/limits.js';
 import type { CoevoPlan } from '../run/plan.js';
-import { enter, entryOf, reservedIn, unknownCost, type Account, type AccountRecords } from './account.js';
+import { enter, entryOf, markBegun, reservedIn, unknownCost, type Account, type AccountRecords } from './account.js';
 import { bytesOf, MARGIN, mostCost, mostPromptTokens } from './estimate.js';
 import { accountOf, isGuarded, isShut, spentIn } from './standing.js';
 
@@ -17,6 +17,7 @@ export interface Call {
   request: ChatRequest;
   /** The most reply tokens that the settings allow. */
   cap: number;
+  generation: number;
 }
 
 interface Reservation {
@@ -32,13 +33,13 @@ const IN_FLIGHT_SHARE = 0.5;
 const HEADROOM = 4;
 /** Room for a program, though all replies so far were short. */
 const USUAL_CAP = 2048;
-/** A lower cap would only buy a reply that is cut off. */
+/** Until a model has shown that its replies are shorter, a lower cap would only buy one that is cut off. */
 const LEAST_CAP = 256;
 /** The first call to a model of unknown cost is sized as if it were one of the dearest. */
 const DEAR_PRICE = '20,100';
 
 export class Gate {
-  private readonly account: AccountRecords;
+  readonly account: AccountRecords;
   private readonly inTurn = pLimit(1);
   /** This process's calls in flight. Those of other processes count as spent, since they may be lost. */
   private readonly open = new Map<string, Reservation & { settled: Promise<void> }>();
@@ -70,7 +71,9 @@ export class Gate {
     if (isShut(this.run.plan, this.terms, account)) return undefined;
     const reservation = this.reserve(account, call);
     if (!reservation) account.exhausted = this.terms.limits.maxCost;
-    else if (reservation !== 'wait' && reservation.dollars > 0) account.reserved[id] = reservation.dollars;
+    if (!reservation || reservation === 'wait') return reservation;
+    if (reservation.dollars > 0) account.reserved[id] = reservation.dollars;
+    markBegun(account, call.generation);
     return reservation;
   }
 
@@ -99,7 +102,7 @@ export class Gate {
       const fits = worst(wanted) === 0 || held + worst(wanted) <= IN_FLIGHT_SHARE * left;
       return mayJoin && fits ? { cap: wanted, dollars: worst(wanted) } : 'wait';
     }
-    const alone = lowered(wanted, Math.max(LEAST_CAP, Math.ceil(MARGIN * (longest ?? 0))), IN_FLIGHT_SHARE * left);
+    const alone = lowered(wanted, longest ? Math.ceil(MARGIN * longest) : LEAST_CAP, IN_FLIGHT_SHARE * left);
     const dollars = isProbe ? Math.min(left, worst(alone)) : worst(alone);
     return left > 0 && dollars <= left ? { cap: alone, dollars, isProbe } : undefined;
   }

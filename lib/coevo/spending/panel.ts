@@ -3,30 +3,34 @@ import PQueue from 'p-queue';
 import { Deadlines } from '../../chat/deadlines.js';
 import { addressesOf, endpointsOf, withKeys, type Servers } from '../../chat/endpoints.js';
 import type { Environment } from '../../chat/keys.js';
-import { notSent, type ChatModel, type ChatReply, type ChatRequest, type Turn } from '../../chat/model.js';
+import { notSent, type Admit, type ChatModel, type ChatReply, type ChatRequest, type Turn } from '../../chat/model.js';
 import { ownGpu } from '../../devices/gpu.js';
 import { InputError } from '../../errors.js';
 import { shellWord } from '../../settings.js';
+import { NotBegun, priorityOf } from '../lag.js';
 import type { CoevoPlan } from '../run/plan.js';
 import { termsOf, type CoevoRun } from '../run/records.js';
 import { tokensOf } from '../usage.js';
 import { costOf } from './account.js';
 import { Gate } from './gate.js';
-import { modelsOf } from './standing.js';
+import { lastGenerationOf, modelsOf } from './standing.js';
 
-type Asker = (request: ChatRequest, turn: Required<Turn>) => Promise<ChatReply>;
+type Asker = (request: ChatRequest, turn: Turn & { admit: Admit }) => Promise<ChatReply>;
 
 export async function openPanel(run: CoevoRun, env: Environment = process.env): Promise<ChatModel> {
-  const terms = termsOf(run, await run.state());
+  const event = await run.lastEvent();
+  const terms = termsOf(run, event);
   const [gate, models] = [new Gate(run, terms), modelsOf(run.plan, terms)];
   const askers = terms.server ? await hosted(run.plan, terms.server, env) : [await local(run.plan)];
-  const complete = async (request: ChatRequest, { priority = 0 }: Turn = {}): Promise<ChatReply> => {
+  const complete = async (request: ChatRequest, { generation = 0 }: Turn = {}): Promise<ChatReply> => {
     const index = Math.max(
       0,
       models.findIndex(({ name }) => name === request.model),
     );
     const model = models[index];
-    const reply = await askers[index](request, { priority, admit: (cap) => gate.admit({ model, request, cap }) });
+    const admit: Admit = (cap) => gate.admit({ model, request, cap, generation });
+    const reply = await askers[index](request, { priority: priorityOf(generation), admit });
+    if (reply.notSent && generation > lastGenerationOf(await gate.account.read(), event)) throw new NotBegun();
     if (reply.notSent) return reply;
     // A prompt that a filter refused has no tokens, and is free.
     return { ...reply, model: model.name, cost: costOf(reply, model.price) ?? (tokensOf(reply) > 0 ? undefined : 0) };

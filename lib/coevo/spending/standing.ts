@@ -1,13 +1,13 @@
 // What a run's account says: what each model has cost, and whether the gate is shut.
 import { endpointsOf, namesOf } from '../../chat/endpoints.js';
 import { sum } from '../../statistics.js';
-import type { Run } from '../../store/run.js';
+import type { Run, RunEvent } from '../../store/run.js';
 import type { GenerationSummary } from '../generation.js';
 import type { Shut, Terms } from '../run/limits.js';
 import type { CoevoPlan } from '../run/plan.js';
 import { NO_TOTALS, type Totals } from '../state.js';
 import { usageOf, type ModelUsage } from '../usage.js';
-import { AccountRecords, reservedIn, spentBy, unknownCost, type Account } from './account.js';
+import { AccountRecords, markBegun, reservedIn, spentBy, unknownCost, type Account } from './account.js';
 import { mostCost } from './estimate.js';
 
 /** Its cost is all that was paid, so it includes replies that were thrown away and those of unfinished generations. */
@@ -83,16 +83,31 @@ export function isShut(plan: CoevoPlan, terms: Terms, { confirmed, exhausted }: 
   return meetsTarget(plan, terms, confirmed) || (exhausted !== undefined && exhausted === terms.limits.maxCost);
 }
 
-/** What a generation's summary records of a gate that is shut. Throws if a cap on cost cannot be kept. */
-export async function shutGate(run: Run<CoevoPlan>, terms: Terms): Promise<Shut | undefined> {
+/** The generation with which a run ends once its gate is shut. The first after a start or a resume has always begun. */
+export function lastGenerationOf({ latest = 0 }: Account, { changedAt = 0 }: RunEvent): number {
+  return Math.max(latest, changedAt);
+}
+
+/**
+ * What a generation's summary records of a gate that is shut. An open one lets the next generation begin, in the same
+ * write, so that the two agree on whether it has. Throws if a cap on cost cannot be kept.
+ */
+export async function shutGate(
+  run: Run<CoevoPlan>,
+  terms: Terms,
+  event: RunEvent,
+  generation: number,
+): Promise<Shut | undefined> {
   if (!isGuarded(terms)) return undefined;
-  const account = await accountOf(run, terms).read();
-  const refusal = unknownCost(terms, account);
-  if (refusal) throw refusal;
-  if (!isShut(run.plan, terms, account)) return undefined;
-  const { targetScore, maxCost } = terms.limits;
-  if (meetsTarget(run.plan, terms, account.confirmed)) return { targetScore };
-  return { maxCost, spent: spentIn(run.plan, terms, account), reserved: reservedIn(account) };
+  return accountOf(run, terms).update((account): Shut | undefined => {
+    const refusal = unknownCost(terms, account);
+    if (refusal) throw refusal;
+    if (!isShut(run.plan, terms, account)) return void markBegun(account, generation + 1);
+    const { targetScore, maxCost } = terms.limits;
+    const lastGeneration = lastGenerationOf(account, event);
+    if (meetsTarget(run.plan, terms, account.confirmed)) return { targetScore, lastGeneration };
+    return { maxCost, spent: spentIn(run.plan, terms, account), reserved: reservedIn(account), lastGeneration };
+  });
 }
 
 export function isGuarded({ limits }: Terms): boolean {

@@ -101,7 +101,7 @@ export function guidedWriter<S>(problem: Problem<S>, { representations }: CoevoS
       const shown = examples(brief);
       // A token of code is about three characters, so this leaves room for the code to grow by half.
       const maxTokens = Math.max(BLOCK_TOKENS, ...shown.map(({ length }) => Math.ceil(length / 2)));
-      const { text, cutOff } = await exchange.ask('solve', {
+      const { text, cutOff } = await exchange.askForCode('solve', {
         ...prompt(shortTask, [
           begun || long ? '' : format,
           ...shown,

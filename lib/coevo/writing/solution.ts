@@ -65,7 +65,7 @@ export function solutionReader<S>(problem: Problem<S>, { representations, repair
     codeForm: `Code:\n${codeForm}`,
 
     async ask(exchange, request, brief) {
-      const reply = await exchange.ask('solve', request);
+      const reply = await exchange.askForCode('solve', request);
       const shown = shownIn(brief);
       const first = read(reply, shown);
       const { idea, prose, latex } = readSolution(first.words, reply.cutOff, language);
@@ -76,7 +76,7 @@ export function solutionReader<S>(problem: Problem<S>, { representations, repair
 
       // A repair may also be written as a change to the broken code.
       const bases = [...shown, ...first.solutions.map(({ solution }) => solution)];
-      const second = read(await exchange.ask('repair', repairOf(request, reply, first.fault.reason)), bases);
+      const second = read(await exchange.askForCode('repair', repairOf(request, reply, first.fault.reason)), bases);
       if (!second.fault) return { ...draftFrom(second), ...words, isRepaired: true };
       return { ...draftFrom(second.solutions.length > 0 ? second : first), ...words };
     },

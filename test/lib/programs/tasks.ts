@@ -69,9 +69,9 @@ export async function improveHere(
     generations: 1,
     ...options,
   });
-  const { generations } = plan.limits;
+  const { generations, maxCalls } = plan.limits;
   const run = await Run.create(home.store, { name }, { kind: 'improve', generations, plan });
-  const search = openSearch(home, run);
+  const search = { ...openSearch(home, run), maxCalls };
   let calls = 0;
   const chat = scriptedChat(typeof script === 'function' ? script : () => script[calls++ % script.length]);
   await begin(search, [], embedder);

@@ -109,7 +109,12 @@ test('with money to spare, all calls go at once with the whole token cap, and a 
 test('calls that a kill lost, or that another worker makes, count at their worst and leave money to go on', async () => {
   const server = await shop();
   const run = await newRun({ baseUrl: server.baseUrl, price: '3,15' }, { maxCost: 0.4 });
-  const call = { model: { name: 'm', price: '3,15' }, request: { messages: [{ content: 'x' }] }, cap: 32_768 };
+  const call = {
+    model: { name: 'm', price: '3,15' },
+    request: { messages: [{ content: 'x' }] },
+    cap: 32_768,
+    generation: 0,
+  };
   const gates = [1, 2].map(() => new Gate(run, termsOf(run, { generations: 1 })));
   const lost = await Promise.all(gates.map((gate) => gate.admit(call)));
   const worst = ((lost[0].cap + lost[1].cap) * 15) / 1e6;
@@ -168,6 +173,25 @@ test('a replay is cut short where the run was, and counts the calls of trees tha
   for (const [key, value] of store.values) if (key.includes('/replies/')) copy.values.set(key, value);
   expect((await drive(run)).rows).toEqual(first.rows);
   expect(server.calls).toHaveLength(first.totals.calls);
+});
+
+test('a repair that does not fit the context costs only its proposal, and leaves later replies their room', async () => {
+  const tooLong = (cap) =>
+    refusal(400, `The maximum context length is 40000 tokens, and you asked for ${cap} in the completion.`);
+  const server = await scriptedServer(({ messages, max_tokens: cap }) => {
+    if (messages.length === 2) return completion('```game\nsay oops\n```');
+    return messages[1].content === firstAsked() && cap <= 4096 ? completion(player({ messages })) : tooLong(cap);
+  });
+  const firstAsked = () => server.calls[0].body.messages[1].content;
+  const run = await newRun({ baseUrl: server.baseUrl }, { generations: 2 }, { repair: true, samples: 1 });
+  const { status, rows } = await drive(run);
+  expect([status, ...new Set(rows.map(({ reason }) => reason))].sort()).toEqual([
+    'Ten letters, please.',
+    'completed',
+    null,
+  ]);
+  const caps = server.calls.filter(({ body }) => body.messages.length === 2).map(({ body }) => body.max_tokens);
+  expect(caps).toEqual(Array(4).fill(32_768));
 });
 
 test('no call starts once the target is confirmed, and those in flight are scored', async () => {

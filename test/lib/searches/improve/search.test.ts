@@ -59,7 +59,7 @@ test('a change outside the region and an edit that fits nowhere are counted, and
   expect([totals.failures, measured]).toEqual([{ region: 1, unreadable: 1 }, [1, 1]]);
 });
 
-test('a failed edit is repaired from the nearest real lines, unless the cap leaves little room for that', async () => {
+test('a failed edit is repaired from the nearest real lines, unless the cap leaves no room for that', async () => {
   evaluator();
   const replies = [edit('export default one;', 'export default 2;'), edit('export default 1;', 'export default 2;')];
   const { best, totals, prompts } = await improveHere(numberTask(), replies, { samples: 1 });
