@@ -9,7 +9,8 @@ import { Regions } from '../regions.js';
 import type { Copy, TaskFile } from '../snapshot.js';
 import { MOST_PROGRAM_BYTES, MOST_SHOWN_BYTES } from './codebase.js';
 import { harnessOf } from './harness.js';
-import { baseOf, isAmong, isHarness, matcherOf } from './paths.js';
+import { usersOf } from './mentions.js';
+import { baseOf, isAmong, isHarness, isTest, matcherOf } from './paths.js';
 import type { Files, Program } from './program.js';
 
 const DATA = /\.(jsonl?|[ct]sv|txt|ya?ml|toml|xml|dat|in|out)$/i;
@@ -103,6 +104,9 @@ class Chooser {
         [`No file of ${this.folder} may change.`, ...(guarded.length > 0 ? [kept] : []), ...this.notes].join(' '),
       );
 
+    const doubtful = all.filter((path) => !paths.includes(path) && !isApart(path));
+    this.checkUnused(doubtful, [...named, ...[...this.files.keys()].filter(isTest)], all);
+
     const marked = all.filter((path) => new Regions(files[path], join(this.folder, path)).isMarked);
     const size = `${counted(all.length, 'file')} (${kilobytes(bytesOf(files))})`;
     const changing = marked.length > 0 ? `In ${listed(marked, LISTED)} only marked regions` : 'All their lines';
@@ -111,7 +115,7 @@ class Chooser {
       open.length > 0 && `New files may be made in ${listed(open, LISTED)}.`,
       guarded.length > 0 && kept,
       open.length < patterns.length &&
-        `No file may be made in ${listed(patterns.filter((pattern) => !open.includes(pattern)))}, where the evaluator could load it. List under context any helper or data of the evaluator's that is there.`,
+        `No file may be made in ${listed(patterns.filter((pattern) => !open.includes(pattern)))}, where the evaluator could load it.`,
     ].filter((note) => note !== false);
     const sources = { files, patterns: open, closed: this.closedIn(open, files, barred) };
     return { task: { ...task, program: entries.join(', '), sources, ...this.aliasesOf(all) }, start: {}, notes };
@@ -127,6 +131,17 @@ class Chooser {
       'context',
       paths,
       reached.filter((path) => !changing.includes(path)),
+    );
+  }
+
+  /** Among the evaluator's own files, one that it uses may be the program or its helper, and only the user knows which. */
+  private checkUnused(doubtful: string[], judges: string[], changing: string[]): void {
+    const users = doubtful.length > 0 ? usersOf(doubtful, judges, changing, this.files) : new Map<string, string>();
+    if (users.size === 0) return;
+    const uses = Array.from(users, ([path, user]) => `${path} (in ${user})`);
+    throw new InputError(
+      `The program reaches files of ${this.folder} that its evaluator or tests use: ${listed(uses, LISTED)}. A candidate could change its score through a helper. ` +
+        "List each under program, by its own path or its own folder, if it should change. Otherwise list it under context, or take it out with '!PATH'.",
     );
   }
 

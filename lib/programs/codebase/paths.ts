@@ -24,7 +24,11 @@ export function matcherOf(patterns: string[]): (path: string) => boolean {
   return (path) => isAmong(patterns, path) || matches(path);
 }
 
+export function isTest(path: string): boolean {
+  return TEST.test(path);
+}
+
 /** Whether its name is that of a test or of a build's file. Whoever can change these can change the score. */
 export function isHarness(path: string): boolean {
-  return TEST.test(path) || BUILD_FILE.test(path);
+  return isTest(path) || BUILD_FILE.test(path);
 }

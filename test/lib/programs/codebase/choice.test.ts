@@ -59,6 +59,25 @@ test.each([
   expect((await codebaseOf(folder)).paths).toEqual(paths);
 });
 
+test("a file that the evaluator or a test uses changes only on the user's word", async () => {
+  const files = {
+    'evaluate.py': 'import solver, checks\nrun("runner.py")',
+    'checks.py': 'from geometry import area',
+    'tests/a.py': 'import reference',
+    'solver.py': 'import inner',
+    ...Object.fromEntries(['runner', 'geometry/__init__', 'reference', 'inner'].map((name) => [`${name}.py`, 'x = 1'])),
+  };
+  await expect(requestOf(taskOf('.', '', files))).rejects.toThrow(
+    /checks.py \(in evaluate.py\), reference.py \(in tests.a.py\), runner.py .* solver.py/,
+  );
+  const context = 'context: [checks.py, runner.py, reference.py]';
+  await expect(requestOf(taskOf(['.', 'solver.py'], context, files))).rejects.toThrow(
+    'use: geometry/__init__.py (in checks.py).',
+  );
+  const { paths } = await codebaseOf(taskOf(['.', 'solver.py', '!geometry'], context, files));
+  expect(paths).toEqual(['inner.py', 'solver.py', 'src/a.py', 'src/b/c.py']);
+});
+
 test('a new file must lie where a pattern reaches, and take the place of nothing on the disk', async () => {
   const files = {
     '.gitignore': 'out',
