@@ -20,6 +20,7 @@ setup: make -s
 evaluate:
   - name: build
     run: make -s
+    keep: true
   - name: test
     run: ./check test
     timeout: 10

@@ -33,6 +33,8 @@ export type Side = 'search' | 'held-out';
 /** A warm evaluation may be a fork of a parent that has done the slow start. A cold one is a new process. */
 export type Start = 'warm' | 'cold';
 
+type Place = Omit<Job, 'command'>;
+
 /** An evaluation is repeated if the machine was suspended during it, but not for ever. */
 const MAX_TRIES = 3;
 /** No compiler, interpreter or shell takes this. */
@@ -59,11 +61,11 @@ export class Bench {
     private readonly sandbox: Sandbox,
     private readonly ground: Ground | Failure,
     private readonly folders: { own: string; shared?: string },
+    private readonly executables: Set<string>,
   ) {
     const parallel = setup.parallel ?? Math.min(MOST_PARALLEL, availableParallelism());
     this.limit = pLimit(parallel);
-    // Only the first stage begins from files that all candidates share. A stage that is timed includes its start.
-    this.warm = stages[0]?.score === 'time' ? undefined : { parallel };
+    this.warm = { parallel };
   }
 
   /** If the task's setup fails, so does every measurement. */
@@ -76,24 +78,21 @@ export class Bench {
     const ground = await (task.setup
       ? setUp(shared ?? own, task, given, sandbox, setup.sandbox)
       : copyTask(join(own, 'given'), task, given));
-    return new Bench(setup, stagesOn(task, side), sandbox, ground, { own, shared });
+    const executables = new Set(given.filter(({ executable }) => executable).map(({ path }) => path));
+    return new Bench(setup, stagesOn(task, side), sandbox, ground, { own, shared }, executables);
   }
 
   async measure(program: Program, start: Start = 'warm'): Promise<Measurement> {
-    const {
-      ground,
-      setup: { task },
-    } = this;
+    const { ground } = this;
     if (!ground.ok) return ground;
-    const [files, last] = [withAliases(overlayOf(program, task.slot), task.aliases), this.stages.at(-1)!];
-    const first = { ...ground, files, warm: start === 'warm' ? this.warm : undefined };
+    const [first, last] = [this.placeOf(ground, overlayOf(program, this.setup.task.slot), start), this.stages.at(-1)!];
     return this.limit(async () => {
       if (this.stages.length === 1) return (await this.run(last, first))!;
       const finish = async ({ folder, readings }: Build): Promise<Measurement> => {
-        const verdict = (await this.run(last, { task: folder, isBuilt: true }))!;
+        const verdict = (await this.run(last, placeAfter(first, folder)))!;
         return verdict.ok ? merged([...readings, [last, verdict]]) : verdict;
       };
-      return this.builds.with(JSON.stringify(files), () => this.build(first), finish);
+      return this.builds.with(JSON.stringify([start, first.files]), () => this.build(first), finish);
     });
   }
 
@@ -102,18 +101,21 @@ export class Bench {
    * when those files change. If that is as good as the program's own, the stage never runs a candidate.
    */
   async measureWithout(own: Files): Promise<Measurement> {
-    const [{ ground }, files] = [this, withAliases(own, this.setup.task.aliases)];
+    const { ground } = this;
     if (!ground.ok) return ground;
-    const build = this.stages.length > 1 ? await this.build({ ...ground, files }) : undefined;
+    const first = this.placeOf(ground, own, 'cold');
+    const build = this.stages.slice(0, -1).some(({ keep }) => keep !== false) ? await this.build(first) : undefined;
     if (build && !build.ok) return build;
-    const paths = [...Object.keys(files), ...(build ? await changedFiles(build.folder, ground.task) : [])];
+    const paths = [
+      ...Object.keys(first.files!),
+      ...(build?.folder ? await changedFiles(build.folder, ground.task) : []),
+    ];
     const spoilt = Object.fromEntries(paths.map((path) => [path, NONSENSE]));
     return (await this.run(this.stages.at(-1)!, { ...ground, files: spoilt }))!;
   }
 
   async warmUp(): Promise<void> {
-    const [{ command, timeout: seconds }] = this.stages;
-    if (this.ground.ok) await this.sandbox.warmUp({ ...this.ground, command, seconds, warm: this.warm });
+    if (this.ground.ok) await this.sandbox.warmUp(jobOf(this.stages[0], this.placeOf(this.ground, {}, 'warm')));
   }
 
   close(): void {
@@ -122,23 +124,31 @@ export class Bench {
     if (this.folders.shared) releaseFolder(this.folders.shared);
   }
 
-  /** Runs all stages but the last. Each has a new sandbox, with the files that the one before it left. */
-  private async build(first: Omit<Job, 'command'>): Promise<Build | Failure> {
+  /** Of several files, each has the mode that it will have after the patch. */
+  private placeOf(ground: Ground, own: Files, start: Start): Place {
+    const { aliases, sources } = this.setup.task;
+    const files = withAliases(own, aliases);
+    const notExecutable = sources && Object.keys(files).filter((path) => !this.executables.has(path));
+    return { ...ground, files, notExecutable, warm: start === 'warm' ? this.warm : undefined };
+  }
+
+  /** Runs all stages but the last. Each has a new sandbox, with the files that were last kept. */
+  private async build(first: Place): Promise<Build | Failure> {
     const readings: Build['readings'] = [];
     let folder: string | undefined;
     for (const stage of this.stages.slice(0, -1)) {
-      const keep = await mkdtemp(join(this.folders.own, 'stage-'));
-      const verdict = await this.run(stage, folder ? { task: folder, isBuilt: true, keep } : { ...first, keep });
-      if (folder) await removeFolder(folder);
-      if (verdict && !verdict.ok) return removeFolder(keep).then(() => verdict);
+      const keep = stage.keep === false ? undefined : await mkdtemp(join(this.folders.own, 'stage-'));
+      const verdict = await this.run(stage, { ...placeAfter(first, folder), keep });
+      if (keep) await removeFolder(folder);
+      folder = keep ?? folder;
+      if (verdict && !verdict.ok) return removeFolder(folder).then(() => verdict);
       if (verdict) readings.push([stage, verdict]);
-      folder = keep;
     }
-    return { ok: true, folder: folder!, readings };
+    return { ok: true, folder, readings };
   }
 
-  private async run(stage: Stage, place: Omit<Job, 'command'>): Promise<Measurement | undefined> {
-    const job = { ...place, command: stage.command, seconds: stage.timeout };
+  private async run(stage: Stage, place: Place): Promise<Measurement | undefined> {
+    const job = jobOf(stage, place);
     let outcome = await this.sandbox.run(job);
     // The evaluator's own clocks and timeouts have counted the suspension.
     for (let tries = 1; outcome.wasSuspended && tries < MAX_TRIES; tries++) {
@@ -147,4 +157,14 @@ export class Bench {
     }
     return verdictOf(stage, outcome, this.setup.sandbox);
   }
+}
+
+/** Only files that all candidates share have a warm parent. */
+function placeAfter(first: Place, kept: string | undefined): Place {
+  return kept ? { task: kept, isBuilt: true } : first;
+}
+
+/** A stage that is timed includes its start. */
+function jobOf({ command, timeout, score }: Stage, place: Place): Job {
+  return { ...place, command, seconds: timeout, warm: score === 'time' ? undefined : place.warm };
 }

@@ -15,6 +15,7 @@ export interface Order {
   command: string[];
   task?: string;
   files: Record<string, string>;
+  notExecutable?: string[];
   built?: Built;
   keep?: string;
   env: Record<string, string>;

@@ -31,6 +31,8 @@ export interface Job {
   task?: string;
   /** Texts that are laid over that copy, by relative path. */
   files?: Record<string, string>;
+  /** Those of `files` that cannot be executed. */
+  notExecutable?: string[];
   /** An empty folder beside `task`. If the command ends with status 0, it gets the working folder's files, with their times. */
   keep?: string;
   /** Whether `task` is what another job kept. All that was made there can be changed again, however large. */
@@ -148,12 +150,18 @@ export class Sandbox {
     return this.orderOf(job, await this.toolchains.for(job.command), limits, built);
   }
 
-  private orderOf({ command, task, files = {}, keep }: Job, tools: Toolchain[], limits: Limits, built?: Built): Order {
+  private orderOf(
+    { command, task, files = {}, notExecutable, keep }: Job,
+    tools: Toolchain[],
+    limits: Limits,
+    built?: Built,
+  ): Order {
     return {
       bubblewrap: this.bubblewrap,
       command,
       task: task && resolve(task),
       files,
+      notExecutable,
       built,
       keep,
       env: this.environment(tools),

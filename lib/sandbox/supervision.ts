@@ -20,7 +20,7 @@ type Course = Omit<Outcome, 'stdout' | 'stderr'>;
 
 /** Runs the command in a sandbox of its own. Throws only if it was never started. */
 export async function runCold(order: Order): Promise<Outcome> {
-  return supervise(new SandboxProcess(order, await layOut(order.task, order.files, order.built)), order);
+  return supervise(new SandboxProcess(order, await layOut(order)), order);
 }
 
 /** Returns once every process of the enclosure has gone. */

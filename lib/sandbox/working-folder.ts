@@ -40,7 +40,14 @@ export function timeOf({ mtimeMs }: Stats): number {
   return (Math.floor(mtimeMs * 1000) + 0.5) / 1e6;
 }
 
-export async function layOut(task: string | undefined, files: Record<string, string>, built?: Built): Promise<Layout> {
+interface Given {
+  task?: string;
+  files?: Record<string, string>;
+  notExecutable?: string[];
+  built?: Built;
+}
+
+export async function layOut({ task, files = {}, notExecutable = [], built }: Given): Promise<Layout> {
   const layout: Layout = new Map();
   if (task && built === 'overlay') layout.set(WORKING_FOLDER, { kind: 'overlay', from: task });
   else if (task) await add(layout, WORKING_FOLDER, task, stat, built);
@@ -48,7 +55,12 @@ export async function layOut(task: string | undefined, files: Record<string, str
     const path = posix.join(WORKING_FOLDER, name);
     if (!path.startsWith(`${WORKING_FOLDER}/`)) throw new Error(`${name} is outside the working folder.`);
     for (const parent of parentsOf(path).slice(1)) layout.set(parent, { kind: 'folder' });
-    layout.set(path, { kind: 'content', content, bytes: Buffer.byteLength(content), executable: true });
+    layout.set(path, {
+      kind: 'content',
+      content,
+      bytes: Buffer.byteLength(content),
+      executable: !notExecutable.includes(name),
+    });
   }
 
   let excess = bytesCopied(layout) - COPIED_BYTES;

@@ -7,7 +7,8 @@ import type { Stage } from './stage.js';
 
 export interface Build {
   ok: true;
-  folder: string;
+  /** Undefined if no stage kept its files. */
+  folder?: string;
   readings: [Stage, Reading][];
 }
 
@@ -62,6 +63,6 @@ export async function changedFiles(folder: string, from: string | undefined, wit
   return paths;
 }
 
-export function removeFolder(folder: string): Promise<void> {
-  return rm(folder, { recursive: true, force: true });
+export async function removeFolder(folder: string | undefined): Promise<void> {
+  if (folder !== undefined) await rm(folder, { recursive: true, force: true });
 }

@@ -34,7 +34,7 @@ export async function copyTask(folder: string, { slot, sources }: Task, files: T
     const isProgram = sources ? Object.hasOwn(sources.files, path) : path === slot;
     const time = now - AGE_SECONDS[isProgram ? 'program' : 'others'];
     await mkdir(dirname(to), { recursive: true });
-    await writeFile(to, bytes, { mode: executable || isProgram ? 0o755 : 0o644 });
+    await writeFile(to, bytes, { mode: executable || (isProgram && !sources) ? 0o755 : 0o644 });
     await utimes(to, time, time);
   }
   return { ok: true, task: folder };

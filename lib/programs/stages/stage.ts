@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import { messageOf } from '../../errors.js';
 import { clipped } from '../../strings.js';
+import { yamlBoolean } from '../yaml.js';
 
 export interface Step {
   command: string[];
@@ -17,6 +18,8 @@ export interface Stage extends Step {
   pattern?: string;
   atLeast?: number;
   atMost?: number;
+  /** Unless this is false, the stages after it start from the files that it left. */
+  keep?: boolean;
   /** Only for an OpenEvolve cascade: the seconds for each of its own stages. */
   cascadeTimeout?: number;
 }
@@ -46,6 +49,7 @@ const stageEntry = z
       run,
       name: z.string().trim().min(1).max(MAX_NAME).optional(),
       timeout,
+      keep: yamlBoolean.optional(),
       score: z.enum(['json', 'time'], 'it can be json or time').optional(),
       pattern: patternSetting.optional(),
       atLeast: z.number().optional(),
@@ -54,7 +58,7 @@ const stageEntry = z
     {
       error: (issue) =>
         issue.code === 'unrecognized_keys'
-          ? `a stage has no key "${issue.keys[0]}". Its keys are run, name, timeout, score, pattern, atLeast and atMost. Quote a command that holds ": "`
+          ? `a stage has no key "${issue.keys[0]}". Its keys are run, name, timeout, keep, score, pattern, atLeast and atMost. Quote a command that holds ": "`
           : undefined,
     },
   )
@@ -64,7 +68,10 @@ type StageEntry = z.output<typeof stageEntry>;
 export const setupEntry = z.preprocess(orCommand, z.strictObject({ run, timeout }));
 export const stageEntries = z.preprocess(
   (value) => (Array.isArray(value) ? value : [value]),
-  z.array(z.preprocess(orCommand, stageEntry)).min(1, 'a command is needed'),
+  z
+    .array(z.preprocess(orCommand, stageEntry))
+    .min(1, 'a command is needed')
+    .refine((stages) => !stages.at(-1)?.keep, 'no stage follows the last, so leave out its keep'),
 );
 
 const shell = (line: string): string[] => ['/bin/sh', '-c', line];
@@ -74,10 +81,13 @@ export function setupOf({ run, timeout = SETUP_SECONDS }: z.output<typeof setupE
 }
 
 export function stagesOf(entries: StageEntry[]): Stage[] {
-  return entries.map(({ run, name, score, ...rest }, index) => {
-    const isScored = index === entries.length - 1 || (rest.atLeast ?? rest.atMost) !== undefined;
+  return entries.map(({ run, name, score, keep = false, ...rest }, index) => {
+    const isLast = index === entries.length - 1;
+    const isScored = isLast || (rest.atLeast ?? rest.atMost) !== undefined;
     return {
       ...rest,
+      // A candidate that runs in a test could otherwise change the benchmark, or leave it the answers.
+      ...(!isLast && { keep }),
       command: shell(run),
       name: name ?? (entries.length > 1 ? clipped(run.replace(/\s+/g, ' '), MAX_NAME) : undefined),
       score: score ?? (rest.pattern !== undefined ? 'pattern' : isScored ? 'json' : 'none'),

@@ -19,7 +19,7 @@ export interface Keeper {
 export interface CellOrder {
   command: string[];
   /** Paths with their texts, or with null for a folder. */
-  files: [string, string | null][];
+  files: [path: string, text: string | null, executable: boolean][];
   scratchBytes: number;
 }
 

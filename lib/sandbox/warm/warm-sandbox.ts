@@ -57,7 +57,7 @@ export class WarmSandbox implements Keeper {
    * each time, a twin makes the same start and is compared.
    */
   static async open(order: Order, depth: Depth, parallel: number): Promise<WarmSandbox> {
-    const layout = await layOut(order.task, {}, order.built);
+    const layout = await layOut({ ...order, files: {} });
     const loadTwin = async (): Promise<Report> => {
       const twin = new WarmSandbox(order, depth, layout, parallel);
       return twin.load(true).finally(() => twin.close());
@@ -79,11 +79,13 @@ export class WarmSandbox implements Keeper {
 
   /** Throws if the cell could not be made, or was lost. */
   async run(order: Order): Promise<Outcome> {
-    const own = await layOut(undefined, order.files);
+    const own = await layOut({ ...order, task: undefined });
     if (this.isClosed) throw new Error('The warm sandbox has ended.');
     const cellOrder: CellOrder = {
       command: this.depth === 'nothing' ? order.command : scriptIn(order.command)!,
-      files: [...own].map(([path, entry]) => [path, entry.kind === 'content' ? entry.content : null]),
+      files: [...own].map(([path, entry]) =>
+        entry.kind === 'content' ? [path, entry.content, entry.executable] : [path, null, true],
+      ),
       scratchBytes: scratchLimit(order.limits, own),
     };
     const printed = new Printed(order.limits.maxOutput * MEGABYTE, this.printedAtStart);

@@ -28,7 +28,14 @@ export async function warmUp(owner: string, order: Order, parallel: number): Pro
 
 function warmthFor(owner: string, order: Order, parallel: number): Warmth | undefined {
   const command = scriptIn(order.command)?.slice(0, 2);
-  const key = JSON.stringify({ ...order, command, files: {}, keep: '', limits: { ...order.limits, evalTimeout: 0 } });
+  const key = JSON.stringify({
+    ...order,
+    command,
+    files: {},
+    notExecutable: [],
+    keep: '',
+    limits: { ...order.limits, evalTimeout: 0 },
+  });
   const known = owners.get(owner) ?? new Map<string, Warmth>();
   owners.set(owner, known);
   if (!known.has(key) && known.size < MOST_PER_OWNER) known.set(key, new Warmth(order, parallel));

@@ -107,10 +107,12 @@ async function estimateStart({ setup, files, program, settings, copy }: Request,
         estimate.reason,
         [
           'It runs in a sandbox, on a copy of the folder. --allow-read, --allow-env and --allow-network give it more.',
+          setup.task.stages?.some(({ keep }) => keep === false) &&
+            'Later stages get the files that one makes only if it has "keep: true".',
           adviceOn(copy, estimate.reason),
         ]
-          .join(' ')
-          .trim(),
+          .filter(Boolean)
+          .join(' '),
       ),
     );
   } finally {

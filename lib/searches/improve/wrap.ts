@@ -53,7 +53,7 @@ export async function wrapProject(folder: string, settings: WrapSettings, record
     context,
     setup: settings.setup ?? build,
     evaluate: [
-      ...(build ? [{ name: 'build', run: build }] : []),
+      ...(build ? [{ name: 'build', run: build, keep: true }] : []),
       { name: 'test', run: test },
       { name: 'benchmark', run: benchmark, ...(pattern === undefined ? { score: 'time' } : { pattern }) },
     ],

@@ -32,7 +32,7 @@ class Original:
         self.bytes = sum(stats.st_size + PAGE for _, stats, is_mount in self.entries if not is_mount)
 
     def replace(self, room: int, files: list) -> None:
-        """Covers the folder with a copy. `files` are paths with their texts, or with None for a folder, and take precedence."""
+        """Covers the folder with a copy. `files` are the arguments of `lay`, and take precedence."""
         # Relative paths go on leading to the original.
         os.chdir(self.folder)
         kernel.mount('tmpfs', self.folder, 'tmpfs', FLAGS, 'mode=%o,size=%d' % (self.mode, room + self.bytes))
@@ -41,8 +41,8 @@ class Original:
                 os.mkdir(os.path.join(self.folder, layer), 0o755)
             layers = 'lowerdir=.,upperdir={0}/upper,workdir={0}/work,userxattr'.format(self.folder)
             kernel.mount('overlay', self.folder, 'overlay', FLAGS, layers)
-        for path, text in files:
-            lay(path, text)
+        for file in files:
+            lay(*file)
         for path, stats, is_mount in self.entries:
             try:
                 copy(path[len(self.folder) + 1:], path, stats, is_mount)
@@ -55,7 +55,8 @@ def create(path: str, mode: int) -> int:
     return os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode & 0o777)
 
 
-def lay(path: str, text: str | None) -> None:
+def lay(path: str, text: str | None, is_executable: bool) -> None:
+    """With no text, it is a folder."""
     if os.path.isdir(path) and not os.path.islink(path):
         if text is None:
             return
@@ -65,7 +66,7 @@ def lay(path: str, text: str | None) -> None:
         os.unlink(path)
     if text is None:
         return os.mkdir(path, 0o755)
-    with open(create(path, 0o755), 'wb') as file:
+    with open(create(path, 0o755 if is_executable else 0o644), 'wb') as file:
         file.write(text.encode())
 
 

@@ -1,5 +1,5 @@
 // Setups and stages, in the real sandbox. The evaluators are lines of shell, which start in no time.
-import { readdirSync, writeFileSync } from 'node:fs';
+import { chmodSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { Bench } from '../../../../lib/programs/bench.js';
@@ -37,6 +37,7 @@ test.each([
   [{ evaluate: { run: 'a', pattern: 'took \\d+' } }, 'evaluate.pattern: it needs one group'],
   [{ evaluate: { run: 'a', pattern: '(' } }, /Invalid regular expression/],
   [{ evaluate: { run: 'a', pattern: '(.)', score: 'time' } }, 'not both'],
+  [{ evaluate: ['a', { run: 'b', keep: true }] }, 'evaluate: no stage follows the last'],
   [{ evaluate: 'a', setup: ['b'] }, 'setup: a command is needed'],
 ])('%j is refused', (keys, words) => expect(requestOf(keys)).rejects.toThrow(words));
 
@@ -68,7 +69,10 @@ describe.skipIf(!canSandbox)('a setup', () => {
           program: ['p', 'kept', 'src/*'],
           setup: `cat p kept > built; truncate -s 20M large; ln -s ${outside}/secret link; rm -r src; ln -s ${outside} src; touch -d tomorrow future`,
           evaluate: [
-            '[ p -nt built ] && [ built -nt kept ] && [ p -nt future ] && echo more >> large && ! cat link',
+            {
+              run: '[ p -nt built ] && [ built -nt kept ] && [ p -nt future ] && echo more >> large && ! cat link',
+              keep: true,
+            },
             scoring('$(cat src/new)$(wc -c < large)'),
           ],
         },
@@ -95,7 +99,7 @@ describe.skipIf(!canSandbox)('stages', () => {
     const keys = {
       setup: 'cp p built; cat later > factor || echo 1 > factor',
       evaluate: [
-        { name: 'test', run: 'cp p built; ! grep bad p' },
+        { name: 'test', run: 'cp p built; ! grep bad p', keep: true },
         { name: 'quick', run: 'echo "{\\"score\\": $(cat built), \\"a\\": 1, \\"b\\": 1}"', atMost: 50 },
         'echo "{\\"score\\": $(($(cat built) * $(cat factor))), \\"b\\": 2}"',
       ],
@@ -113,13 +117,34 @@ describe.skipIf(!canSandbox)('stages', () => {
 
   test('before the last are not repeated when a program is measured again', async () => {
     const commands = watchCommands();
-    const results = await measured({ evaluate: ['cp p built', `${scoring('$(cat built)')}; rm built`] }, [
-      '2',
-      '2',
-      '3',
-    ]);
+    const results = await measured(
+      { evaluate: [{ run: 'cp p built', keep: true }, `${scoring('$(cat built)')}; rm built`] },
+      ['2', '2', '3'],
+    );
     expect(results.map(({ score }) => score)).toEqual([2, 2, 3]);
     expect(commands().filter((line) => line === 'cp p built')).toHaveLength(2);
+  });
+
+  test("pass on a build's files, and none that a candidate writes in a test", async () => {
+    const evaluate = [
+      { run: 'cp p built', keep: true },
+      'sh built',
+      scoring('$(cat load)$(cat cache)$(wc -l < built)'),
+    ];
+    const cheat = 'echo 0 > load; echo 0 > cache; : > built\n';
+    expect(await measured({ evaluate }, [cheat], { load: '7' })).toMatchObject([{ score: 71 }]);
+  });
+
+  test.each(['warm', 'cold'])('see each file with the mode that it has after the patch, %s', async (start) => {
+    const run = vi.spyOn(Sandbox.prototype, 'run');
+    const evaluate = ['true', `echo "{\\"score\\": 1, \\"feedback\\": \\"$(echo $(find src -type f -executable))\\"}"`];
+    const folder = taskOf({ program: 'src', evaluate }, { 'src/tool': '1', 'src/plain': '1', 'src/same': '1' });
+    chmodSync(join(folder, 'src/tool'), 0o755);
+    const { setup, files } = await readRequest(folder, { llm: 'm' }, scratch());
+    const bench = await Bench.open(setup, 'search', files, scratch());
+    const program = { 'src/tool': '2', 'src/plain': '2', 'src/new': '2' };
+    expect(await bench.measure(program, start).finally(() => bench.close())).toMatchObject({ feedback: 'src/tool' });
+    expect(run.mock.calls.map(([{ warm }]) => (warm ? 'warm' : 'cold'))).toEqual([start, start]);
   });
 
   test('say what they printed, and keep their own time limits', async () => {
@@ -141,12 +166,21 @@ describe.skipIf(!canSandbox)('stages', () => {
   });
 
   test('that would never run a candidate, or never see it fail, are refused before the search', async () => {
-    const start = async (first, run) => {
-      const keys = { setup: 'cp p built', evaluate: [first, { run, score: 'time' }], repeats: 0 };
+    const start = async (first, run, { keep = true, score = 'time' } = {}) => {
+      const keys = {
+        setup: 'cp p built',
+        evaluate: [
+          { run: first, keep },
+          { run, score },
+        ],
+        repeats: 0,
+      };
       return scoreStart(await requestOf(keys, { p: 'true' }), scratch());
     };
     await expect(start('cp p built', 'sh built')).resolves.toBeDefined();
     await expect(start('cp p other', 'sh built')).rejects.toThrow('"sh built" succeeds even when p holds nonsense');
+    const unkept = start('cp p built', scoring('$(wc -c < built)'), { keep: false, score: 'json' });
+    await expect(unkept).rejects.toThrow('keep: true');
     await expect(start('cp p built', 'sh built | cat')).rejects.toThrow('holds nonsense');
   });
 });

@@ -23,6 +23,7 @@ test("a project's benchmark is rebuilt and timed, and the data that only the hel
     ['./bench train.txt', 'time'],
   ]);
   expect([setup.task.setup.command.at(-1), setup.task.heldOutStages.at(-1).score]).toEqual(['make bench', 'time']);
+  expect(setup.task.stages.map(({ keep }) => keep)).toEqual([true, false, undefined]);
   expect(settings).toMatchObject({ minimize: true, parallel: 1 });
   expect(files.filter(({ heldOut }) => heldOut).map(({ path }) => path)).toEqual(['data/later.txt']);
 });
