@@ -11,7 +11,12 @@ export const yamlBoolean = z.union([z.boolean(), z.stringbool()], 'true or false
 export async function readYaml<Schema extends z.ZodObject>(file: string, schema: Schema): Promise<z.output<Schema>> {
   let value: unknown;
   try {
-    value = parse(fileWithoutApiKeys(await readFile(file)).toString(), { merge: true, logLevel: 'error' });
+    // YAML takes a lone carriage return for a line's end, but the parser does not.
+    const text = fileWithoutApiKeys(await readFile(file))
+      .toString()
+      .replace(/\r\n?/g, '\n');
+    // Only now can a key be seen in such a file.
+    value = parse(fileWithoutApiKeys(Buffer.from(text)).toString(), { merge: true, logLevel: 'error' });
   } catch (error) {
     // The lines after the first quote the file, which may hold a key.
     const cause = messageOf(error).split('\n')[0].replace(/:$/, '');

@@ -1,4 +1,5 @@
 import { writeFiles, type ExportedFile } from '../../folder.js';
+import { counted } from '../../report/parts/words.js';
 import { toCsv, type CsvValue } from '../../tables/csv.js';
 import { exportLibrary } from '../library/file.js';
 import { resultAfter, rowsOf, type Row } from '../results.js';
@@ -46,7 +47,7 @@ export async function exportSearch(
   const files: ExportedFile[] = [
     ...own,
     ['samples.csv', 'a row for each sample of the search', sampleLines(run, generations, columnsWith(figures))],
-    ['library.json', `${library.length} ideas, to edit and to give to --library`, exportLibrary(library)],
+    ['library.json', `${counted(library.length, 'idea')}, to edit and to give to --library`, exportLibrary(library)],
   ];
   return writeFiles(out, files);
 }

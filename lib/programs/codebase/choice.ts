@@ -140,7 +140,7 @@ class Chooser {
     if (users.size === 0) return;
     const uses = Array.from(users, ([path, user]) => `${path} (in ${user})`);
     throw new InputError(
-      `The program reaches files of ${this.folder} that its evaluator or tests use: ${listed(uses, LISTED)}. A candidate could change its score through a helper. ` +
+      `A folder or glob under program reaches files that the evaluator or a test uses: ${listed(uses, LISTED)}. A candidate could change its score through a helper. ` +
         "List each under program, by its own path or its own folder, if it should change. Otherwise list it under context, or take it out with '!PATH'.",
     );
   }

@@ -16,6 +16,7 @@ import { familyOf } from './syntax.js';
 
 /** Each searches a whole file, so their number is bounded. */
 const MAX_PIECES = 100;
+const NO_BREAK = '\u00a0';
 
 interface Programs {
   programs: Program[];
@@ -27,7 +28,7 @@ export function readingsOf(
   shown: Program[],
   codebase: Codebase,
 ): Readings<Program> {
-  const reply = plain(text);
+  const reply = withPlainIndents(plain(text), codebase);
   const { pieces, words } = scan(reply);
   const { programs, fault } = programsIn(
     pieces.length > 0 || cutOff ? pieces : unfencedIn(reply, codebase),
@@ -36,6 +37,12 @@ export function readingsOf(
     codebase,
   );
   return { solutions: programs.map((solution) => ({ solution, code: codebase.codeOf(solution) })), fault, words };
+}
+
+/** Some models indent with no-break spaces, which no compiler takes. A task whose own files have any keeps them. */
+function withPlainIndents(reply: string, codebase: Codebase): string {
+  if (codebase.paths.some((path) => codebase.regionsOf(path).start.includes(NO_BREAK))) return reply;
+  return reply.replace(/^[+-]?[ \t\u00a0]+/gm, (indent) => indent.replaceAll(NO_BREAK, ' '));
 }
 
 function programsIn(given: Piece[], cutOff: boolean, parents: Program[], codebase: Codebase): Programs {

@@ -7,7 +7,7 @@ import { overlayOf, type Program } from '../codebase/program.js';
 import type { Task } from '../folder.js';
 import type { Reading } from '../measurement.js';
 
-const COMPILED = /\.(c|cc|cpp|cxx|h|hpp|cu|rs|go|zig|java|kt|scala|cs|swift|hs|ml|nim|d|f|f90)$/i;
+export const COMPILED = /\.(c|cc|cpp|cxx|h|hpp|cu|rs|go|zig|java|kt|scala|cs|swift|hs|ml|nim|d|f|f90)$/i;
 /** An evaluator may give a low score to nonsense, but not one within this share of a working program's. */
 const ALIKE = 0.5;
 

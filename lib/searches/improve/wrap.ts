@@ -6,6 +6,7 @@ import { stringify } from 'yaml';
 import { z } from 'zod';
 import { hasCode, InputError, messageOf } from '../../errors.js';
 import { patternSetting } from '../../programs/stages/stage.js';
+import { COMPILED } from '../../programs/stages/staleness.js';
 import { relativePath, TASK_FILE } from '../../programs/task.js';
 import { flagOf } from '../../settings.js';
 import { readRequest } from './request.js';
@@ -69,11 +70,17 @@ export async function wrapProject(folder: string, settings: WrapSettings, record
       throw new InputError(`Cannot write ${file}: ${cause}.`);
     },
   );
-  const { notes } = await readRequest(folder, { llm: 'any' }, records).catch(async (error: unknown) => {
+  const { notes, setup } = await readRequest(folder, { llm: 'any' }, records).catch(async (error: unknown) => {
     await rm(file);
     throw error;
   });
+  const isCompiled = Object.keys(setup.task.sources?.files ?? { [setup.task.program]: '' }).some((path) =>
+    COMPILED.test(path),
+  );
   const remarks = [
+    isCompiled &&
+      !build &&
+      'Nothing that the test builds reaches the benchmark. Give --build, so that compiling is done first and is not timed.',
     build !== settings.build && `Each candidate is built with "${build}". If that is wrong, change it in ${TASK_FILE}.`,
     held.length > 0 && `Kept from the search: ${held.join(', ')}.`,
     heldOut !== undefined &&

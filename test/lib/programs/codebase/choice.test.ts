@@ -72,7 +72,7 @@ test("a file that the evaluator or a test uses changes only on the user's word",
   );
   const context = 'context: [checks.py, runner.py, reference.py]';
   await expect(requestOf(taskOf(['.', 'solver.py'], context, files))).rejects.toThrow(
-    'use: geometry/__init__.py (in checks.py).',
+    'uses: geometry/__init__.py (in checks.py).',
   );
   const { paths } = await codebaseOf(taskOf(['.', 'solver.py', '!geometry'], context, files));
   expect(paths).toEqual(['inner.py', 'solver.py', 'src/a.py', 'src/b/c.py']);

@@ -24,7 +24,11 @@ function reader(program, start, sources) {
     /** Each case is a name, a reply, and every program that it may stand for. */
     gives: (cases) =>
       test.each(cases)('%s', (_, reply, ...wanted) => {
-        for (const text of [reply, reply.replaceAll('\n', '\r\n')]) {
+        for (const text of [
+          reply,
+          reply.replaceAll('\n', '\r\n'),
+          reply.replace(/^([+-]?) {4}/gm, '$1\u00a0 \u00a0 '),
+        ]) {
           const { solutions, fault } = read(text);
           expect(fault).toBeUndefined();
           expect(solutions.map(({ solution }) => essence(solution))).toEqual(wanted.map(essence));

@@ -41,6 +41,11 @@ test.each([
   [{ evaluate: 'a', setup: ['b'] }, 'setup: a command is needed'],
 ])('%j is refused', (keys, words) => expect(requestOf(keys)).rejects.toThrow(words));
 
+test.each(['\r', '\r\n'])('the lines of a task may end in %j', async (end) => {
+  const text = ['\ufeffdescription: Go.', 'program: p', 'evaluate: |', '  a', '  b', ''].join(end);
+  expect((await requestOf({}, { 'skerry.yaml': text })).setup.task.command.at(-1)).toBe('a\nb');
+});
+
 test('a time is minimised, and taken alone', async () => {
   const { settings } = await requestOf({ evaluate: { run: 'a', score: 'time' } });
   expect(settings).toMatchObject({ minimize: true, parallel: 1 });

@@ -54,6 +54,11 @@ test.each([
   expect(readdirSync(folder)).not.toContain('skerry.yaml');
 });
 
+test('a compiled program with no build is told of --build', async () => {
+  expect((await init(project(), given)).notes.join(' ')).toContain('Give --build');
+  expect((await init(project(), { ...given, build: 'make' })).notes.join(' ')).not.toContain('Give --build');
+});
+
 test('a task that is there stays as it is', async () => {
   const folder = project({ 'skerry.yaml': 'mine' });
   await expect(wrapped(folder)).rejects.toThrow('there already');
