@@ -12,6 +12,6 @@ export const steerCommand = defineCommand<HomeOptions, Steering>({
     lines(
       `The advice applies to ${run} from generation ${fromGeneration}.`,
       needsExtension &&
-        `The run ends before that. Extend it with: ${hint(place, `resume ${run} --generations ${2 * fromGeneration}`)}`,
+        `The run ends before that. Once it has ended, this says how to go on: ${hint(place, `status ${run}`)}`,
     ),
 });

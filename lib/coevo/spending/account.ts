@@ -30,6 +30,8 @@ export interface Account {
   reserved: Record<string, number>;
   /** The highest score that was confirmed at a target, where higher is better. */
   confirmed?: number;
+  /** The id of the run that confirmed it. A salvaged copy has the same bills, but may lack that candidate. */
+  confirmedIn?: string;
   /** The cap on cost under which no further call could be afforded. */
   exhausted?: number;
   /** The latest generation that has made a call, or that follows one which closed while the gate was open. */

@@ -68,7 +68,7 @@ export class Gate {
   private judge(account: Account, id: string, call: Call): Reservation | 'wait' | undefined {
     const refusal = unknownCost(this.terms, account);
     if (refusal) throw refusal;
-    if (isShut(this.run.plan, this.terms, account)) return undefined;
+    if (isShut(this.run, this.terms, account)) return undefined;
     const reservation = this.reserve(account, call);
     if (!reservation) account.exhausted = this.terms.limits.maxCost;
     if (!reservation || reservation === 'wait') return reservation;

@@ -79,8 +79,16 @@ export function meetsTarget(
   return targetScore !== undefined && (score ?? -Infinity) >= (minimize ? -targetScore : targetScore);
 }
 
-export function isShut(plan: CoevoPlan, terms: Terms, { confirmed, exhausted }: Account): boolean {
-  return meetsTarget(plan, terms, confirmed) || (exhausted !== undefined && exhausted === terms.limits.maxCost);
+function confirmedBy({ header }: Run<CoevoPlan>, { confirmed, confirmedIn }: Account): number | undefined {
+  return confirmedIn === header.id ? confirmed : undefined;
+}
+
+export function isShut(run: Run<CoevoPlan>, terms: Terms, account: Account): boolean {
+  const { exhausted } = account;
+  return (
+    meetsTarget(run.plan, terms, confirmedBy(run, account)) ||
+    (exhausted !== undefined && exhausted === terms.limits.maxCost)
+  );
 }
 
 /** The generation with which a run ends once its gate is shut. The first after a start or a resume has always begun. */
@@ -102,10 +110,10 @@ export async function shutGate(
   return accountOf(run, terms).update((account): Shut | undefined => {
     const refusal = unknownCost(terms, account);
     if (refusal) throw refusal;
-    if (!isShut(run.plan, terms, account)) return void markBegun(account, generation + 1);
+    if (!isShut(run, terms, account)) return void markBegun(account, generation + 1);
     const { targetScore, maxCost } = terms.limits;
     const lastGeneration = lastGenerationOf(account, event);
-    if (meetsTarget(run.plan, terms, account.confirmed)) return { targetScore, lastGeneration };
+    if (meetsTarget(run.plan, terms, confirmedBy(run, account))) return { targetScore, lastGeneration };
     return { maxCost, spent: spentIn(run.plan, terms, account), reserved: reservedIn(account), lastGeneration };
   });
 }
@@ -117,6 +125,7 @@ export function isGuarded({ limits }: Terms): boolean {
 /** Shuts the gate, for every process of the run. `score` is the least that the candidate is sure to have. */
 export function confirmTarget(run: Run<CoevoPlan>, terms: Terms, score: number): Promise<void> {
   return accountOf(run, terms).update((account) => {
-    account.confirmed = Math.max(score, account.confirmed ?? -Infinity);
+    account.confirmed = Math.max(score, confirmedBy(run, account) ?? -Infinity);
+    account.confirmedIn = run.header.id;
   });
 }

@@ -15,6 +15,7 @@ import { InputError } from '../../../../lib/errors.js';
 import { ProgramProblem } from '../../../../lib/programs/problem.js';
 import { allFinished } from '../../../../lib/promises.js';
 import { Run } from '../../../../lib/store/run.js';
+import { salvageRun } from '../../../../lib/store/salvage.js';
 import { completion, refusal, scriptedServer } from '../../chat/scripted.js';
 import { embedder, MemoryStore, player, wordGame } from '../word-game.js';
 
@@ -173,6 +174,17 @@ test('a replay is cut short where the run was, and counts the calls of trees tha
   for (const [key, value] of store.values) if (key.includes('/replies/')) copy.values.set(key, value);
   expect((await drive(run)).rows).toEqual(first.rows);
   expect(server.calls).toHaveLength(first.totals.calls);
+});
+
+test('a salvaged copy keeps the bills, but not a target that was confirmed in a generation which it drops', async () => {
+  const server = await shop({ statesCost: true });
+  const run = await newRun({ baseUrl: server.baseUrl }, { targetScore: 3, generations: 2 });
+  await drive(run);
+  await confirmTarget(run, run.plan, 3);
+  const { store } = run.records;
+  await salvageRun(store, run, { generations: 1, name: 'copy' });
+  const { reason, totals, spending } = await drive(await Run.open(store, 'copy'));
+  expect([reason, totals.calls, spending.cost]).toEqual([null, 16, expect.closeTo(server.charged, 9)]);
 });
 
 test('a repair that does not fit the context costs only its proposal, and leaves later replies their room', async () => {
