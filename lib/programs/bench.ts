@@ -7,15 +7,17 @@ import pLimit, { type LimitFunction } from 'p-limit';
 import type { Home } from '../home.js';
 import { overlayOf, withAliases, type Files, type Program } from './codebase/program.js';
 import type { Task } from './folder.js';
-import type { Failure, Measurement } from './measurement.js';
+import { failure, type Failure, type Measurement } from './measurement.js';
+import type { Outcome } from '../sandbox/outcome.js';
 import { releaseFolder, Sandbox, sharedFolder, temporaryFolder, type Job } from '../sandbox/sandbox.js';
 import type { SandboxSettings } from '../sandbox/settings.js';
 import { MOST_PARALLEL } from './settings.js';
 import type { TaskFile } from './snapshot.js';
 import { Builds, changedFiles, removeFolder, type Build } from './stages/builds.js';
+import { endOf, EXITED, isWatched, withFailingExits } from './stages/end.js';
 import { copyTask, setUp, type Ground } from './stages/ground.js';
 import type { Stage } from './stages/stage.js';
-import { merged, verdictOf } from './stages/verdict.js';
+import { merged, subjectOf, verdictOf } from './stages/verdict.js';
 
 export interface Setup {
   task: Task;
@@ -54,6 +56,7 @@ export class Bench {
   private readonly limit: LimitFunction;
   private readonly warm: Job['warm'];
   private readonly builds = new Builds();
+  private onOutcome?: (stage: Stage, outcome: Outcome) => void;
 
   private constructor(
     private readonly setup: Setup,
@@ -62,6 +65,7 @@ export class Bench {
     private readonly ground: Ground | Failure,
     private readonly folders: { own: string; shared?: string },
     private readonly executables: Set<string>,
+    private readonly startOf: (path: string) => string,
   ) {
     const parallel = setup.parallel ?? Math.min(MOST_PARALLEL, availableParallelism());
     this.limit = pLimit(parallel);
@@ -79,17 +83,52 @@ export class Bench {
       ? setUp(shared ?? own, task, given, sandbox, setup.sandbox)
       : copyTask(join(own, 'given'), task, given));
     const executables = new Set(given.filter(({ executable }) => executable).map(({ path }) => path));
-    return new Bench(setup, stagesOn(task, side), sandbox, ground, { own, shared }, executables);
+    const sources = new Map(
+      given.filter(({ path }) => path === task.slot).map(({ path, bytes }) => [path, Buffer.from(bytes).toString()]),
+    );
+    const startOf = (path: string): string => task.sources?.files[path] ?? sources.get(path) ?? '';
+    return new Bench(setup, stagesOn(task, side), sandbox, ground, { own, shared }, executables, startOf);
   }
 
   async measure(program: Program, start: Start = 'warm'): Promise<Measurement> {
+    const files = overlayOf(program, this.setup.task.slot);
+    const measurement = await this.runStages(files, start);
+    const probe = measurement.ok && this.stages.some(({ end }) => end) && withFailingExits(files, this.startOf);
+    const probed = probe ? await this.runStages(probe, start) : measurement;
+    const ended =
+      !probed.ok &&
+      probe &&
+      probed.kind === 'failed' &&
+      this.stages.find(({ name, end }) => end && name === probed.stage);
+    return ended ? { ...failure('failed', `${subjectOf(ended)} ${EXITED}`), stage: ended.name } : measurement;
+  }
+
+  /** What `measure` gives, and the stages with the ends that they had while it measured the starting program. */
+  async learnEnds<T>(program: Program, measure: () => Promise<T>): Promise<[T, Stage[]]> {
+    const { task } = this.setup;
+    const runs = new Map(this.stages.filter(isWatched).map((stage) => [stage, [] as Outcome[]]));
+    this.onOutcome = (stage, outcome) => {
+      if (outcome.ending.kind === 'exit' && outcome.ending.code === 0) runs.get(stage)?.push(outcome);
+    };
+    const result = await measure();
+    // One run cannot show what varies. The earlier stages have run cold, so a warm start runs them again.
+    if ([...runs.values()].every(({ length }) => length > 0) && [...runs.values()].some(({ length }) => length < 2))
+      await this.measure(program, 'warm');
+    this.onOutcome = undefined;
+    const source = Object.values(task.sources?.files ?? overlayOf(program, task.slot)).join('\n');
+    const learnt = (stage: Stage): Stage =>
+      runs.get(stage)?.length ? { ...stage, end: endOf(stage, runs.get(stage)!, source) } : stage;
+    return [result, this.stages.map(learnt)];
+  }
+
+  private async runStages(files: Files, start: Start): Promise<Measurement> {
     const { ground } = this;
     if (!ground.ok) return ground;
-    const [first, last] = [this.placeOf(ground, overlayOf(program, this.setup.task.slot), start), this.stages.at(-1)!];
+    const [first, last] = [this.placeOf(ground, files, start), this.stages.at(-1)!];
     return this.limit(async () => {
       if (this.stages.length === 1) return (await this.run(last, first))!;
       const finish = async ({ folder, readings }: Build): Promise<Measurement> => {
-        const verdict = (await this.run(last, placeAfter(first, folder)))!;
+        const verdict = (await this.run(last, placeAfter(first, folder), files))!;
         return verdict.ok ? merged([...readings, [last, verdict]]) : verdict;
       };
       return this.builds.with(JSON.stringify([start, first.files]), () => this.build(first), finish);
@@ -138,7 +177,7 @@ export class Bench {
     let folder: string | undefined;
     for (const stage of this.stages.slice(0, -1)) {
       const keep = stage.keep === false ? undefined : await mkdtemp(join(this.folders.own, 'stage-'));
-      const verdict = await this.run(stage, { ...placeAfter(first, folder), keep });
+      const verdict = await this.run(stage, { ...placeAfter(first, folder), keep }, first.files);
       if (keep) await removeFolder(folder);
       folder = keep ?? folder;
       if (verdict && !verdict.ok) return removeFolder(folder).then(() => verdict);
@@ -147,7 +186,7 @@ export class Bench {
     return { ok: true, folder, readings };
   }
 
-  private async run(stage: Stage, place: Place): Promise<Measurement | undefined> {
+  private async run(stage: Stage, place: Place, files = place.files): Promise<Measurement | undefined> {
     const job = jobOf(stage, place);
     let outcome = await this.sandbox.run(job);
     // The evaluator's own clocks and timeouts have counted the suspension.
@@ -155,7 +194,8 @@ export class Bench {
       if (job.keep) await removeFolder(job.keep).then(() => mkdir(job.keep!));
       outcome = await this.sandbox.run(job);
     }
-    return verdictOf(stage, outcome, this.setup.sandbox);
+    this.onOutcome?.(stage, outcome);
+    return verdictOf(stage, outcome, this.setup.sandbox, files);
   }
 }
 

@@ -10,6 +10,15 @@ export interface Step {
   timeout?: number;
 }
 
+export interface End {
+  /** From the closing line of each stream. One of them must be printed, and no model is told which. */
+  words: string[];
+  /** Of the pattern, on standard output and standard error, if every run had as many. */
+  matches?: number[];
+  /** A word of the last of several matches. They may be progress lines, so they are counted only if a candidate has it. */
+  label?: string;
+}
+
 export interface Stage extends Step {
   /** Under which its failures are counted. A lone stage has none. */
   name?: string;
@@ -20,6 +29,9 @@ export interface Stage extends Step {
   atMost?: number;
   /** Unless this is false, the stages after it start from the files that it left. */
   keep?: boolean;
+  checkEnd?: boolean;
+  /** How it ended for the starting program. Without this, any end with status 0 passes. */
+  end?: End;
   /** Only for an OpenEvolve cascade: the seconds for each of its own stages. */
   cascadeTimeout?: number;
 }
@@ -50,6 +62,7 @@ const stageEntry = z
       name: z.string().trim().min(1).max(MAX_NAME).optional(),
       timeout,
       keep: yamlBoolean.optional(),
+      checkEnd: yamlBoolean.optional(),
       score: z.enum(['json', 'time'], 'it can be json or time').optional(),
       pattern: patternSetting.optional(),
       atLeast: z.number().optional(),
@@ -58,7 +71,7 @@ const stageEntry = z
     {
       error: (issue) =>
         issue.code === 'unrecognized_keys'
-          ? `a stage has no key "${issue.keys[0]}". Its keys are run, name, timeout, keep, score, pattern, atLeast and atMost. Quote a command that holds ": "`
+          ? `a stage has no key "${issue.keys[0]}". Its keys are run, name, timeout, keep, checkEnd, score, pattern, atLeast and atMost. Quote a command that holds ": "`
           : undefined,
     },
   )

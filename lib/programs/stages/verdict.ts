@@ -1,16 +1,20 @@
 // What one stage says of a program, and what the stages say together.
 import { describeEnding, type Outcome } from '../../sandbox/outcome.js';
 import type { Limits } from '../../sandbox/settings.js';
+import type { Files } from '../codebase/program.js';
 import { failure, measurementOf, readingOf, type Failure, type Measurement, type Reading } from '../measurement.js';
 import { metricsText, sharedOut } from '../room.js';
 import { inCascade } from './cascade.js';
+import { otherEnd } from './end.js';
 import type { Stage, Step } from './stage.js';
 
 const WITH_THOUSANDS = /^[-+]?\d{1,3}(,\d{3})+(\.\d*)?$/;
 
 /** A stage that passed with no score gives nothing. */
-export function verdictOf(stage: Stage, outcome: Outcome, limits: Limits): Measurement | undefined {
-  const measurement = judged(stage, outcome, limits);
+export function verdictOf(stage: Stage, outcome: Outcome, limits: Limits, files?: Files): Measurement | undefined {
+  const given = judged(stage, outcome, limits);
+  const fault = given?.ok === false ? undefined : otherEnd(stage, outcome, files);
+  const measurement = fault ? failure('failed', `${subjectOf(stage)} ${fault}`) : given;
   if (!measurement) return undefined;
   const verdict = measurement.ok ? (missedThreshold(stage, measurement) ?? measurement) : measurement;
   return verdict.ok || stage.name === undefined ? verdict : { ...verdict, stage: stage.name };
@@ -39,9 +43,13 @@ export function merged(readings: [Stage, Reading][]): Reading {
   return readingOf(last.score, Object.assign({}, ...figures), feedback);
 }
 
+export function subjectOf({ name }: Stage): string {
+  return name === undefined ? 'The evaluation' : `The stage "${name}"`;
+}
+
 function judged(stage: Stage, outcome: Outcome, limits: Limits): Measurement | undefined {
-  const { name, score = 'json', pattern, timeout } = stage;
-  const subject = name === undefined ? 'The evaluation' : `The stage "${name}"`;
+  const { score = 'json', pattern, timeout } = stage;
+  const subject = subjectOf(stage);
   if (stage.cascadeTimeout)
     return inCascade(measurementOf(outcome, { ...limits, evalTimeout: timeout! }), outcome, stage.cascadeTimeout);
   if (score === 'json') {

@@ -8,6 +8,7 @@ import { recordsFolderOf } from '../../programs/bench.js';
 import { ProgramProblem, type Subject } from '../../programs/problem.js';
 import { readRequest, scoreStart, type Options } from './request.js';
 import { storeFiles } from '../../programs/snapshot.js';
+import { notesOnEnds } from '../../programs/stages/end.js';
 import { scoreText } from './score-text.js';
 
 export interface ImprovePlan extends CoevoPlan, Subject {
@@ -35,7 +36,7 @@ export async function planImprovement(
     ideas,
     limits,
     llm,
-    notes: [...request.notes, startNote(subject)],
+    notes: [...request.notes, ...notesOnEnds(subject.task.stages), startNote(subject)],
     files: await storeFiles(home.store, files),
     subfolder: request.copy.subfolder,
   };
@@ -45,7 +46,11 @@ export async function previewTask(home: Home, folder: string, options: Options):
   const request = await readRequest(folder, options, recordsFolderOf(home));
   const subject = await scoreStart(request, recordsFolderOf(home));
   const problem = new ProgramProblem(subject, () => Promise.reject(new Error('A dry run evaluates no proposal.')));
-  return previewOf({ ...request, problem, notes: [...request.notes, startNote(subject)] });
+  return previewOf({
+    ...request,
+    problem,
+    notes: [...request.notes, ...notesOnEnds(subject.task.stages), startNote(subject)],
+  });
 }
 
 function startNote({ base, repeats }: Subject): string {

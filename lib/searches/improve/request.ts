@@ -19,6 +19,7 @@ import { sandboxSettings } from '../../sandbox/settings.js';
 import { paragraphs } from '../../strings.js';
 import { improveSettings, type ImproveSettings } from './settings.js';
 import { readFolder, type Copy, type TaskFile } from '../../programs/snapshot.js';
+import type { Stage } from '../../programs/stages/stage.js';
 import { checkRunsProgram } from '../../programs/stages/staleness.js';
 import { readTask, relativePath } from '../../programs/task.js';
 
@@ -77,29 +78,30 @@ export async function readRequest(folder: string, options: Options, records: str
 export async function scoreStart(request: Request, records: string): Promise<Subject> {
   const { setup, files, program, settings } = request;
   const { minimize, repeats } = settings;
-  const { base, warm } = await estimateStart(request, records);
+  const { base, warm, stages } = await estimateStart(request, records);
   await checkHeldOut(setup, files, records);
-  return { ...setup, sandbox: { ...setup.sandbox, warm }, minimize, repeats, base: { ...base, program } };
+  const task = { ...setup.task, ...(setup.task.stages && { stages }) };
+  return { ...setup, task, sandbox: { ...setup.sandbox, warm }, minimize, repeats, base: { ...base, program } };
 }
 
 interface Beginning {
   base: Estimate;
   /** Whether the search's evaluations are to be warm. */
   warm: boolean;
+  stages: Stage[];
 }
 
 async function estimateStart({ setup, files, program, settings, copy }: Request, records: string): Promise<Beginning> {
   const bench = await Bench.open(setup, 'search', files, records);
   try {
-    const { estimate, start } = await measureStart(
-      (how) => bench.measure(program, how),
-      settings.repeats,
-      setup.sandbox.warm,
+    const [{ estimate, start }, stages] = await bench.learnEnds(program, () =>
+      measureStart((how) => bench.measure(program, how), settings.repeats, setup.sandbox.warm),
     );
     if (estimate.ok)
       return await checkRunsProgram(bench, setup.task, program, estimate).then(() => ({
         base: estimate,
         warm: start === 'warm',
+        stages,
       }));
     throw new InputError(
       paragraphs(
