@@ -3,8 +3,11 @@ import { sha256 } from '../hash.js';
 import { DamageError } from './damage.js';
 import type { Store } from './store.js';
 
-/** A reader refuses a later format, which it would misread. Format 2 added guided noise and a second generator, and format 3 the readout and adapters. */
-const FORMAT_VERSION = 3;
+/**
+ * A reader refuses a later format, which it would misread. Format 2 added guided noise and a second generator, format 3
+ * the readout and adapters, and format 4 overlapping generations, stages and programs of several files.
+ */
+const FORMAT_VERSION = 4;
 
 /**
  * The JSON records below one prefix of a store. A record never changes once written.

@@ -43,6 +43,8 @@ function hiddenScales(expression: Expression, units?: TableUnits): number {
  * How many constants' price it pays beyond its own: one for each scale that is hidden, and one for each kink, which can
  * turn between two rows at no cost. Either is soon paid for where it is real.
  */
-export function odditiesOf(expression: Expression, units?: TableUnits): number {
-  return hiddenScales(expression, units) + nodesOf(expression).filter(isKink).length;
+export function odditiesOf(expression: Expression, inputs: number, units?: TableUnits): number {
+  // A second input of unknown unit can take up most scales, so only some equations would pay for theirs.
+  const scales = inputs === 1 || units ? hiddenScales(expression, units) : 0;
+  return scales + nodesOf(expression).filter(isKink).length;
 }

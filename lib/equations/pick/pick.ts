@@ -183,7 +183,7 @@ export function choose(candidates: Expression[], dataset: Dataset, levels: Level
     );
   const contenders = instabilitiesIn(fits, rows).map((extra, index) => ({
     ...fits[index],
-    oddities: odditiesOf(fits[index].expression, dataset.units),
+    oddities: odditiesOf(fits[index].expression, rows.inputs.length, dataset.units),
     penalty: fitsAnything[index] || isOverfitted(index) ? Infinity : usesInput(fits[index].expression) ? extra : 0,
   }));
   return { index: bestSupported(contenders, rows, places), reweigh };

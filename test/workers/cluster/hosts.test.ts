@@ -96,7 +96,7 @@ test('a worker serves several servers with its own keys, whichever variables the
 test("a run is given a worker's variables, files and network only by that worker's own flags", async () => {
   const home = newCluster();
   const sandbox = { allowEnv: ['PATH'], allowRead: [scratch()], allowNetwork: true };
-  const plan = { sandbox, llm: null, search: { islands: 1, tree: [] } };
+  const plan = { sandbox, llm: null, search: { islands: 1, tree: [] }, limits: {} };
   const run = await Run.create(home.store, { name: 'r' }, { kind: 'improve', generations: 1, plan });
   const { compute } = queuesFor(needsOf(run, await run.lastEvent()), 'scope');
   const isPolled = async (options) => (await offerOf(options)).queues('scope').has(compute);

@@ -224,7 +224,7 @@ test.each([
   ['a steady score that equals it', [5, 5], true],
 ])('%s confirms a target of 5: %j, %s', async (_, scores, isConfirmed) => {
   for (const sign of [1, -1]) {
-    const base = { ok: true, score: 0, standardError: 0, program: 'start' };
+    const base = { ok: true, score: 0, standardError: 0, metrics: {}, program: 'start' };
     const subject = { minimize: sign < 0, repeats: 3, base, task: { program: 'a.py' } };
     const measure = async (_, number) => ({ ok: true, score: sign * scores[number], metrics: {}, feedback: '' });
     const confirmed = [];
