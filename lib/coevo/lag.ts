@@ -16,10 +16,12 @@ export function lagOf({ lag = 0 }: CoevoSettings): number {
 
 /**
  * How many finished generations that one sees. Nothing that it does may depend on a later one. It is at least half of
- * those before it, since the first gains are the largest, and a short run must build on them too.
+ * those before it, since the first gains are the largest, and a short run must build on them too. For the same reason,
+ * no more generations work from the start alone than the lag, which is as many as it takes to fill the slots.
  */
 export function seenBy(settings: CoevoSettings, generation: number): number {
-  return Math.max(Math.floor(generation / 2), generation - lagOf(settings));
+  const lag = lagOf(settings);
+  return Math.max(Math.floor(generation / 2), generation - lag, Math.min(1, generation, generation + 1 - lag));
 }
 
 /** How many generations can be open once so many have finished. */
