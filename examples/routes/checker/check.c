@@ -106,6 +106,7 @@ int main(int count, char **arguments) {
     for (int i = 0; i < SMALL_MAPS; i++) {
       trial(&(Shape){1 + i, 1 + i / 3, i % 2 ? 6 : 1000000, 1 + i % 3, 0.7, i % 4, i % 5 / 2.0, 6 + 2 * i, 6 + i});
     }
+    printf("All answers are right.\n");
   } else {
     FAIL("Give \"test\", or \"time\" and a workload's file.\n");
   }

@@ -9,12 +9,19 @@ import { hasBraces, masked, type Family } from './syntax.js';
 /** A class in a namespace in a file. Deeper code is compared as a whole. */
 const MAX_DEPTH = 2;
 
+/** The names that a program's other files mention: as the task began, and with the reply's changes. */
+export interface Elsewhere {
+  atStart(name: string): boolean;
+  now(name: string): boolean;
+}
+
 export interface Setting {
   family: Family;
   /** The file as the task began. The evaluator may call whatever that defines. */
   start: string;
   /** The rest of the file, which stays. */
   around: string;
+  elsewhere: Elsewhere;
   /** Whether the code came between markers, which says that it is whole. */
   isMarked: boolean;
 }
@@ -27,7 +34,7 @@ export interface Completed {
 
 /** What `code` may stand for in place of `old`. */
 export function completed(old: string, code: string, setting: Setting): Parsed<Completed> {
-  const { family, start, around, isMarked } = setting;
+  const { family, start, around, elsewhere, isMarked } = setting;
   const before = family === 'text' ? [] : outline(old, family);
   if (!before.some(({ kind }) => kind === 'definition')) {
     const lines = expanded(code.split('\n'), old.split('\n'));
@@ -45,8 +52,9 @@ export function completed(old: string, code: string, setting: Setting): Parsed<C
   const [used, bound] = [mentionsIn(`${alone}\n${around}`, family), boundIn(`${alone}\n${around}`, family)];
   const [atStart, first] = [mentionsIn(start, family), new Set(definitionsIn(outline(start, family), family))];
   const dropped = missing.filter(({ kind, name }) => kind === 'definition' && first.has(name) && !used.has(name));
-  // What nothing in the file calls is there for the evaluator.
-  const entries = dropped.filter(({ name }) => (atStart.get(name) ?? 1) === 1);
+  // What nothing in the program calls is there for the evaluator.
+  const entries = dropped.filter(({ name }) => (atStart.get(name) ?? 1) === 1 && !elsewhere.atStart(name));
+  const isCalledElsewhere = dropped.some(({ name }) => elsewhere.now(name));
   // Only a member is reached through a dot.
   const [outer, undotted] = [new Set(before), mentionsIn(`${alone}\n${around}`.replace(/\.[a-z_]\w*/gi, '.'), family)];
   const isNeeded = (unit: Unit): boolean =>
@@ -69,8 +77,16 @@ export function completed(old: string, code: string, setting: Setting): Parsed<C
     const doubt = failure('unreadable', `The code no longer defines ${names.join(', ')}, which its callers need.`);
     return { ok: true, solution: { codes: [alone], doubt } };
   }
-  if (missing.some(isNeeded)) return of(all);
-  if (entries.length > 0) return isMarked ? of(all, alone) : of(all);
+  // An outline knows compiled languages only roughly. So code that opens as a file does is also read as it was written.
+  const [opening, oldOpening] = [written, before].map((units) => units.find(({ kind }) => kind !== 'comment'));
+  const mayBeWhole =
+    hasBraces(family) &&
+    opening?.kind !== 'definition' &&
+    (opening?.kind === 'import' || opening?.name === oldOpening?.name);
+  if (missing.some(isNeeded)) return mayBeWhole ? of(all, alone) : of(all);
+  if (entries.length > 0) return isMarked || mayBeWhole ? of(all, alone) : of(all);
+  // The definition may have moved to another file.
+  if (isCalledElsewhere) return of(all, alone);
   if (isMarked) return of(alone);
   if (hasStatements(before) && !hasStatements(written)) return of(all, alone);
   return dropped.some(({ name }) => !name.startsWith('_')) ? of(alone, all) : of(alone);

@@ -3,7 +3,7 @@ import { MOST_READINGS, type Parsed } from '../../coevo/problem.js';
 import { MOST_PROGRAM_BYTES } from '../codebase/codebase.js';
 import { failure, type Failure } from '../measurement.js';
 import { essenceOf, MARKER, split, withoutBlankEnds, type Parts } from '../regions.js';
-import { boundIn, completed, type Completed } from './completion.js';
+import { boundIn, completed, type Completed, type Elsewhere } from './completion.js';
 import { tiersOf } from './diffs.js';
 import { applyEdits, isFound, type Edit } from './edits.js';
 import { isElision, leftOut } from './elisions.js';
@@ -26,6 +26,7 @@ export interface File {
   /** As the task began, and as the parent has it. Both have plain line ends, and are empty for a new file. */
   start: string;
   text: string;
+  elsewhere: Elsewhere;
 }
 
 /** Whole texts of the file, the likeliest first. With a fault, they are broken as far as can be told. */
@@ -204,7 +205,7 @@ class FileReader {
     const complete = (old: string, text: string, around: string, isMarked: boolean): Parsed<Completed> =>
       isEdited
         ? { ok: true, solution: { codes: [text] } }
-        : completed(old, text, { family, start: file.start, around, isMarked });
+        : completed(old, text, { family, start: file.start, around, elsewhere: file.elsewhere, isMarked });
     const old = split(base) as Parts;
     if (!isMarked(file.start) || typeof old === 'string') {
       return complete(base, family === 'text' || isEdited ? code : shiftedTo(code, ''), '', false);

@@ -94,6 +94,8 @@ function identityOf({ lines, bare }: Pick<Unit, 'lines' | 'bare'>, family: Famil
   if (/^(?:if __name__|print\w*!?\(|console\.log\()/.test(header)) return { kind: 'statement', name: MAIN };
   if (CONTROL.test(header)) return { kind: 'statement', name: own };
 
+  const alias = family === 'braces' && header.startsWith('typedef ') && /(\w+);$/.exec(code.at(-1)!.slice(-MAX_HEADER));
+  if (alias) return { kind: 'definition', name: alias[1] };
   const impl = /^(?:unsafe )?impl\b[^{]*/.exec(header)?.[0];
   if (impl) return { kind: 'definition', name: impl.trim(), hasMembers: true };
   const [, callable, container, keyworded] = KEYWORD.exec(header) ?? [];

@@ -2,6 +2,7 @@
 // program. It never chooses between two that remain: the evaluator does.
 import type { ChatReply } from '../../chat/model.js';
 import { CUT_OFF, MOST_READINGS, type Readings, type Refusal } from '../../coevo/problem.js';
+import { minBy } from '../../statistics.js';
 import type { Codebase } from '../codebase/codebase.js';
 import { identityOf, type Program } from '../codebase/program.js';
 import { failure } from '../measurement.js';
@@ -9,7 +10,7 @@ import { MARKER, plain } from '../regions.js';
 import { byFile } from './destinations.js';
 import { textsOf } from './file-readings.js';
 import { isBlank } from './indents.js';
-import { outline } from './outline.js';
+import { mentionsIn, outline } from './outline.js';
 import type { Piece } from './pieces.js';
 import { scan } from './scan.js';
 import { familyOf } from './syntax.js';
@@ -70,10 +71,14 @@ function childrenOf(parent: Program, pieces: Piece[], codebase: Codebase): Progr
   const files = new Map(Array.from(codebase.filesOf(parent), ([path, text]) => [path, plain(text)]));
   const groups = byFile(pieces, files, codebase);
   if (!groups.ok) return { programs: [], fault: groups };
-  const written = Array.from(groups.solution, ([path, own]) => ({
-    path,
-    ...textsOf({ path, start: plain(codebase.regionsOf(path).start), text: files.get(path) ?? '' }, own),
-  }));
+  const starts = new Map(codebase.paths.map((path) => [path, plain(codebase.regionsOf(path).start)]));
+  const changedFiles = new Map(files);
+  for (const [path, own] of groups.solution) changedFiles.set(path, roughly(files.get(path) ?? '', own));
+  const [atStart, now] = [starts, changedFiles].map(mentionedBeside);
+  const written = Array.from(groups.solution, ([path, own]) => {
+    const elsewhere = { atStart: atStart(path), now: now(path) };
+    return { path, ...textsOf({ path, start: starts.get(path) ?? '', text: files.get(path) ?? '', elsewhere }, own) };
+  });
   const faults = written.flatMap(({ path, fault }) =>
     fault ? [{ ...fault, reason: codebase.isSingle ? fault.reason : `${path}: ${fault.reason}` }] : [],
   );
@@ -89,11 +94,14 @@ function childrenOf(parent: Program, pieces: Piece[], codebase: Codebase): Progr
       : undefined;
   if (written.some(({ texts }) => texts.length === 0)) return { programs: [], fault };
 
-  // Drafts of several files belong together, and so do their corrections.
-  const count = fault ? 1 : Math.min(MOST_READINGS, Math.max(...written.map(({ texts }) => texts.length)));
-  const filled = Array.from({ length: count }, (_, rank) =>
+  // Drafts of several files belong together, and so do their corrections, their whole texts, and their parts put back.
+  const choices: ((texts: string[]) => string)[] = [
+    ...Array.from({ length: MOST_READINGS }, (_, rank) => (texts: string[]) => texts[rank] ?? texts[0]),
+    ...[1, -1].map((sign) => (texts: string[]) => minBy(texts, ({ length }) => sign * length)),
+  ];
+  const filled = choices.slice(0, fault ? 1 : undefined).map((choose) =>
     codebase.fill(
-      written.map(({ path, texts }): [string, string] => [path, texts[rank] ?? texts[0]]),
+      written.map(({ path, texts }): [string, string] => [path, choose(texts)]),
       parent,
     ),
   );
@@ -101,7 +109,22 @@ function childrenOf(parent: Program, pieces: Piece[], codebase: Codebase): Progr
   if (programs.length === 0) return { programs, fault: filled[0] as Refusal };
   const identities = [parent, ...programs].map(identityOf);
   const changed = programs.filter((_, index) => identities.indexOf(identities[index + 1]) === index + 1);
-  return { programs: changed.length > 0 ? changed : programs.slice(0, 1), fault };
+  return { programs: changed.length > 0 ? changed.slice(0, MOST_READINGS) : programs.slice(0, 1), fault };
+}
+
+/** Near enough to what the pieces make of a file to show which names it then mentions. */
+function roughly(text: string, pieces: Piece[]): string {
+  const codes = pieces.flatMap((piece) => ('code' in piece ? piece.code : []));
+  return codes.length === pieces.length ? codes.join('\n') : text;
+}
+
+/** For a path, whether any other file mentions a name. A file is read only once a name is asked for. */
+function mentionedBeside(files: Map<string, string>): (path: string) => (name: string) => boolean {
+  let mentions: [string, Map<string, number>][] | undefined;
+  return (path) => (name) => {
+    mentions ??= Array.from(files, ([own, text]) => [own, mentionsIn(text, familyOf(own))]);
+    return mentions.some(([own, names]) => own !== path && names.has(name));
+  };
 }
 
 /** The code of a reply that has no fence: all that follows its label, or else from the first line of code to the last. */

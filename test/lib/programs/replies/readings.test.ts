@@ -464,3 +464,60 @@ describe('several files', () => {
     expect(forms.map((form) => form.indexOf('SEARCH') < form.indexOf('```'))).toEqual([true, true, false]);
   });
 });
+
+describe('a C program whose files are written anew', () => {
+  const header = (body) => `#ifndef STACK_H\n#define STACK_H\n\n${body}\n\n#endif\n`;
+  const files = {
+    'main.c': '#include "stack.h"\n\nint main(void) {\n  return depth(push(0, 1));\n}\n',
+    'stack.c':
+      '#include "stack.h"\n\nStack *push(Stack *on, int value) {\n  return on + value;\n}\n\nint depth(Stack *of) {\n  return of != 0;\n}\n',
+    'stack.h': header(
+      'typedef struct Stack {\n  struct Stack *next;\n} Stack;\n\nStack *push(Stack *on, int value);\nint depth(Stack *of);',
+    ),
+  };
+  const { read, codebase } = reader('main.c', {}, { files, patterns: ['*.c', '*.h'], closed: [] });
+  const whole = (written) =>
+    Object.entries(written)
+      .map(([path, code]) => `File: ${path}\n${block(code, 'c')}`)
+      .join('\n');
+
+  test.each([
+    [
+      'with other types and fewer functions',
+      {
+        'main.c': '#include "stack.h"\n\nint main(void) {\n  Stack empty = {0};\n  return depth(&empty);\n}\n',
+        'stack.c': '#include "stack.h"\n\nint depth(Stack *of) {\n  return of->size;\n}\n',
+        'stack.h': header('typedef struct {\n  int size;\n} Stack;\n\nint depth(Stack *of);'),
+      },
+    ],
+    [
+      'with a function moved to another file',
+      {
+        'main.c': `${files['main.c']}\nint depth(Stack *of) {\n  return 1;\n}\n`,
+        'stack.c': '#include "stack.h"\n\nStack *push(Stack *on, int value) {\n  return on;\n}\n',
+      },
+    ],
+  ])('%s is read as it was written', (_, written) => {
+    const readings = read(whole(written)).solutions.map(({ solution }) => essence(solution));
+    expect(readings).toContainEqual(essence(written));
+  });
+
+  test('a lone function keeps the one that another file calls', () => {
+    const [{ solution }] = read(whole({ 'stack.c': 'int depth(Stack *of) {\n  return 2;\n}\n' })).solutions;
+    expect(codebase.filesOf(solution).get('stack.c')).toMatch(/push\(Stack[^]*return 2/);
+  });
+});
+
+test('Python files that are written anew may drop a function that only they called', () => {
+  const files = {
+    'run.py': 'from text import split, clean\n\n\ndef run(line):\n    return split(clean(line))\n',
+    'text.py': 'def clean(line):\n    return line.strip()\n\n\ndef split(line):\n    return line.split(" ")\n',
+  };
+  const written = {
+    'run.py': 'from text import split\n\n\ndef run(line):\n    return split(line)\n',
+    'text.py': 'def split(line):\n    return line.split()\n',
+  };
+  const { read } = reader('run.py', {}, { files, patterns: ['*.py'], closed: [] });
+  const reply = Object.entries(written).map(([path, code]) => `File: ${path}\n${block(code)}`);
+  expect(essence(read(reply.join('')).solutions[0].solution)).toEqual(essence(written));
+});
