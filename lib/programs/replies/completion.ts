@@ -2,7 +2,7 @@
 import type { Parsed } from '../../coevo/problem.js';
 import { failure, type Failure } from '../measurement.js';
 import { expanded, isElision, isStub, leftOut, mayBeElision } from './elisions.js';
-import { indentOf, isBlank, shiftedTo } from './indents.js';
+import { indentOf, isBlank, shiftedTo, squeezed } from './indents.js';
 import { definitionsIn, insideOf, isNamed, MAIN, mentionsIn, outline, textOf, type Unit } from './outline.js';
 import { hasBraces, masked, type Family } from './syntax.js';
 
@@ -13,6 +13,8 @@ const MAX_DEPTH = 2;
 export interface Elsewhere {
   atStart(name: string): boolean;
   now(name: string): boolean;
+  /** Whether one of them defines it now, and none did at first. */
+  hasGained(name: string): boolean;
 }
 
 export interface Setting {
@@ -45,7 +47,13 @@ export function completed(old: string, code: string, setting: Setting): Parsed<C
   const [merged, literal] = [true, false].map((keeps) => joined(before, written, family, keeps));
   if (!merged.ok) return merged;
   if (!literal.ok) return literal;
-  const { missing, isPart } = literal.solution;
+  const { isPart } = literal.solution;
+  const mayBeWhole = isMarked || looksWhole(before, written);
+  const outer = new Set(before);
+  // What has moved to another file would be defined twice if it were put back.
+  const missing = literal.solution.missing.filter(
+    (unit) => !(mayBeWhole && outer.has(unit) && elsewhere.hasGained(unit.name)),
+  );
   const whole = withImports(before, literal.solution.units, setting);
   const [all, alone] = [textOf(merged.solution.units), textOf(whole)];
 
@@ -56,16 +64,26 @@ export function completed(old: string, code: string, setting: Setting): Parsed<C
   const entries = dropped.filter(({ name }) => (atStart.get(name) ?? 1) === 1 && !elsewhere.atStart(name));
   const isCalledElsewhere = dropped.some(({ name }) => elsewhere.now(name));
   // Only a member is reached through a dot.
-  const [outer, undotted] = [new Set(before), mentionsIn(`${alone}\n${around}`.replace(/\.[a-z_]\w*/gi, '.'), family)];
+  const undotted = mentionsIn(`${alone}\n${around}`.replace(/\.[a-z_]\w*/gi, '.'), family);
   const isNeeded = (unit: Unit): boolean =>
     isNamed(unit) && (outer.has(unit) ? undotted : used).has(unit.name) && !bound.has(unit.name);
   const hasStatements = (units: Unit[]): boolean => units.some(({ kind }) => kind === 'statement');
 
   const own = new Set(definitionsIn(before, family));
   const isRelated = written.some(
-    (unit) => own.has(unit.name) || (isNamed(unit) && before.some(({ name }) => name === unit.name)),
+    (unit) =>
+      own.has(unit.name) ||
+      (isNamed(unit) && (before.some(({ name }) => name === unit.name) || elsewhere.now(unit.name))),
   );
-  const of = (...codes: string[]): Parsed<Completed> => ({ ok: true, solution: { codes } });
+  const oldLines = new Set(old.split('\n').map(squeezed));
+  const isOmission = (line: string): boolean => !oldLines.has(squeezed(line)) && (isElision(line) || isStub(line));
+  // What follows is guessed from an outline. So it may add to the code as it was written, and never takes that away.
+  const of = (...guesses: string[]): Parsed<Completed> => ({
+    ok: true,
+    solution: {
+      codes: mayBeWhole && !code.split('\n').some(isOmission) && !guesses.includes(code) ? [...guesses, code] : guesses,
+    },
+  });
   if (isPart) return of(all);
   const outside = mentionsIn(around, family);
   const lost = [
@@ -77,19 +95,28 @@ export function completed(old: string, code: string, setting: Setting): Parsed<C
     const doubt = failure('unreadable', `The code no longer defines ${names.join(', ')}, which its callers need.`);
     return { ok: true, solution: { codes: [alone], doubt } };
   }
-  // An outline knows compiled languages only roughly. So code that opens as a file does is also read as it was written.
-  const [opening, oldOpening] = [written, before].map((units) => units.find(({ kind }) => kind !== 'comment'));
-  const mayBeWhole =
-    hasBraces(family) &&
-    opening?.kind !== 'definition' &&
-    (opening?.kind === 'import' || opening?.name === oldOpening?.name);
-  if (missing.some(isNeeded)) return mayBeWhole ? of(all, alone) : of(all);
-  if (entries.length > 0) return isMarked || mayBeWhole ? of(all, alone) : of(all);
-  // The definition may have moved to another file.
+  if (missing.some(isNeeded) || entries.length > 0) return of(all);
   if (isCalledElsewhere) return of(all, alone);
   if (isMarked) return of(alone);
   if (hasStatements(before) && !hasStatements(written)) return of(all, alone);
-  return dropped.some(({ name }) => !name.startsWith('_')) ? of(alone, all) : of(alone);
+  // A definition was removed on purpose if the reply also removed its callers from other files.
+  return dropped.some((unit) => isPublic(unit) && !elsewhere.atStart(unit.name)) ? of(alone, all) : of(alone);
+}
+
+/** A whole file opens with what is no definition, or repeats one that has not changed. A part has no reason to. */
+function looksWhole(old: Unit[], written: Unit[]): boolean {
+  const opening = written.find(({ kind }) => kind !== 'comment');
+  const textsOf = (units: Unit[]): string[] =>
+    units.filter(({ kind }) => kind !== 'comment').map(({ lines }) => squeezed(lines.join('')));
+  const own = new Set(textsOf(old));
+  return (opening !== undefined && !isNamed(opening)) || textsOf(written).some((text) => own.has(text));
+}
+
+/** Whether an evaluator could reach the definition. */
+function isPublic({ name, bare }: Unit): boolean {
+  return (
+    !name.startsWith('_') && !/^\s*(?:static|private|typedef|# ?define) /.test(bare.find((line) => !isBlank(line))!)
+  );
 }
 
 interface Joined {

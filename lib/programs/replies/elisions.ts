@@ -9,14 +9,16 @@ import { MAX_QUOTED_LINE } from './syntax.js';
 const LONGEST = 140;
 /** Each searches the old code, so their number is bounded. */
 const MAX_ELISIONS = 100;
-const DOTS = /^(?:\.\.\.|…)/;
+/** Dots alone, or before a comment or words in brackets. Before code, they spread a value or go on with a doctest. */
+const DOTS = /^(?:\.\.\.|…)(?:[ .…]*$|[,;)\]}]+$|[,;]? *(?:\/[/*]|--)| \([a-z][\w ,]+\)[ .…]*$| [\w ,]+(?:\.\.\.|…)$)/i;
 const NOTE = /^(?:(?:pass|\.\.\.|…);? *)?(?:#+|\/\/+|\{?\/\*+|--|%|;+|<!--|"""|[[(<](?=[^,=]*[\])>]$))(.*)$/;
 const CODE =
   '(?:code|file|functions?|class(?:es)?|methods?|program|script|imports|helpers|implementation|logic|body|definitions|sections?)';
+const STAYS = String.raw`\b(?:unchanged|same|identical|as (?:before|above|is|it)|omitted|here|follows|continues)\b`;
 const SAYS = new RegExp(
   [
-    String.raw`^(?:\.\.\.|…)`,
-    String.raw`\b(?:rest|remainder) of (?:the |your |this )?(?:\w+ )?${CODE}\b`,
+    String.raw`^(?:\.\.\.|…)(?! ?(?:and|but|or|then)\b(?! (?:so on|the rest)))`,
+    String.raw`\b(?:rest|remainder) of (?:the |your |this )?(?:\w+ )?${CODE}\b(?:\W*$|.*${STAYS})`,
     String.raw`^(?:(?:keep|the|your|all|insert) )*(?:existing|previous|original|other|remaining|unchanged) (?:\w+ )?${CODE}(?: (?:here|goes here|above|below))?(?: ?\.\.\.|…|\.)?$`,
     String.raw`\b(?:${CODE}|rest|else|others|above|below)\W+(?:(?:is|are|stays?|remains?) )?(?:unchanged|the same|as before|as is|omitted)\b`,
     String.raw`^(?:unchanged|no changes?(?: here| needed)?|omitted|(?:same )?as (?:before|above|(?:in )?the (?:parent|original)))\W*$`,
@@ -31,7 +33,7 @@ export function isElision(line: string): boolean {
   const text = line.trim();
   if (text.length > LONGEST) return false;
   const note = noteOn(text);
-  if (note === undefined) return DOTS.test(text) && !/^\.\.\.[\w([]/.test(text);
+  if (note === undefined) return DOTS.test(text) || (/^(\.\.\.|…) /.test(text) && SAYS.test(text.replace(/^\W+/, '')));
   return SAYS.test(note) || (/^(pass|\.\.\.|…)/.test(text) && HINTS.test(note));
 }
 

@@ -29,7 +29,7 @@ export interface File {
   elsewhere: Elsewhere;
 }
 
-/** Whole texts of the file, the likeliest first. With a fault, they are broken as far as can be told. */
+/** Whole texts of the file, first as written and then by likelihood. With a fault, they are broken as far as can be told. */
 export interface Texts {
   texts: string[];
   fault?: Failure;
@@ -43,6 +43,7 @@ export function textsOf(file: File, pieces: Piece[]): Texts {
   const { steps, helpers } = reader.stepsIn(pieces);
   let [latest, others] = [[file.text], [] as string[]];
   let failed: (Texts & { step: Step }) | undefined;
+  let asWritten: string[] = [];
   let hasStood = false;
   const defined = new Set<string>();
   for (const step of steps.slice(-MAX_STEPS)) {
@@ -66,10 +67,12 @@ export function textsOf(file: File, pieces: Piece[]): Texts {
       others = [...latest, ...others];
     if ('code' in step) reader.definedBy(step.code).forEach((name) => defined.add(name));
     latest = result.texts;
+    // A document's readings differ only in where its block ends.
+    asWritten = 'code' in step && reader.family !== 'text' ? latest.filter((text) => reader.isWhole(step, text)) : [];
   }
   if (failed) return { texts: latest[0] === file.text ? failed.texts : [], fault: failed.fault };
   const keyOf = (text: string): string => (hasBraces(reader.family) ? squeezed(text) : essenceOf(text));
-  const texts = [...latest, ...others];
+  const texts = [...asWritten, ...latest, ...others];
   const keys = texts.map(keyOf);
   return { texts: texts.filter((_, index) => keys.indexOf(keys[index]) === index).slice(0, MOST_READINGS) };
 }
@@ -224,9 +227,9 @@ class FileReader {
       results.push(result.solution);
     }
     const codes: string[] = [];
-    for (const pick of [0, -1]) {
+    for (let rank = 0; rank < Math.max(...results.map((result) => result.codes.length)); rank++) {
       const moved = withMoved(
-        results.map((result) => result.codes.at(pick)!),
+        results.map((result) => result.codes[rank] ?? result.codes.at(-1)!),
         written.solution,
         old,
         family,

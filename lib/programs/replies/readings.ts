@@ -2,7 +2,6 @@
 // program. It never chooses between two that remain: the evaluator does.
 import type { ChatReply } from '../../chat/model.js';
 import { CUT_OFF, MOST_READINGS, type Readings, type Refusal } from '../../coevo/problem.js';
-import { minBy } from '../../statistics.js';
 import type { Codebase } from '../codebase/codebase.js';
 import { identityOf, type Program } from '../codebase/program.js';
 import { failure } from '../measurement.js';
@@ -10,10 +9,10 @@ import { MARKER, plain } from '../regions.js';
 import { byFile } from './destinations.js';
 import { textsOf } from './file-readings.js';
 import { isBlank } from './indents.js';
-import { mentionsIn, outline } from './outline.js';
+import { definitionsIn, mentionsIn, outline } from './outline.js';
 import type { Piece } from './pieces.js';
 import { scan } from './scan.js';
-import { familyOf } from './syntax.js';
+import { familyOf, type Family } from './syntax.js';
 
 /** Each searches a whole file, so their number is bounded. */
 const MAX_PIECES = 100;
@@ -74,9 +73,13 @@ function childrenOf(parent: Program, pieces: Piece[], codebase: Codebase): Progr
   const starts = new Map(codebase.paths.map((path) => [path, plain(codebase.regionsOf(path).start)]));
   const changedFiles = new Map(files);
   for (const [path, own] of groups.solution) changedFiles.set(path, roughly(files.get(path) ?? '', own));
-  const [atStart, now] = [starts, changedFiles].map(mentionedBeside);
+  const [atStart, now] = [starts, changedFiles].map((texts) => namesBeside(texts, mentionsIn));
+  const [definedAtStart, definedNow] = [starts, changedFiles].map((texts) =>
+    namesBeside(texts, (text, family) => new Set(definitionsIn(outline(text, family), family))),
+  );
   const written = Array.from(groups.solution, ([path, own]) => {
-    const elsewhere = { atStart: atStart(path), now: now(path) };
+    const hasGained = (name: string): boolean => definedNow(path)(name) && !definedAtStart(path)(name);
+    const elsewhere = { atStart: atStart(path), now: now(path), hasGained };
     return { path, ...textsOf({ path, start: starts.get(path) ?? '', text: files.get(path) ?? '', elsewhere }, own) };
   });
   const faults = written.flatMap(({ path, fault }) =>
@@ -95,13 +98,9 @@ function childrenOf(parent: Program, pieces: Piece[], codebase: Codebase): Progr
   if (written.some(({ texts }) => texts.length === 0)) return { programs: [], fault };
 
   // Drafts of several files belong together, and so do their corrections, their whole texts, and their parts put back.
-  const choices: ((texts: string[]) => string)[] = [
-    ...Array.from({ length: MOST_READINGS }, (_, rank) => (texts: string[]) => texts[rank] ?? texts[0]),
-    ...[1, -1].map((sign) => (texts: string[]) => minBy(texts, ({ length }) => sign * length)),
-  ];
-  const filled = choices.slice(0, fault ? 1 : undefined).map((choose) =>
+  const filled = Array.from({ length: fault ? 1 : MOST_READINGS }, (_, rank) =>
     codebase.fill(
-      written.map(({ path, texts }): [string, string] => [path, choose(texts)]),
+      written.map(({ path, texts }): [string, string] => [path, texts[rank] ?? texts[0]]),
       parent,
     ),
   );
@@ -109,7 +108,7 @@ function childrenOf(parent: Program, pieces: Piece[], codebase: Codebase): Progr
   if (programs.length === 0) return { programs, fault: filled[0] as Refusal };
   const identities = [parent, ...programs].map(identityOf);
   const changed = programs.filter((_, index) => identities.indexOf(identities[index + 1]) === index + 1);
-  return { programs: changed.length > 0 ? changed.slice(0, MOST_READINGS) : programs.slice(0, 1), fault };
+  return { programs: changed.length > 0 ? changed : programs.slice(0, 1), fault };
 }
 
 /** Near enough to what the pieces make of a file to show which names it then mentions. */
@@ -118,12 +117,17 @@ function roughly(text: string, pieces: Piece[]): string {
   return codes.length === pieces.length ? codes.join('\n') : text;
 }
 
-/** For a path, whether any other file mentions a name. A file is read only once a name is asked for. */
-function mentionedBeside(files: Map<string, string>): (path: string) => (name: string) => boolean {
-  let mentions: [string, Map<string, number>][] | undefined;
+type Names = Pick<Set<string>, 'has'>;
+
+/** For a path, whether any other file has a name. A file is read only once a name is asked for. */
+function namesBeside(
+  files: Map<string, string>,
+  namesIn: (text: string, family: Family) => Names,
+): (path: string) => (name: string) => boolean {
+  let all: [string, Names][] | undefined;
   return (path) => (name) => {
-    mentions ??= Array.from(files, ([own, text]) => [own, mentionsIn(text, familyOf(own))]);
-    return mentions.some(([own, names]) => own !== path && names.has(name));
+    all ??= Array.from(files, ([own, text]) => [own, namesIn(text, familyOf(own))]);
+    return all.some(([own, names]) => own !== path && names.has(name));
   };
 }
 

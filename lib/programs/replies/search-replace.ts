@@ -27,6 +27,8 @@ export function editsAt(lines: string[], from: number): Piece[] {
 
   const body = lines.slice(from + 1, end);
   const last = body.findLastIndex((line) => !isBlank(line));
+  // A first line with nothing under it asks for no change.
+  if (last < 0) return [];
   const dividers = [...body.keys()].filter((index) => DIVIDER.test(body[index]));
   // Models often write the divider again at the end.
   const isDoubled = dividers.length > 1 && dividers.at(-1) === last && body[last] === body[dividers.at(-2)!];

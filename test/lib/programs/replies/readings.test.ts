@@ -137,6 +137,11 @@ describe.each([
     ['a fence inside a docstring', ...asWritten('    """\n    ```\n    pack([])\n    ```\n    """\n    bins = []')],
     ['Python that the grammar lacks', ...asWritten('    bins = [2.*1.]')],
 
+    ['a doctest', ...asWritten('    """\n    >>> pack([\n    ...     box,\n    ... ])\n    """\n    bins = []')],
+    ['a comment that goes on from another', ...asWritten('    # ... and then start empty\n    bins = []')],
+    ['a comment on the rest', ...asWritten('    # The rest of this function fills them.\n    bins = []')],
+    ['the first line of an edit after it', `${block(good)}\n<<<<<<< SEARCH`, good],
+
     ['an edit', edit(OLD, NEW), good],
     ['an edit in a fence, under its file', `pack.py\n${block(edit(OLD, NEW))}`, good],
     ['an edit fenced as a diff', block(edit(OLD, NEW), 'diff'), good],
@@ -218,6 +223,11 @@ describe.each([
     [
       'an elision in plain words',
       block('def pack(items):\n    # (the loop stays as it was)\n    return bins'),
+      'leaves code out',
+    ],
+    [
+      'dots before words',
+      block('def pack(items):\n    x = 1\n    ... rest of the code\n    return x'),
       'leaves code out',
     ],
     ['a renamed function', block(SORTED.replace('def pack', 'def better')), 'no longer defines pack'],
@@ -323,6 +333,37 @@ test('a whole file that drops a function which the evaluator may call has both r
   const { read } = reader('p.py', 'def half(x):\n    return x / 2\n\ndef f(x):\n    return half(x)\n');
   const kept = read(block('def f(x):\n    return x')).solutions.map(({ code }) => code.includes('def half'));
   expect(kept).toEqual([false, true]);
+});
+
+describe('code that may be the whole file is read first as it was written', () => {
+  const [ONE, TWO, USE] = [
+    'def one():\n    return 1\n',
+    'def two():\n    return 2\n',
+    'def use():\n    return two()\n',
+  ];
+  const [changed, imported] = [ONE.replace('1', '3'), `from more import *\n${USE}`];
+  reader('p.py', ONE + TWO + USE).gives([
+    ['though it seems to need what it dropped', block(imported), imported, `from more import *\n${ONE}${TWO}${USE}`],
+    ['if it repeats a function', block(changed + TWO), changed + TWO, changed + TWO + USE],
+    [
+      'but a later block builds on the likelier reading',
+      block(`import os\n${changed}`) + block(TWO.replace('2', '4')),
+      `import os\n${changed}${TWO.replace('2', '4')}${USE}`,
+    ],
+  ]);
+  const [old, rewritten] = ['#include <math.h>\nint f() { return 1; }', 'int f() { return 2; }'];
+  reader('p.c', between(old, '//')).gives([
+    [
+      'with no import put back',
+      block(between(rewritten, '//'), 'c'),
+      between(rewritten, '//'),
+      between(old.replace('1', '2'), '//'),
+    ],
+  ]);
+  const main = (value) => `int main() { return ${value}; }\n`;
+  reader('p.c', `static int one() { return 1; }\n${main('one()')}`).gives([
+    ['and alone if it drops only what no evaluator can call', block(main(1), 'c'), main(1)],
+  ]);
 });
 
 describe.each([
@@ -499,7 +540,22 @@ describe('a C program whose files are written anew', () => {
     ],
   ])('%s is read as it was written', (_, written) => {
     const readings = read(whole(written)).solutions.map(({ solution }) => essence(solution));
-    expect(readings).toContainEqual(essence(written));
+    expect(readings).toEqual([essence(written)]);
+  });
+
+  test('a file with new names needs no repair if another file calls them', () => {
+    const start = { ...files, 'stack.c': `${files['stack.c']}int unused() { return 0; }\n` };
+    const written = {
+      'main.c': 'int main(void) { return size(); }',
+      'stack.c': '#include <math.h>\nint size() { return 0; }',
+    };
+    const { solutions, fault } = reader(
+      'main.c',
+      {},
+      { files: { ...start, 'main.c': 'int main(void) { return depth(0); }' }, patterns: ['*.c'], closed: [] },
+    ).read(whole(written));
+    expect(fault).toBeUndefined();
+    expect(essence(solutions[0].solution)).toEqual(essence(written));
   });
 
   test('a lone function keeps the one that another file calls', () => {
