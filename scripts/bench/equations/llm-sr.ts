@@ -35,7 +35,7 @@ async function trials(problem: string, options: BenchOptions, given: DiscoverOpt
   const { table, test } = filesOf(problem, options);
   const done = [];
   for (let seed = 0; seed < options.seeds; seed++) {
-    const one = await trial(problem, table, { ...given, test, seed, about: ABOUT[problem] });
+    const one = await trial(problem, table, { ...given, test, seed, ...(given.llm && { about: ABOUT[problem] }) });
     done.push({ ...one, errors: one.best.tests.map(({ nmse }) => nmse) });
   }
   return done;
