@@ -70,22 +70,21 @@ async function choose(
   return { base, best: base, unconfirmed };
 }
 
-/** Measures in turns, so that a slowing machine affects both alike. Two rounds are enough if no score varies. */
+/** Measures in turns, so that a slowing machine affects both alike. If no score has varied, the finalist need only repeat its own. */
 async function rematch(plan: ImprovePlan, finalist: Entrant, ledger: Ledger): Promise<[Entrant, Entrant | Failure]> {
+  const measure = ({ program }: Entrant, round: number): Promise<Measurement> =>
+    ledger.measure(program, `final-${round}`);
+  if (plan.base.standardError === 0) {
+    const again = await allFinished([0, 1].map((round) => measure(finalist, round)));
+    if (again.every((one) => one.ok && agree(one.score, finalist.score))) return [plan.base, finalist];
+  }
   const [ofBase, ofFinalist]: Reading[][] = [[], []];
-  let isSteady = plan.base.standardError === 0;
-  for (let round = 0; round < (isSteady ? 2 : 2 * plan.repeats); round++) {
-    const measure = ({ program }: Entrant): Promise<Measurement> => ledger.measure(program, `final-${round}`);
-    // A steady score is no time, so the two need not wait for each other.
-    const [from, to]: Measurement[] = isSteady
-      ? await allFinished([plan.base, finalist].map(measure))
-      : [await measure(plan.base), await measure(finalist)];
+  for (let round = 0; round < 2 * plan.repeats; round++) {
+    const [from, to] = [await measure(plan.base, round), await measure(finalist, round)];
     if (!to.ok) return [plan.base, to];
     if (from.ok) ofBase.push(from);
     ofFinalist.push(to);
-    isSteady &&= from.ok && agree(from.score, plan.base.score) && agree(to.score, finalist.score);
   }
-  if (isSteady) return [plan.base, finalist];
   const base = ofBase.length > 1 ? { ...plan.base, ...estimateOf(ofBase) } : plan.base;
   return [base, { ...finalist, ...estimateOf(ofFinalist) }];
 }

@@ -20,6 +20,7 @@ const PER_GENERATION = DEFAULTS.islands * DEFAULTS.samples;
 const CONCURRENCY = 2;
 const NO_CAP = 1e6;
 const RATE = 'Candidates a minute';
+const STEADY = 'The same, in mid-run';
 /** Time enough to store a reply that has arrived, so that only the calls left waiting are in flight at a kill. */
 const STORING_MILLISECONDS = 1000;
 
@@ -161,20 +162,22 @@ async function speed(tool: Tool, trial: Trial): Promise<Row> {
     'To the first call (s)': (firstCallAt - began) / 1000,
     'Slots busy': percent(trial.server.meanInFlight / concurrency),
     [RATE]: Math.round((60_000 * scored) / (performance.now() - firstCallAt)),
+    [STEADY]: Math.round(trial.server.steadyRate),
   };
 }
 
 /** The first call follows the starting program's evaluation, so neither rate counts that. */
 async function slowStart(options: BenchOptions, tool: Tool, name: string, quick: Case, slow: Case): Promise<Row> {
-  const rateOf = async (setting: Case): Promise<number> =>
-    Number((await Trial.of(options, tool, setting, (trial) => speed(tool, trial)))[RATE]);
-  const [without, within] = [await rateOf(quick), await rateOf(slow)];
+  const speedOf = (setting: Case): Promise<Row> => Trial.of(options, tool, setting, (trial) => speed(tool, trial));
+  const [without, within] = [await speedOf(quick), await speedOf(slow)];
+  const kept = (column: string): string => percent(Number(within[column]) / Number(without[column]));
   return {
     Tool: tool.name,
     'Slow start': name,
-    [RATE]: within,
-    'Without it': without,
-    Kept: percent(within / without),
+    [RATE]: within[RATE],
+    'Without it': without[RATE],
+    Kept: kept(RATE),
+    'Kept in mid-run': kept(STEADY),
   };
 }
 

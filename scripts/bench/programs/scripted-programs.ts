@@ -54,7 +54,7 @@ export class ScriptedPrograms {
   /** Calls that come after so many replies are left waiting. */
   stopAfter = Infinity;
   private readonly server: Server;
-  private lastReplyAt = 0;
+  private readonly repliedAt: number[] = [];
   private busyMilliseconds = 0;
 
   constructor({ replySeconds: [least, most] = [0, 0], body }: Script) {
@@ -71,14 +71,20 @@ export class ScriptedPrograms {
       const usage = { prompt_tokens: 100, completion_tokens: 20, total_tokens: 120 };
       response.setHeader('content-type', 'application/json');
       response.end(JSON.stringify({ choices: [{ index: 0, message, finish_reason: 'stop' }], usage }));
-      this.lastReplyAt = performance.now();
-      this.busyMilliseconds += this.lastReplyAt - began;
+      this.repliedAt.push(performance.now());
+      this.busyMilliseconds += performance.now() - began;
     });
   }
 
   /** The mean number of calls in flight, from the first call to the last reply. */
   get meanInFlight(): number {
-    return this.busyMilliseconds / (this.lastReplyAt - this.firstCallAt!);
+    return this.busyMilliseconds / (this.repliedAt.at(-1)! - this.firstCallAt!);
+  }
+
+  /** Replies a minute once a tenth of them have been given, which leaves out the costs of starting and ending. */
+  get steadyRate(): number {
+    const later = this.repliedAt.slice(Math.floor(this.repliedAt.length / 10));
+    return (60_000 * (later.length - 1)) / (later.at(-1)! - later[0]);
   }
 
   /** Gives the base URL. */

@@ -51,7 +51,12 @@ test.skipIf(!canSandbox)('the exported patch and files give the reported score',
 test('every step of a long line has its diff, gain and idea, as text', async () => {
   const newest = (files) => Math.max(0, ...Object.keys(files).map((path) => Number(/\d+/.exec(path))));
   const measure = async (files) => ({ ok: true, score: newest(files), metrics: {}, feedback: '' });
-  vi.spyOn(Bench, 'open').mockResolvedValue({ measure, measureWithout: async () => ({ ok: false }), close() {} });
+  vi.spyOn(Bench, 'open').mockResolvedValue({
+    measure,
+    learnEnds: async (_, work) => [await work(), []],
+    measureWithout: async () => ({ ok: false }),
+    close() {},
+  });
   const home = openHome({ home: scratch() });
   const task = folderOf({ 'skerry.yaml': taskText('src'), 'src/a.txt': 'a' });
   let calls = 0;

@@ -23,6 +23,7 @@ function evaluator(scoreOf = (value) => value) {
   };
   vi.spyOn(Bench, 'open').mockImplementation(async (_, side) => ({
     measure: (code) => measure(code, side),
+    learnEnds: async (_, work) => [await work(), []],
     close() {},
   }));
   return measured;
