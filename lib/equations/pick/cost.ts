@@ -19,7 +19,7 @@ const SIZE_CLASSES = { from: 20, ratio: 1.07 };
 /** An error is lower than another only below this share of it. Two fits of one optimum differ by less. */
 export const CLEARLY_LOWER = 0.999;
 /** A short law may turn sharply or end where there are no rows. A longer equation has more likely been bent to fit. */
-const LAWLIKE_COMPLEXITY = 25;
+export const LAWLIKE_COMPLEXITY = 25;
 /** The most that such behaviour can cost, for each further unit of complexity. */
 const WILDNESS_PRICE = 0.05;
 /** Where there are no rows, a few wild points must not decide, so none counts for more than this many times the error. */

@@ -4,7 +4,7 @@ import { constantsIn } from '../fitting/grouped.js';
 import type { Fitted } from '../fitting/least-squares.js';
 import type { Rows } from '../numerics/rows.js';
 import { complexityOf, usesInput } from '../syntax/expression.js';
-import { Cost, roundingError } from './cost.js';
+import { Cost, LAWLIKE_COMPLEXITY, roundingError } from './cost.js';
 import { Evidence, replicatesOf, residualsOf, type Dependence, type Replicates } from './evidence.js';
 
 /** What supposing that each level of the inputs has an error of its own costs, as a gain in χ². */
@@ -77,10 +77,12 @@ function withoutCorrections(leader: Weighed, all: Weighed[], cost: Cost, evidenc
   const isKnee = ({ size, error }: Weighed, ratio: number): boolean =>
     all.every((other) => other.size >= size || other.error > ratio * error);
   const isSmooth = ({ dependence }: Weighed): boolean => dependence.correlation > 0;
-  // Drift follows the order of measuring. Along one of several inputs that were set at will, only a slight error is the method's.
+  // Drift follows the order of measuring. Along one of several inputs that were set at will, only the slight error of a
+  // short law is the method's. A longer equation is an approximation itself.
   const mayBeMethod = (one: Weighed): boolean =>
     isSmooth(one) &&
-    (evidence.isSwept(one.dependence.along) || (isKnee(one, KNEE.sharp) && one.error < METHOD_ERROR.likely));
+    (evidence.isSwept(one.dependence.along) ||
+      (one.size <= LAWLIKE_COMPLEXITY && isKnee(one, KNEE.sharp) && one.error < METHOD_ERROR.likely));
   const displaces = (next: Weighed, held: Weighed): boolean => {
     const [isSharp, isNoise] = [isKnee(next, KNEE.sharp), !isSmooth(next)];
     const isRival = next.size <= RIVAL_SIZE * held.size;

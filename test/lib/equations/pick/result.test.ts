@@ -60,6 +60,20 @@ test('a term as small as the noise is kept, in an input that was set at will', a
   expect(found.best.form).toContain('exp');
 });
 
+test('a long approximation is not taken for a law with an error of the method', async () => {
+  const rough = '(k*a*b^2/(m + a) + n*exp(-p*b))*(q + sin(r*a*b))';
+  const law = (a, b) => ((2.1 * a * b ** 2) / (1.3 + a) + 3.3 * Math.exp(-0.7 * b)) * (4.4 + Math.sin(0.3 * a * b));
+  const data = tableOf(
+    { a: [1, 5], b: [1, 3] },
+    (a, b) => law(a, b) + 0.02 * Math.sin(4.1 * a) + 5e-3 * Math.cos(9 * b),
+    {
+      rows: 600,
+    },
+  );
+  const found = await pickAmong(data, ['k*b', rough, `${rough} + s*sin(4.1*a)`]);
+  expect(found.best.expression).toBe(found.front.at(-1)!.expression);
+});
+
 test('a random walk has no law', async () => {
   let level = 0;
   const data = series(200, 1, (_, noise) => (level += noise));
