@@ -103,7 +103,15 @@ export async function terminate(client: Client, workflowId: string, reason: stri
 
 /** The parent must be ended or paused first, or it could start more. */
 export async function terminateChildren(client: Client, workflowId: string, reason: string): Promise<void> {
-  const children = (await describe(client, workflowId))?.raw.pendingChildren ?? [];
+  await terminateChildrenOf(client, await describe(client, workflowId), reason);
+}
+
+export async function terminateChildrenOf(
+  client: Client,
+  parent: WorkflowExecutionDescription | undefined,
+  reason: string,
+): Promise<void> {
+  const children = parent?.raw.pendingChildren ?? [];
   await Promise.all(children.map((child) => terminate(client, child.workflowId!, reason)));
 }
 

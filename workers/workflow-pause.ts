@@ -1,7 +1,7 @@
 // Shows a paused run as such in Temporal. The pause itself is in the run's records.
 import { randomUUID } from 'node:crypto';
-import { WorkflowExecutionAlreadyStartedError, type Client } from '@temporalio/client';
-import { awaitsCancel, describe, terminate, terminateChildren } from './workflow-client.js';
+import type { Client } from '@temporalio/client';
+import { awaitsCancel, describe, terminate, terminateChildren, terminateChildrenOf } from './workflow-client.js';
 
 const REASON = 'Paused';
 /** No worker polls it. */
@@ -18,23 +18,19 @@ export async function pauseWorkflow(client: Client, workflowId: string): Promise
   }
 
   // Temporal forgets a pause during a workflow task. So we pause a stand-in, on a queue that no worker polls.
-  await terminate(client, workflowId, REASON);
+  // It takes the id in one step, since a cancel that found no open workflow would be dropped without a word.
+  const standIn = await client.workflow.start('searchRun', {
+    workflowId,
+    workflowIdConflictPolicy: 'TERMINATE_EXISTING',
+    taskQueue: IDLE_QUEUE,
+    memo: { id: open.memo?.id, store: open.memo?.store, isStandIn: true },
+    staticSummary: 'A paused run. Its work so far is under the earlier workflows of this id.',
+  });
+  await tryPause(client, workflowId);
+  const ended = await client.workflow.getHandle(workflowId, open.runId).describe();
+  await terminateChildrenOf(client, ended, REASON);
   // The UI has shown it as paused for a moment, and a cancel made there must pass to the stand-in.
-  const ended = await describe(client, workflowId);
-  const hasNewCancel = !awaitsCancel(open) && ended?.raw.workflowExtendedInfo?.cancelRequested;
-  try {
-    const standIn = await client.workflow.start('searchRun', {
-      workflowId,
-      taskQueue: IDLE_QUEUE,
-      memo: { id: open.memo?.id, store: open.memo?.store, isStandIn: true },
-      staticSummary: 'A paused run. Its work so far is under the earlier workflows of this id.',
-    });
-    await tryPause(client, workflowId);
-    if (hasNewCancel) await standIn.cancel();
-  } catch (error) {
-    // Another command has resumed it in between.
-    if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
-  }
+  if (!awaitsCancel(open) && ended.raw.workflowExtendedInfo?.cancelRequested) await standIn.cancel();
 }
 
 async function tryPause(client: Client, workflowId: string): Promise<boolean> {
