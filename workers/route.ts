@@ -2,14 +2,15 @@
 import type { ConnectionOptions } from '@temporalio/client';
 import type { NativeConnectionOptions } from '@temporalio/worker';
 import { proxyFor } from '../lib/network/proxy.js';
+import { retryWhileOpen } from './retries.js';
 
 const proxyTo = (address = 'localhost'): URL | undefined => proxyFor(`https://${address}`);
 
-export function clientRoute(address: string): Pick<ConnectionOptions, 'channelArgs'> {
+export function clientRoute(address: string): Pick<ConnectionOptions, 'channelArgs' | 'interceptors'> {
   const proxy = proxyTo(address);
   // gRPC takes a proxy from the environment only.
   if (proxy) process.env.grpc_proxy = proxy.href;
-  return { channelArgs: { 'grpc.enable_http_proxy': Number(proxy !== undefined) } };
+  return { channelArgs: { 'grpc.enable_http_proxy': Number(proxy !== undefined) }, interceptors: [retryWhileOpen] };
 }
 
 export function workerRoute(address: string | undefined): Pick<NativeConnectionOptions, 'proxy'> {

@@ -8,6 +8,7 @@ import { Run } from '../lib/store/run.js';
 import { windUp } from './drive.js';
 import { hasEnded } from './following.js';
 import { LocalRunner } from './local-runner.js';
+import { clientRoute } from './route.js';
 import type { ServerAddress } from '../server/server.js';
 import { awaitsCancel, describe } from './workflow-client.js';
 import { pauseWorkflow } from './workflow-pause.js';
@@ -22,7 +23,7 @@ export async function tend(
   { address, namespace }: ServerAddress,
   { onNote, signal }: Watcher,
 ): Promise<void> {
-  const client = new Client({ connection: Connection.lazy({ address }), namespace });
+  const client = new Client({ connection: Connection.lazy({ address, ...clientRoute(address) }), namespace });
   const runner = new LocalRunner(home);
   const tendOne = async (name: string): Promise<void> => {
     const run = await Run.open(home.store, name);
