@@ -98,15 +98,11 @@ export function failureOf(error: unknown): string | undefined {
 /** Temporal ends the children too, but in its own time, and their ids are needed again at once. */
 export async function terminate(client: Client, workflowId: string, reason: string): Promise<void> {
   await client.workflow.getHandle(workflowId).terminate(reason).catch(ifNotFound);
-  await terminateChildren(client, workflowId, reason);
+  await terminateChildren(client, await describe(client, workflowId), reason);
 }
 
 /** The parent must be ended or paused first, or it could start more. */
-export async function terminateChildren(client: Client, workflowId: string, reason: string): Promise<void> {
-  await terminateChildrenOf(client, await describe(client, workflowId), reason);
-}
-
-export async function terminateChildrenOf(
+export async function terminateChildren(
   client: Client,
   parent: WorkflowExecutionDescription | undefined,
   reason: string,

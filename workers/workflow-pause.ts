@@ -1,7 +1,7 @@
 // Shows a paused run as such in Temporal. The pause itself is in the run's records.
 import { randomUUID } from 'node:crypto';
 import type { Client } from '@temporalio/client';
-import { awaitsCancel, describe, terminate, terminateChildren, terminateChildrenOf } from './workflow-client.js';
+import { awaitsCancel, describe, terminate, terminateChildren } from './workflow-client.js';
 
 const REASON = 'Paused';
 /** No worker polls it. */
@@ -13,7 +13,7 @@ export async function pauseWorkflow(client: Client, workflowId: string): Promise
   if (open?.status.name !== 'RUNNING') return;
   if (!(await tryPause(client, workflowId))) return terminate(client, workflowId, REASON);
   if (await isAtRest(client, workflowId)) {
-    await terminateChildren(client, workflowId, REASON);
+    await terminateChildren(client, await describe(client, workflowId), REASON);
     if (await isAtRest(client, workflowId)) return;
   }
 
@@ -28,7 +28,7 @@ export async function pauseWorkflow(client: Client, workflowId: string): Promise
   });
   await tryPause(client, workflowId);
   const ended = await client.workflow.getHandle(workflowId, open.runId).describe();
-  await terminateChildrenOf(client, ended, REASON);
+  await terminateChildren(client, ended, REASON);
   // The UI has shown it as paused for a moment, and a cancel made there must pass to the stand-in.
   if (!awaitsCancel(open) && ended.raw.workflowExtendedInfo?.cancelRequested) await standIn.cancel();
 }

@@ -114,7 +114,7 @@ export function unitsOfConstants(expression: Expression, names: string[], table:
 
 /** Whether a part of an equation has a unit at all, as a length plus a time, or the sine of a length, has not. */
 export function hasUnit(part: Expression, table: TableUnits): boolean {
-  return infer(part, { ...table, target: null }).clashes === 0;
+  return clashesIn(part, { ...table, target: null }) === 0;
 }
 
 /** A number that carries a unit is round only by the choice of units, so it becomes a constant again. */
